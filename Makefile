@@ -1,0 +1,68 @@
+# make          build/profagent and build/profview
+# make demo     profile a bundled job
+# make test     unit tests, plain and sanitized, and end-to-end tests
+# make test-all the same, then the BPF programs on Debian's kernel in QEMU
+# make bench    cost, beside py-spy and perf
+# make lint     every linter; `make format` rewrites what the formatters would change
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+BPFTOOL ?= $(shell packaging/find-bpftool)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
+C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -isystem $(BUILD)/bpf $(WARNINGS)
+BPF_OPTIONS := -target bpf -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude \
+	-idirafter /usr/include/$(shell $(CC) -dumpmachine 2>/dev/null)
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+AGENT_LIBS := -lbpf -lZydis -ldw -lelf -lm
+VIEWER_LIBS := -lncursesw -ljson-c -liberty -ldw -lelf -lz -lm
+
+sources = $(filter-out $(1)/main.c,$(wildcard $(1)/*.c $(1)/*/*.c))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+
+all: $(BUILD)/profagent $(BUILD)/profview
+
+$(BUILD)/packages-found: packaging/packages
+	@CC='$(CC)' CLANG='$(CLANG)' packaging/packages check build
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | $(BUILD)/packages-found
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_OPTIONS) -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c $< -o $@
+
+# Linking the one object drops its DWARF and keeps its BTF.
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(BPFTOOL) gen object $(@D)/$*.linked.o $<
+	$(BPFTOOL) gen skeleton $(@D)/$*.linked.o name $*_bpf > $@
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/agent/source/bpf_source.o: $(SKELETONS)
+
+$(BUILD)/libagent.a: $(call objects,agent)
+$(BUILD)/libviewer.a: $(call objects,viewer)
+$(BUILD)/libcommon.a: $(call objects,common)
+$(BUILD)/lib%.a:
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/profagent: $(BUILD)/obj/agent/main.o $(BUILD)/libagent.a $(BUILD)/libcommon.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(AGENT_LIBS) -o $@
+
+$(BUILD)/profview: $(BUILD)/obj/viewer/main.o $(BUILD)/libviewer.a $(BUILD)/libcommon.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(VIEWER_LIBS) -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

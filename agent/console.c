@@ -1,0 +1,118 @@
+#include "agent/console.h"
+
+#include "common/clock.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define STATUS_INTERVAL (500 * MILLISECOND)
+#define ERASE_LINE "\r\033[K"
+#define COMMAND_SHOWN 100
+
+void console_say(struct console *console, const char *format, ...)
+{
+    struct error message;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message.text, sizeof(message.text), format, arguments);
+    va_end(arguments);
+    if (console->status_is_shown)
+        fputs(ERASE_LINE, stderr);
+    console->status_is_shown = false;
+    error_print(&message);
+}
+
+void console_attached(struct console *console, const struct process *process, uint64_t rate)
+{
+    struct task_status status = {0};
+    procfs_status((pid_t)process->described.pid, &status);
+    AUTO_FREE char *python = interpreter_describe(&process->interpreter);
+    const char *command = process->described.command ? process->described.command : "ended";
+    console_say(console, "attached to %u (%.*s%s): %s, %u thread%s, %lu Hz", process->described.pid,
+                COMMAND_SHOWN, command, strlen(command) > COMMAND_SHOWN ? "..." : "",
+                python ? python : "native", status.threads, status.threads == 1 ? "" : "s", rate);
+}
+
+void console_warn_python(void *console, const struct process *process)
+{
+    AUTO_FREE char *python = interpreter_describe(&process->interpreter);
+    console_say(console, "process %u runs %s", process->described.pid, python);
+}
+
+static void add_shell_word(struct buffer *out, const char *word, size_t length)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./+,:@%";
+    const char *quote = strspn(word, plain) >= length ? "" : "'";
+    buffer_add_string(out, quote);
+    for (size_t i = 0; i < length; i++) {
+        if (word[i] == '\'')
+            buffer_add_string(out, "'\\''");
+        else
+            buffer_add(out, &word[i], 1);
+    }
+    buffer_add_string(out, quote);
+}
+
+void console_how_to_view(struct console *console, const struct ring_file *ring, const char *name)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    const char *folder = getenv("PROF_DIR");
+    if (ring->is_root_only)
+        buffer_add_string(&line, "sudo ");
+    if (folder && *folder) {
+        buffer_add_string(&line, "PROF_DIR=");
+        add_shell_word(&line, folder, strlen(folder));
+        buffer_add_string(&line, " ");
+    }
+    /* The viewer lies where we do: on the PATH if we were found there. */
+    add_shell_word(&line, program_invocation_name, program_invocation_short_name - program_invocation_name);
+    console_say(console, "view it with: %sprofview %s", buffer_text(&line), name);
+}
+
+static void add_totals(struct buffer *out, const struct pipeline_totals *totals, uint64_t elapsed)
+{
+    buffer_printf(out, "%s sample%s in %s", text_count(totals->samples).text,
+                  totals->samples == 1 ? "" : "s", text_duration(elapsed).text);
+    if (totals->samples)
+        buffer_printf(out, ", %s complete", text_percent((double)totals->complete / (double)totals->samples).text);
+    buffer_printf(out, ", %s lost, %s written", text_count(totals->dropped).text, text_size(totals->bytes).text);
+}
+
+/* Zero unless we are in the foreground of a terminal that can take a line right now. */
+static int usable_columns(void)
+{
+    const char *terminal = getenv("TERM");
+    struct winsize size;
+    struct pollfd writable = {STDERR_FILENO, POLLOUT, 0};
+    if (!terminal || strcmp(terminal, "dumb") == 0 || tcgetpgrp(STDERR_FILENO) != getpgrp() ||
+        ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || poll(&writable, 1, 0) != 1)
+        return 0;
+    return size.ws_col ? size.ws_col - 1 : 79;
+}
+
+void console_status(struct console *console, const struct pipeline_totals *totals, uint64_t elapsed)
+{
+    if (console->is_shared || elapsed < console->status_due)
+        return;
+    console->status_due = elapsed + STATUS_INTERVAL;
+    int columns = usable_columns();
+    if (!columns)
+        return;
+    AUTO_BUFFER struct buffer line = {0};
+    add_totals(&line, totals, elapsed);
+    buffer_add_string(&line, "; Ctrl-C stops");
+    fprintf(stderr, ERASE_LINE "%.*s", columns, buffer_text(&line));
+    console->status_is_shown = true;
+}
+
+void console_summary(struct console *console, const struct pipeline_totals *totals, uint64_t elapsed,
+                     const char *why)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    add_totals(&line, totals, elapsed);
+    console_say(console, "%s: %s", why, buffer_text(&line));
+}

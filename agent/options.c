@@ -1,0 +1,153 @@
+#include "agent/options.h"
+
+#include "agent/ring/ring_file.h"
+#include "common/ring_folder.h"
+#include "common/text.h"
+
+#define RATE_DEFAULT 99
+#define RATE_MAX 20000
+
+struct event {
+    const char *name;
+    enum ring_event bit;
+};
+
+static const struct event events[] = {
+    {"cpu", RING_EVENT_CPU},
+};
+
+static const struct choices event_choices = CHOICES("event", events);
+
+static int each_item(struct options *options, const char *list,
+                     int (*take)(struct options *, const char *, struct error *), struct error *error)
+{
+    AUTO_FREE char *copy = alloc_string(list);
+    for (char *rest = copy; rest;)
+        if (take(options, strsep(&rest, ","), error) < 0)
+            return -1;
+    return 0;
+}
+
+static int take_pid(struct options *options, const char *text, struct error *error)
+{
+    uint64_t pid;
+    if (text_parse_number(text, 1, INT32_MAX, &pid, error) < 0)
+        return error_set(error, "'%s' is not a PID; give numbers, separated by commas", text);
+    array_each (known, &options->pids)
+        if (*known == (pid_t)pid)
+            return 0;
+    array_push(&options->pids, (pid_t)pid);
+    return 0;
+}
+
+static int take_event(struct options *options, const char *name, struct error *error)
+{
+    const struct event *event = choices_find(&event_choices, name, error);
+    if (!event)
+        return -1;
+    options->events |= event->bit;
+    return 0;
+}
+
+static int set_pids(void *options, const char *value, struct error *error)
+{
+    return each_item(options, value, take_pid, error);
+}
+
+static int set_events(void *options, const char *value, struct error *error)
+{
+    return each_item(options, value, take_event, error);
+}
+
+static int set_rate(void *options, const char *value, struct error *error)
+{
+    return text_parse_number(value, 1, RATE_MAX, &((struct options *)options)->rate, error);
+}
+
+static int set_duration(void *settings, const char *value, struct error *error)
+{
+    struct options *options = settings;
+    if (text_parse_duration(value, &options->duration, error) < 0)
+        return -1;
+    return options->duration ? 0 : error_set(error, "it must be more than zero; leave it out to go on until the job ends");
+}
+
+static int set_delay(void *options, const char *value, struct error *error)
+{
+    return text_parse_duration(value, &((struct options *)options)->delay, error);
+}
+
+static int set_source(void *options, const char *value, struct error *error)
+{
+    const struct source_choice *choice = choices_find(&source_choices, value, error);
+    if (!choice)
+        return -1;
+    ((struct options *)options)->source = choice->type;
+    return 0;
+}
+
+static int set_name(void *options, const char *value, struct error *error)
+{
+    ((struct options *)options)->name = value;
+    return ring_name_check(value, error);
+}
+
+static int set_ring_size(void *settings, const char *value, struct error *error)
+{
+    struct options *options = settings;
+    if (text_parse_size(value, &options->ring_size, error) < 0)
+        return -1;
+    if (options->ring_size < RING_SIZE_MIN || options->ring_size > RING_SIZE_MAX)
+        return error_set(error, "'%s' is out of range; choose from %s to %s", value,
+                         text_size(RING_SIZE_MIN).text, text_size(RING_SIZE_MAX).text);
+    return 0;
+}
+
+static const struct cli_option table[] = {
+    {'p', "pid", "PID[,PID...]", "attach to running processes", set_pids, NULL},
+    {'F', "rate", "HZ", "samples per second per thread (default 99)", set_rate, NULL},
+    {'d', "duration", "TIME", "stop after this long (default: when the job ends)", set_duration, NULL},
+    {0, "delay", "TIME", "start after this long", set_delay, NULL},
+    {'e', "events", "LIST", "what to record (default all)", set_events, &event_choices},
+    {0, "source", "NAME", "how to take samples", set_source, &source_choices},
+    {'n', "name", "NAME", "the ring's name (default: the first PID)", set_name, NULL},
+    {0, "ring-size", "SIZE", "how much history to keep (default 16M)", set_ring_size, NULL},
+};
+
+static const struct cli cli = {
+    .usage = "Usage: profagent -p PID[,PID...] [OPTION...]\n"
+             "       profagent [OPTION...] -- COMMAND [ARGUMENT...]\n"
+             "\n"
+             "Samples a job's Python, native and kernel stacks, without pausing it, into a ring\n"
+             "that profview shows. Times read 500ms, 30s, 5m or 2h, and sizes 64K or 16M.\n"
+             "Rings live in /dev/shm, or in $PROF_DIR.\n",
+    .options = table,
+    .option_count = COUNT_OF(table),
+    .operands_end_options = true,
+};
+
+int options_init(struct options *options, int argc, char **argv, struct error *error)
+{
+    *options = (struct options){.rate = RATE_DEFAULT};
+    int first = cli_parse(&cli, argc, argv, options, error);
+    options->help_was_shown = first == CLI_HELP_SHOWN;
+    if (first <= 0)
+        return first;
+    if (first < argc)
+        options->command = argv + first;
+    if (options->command && options->pids.count)
+        return error_set(error, "unexpected '%s'; give either -p PID[,PID...] or -- COMMAND", argv[first]);
+    if (options->command && strcmp(argv[first - 1], "--") != 0)
+        return error_set(error, "unexpected '%s'; put -p before a PID, or -- before a command", argv[first]);
+    if (!options->command && !options->pids.count)
+        return error_set(error, "nothing to profile; give -p PID or -- COMMAND, or see --help");
+    if (!options->events)
+        for (size_t i = 0; i < COUNT_OF(events); i++)
+            options->events |= events[i].bit;
+    return 0;
+}
+
+void options_deinit(struct options *options)
+{
+    array_deinit(&options->pids);
+}

@@ -1,0 +1,22 @@
+/* profagent's command line. */
+#pragma once
+
+#include "agent/source/source.h"
+#include "common/alloc.h"
+
+struct options {
+    ARRAY(pid_t) pids;
+    char **command; /* NULL with -p */
+    uint64_t rate;
+    uint64_t duration; /* zero: until the job ends */
+    uint64_t delay;
+    uint32_t events;                  /* enum ring_event */
+    const struct source_type *source; /* NULL: auto */
+    const char *name;                 /* NULL: the first PID */
+    uint64_t ring_size;               /* zero: the default */
+    bool help_was_shown;
+};
+
+/* The options borrow from `argv`. Deinit them after a failure too. */
+int options_init(struct options *options, int argc, char **argv, struct error *error);
+void options_deinit(struct options *options);

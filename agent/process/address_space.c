@@ -1,0 +1,73 @@
+#include "agent/process/address_space.h"
+
+void address_space_clear(struct address_space *space)
+{
+    array_each (mapping, &space->mappings)
+        module_release(mapping->module);
+    array_deinit(&space->mappings);
+}
+
+static size_t first_ending_after(const struct address_space *space, uint64_t address)
+{
+    size_t low = 0, high = space->mappings.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (space->mappings.items[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct mapping part_of(const struct mapping *whole, uint64_t start, uint64_t end)
+{
+    return (struct mapping){start, end, whole->bias, module_retain(whole->module)};
+}
+
+const struct mapping *address_space_map(struct address_space *space, struct module_set *modules,
+                                        const struct code_mapping *mapping)
+{
+    struct mapping added = {.start = mapping->start, .end = mapping->end};
+    added.module = module_open(modules, space->pid, mapping, &added.bias);
+
+    array_make_room(&space->mappings, space->mappings.count + 2);
+    struct mapping *all = space->mappings.items;
+    size_t first = first_ending_after(space, added.start), end = first;
+    while (end < space->mappings.count && all[end].start < added.end)
+        end++;
+
+    /* The overlapped ones give way to what sticks out before, the new one, and the same after. */
+    struct mapping parts[3];
+    size_t count = 0;
+    if (first < end && all[first].start < added.start)
+        parts[count++] = part_of(&all[first], all[first].start, added.start);
+    size_t place = first + count;
+    parts[count++] = added;
+    if (first < end && all[end - 1].end > added.end)
+        parts[count++] = part_of(&all[end - 1], added.end, all[end - 1].end);
+
+    for (size_t i = first; i < end; i++)
+        module_release(all[i].module);
+    memmove(all + first + count, all + end, (space->mappings.count - end) * sizeof(*all));
+    memcpy(all + first, parts, count * sizeof(*all));
+    space->mappings.count += count - (end - first);
+    return &all[place];
+}
+
+static bool holds(const struct address_space *space, size_t index, uint64_t address)
+{
+    return index < space->mappings.count && space->mappings.items[index].start <= address &&
+           address < space->mappings.items[index].end;
+}
+
+const struct mapping *address_space_find(struct address_space *space, uint64_t address)
+{
+    if (!holds(space, space->last_found, address)) {
+        size_t index = first_ending_after(space, address);
+        if (!holds(space, index, address))
+            return NULL;
+        space->last_found = index;
+    }
+    return &space->mappings.items[space->last_found];
+}

@@ -1,0 +1,26 @@
+/* Which module lies at each executable address of a process. It holds a reference to each. */
+#pragma once
+
+#include "agent/process/module.h"
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t bias; /* an address here, less this, is the address in the module */
+    struct module *module;
+};
+
+struct address_space {
+    pid_t pid;      /* a thread through which memory can be read */
+    uint64_t round; /* advance it when code without a file should be checked for changes */
+    ARRAY(struct mapping) mappings; /* sorted, and never overlapping */
+    size_t last_found;
+};
+
+void address_space_clear(struct address_space *space);
+
+/* Replaces whatever was in that range. The result lasts until the next change. */
+const struct mapping *address_space_map(struct address_space *space, struct module_set *modules,
+                                        const struct code_mapping *mapping);
+
+/* NULL where there is no code. */
+const struct mapping *address_space_find(struct address_space *space, uint64_t address);

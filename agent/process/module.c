@@ -1,0 +1,165 @@
+#include "agent/process/module.h"
+
+#include "agent/process/mapped_file.h"
+#include "agent/ring/reader_access.h"
+#include "agent/unwind/paths.h"
+#include "agent/unwind/sites.h"
+#include "common/clock.h"
+
+#include <sys/auxv.h>
+
+#define VDSO "[vdso]"
+
+static struct symbol find_symbol(void *context, uint64_t address, uint64_t floor)
+{
+    struct module *module = context;
+    if (!module->symbols)
+        module->symbols = symbols_create(module->elf);
+    return symbols_find(module->symbols, address, floor);
+}
+
+static struct module *create(struct module_set *set, const char *path, struct elf_file *elf)
+{
+    struct module *module = alloc_zeroed(sizeof(*module));
+    module->set = set;
+    module->references = 1;
+    module->elf = elf;
+    module->described.path = alloc_string(path);
+    module->described.flags = RING_MODULE_NO_FILE;
+    if (elf) {
+        module->described.build_id = elf_file_build_id(elf);
+        module->described.namer = (struct namer){find_symbol, module};
+    }
+    return module;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           timespec_ns(a->st_mtim) == timespec_ns(b->st_mtim);
+}
+
+static bool reader_finds(const char *path, const struct stat *file)
+{
+    AUTO_CLOSE int fd = reader_access_open(path);
+    struct stat found;
+    return fd >= 0 && fstat(fd, &found) == 0 && is_same_file(&found, file);
+}
+
+static struct module *open_file(struct module_set *set, pid_t pid,
+                                const struct code_mapping *mapping, const char *path)
+{
+    struct stat file;
+    AUTO_CLOSE int fd = mapped_file_open(pid, mapping, &file);
+    if (fd < 0)
+        return NULL;
+    array_each (known, &set->shared)
+        if (is_same_file(&(*known)->file, &file))
+            return module_retain(*known);
+    struct elf_file *elf = elf_file_open(fd);
+    if (!elf)
+        return NULL;
+
+    struct module *module = create(set, path, elf);
+    module->file = file;
+    module->described.file_size = file.st_size;
+    module->described.file_time = timespec_ns(file.st_mtim);
+    if (reader_finds(path, &file)) {
+        module->described.flags = 0;
+        module->described.namer = (struct namer){0};
+    }
+    array_push(&set->shared, module);
+    return module;
+}
+
+/* Every 64-bit process on this kernel has the same vDSO as we do. Its section headers end it. */
+static struct module *open_vdso(struct module_set *set)
+{
+    const Elf64_Ehdr *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+    if (!set->vdso && image) {
+        size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
+        struct elf_file *elf = elf_file_from_memory((struct span){(const uint8_t *)image, size});
+        set->vdso = elf ? create(set, VDSO, elf) : NULL;
+    }
+    return set->vdso ? module_retain(set->vdso) : NULL;
+}
+
+struct module *module_open(struct module_set *set, pid_t pid, const struct code_mapping *mapping,
+                           uint64_t *bias)
+{
+    AUTO_FREE char *path = mapped_file_name(mapping);
+    struct module *module = mapping->inode             ? open_file(set, pid, mapping, path)
+                            : strcmp(path, VDSO) == 0 ? open_vdso(set)
+                                                      : NULL;
+    uint64_t address, size = mapping->end - mapping->start;
+    if (module && elf_file_code_address(module->elf, mapping->offset, &address) &&
+        !((address + size) >> STACK_ADDRESS_BITS)) {
+        *bias = mapping->start - address;
+        return module;
+    }
+    if (module)
+        module_release(module);
+
+    module = create(set, path, NULL);
+    module->copy = (struct code_copy){.pid = pid, .start = mapping->start, .size = size};
+    module->described.base = mapping->inode ? mapping->offset : mapping->start;
+    *bias = mapping->start;
+    return module;
+}
+
+struct module *module_retain(struct module *module)
+{
+    module->references++;
+    return module;
+}
+
+static void forget(struct module *module)
+{
+    symbols_destroy(module->symbols);
+    sites_destroy(module->sites);
+    paths_destroy(module->paths);
+    module->symbols = NULL;
+    module->sites = NULL;
+    module->paths = NULL;
+}
+
+void module_release(struct module *module)
+{
+    if (--module->references)
+        return;
+    array_each (known, &module->set->shared)
+        if (*known == module)
+            *known = module->set->shared.items[--module->set->shared.count];
+    forget(module);
+    code_copy_deinit(&module->copy);
+    elf_file_destroy(module->elf);
+    free(module->described.path);
+    free(module);
+}
+
+void module_set_deinit(struct module_set *set)
+{
+    if (set->vdso)
+        module_release(set->vdso);
+    array_deinit(&set->shared);
+}
+
+size_t module_read(struct module *module, uint64_t address, uint8_t *out, size_t size)
+{
+    if (!module->elf)
+        return code_copy_read(&module->copy, address, out, size);
+    struct span bytes = elf_file_bytes_at(module->elf, address);
+    size = bytes.size < size ? bytes.size : size;
+    if (size)
+        memcpy(out, bytes.data, size);
+    return size;
+}
+
+void module_verify(struct module *module, uint64_t round)
+{
+    if (module->verified_round == round)
+        return;
+    module->verified_round = round;
+    if (!code_copy_verify(&module->copy))
+        forget(module);
+}

@@ -1,0 +1,47 @@
+/* A piece of code that processes have mapped: an ELF file, the vDSO, or code without a file.
+ * Modules are counted references, and those of files are shared between processes. An address in
+ * a module is the file's own virtual address, or else an offset from the mapping's start. */
+#pragma once
+
+#include "agent/process/code_copy.h"
+#include "agent/process/procfs.h"
+#include "agent/ring/stack.h"
+
+#include <sys/stat.h>
+
+struct module {
+    struct stack_module described;
+    struct elf_file *elf; /* NULL: the code is read through `copy` */
+    struct code_copy copy;
+    uint64_t verified_round;
+
+    /* Made on first use, and dropped when the code changes. */
+    struct symbols *symbols;
+    struct sites *sites;
+    struct paths *paths;
+
+    struct module_set *set;
+    unsigned references;
+    struct stat file;
+};
+
+/* Zero-initialise one to start. It must outlive its modules. */
+struct module_set {
+    ARRAY(struct module *) shared;
+    struct module *vdso;
+};
+
+void module_set_deinit(struct module_set *set);
+
+/* Never fails: a file that cannot be opened is read from memory. An address in the process is
+ * `bias` plus the address in the module. */
+struct module *module_open(struct module_set *set, pid_t pid, const struct code_mapping *mapping,
+                           uint64_t *bias);
+struct module *module_retain(struct module *module);
+void module_release(struct module *module);
+
+/* Returns how many bytes there were. */
+size_t module_read(struct module *module, uint64_t address, uint8_t *out, size_t size);
+
+/* For code without a file: once per round, forgets what was learned if the code has changed. */
+void module_verify(struct module *module, uint64_t round);

@@ -1,0 +1,42 @@
+/* What the kernel tells about another process: its /proc files and its memory. Nothing here stops
+ * or changes that process. */
+#pragma once
+
+#include "common/cursor.h"
+
+#include <sys/types.h>
+
+#define TASK_NAME_SIZE 16
+
+struct task_status {
+    char name[TASK_NAME_SIZE];
+    bool is_zombie, is_kernel_thread;
+    pid_t process; /* differs from the number asked for if that was a thread's */
+    uid_t user;
+    unsigned threads;
+};
+
+/* Fails with errno set. */
+bool procfs_status(pid_t pid, struct task_status *status);
+
+/* A thread through which the process's memory can be seen: not the first one if that has exited. */
+pid_t procfs_live_thread(pid_t pid);
+
+/* The arguments joined by spaces, or NULL. The caller frees them. */
+char *procfs_command(pid_t pid);
+
+/* An executable mapping. */
+struct code_mapping {
+    uint64_t start, end, offset;
+    uint64_t inode; /* zero without a file */
+    const char *path;
+};
+
+/* Calls `visit` for each one, whose path lasts for that call. Fails with errno set. */
+bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct code_mapping *),
+                         void *context);
+
+/* All of it or nothing. Fails with errno set. */
+bool memory_read(pid_t pid, uint64_t address, void *out, size_t size);
+/* Zero when it cannot be read. */
+uint64_t memory_word(pid_t pid, uint64_t address);

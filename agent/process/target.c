@@ -1,0 +1,67 @@
+#include "agent/process/target.h"
+
+#include "agent/process/procfs.h"
+#include "agent/unwind/machine.h"
+#include "common/alloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int check_access(pid_t pid, pid_t thread, const struct task_status *status,
+                        struct error *error)
+{
+    /* Permission is checked before the address is. */
+    uint8_t byte;
+    if (memory_read(thread, 0, &byte, 1) || errno == EFAULT)
+        return 0;
+    if (errno == ESRCH)
+        return error_set(error, "process %d is exiting; choose one that is running", pid);
+    if (geteuid() == 0)
+        return error_set(error,
+                         "cannot read process %d: %s; a container needs CAP_SYS_PTRACE "
+                         "(docker run --cap-add SYS_PTRACE)",
+                         pid, strerror(errno));
+    if (status->user != getuid())
+        return error_set(error, "process %d belongs to user %u, not to you; run it with sudo", pid,
+                         status->user);
+    return error_set(error, "cannot read process %d: %s; run it with sudo", pid, strerror(errno));
+}
+
+static int check_machine(pid_t pid, pid_t thread, struct error *error)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/exe", thread);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    Elf64_Ehdr header;
+    if (fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
+        (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE_ELF))
+        return error_set(error, "process %d is not an " MACHINE_NAME " program; only those can be profiled", pid);
+    return 0;
+}
+
+int target_pidfd(pid_t pid, struct error *error)
+{
+    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    return fd >= 0 ? fd : error_set(error, "cannot watch process %d: %s", pid, strerror(errno));
+}
+
+int target_open(pid_t pid, struct error *error)
+{
+    struct task_status status;
+    if (!procfs_status(pid, &status))
+        return error_set(error, "there is no process %d; find the job's PID with ps or pgrep", pid);
+    if (status.is_kernel_thread)
+        return error_set(error, "%d (%s) is a kernel thread; choose a program's PID", pid, status.name);
+    if (status.process != pid)
+        return error_set(error, "%d is a thread of process %d; use -p %d", pid, status.process,
+                         status.process);
+    if (status.is_zombie && status.threads <= 1)
+        return error_set(error, "process %d (%s) is a zombie: it has already ended; choose one that is running",
+                         pid, status.name);
+    pid_t thread = status.is_zombie ? procfs_live_thread(pid) : pid;
+    if (check_access(pid, thread, &status, error) < 0 || check_machine(pid, thread, error) < 0)
+        return -1;
+    return target_pidfd(pid, error);
+}

@@ -1,0 +1,14 @@
+/* Which native frame runs each Python frame. Every entry to the interpreter leaves a record on the
+ * C stack, and that address lies in exactly one native frame; no symbol is needed. */
+#pragma once
+
+#include "agent/python/runtime.h"
+#include "agent/unwind/unwinder.h"
+
+/* Sets `holders[i]` to the index of the native frame for Python frame `i`, or to `native->count`
+ * where that frame was not recovered. The indexes never fall. */
+void python_interleave(const struct capture_sample *sample, const struct python_runtime *runtime,
+                       const struct native_stack *native, uint16_t *holders);
+
+/* An address inside a running frame of the interpreter, or zero. */
+uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage);

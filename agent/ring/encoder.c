@@ -1,0 +1,291 @@
+#include "agent/ring/encoder.h"
+
+#include "agent/ring/writer.h"
+#include "common/buffer.h"
+#include "common/idmap.h"
+
+#define TEXT_MAX 1024
+#define SYMBOL_MAX 4096    /* a cut C++ name cannot be demangled */
+#define LINE_TABLE_SHARE 8 /* a table may take an eighth of a chunk; a larger one is left out */
+
+struct encoder {
+    struct ring_writer writer;
+    struct namer kernel;
+    uint64_t samples;
+    struct buffer pending; /* one sample and its new definitions */
+    struct buffer payload; /* of the record being built */
+    struct buffer run;     /* the same for new nodes, between which frames get defined */
+
+    /* The current chunk. */
+    uint32_t stamp;
+    bool is_empty;
+    uint64_t last_time;
+    uint32_t defined[RING_RECORD_SAMPLE]; /* by record type */
+    struct idmap symbols, frames, nodes;
+};
+
+struct encoder *encoder_create(struct ring_header *ring, struct namer kernel)
+{
+    struct encoder *encoder = alloc_zeroed(sizeof(*encoder));
+    encoder->writer.header = ring;
+    encoder->kernel = kernel;
+    return encoder;
+}
+
+void encoder_destroy(struct encoder *encoder)
+{
+    if (!encoder)
+        return;
+    buffer_deinit(&encoder->pending);
+    buffer_deinit(&encoder->payload);
+    buffer_deinit(&encoder->run);
+    idmap_deinit(&encoder->symbols);
+    idmap_deinit(&encoder->frames);
+    idmap_deinit(&encoder->nodes);
+    free(encoder);
+}
+
+static void put_number(struct encoder *encoder, uint64_t value)
+{
+    buffer_add_varint(&encoder->payload, value);
+}
+
+static void put_text(struct encoder *encoder, const char *text, size_t most)
+{
+    buffer_add_blob(&encoder->payload,
+                    (struct span){(const uint8_t *)text, text ? strnlen(text, most) : 0});
+}
+
+static void emit(struct encoder *encoder, enum ring_record type, struct buffer *payload)
+{
+    buffer_add_varint(&encoder->pending, type);
+    buffer_add_blob(&encoder->pending, buffer_span(payload));
+    buffer_truncate(payload, 0);
+}
+
+static struct ring_ref define(struct encoder *encoder, enum ring_record type)
+{
+    emit(encoder, type, &encoder->payload);
+    return (struct ring_ref){encoder->stamp, ++encoder->defined[type]};
+}
+
+static uint32_t process_id(struct encoder *encoder, struct stack_process *process)
+{
+    if (process->ref.stamp != encoder->stamp) {
+        put_number(encoder, process->pid);
+        put_text(encoder, process->name, sizeof(process->name));
+        put_text(encoder, process->command, TEXT_MAX);
+        put_number(encoder, process->python_version);
+        process->ref = define(encoder, RING_RECORD_PROCESS);
+    }
+    return process->ref.id;
+}
+
+static uint32_t thread_id(struct encoder *encoder, struct stack_thread *thread)
+{
+    uint32_t process = process_id(encoder, thread->process);
+    if (thread->ref.stamp != encoder->stamp || thread->process_id != process) {
+        put_number(encoder, process);
+        put_number(encoder, thread->tid);
+        put_text(encoder, thread->name, sizeof(thread->name));
+        thread->ref = define(encoder, RING_RECORD_THREAD);
+        thread->process_id = process;
+        thread->trail.count = 0;
+    }
+    return thread->ref.id;
+}
+
+static uint32_t module_id(struct encoder *encoder, struct stack_module *module)
+{
+    if (module->ref.stamp != encoder->stamp) {
+        put_number(encoder, module->flags);
+        put_text(encoder, module->path, SYMBOL_MAX);
+        buffer_add_blob(&encoder->payload, module->build_id);
+        put_number(encoder, module->file_size);
+        put_number(encoder, module->file_time);
+        put_number(encoder, module->base);
+        module->ref = define(encoder, RING_RECORD_MODULE);
+    }
+    return module->ref.id;
+}
+
+static uint32_t code_id(struct encoder *encoder, struct stack_code *code)
+{
+    if (code->ref.stamp != encoder->stamp) {
+        bool fits = code->lines.size <= encoder->writer.header->chunk_size / LINE_TABLE_SHARE;
+        put_text(encoder, code->name, TEXT_MAX);
+        put_text(encoder, code->file, TEXT_MAX);
+        put_number(encoder, code->first_line);
+        put_number(encoder, code->line_format);
+        buffer_add_blob(&encoder->payload, fits ? code->lines : (struct span){0});
+        code->ref = define(encoder, RING_RECORD_CODE);
+    }
+    return code->ref.id;
+}
+
+static uint32_t symbol_id(struct encoder *encoder, const char *name)
+{
+    if (!name)
+        return 0;
+    uint64_t key = hash_span(0, span_of_string(name));
+    uint32_t id = idmap_get(&encoder->symbols, key);
+    if (!id) {
+        put_text(encoder, name, SYMBOL_MAX);
+        id = define(encoder, RING_RECORD_SYMBOL).id;
+        idmap_put(&encoder->symbols, key, id);
+    }
+    return id;
+}
+
+static void put_native_frame(struct encoder *encoder, const struct stack_frame *frame)
+{
+    const struct namer *namer = &frame->module->namer;
+    uint64_t start = frame->start;
+    uint32_t flags = frame->flags, name = 0;
+    if (namer->find) {
+        bool in_region = flags & RING_NATIVE_REGION;
+        struct symbol symbol = namer->find(namer->context, in_region ? frame->address : start, start);
+        name = symbol_id(encoder, symbol.name);
+        if (name && in_region) {
+            start = symbol.start;
+            flags &= ~RING_NATIVE_REGION;
+        }
+    }
+    put_number(encoder, RING_FRAME_NATIVE);
+    put_number(encoder, frame->module->ref.id);
+    put_number(encoder, start);
+    put_number(encoder, frame->address - start);
+    put_number(encoder, flags);
+    put_number(encoder, name);
+}
+
+/* By name and offset alone: the address would give the kernel's layout away to the ring's reader. */
+static void put_kernel_frame(struct encoder *encoder, const struct stack_frame *frame)
+{
+    struct symbol symbol = encoder->kernel.find(encoder->kernel.context, frame->address, 0);
+    uint32_t name = symbol_id(encoder, symbol.name);
+    put_number(encoder, RING_FRAME_KERNEL);
+    put_number(encoder, name);
+    put_number(encoder, name ? frame->address - symbol.start : 0);
+}
+
+/* Tells frames apart within a chunk. Defines the frame's module or code if that is new. */
+static uint64_t frame_key(struct encoder *encoder, const struct stack_frame *frame)
+{
+    uint64_t owner = frame->kind == RING_FRAME_NATIVE   ? module_id(encoder, frame->module)
+                     : frame->kind == RING_FRAME_PYTHON ? code_id(encoder, frame->code)
+                                                        : 0;
+    return (owner << 3 | frame->kind) << STACK_ADDRESS_BITS |
+           frame->address % ((uint64_t)1 << STACK_ADDRESS_BITS);
+}
+
+static uint32_t frame_id(struct encoder *encoder, const struct stack_frame *frame, uint64_t key)
+{
+    uint32_t id = idmap_get(&encoder->frames, key);
+    if (id)
+        return id;
+    if (frame->kind == RING_FRAME_NATIVE) {
+        put_native_frame(encoder, frame);
+    } else if (frame->kind == RING_FRAME_KERNEL) {
+        put_kernel_frame(encoder, frame);
+    } else {
+        put_number(encoder, frame->kind);
+        if (frame->kind == RING_FRAME_PYTHON) {
+            put_number(encoder, frame->code->ref.id);
+            put_number(encoder, frame->address);
+        }
+    }
+    id = define(encoder, RING_RECORD_FRAME).id;
+    idmap_put(&encoder->frames, key, id);
+    return id;
+}
+
+/* Once one node of a stack is new, so are all below it: they make one run. */
+static uint32_t node_id(struct encoder *encoder, uint32_t parent, uint32_t frame)
+{
+    uint64_t key = key_of_pair(parent, frame);
+    if (!encoder->run.size) {
+        uint32_t known = idmap_get(&encoder->nodes, key);
+        if (known)
+            return known;
+        buffer_add_varint(&encoder->run, parent);
+    }
+    buffer_add_varint(&encoder->run, frame);
+    uint32_t id = ++encoder->defined[RING_RECORD_NODES];
+    idmap_put(&encoder->nodes, key, id);
+    return id;
+}
+
+static uint32_t descend(struct encoder *encoder, struct stack_thread *thread, size_t depth,
+                        const struct stack_frame *frame)
+{
+    uint64_t key = frame_key(encoder, frame);
+    if (depth >= thread->trail.count || thread->trail.items[depth].frame_key != key) {
+        uint32_t parent = depth ? thread->trail.items[depth - 1].node : 0;
+        uint32_t node = node_id(encoder, parent, frame_id(encoder, frame, key));
+        thread->trail.count = depth;
+        array_push(&thread->trail, (struct stack_trail){key, node});
+    }
+    return thread->trail.items[depth].node;
+}
+
+/* Encodes the sample with its `kept` innermost frames. */
+static void encode(struct encoder *encoder, const struct stack_sample *sample, size_t kept)
+{
+    static const struct stack_frame truncated = {.kind = RING_FRAME_TRUNCATED};
+    buffer_truncate(&encoder->pending, 0);
+    if (encoder->is_empty) {
+        encoder->last_time = sample->time;
+        put_number(encoder, encoder->samples);
+        put_number(encoder, sample->time);
+        emit(encoder, RING_RECORD_CHUNK, &encoder->payload);
+    }
+    uint32_t thread = thread_id(encoder, sample->thread), node = 0;
+    size_t depth = 0;
+    if (kept < sample->count)
+        node = descend(encoder, sample->thread, depth++, &truncated);
+    for (size_t i = sample->count - kept; i < sample->count; i++)
+        node = descend(encoder, sample->thread, depth++, &sample->frames[i]);
+    if (encoder->run.size)
+        emit(encoder, RING_RECORD_NODES, &encoder->run);
+
+    put_number(encoder, thread);
+    put_number(encoder, node);
+    buffer_add_zigzag(&encoder->payload, (int64_t)(sample->time - encoder->last_time));
+    put_number(encoder, sample->weight);
+    emit(encoder, RING_RECORD_SAMPLE, &encoder->payload);
+}
+
+static void forget_definitions(struct encoder *encoder)
+{
+    encoder->stamp++;
+    encoder->is_empty = true;
+    memset(encoder->defined, 0, sizeof(encoder->defined));
+    idmap_clear(&encoder->symbols);
+    idmap_clear(&encoder->frames);
+    idmap_clear(&encoder->nodes);
+}
+
+bool encoder_write(struct encoder *encoder, const struct stack_sample *sample)
+{
+    size_t kept = sample->count;
+    if (!encoder->stamp) {
+        ring_writer_next_chunk(&encoder->writer);
+        forget_definitions(encoder);
+    }
+    /* This ends: with no frames left, a sample fits the smallest chunk. */
+    encode(encoder, sample, kept);
+    while (encoder->pending.size > ring_writer_room(&encoder->writer)) {
+        if (encoder->is_empty)
+            kept /= 2;
+        else
+            ring_writer_next_chunk(&encoder->writer);
+        forget_definitions(encoder);
+        encode(encoder, sample, kept);
+    }
+    ring_writer_append(&encoder->writer, buffer_span(&encoder->pending));
+    encoder->is_empty = false;
+    encoder->last_time = sample->time;
+    encoder->samples++;
+    return kept == sample->count && kept && sample->frames[0].kind != RING_FRAME_TRUNCATED;
+}

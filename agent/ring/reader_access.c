@@ -1,0 +1,57 @@
+#include "agent/ring/reader_access.h"
+
+#include "common/file_map.h"
+#include "common/text.h"
+
+#include <fcntl.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <stdlib.h>
+#include <sys/fsuid.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+/* Zero unless we are root through sudo. */
+static uint32_t invoker_id(const char *variable)
+{
+    const char *text = getenv(variable);
+    uint64_t id;
+    struct error ignored;
+    if (geteuid() != 0 || !text || text_parse_number(text, 0, UINT32_MAX - 1, &id, &ignored) < 0)
+        return 0;
+    return id;
+}
+
+bool reader_access_grant(int fd)
+{
+    uint32_t user = invoker_id("SUDO_UID");
+    if (!user)
+        return true;
+    const struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry entries[5];
+    } list = {
+        {POSIX_ACL_XATTR_VERSION},
+        {
+            {ACL_USER_OBJ, ACL_READ | ACL_WRITE, ACL_UNDEFINED_ID},
+            {ACL_USER, ACL_READ, user},
+            {ACL_GROUP_OBJ, 0, ACL_UNDEFINED_ID},
+            {ACL_MASK, ACL_READ, ACL_UNDEFINED_ID},
+            {ACL_OTHER, 0, ACL_UNDEFINED_ID},
+        },
+    };
+    return fsetxattr(fd, "system.posix_acl_access", &list, sizeof(list), 0) == 0;
+}
+
+int reader_access_open(const char *path)
+{
+    uint32_t user = invoker_id("SUDO_UID");
+    if (!user)
+        return file_open_regular(AT_FDCWD, path, O_RDONLY);
+    gid_t our_group = setfsgid(invoker_id("SUDO_GID"));
+    uid_t our_user = setfsuid(user);
+    int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
+    setfsuid(our_user);
+    setfsgid(our_group);
+    return fd;
+}

@@ -1,0 +1,11 @@
+/* Who reads the ring: the agent's own user, or under sudo the one who invoked it. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Lets that user, and nobody else, read a file that stays ours. Returns false where the file
+ * system cannot express that. Giving the file away instead would let them write to it. */
+bool reader_access_grant(int fd);
+
+/* Opens a regular file as that user would be able to. Returns -1 otherwise. */
+int reader_access_open(const char *path);

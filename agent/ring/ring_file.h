@@ -1,0 +1,33 @@
+/* The ring's file, as its agent holds it: sized, reserved, locked and then linked into place. */
+#pragma once
+
+#include "common/error.h"
+#include "ring_format.h"
+
+#define RING_SIZE_DEFAULT (16 << 20)
+#define RING_SIZE_MIN (64 << 10)
+#define RING_SIZE_MAX (1 << 30)
+
+struct ring_plan {
+    const char *name;
+    uint64_t size; /* zero: the default, or less where space is short */
+    uint64_t period;
+    uint32_t events;
+    uint32_t first_pid;
+    const char *source;
+    const char *command;
+};
+
+struct ring_file {
+    struct ring_header *header; /* the whole file, mapped; NULL when there is none */
+    int fd;
+    char *path;
+    bool is_root_only; /* the user who ran sudo could not be given access */
+};
+
+/* Leaves nothing behind when it fails. */
+int ring_file_init(struct ring_file *ring, const struct ring_plan *plan, struct error *error);
+/* The file stays, for later readers. */
+void ring_file_deinit(struct ring_file *ring);
+/* For a run that failed before it began. */
+void ring_file_discard(struct ring_file *ring);

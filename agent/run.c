@@ -1,0 +1,268 @@
+#include "agent/run.h"
+
+#include "agent/console.h"
+#include "agent/process/command.h"
+#include "agent/process/target.h"
+#include "common/clock.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+/* Each wake-up costs more than several samples do, so we sleep long. But we start short, and again
+ * whenever code is being loaded: a first stack should come soon, and so should Python's frames. */
+#define PAUSE_MIN (5 * MILLISECOND)
+#define PAUSE_MAX (100 * MILLISECOND)
+
+enum { WAIT_SIGNALS, WAIT_SOURCE, WAIT_TARGETS };
+
+struct run {
+    const struct options *options;
+    struct console console;
+    struct command command;
+    ARRAY(pid_t) targets;
+    ARRAY(struct pollfd) waits; /* a target that has ended has no descriptor */
+    size_t targets_left;
+    struct source source;
+    char name[16];
+    struct ring_file ring;
+    struct pipeline *pipeline;
+    uint64_t started; /* zero until sampling has */
+    int stop_signal;
+};
+
+static void add_wait(struct run *run, int fd)
+{
+    array_push(&run->waits, (struct pollfd){.fd = fd, .events = POLLIN});
+}
+
+static int add_target(struct run *run, pid_t pid, int pidfd)
+{
+    if (pidfd < 0)
+        return -1;
+    array_push(&run->targets, pid);
+    add_wait(run, pidfd);
+    run->targets_left++;
+    return 0;
+}
+
+static int find_targets(struct run *run, struct error *error)
+{
+    while (run->waits.count < WAIT_TARGETS)
+        add_wait(run, -1);
+    array_each (pid, &run->options->pids)
+        if (add_target(run, *pid, target_open(*pid, error)) < 0)
+            return -1;
+    if (!run->options->command)
+        return 0;
+    run->console.is_shared = isatty(STDOUT_FILENO);
+    if (command_fork(&run->command, run->options->command, error) < 0)
+        return -1;
+    return add_target(run, run->command.pid, target_pidfd(run->command.pid, error));
+}
+
+static int catch_signals(struct run *run, struct error *error)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    struct sigaction hang_up;
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* as by nohup */
+        sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    int fd = run->waits.items[WAIT_SIGNALS].fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    return fd >= 0 ? 0 : error_set(error, "cannot catch signals: %s", strerror(errno));
+}
+
+static const char *ring_name(const struct run *run)
+{
+    return run->options->name ? run->options->name : run->name;
+}
+
+static char *first_command(const struct run *run)
+{
+    char **words = run->options->command;
+    char *running = words ? NULL : procfs_command(procfs_live_thread(run->targets.items[0]));
+    struct buffer joined = {0};
+    for (; words && *words; words++)
+        buffer_printf(&joined, "%s%s", joined.size ? " " : "", *words);
+    return running ? running : buffer_release(&joined);
+}
+
+static int prepare(struct run *run, struct error *error)
+{
+    const struct options *options = run->options;
+    uint64_t period = (SECOND + options->rate / 2) / options->rate;
+    if (find_targets(run, error) < 0 || catch_signals(run, error) < 0 ||
+        source_init(&run->source, options->source, period, error) < 0)
+        return -1;
+    malloc_trim(0); /* loading BPF programs takes megabytes that we never need again */
+
+    snprintf(run->name, sizeof(run->name), "%d", run->targets.items[0]);
+    AUTO_FREE char *command = first_command(run);
+    struct ring_plan plan = {
+        .name = ring_name(run),
+        .size = options->ring_size,
+        .period = period,
+        .events = options->events,
+        .first_pid = run->targets.items[0],
+        .source = run->source.type->name,
+        .command = command,
+    };
+    if (ring_file_init(&run->ring, &plan, error) < 0)
+        return -1;
+    run->pipeline = pipeline_create(&run->source, run->ring.header, console_warn_python, &run->console);
+    return 0;
+}
+
+static int start_sampling(struct run *run, struct error *error)
+{
+    run->source.type->start(run->source.self);
+    run->waits.items[WAIT_SOURCE].fd = run->source.type->urgent_fd(run->source.self);
+    for (size_t i = 0; i < run->targets.count; i++) {
+        if (run->waits.items[WAIT_TARGETS + i].fd < 0)
+            continue;
+        const struct process *process = pipeline_attach(run->pipeline, run->targets.items[i], error);
+        if (!process)
+            return -1;
+        if (!run->command.pid || run->options->delay)
+            console_attached(&run->console, process, run->options->rate);
+    }
+    run->started = clock_now();
+    ring_store(&run->ring.header->sampling_since, run->started);
+    return 0;
+}
+
+static enum ring_end take_events(struct run *run)
+{
+    for (size_t i = 0; i < run->targets.count; i++) {
+        struct pollfd *target = &run->waits.items[WAIT_TARGETS + i];
+        if (!target->revents)
+            continue;
+        close(target->fd);
+        target->fd = -1;
+        run->targets_left--;
+        pipeline_detach(run->pipeline, run->targets.items[i]);
+    }
+    const struct pollfd *signals = &run->waits.items[WAIT_SIGNALS];
+    struct signalfd_siginfo received;
+    if (signals->revents && read(signals->fd, &received, sizeof(received)) == sizeof(received)) {
+        run->stop_signal = (int)received.ssi_signo;
+        return RING_END_SIGNAL;
+    }
+    return run->targets_left ? RING_END_NONE : RING_END_JOB;
+}
+
+static enum ring_end wait_up_to(struct run *run, uint64_t pause)
+{
+    struct timespec timeout = {(time_t)(pause / SECOND), (long)(pause % SECOND)};
+    return ppoll(run->waits.items, run->waits.count, &timeout, NULL) > 0 ? take_events(run) : RING_END_NONE;
+}
+
+/* Returns RING_END_DURATION if nothing else ends the run by the deadline. */
+static enum ring_end work_until(struct run *run, uint64_t deadline)
+{
+    uint64_t pause = PAUSE_MIN;
+    for (uint64_t now; (now = clock_now()) < deadline;) {
+        ring_store(&run->ring.header->heartbeat, now);
+        enum ring_end end = wait_up_to(run, pause < deadline - now ? pause : deadline - now);
+        if (end)
+            return end;
+        struct drain_result result = pipeline_drain(run->pipeline);
+        pause = result.is_behind ? 0 : result.code_is_changing ? PAUSE_MIN : pause + pause / 2 + PAUSE_MIN;
+        pause = pause < PAUSE_MAX ? pause : PAUSE_MAX;
+        struct pipeline_totals totals = pipeline_totals(run->pipeline);
+        if (run->started)
+            console_status(&run->console, &totals, clock_now() - run->started);
+    }
+    return RING_END_DURATION;
+}
+
+static void finish(struct run *run, enum ring_end end)
+{
+    static const char *const reasons[] = {
+        [RING_END_JOB] = "the job ended",
+        [RING_END_DURATION] = "done",
+        [RING_END_SIGNAL] = "stopped",
+    };
+    run->source.type->stop(run->source.self);
+    uint64_t now = clock_now();
+    while (pipeline_drain(run->pipeline).is_behind)
+        continue;
+    ring_store(&run->ring.header->heartbeat, now);
+    ring_finish(run->ring.header, end);
+    struct pipeline_totals totals = pipeline_totals(run->pipeline);
+    console_summary(&run->console, &totals, run->started ? now - run->started : 0, reasons[end]);
+}
+
+static int profile(struct run *run, struct error *error)
+{
+    const struct options *options = run->options;
+    if ((!options->delay && start_sampling(run, error) < 0) ||
+        (run->command.pid && command_release(&run->command, error) < 0))
+        return -1;
+    if (run->command.pid)
+        console_say(&run->console, "started %d (%s), %lu Hz", run->command.pid, run->ring.header->command, options->rate);
+    if (options->delay)
+        console_say(&run->console, "sampling starts in %s", text_duration(options->delay).text);
+    console_how_to_view(&run->console, &run->ring, ring_name(run));
+
+    enum ring_end end = RING_END_DURATION;
+    if (options->delay) {
+        end = work_until(run, clock_now() + options->delay);
+        if (end == RING_END_DURATION && start_sampling(run, error) < 0)
+            return -1;
+    }
+    if (run->started)
+        end = work_until(run, options->duration ? run->started + options->duration : UINT64_MAX);
+    finish(run, end);
+    return 0;
+}
+
+/* Ctrl-C reaches the command too, and we wait to see what it makes of it. A signal meant for us
+ * alone must not take the job with it. */
+static int outcome_of_command(struct run *run)
+{
+    while (run->targets_left && (!run->stop_signal || run->stop_signal == SIGINT)) {
+        struct signalfd_siginfo received;
+        struct pollfd *waits = run->waits.items;
+        if (poll(waits, run->waits.count, -1) > 0 && waits[WAIT_TARGETS].revents)
+            run->targets_left = 0;
+        else if (waits[WAIT_SIGNALS].revents && read(waits[WAIT_SIGNALS].fd, &received, sizeof(received)) > 0)
+            run->stop_signal = (int)received.ssi_signo;
+    }
+    if (!run->targets_left)
+        return command_wait(&run->command);
+    console_say(&run->console, "process %d runs on", run->command.pid);
+    return STATUS_OF_SIGNAL + run->stop_signal;
+}
+
+int run_agent(const struct options *options, struct error *error)
+{
+    struct run run = {.options = options};
+    int status = prepare(&run, error) < 0 || profile(&run, error) < 0 ? -1 : EXIT_DONE;
+
+    pipeline_destroy(run.pipeline);
+    source_deinit(&run.source);
+    run.waits.items[WAIT_SOURCE].fd = -1; /* it was the source's */
+    if (status < 0)
+        ring_file_discard(&run.ring);
+    else
+        ring_file_deinit(&run.ring);
+
+    if (run.command.pid && status < 0)
+        command_wait(&run.command);
+    else if (run.command.pid)
+        status = outcome_of_command(&run);
+    array_each (wait, &run.waits)
+        close_indirect(&wait->fd);
+    array_deinit(&run.waits);
+    array_deinit(&run.targets);
+    return status;
+}

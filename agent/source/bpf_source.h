@@ -1,0 +1,6 @@
+/* The source that samples with the programs in bpf/. */
+#pragma once
+
+#include "agent/source/source.h"
+
+extern const struct source_type bpf_source;

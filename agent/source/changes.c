@@ -1,0 +1,102 @@
+#include "agent/source/changes.h"
+
+#include "common/clock.h"
+
+#include <limits.h>
+
+#define RECORD_MAX (PATH_MAX + 128)
+
+static void parse(struct changes *changes, const struct perf_event_header *header, struct span body)
+{
+    struct cursor cursor = cursor_over(body);
+    struct change change = {.time = span_uint(body, body.size - 8, 8)};
+    change.pid = (pid_t)cursor_uint(&cursor, 4);
+    cursor_take(&cursor, 4); /* the thread */
+    if (header->type == PERF_RECORD_MMAP2) {
+        change.kind = CHANGE_MAP;
+        change.mapping.start = cursor_uint(&cursor, 8);
+        change.mapping.end = change.mapping.start + cursor_uint(&cursor, 8);
+        change.mapping.offset = cursor_uint(&cursor, 8);
+        cursor_take(&cursor, 8); /* the device */
+        change.mapping.inode = cursor_uint(&cursor, 8);
+        cursor_take(&cursor, 16); /* generation, protection and flags */
+    } else if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC)) {
+        change.kind = CHANGE_EXEC;
+    } else {
+        return;
+    }
+    const char *path = cursor_string(&cursor);
+    if (path) {
+        change.mapping.path = alloc_string(path);
+        array_push(&changes->waiting, change);
+    }
+}
+
+static void copy_out(const struct perf_event_mmap_page *buffer, uint64_t position, void *out, size_t size)
+{
+    const uint8_t *data = (const uint8_t *)buffer + buffer->data_offset;
+    size_t at = position % buffer->data_size, to_end = buffer->data_size - at;
+    size_t first = size < to_end ? size : to_end;
+    memcpy(out, data + at, first);
+    memcpy((uint8_t *)out + first, data, size - first);
+}
+
+/* Returns whether the buffer had room for everything. */
+static bool gather_from(struct changes *changes, struct perf_event_mmap_page *buffer)
+{
+    /* Acquire pairs with the kernel's publishing of records; release hands their room back. */
+    uint64_t head = __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE), tail = buffer->data_tail;
+    if (head == tail)
+        return true;
+    struct perf_event_header header;
+    for (uint64_t at = tail; at < head; at += header.size) {
+        uint8_t body[RECORD_MAX];
+        copy_out(buffer, at, &header, sizeof(header));
+        size_t size = header.size - sizeof(header);
+        if (size <= sizeof(body)) {
+            copy_out(buffer, at + sizeof(header), body, size);
+            parse(changes, &header, (struct span){body, size});
+        }
+    }
+    __atomic_store_n(&buffer->data_tail, head, __ATOMIC_RELEASE);
+    /* The kernel would report a loss only with its next record, which may never come. */
+    return __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE) - tail + RECORD_MAX < buffer->data_size;
+}
+
+static int latest_first(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    return COMPARE(b->time, a->time);
+}
+
+static void gather(struct changes *changes, const struct clocks *clocks)
+{
+    size_t before = changes->waiting.count;
+    changes->gathered_until = clock_now();
+    bool whole = true;
+    array_each (clock, &clocks->each)
+        whole &= gather_from(changes, clock->buffer);
+    if (!whole)
+        array_push(&changes->waiting, (struct change){.kind = CHANGE_UNKNOWN, .time = clock_now()});
+    if (changes->waiting.count > before)
+        array_sort(&changes->waiting, latest_first);
+}
+
+void changes_deliver(struct changes *changes, const struct clocks *clocks, uint64_t time,
+                     const struct source_sink *sink)
+{
+    if (time > changes->gathered_until)
+        gather(changes, clocks);
+    while (changes->waiting.count && changes->waiting.items[changes->waiting.count - 1].time <= time) {
+        const struct change *change = &changes->waiting.items[--changes->waiting.count];
+        sink->change(sink->context, change);
+        free((char *)change->mapping.path);
+    }
+}
+
+void changes_deinit(struct changes *changes)
+{
+    array_each (change, &changes->waiting)
+        free((char *)change->mapping.path);
+    array_deinit(&changes->waiting);
+}

@@ -1,0 +1,150 @@
+#include "agent/source/clocks.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define BUFFER_PAGES 32
+#define TICKS_PER_SWING 64
+#define SWING_MIN (250 * MILLISECOND)
+/* Enough for the ticks to pass through every phase of a job several times in one swing. */
+#define SKEW_MIN 0.04
+#define SKEW_MAX 0.10
+
+static size_t buffer_size(void)
+{
+    return (1 + BUFFER_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+/* The kernel would throttle a higher rate, and the samples would stand for more than they say. */
+static int check_rate(uint64_t period, struct error *error)
+{
+    char text[32] = "";
+    FILE *file = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re");
+    if (!file)
+        return 0;
+    double limit = fgets(text, sizeof(text), file) ? strtod(text, NULL) : INFINITY;
+    fclose(file);
+    double most = floor(limit / (1 + 2 * SKEW_MAX));
+    if ((double)SECOND / (double)period <= most + 0.5)
+        return 0;
+    return error_set(error, "kernel.perf_event_max_sample_rate is %.0f; choose a --rate of at most %.0f",
+                     limit, most);
+}
+
+static int open_event(int cpu, uint64_t period)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof(attributes),
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = period,
+        .sample_type = PERF_SAMPLE_TIME,
+        .disabled = 1,
+        .exclude_idle = 1,
+        .mmap = 1,
+        .mmap2 = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        .watermark = 1,
+        .wakeup_watermark = buffer_size() / 4,
+    };
+    return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int add_clock(struct clocks *clocks, int cpu, int program_fd, struct error *error)
+{
+    int fd = open_event(cpu, clocks->period);
+    if (fd < 0 && errno == ENODEV)
+        return 0; /* offline */
+    void *buffer = fd < 0 ? MAP_FAILED
+                          : mmap(NULL, buffer_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (buffer != MAP_FAILED) {
+        array_push(&clocks->each, (struct cpu_clock){fd, buffer});
+        if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) == 0)
+            return 0;
+    } else {
+        close_indirect(&fd);
+    }
+    const char *advice = errno == EMFILE ? "; raise the limit on open files (ulimit -n)"
+                         : errno == EACCES || errno == EPERM
+                             ? "; it needs CAP_PERFMON, and perf_event_open allowed by seccomp"
+                             : "";
+    return error_set(error, "cannot sample CPU %d: %s%s", cpu, strerror(errno), advice);
+}
+
+int clocks_init(struct clocks *clocks, uint64_t period, int program_fd, struct error *error)
+{
+    *clocks = (struct clocks){.period = period};
+    uint64_t seed = clock_now();
+    memcpy(clocks->random, &seed, sizeof(clocks->random));
+    if (check_rate(period, error) < 0)
+        return -1;
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++)
+        if (add_clock(clocks, cpu, program_fd, error) < 0)
+            return -1;
+    return 0;
+}
+
+void clocks_deinit(struct clocks *clocks)
+{
+    array_each (clock, &clocks->each) {
+        munmap(clock->buffer, buffer_size());
+        close(clock->fd);
+    }
+    array_deinit(&clocks->each);
+}
+
+static void tell_all(const struct clocks *clocks, unsigned long request, const void *argument)
+{
+    array_each (clock, &clocks->each)
+        ioctl(clock->fd, request, argument);
+}
+
+static void swing(struct clocks *clocks)
+{
+    /* A faster swing is followed by one as much slower, so that the mean stays the nominal rate. */
+    clocks->skew = clocks->skew > 0 ? -clocks->skew
+                                    : SKEW_MIN + (SKEW_MAX - SKEW_MIN) * erand48(clocks->random);
+    uint64_t length = clocks->period * TICKS_PER_SWING;
+    length = length > SWING_MIN ? length : SWING_MIN;
+    /* A new period restarts the timer, which loses half a tick on average. */
+    double ticks = (double)length / (double)clocks->period * (1 + clocks->skew) + 0.5;
+    uint64_t period = (uint64_t)((double)length / ticks);
+    tell_all(clocks, PERF_EVENT_IOC_PERIOD, &period);
+    clocks->next_change = clock_now() + length;
+}
+
+void clocks_start(struct clocks *clocks)
+{
+    swing(clocks);
+    tell_all(clocks, PERF_EVENT_IOC_ENABLE, NULL);
+}
+
+void clocks_stop(struct clocks *clocks)
+{
+    tell_all(clocks, PERF_EVENT_IOC_DISABLE, NULL);
+    clocks->next_change = 0;
+}
+
+void clocks_vary(struct clocks *clocks)
+{
+    if (clocks->next_change && clock_now() >= clocks->next_change)
+        swing(clocks);
+}

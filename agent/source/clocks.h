@@ -1,0 +1,34 @@
+/* One perf CPU-clock event per CPU. Each drives the BPF program, and its buffer receives the
+ * kernel's notes of new mappings and execs. */
+#pragma once
+
+#include "common/alloc.h"
+#include "common/error.h"
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct cpu_clock {
+    int fd;
+    struct perf_event_mmap_page *buffer;
+};
+
+struct clocks {
+    ARRAY(struct cpu_clock) each;
+    uint64_t period;
+    uint64_t next_change; /* zero while stopped */
+    double skew;          /* of the rate, for now */
+    unsigned short random[3];
+};
+
+/* They start stopped. Deinit them after a failure too. */
+int clocks_init(struct clocks *clocks, uint64_t period, int program_fd, struct error *error);
+void clocks_deinit(struct clocks *clocks);
+
+void clocks_start(struct clocks *clocks);
+void clocks_stop(struct clocks *clocks);
+
+/* Call this often. A fixed period would see a job with the same period always at the same point,
+ * so the rate swings a little around its mean. */
+void clocks_vary(struct clocks *clocks);

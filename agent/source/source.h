@@ -1,0 +1,71 @@
+/* A source of samples, and of the changes to processes that are needed to make sense of them.
+ * Each kind is one entry of the table in source.c. */
+#pragma once
+
+#include "agent/process/procfs.h"
+#include "capture.h"
+#include "common/cli.h"
+#include "common/symbols.h"
+
+enum change_kind {
+    CHANGE_MAP,
+    CHANGE_EXEC,
+    CHANGE_UNKNOWN, /* changes were missed, in any process */
+};
+
+struct change {
+    enum change_kind kind;
+    uint64_t time;
+    pid_t pid;
+    struct code_mapping mapping; /* for an exec, only `path`: the new name of the process */
+};
+
+/* Gets changes and samples in the order in which they happened. They last for the call. */
+struct source_sink {
+    void *context;
+    void (*change)(void *context, const struct change *change);
+    void (*sample)(void *context, const struct capture_sample *sample);
+};
+
+struct source_options {
+    uint64_t period;
+    bool was_named; /* by the user, who then accepts its risks */
+};
+
+struct source_type {
+    const char *name;
+    void *(*open)(const struct source_options *options, struct error *error);
+    void (*close)(void *self);
+
+    /* Changes are reported from `start` on, and samples only of processes that are watched. */
+    void (*start)(void *self);
+    void (*stop)(void *self);
+    bool (*watch)(void *self, pid_t pid, const struct capture_target *target);
+    void (*unwatch)(void *self, pid_t pid);
+    void (*teach_thread_state)(void *self, const struct capture_thread *thread, uint64_t state);
+
+    /* Readable when `drain` should not wait for its usual time. */
+    int (*urgent_fd)(void *self);
+    /* Returns whether it got through all there was; it takes a bounded time. */
+    bool (*drain)(void *self, const struct source_sink *sink);
+    uint64_t (*dropped)(void *self);
+    /* The name lasts until the next call. */
+    struct symbol (*find_kernel_symbol)(void *self, uint64_t address, uint64_t floor);
+};
+
+struct source {
+    const struct source_type *type;
+    void *self;
+};
+
+struct source_choice {
+    const char *name;
+    const struct source_type *type; /* NULL: the first that works */
+};
+
+extern const struct choices source_choices;
+
+/* `wanted` may be NULL, as for "auto". */
+int source_init(struct source *source, const struct source_type *wanted, uint64_t period,
+                struct error *error);
+void source_deinit(struct source *source);

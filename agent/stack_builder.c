@@ -1,0 +1,140 @@
+#include "agent/stack_builder.h"
+
+#include "agent/python/interleave.h"
+
+_Static_assert(CAPTURE_REGISTERS == REGISTER_COUNT, "BPF and the unwinder number registers alike");
+
+/* What is being added, from the innermost frame outwards. */
+struct mixing {
+    struct stack_builder *builder;
+    struct interpreter *interpreter;
+    const struct capture_sample *sample;
+    size_t python_count, python_added;
+};
+
+static void add_caller(struct stack_builder *builder, struct stack_frame frame)
+{
+    builder->frames[--builder->first] = frame;
+}
+
+static void add_marker(struct stack_builder *builder, enum ring_frame_kind kind)
+{
+    add_caller(builder, (struct stack_frame){.kind = kind});
+}
+
+static void add_native(struct stack_builder *builder, const struct native_frame *frame)
+{
+    if (!frame->module) {
+        add_marker(builder, frame->kind == NATIVE_GAP ? RING_FRAME_GAP : RING_FRAME_UNKNOWN);
+        return;
+    }
+    add_caller(builder, (struct stack_frame){
+                            .kind = RING_FRAME_NATIVE,
+                            .flags = frame->kind == NATIVE_REGION ? RING_NATIVE_REGION : 0,
+                            .module = &frame->module->described,
+                            .address = frame->address,
+                            .start = frame->start,
+                        });
+}
+
+static bool python_waits_for(const struct mixing *mixing, size_t holder)
+{
+    return mixing->python_added < mixing->python_count &&
+           mixing->builder->holders[mixing->python_added] == holder;
+}
+
+static void add_python_held_by(struct mixing *mixing, size_t holder)
+{
+    struct interpreter *interpreter = mixing->interpreter;
+    const struct native_stack *native = &mixing->builder->native;
+    bool holder_is_missing = holder == native->count || native->frames[holder].kind == NATIVE_GAP;
+    if (holder_is_missing && python_waits_for(mixing, holder))
+        add_marker(mixing->builder, RING_FRAME_GAP);
+    while (python_waits_for(mixing, holder)) {
+        const struct capture_python_frame *frame = &mixing->sample->python[mixing->python_added++];
+        struct python_code *code = python_codes_find(&interpreter->codes, &interpreter->memory, frame);
+        if (!code)
+            add_marker(mixing->builder, RING_FRAME_UNKNOWN);
+        else if (!code->is_hidden)
+            add_caller(mixing->builder, (struct stack_frame){.kind = RING_FRAME_PYTHON,
+                                                             .code = &code->described,
+                                                             .address = frame->instruction});
+    }
+}
+
+/* How many native frames are known to lie inside the outermost Python frame. */
+static size_t native_frames_inside(const struct mixing *mixing)
+{
+    const struct native_stack *native = &mixing->builder->native;
+    const uint16_t *holders = mixing->builder->holders;
+    size_t last = mixing->python_count - 1;
+    if (holders[last] < native->count || !native->reaches_root)
+        return holders[last];
+    /* The holder is somewhere among those after the last one that we could tell. */
+    while (last && holders[last] == native->count)
+        last--;
+    return holders[last] < native->count ? holders[last] + 1u : 0;
+}
+
+/* Returns whether the stack reaches its root. */
+static bool add_user_frames(struct mixing *mixing)
+{
+    const struct native_stack *native = &mixing->builder->native;
+    size_t last_holder = mixing->python_count ? mixing->builder->holders[mixing->python_count - 1] : 0;
+    /* Past the end of a Python chain that goes on, native frames alone would make a false root. */
+    bool python_ends_it = mixing->python_count &&
+                          (last_holder == native->count ||
+                           (mixing->sample->flags & (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN)));
+    size_t end = python_ends_it ? native_frames_inside(mixing) : native->count;
+    for (size_t i = 0; i < end; i++) {
+        add_python_held_by(mixing, i);
+        add_native(mixing->builder, &native->frames[i]);
+    }
+    add_python_held_by(mixing, last_holder);
+    return native->reaches_root && !python_ends_it;
+}
+
+static void unwind_sample(const struct mixing *mixing, struct address_space *space)
+{
+    const struct capture_sample *sample = mixing->sample;
+    enum python_linkage linkage = mixing->interpreter->runtime.layout.linkage;
+    struct unwind_input input = {
+        .space = space,
+        .registers.known = (1u << REGISTER_COUNT) - 1,
+        .stack = {sample->stack_address,
+                  {(const uint8_t *)sample + sample->stack_offset, sample->stack_size}},
+        .is_main_stack = sample->flags & CAPTURE_MAIN_STACK,
+        .live_address = mixing->python_count ? python_innermost_anchor(sample, linkage) : 0,
+        .trampoline = sample->trampoline,
+        .probes = sample->probes,
+        .probe_count = sample->probe_count,
+    };
+    memcpy(input.registers.value, sample->registers, sizeof(input.registers.value));
+    unwind(&input, &mixing->builder->native);
+}
+
+void stack_build(struct stack_builder *builder, struct address_space *space,
+                 struct interpreter *interpreter, const struct capture_sample *sample,
+                 struct stack_sample *stack)
+{
+    builder->first = STACK_FRAMES_MAX;
+    for (size_t i = 0; i < sample->kernel_count; i++)
+        add_caller(builder, (struct stack_frame){.kind = RING_FRAME_KERNEL,
+                                                 .address = sample->kernel[i] - (i > 0)});
+
+    bool reaches_root = sample->kernel_count > 0;
+    if (!(sample->flags & CAPTURE_NO_USER_STACK)) {
+        struct mixing mixing = {.builder = builder, .interpreter = interpreter, .sample = sample};
+        if (sample->python_epoch == interpreter->memory.target.python_epoch)
+            mixing.python_count = sample->python_count;
+        python_codes_trim(&interpreter->codes);
+        unwind_sample(&mixing, space);
+        if (mixing.python_count)
+            python_interleave(sample, &interpreter->runtime, &builder->native, builder->holders);
+        reaches_root = add_user_frames(&mixing);
+    }
+    if (!reaches_root)
+        add_marker(builder, RING_FRAME_TRUNCATED);
+    stack->frames = builder->frames + builder->first;
+    stack->count = STACK_FRAMES_MAX - builder->first;
+}

@@ -1,0 +1,22 @@
+/* Makes one stack of a captured sample: unwinds the native frames, sets the Python frames among
+ * them in true order, and adds the kernel's. The frames last until the next call. */
+#pragma once
+
+#include "agent/python/interpreter.h"
+#include "agent/unwind/unwinder.h"
+
+#define STACK_MARKERS_MAX 4
+#define STACK_FRAMES_MAX \
+    (NATIVE_FRAMES_MAX + CAPTURE_PYTHON_FRAMES + CAPTURE_KERNEL_FRAMES + STACK_MARKERS_MAX)
+
+struct stack_builder {
+    struct native_stack native;
+    uint16_t holders[CAPTURE_PYTHON_FRAMES];
+    struct stack_frame frames[STACK_FRAMES_MAX]; /* filled from the end */
+    size_t first;
+};
+
+/* Sets the frames and count of `stack`. */
+void stack_build(struct stack_builder *builder, struct address_space *space,
+                 struct interpreter *interpreter, const struct capture_sample *sample,
+                 struct stack_sample *stack);

@@ -1,0 +1,15 @@
+/* Finds a function's caller by playing the effects of a path through it on the sample's registers
+ * and stack. */
+#pragma once
+
+#include "agent/unwind/paths.h"
+#include "agent/unwind/stack_copy.h"
+
+/* Plays a path from where the callee stands through its return. */
+bool emulate_return(struct path path, const struct stack_copy *stack,
+                    const struct registers *callee, struct registers *caller);
+
+/* Plays a path from the function's entry, supposing that its return address lies at `slot`.
+ * Succeeds only if that arrives at the very frame that the callee has. */
+bool emulate_entry(struct path path, const struct stack_copy *stack, uint64_t slot,
+                   const struct registers *callee, struct registers *caller);

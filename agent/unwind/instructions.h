@@ -1,0 +1,14 @@
+/* Instructions of a module, by their address in it. */
+#pragma once
+
+#include "agent/process/module.h"
+#include "agent/unwind/machine.h"
+
+bool instruction_at(struct module *module, uint64_t address, struct instruction *instruction);
+
+/* The call that would return to `address`, if the bytes before it can be one. */
+bool instruction_call_before(struct module *module, uint64_t address, struct instruction *call);
+
+/* The first instruction at or after `*address` that is not padding. Updates the address. */
+bool instruction_after_padding(struct module *module, uint64_t *address,
+                               struct instruction *instruction);

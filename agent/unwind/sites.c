@@ -1,0 +1,154 @@
+#include "agent/unwind/sites.h"
+
+#include "agent/unwind/dwarf_frame.h"
+#include "agent/unwind/fde_index.h"
+#include "agent/unwind/instructions.h"
+#include "common/idmap.h"
+
+#include <dwarf.h>
+
+#define SITES_MAX 65536 /* then we start again; a training job needs a few thousand */
+
+static const uint8_t preserved[] = PRESERVED_REGISTERS;
+
+struct sites {
+    Dwarf_CFI *cfi;
+    struct fde_index functions;
+    struct idmap by_address;
+    ARRAY(struct site) known;
+};
+
+static struct sites *sites_of(struct module *module)
+{
+    if (!module->sites) {
+        module->sites = alloc_zeroed(sizeof(*module->sites));
+        if (module->elf) {
+            module->sites->cfi = dwarf_getcfi_elf(elf_file_handle(module->elf));
+            fde_index_init(&module->sites->functions, module->elf);
+        }
+    }
+    return module->sites;
+}
+
+void sites_destroy(struct sites *sites)
+{
+    if (!sites)
+        return;
+    dwarf_cfi_end(sites->cfi);
+    fde_index_deinit(&sites->functions);
+    idmap_deinit(&sites->by_address);
+    array_deinit(&sites->known);
+    free(sites);
+}
+
+/* Whether the register is untouched, or saved at a small offset from the CFA. */
+static bool simple_slot(Dwarf_Frame *frame, int number, int16_t *offset)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    *offset = 0;
+    if (dwarf_frame_register(frame, number, room, &ops, &count) != 0)
+        return false;
+    /* "Undefined" counts as untouched, since libdw's defaults say it of a preserved register. */
+    if (!count)
+        return true;
+    if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst)
+        return false;
+    *offset = (int16_t)ops[1].number;
+    return *offset == (int64_t)ops[1].number;
+}
+
+static bool has_no_return_address(Dwarf_Frame *frame)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    return dwarf_frame_register(frame, REGISTER_PC, room, &ops, &count) == 0 && !count && ops;
+}
+
+static bool simplify(Dwarf_Frame *frame, struct site *site)
+{
+    Dwarf_Op *ops;
+    size_t count;
+    int16_t return_slot;
+    if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx ||
+        ops->number >= REGISTER_COUNT || (int32_t)ops->number2 != (int64_t)ops->number2 ||
+        !simple_slot(frame, REGISTER_PC, &return_slot) || return_slot != -WORD)
+        return false;
+    site->cfa_register = ops->number;
+    site->cfa_offset = (int32_t)ops->number2;
+    for (size_t i = 0; i < PRESERVED_COUNT; i++)
+        if (!simple_slot(frame, preserved[i], &site->saved[i]))
+            return false;
+    return true;
+}
+
+static struct site look_up(const struct sites *sites, uint64_t address)
+{
+    uint64_t start, end;
+    if (!fde_index_find(&sites->functions, address, &start, &end))
+        return (struct site){0};
+    if (address >= end)
+        return (struct site){.start = end};
+    struct site site = {.start = start};
+    AUTO_FREE Dwarf_Frame *frame = NULL;
+    if (!sites->cfi || dwarf_cfi_addrframe(sites->cfi, address, &frame) != 0)
+        return site;
+
+    Dwarf_Addr row_start, row_end;
+    bool is_signal_frame;
+    dwarf_frame_info(frame, &row_start, &row_end, &is_signal_frame);
+    site.is_signal_frame = is_signal_frame;
+    site.rule = has_no_return_address(frame)                 ? RULE_ROOT
+                : !is_signal_frame && simplify(frame, &site) ? RULE_SIMPLE
+                                                             : RULE_GENERAL;
+    site.is_doubtful = site.rule == RULE_SIMPLE && site.cfa_register == REGISTER_SP &&
+                       site.cfa_offset == WORD && address != start && row_start <= start &&
+                       row_end >= end;
+    return site;
+}
+
+struct site site_at(struct module *module, uint64_t address)
+{
+    struct sites *sites = sites_of(module);
+    uint32_t id = idmap_get(&sites->by_address, address);
+    if (id)
+        return sites->known.items[id - 1];
+    if (sites->known.count == SITES_MAX) {
+        idmap_clear(&sites->by_address);
+        sites->known.count = 0;
+    }
+    struct site site = look_up(sites, address);
+    struct instruction call;
+    site.ends_call = instruction_call_before(module, address + 1, &call);
+    array_push(&sites->known, site);
+    idmap_put(&sites->by_address, address, sites->known.count);
+    return site;
+}
+
+bool site_starts_function(struct module *module, uint64_t address)
+{
+    uint64_t start, end;
+    return fde_index_find(&sites_of(module)->functions, address, &start, &end) && start == address;
+}
+
+bool site_unwind(const struct site *site, struct module *module, uint64_t address,
+                 const struct stack_copy *stack, const struct registers *callee,
+                 struct registers *caller)
+{
+    if (site->rule == RULE_GENERAL) {
+        AUTO_FREE Dwarf_Frame *frame = NULL;
+        return dwarf_cfi_addrframe(sites_of(module)->cfi, address, &frame) == 0 &&
+               dwarf_frame_apply(frame, stack, callee, caller);
+    }
+    if (site->rule != RULE_SIMPLE || !register_is_known(callee, site->cfa_register))
+        return false;
+    uint64_t cfa = callee->value[site->cfa_register] + site->cfa_offset;
+    *caller = *callee;
+    caller->known &= PRESERVED_MASK;
+    register_set(caller, REGISTER_SP, cfa);
+    register_load(caller, REGISTER_PC, stack, cfa - WORD);
+    for (size_t i = 0; i < PRESERVED_COUNT; i++)
+        if (site->saved[i])
+            register_load(caller, preserved[i], stack, cfa + site->saved[i]);
+    return true;
+}

@@ -1,0 +1,36 @@
+/* What `.eh_frame` says about each address of a module, looked up on first use and then kept.
+ * The module owns its sites. */
+#pragma once
+
+#include "agent/process/module.h"
+#include "agent/unwind/stack_copy.h"
+
+enum rule_kind {
+    RULE_NONE,    /* no unwind information */
+    RULE_SIMPLE,  /* the fields of the site say it all */
+    RULE_GENERAL, /* needs libdw at each use */
+    RULE_ROOT,    /* the thread began here */
+};
+
+struct site {
+    /* Of the function. Without a rule: of the stretch of code that has none. */
+    uint64_t start;
+    int32_t cfa_offset;
+    int16_t saved[PRESERVED_COUNT]; /* from the CFA; zero: still in its register */
+    uint8_t rule, cfa_register;
+    bool is_signal_frame : 1;
+    /* The function claims never to touch the stack. Assemblers say that of any function whose
+     * author wrote only the opening and closing directives. */
+    bool is_doubtful : 1;
+    bool ends_call : 1; /* the next address is one that a call returns to */
+};
+
+void sites_destroy(struct sites *sites);
+
+struct site site_at(struct module *module, uint64_t address);
+bool site_starts_function(struct module *module, uint64_t address);
+
+/* Applies the rule of the site at `address`. */
+bool site_unwind(const struct site *site, struct module *module, uint64_t address,
+                 const struct stack_copy *stack, const struct registers *callee,
+                 struct registers *caller);

@@ -1,0 +1,29 @@
+/* The bytes of a thread's stack as they were at a sample. */
+#pragma once
+
+#include "agent/unwind/machine.h"
+
+struct stack_copy {
+    uint64_t address;
+    struct span bytes;
+};
+
+static inline uint64_t stack_copy_end(const struct stack_copy *stack)
+{
+    return stack->address + stack->bytes.size;
+}
+
+static inline bool stack_copy_word(const struct stack_copy *stack, uint64_t address, uint64_t *word)
+{
+    struct cursor cursor = cursor_at(stack->bytes, address - stack->address);
+    *word = cursor_uint(&cursor, WORD);
+    return !cursor.failed;
+}
+
+/* Sets a register from the stack, or else makes it unknown. */
+static inline void register_load(struct registers *registers, unsigned number,
+                                 const struct stack_copy *stack, uint64_t address)
+{
+    registers->known &= ~(1u << number);
+    registers->known |= (unsigned)stack_copy_word(stack, address, &registers->value[number]) << number;
+}

@@ -1,0 +1,154 @@
+#include "agent/unwind/step.h"
+
+#include "agent/unwind/emulate.h"
+#include "agent/unwind/instructions.h"
+
+#define ROOT_SLACK 4096        /* how far below the main stack's top its root frame may begin */
+#define ENTRY_CANDIDATES_MAX 32
+
+static void undo_return_probe(const struct unwind_input *input, struct registers *registers)
+{
+    if (!input->probe_count || registers->value[REGISTER_PC] != input->trampoline)
+        return;
+    for (size_t i = 0; i < input->probe_count; i++)
+        if (input->probes[i].slot == registers->value[REGISTER_SP] - WORD)
+            registers->value[REGISTER_PC] = input->probes[i].address;
+}
+
+bool position_locate(const struct unwind_input *input, struct position *position)
+{
+    struct registers *registers = &position->registers;
+    position->module = NULL;
+    position->site = (struct site){0};
+    if (!register_is_known(registers, REGISTER_PC) || !register_is_known(registers, REGISTER_SP))
+        return false;
+    undo_return_probe(input, registers);
+    /* A call can be the last instruction of its function. */
+    uint64_t address = registers->value[REGISTER_PC] - registers->after_call;
+    const struct mapping *mapping = address_space_find(input->space, address);
+    if (!mapping)
+        return false;
+    if (!mapping->module->elf)
+        module_verify(mapping->module, input->space->round);
+    position->module = mapping->module;
+    position->bias = mapping->bias;
+    position->address = address - mapping->bias;
+    position->site = site_at(mapping->module, position->address);
+    return !registers->after_call || position->site.ends_call || position->site.is_signal_frame;
+}
+
+bool position_is_root(const struct unwind_input *input, const struct position *position)
+{
+    uint64_t sp = position->registers.value[REGISTER_SP], top = stack_copy_end(&input->stack);
+    if (position->site.rule == RULE_ROOT)
+        return !input->is_main_stack || sp + ROOT_SLACK >= top;
+    /* The dynamic loader's entry has no rules, but nothing can lie above it. */
+    return input->is_main_stack && position->module && position->site.rule == RULE_NONE && sp == top;
+}
+
+/* Whether the registers that a method found can be those of the callee's caller. */
+static bool accept(const struct unwind_input *input, const struct position *callee,
+                   struct position *caller)
+{
+    /* A signal interrupts anywhere, and its handler may run on another stack. Other callers lie
+     * above their callee, or level with one that holds its return address in a register. */
+    caller->registers.after_call = !callee->site.is_signal_frame;
+    uint64_t lowest = callee->registers.value[REGISTER_SP] + callee->registers.after_call;
+    if (caller->registers.after_call && caller->registers.value[REGISTER_SP] < lowest)
+        return false;
+    return position_locate(input, caller);
+}
+
+static bool step_by_rule(const struct unwind_input *input, const struct position *callee,
+                         struct position *caller)
+{
+    return site_unwind(&callee->site, callee->module, callee->address, &input->stack,
+                       &callee->registers, &caller->registers) &&
+           accept(input, callee, caller);
+}
+
+static uint64_t next_instruction(const struct position *position)
+{
+    return position->address + position->registers.after_call;
+}
+
+static bool step_by_return(const struct unwind_input *input, const struct position *callee,
+                           struct position *caller)
+{
+    struct path path;
+    return path_to_return(callee->module, next_instruction(callee), callee->registers.after_call, &path) &&
+           emulate_return(path, &input->stack, &callee->registers, &caller->registers) &&
+           accept(input, callee, caller);
+}
+
+uint64_t call_destination(const struct unwind_input *input, struct module *module, uint64_t bias,
+                          uint64_t address)
+{
+    struct instruction call, stub;
+    if (!instruction_call_before(module, address, &call) || call.target_kind == TARGET_UNKNOWN)
+        return 0;
+    if (call.target_kind == TARGET_POINTER)
+        return memory_word(input->space->pid, bias + call.target);
+    bool decoded = instruction_at(module, call.target, &stub);
+    if (decoded && stub.flow == FLOW_ENTRY)
+        decoded = instruction_at(module, call.target + stub.length, &stub);
+    if (decoded && stub.flow == FLOW_RETURN && stub.target_kind == TARGET_POINTER)
+        return memory_word(input->space->pid, bias + stub.target);
+    return bias + call.target;
+}
+
+/* Where the callee would have been entered, had this candidate called it. */
+static bool entry_from(const struct unwind_input *input, const struct position *callee,
+                       const struct position *candidate, uint64_t *entry)
+{
+    uint64_t destination =
+        call_destination(input, candidate->module, candidate->bias, next_instruction(candidate));
+    if (!destination) {
+        struct instruction first;
+        *entry = callee->site.start;
+        return instruction_after_padding(callee->module, entry, &first);
+    }
+    const struct mapping *mapping = address_space_find(input->space, destination);
+    *entry = destination - callee->bias;
+    return mapping && mapping->module == callee->module;
+}
+
+/* For a function with no way to a return. Of the return addresses above it, the true one is that
+ * whose call, and the prologue which follows, lead to exactly this frame. */
+static bool step_by_entry(const struct unwind_input *input, const struct position *callee,
+                          struct position *caller)
+{
+    struct position candidate = {.registers.after_call = true};
+    uint64_t slot = callee->registers.value[REGISTER_SP], word, entry;
+    for (int tried = 0; tried < ENTRY_CANDIDATES_MAX && stack_copy_word(&input->stack, slot, &word);
+         slot += WORD) {
+        register_set(&candidate.registers, REGISTER_PC, word);
+        register_set(&candidate.registers, REGISTER_SP, slot + WORD);
+        if (!position_locate(input, &candidate))
+            continue;
+        tried++;
+        struct path path;
+        if (entry_from(input, callee, &candidate, &entry) &&
+            path_between(callee->module, entry, next_instruction(callee), &path) &&
+            emulate_entry(path, &input->stack, slot, &callee->registers, &caller->registers) &&
+            accept(input, callee, caller))
+            return true;
+    }
+    return false;
+}
+
+bool position_step(const struct unwind_input *input, const struct position *callee,
+                   struct position *caller)
+{
+    if (!callee->module)
+        return false;
+    if (callee->site.is_doubtful) {
+        /* The rule comes last, for a true leaf that neither of the others can follow. */
+        return step_by_return(input, callee, caller) || step_by_entry(input, callee, caller) ||
+               step_by_rule(input, callee, caller);
+    }
+    if (step_by_rule(input, callee, caller))
+        return true;
+    return !callee->site.is_signal_frame &&
+           (step_by_return(input, callee, caller) || step_by_entry(input, callee, caller));
+}

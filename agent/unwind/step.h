@@ -1,0 +1,25 @@
+/* One step from a frame to its caller, by the methods that give an exact answer. */
+#pragma once
+
+#include "agent/unwind/sites.h"
+#include "agent/unwind/unwinder.h"
+
+/* A frame, and what is known of the code that it stands in. */
+struct position {
+    struct registers registers;
+    struct module *module; /* NULL outside any code that we know of */
+    uint64_t bias, address;
+    struct site site;
+};
+
+/* Fills in the rest from the registers. For a return address, also checks that it can be one. */
+bool position_locate(const struct unwind_input *input, struct position *position);
+bool position_is_root(const struct unwind_input *input, const struct position *position);
+
+bool position_step(const struct unwind_input *input, const struct position *callee,
+                   struct position *caller);
+
+/* Where the call that returns to `address` in a module leads, through any PLT stub. Zero if the
+ * instruction alone does not tell. */
+uint64_t call_destination(const struct unwind_input *input, struct module *module, uint64_t bias,
+                          uint64_t address);

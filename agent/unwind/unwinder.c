@@ -1,0 +1,120 @@
+#include "agent/unwind/unwinder.h"
+
+#include "agent/unwind/step.h"
+
+#define RESUME_ATTEMPTS_MAX 48
+/* The root and the C library's start-up frames each call the next only once, so no earlier callee
+ * of theirs can have left frames behind. That vouches for as many frames as this. */
+#define START_UP_FRAMES 3
+
+static void add_frame(struct native_stack *stack, const struct position *position)
+{
+    const struct site *site = &position->site;
+    /* A signal frame's rules begin a byte early, for the sake of unwinders that look there. */
+    uint64_t address = position->address + (site->is_signal_frame && position->registers.after_call);
+    stack->frames[stack->count++] = (struct native_frame){
+        .kind = !position->module         ? NATIVE_UNKNOWN
+                : site->rule == RULE_NONE ? NATIVE_REGION
+                                          : NATIVE_FUNCTION,
+        .module = position->module,
+        .address = address,
+        .start = site->is_signal_frame ? address : site->start,
+        .bias = position->bias,
+        .sp = position->registers.value[REGISTER_SP],
+    };
+}
+
+/* Adds frames for as long as each step is exact, and leaves `position` at the last one. */
+static bool walk(const struct unwind_input *input, struct position *position,
+                 struct native_stack *stack)
+{
+    struct position other, *callee = position, *caller = &other;
+    bool at_root = false;
+    while (stack->count < NATIVE_FRAMES_MAX) {
+        add_frame(stack, callee);
+        at_root = position_is_root(input, callee);
+        if (at_root || !position_step(input, callee, caller))
+            break;
+        struct position *done = callee;
+        callee = caller;
+        caller = done;
+    }
+    *position = *callee;
+    return at_root;
+}
+
+static bool calls_directly(const struct unwind_input *input, const struct native_frame *caller,
+                           const struct native_frame *callee)
+{
+    return callee->kind == NATIVE_FUNCTION &&
+           call_destination(input, caller->module, caller->bias, caller->address + 1) ==
+               callee->bias + callee->start;
+}
+
+static bool holds_live_address(const struct unwind_input *input, const struct native_frame *frame)
+{
+    return (frame->module->described.flags & RING_MODULE_INTERPRETER) &&
+           frame[0].sp <= input->live_address && input->live_address < frame[1].sp;
+}
+
+static bool is_start_up(const struct native_stack *stack, size_t index)
+{
+    const struct native_frame *frames = stack->frames;
+    size_t root = stack->count - 1;
+    return index == root ||
+           (root - index < START_UP_FRAMES && frames[index].module == frames[root - 1].module);
+}
+
+/* The frames from `first` on began at a guess and reached the root. Their inner end may be the
+ * remains of calls that have returned. Returns the innermost frame that is sure to be running. */
+static size_t first_certain(const struct unwind_input *input, const struct native_stack *stack,
+                            size_t first)
+{
+    const struct native_frame *frames = stack->frames;
+    size_t certain = first;
+    while (certain < stack->count - 1 && !holds_live_address(input, &frames[certain]))
+        certain++;
+    while (certain > first && (calls_directly(input, &frames[certain], &frames[certain - 1]) ||
+                               is_start_up(stack, certain)))
+        certain--;
+    return certain;
+}
+
+/* The last resort: looks above a frame that we cannot leave for a return address that leads to the
+ * root, and keeps what is certain of that chain, after a gap. */
+static bool resume(const struct unwind_input *input, const struct registers *stuck,
+                   struct native_stack *stack)
+{
+    size_t gap = stack->count, first = gap + 1;
+    uint64_t slot = stuck->value[REGISTER_SP], word;
+    for (int tried = 0; first < NATIVE_FRAMES_MAX && tried < RESUME_ATTEMPTS_MAX &&
+                        stack_copy_word(&input->stack, slot, &word);
+         slot += WORD) {
+        struct position guess = {.registers.after_call = true};
+        register_set(&guess.registers, REGISTER_PC, word);
+        register_set(&guess.registers, REGISTER_SP, slot + WORD);
+        /* Where code keeps frame pointers, the caller's lies just below its return address. */
+        register_load(&guess.registers, REGISTER_FP, &input->stack, slot - WORD);
+        if (!position_locate(input, &guess))
+            continue;
+        tried++;
+        stack->count = first;
+        if (!walk(input, &guess, stack))
+            continue;
+        size_t certain = first_certain(input, stack, first), kept = stack->count - certain;
+        memmove(&stack->frames[first], &stack->frames[certain], kept * sizeof(stack->frames[0]));
+        stack->frames[gap] = (struct native_frame){.kind = NATIVE_GAP, .sp = stuck->value[REGISTER_SP]};
+        stack->count = first + kept;
+        return true;
+    }
+    stack->count = gap;
+    return false;
+}
+
+void unwind(const struct unwind_input *input, struct native_stack *stack)
+{
+    struct position position = {.registers = input->registers};
+    position_locate(input, &position);
+    stack->count = 0;
+    stack->reaches_root = walk(input, &position, stack) || resume(input, &position.registers, stack);
+}

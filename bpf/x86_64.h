@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Registers and threads on x86-64. Included by kernel.h. */
+#pragma once
+
+#define STACK_POINTER 7
+#define RED_ZONE 128 /* bytes below the stack pointer that a function may use */
+
+struct pt_regs {
+    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+    unsigned long ip, cs, flags, sp, ss;
+}; /* part of the kernel's ABI, so not relocated */
+
+struct thread_struct {
+    unsigned long fsbase;
+} RELOCATED;
+
+/* In glibc and musl this is also the pthread id, and lies just above the thread's stack. */
+#define THREAD_POINTER(task) ((task)->thread.fsbase)
+
+static __always_inline bool registers_are_in_kernel(const struct pt_regs *regs)
+{
+    return (regs->cs & 3) == 0;
+}
+
+static __always_inline void registers_to_dwarf(const struct pt_regs *regs, __u64 *out)
+{
+    out[0] = regs->ax;
+    out[1] = regs->dx;
+    out[2] = regs->cx;
+    out[3] = regs->bx;
+    out[4] = regs->si;
+    out[5] = regs->di;
+    out[6] = regs->bp;
+    out[7] = regs->sp;
+    out[8] = regs->r8;
+    out[9] = regs->r9;
+    out[10] = regs->r10;
+    out[11] = regs->r11;
+    out[12] = regs->r12;
+    out[13] = regs->r13;
+    out[14] = regs->r14;
+    out[15] = regs->r15;
+    out[16] = regs->ip;
+}

@@ -1,0 +1,70 @@
+#include "common/file_map.h"
+
+#include "common/alloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* For the signal handler, which only ever interrupts a reader of one of them. */
+static ARRAY(struct span) mappings;
+static size_t page_size;
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
+    array_each (mapping, &mappings) {
+        bool inside = (uintptr_t)info->si_addr - (uintptr_t)mapping->data < mapping->size;
+        if (inside && mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+                           0) != MAP_FAILED)
+            return;
+    }
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+struct span file_map(int fd, size_t size)
+{
+    void *data = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (data == MAP_FAILED)
+        return (struct span){0};
+    if (!mappings.count) {
+        page_size = sysconf(_SC_PAGESIZE);
+        sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+                  NULL);
+    }
+    struct span mapping = {data, size};
+    array_push(&mappings, mapping);
+    return mapping;
+}
+
+void file_unmap(struct span mapping)
+{
+    array_each (known, &mappings) {
+        if (known->data == mapping.data) {
+            *known = mappings.items[--mappings.count];
+            munmap((void *)mapping.data, mapping.size);
+            return;
+        }
+    }
+}
+
+int file_open_regular(int directory, const char *path, int flags)
+{
+    AUTO_CLOSE int handle = openat(directory, path, O_PATH | O_CLOEXEC | (flags & O_NOFOLLOW));
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) < 0)
+        return -1;
+    if (!S_ISREG(status.st_mode)) {
+        errno = EINVAL;
+        return -1;
+    }
+    char link[32];
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+    return open(link, O_CLOEXEC | O_NONBLOCK | (flags & ~O_NOFOLLOW));
+}

@@ -1,0 +1,200 @@
+#include "common/text.h"
+
+#include "common/alloc.h"
+#include "common/clock.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+void text_add_utf8(struct buffer *out, uint32_t code_point)
+{
+    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
+    unsigned more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    uint8_t bytes[4] = {lead[more] | (uint8_t)(code_point >> (6 * more))};
+    for (unsigned i = 1; i <= more; i++)
+        bytes[i] = 0x80 | ((code_point >> (6 * (more - i))) & 0x3f);
+    buffer_add(out, bytes, more + 1);
+}
+
+uint32_t text_take_utf8(struct cursor *cursor)
+{
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    uint32_t lead = cursor_uint(cursor, 1);
+    if (lead < 0x80)
+        return lead;
+    if (lead < 0xc0 || lead > 0xf4)
+        return TEXT_MALFORMED;
+
+    unsigned more = 1 + (lead >= 0xe0) + (lead >= 0xf0);
+    uint32_t code_point = lead & (0x3f >> more);
+    struct cursor rest = *cursor;
+    for (unsigned i = 0; i < more; i++) {
+        uint32_t byte = cursor_uint(&rest, 1);
+        if ((byte & 0xc0) != 0x80)
+            return TEXT_MALFORMED;
+        code_point = code_point << 6 | (byte & 0x3f);
+    }
+    bool surrogate = code_point >= 0xd800 && code_point < 0xe000;
+    if (code_point < least[more] || code_point > 0x10ffff || surrogate)
+        return TEXT_MALFORMED;
+    *cursor = rest;
+    return code_point;
+}
+
+static bool is_control(uint32_t code_point)
+{
+    return code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0);
+}
+
+/* Line and paragraph separators, and the marks that change the direction of what follows. */
+static bool moves_text(uint32_t code_point)
+{
+    return (code_point >= 0x2028 && code_point <= 0x202e) ||
+           (code_point >= 0x2066 && code_point <= 0x2069);
+}
+
+void text_add_clean(struct buffer *out, struct span bytes)
+{
+    struct cursor cursor = cursor_over(bytes);
+    while (cursor.left) {
+        const uint8_t *start = cursor.at;
+        uint32_t code_point = text_take_utf8(&cursor);
+        if (code_point == TEXT_MALFORMED)
+            buffer_printf(out, "\\x%02x", *start);
+        else if (is_control(code_point))
+            buffer_printf(out, "\\x%02x", code_point);
+        else if (moves_text(code_point))
+            buffer_printf(out, "\\u%04x", code_point);
+        else
+            buffer_add(out, start, cursor.at - start);
+    }
+}
+
+char *text_clean(struct span bytes)
+{
+    struct buffer out = {0};
+    text_add_clean(&out, bytes);
+    return buffer_release(&out);
+}
+
+const char *text_basename(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+struct short_text text_count(uint64_t count)
+{
+    char digits[24];
+    int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+    struct short_text out = {0};
+    char *at = out.text;
+    for (int i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            *at++ = ',';
+        *at++ = digits[i];
+    }
+    return out;
+}
+
+struct short_text text_size(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    unsigned unit = 0;
+    while (unit + 1 < COUNT_OF(units) && bytes >> (10 * (unit + 1)))
+        unit++;
+    uint64_t one = (uint64_t)1 << (10 * unit);
+    struct short_text out;
+    snprintf(out.text, sizeof(out.text), "%.*f %s", bytes % one != 0, (double)bytes / (double)one,
+             units[unit]);
+    return out;
+}
+
+struct short_text text_duration(uint64_t ns)
+{
+    struct short_text out;
+    unsigned long seconds = ns / SECOND;
+    if (seconds < 60)
+        snprintf(out.text, sizeof(out.text), "%.*fs", seconds < 10 ? 2 : 1, (double)ns / 1e9);
+    else if (seconds < 3600)
+        snprintf(out.text, sizeof(out.text), "%lum%02lus", seconds / 60, seconds % 60);
+    else
+        snprintf(out.text, sizeof(out.text), "%luh%02lum", seconds / 3600, seconds / 60 % 60);
+    return out;
+}
+
+struct short_text text_percent(double share)
+{
+    if (share > 0 && share < 0.0005)
+        return (struct short_text){"<0.1%"};
+    if (share < 1 && share > 0.999)
+        share = 0.999;
+    struct short_text out;
+    snprintf(out.text, sizeof(out.text), "%.1f%%", share * 100);
+    return out;
+}
+
+int text_parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
+                      struct error *error)
+{
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || errno || *number < least || *number > most)
+        return error_set(error, "'%s' is not a whole number from %" PRIu64 " to %" PRIu64, text,
+                         least, most);
+    return 0;
+}
+
+struct unit {
+    const char *suffix;
+    uint64_t scale;
+};
+
+/* A decimal number and one of the units, which end with an empty entry. */
+static bool parse_scaled(const char *text, const struct unit *units, uint64_t *result)
+{
+    char *end;
+    double number = strtod(text, &end);
+    if (end == text || end != text + strspn(text, "0123456789."))
+        return false;
+    for (; units->suffix; units++) {
+        double scaled = number * (double)units->scale + 0.5;
+        if (strcasecmp(end, units->suffix) == 0 && scaled < 0x1p62) {
+            *result = (uint64_t)scaled;
+            return true;
+        }
+    }
+    return false;
+}
+
+int text_parse_duration(const char *text, uint64_t *ns, struct error *error)
+{
+    static const struct unit units[] = {
+        {"", SECOND},       {"ms", MILLISECOND},  {"s", SECOND},
+        {"m", 60 * SECOND}, {"h", 3600 * SECOND}, {0},
+    };
+    if (!parse_scaled(text, units, ns))
+        return error_set(error, "'%s' is not a time; write it like 500ms, 30s, 5m or 2h", text);
+    return 0;
+}
+
+int text_parse_size(const char *text, uint64_t *bytes, struct error *error)
+{
+    static const struct unit units[] = {
+        {"", 1},        {"K", 1 << 10},   {"KB", 1 << 10}, {"KiB", 1 << 10},
+        {"M", 1 << 20}, {"MB", 1 << 20},  {"MiB", 1 << 20}, {"G", 1 << 30},
+        {"GB", 1 << 30}, {"GiB", 1 << 30}, {0},
+    };
+    if (!parse_scaled(text, units, bytes))
+        return error_set(error, "'%s' is not a size; write it like 64K, 16M or 16MiB", text);
+    return 0;
+}

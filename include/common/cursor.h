@@ -1,0 +1,101 @@
+/* The one way to read foreign bytes. A read past the end gives zero and sets `failed`, which
+ * stays set, so a parser checks once when it has read all it needs. A cursor owns nothing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct span {
+    const uint8_t *data;
+    size_t size;
+};
+
+struct cursor {
+    const uint8_t *at;
+    size_t left;
+    bool failed;
+};
+
+static inline struct span span_of_string(const char *text)
+{
+    return (struct span){(const uint8_t *)text, text ? strlen(text) : 0};
+}
+
+static inline struct cursor cursor_over(struct span bytes)
+{
+    return (struct cursor){bytes.data, bytes.size, false};
+}
+
+static inline struct span cursor_take(struct cursor *cursor, uint64_t size)
+{
+    if (size > cursor->left) {
+        cursor->failed = true;
+        cursor->left = 0;
+        return (struct span){0};
+    }
+    struct span taken = {cursor->at, size};
+    if (size) {
+        cursor->at += size;
+        cursor->left -= size;
+    }
+    return taken;
+}
+
+static inline struct cursor cursor_at(struct span bytes, uint64_t offset)
+{
+    struct cursor cursor = cursor_over(bytes);
+    cursor_take(&cursor, offset);
+    return cursor;
+}
+
+/* A little-endian integer of 1 to 8 bytes. */
+static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
+{
+    uint64_t value = 0;
+    struct span bytes = cursor_take(cursor, size);
+    if (bytes.size)
+        memcpy(&value, bytes.data, size);
+    return value;
+}
+
+/* The same at a fixed place; zero when that lies outside. */
+static inline uint64_t span_uint(struct span bytes, uint64_t offset, size_t size)
+{
+    struct cursor cursor = cursor_at(bytes, offset);
+    return cursor_uint(&cursor, size);
+}
+
+/* Unsigned LEB128. */
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint64_t byte = cursor_uint(cursor, 1);
+        value |= (byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    cursor->failed = true;
+    return 0;
+}
+
+static inline int64_t cursor_zigzag(struct cursor *cursor)
+{
+    uint64_t value = cursor_varint(cursor);
+    return (int64_t)((value >> 1) ^ -(value & 1));
+}
+
+/* A varint length, then that many bytes. */
+static inline struct span cursor_blob(struct cursor *cursor)
+{
+    return cursor_take(cursor, cursor_varint(cursor));
+}
+
+/* A NUL-terminated string, or NULL if the bytes end first. */
+static inline const char *cursor_string(struct cursor *cursor)
+{
+    size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;
+    return (const char *)cursor_take(cursor, length + 1).data;
+}

@@ -1,0 +1,35 @@
+/* Text for people: foreign names made harmless, and counts, sizes and times both ways. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+/* Appends `bytes` as valid UTF-8 that is only text: malformed bytes, control characters and
+ * marks that reorder or break a line become visible escapes such as \x1b. */
+void text_add_clean(struct buffer *out, struct span bytes);
+/* The same as a new string. */
+char *text_clean(struct span bytes);
+
+void text_add_utf8(struct buffer *out, uint32_t code_point);
+/* Takes one character; for a malformed sequence takes one byte and returns TEXT_MALFORMED. */
+uint32_t text_take_utf8(struct cursor *cursor);
+#define TEXT_MALFORMED UINT32_MAX
+
+const char *text_basename(const char *path);
+bool text_starts_with(const char *text, const char *prefix);
+
+/* Returned by value, so that it can be used in place: printf("%s", text_count(n).text). */
+struct short_text {
+    char text[32];
+};
+
+struct short_text text_count(uint64_t count);   /* 1,234,567 */
+struct short_text text_size(uint64_t bytes);    /* 1.5 MiB */
+struct short_text text_duration(uint64_t ns);   /* 0.25 s, 3m07s, 2h05m */
+/* 12.3%. Never rounds to 0.0% or 100.0% what is not quite that. */
+struct short_text text_percent(double share);
+
+int text_parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
+                      struct error *error);
+int text_parse_duration(const char *text, uint64_t *ns, struct error *error);
+int text_parse_size(const char *text, uint64_t *bytes, struct error *error);

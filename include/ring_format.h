@@ -1,0 +1,148 @@
+/* The ring: the contract between profagent and profview, described in docs/ring-format.md.
+ * Released numbers and layouts never change; new fields and records are added at the end. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RING_MAGIC "PROFRING"
+#define RING_VERSION 1
+#define RING_HEADER_SIZE 4096
+#define RING_CHUNK_SIZE_MIN 4096
+#define RING_CHUNK_SIZE_MAX (64u << 20)
+
+enum ring_event {
+    RING_EVENT_CPU = 1 << 0,
+};
+
+enum ring_end {
+    RING_END_NONE = 0,
+    RING_END_JOB = 1,      /* every profiled process ended */
+    RING_END_DURATION = 2, /* --duration ran out */
+    RING_END_SIGNAL = 3,   /* the agent was asked to stop */
+};
+
+struct ring_header {
+    /* Fixed before the file appears. Strings are padded with NULs and may fill their field. */
+    char magic[8];
+    uint32_t version;
+    uint32_t header_size;
+    uint32_t chunk_size;
+    uint32_t chunk_count;
+    uint64_t run_id;
+    uint64_t anchor_monotonic; /* one instant on both clocks, in nanoseconds */
+    uint64_t anchor_realtime;
+    uint64_t period;           /* nominal nanoseconds between samples */
+    uint32_t events;           /* enum ring_event */
+    uint32_t agent_pid;
+    uint32_t first_pid;
+    uint32_t reserved_fixed[15];
+    char source[16];
+    char host[112];
+    char command[256];
+
+    /* Changed while the agent runs; use the accessors below. */
+    uint64_t head;   /* stream position after the last published record */
+    uint64_t oldest; /* stream position of the oldest chunk that is still whole */
+    uint64_t heartbeat;
+    uint64_t sampling_since; /* zero until sampling starts */
+    uint64_t end;            /* enum ring_end */
+    uint64_t dropped;        /* samples taken but never written */
+};
+
+_Static_assert(sizeof(struct ring_header) == 560, "the header's layout is part of the format");
+
+enum ring_record {
+    RING_RECORD_END_OF_CHUNK = 0, /* a lone byte, without a length */
+    RING_RECORD_CHUNK = 1,
+    RING_RECORD_PROCESS = 2,
+    RING_RECORD_THREAD = 3,
+    RING_RECORD_MODULE = 4,
+    RING_RECORD_SYMBOL = 5,
+    RING_RECORD_CODE = 6,
+    RING_RECORD_FRAME = 7,
+    RING_RECORD_NODES = 8,
+    RING_RECORD_SAMPLE = 9,
+};
+
+enum ring_frame_kind {
+    RING_FRAME_UNKNOWN = 0,
+    RING_FRAME_GAP = 1,
+    RING_FRAME_TRUNCATED = 2,
+    RING_FRAME_NATIVE = 3,
+    RING_FRAME_PYTHON = 4,
+    RING_FRAME_KERNEL = 5,
+};
+
+enum ring_native_flag {
+    /* The frame's start is that of a stretch of code which may hold several functions. */
+    RING_NATIVE_REGION = 1 << 0,
+};
+
+enum ring_module_flag {
+    RING_MODULE_NO_FILE = 1 << 0,     /* never open its path; any names are in the ring */
+    RING_MODULE_INTERPRETER = 1 << 1, /* holds a Python runtime whose frames are read */
+};
+
+enum ring_line_table {
+    RING_LINES_PYTHON_310 = 1,
+    RING_LINES_PYTHON_311 = 2, /* and later */
+};
+
+/* For the fields that stand alone: counters and times that order nothing else. */
+static inline uint64_t ring_load(const uint64_t *field)
+{
+    return __atomic_load_n(field, __ATOMIC_RELAXED);
+}
+
+#define ring_store(field, value) __atomic_store_n(field, value, __ATOMIC_RELAXED)
+
+/* Writer, before it reuses a chunk. The fence keeps the new bytes from becoming visible before
+ * the news that the old ones are gone. */
+static inline void ring_retire(struct ring_header *header, uint64_t oldest)
+{
+    ring_store(&header->oldest, oldest);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+/* Writer, after whole records. Whoever sees this head sees the bytes before it. */
+static inline void ring_publish(struct ring_header *header, uint64_t head)
+{
+    __atomic_store_n(&header->head, head, __ATOMIC_RELEASE);
+}
+
+/* Reader, before it copies. */
+static inline uint64_t ring_head(const struct ring_header *header)
+{
+    return __atomic_load_n(&header->head, __ATOMIC_ACQUIRE);
+}
+
+/* Reader, after it has copied from `position` on. If the copy saw any byte of a newer chunk, the
+ * fence pairs with the one in ring_retire, and this sees the newer `oldest`. */
+static inline bool ring_copy_is_whole(const struct ring_header *header, uint64_t position)
+{
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return ring_load(&header->oldest) <= position;
+}
+
+/* Writer, last of all. Whoever sees the end sees the final head and counters. */
+static inline void ring_finish(struct ring_header *header, enum ring_end end)
+{
+    __atomic_store_n(&header->end, end, __ATOMIC_RELEASE);
+}
+
+static inline uint64_t ring_end_of(const struct ring_header *header)
+{
+    return __atomic_load_n(&header->end, __ATOMIC_ACQUIRE);
+}
+
+/* Where a stream position lies in the file. */
+static inline uint64_t ring_file_offset(const struct ring_header *header, uint64_t position)
+{
+    return header->header_size + position % ((uint64_t)header->chunk_size * header->chunk_count);
+}
+
+static inline uint64_t ring_file_size(const struct ring_header *header)
+{
+    return header->header_size + (uint64_t)header->chunk_size * header->chunk_count;
+}

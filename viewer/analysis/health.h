@@ -1,0 +1,40 @@
+/* How a run is going, and how far its profile can be trusted. */
+#pragma once
+
+#include "common/text.h"
+#include "viewer/ring/feed.h"
+
+struct health {
+    enum ring_state state;
+    const char *story; /* the state in a few words, and why the run ended if it has */
+    double rate;
+    uint64_t elapsed; /* since sampling began */
+    struct profile_totals totals;
+    uint64_t dropped;     /* the agent could not keep up */
+    uint64_t overwritten; /* the ring had moved on before we read them */
+    uint64_t bytes_written;
+    bool is_damaged;
+};
+
+struct health health_of(const struct feed *feed);
+
+static inline uint64_t health_lost(const struct health *health)
+{
+    return health->dropped + health->overwritten;
+}
+
+static inline double share_of(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static inline double health_complete(const struct health *health)
+{
+    return share_of(health->totals.samples - health->totals.truncated, health->totals.samples);
+}
+
+/* "1,234 samples in 12.5s at 99 Hz, 99.9% complete, 0 lost" */
+void health_add_summary(const struct health *health, struct buffer *out);
+
+/* A string field of a ring's header, safe to show. The caller frees it. */
+#define HEADER_TEXT(field) text_clean((struct span){(const uint8_t *)(field), strnlen(field, sizeof(field))})

@@ -1,0 +1,87 @@
+/* One line a stack: process;thread;outermost;...;innermost COUNT */
+#include "viewer/export/export.h"
+
+#include <inttypes.h>
+
+struct line {
+    char *text;
+    uint64_t weight;
+};
+
+/* A semicolon would split the name in two. */
+static void add_field(struct buffer *line, const char *name)
+{
+    if (line->size)
+        buffer_add_string(line, ";");
+    for (size_t length; *name; name += length + (name[length] == ';')) {
+        length = strcspn(name, ";");
+        buffer_add(line, name, length);
+        if (name[length])
+            buffer_add_string(line, "\\x3b");
+    }
+}
+
+static void add_task(struct buffer *line, const struct profile *profile, uint32_t name, uint32_t number)
+{
+    AUTO_FREE char *clean = text_clean(profile->strings.items[name]);
+    AUTO_FREE char *label = alloc_printf("%s (%u)", clean, number);
+    add_field(line, label);
+}
+
+static char *line_text(const struct call_tree *tree, uint32_t thread_id, uint32_t innermost)
+{
+    const struct profile *profile = tree->profile;
+    const struct profile_thread *thread = &profile->threads.items[thread_id];
+    const struct profile_process *process = &profile->processes.items[thread->process];
+    struct buffer line = {0};
+    add_task(&line, profile, process->name, process->pid);
+    add_task(&line, profile, thread->name, thread->tid);
+
+    ARRAY(uint32_t) frames = {0};
+    for (uint32_t call = innermost; call != CALL_ROOT; call = tree->calls.items[call].parent)
+        array_push(&frames, tree->calls.items[call].frame);
+    while (frames.count)
+        add_field(&line, names_frame(tree->names, frames.items[--frames.count]));
+    array_deinit(&frames);
+    return buffer_release(&line);
+}
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(((const struct line *)left)->text, ((const struct line *)right)->text);
+}
+
+void folded_write(struct study *study, FILE *out)
+{
+    const struct profile *profile = &study->feed->profile;
+    struct call_tree tree;
+    call_tree_init(&tree, profile, study->names, (struct call_tree_options){study->all_frames, .by_line = true});
+    ARRAY(struct line) lines = {0};
+    struct idmap line_ids = {0};
+    array_each (stack, &profile->stacks) {
+        if (!stack->weight)
+            continue;
+        uint32_t call = call_tree_place(&tree, stack->node);
+        uint64_t key = key_of_pair(stack->thread, call);
+        if (!idmap_get(&line_ids, key)) {
+            array_push(&lines, (struct line){line_text(&tree, stack->thread, call), 0});
+            idmap_put(&line_ids, key, lines.count);
+        }
+        lines.items[idmap_get(&line_ids, key) - 1].weight += stack->weight;
+    }
+
+    /* Different instructions of a line, and different overloads, read the same. */
+    array_sort(&lines, by_text);
+    uint64_t period = study->feed->reader.fixed.period, weight = 0;
+    array_each (line, &lines) {
+        weight += line->weight;
+        if (line == &lines.items[lines.count - 1] || by_text(line, line + 1) != 0) {
+            fprintf(out, "%s %" PRIu64 "\n", line->text, (weight + period / 2) / period);
+            weight = 0;
+        }
+        free(line->text);
+    }
+    array_deinit(&lines);
+    idmap_deinit(&line_ids);
+    call_tree_deinit(&tree);
+}

@@ -1,0 +1,98 @@
+/* Everything read so far, with each thing stored once however many chunks define it. Names stay
+ * raw here. Ids index the arrays and never change; id zero of each is a blank. */
+#pragma once
+
+#include "common/alloc.h"
+#include "common/idmap.h"
+#include "ring_format.h"
+
+struct profile_process {
+    uint32_t pid, python_version;
+    uint32_t name, command; /* strings */
+};
+
+struct profile_thread {
+    uint32_t process, tid;
+    uint32_t name;
+};
+
+struct profile_module {
+    uint64_t file_size, file_time, base;
+    uint64_t flags; /* enum ring_module_flag */
+    uint32_t path, build_id;
+};
+
+struct profile_code {
+    uint32_t line_format, first_line;
+    uint32_t lines;
+};
+
+struct profile_function {
+    uint64_t start;  /* native: its address in the module; Python: its first line */
+    uint32_t place;  /* native: the module; Python: the file's name */
+    uint32_t name;   /* zero if the ring does not hold it */
+    uint32_t kind;   /* enum ring_frame_kind */
+    uint32_t is_region; /* it may stand for several functions, which only symbols tell apart */
+};
+
+struct profile_frame {
+    uint64_t offset; /* from the function's start; for Python, plus one */
+    uint32_t function, code;
+};
+
+enum stack_trait {
+    STACK_TRUNCATED = 1 << 0,
+    STACK_HAS_GAP = 1 << 1,
+};
+
+/* Of a prefix tree of stacks. A parent's id is lower than its children's. */
+struct profile_node {
+    uint32_t parent, frame;
+    uint32_t traits;
+    uint64_t weight; /* nanoseconds, of the samples that end here */
+};
+
+struct profile_stack {
+    uint32_t thread, node;
+    uint64_t weight;
+};
+
+struct profile_totals {
+    uint64_t samples, truncated, with_gap;
+    uint64_t weight;
+};
+
+struct profile {
+    ARRAY(struct span) strings; /* any bytes, each with a NUL after them */
+    ARRAY(struct profile_process) processes;
+    ARRAY(struct profile_thread) threads;
+    ARRAY(struct profile_module) modules;
+    ARRAY(struct profile_code) codes;
+    ARRAY(struct profile_function) functions;
+    ARRAY(struct profile_frame) frames;
+    ARRAY(struct profile_node) nodes;
+    ARRAY(struct profile_stack) stacks;
+    struct profile_totals totals;
+
+    struct idmap by_content, node_ids, stack_ids;
+};
+
+void profile_init(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+/* Each returns the id of an equal entry, adding one if there is none. */
+uint32_t profile_add_string(struct profile *profile, struct span bytes);
+uint32_t profile_add_process(struct profile *profile, struct profile_process process);
+uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread);
+uint32_t profile_add_module(struct profile *profile, struct profile_module module);
+uint32_t profile_add_code(struct profile *profile, struct profile_code code);
+uint32_t profile_add_function(struct profile *profile, struct profile_function function);
+uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame);
+uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame);
+
+void profile_add_sample(struct profile *profile, uint32_t thread, uint32_t node, uint64_t weight);
+
+static inline const char *profile_text(const struct profile *profile, uint32_t string)
+{
+    return (const char *)profile->strings.items[string].data;
+}

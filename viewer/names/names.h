@@ -1,0 +1,39 @@
+/* Names for what a profile holds, worked out in layers, each only when asked for and then kept:
+ * a module's symbol table, a function's raw symbol, its readable name, a frame's line.
+ * It borrows the profile. Strings last as long as it does and, but for raw symbols, are safe to show. */
+#pragma once
+
+#include "common/buffer.h"
+#include "viewer/model/profile.h"
+
+struct names;
+
+/* How much of each layer's work has been done. */
+struct names_effort {
+    uint64_t tables, lookups, formatted, lines;
+};
+
+struct names *names_create(struct profile *profile);
+void names_destroy(struct names *names);
+struct names_effort names_effort(const struct names *names);
+
+/* Only a frame in code without unwind information needs a lookup for this. */
+uint32_t names_function_of(struct names *names, uint32_t frame);
+
+/* Still mangled; NULL if it has none. */
+const char *names_symbol(struct names *names, uint32_t function);
+
+/* A Python function's ends with its file and first line. */
+const char *names_function(struct names *names, uint32_t function);
+/* The same, but with the line that the frame was at. */
+const char *names_frame(struct names *names, uint32_t frame);
+/* "python", "native", "kernel" or "marker". */
+const char *names_kind(const struct names *names, uint32_t function);
+
+/* The library's or source file's path, or its last part. */
+void names_add_place(const struct names *names, uint32_t function, bool in_full, struct buffer *out);
+/* The whole name, parameters and all. */
+void names_add_full(struct names *names, uint32_t function, struct buffer *out);
+
+/* A module that was looked at and found to be gone or changed, so that it has no names; or NULL. */
+const char *names_missing_file(const struct names *names);

@@ -1,0 +1,32 @@
+/* Views printed once, as text or as JSON. Each is one entry of the table in report.c. */
+#pragma once
+
+#include "common/cli.h"
+#include "viewer/analysis/study.h"
+
+#include <json-c/json.h>
+#include <stdio.h>
+
+struct report {
+    const char *name;
+    void (*print)(struct study *study, FILE *out);
+    void (*describe)(struct study *study, json_object *into);
+};
+
+extern const struct choices report_choices;
+
+/* NULL for the one that stands in for the screen. */
+void report_write(const struct report *report, struct study *study, bool as_json, FILE *out);
+
+/* For the reports themselves. */
+void json_add_text(json_object *object, const char *key, const char *text);
+void json_add_count(json_object *object, const char *key, uint64_t count);
+void json_add_number(json_object *object, const char *key, double number);
+void json_add_seconds(json_object *object, const char *key, uint64_t ns);
+/* Also releases the object. */
+void json_write(json_object *object, FILE *out);
+
+void top_print(struct study *study, FILE *out);
+void top_describe(struct study *study, json_object *into);
+void health_print(struct study *study, FILE *out);
+void health_describe(struct study *study, json_object *into);

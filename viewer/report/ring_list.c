@@ -1,0 +1,74 @@
+#include "viewer/report/ring_list.h"
+
+#include "common/clock.h"
+#include "viewer/report/report.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static void print_list(const struct ring_list *list, FILE *out)
+{
+    if (!list->rings.count) {
+        fprintf(stderr, "%s: there are no rings in %s\n", program_invocation_short_name, ring_folder());
+        return;
+    }
+    int width = (int)strlen("NAME");
+    array_each (ring, &list->rings)
+        width = (int)strlen(ring->name) > width ? (int)strlen(ring->name) : width;
+    fprintf(out, "%-*s  %-8s  %7s  %7s  %9s  %s\n", width, "NAME", "STATE", "PID", "AGE", "SIZE", "COMMAND");
+    uint64_t now = clock_read(CLOCK_REALTIME);
+    array_each (ring, &list->rings) {
+        const struct ring_header *header = &ring->header;
+        AUTO_FREE char *command = HEADER_TEXT(header->command);
+        fprintf(out, "%-*s  %-8s  %7u  %7s  %9s  %s\n", width, ring->name, ring_state_name(ring->state), header->first_pid,
+                text_duration(now > header->anchor_realtime ? now - header->anchor_realtime : 0).text,
+                text_size(ring_file_size(header)).text, command);
+    }
+}
+
+static void describe_list(const struct ring_list *list, FILE *out)
+{
+    json_object *all = json_object_new_object(), *rows = json_object_new_array();
+    json_object_object_add(all, "rows", rows);
+    array_each (ring, &list->rings) {
+        json_object *row = json_object_new_object();
+        AUTO_FREE char *command = HEADER_TEXT(ring->header.command);
+        json_add_text(row, "name", ring->name);
+        json_add_text(row, "state", ring_state_name(ring->state));
+        json_add_count(row, "pid", ring->header.first_pid);
+        json_add_count(row, "started", ring->header.anchor_realtime / SECOND);
+        json_add_count(row, "ring_size", ring_file_size(&ring->header));
+        json_add_text(row, "command", command);
+        json_object_array_add(rows, row);
+    }
+    json_write(all, out);
+}
+
+void rings_list(bool as_json, FILE *out)
+{
+    struct ring_list list;
+    ring_list_init(&list);
+    (as_json ? describe_list : print_list)(&list, out);
+    ring_list_deinit(&list);
+}
+
+int rings_clean(struct error *error)
+{
+    struct ring_list list;
+    ring_list_init(&list);
+    int result = 0, removed = 0;
+    array_each (ring, &list.rings) {
+        if (!ring_state_has_ended(ring->state))
+            continue;
+        if (ring->owner != geteuid())
+            result = error_set(error, "ring '%s' belongs to root; remove it with sudo profview --clean", ring->name);
+        else if (ring_remove(ring->name, error) < 0)
+            result = -1;
+        else
+            removed++;
+    }
+    if (removed || result == 0)
+        fprintf(stderr, "%s: removed %d ended ring%s\n", program_invocation_short_name, removed, removed == 1 ? "" : "s");
+    ring_list_deinit(&list);
+    return result;
+}

@@ -1,0 +1,175 @@
+#include "viewer/ring/decoder.h"
+
+void decoder_deinit(struct decoder *decoder)
+{
+    for (size_t type = 0; type < COUNT_OF(decoder->ids); type++)
+        array_deinit(&decoder->ids[type]);
+    array_deinit(&decoder->code_frames);
+}
+
+/* A reference that may be zero, for none. */
+static uint32_t take_optional(const struct decoder *decoder, struct cursor *fields, enum ring_record type)
+{
+    uint64_t local = cursor_varint(fields);
+    fields->failed |= local > decoder->ids[type].count;
+    return local && !fields->failed ? decoder->ids[type].items[local - 1] : 0;
+}
+
+static uint32_t take_id(const struct decoder *decoder, struct cursor *fields, enum ring_record type)
+{
+    uint32_t id = take_optional(decoder, fields, type);
+    fields->failed |= !id;
+    return id;
+}
+
+static uint32_t take_string(struct decoder *decoder, struct cursor *fields)
+{
+    return profile_add_string(decoder->profile, cursor_blob(fields));
+}
+
+static void read_chunk(struct decoder *decoder, struct cursor *fields)
+{
+    uint64_t written_before = cursor_varint(fields), read = decoder->profile->totals.samples;
+    fields->failed |= written_before < read + decoder->overwritten;
+    if (!fields->failed)
+        decoder->overwritten = written_before - read;
+}
+
+static uint32_t read_process(struct decoder *decoder, struct cursor *fields)
+{
+    struct profile_process process;
+    process.pid = cursor_varint(fields);
+    process.name = take_string(decoder, fields);
+    process.command = take_string(decoder, fields);
+    process.python_version = cursor_varint(fields);
+    return profile_add_process(decoder->profile, process);
+}
+
+static uint32_t read_thread(struct decoder *decoder, struct cursor *fields)
+{
+    struct profile_thread thread;
+    thread.process = take_id(decoder, fields, RING_RECORD_PROCESS);
+    thread.tid = cursor_varint(fields);
+    thread.name = take_string(decoder, fields);
+    return profile_add_thread(decoder->profile, thread);
+}
+
+static uint32_t read_module(struct decoder *decoder, struct cursor *fields)
+{
+    struct profile_module module;
+    module.flags = cursor_varint(fields);
+    module.path = take_string(decoder, fields);
+    module.build_id = take_string(decoder, fields);
+    module.file_size = cursor_varint(fields);
+    module.file_time = cursor_varint(fields);
+    module.base = cursor_varint(fields);
+    return profile_add_module(decoder->profile, module);
+}
+
+/* Returns its place in `code_frames`, counted from one. */
+static uint32_t read_code(struct decoder *decoder, struct cursor *fields)
+{
+    struct profile_function function = {.kind = RING_FRAME_PYTHON};
+    struct profile_code code;
+    function.name = take_string(decoder, fields);
+    function.place = take_string(decoder, fields);
+    function.start = code.first_line = cursor_varint(fields);
+    code.line_format = cursor_varint(fields);
+    code.lines = take_string(decoder, fields);
+    array_push(&decoder->code_frames,
+               (struct profile_frame){.function = profile_add_function(decoder->profile, function),
+                                      .code = profile_add_code(decoder->profile, code)});
+    return decoder->code_frames.count;
+}
+
+static uint32_t read_frame(struct decoder *decoder, struct cursor *fields)
+{
+    uint64_t kind = cursor_varint(fields);
+    struct profile_function function = {.kind = kind <= RING_FRAME_KERNEL ? kind : RING_FRAME_UNKNOWN};
+    struct profile_frame frame = {0};
+    if (kind == RING_FRAME_PYTHON) {
+        uint32_t code = take_id(decoder, fields, RING_RECORD_CODE);
+        if (code)
+            frame = decoder->code_frames.items[code - 1];
+        frame.offset = cursor_varint(fields);
+        return profile_add_frame(decoder->profile, frame);
+    }
+    if (kind == RING_FRAME_NATIVE) {
+        function.place = take_id(decoder, fields, RING_RECORD_MODULE);
+        function.start = cursor_varint(fields);
+        frame.offset = cursor_varint(fields);
+        function.is_region = (cursor_varint(fields) & RING_NATIVE_REGION) != 0;
+        function.name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
+    } else if (kind == RING_FRAME_KERNEL) {
+        function.name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
+        frame.offset = cursor_varint(fields);
+    }
+    frame.function = profile_add_function(decoder->profile, function);
+    return profile_add_frame(decoder->profile, frame);
+}
+
+static void read_nodes(struct decoder *decoder, struct cursor *fields)
+{
+    uint32_t node = take_optional(decoder, fields, RING_RECORD_NODES);
+    while (fields->left) {
+        uint32_t frame = take_id(decoder, fields, RING_RECORD_FRAME);
+        if (fields->failed)
+            return;
+        node = profile_add_node(decoder->profile, node, frame);
+        array_push(&decoder->ids[RING_RECORD_NODES], node);
+    }
+}
+
+static void read_sample(struct decoder *decoder, struct cursor *fields)
+{
+    uint32_t thread = take_id(decoder, fields, RING_RECORD_THREAD);
+    uint32_t node = take_id(decoder, fields, RING_RECORD_NODES);
+    cursor_zigzag(fields); /* its time */
+    uint64_t weight = cursor_varint(fields);
+    if (!fields->failed)
+        profile_add_sample(decoder->profile, thread, node, weight);
+}
+
+static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fields)
+{
+    static uint32_t (*const definitions[])(struct decoder *, struct cursor *) = {
+        [RING_RECORD_PROCESS] = read_process, [RING_RECORD_THREAD] = read_thread,
+        [RING_RECORD_MODULE] = read_module,   [RING_RECORD_SYMBOL] = take_string,
+        [RING_RECORD_CODE] = read_code,       [RING_RECORD_FRAME] = read_frame,
+    };
+    if ((type == RING_RECORD_CHUNK) != (decoder->state == CHUNK_UNOPENED))
+        return false;
+    decoder->state = CHUNK_OPEN;
+    if (type == RING_RECORD_SAMPLE) {
+        read_sample(decoder, &fields);
+    } else if (type == RING_RECORD_NODES) {
+        read_nodes(decoder, &fields);
+    } else if (type == RING_RECORD_CHUNK) {
+        read_chunk(decoder, &fields);
+    } else if (type < COUNT_OF(definitions)) {
+        uint32_t id = definitions[type](decoder, &fields);
+        array_push(&decoder->ids[type], id);
+    }
+    return !fields.failed;
+}
+
+void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
+{
+    if (piece->starts_chunk) {
+        decoder->state = CHUNK_UNOPENED;
+        decoder->code_frames.count = 0;
+        for (size_t type = 0; type < COUNT_OF(decoder->ids); type++)
+            decoder->ids[type].count = 0;
+    }
+    struct cursor records = cursor_over(piece->records);
+    while (records.left && decoder->state != CHUNK_UNUSABLE) {
+        uint64_t type = cursor_varint(&records);
+        if (type == RING_RECORD_END_OF_CHUNK && !records.failed && decoder->state == CHUNK_OPEN)
+            return;
+        struct span fields = cursor_blob(&records);
+        if (records.failed || !read_record(decoder, type, cursor_over(fields))) {
+            decoder->damaged_chunks++;
+            decoder->state = CHUNK_UNUSABLE;
+        }
+    }
+}

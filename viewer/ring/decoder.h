@@ -1,0 +1,20 @@
+/* Parses ring records into a profile, trusting none of their bytes. It borrows the profile.
+ * Zero-initialise one, with its profile, to start. */
+#pragma once
+
+#include "viewer/model/profile.h"
+#include "viewer/ring/reader.h"
+
+struct decoder {
+    struct profile *profile;
+    uint64_t overwritten;    /* samples that were written, and gone before we came to them */
+    uint64_t damaged_chunks; /* of which only the part before the damage was read */
+
+    /* The current chunk. */
+    enum { CHUNK_UNUSABLE, CHUNK_UNOPENED, CHUNK_OPEN } state;
+    ARRAY(uint32_t) ids[RING_RECORD_SAMPLE]; /* by record type: the profile's id for each of its */
+    ARRAY(struct profile_frame) code_frames; /* a frame of each of its codes */
+};
+
+void decoder_deinit(struct decoder *decoder);
+void decoder_feed(struct decoder *decoder, const struct ring_piece *piece);

@@ -1,0 +1,127 @@
+#include "viewer/ring/feed.h"
+
+#include "common/file_map.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define OVERTAKINGS_MAX 1000
+
+/* The newest ring; with a PID, the newest of that process. The caller frees the name. */
+static char *newest_ring(uint64_t pid)
+{
+    struct ring_list list;
+    ring_list_init(&list);
+    char *name = NULL;
+    array_each (ring, &list.rings)
+        if (!name && (!pid || ring->header.first_pid == pid))
+            name = alloc_string(ring->name);
+    ring_list_deinit(&list);
+    return name;
+}
+
+static bool ring_exists(const char *name)
+{
+    struct error ignored;
+    struct stat status;
+    AUTO_FREE char *path = ring_path(name);
+    return ring_name_check(name, &ignored) == 0 && (lstat(path, &status) == 0 || errno == EACCES);
+}
+
+/* NULL if `source` is not a ring in the folder. */
+static char *name_in_folder(const char *source)
+{
+    uint64_t pid = 0;
+    struct error ignored;
+    if (source && ring_exists(source))
+        return alloc_string(source);
+    return !source || text_parse_number(source, 1, INT32_MAX, &pid, &ignored) == 0 ? newest_ring(pid) : NULL;
+}
+
+static int explain_open_failure(const char *path, struct error *error)
+{
+    if (errno == EINVAL)
+        return error_set(error, "%s is not a regular file, so not a ring; see profview --list", path);
+    return error_set(error, "cannot open %s: %s; %s", path, strerror(errno),
+                     errno == EACCES ? "only the user who started its agent may read it"
+                                     : "see profview --list");
+}
+
+static int open_in_folder(const char *name, struct error *error)
+{
+    AUTO_FREE char *path = ring_path(name);
+    int fd = file_open_regular(AT_FDCWD, path, O_RDONLY | O_NOFOLLOW);
+    struct stat status;
+    if (fd < 0)
+        return explain_open_failure(path, error);
+    if (fstat(fd, &status) < 0 || ring_owner_is_trusted(status.st_uid))
+        return fd;
+    close(fd);
+    return error_set(error, "ring '%s' belongs to user %u; to open it all the same, give its path: %s",
+                     name, status.st_uid, path);
+}
+
+static int open_as_path(const char *source, struct error *error)
+{
+    if (!source)
+        return error_set(error, "there are no rings in %s; start one with profagent -p PID", ring_folder());
+    int fd = file_open_regular(AT_FDCWD, source, O_RDONLY);
+    if (fd < 0 && errno == ENOENT && !strchr(source, '/'))
+        return error_set(error, "there is no ring '%s' in %s; see profview --list, or start one with profagent -p PID",
+                         source, ring_folder());
+    return fd >= 0 ? fd : explain_open_failure(source, error);
+}
+
+struct feed *feed_open(const char *source, struct error *error)
+{
+    AUTO_FREE char *name = name_in_folder(source);
+    const char *label = name ? name : source;
+    int fd = name ? open_in_folder(name, error) : open_as_path(source, error);
+    struct ring_reader reader;
+    if (fd < 0)
+        return NULL;
+    AUTO_FREE char *path = name ? ring_path(name) : NULL;
+    if (ring_reader_init(&reader, fd, path ? path : source, error) < 0) {
+        error_format(error, "%s; profview --list shows the rings that can be read", error->text);
+        return NULL;
+    }
+    struct feed *feed = alloc_zeroed(sizeof(*feed));
+    feed->label = text_clean(span_of_string(text_basename(label)));
+    feed->reader = reader;
+    profile_init(&feed->profile);
+    feed->decoder.profile = &feed->profile;
+    return feed;
+}
+
+void feed_destroy(struct feed *feed)
+{
+    if (!feed)
+        return;
+    decoder_deinit(&feed->decoder);
+    profile_deinit(&feed->profile);
+    ring_reader_deinit(&feed->reader);
+    free(feed->label);
+    free(feed);
+}
+
+void feed_poll(struct feed *feed)
+{
+    struct ring_reader *reader = &feed->reader;
+    /* The state first: if the agent had ended by now, what follows reads all it ever wrote. */
+    feed->state = ring_state_of(reader->fd, reader->live);
+    uint64_t goal = ring_head(reader->live); /* a fast writer must not keep us here */
+    int overtakings = 0;
+    for (bool more = !feed->is_broken; more;) {
+        struct ring_piece piece;
+        enum ring_read result = ring_reader_next(reader, &piece);
+        if (result == RING_READ_PIECE)
+            decoder_feed(&feed->decoder, &piece);
+        bool never_ends = result == RING_READ_OVERTAKEN && ring_state_has_ended(feed->state);
+        feed->is_broken = result == RING_READ_DAMAGED || never_ends;
+        more = result == RING_READ_PIECE ? reader->position < goal
+                                         : result == RING_READ_OVERTAKEN && !never_ends && ++overtakings < OVERTAKINGS_MAX;
+    }
+}

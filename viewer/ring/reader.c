@@ -1,0 +1,63 @@
+#include "viewer/ring/reader.h"
+
+#include "common/file_map.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int ring_reader_init(struct ring_reader *reader, int fd, const char *label, struct error *error)
+{
+    *reader = (struct ring_reader){.fd = fd};
+    if (ring_header_read(fd, label, &reader->fixed, error) == 0) {
+        reader->mapping = file_map(fd, ring_file_size(&reader->fixed));
+        if (!reader->mapping.data)
+            error_format(error, "cannot map %s: %s", label, strerror(errno));
+    }
+    if (!reader->mapping.data) {
+        close(fd);
+        return -1;
+    }
+    reader->live = (const struct ring_header *)reader->mapping.data;
+    reader->copy = alloc_zeroed(reader->fixed.chunk_size);
+    return 0;
+}
+
+void ring_reader_deinit(struct ring_reader *reader)
+{
+    file_unmap(reader->mapping);
+    close(reader->fd);
+    free(reader->copy);
+}
+
+static bool is_sound(const struct ring_reader *reader, uint64_t head, uint64_t oldest)
+{
+    const struct ring_header *fixed = &reader->fixed;
+    struct stat status;
+    /* The head was read first, so the writer can only have made this distance smaller. */
+    return (head < oldest || head - oldest <= ring_file_size(fixed) - fixed->header_size) &&
+           oldest % fixed->chunk_size == 0 && !(oldest >> 62) && reader->live->run_id == fixed->run_id &&
+           fstat(reader->fd, &status) == 0 && (uint64_t)status.st_size >= reader->mapping.size;
+}
+
+enum ring_read ring_reader_next(struct ring_reader *reader, struct ring_piece *piece)
+{
+    uint64_t head = ring_head(reader->live), oldest = ring_load(&reader->live->oldest);
+    if (!is_sound(reader, head, oldest))
+        return RING_READ_DAMAGED;
+    if (head < oldest)
+        return RING_READ_OVERTAKEN;
+    uint64_t position = reader->position > oldest ? reader->position : oldest;
+    if (position >= head)
+        return RING_READ_NOTHING_NEW;
+
+    uint64_t into_chunk = position % reader->fixed.chunk_size;
+    uint64_t size = reader->fixed.chunk_size - into_chunk;
+    size = size < head - position ? size : head - position;
+    memcpy(reader->copy, reader->mapping.data + ring_file_offset(&reader->fixed, position), size);
+    if (!ring_copy_is_whole(reader->live, position))
+        return RING_READ_OVERTAKEN;
+    reader->position = position + size;
+    *piece = (struct ring_piece){{reader->copy, size}, into_chunk == 0};
+    return RING_READ_PIECE;
+}

@@ -1,0 +1,41 @@
+#include "viewer/ui/keys.h"
+
+#include "common/alloc.h"
+
+#include <curses.h>
+
+#define ESCAPE 27
+
+const struct binding bindings[] = {
+    {ACTION_NEXT_VIEW, {'\t'}, "Tab", "view", "next view"},
+    {ACTION_PREVIOUS_VIEW, {KEY_BTAB}, "Shift-Tab", NULL, "previous view"},
+    {ACTION_PICK_VIEW, {0}, "1, 2", NULL, "the view with that number"},
+    {ACTION_UP, {KEY_UP, 'k'}, "Up, k", NULL, "the row above; in flame, the caller"},
+    {ACTION_DOWN, {KEY_DOWN, 'j'}, "Down, j", NULL, "the row below; in flame, the largest callee"},
+    {ACTION_LEFT, {KEY_LEFT, 'h'}, "Left, h", NULL, "flame: the box to the left"},
+    {ACTION_RIGHT, {KEY_RIGHT, 'l'}, "Right, l", NULL, "flame: the box to the right"},
+    {ACTION_PAGE_UP, {KEY_PPAGE}, "PgUp", NULL, "a screen up"},
+    {ACTION_PAGE_DOWN, {KEY_NPAGE}, "PgDn", NULL, "a screen down"},
+    {ACTION_FIRST, {KEY_HOME, 'g'}, "Home, g", NULL, "to the top"},
+    {ACTION_LAST, {KEY_END, 'G'}, "End, G", NULL, "to the bottom"},
+    {ACTION_ENTER, {'\n', '\r', KEY_ENTER}, "Enter", "zoom", "zoom in; from top, on the function's largest call"},
+    {ACTION_BACK, {ESCAPE, KEY_BACKSPACE, 127}, "Esc", "back", "flame: zoom out"},
+    {ACTION_SORT, {'s'}, "s", "sort", "top: sort by self or by total time"},
+    {ACTION_ALL_FRAMES, {'a'}, "a", "all frames", "show or fold interpreter, dispatcher and start-up frames"},
+    {ACTION_PAUSE, {'p', ' '}, "p", "pause", "pause the screen; collection goes on"},
+    {ACTION_HELP, {'?', KEY_F(1)}, "?", "help", "this help"},
+    {ACTION_QUIT, {'q', KEY_F(10)}, "q", "quit", "quit; the agent and the job go on"},
+};
+
+const size_t binding_count = COUNT_OF(bindings);
+
+enum action action_of_key(int key)
+{
+    if (key >= '1' && key <= '9')
+        return ACTION_PICK_VIEW;
+    for (size_t i = 0; key && i < binding_count; i++)
+        for (size_t k = 0; k < COUNT_OF(bindings[i].keys); k++)
+            if (bindings[i].keys[k] == key)
+                return bindings[i].action;
+    return ACTION_NONE;
+}

@@ -1,0 +1,124 @@
+#define NCURSES_WIDECHAR 1
+#include "viewer/ui/paint.h"
+
+#include "common/alloc.h"
+#include "common/text.h"
+#include "ring_format.h"
+
+#include <curses.h>
+#include <langinfo.h>
+#include <wchar.h>
+
+#define DEFAULT (-1)
+
+/* Text takes mid tones and boxes bring their own background, to suit dark and light terminals. */
+static const struct look {
+    short front, back;         /* of 8 colours */
+    short front_256, back_256;
+    attr_t always, without_colour;
+} looks[] = {
+    [STYLE_PLAIN] = {DEFAULT, DEFAULT, DEFAULT, DEFAULT, 0, 0},
+    [STYLE_FAINT] = {DEFAULT, DEFAULT, 244, DEFAULT, 0, 0},
+    [STYLE_STRONG] = {DEFAULT, DEFAULT, DEFAULT, DEFAULT, A_BOLD, 0},
+    [STYLE_BAR] = {COLOR_BLACK, COLOR_CYAN, 16, 110, 0, A_REVERSE},
+    [STYLE_SELECTED] = {DEFAULT, DEFAULT, DEFAULT, DEFAULT, A_REVERSE | A_BOLD, 0},
+    [STYLE_GOOD] = {COLOR_GREEN, DEFAULT, 35, DEFAULT, A_BOLD, 0},
+    [STYLE_WARNING] = {COLOR_RED, DEFAULT, 202, DEFAULT, A_BOLD, 0},
+    [STYLE_PYTHON] = {COLOR_GREEN, DEFAULT, 35, DEFAULT, 0, 0},
+    [STYLE_PYTHON_BOX] = {COLOR_BLACK, COLOR_GREEN, 16, 114, 0, 0},
+    [STYLE_PYTHON_BOX_2] = {COLOR_BLACK, COLOR_GREEN, 16, 150, 0, 0},
+    [STYLE_NATIVE] = {DEFAULT, DEFAULT, DEFAULT, DEFAULT, 0, 0},
+    [STYLE_NATIVE_BOX] = {COLOR_BLACK, COLOR_YELLOW, 16, 215, 0, 0},
+    [STYLE_NATIVE_BOX_2] = {COLOR_BLACK, COLOR_YELLOW, 16, 222, 0, 0},
+    [STYLE_KERNEL] = {COLOR_MAGENTA, DEFAULT, 135, DEFAULT, 0, 0},
+    [STYLE_KERNEL_BOX] = {COLOR_BLACK, COLOR_MAGENTA, 16, 177, 0, 0},
+    [STYLE_KERNEL_BOX_2] = {COLOR_BLACK, COLOR_MAGENTA, 16, 183, 0, 0},
+    [STYLE_MARKER] = {COLOR_RED, DEFAULT, 244, DEFAULT, 0, 0},
+    [STYLE_MARKER_BOX] = {COLOR_BLACK, COLOR_WHITE, 16, 248, 0, 0},
+    [STYLE_MARKER_BOX_2] = {COLOR_BLACK, COLOR_WHITE, 16, 251, 0, 0},
+};
+
+/* Of the one terminal, like curses' own state. */
+static bool has_colour, has_unicode;
+
+void paint_init(void)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    has_unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+    has_colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK && use_default_colors() == OK;
+    for (size_t style = 1; has_colour && style < COUNT_OF(looks); style++) {
+        const struct look *look = &looks[style];
+        if (COLORS >= 256)
+            init_pair((short)style, look->front_256, look->back_256);
+        else
+            init_pair((short)style, look->front, look->back);
+    }
+}
+
+enum style style_of_kind(uint32_t kind)
+{
+    return kind == RING_FRAME_PYTHON   ? STYLE_PYTHON
+           : kind == RING_FRAME_NATIVE ? STYLE_NATIVE
+           : kind == RING_FRAME_KERNEL ? STYLE_KERNEL
+                                       : STYLE_MARKER;
+}
+
+const char *paint_symbol(const char *unicode, const char *ascii)
+{
+    return has_unicode ? unicode : ascii;
+}
+
+static wchar_t take_character(struct cursor *text, int *width)
+{
+    wchar_t character = (wchar_t)text_take_utf8(text);
+    *width = character < 0x7f || has_unicode ? wcwidth(character) : -1;
+    if (*width > 0 || (*width == 0 && character))
+        return character;
+    *width = 1;
+    return L'?';
+}
+
+int paint_width(const char *text)
+{
+    int total = 0, width;
+    for (struct cursor cursor = cursor_over(span_of_string(text)); cursor.left; total += width)
+        take_character(&cursor, &width);
+    return total;
+}
+
+/* Returns the cells used. */
+static int add_text(const char *text, int room)
+{
+    int used = 0, width;
+    for (struct cursor cursor = cursor_over(span_of_string(text)); cursor.left; used += width) {
+        wchar_t character = take_character(&cursor, &width);
+        if (used + width > room)
+            break;
+        if (width || used) /* an accent with nothing before it would land on our neighbour */
+            addnwstr(&character, 1);
+    }
+    return used;
+}
+
+void paint_field(int row, int column, int width, enum style style, const char *text)
+{
+    width = width < COLS - column ? width : COLS - column;
+    if (width <= 0 || move(row, column) == ERR)
+        return;
+    const struct look *look = &looks[style];
+    attrset(look->always | (has_colour ? COLOR_PAIR(style) : look->without_colour));
+    bool is_cut = width > 2 && paint_width(text) > width;
+    int used = add_text(text, width - is_cut);
+    if (is_cut)
+        used += add_text(paint_symbol("\u2026", "~"), 1);
+    for (; used < width; used++)
+        addch(' ');
+    attrset(A_NORMAL);
+}
+
+int paint_text(int row, int column, enum style style, const char *text)
+{
+    int width = paint_width(text);
+    paint_field(row, column, width, style, text);
+    return column + width;
+}
