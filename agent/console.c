@@ -45,7 +45,8 @@ void console_warn_python(void *console, const struct process *process)
 
 static void add_shell_word(struct buffer *out, const char *word, size_t length)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./+,:@%";
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./+,:@%";
     const char *quote = strspn(word, plain) >= length ? "" : "'";
     buffer_add_string(out, quote);
     for (size_t i = 0; i < length; i++) {
@@ -69,7 +70,8 @@ void console_how_to_view(struct console *console, const struct ring_file *ring, 
         buffer_add_string(&line, " ");
     }
     /* The viewer lies where we do: on the PATH if we were found there. */
-    add_shell_word(&line, program_invocation_name, program_invocation_short_name - program_invocation_name);
+    add_shell_word(&line, program_invocation_name,
+                   program_invocation_short_name - program_invocation_name);
     console_say(console, "view it with: %sprofview %s", buffer_text(&line), name);
 }
 
@@ -78,8 +80,10 @@ static void add_totals(struct buffer *out, const struct pipeline_totals *totals,
     buffer_printf(out, "%s sample%s in %s", text_count(totals->samples).text,
                   totals->samples == 1 ? "" : "s", text_duration(elapsed).text);
     if (totals->samples)
-        buffer_printf(out, ", %s complete", text_percent((double)totals->complete / (double)totals->samples).text);
-    buffer_printf(out, ", %s lost, %s written", text_count(totals->dropped).text, text_size(totals->bytes).text);
+        buffer_printf(out, ", %s complete",
+                      text_percent((double)totals->complete / (double)totals->samples).text);
+    buffer_printf(out, ", %s lost, %s written", text_count(totals->dropped).text,
+                  text_size(totals->bytes).text);
 }
 
 /* Zero unless we are in the foreground of a terminal that can take a line right now. */
@@ -109,8 +113,8 @@ void console_status(struct console *console, const struct pipeline_totals *total
     console->status_is_shown = true;
 }
 
-void console_summary(struct console *console, const struct pipeline_totals *totals, uint64_t elapsed,
-                     const char *why)
+void console_summary(struct console *console, const struct pipeline_totals *totals,
+                     uint64_t elapsed, const char *why)
 {
     AUTO_BUFFER struct buffer line = {0};
     add_totals(&line, totals, elapsed);

@@ -10,13 +10,15 @@ struct console {
     uint64_t status_due;
 };
 
-void console_say(struct console *console, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void console_say(struct console *console, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 void console_attached(struct console *console, const struct process *process, uint64_t rate);
 void console_warn_python(void *console, const struct process *process);
 void console_how_to_view(struct console *console, const struct ring_file *ring, const char *name);
 
 /* One line that rewrites itself, on a terminal only. */
-void console_status(struct console *console, const struct pipeline_totals *totals, uint64_t elapsed);
-void console_summary(struct console *console, const struct pipeline_totals *totals, uint64_t elapsed,
-                     const char *why);
+void console_status(struct console *console, const struct pipeline_totals *totals,
+                    uint64_t elapsed);
+void console_summary(struct console *console, const struct pipeline_totals *totals,
+                     uint64_t elapsed, const char *why);

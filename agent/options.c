@@ -19,7 +19,8 @@ static const struct event events[] = {
 static const struct choices event_choices = CHOICES("event", events);
 
 static int each_item(struct options *options, const char *list,
-                     int (*take)(struct options *, const char *, struct error *), struct error *error)
+                     int (*take)(struct options *, const char *, struct error *),
+                     struct error *error)
 {
     AUTO_FREE char *copy = alloc_string(list);
     for (char *rest = copy; rest;)
@@ -69,7 +70,10 @@ static int set_duration(void *settings, const char *value, struct error *error)
     struct options *options = settings;
     if (text_parse_duration(value, &options->duration, error) < 0)
         return -1;
-    return options->duration ? 0 : error_set(error, "it must be more than zero; leave it out to go on until the job ends");
+    return options->duration
+               ? 0
+               : error_set(error,
+                           "it must be more than zero; leave it out to go on until the job ends");
 }
 
 static int set_delay(void *options, const char *value, struct error *error)
@@ -106,7 +110,8 @@ static int set_ring_size(void *settings, const char *value, struct error *error)
 static const struct cli_option table[] = {
     {'p', "pid", "PID[,PID...]", "attach to running processes", set_pids, NULL},
     {'F', "rate", "HZ", "samples per second per thread (default 99)", set_rate, NULL},
-    {'d', "duration", "TIME", "stop after this long (default: when the job ends)", set_duration, NULL},
+    {'d', "duration", "TIME", "stop after this long (default: when the job ends)", set_duration,
+     NULL},
     {0, "delay", "TIME", "start after this long", set_delay, NULL},
     {'e', "events", "LIST", "what to record (default all)", set_events, &event_choices},
     {0, "source", "NAME", "how to take samples", set_source, &source_choices},
@@ -136,9 +141,11 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
     if (first < argc)
         options->command = argv + first;
     if (options->command && options->pids.count)
-        return error_set(error, "unexpected '%s'; give either -p PID[,PID...] or -- COMMAND", argv[first]);
+        return error_set(error, "unexpected '%s'; give either -p PID[,PID...] or -- COMMAND",
+                         argv[first]);
     if (options->command && strcmp(argv[first - 1], "--") != 0)
-        return error_set(error, "unexpected '%s'; put -p before a PID, or -- before a command", argv[first]);
+        return error_set(error, "unexpected '%s'; put -p before a PID, or -- before a command",
+                         argv[first]);
     if (!options->command && !options->pids.count)
         return error_set(error, "nothing to profile; give -p PID or -- COMMAND, or see --help");
     if (!options->events)

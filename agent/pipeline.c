@@ -31,7 +31,8 @@ struct pipeline *pipeline_create(const struct source *source, struct ring_header
     struct pipeline *pipeline = alloc_zeroed(sizeof(*pipeline));
     pipeline->source = *source;
     pipeline->ring = ring;
-    pipeline->encoder = encoder_create(ring, (struct namer){source->type->find_kernel_symbol, source->self});
+    pipeline->encoder =
+        encoder_create(ring, (struct namer){source->type->find_kernel_symbol, source->self});
     pipeline->warn = warn;
     pipeline->warn_context = context;
     return pipeline;
@@ -93,7 +94,8 @@ const struct process *pipeline_attach(struct pipeline *pipeline, pid_t pid, stru
     teach_threads(pipeline, process, 0);
     if (watch(pipeline, process))
         return process;
-    error_format(error, "cannot profile process %d: %s; at most %d fit", pid, strerror(errno), CAPTURE_TARGETS);
+    error_format(error, "cannot profile process %d: %s; at most %d fit", pid, strerror(errno),
+                 CAPTURE_TARGETS);
     return NULL;
 }
 
@@ -145,7 +147,8 @@ struct drain_result pipeline_drain(struct pipeline *pipeline)
     const struct source *source = &pipeline->source;
     pipeline->round++;
     pipeline->code_is_changing = false;
-    bool done = source->type->drain(source->self, &(struct source_sink){pipeline, on_change, on_sample});
+    bool done =
+        source->type->drain(source->self, &(struct source_sink){pipeline, on_change, on_sample});
     array_each (process, &pipeline->processes) {
         if (!process_settle_python(*process))
             continue;

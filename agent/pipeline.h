@@ -13,7 +13,7 @@ struct pipeline_totals {
 };
 
 struct drain_result {
-    bool is_behind;     /* samples are still waiting */
+    bool is_behind; /* samples are still waiting */
     bool code_is_changing;
 };
 

@@ -18,7 +18,11 @@
 #define PAUSE_MIN (5 * MILLISECOND)
 #define PAUSE_MAX (100 * MILLISECOND)
 
-enum { WAIT_SIGNALS, WAIT_SOURCE, WAIT_TARGETS };
+enum {
+    WAIT_SIGNALS,
+    WAIT_SOURCE,
+    WAIT_TARGETS
+};
 
 struct run {
     const struct options *options;
@@ -117,7 +121,8 @@ static int prepare(struct run *run, struct error *error)
     };
     if (ring_file_init(&run->ring, &plan, error) < 0)
         return -1;
-    run->pipeline = pipeline_create(&run->source, run->ring.header, console_warn_python, &run->console);
+    run->pipeline =
+        pipeline_create(&run->source, run->ring.header, console_warn_python, &run->console);
     return 0;
 }
 
@@ -128,7 +133,8 @@ static int start_sampling(struct run *run, struct error *error)
     for (size_t i = 0; i < run->targets.count; i++) {
         if (run->waits.items[WAIT_TARGETS + i].fd < 0)
             continue;
-        const struct process *process = pipeline_attach(run->pipeline, run->targets.items[i], error);
+        const struct process *process =
+            pipeline_attach(run->pipeline, run->targets.items[i], error);
         if (!process)
             return -1;
         if (!run->command.pid || run->options->delay)
@@ -162,7 +168,8 @@ static enum ring_end take_events(struct run *run)
 static enum ring_end wait_up_to(struct run *run, uint64_t pause)
 {
     struct timespec timeout = {(time_t)(pause / SECOND), (long)(pause % SECOND)};
-    return ppoll(run->waits.items, run->waits.count, &timeout, NULL) > 0 ? take_events(run) : RING_END_NONE;
+    return ppoll(run->waits.items, run->waits.count, &timeout, NULL) > 0 ? take_events(run)
+                                                                         : RING_END_NONE;
 }
 
 /* Returns RING_END_DURATION if nothing else ends the run by the deadline. */
@@ -175,7 +182,9 @@ static enum ring_end work_until(struct run *run, uint64_t deadline)
         if (end)
             return end;
         struct drain_result result = pipeline_drain(run->pipeline);
-        pause = result.is_behind ? 0 : result.code_is_changing ? PAUSE_MIN : pause + pause / 2 + PAUSE_MIN;
+        pause = result.is_behind          ? 0
+                : result.code_is_changing ? PAUSE_MIN
+                                          : pause + pause / 2 + PAUSE_MIN;
         pause = pause < PAUSE_MAX ? pause : PAUSE_MAX;
         struct pipeline_totals totals = pipeline_totals(run->pipeline);
         if (run->started)
@@ -208,7 +217,8 @@ static int profile(struct run *run, struct error *error)
         (run->command.pid && command_release(&run->command, error) < 0))
         return -1;
     if (run->command.pid)
-        console_say(&run->console, "started %d (%s), %lu Hz", run->command.pid, run->ring.header->command, options->rate);
+        console_say(&run->console, "started %d (%s), %lu Hz", run->command.pid,
+                    run->ring.header->command, options->rate);
     if (options->delay)
         console_say(&run->console, "sampling starts in %s", text_duration(options->delay).text);
     console_how_to_view(&run->console, &run->ring, ring_name(run));
@@ -234,7 +244,8 @@ static int outcome_of_command(struct run *run)
         struct pollfd *waits = run->waits.items;
         if (poll(waits, run->waits.count, -1) > 0 && waits[WAIT_TARGETS].revents)
             run->targets_left = 0;
-        else if (waits[WAIT_SIGNALS].revents && read(waits[WAIT_SIGNALS].fd, &received, sizeof(received)) > 0)
+        else if (waits[WAIT_SIGNALS].revents &&
+                 read(waits[WAIT_SIGNALS].fd, &received, sizeof(received)) > 0)
             run->stop_signal = (int)received.ssi_signo;
     }
     if (!run->targets_left)

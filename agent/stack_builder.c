@@ -52,7 +52,8 @@ static void add_python_held_by(struct mixing *mixing, size_t holder)
         add_marker(mixing->builder, RING_FRAME_GAP);
     while (python_waits_for(mixing, holder)) {
         const struct capture_python_frame *frame = &mixing->sample->python[mixing->python_added++];
-        struct python_code *code = python_codes_find(&interpreter->codes, &interpreter->memory, frame);
+        struct python_code *code =
+            python_codes_find(&interpreter->codes, &interpreter->memory, frame);
         if (!code)
             add_marker(mixing->builder, RING_FRAME_UNKNOWN);
         else if (!code->is_hidden)
@@ -80,7 +81,8 @@ static size_t native_frames_inside(const struct mixing *mixing)
 static bool add_user_frames(struct mixing *mixing)
 {
     const struct native_stack *native = &mixing->builder->native;
-    size_t last_holder = mixing->python_count ? mixing->builder->holders[mixing->python_count - 1] : 0;
+    size_t last_holder =
+        mixing->python_count ? mixing->builder->holders[mixing->python_count - 1] : 0;
     /* Past the end of a Python chain that goes on, native frames alone would make a false root. */
     bool python_ends_it = mixing->python_count &&
                           (last_holder == native->count ||

@@ -28,7 +28,8 @@ struct python_walk {
     __u8 frame_bytes[PYTHON_STRUCT_MAX], code_bytes[PYTHON_STRUCT_MAX];
 };
 
-#define FIELD(type, bytes, offset) (*(type *)&(bytes)[(offset) & (PYTHON_STRUCT_MAX - sizeof(type))])
+#define FIELD(type, bytes, offset) \
+    (*(type *)&(bytes)[(offset) & (PYTHON_STRUCT_MAX - sizeof(type))])
 
 /* Zero when it cannot be read. */
 static __always_inline __u64 read_word(__u64 address)
@@ -86,7 +87,8 @@ static __always_inline bool find_thread(struct python_walk *walk, struct capture
     walk->states_left = CAPTURE_PYTHON_SEARCH;
     for (int i = 0; i < INTERPRETERS_MAX && interpreter; i++) {
         if (python_search_interpreter(walk, interpreter, key.thread_pointer)) {
-            bpf_map_update_elem(&python_threads, &key, &walk->state, BPF_ANY);
+            __u64 state = walk->state; /* older verifiers want it on the stack */
+            bpf_map_update_elem(&python_threads, &key, &state, BPF_ANY);
             return true;
         }
         interpreter = read_word(interpreter + layout->interpreter_next);
@@ -103,7 +105,8 @@ VERIFIED_ONCE __u64 python_digest_object(struct python_walk *walk, __u64 digest,
     struct {
         __u64 length, hash, state;
     } head;
-    if (!walk || bpf_probe_read_user(&head, is_string ? 24 : 8, (void *)object + PYTHON_OBJECT_LENGTH))
+    if (!walk ||
+        bpf_probe_read_user(&head, is_string ? 24 : 8, (void *)object + PYTHON_OBJECT_LENGTH))
         return digest;
     __u64 data = object + PYTHON_BYTES_DATA, size = head.length;
     if (is_string) {
@@ -158,15 +161,17 @@ static __always_inline void look_at_outer_cframe(struct python_walk *walk)
 {
     const struct python_layout *layout = &walk->target.python;
     walk->outer_cframe = read_word(walk->cframe + layout->cframe_previous);
-    walk->outer_frame = walk->outer_cframe ? read_word(walk->outer_cframe + layout->cframe_frame) : 0;
+    walk->outer_frame =
+        walk->outer_cframe ? read_word(walk->outer_cframe + layout->cframe_frame) : 0;
 }
 
 static __always_inline __u32 instruction_of(const struct python_layout *layout, __u8 *frame,
                                             __u64 code)
 {
-    __s64 offset = layout->code_bytecode ? (__s64)(FIELD(__u64, frame, layout->frame_instruction) -
-                                                   code - layout->code_bytecode)
-                                         : 2 * (__s64)FIELD(__s32, frame, layout->frame_instruction);
+    __s64 offset =
+        layout->code_bytecode
+            ? (__s64)(FIELD(__u64, frame, layout->frame_instruction) - code - layout->code_bytecode)
+            : 2 * (__s64)FIELD(__s32, frame, layout->frame_instruction);
     return offset < 0 || offset >> 30 ? 0 : offset + 1;
 }
 
@@ -204,7 +209,8 @@ VERIFIED_ONCE int python_step(struct python_walk *walk, struct capture_sample *s
             .globals = FIELD(__u64, bytes, layout->frame_globals),
             .fingerprint = fingerprint,
             .instruction = instruction_of(layout, bytes, code),
-            .suspended = owner == PYTHON_310_SUSPENDED,
+            .suspended = layout->frame_generator && owner != PYTHON_310_EVALUATING &&
+                         FIELD(__u64, bytes, layout->frame_generator),
         };
         sample->python_count = count + 1;
     }

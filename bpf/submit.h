@@ -79,23 +79,24 @@ static __always_inline int submit_sized(const struct capture_sample *sample, __u
 }
 
 /* A reservation's size must be a constant. Each class declines what does not fit it. */
-#define SIZE_CLASS(name, head_capacity, stack_capacity) \
+#define SIZE_CLASS(name, head_capacity, stack_capacity)                                            \
     VERIFIED_ONCE int name(const struct capture_sample *sample, __u64 head_size, int is_own_stack) \
-    { \
-        return submit_sized(sample, head_size, is_own_stack, head_capacity, stack_capacity); \
+    {                                                                                              \
+        return submit_sized(sample, head_size, is_own_stack, head_capacity, stack_capacity);       \
     }
 
 SIZE_CLASS(submit_small, 4 << 10, 8 << 10)
 SIZE_CLASS(submit_medium, 4 << 10, 20 << 10)
 SIZE_CLASS(submit_large, 8 << 10, 36 << 10)
-SIZE_CLASS(submit_huge, sizeof(struct capture_sample), 64 << 10)
+SIZE_CLASS(submit_huge, sizeof(struct capture_sample), 96 << 10)
 SIZE_CLASS(submit_largest, sizeof(struct capture_sample), CAPTURE_STACK_MAX)
 
 static __always_inline void submit(const struct capture_sample *sample, bool is_own_stack)
 {
     __u64 frames =
         sample->python_count > sample->anchor_count ? sample->python_count : sample->anchor_count;
-    __u64 size = __builtin_offsetof(struct capture_sample, python) + frames * sizeof(sample->python[0]);
+    __u64 size =
+        __builtin_offsetof(struct capture_sample, python) + frames * sizeof(sample->python[0]);
     if (!submit_small(sample, size, is_own_stack) && !submit_medium(sample, size, is_own_stack) &&
         !submit_large(sample, size, is_own_stack) && !submit_huge(sample, size, is_own_stack))
         submit_largest(sample, size, is_own_stack);

@@ -52,7 +52,8 @@ int ring_header_read(int fd, const char *label, struct ring_header *header, stru
     if (size < (ssize_t)sizeof(*header))
         return error_set(error, "%s is a ring cut short inside its header", label);
     if (header->version > RING_VERSION)
-        return error_set(error, "%s has format version %u, and this program reads up to %d; upgrade it",
+        return error_set(error,
+                         "%s has format version %u, and this program reads up to %d; upgrade it",
                          label, header->version, RING_VERSION);
     if (!header->version || header->header_size < sizeof(*header) || !header->period ||
         header->chunk_count < 2 || header->chunk_size < RING_CHUNK_SIZE_MIN ||

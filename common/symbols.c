@@ -58,7 +58,9 @@ static void sort_by_address(uint64_t *words, size_t count)
     AUTO_FREE uint64_t *spare = alloc_zeroed(count * sizeof(*spare));
     uint64_t *from = words, *to = spare;
     for (unsigned shift = INDEX_BITS; shift < 64; shift += RADIX_BITS) {
-        enum { DIGITS = 1 << RADIX_BITS };
+        enum {
+            DIGITS = 1 << RADIX_BITS
+        };
         size_t next[DIGITS + 1] = {0};
         for (size_t i = 0; i < count; i++)
             next[(from[i] >> shift) % DIGITS + 1]++;
@@ -146,16 +148,46 @@ struct symbol symbols_find(const struct symbols *symbols, uint64_t address, uint
     return sized.name ? sized : label;
 }
 
-uint64_t symbols_address_of(const struct elf_file *file, const char *name)
+static uint64_t address_if_named(const struct table *table, size_t index, const char *name)
 {
-    const struct table tables[] = {table_of(file, SHT_DYNSYM), table_of(file, SHT_SYMTAB)};
-    for (const struct table *table = tables; table < tables + COUNT_OF(tables); table++) {
-        for (size_t i = 0; i < table->count; i++) {
-            Elf64_Sym entry = table_entry(table, i);
-            const char *found = entry.st_shndx == SHN_UNDEF ? NULL : table_name(table, &entry);
-            if (found && strcmp(found, name) == 0)
-                return entry.st_value;
-        }
+    Elf64_Sym entry = table_entry(table, index);
+    const char *found = entry.st_shndx == SHN_UNDEF ? NULL : table_name(table, &entry);
+    return found && strcmp(found, name) == 0 ? entry.st_value : 0;
+}
+
+static uint64_t search_table(const struct table *table, const char *name)
+{
+    uint64_t address = 0;
+    for (size_t i = 0; !address && i < table->count; i++)
+        address = address_if_named(table, i, name);
+    return address;
+}
+
+/* `.gnu.hash`: four counts, a Bloom filter, the buckets, and a hash per symbol from `first` on,
+ * whose lowest bit ends its bucket. */
+uint64_t symbols_export(const struct elf_file *file, const char *name)
+{
+    struct table table = table_of(file, SHT_DYNSYM);
+    struct span index, ignored;
+    if (!elf_file_linked_sections(file, SHT_GNU_HASH, &index, &ignored))
+        return search_table(&table, name);
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (uint8_t)*at;
+    uint64_t buckets = span_uint(index, 0, 4), first = span_uint(index, 4, 4);
+    uint64_t buckets_at = 16 + 8 * span_uint(index, 8, 4), hashes_at = buckets_at + 4 * buckets;
+    uint64_t i = buckets ? span_uint(index, buckets_at + 4 * (hash % buckets), 4) : 0;
+    for (; i && i >= first && i < table.count; i++) {
+        uint64_t address = address_if_named(&table, i, name);
+        if (address || (span_uint(index, hashes_at + 4 * (i - first), 4) & 1))
+            return address;
     }
     return 0;
+}
+
+uint64_t symbols_address_of(const struct elf_file *file, const char *name)
+{
+    uint64_t exported = symbols_export(file, name);
+    struct table table = table_of(file, SHT_SYMTAB);
+    return exported ? exported : search_table(&table, name);
 }

@@ -190,9 +190,17 @@ int text_parse_duration(const char *text, uint64_t *ns, struct error *error)
 int text_parse_size(const char *text, uint64_t *bytes, struct error *error)
 {
     static const struct unit units[] = {
-        {"", 1},        {"K", 1 << 10},   {"KB", 1 << 10}, {"KiB", 1 << 10},
-        {"M", 1 << 20}, {"MB", 1 << 20},  {"MiB", 1 << 20}, {"G", 1 << 30},
-        {"GB", 1 << 30}, {"GiB", 1 << 30}, {0},
+        {"", 1},
+        {"K", 1 << 10},
+        {"KB", 1 << 10},
+        {"KiB", 1 << 10},
+        {"M", 1 << 20},
+        {"MB", 1 << 20},
+        {"MiB", 1 << 20},
+        {"G", 1 << 30},
+        {"GB", 1 << 30},
+        {"GiB", 1 << 30},
+        {0},
     };
     if (!parse_scaled(text, units, bytes))
         return error_set(error, "'%s' is not a size; write it like 64K, 16M or 16MiB", text);

@@ -10,7 +10,7 @@
 #define CAPTURE_RETURN_PROBES 8
 #define CAPTURE_REGISTERS 17 /* in DWARF's order */
 #define CAPTURE_PAGE 4096
-#define CAPTURE_STACK_MAX (256 << 10)
+#define CAPTURE_STACK_MAX (512 << 10)
 #define CAPTURE_TARGETS 4096
 
 /* How a Python version ties its frames to the C stack. */
@@ -31,8 +31,9 @@ struct python_layout {
     __u16 cframe_frame, cframe_previous;
     __u16 frame_size; /* bytes that cover the fields below */
     __u16 frame_previous, frame_code, frame_instruction;
-    __u16 frame_owner;   /* 3.10: the frame's state */
-    __u16 frame_globals; /* or zero: only needed where code has no qualified name */
+    __u16 frame_owner;     /* 3.10: the depth of its value stack, which is -1 while it runs */
+    __u16 frame_generator; /* or zero: only needed where `cframe`s are counted */
+    __u16 frame_globals;   /* or zero: only needed where code has no qualified name */
     __u16 code_size;
     __u16 code_first_line, code_name, code_file, code_lines;
     __u16 code_version;  /* or zero */
@@ -49,7 +50,7 @@ struct python_layout {
 #define PYTHON_STRING_IS_COMPACT(state) (((state) >> 5) & 1)
 #define PYTHON_STRING_IS_ASCII(state) (((state) >> 6) & 1)
 #define PYTHON_OWNED_BY_C_STACK 3
-#define PYTHON_310_SUSPENDED 0xff
+#define PYTHON_310_EVALUATING 0xff
 #define PYTHON_STRUCT_MAX 256 /* bounds frame_size and code_size */
 
 /* The value of the map of profiled processes. */
@@ -73,7 +74,7 @@ struct capture_python_frame {
     __u64 globals;
     __u32 fingerprint;
     __u32 instruction : 31; /* byte offset plus one; zero before the first instruction */
-    __u32 suspended : 1;
+    __u32 suspended : 1;    /* a generator that throw() passes through, with no record of its own */
 };
 
 enum capture_flag {

@@ -32,8 +32,8 @@ struct ring_header {
     uint64_t run_id;
     uint64_t anchor_monotonic; /* one instant on both clocks, in nanoseconds */
     uint64_t anchor_realtime;
-    uint64_t period;           /* nominal nanoseconds between samples */
-    uint32_t events;           /* enum ring_event */
+    uint64_t period; /* nominal nanoseconds between samples */
+    uint32_t events; /* enum ring_event */
     uint32_t agent_pid;
     uint32_t first_pid;
     uint32_t reserved_fixed[15];

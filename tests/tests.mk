@@ -1,0 +1,96 @@
+# Tests, the demo, benchmarks and linters. Included by the Makefile.
+
+.PHONY: demo test test-all bench lint format unit-tests run-unit-tests test-programs
+
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/profagent
+ENVIRONMENT := PROF_TEST_CACHE=$(CACHE) tests/environment
+TOOLS := $(CACHE)/tools/bin
+AS_ROOT := $(shell [ "$$(id -u)" = 0 ] || command -v sudo)
+IN_TEST := $(AS_ROOT) env PROF_TEST_CACHE=$(CACHE) PROF_TEST_BUILD=$(abspath $(BUILD)) CI=$(CI) \
+	PYTHONDONTWRITEBYTECODE=1
+PYTEST := $(IN_TEST) $(TOOLS)/pytest -c tests/pyproject.toml
+SUBMAKE := $(MAKE) --no-print-directory -j$(shell nproc)
+OTHER_PYTHONS := python3.7 python3.10 python3.11 python3.12 python3.13
+
+demo:
+	@packaging/packages install build demo
+	@$(SUBMAKE) -s all
+	@packaging/demo $(BUILD)
+
+test:
+	@packaging/packages install build demo test
+	@$(SUBMAKE) -s all test-programs unit-tests
+	@$(SUBMAKE) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
+	@$(MAKE) -s run-unit-tests
+	@$(MAKE) -s run-unit-tests BUILD=$(BUILD)/sanitized
+	@$(ENVIRONMENT) tools torch-pypi torch-conda $(OTHER_PYTHONS)
+	$(PYTEST) tests/e2e
+
+test-all: test
+	@packaging/packages install vm
+	@$(ENVIRONMENT) kernel-6.1
+	$(PYTEST) tests/vm
+
+bench:
+	@packaging/packages install build demo test bench
+	@$(SUBMAKE) -s all test-programs
+	@$(ENVIRONMENT) tools torch-pypi peers
+	@$(IN_TEST) $(TOOLS)/python tests/bench/bench.py
+
+# Unit tests: one program for each tests/unit/test_*.c.
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+
+unit-tests: $(UNIT_TESTS)
+
+run-unit-tests:
+	@for test in $(UNIT_TESTS); do echo "$$test"; $$test || exit 1; done
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o \
+		$(BUILD)/libagent.a $(BUILD)/libviewer.a $(BUILD)/libcommon.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lcmocka $(AGENT_LIBS) $(VIEWER_LIBS) -o $@
+
+# Jobs to profile. Their flags are part of what the tests prove, so CFLAGS has no say.
+
+JOB_OPTIONS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer \
+	-fno-optimize-sibling-calls -fno-ipa-icf -pthread
+CHAINS := tests/jobs/chains.c tests/jobs/chains_x86_64.S
+
+test-programs: $(addprefix $(BUILD)/jobs/,chains chains-static native libfirst.so libsecond.so)
+
+$(BUILD)/jobs/chains: $(CHAINS)
+$(BUILD)/jobs/chains-static: $(CHAINS)
+$(BUILD)/jobs/chains-static: JOB_EXTRA := -static
+$(BUILD)/jobs/native: tests/jobs/native.c
+$(BUILD)/jobs/libfirst.so $(BUILD)/jobs/libsecond.so: tests/jobs/library.c
+$(BUILD)/jobs/libfirst.so: JOB_EXTRA := -shared -fPIC -DSPIN=spin_in_first -Wl,--build-id=0x0101
+$(BUILD)/jobs/libsecond.so: JOB_EXTRA := -shared -fPIC -DSPIN=spin_in_other -Wl,--build-id=0x0202
+$(BUILD)/jobs/%:
+	@mkdir -p $(@D)
+	$(CC) $(JOB_OPTIONS) $(JOB_EXTRA) $^ -o $@
+
+# Linters.
+
+HOST_SOURCES := $(wildcard $(foreach d,agent viewer common tests,$(d)/*.c $(d)/*/*.c))
+C_FILES := $(HOST_SOURCES) $(wildcard bpf/*.c $(foreach d,agent viewer include tests bpf,$(d)/*.h $(d)/*/*.h))
+SCRIPTS := .ci/run tests/environment $(wildcard packaging/*) tests/vm/init
+RUFF = $(TOOLS)/ruff $(1) --no-cache --config tests/pyproject.toml tests
+
+lint:
+	@packaging/packages install build test lint
+	@$(ENVIRONMENT) tools
+	@$(SUBMAKE) -s $(SKELETONS)
+	@echo clang-format && clang-format --dry-run -Werror $(C_FILES)
+	@echo clang-tidy && printf '%s\n' $(HOST_SOURCES) | xargs -P$(shell nproc) -I{} \
+		clang-tidy --quiet {} -- $(C_OPTIONS) -DSPIN=spin -fno-caret-diagnostics
+	clang-tidy --quiet $(wildcard bpf/*.c) -- $(BPF_OPTIONS) -fno-caret-diagnostics
+	$(call RUFF,check)
+	$(call RUFF,format --check)
+	$(TOOLS)/mypy --strict --cache-dir=$(BUILD)/mypy tests/bench
+	shellcheck $(SCRIPTS)
+
+format:
+	@$(ENVIRONMENT) tools
+	@clang-format -i $(C_FILES)
+	@$(call RUFF,format --quiet)

@@ -6,7 +6,8 @@ static const struct choices mode_choices = CHOICES("mode", modes);
 static int set_task(struct viewer_options *options, enum task task, struct error *error)
 {
     if (options->task != TASK_WATCH && options->task != task)
-        return error_set(error, "choose only one of --list, --clean, --print, and an export (-o, -f)");
+        return error_set(error,
+                         "choose only one of --list, --clean, --print, and an export (-o, -f)");
     options->task = task;
     return 0;
 }
@@ -71,14 +72,16 @@ static const struct cli_option table[] = {
     {'o', "output", "FILE", "export and exit; - is stdout", set_output, NULL},
     {'f', "format", "FORMAT", "of the export (default: by extension)", set_format, &format_choices},
     {0, "mode", "MODE", "which time is shown", set_mode, &mode_choices},
-    {0, "all-frames", NULL, "keep interpreter, dispatcher and start-up frames", set_all_frames, NULL},
+    {0, "all-frames", NULL, "keep interpreter, dispatcher and start-up frames", set_all_frames,
+     NULL},
 };
 
 static const struct cli cli = {
     .usage = "Usage: profview [OPTION...] [SOURCE]\n"
              "\n"
              "Shows what profagent has sampled, live. SOURCE is a ring's name, a PID or a ring's\n"
-             "path; the default is the newest ring in /dev/shm, or in $PROF_DIR. Press ? for the keys.\n",
+             "path; the default is the newest ring in /dev/shm, or in $PROF_DIR. Press ? for the "
+             "keys.\n",
     .options = table,
     .option_count = COUNT_OF(table),
 };
@@ -94,7 +97,8 @@ int viewer_options_parse(struct viewer_options *options, int argc, char **argv, 
 
     bool is_for_folder = options->task == TASK_LIST || options->task == TASK_CLEAN;
     if (first < argc && is_for_folder)
-        return error_set(error, "unexpected '%s'; --list and --clean are for all rings", argv[first]);
+        return error_set(error, "unexpected '%s'; --list and --clean are for all rings",
+                         argv[first]);
     if (first + 1 < argc)
         return error_set(error, "unexpected '%s'; give one source", argv[first + 1]);
     options->source = argv[first];

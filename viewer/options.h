@@ -24,4 +24,5 @@ struct viewer_options {
 };
 
 /* The options borrow from `argv`. */
-int viewer_options_parse(struct viewer_options *options, int argc, char **argv, struct error *error);
+int viewer_options_parse(struct viewer_options *options, int argc, char **argv,
+                         struct error *error);

@@ -88,7 +88,7 @@ struct module *module_open(struct module_set *set, pid_t pid, const struct code_
                            uint64_t *bias)
 {
     AUTO_FREE char *path = mapped_file_name(mapping);
-    struct module *module = mapping->inode             ? open_file(set, pid, mapping, path)
+    struct module *module = mapping->inode            ? open_file(set, pid, mapping, path)
                             : strcmp(path, VDSO) == 0 ? open_vdso(set)
                                                       : NULL;
     uint64_t address, size = mapping->end - mapping->start;

@@ -86,7 +86,8 @@ struct stack_thread *process_thread(struct process *process, uint32_t tid, const
     if (!id) {
         if (process->threads.count == THREADS_KEPT_MAX)
             forget_threads(process);
-        array_push(&process->threads, (struct stack_thread){.process = &process->described, .tid = tid});
+        array_push(&process->threads,
+                   (struct stack_thread){.process = &process->described, .tid = tid});
         id = process->threads.count;
         idmap_put(&process->thread_ids, tid, id);
     }

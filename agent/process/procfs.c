@@ -57,7 +57,8 @@ bool procfs_status(pid_t pid, struct task_status *status)
         return false;
     *status = (struct task_status){
         .is_zombie = *skip_fields(name_end + 1, 0) == 'Z',
-        .is_kernel_thread = strtoul(skip_fields(name_end + 1, STAT_FLAGS_FIELD), NULL, 10) & PF_KTHREAD,
+        .is_kernel_thread =
+            strtoul(skip_fields(name_end + 1, STAT_FLAGS_FIELD), NULL, 10) & PF_KTHREAD,
     };
     snprintf(status->name, sizeof(status->name), "%.*s", (int)(name_end - name - 1), name + 1);
 

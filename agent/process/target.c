@@ -37,7 +37,9 @@ static int check_machine(pid_t pid, pid_t thread, struct error *error)
     Elf64_Ehdr header;
     if (fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
         (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE_ELF))
-        return error_set(error, "process %d is not an " MACHINE_NAME " program; only those can be profiled", pid);
+        return error_set(
+            error, "process %d is not an " MACHINE_NAME " program; only those can be profiled",
+            pid);
     return 0;
 }
 
@@ -53,13 +55,15 @@ int target_open(pid_t pid, struct error *error)
     if (!procfs_status(pid, &status))
         return error_set(error, "there is no process %d; find the job's PID with ps or pgrep", pid);
     if (status.is_kernel_thread)
-        return error_set(error, "%d (%s) is a kernel thread; choose a program's PID", pid, status.name);
+        return error_set(error, "%d (%s) is a kernel thread; choose a program's PID", pid,
+                         status.name);
     if (status.process != pid)
         return error_set(error, "%d is a thread of process %d; use -p %d", pid, status.process,
                          status.process);
     if (status.is_zombie && status.threads <= 1)
-        return error_set(error, "process %d (%s) is a zombie: it has already ended; choose one that is running",
-                         pid, status.name);
+        return error_set(
+            error, "process %d (%s) is a zombie: it has already ended; choose one that is running",
+            pid, status.name);
     pid_t thread = status.is_zombie ? procfs_live_thread(pid) : pid;
     if (check_access(pid, thread, &status, error) < 0 || check_machine(pid, thread, error) < 0)
         return -1;

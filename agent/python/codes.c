@@ -59,8 +59,8 @@ static bool copy_if_same(const struct python_memory *memory,
     uint64_t digest = code->first_line;
     code->name = python_copy_string(memory, span_uint(object, layout->code_name, 8), &digest);
     code->file = python_copy_string(memory, span_uint(object, layout->code_file, 8), &digest);
-    code->lines.data =
-        python_copy_bytes(memory, span_uint(object, layout->code_lines, 8), &code->lines.size, &digest);
+    code->lines.data = python_copy_bytes(memory, span_uint(object, layout->code_lines, 8),
+                                         &code->lines.size, &digest);
     if (!code->name || !code->file || !code->lines.data)
         return false;
     /* A digest vouches for the copies themselves. A version does if it outlasted the copying. */
@@ -70,7 +70,8 @@ static bool copy_if_same(const struct python_memory *memory,
            span_uint(object, layout->code_version, 4) == version;
 }
 
-struct python_code *python_codes_find(struct python_codes *codes, const struct python_memory *memory,
+struct python_code *python_codes_find(struct python_codes *codes,
+                                      const struct python_memory *memory,
                                       const struct capture_python_frame *frame)
 {
     uint64_t identity = hash_mix(hash_mix(0, frame->code), frame->fingerprint);

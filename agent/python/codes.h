@@ -22,5 +22,6 @@ void python_codes_clear(struct python_codes *codes);
 void python_codes_trim(struct python_codes *codes);
 
 /* NULL if the code that the frame ran is gone. */
-struct python_code *python_codes_find(struct python_codes *codes, const struct python_memory *memory,
+struct python_code *python_codes_find(struct python_codes *codes,
+                                      const struct python_memory *memory,
                                       const struct capture_python_frame *frame);

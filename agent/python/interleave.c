@@ -10,7 +10,8 @@ static size_t holder_of(const struct native_stack *native, uint64_t anchor, size
 }
 
 /* Greenlets begin with a record of their own, in a frame that is not the interpreter's. */
-static size_t interpreter_anchors(const struct capture_sample *sample, const struct native_stack *native)
+static size_t interpreter_anchors(const struct capture_sample *sample,
+                                  const struct native_stack *native)
 {
     size_t count = sample->anchor_count;
     size_t holder = count ? holder_of(native, sample->python[count - 1].anchor, 0) : native->count;

@@ -29,8 +29,8 @@ void interpreter_consider(struct interpreter *interpreter, const struct mapping 
 static bool is_live(const struct python_candidate *candidate, pid_t pid)
 {
     const struct python_runtime *runtime = &candidate->runtime;
-    return runtime->is_supported &&
-           memory_word(pid, candidate->bias + runtime->address + runtime->layout.runtime_interpreters);
+    return runtime->is_supported && memory_word(pid, candidate->bias + runtime->address +
+                                                         runtime->layout.runtime_interpreters);
 }
 
 bool interpreter_settle(struct interpreter *interpreter, pid_t pid)
@@ -48,7 +48,7 @@ bool interpreter_settle(struct interpreter *interpreter, pid_t pid)
     const struct python_runtime *runtime = &chosen->runtime;
     struct capture_target *target = &interpreter->memory.target;
     uint64_t address = runtime->is_supported ? chosen->bias + runtime->address : 0;
-    if (interpreter->runtime.address == runtime->address && target->python_runtime == address)
+    if (interpreter->runtime.is_present && target->python_runtime == address)
         return false;
 
     python_codes_clear(&interpreter->codes);
@@ -66,7 +66,7 @@ bool interpreter_settle(struct interpreter *interpreter, pid_t pid)
 char *interpreter_describe(const struct interpreter *interpreter)
 {
     const struct python_runtime *runtime = &interpreter->runtime;
-    if (!runtime->address)
+    if (!runtime->is_present)
         return NULL;
     struct buffer text = {0};
     buffer_add_string(&text, runtime->is_free_threaded ? "free-threaded Python" : "Python");

@@ -16,10 +16,10 @@ static uint8_t *copy_data(pid_t pid, uint64_t address, size_t size, uint64_t *di
         free(data);
         return NULL;
     }
-    uint64_t tail[PYTHON_DIGEST_BYTES / 8] = {0};
+    __u64 tail[PYTHON_DIGEST_BYTES / 8] = {0};
     size_t taken = size < sizeof(tail) ? size : sizeof(tail);
     memcpy(tail, data + size - taken, taken);
-    *digest = python_digest(*digest, size, (const __u64 *)tail);
+    *digest = python_digest(*digest, size, tail);
     return data;
 }
 
@@ -29,7 +29,8 @@ static void add_character(struct buffer *text, uint32_t code_point)
     if (code_point >= 0xdc80 && code_point <= 0xdcff)
         buffer_add(text, &(uint8_t){(uint8_t)code_point}, 1);
     else
-        text_add_utf8(text, code_point && code_point <= 0x10ffff ? code_point : REPLACEMENT_CHARACTER);
+        text_add_utf8(text,
+                      code_point && code_point <= 0x10ffff ? code_point : REPLACEMENT_CHARACTER);
 }
 
 char *python_copy_string(const struct python_memory *memory, uint64_t object, uint64_t *digest)
@@ -71,8 +72,10 @@ void python_each_thread(const struct python_memory *memory,
     const struct python_layout *layout = &memory->target.python;
     pid_t pid = memory->pid;
     int left = STATES_MAX;
-    uint64_t interpreter = memory_word(pid, memory->target.python_runtime + layout->runtime_interpreters);
-    for (; interpreter && left-- > 0; interpreter = memory_word(pid, interpreter + layout->interpreter_next)) {
+    uint64_t interpreter =
+        memory_word(pid, memory->target.python_runtime + layout->runtime_interpreters);
+    for (; interpreter && left-- > 0;
+         interpreter = memory_word(pid, interpreter + layout->interpreter_next)) {
         uint64_t state = memory_word(pid, interpreter + layout->interpreter_threads);
         for (; state && left-- > 0; state = memory_word(pid, state + layout->thread_next))
             visit(context, memory_word(pid, state + layout->thread_id), state);

@@ -24,7 +24,7 @@ enum {
     FUNCTION_CODE = 6,
     FUNCTION_CLOSURE = 9,
     CODE_CONSTANTS = 7,
-    WRAPPED = 2,        /* of a cell, staticmethod or classmethod; a property's getter */
+    WRAPPED = 2, /* of a cell, staticmethod or classmethod; a property's getter */
     PROPERTY_SETTER = 3,
 };
 
@@ -47,10 +47,10 @@ enum kind {
 struct search {
     const struct python_memory *memory;
     uint64_t code, globals;
-    bool may_be_inner;         /* the code may be a constant of another function's */
-    ARRAY(uint64_t) queue;     /* breadth first: most functions lie one or two steps away */
+    bool may_be_inner;     /* the code may be a constant of another function's */
+    ARRAY(uint64_t) queue; /* breadth first: most functions lie one or two steps away */
     struct idmap queued, kinds;
-    uint64_t name;             /* the answer, as a string object */
+    uint64_t name; /* the answer, as a string object */
 };
 
 static uint64_t word_of(const struct search *search, uint64_t object, uint64_t index)
@@ -95,7 +95,8 @@ static enum kind kind_of_type(struct search *search, uint64_t type)
 }
 
 /* Returns `*count` items of `width` words each, for the caller to free. */
-static uint64_t *read_items(const struct search *search, uint64_t address, size_t *count, size_t width)
+static uint64_t *read_items(const struct search *search, uint64_t address, size_t *count,
+                            size_t width)
 {
     *count = *count < ITEMS_MAX ? *count : ITEMS_MAX;
     uint64_t *items = alloc_zeroed(*count * width * 8);
@@ -109,8 +110,8 @@ static void enqueue_values(struct search *search, uint64_t dict)
     uint64_t keys = word_of(search, dict, DICT_KEYS), size = word_of(search, keys, KEYS_SIZE);
     uint64_t index_width = size <= 0xff ? 1 : size <= 0xffff ? 2 : 4;
     size_t count = word_of(search, keys, KEYS_USED);
-    AUTO_FREE uint64_t *entries =
-        read_items(search, keys + 8 * (uint64_t)KEYS_INDICES + size * index_width, &count, ENTRY_WORDS);
+    AUTO_FREE uint64_t *entries = read_items(
+        search, keys + 8 * (uint64_t)KEYS_INDICES + size * index_width, &count, ENTRY_WORDS);
     for (size_t i = 0; i < count; i++)
         enqueue(search, entries[i * ENTRY_WORDS + ENTRY_VALUE]);
 }

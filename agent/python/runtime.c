@@ -24,16 +24,18 @@ static uint32_t version_by_exports(const struct elf_file *file)
 
 bool python_runtime_find(const struct elf_file *file, struct python_runtime *runtime)
 {
-    /* The section's name is quick to find; a symbol is not, in each of a hundred libraries. */
+    /* The section outlasts stripping, and is there in a program that exports nothing. */
     GElf_Shdr section;
-    if (!elf_file_section(file, ".PyRuntime", &section))
+    bool has_section = elf_file_section(file, ".PyRuntime", &section);
+    if (!has_section && !symbols_export(file, "Py_IsInitialized"))
         return false;
     *runtime = (struct python_runtime){
-        .address = section.sh_addr,
+        .is_present = true,
+        .address = has_section ? section.sh_addr : symbols_export(file, "_PyRuntime"),
         .code_type = symbols_address_of(file, "PyCode_Type"),
         .evaluator = symbols_address_of(file, "_PyEval_EvalFrameDefault"),
     };
-    if (python_layout_from_debug_offsets(elf_file_section_bytes(file, &section), runtime))
+    if (python_layout_from_debug_offsets(elf_file_bytes_at(file, runtime->address), runtime))
         return true;
 
     uint64_t version = symbols_address_of(file, "Py_Version");

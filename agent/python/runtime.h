@@ -9,6 +9,7 @@
 
 struct python_runtime {
     uint32_t version; /* as PY_VERSION_HEX; the last two bytes are zero if they are not known */
+    bool is_present;
     bool is_free_threaded;
     bool is_supported;
     uint64_t address;              /* in the file */

@@ -144,7 +144,8 @@ static void put_native_frame(struct encoder *encoder, const struct stack_frame *
     uint32_t flags = frame->flags, name = 0;
     if (namer->find) {
         bool in_region = flags & RING_NATIVE_REGION;
-        struct symbol symbol = namer->find(namer->context, in_region ? frame->address : start, start);
+        struct symbol symbol =
+            namer->find(namer->context, in_region ? frame->address : start, start);
         name = symbol_id(encoder, symbol.name);
         if (name && in_region) {
             start = symbol.start;
@@ -159,7 +160,8 @@ static void put_native_frame(struct encoder *encoder, const struct stack_frame *
     put_number(encoder, name);
 }
 
-/* By name and offset alone: the address would give the kernel's layout away to the ring's reader. */
+/* By name and offset alone: the address would give the kernel's layout away to the ring's reader.
+ */
 static void put_kernel_frame(struct encoder *encoder, const struct stack_frame *frame)
 {
     struct symbol symbol = encoder->kernel.find(encoder->kernel.context, frame->address, 0);

@@ -176,7 +176,8 @@ int ring_file_init(struct ring_file *ring, const struct ring_plan *plan, struct 
     if (create(ring, plan, size))
         return 0;
     error_format(error, "cannot create %s: %s; %s", ring->path, strerror(errno),
-                 errno == EEXIST ? "choose another name with -n" : "set PROF_DIR to another folder");
+                 errno == EEXIST ? "choose another name with -n"
+                                 : "set PROF_DIR to another folder");
     ring_file_deinit(ring);
     return -1;
 }

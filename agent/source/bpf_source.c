@@ -110,7 +110,8 @@ static int on_sample(void *context, void *data, size_t size)
 
 static bool watch_fd(const struct sampler *sampler, int fd)
 {
-    return epoll_ctl(sampler->urgent, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) == 0;
+    return epoll_ctl(sampler->urgent, EPOLL_CTL_ADD, fd,
+                     &(struct epoll_event){.events = EPOLLIN}) == 0;
 }
 
 static int connect_buffers(struct sampler *sampler, struct error *error)
@@ -140,7 +141,8 @@ static void *sampler_open(const struct source_options *options, struct error *er
     struct sampler *sampler = alloc_zeroed(sizeof(*sampler));
     sampler->urgent = -1;
     if (check_kernel(options, error) < 0 || load(sampler, options->period, error) < 0 ||
-        clocks_init(&sampler->clocks, options->period, bpf_program__fd(sampler->programs->progs.on_tick), error) < 0 ||
+        clocks_init(&sampler->clocks, options->period,
+                    bpf_program__fd(sampler->programs->progs.on_tick), error) < 0 ||
         connect_buffers(sampler, error) < 0) {
         sampler_close(sampler);
         return NULL;
@@ -161,7 +163,8 @@ static void sampler_stop(void *self)
 static bool sampler_watch(void *self, pid_t pid, const struct capture_target *target)
 {
     const struct sampler *sampler = self;
-    return bpf_map_update_elem(bpf_map__fd(sampler->programs->maps.targets), &pid, target, BPF_ANY) == 0;
+    return bpf_map_update_elem(bpf_map__fd(sampler->programs->maps.targets), &pid, target,
+                               BPF_ANY) == 0;
 }
 
 static void sampler_unwatch(void *self, pid_t pid)
@@ -170,10 +173,12 @@ static void sampler_unwatch(void *self, pid_t pid)
     bpf_map_delete_elem(bpf_map__fd(sampler->programs->maps.targets), &pid);
 }
 
-static void sampler_teach_thread_state(void *self, const struct capture_thread *thread, uint64_t state)
+static void sampler_teach_thread_state(void *self, const struct capture_thread *thread,
+                                       uint64_t state)
 {
     const struct sampler *sampler = self;
-    bpf_map_update_elem(bpf_map__fd(sampler->programs->maps.python_threads), thread, &state, BPF_ANY);
+    bpf_map_update_elem(bpf_map__fd(sampler->programs->maps.python_threads), thread, &state,
+                        BPF_ANY);
 }
 
 static int sampler_urgent_fd(void *self)

@@ -32,7 +32,8 @@ static void parse(struct changes *changes, const struct perf_event_header *heade
     }
 }
 
-static void copy_out(const struct perf_event_mmap_page *buffer, uint64_t position, void *out, size_t size)
+static void copy_out(const struct perf_event_mmap_page *buffer, uint64_t position, void *out,
+                     size_t size)
 {
     const uint8_t *data = (const uint8_t *)buffer + buffer->data_offset;
     size_t at = position % buffer->data_size, to_end = buffer->data_size - at;
@@ -60,7 +61,8 @@ static bool gather_from(struct changes *changes, struct perf_event_mmap_page *bu
     }
     __atomic_store_n(&buffer->data_tail, head, __ATOMIC_RELEASE);
     /* The kernel would report a loss only with its next record, which may never come. */
-    return __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE) - tail + RECORD_MAX < buffer->data_size;
+    return __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE) - tail + RECORD_MAX <
+           buffer->data_size;
 }
 
 static int latest_first(const void *left, const void *right)
@@ -87,7 +89,8 @@ void changes_deliver(struct changes *changes, const struct clocks *clocks, uint6
 {
     if (time > changes->gathered_until)
         gather(changes, clocks);
-    while (changes->waiting.count && changes->waiting.items[changes->waiting.count - 1].time <= time) {
+    while (changes->waiting.count &&
+           changes->waiting.items[changes->waiting.count - 1].time <= time) {
         const struct change *change = &changes->waiting.items[--changes->waiting.count];
         sink->change(sink->context, change);
         free((char *)change->mapping.path);

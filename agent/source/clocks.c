@@ -37,7 +37,8 @@ static int check_rate(uint64_t period, struct error *error)
     double most = floor(limit / (1 + 2 * SKEW_MAX));
     if ((double)SECOND / (double)period <= most + 0.5)
         return 0;
-    return error_set(error, "kernel.perf_event_max_sample_rate is %.0f; choose a --rate of at most %.0f",
+    return error_set(error,
+                     "kernel.perf_event_max_sample_rate is %.0f; choose a --rate of at most %.0f",
                      limit, most);
 }
 
@@ -69,8 +70,8 @@ static int add_clock(struct clocks *clocks, int cpu, int program_fd, struct erro
     int fd = open_event(cpu, clocks->period);
     if (fd < 0 && errno == ENODEV)
         return 0; /* offline */
-    void *buffer = fd < 0 ? MAP_FAILED
-                          : mmap(NULL, buffer_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *buffer =
+        fd < 0 ? MAP_FAILED : mmap(NULL, buffer_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (buffer != MAP_FAILED) {
         array_push(&clocks->each, (struct cpu_clock){fd, buffer});
         if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) == 0)

@@ -129,12 +129,13 @@ bool emulate_return(struct path path, const struct stack_copy *stack,
 
 /* The stack pointer, and each register that the path left pointing into the frame, must be as the
  * callee has them. At least one of them must be there to compare. */
-static bool arrives_at(const struct registers *played, const struct registers *callee, uint64_t slot)
+static bool arrives_at(const struct registers *played, const struct registers *callee,
+                       uint64_t slot)
 {
     bool compared = false;
     for (unsigned number = 0; number < REGISTER_PC; number++) {
-        bool counts = number == REGISTER_SP ||
-                      ((PRESERVED_MASK >> number & 1) && slot + WORD - played->value[number] < FRAME_MAX);
+        bool counts = number == REGISTER_SP || ((PRESERVED_MASK >> number & 1) &&
+                                                slot + WORD - played->value[number] < FRAME_MAX);
         if (!counts || !register_is_known(played, number) || !register_is_known(callee, number))
             continue;
         if (played->value[number] != callee->value[number])
@@ -165,7 +166,8 @@ bool emulate_entry(struct path path, const struct stack_copy *stack, uint64_t sl
         if (!register_is_known(&state.registers, number) ||
             state.registers.value[number] != ON_ENTRY(number))
             caller->known &= ~(1u << number);
-        for (const struct store *store = state.stores; store < state.stores + state.store_count; store++)
+        for (const struct store *store = state.stores; store < state.stores + state.store_count;
+             store++)
             if (store->is_known && store->value == ON_ENTRY(number))
                 register_load(caller, number, stack, store->address);
     }

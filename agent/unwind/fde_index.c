@@ -94,7 +94,8 @@ static void build_table(struct fde_index *index, const struct elf_file *file)
     uint64_t length, start, end;
     for (uint64_t at = 0; (length = span_uint(index->frames, at, 4)); at += 4 + length)
         if (read_fde(index, at, &start, &end) && start < end)
-            array_push(&index->built, (struct fde_entry){(int32_t)(start - index->base), (int32_t)at});
+            array_push(&index->built,
+                       (struct fde_entry){(int32_t)(start - index->base), (int32_t)at});
     array_sort(&index->built, by_function);
     index->table = (struct span){(const uint8_t *)index->built.items,
                                  index->built.count * sizeof(struct fde_entry)};
@@ -114,7 +115,8 @@ void fde_index_deinit(struct fde_index *index)
 
 static uint64_t table_address(const struct fde_index *index, size_t entry, size_t field)
 {
-    return index->base + (int32_t)span_uint(index->table, entry * sizeof(struct fde_entry) + field, 4);
+    return index->base +
+           (int32_t)span_uint(index->table, entry * sizeof(struct fde_entry) + field, 4);
 }
 
 bool fde_index_find(const struct fde_index *index, uint64_t address, uint64_t *start, uint64_t *end)

@@ -21,4 +21,5 @@ void fde_index_init(struct fde_index *index, const struct elf_file *file);
 void fde_index_deinit(struct fde_index *index);
 
 /* The last function that starts at or before `address`. It may also end before it. */
-bool fde_index_find(const struct fde_index *index, uint64_t address, uint64_t *start, uint64_t *end);
+bool fde_index_find(const struct fde_index *index, uint64_t address, uint64_t *start,
+                    uint64_t *end);

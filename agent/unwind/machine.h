@@ -17,7 +17,10 @@ enum {
     REGISTER_NONE = 31, /* never known */
 };
 
-#define PRESERVED_REGISTERS {3, REGISTER_FP, 12, 13, 14, 15}
+#define PRESERVED_REGISTERS            \
+    {                                  \
+        3, REGISTER_FP, 12, 13, 14, 15 \
+    }
 #define PRESERVED_COUNT 6
 #define PRESERVED_MASK (1u << 3 | 1u << REGISTER_FP | 0xfu << 12)
 

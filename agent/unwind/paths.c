@@ -81,7 +81,8 @@ static bool loop_moves_stack(struct module *module, uint64_t address, uint64_t b
             return false;
         for (const struct effect *effect = next.effects; effect < next.effects + next.effect_count;
              effect++)
-            if (effect->kind == EFFECT_SET && effect->to == REGISTER_SP && effect->from == REGISTER_SP)
+            if (effect->kind == EFFECT_SET && effect->to == REGISTER_SP &&
+                effect->from == REGISTER_SP)
                 moved += effect->value;
         address = next.flow == FLOW_JUMP ? next.target : address + next.length;
     }
@@ -113,11 +114,13 @@ static uint32_t keep_path(const struct search *search, struct lead lead, uint32_
                                      ? visit->address + instruction->length
                                      : instruction->target;
             if (loop_moves_stack(search->module, not_taken, visit->address))
-                next = prepend(paths, (struct effect){.kind = EFFECT_FORGET, .value = 1 << REGISTER_SP}, next);
+                next = prepend(
+                    paths, (struct effect){.kind = EFFECT_FORGET, .value = 1 << REGISTER_SP}, next);
         }
         for (size_t i = instruction->effect_count; i-- > 0;)
             next = prepend(paths, instruction->effects[i], next);
-        if (search->goal == NO_GOAL && (kept % INDEX_STRIDE == 0 || instruction->flow == FLOW_BRANCH))
+        if (search->goal == NO_GOAL &&
+            (kept % INDEX_STRIDE == 0 || instruction->flow == FLOW_BRANCH))
             idmap_put(&paths->to_return, visit->address, next);
         lead = (struct lead){visit->address, visit->from};
     }
@@ -141,7 +144,8 @@ static void add_leads(struct search *search, const struct visit *visit)
         array_push(&search->leads, target);
         break;
     case FLOW_CALL:
-        if (next.address == search->goal || !runs_into_another_function(search->module, next.address))
+        if (next.address == search->goal ||
+            !runs_into_another_function(search->module, next.address))
             array_push(&search->leads_past_calls, next);
         break;
     case FLOW_RETURN:

@@ -25,5 +25,6 @@ static inline void register_load(struct registers *registers, unsigned number,
                                  const struct stack_copy *stack, uint64_t address)
 {
     registers->known &= ~(1u << number);
-    registers->known |= (unsigned)stack_copy_word(stack, address, &registers->value[number]) << number;
+    registers->known |= (unsigned)stack_copy_word(stack, address, &registers->value[number])
+                        << number;
 }

@@ -3,7 +3,8 @@
 #include "agent/unwind/emulate.h"
 #include "agent/unwind/instructions.h"
 
-#define ROOT_SLACK 4096        /* how far below the main stack's top its root frame may begin */
+#define ROOT_SLACK 4096      /* how far below the main stack's top its root frame may begin */
+#define ROOT_BRANCH_WITHIN 4 /* instructions */
 #define ENTRY_CANDIDATES_MAX 32
 
 static void undo_return_probe(const struct unwind_input *input, struct registers *registers)
@@ -43,7 +44,25 @@ bool position_is_root(const struct unwind_input *input, const struct position *p
     if (position->site.rule == RULE_ROOT)
         return !input->is_main_stack || sp + ROOT_SLACK >= top;
     /* The dynamic loader's entry has no rules, but nothing can lie above it. */
-    return input->is_main_stack && position->module && position->site.rule == RULE_NONE && sp == top;
+    return input->is_main_stack && position->module && position->site.rule == RULE_NONE &&
+           sp == top;
+}
+
+bool position_is_about_to_be_root(const struct position *position)
+{
+    if (!position->module || position->registers.after_call || position->site.rule != RULE_NONE)
+        return false;
+    uint64_t address = position->address;
+    struct instruction next;
+    for (int i = 0; i < ROOT_BRANCH_WITHIN && instruction_at(position->module, address, &next);
+         i++) {
+        if (next.flow == FLOW_BRANCH && site_at(position->module, next.target).rule == RULE_ROOT)
+            return true;
+        if (next.flow != FLOW_BRANCH && next.flow != FLOW_NEXT)
+            break;
+        address += next.length;
+    }
+    return false;
 }
 
 /* Whether the registers that a method found can be those of the callee's caller. */
@@ -76,7 +95,8 @@ static bool step_by_return(const struct unwind_input *input, const struct positi
                            struct position *caller)
 {
     struct path path;
-    return path_to_return(callee->module, next_instruction(callee), callee->registers.after_call, &path) &&
+    return path_to_return(callee->module, next_instruction(callee), callee->registers.after_call,
+                          &path) &&
            emulate_return(path, &input->stack, &callee->registers, &caller->registers) &&
            accept(input, callee, caller);
 }

@@ -16,6 +16,10 @@ struct position {
 bool position_locate(const struct unwind_input *input, struct position *position);
 bool position_is_root(const struct unwind_input *input, const struct position *position);
 
+/* For a frame with no caller to be found: whether it is a new thread's, just back from `clone`.
+ * Parent and child both stand there, so no rule covers it, but the child's branch leads to one. */
+bool position_is_about_to_be_root(const struct position *position);
+
 bool position_step(const struct unwind_input *input, const struct position *callee,
                    struct position *caller);
 

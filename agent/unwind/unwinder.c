@@ -1,6 +1,7 @@
 #include "agent/unwind/unwinder.h"
 
 #include "agent/unwind/step.h"
+#include "common/text.h"
 
 #define RESUME_ATTEMPTS_MAX 48
 /* The root and the C library's start-up frames each call the next only once, so no earlier callee
@@ -11,7 +12,8 @@ static void add_frame(struct native_stack *stack, const struct position *positio
 {
     const struct site *site = &position->site;
     /* A signal frame's rules begin a byte early, for the sake of unwinders that look there. */
-    uint64_t address = position->address + (site->is_signal_frame && position->registers.after_call);
+    uint64_t address =
+        position->address + (site->is_signal_frame && position->registers.after_call);
     stack->frames[stack->count++] = (struct native_frame){
         .kind = !position->module         ? NATIVE_UNKNOWN
                 : site->rule == RULE_NONE ? NATIVE_REGION
@@ -57,12 +59,18 @@ static bool holds_live_address(const struct unwind_input *input, const struct na
            frame[0].sp <= input->live_address && input->live_address < frame[1].sp;
 }
 
+static bool is_c_library(const struct module *module)
+{
+    const char *name = text_basename(module->described.path);
+    return text_starts_with(name, "libc.so") || text_starts_with(name, "libc-") ||
+           text_starts_with(name, "libpthread");
+}
+
 static bool is_start_up(const struct native_stack *stack, size_t index)
 {
     const struct native_frame *frames = stack->frames;
     size_t root = stack->count - 1;
-    return index == root ||
-           (root - index < START_UP_FRAMES && frames[index].module == frames[root - 1].module);
+    return index == root || (root - index < START_UP_FRAMES && is_c_library(frames[index].module));
 }
 
 /* The frames from `first` on began at a guess and reached the root. Their inner end may be the
@@ -74,9 +82,17 @@ static size_t first_certain(const struct unwind_input *input, const struct nativ
     size_t certain = first;
     while (certain < stack->count - 1 && !holds_live_address(input, &frames[certain]))
         certain++;
-    while (certain > first && (calls_directly(input, &frames[certain], &frames[certain - 1]) ||
-                               is_start_up(stack, certain)))
-        certain--;
+    for (; certain > first; certain--) {
+        size_t callee = certain - 1;
+        /* A stray copy of a return address can happen to line up with a start-up frame, but it
+         * has no callee of its own to agree with. */
+        bool is_backed =
+            is_start_up(stack, callee) ||
+            (callee > first && calls_directly(input, &frames[callee], &frames[callee - 1]));
+        if (!(is_start_up(stack, certain) && is_backed) &&
+            !calls_directly(input, &frames[certain], &frames[callee]))
+            break;
+    }
     return certain;
 }
 
@@ -103,7 +119,8 @@ static bool resume(const struct unwind_input *input, const struct registers *stu
             continue;
         size_t certain = first_certain(input, stack, first), kept = stack->count - certain;
         memmove(&stack->frames[first], &stack->frames[certain], kept * sizeof(stack->frames[0]));
-        stack->frames[gap] = (struct native_frame){.kind = NATIVE_GAP, .sp = stuck->value[REGISTER_SP]};
+        stack->frames[gap] =
+            (struct native_frame){.kind = NATIVE_GAP, .sp = stuck->value[REGISTER_SP]};
         stack->count = first + kept;
         return true;
     }
@@ -116,5 +133,7 @@ void unwind(const struct unwind_input *input, struct native_stack *stack)
     struct position position = {.registers = input->registers};
     position_locate(input, &position);
     stack->count = 0;
-    stack->reaches_root = walk(input, &position, stack) || resume(input, &position.registers, stack);
+    stack->reaches_root = walk(input, &position, stack) ||
+                          position_is_about_to_be_root(&position) ||
+                          resume(input, &position.registers, stack);
 }

@@ -6,7 +6,7 @@
 #include "agent/unwind/stack_copy.h"
 #include "capture.h"
 
-#define NATIVE_FRAMES_MAX 1024
+#define NATIVE_FRAMES_MAX 4096 /* Python 3.10 takes three or more for each of its own */
 
 struct unwind_input {
     struct address_space *space;

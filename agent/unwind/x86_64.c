@@ -27,9 +27,9 @@ static uint8_t register_operand(const ZydisDecodedOperand *operand)
 /* The base of an operand of the form [base + displacement]. */
 static uint8_t base_operand(const ZydisDecodedOperand *operand)
 {
-    bool plain = operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-                 operand->mem.index == ZYDIS_REGISTER_NONE &&
-                 operand->mem.segment != ZYDIS_REGISTER_FS && operand->mem.segment != ZYDIS_REGISTER_GS;
+    bool plain =
+        operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE &&
+        operand->mem.segment != ZYDIS_REGISTER_FS && operand->mem.segment != ZYDIS_REGISTER_GS;
     return plain ? number_of(operand->mem.base) : REGISTER_NONE;
 }
 
@@ -79,7 +79,8 @@ static bool describe_frame_work(const struct decoded *decoded, struct instructio
     switch (decoded->instruction.mnemonic) {
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_PUSHFQ:
-        add(out, EFFECT_STORE, REGISTER_SP, decoded->instruction.operand_count_visible ? first : REGISTER_NONE, -WORD);
+        add(out, EFFECT_STORE, REGISTER_SP,
+            decoded->instruction.operand_count_visible ? first : REGISTER_NONE, -WORD);
         return add(out, EFFECT_SET, REGISTER_SP, REGISTER_SP, -WORD);
     case ZYDIS_MNEMONIC_POP:
     case ZYDIS_MNEMONIC_POPFQ:
@@ -128,7 +129,8 @@ static void find_target(const struct decoded *decoded, uint64_t address, struct 
     if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative) {
         out->target_kind = TARGET_DIRECT;
         out->target = next + operand->imm.value.u;
-    } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.base == ZYDIS_REGISTER_RIP) {
+    } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+               operand->mem.base == ZYDIS_REGISTER_RIP) {
         out->target_kind = TARGET_POINTER;
         out->target = next + operand->mem.disp.value;
     }

@@ -14,9 +14,9 @@ char *alloc_string(const char *text) __attribute__((returns_nonnull));
 char *alloc_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
 /* Zero-initialise to get an empty array. Growing it moves its items. */
-#define ARRAY(type) \
-    struct {        \
-        type *items; \
+#define ARRAY(type)             \
+    struct {                    \
+        type *items;            \
         size_t count, capacity; \
     }
 
@@ -25,24 +25,27 @@ void *array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_si
 void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size)
     __attribute__((returns_nonnull));
 
-#define array_make_room(array, wanted) \
-    ((array)->items = \
-         array_reserve((array)->items, &(array)->capacity, (wanted), sizeof(__typeof__((array)->items[0]))))
+#define array_make_room(array, wanted)                                            \
+    ((array)->items = array_reserve((array)->items, &(array)->capacity, (wanted), \
+                                    sizeof(__typeof__((array)->items[0]))))
 /* The arguments after the array are one value; compound literals may hold commas. */
-#define array_push(array, ...) \
+#define array_push(array, ...)                                                                   \
     (array_make_room(array, (array)->count + 1), (array)->items[(array)->count] = (__VA_ARGS__), \
      (void)(array)->count++)
 /* A pointer to the item at `index`, after adding zeroed items up to there if need be. */
-#define array_reach(array, index) \
-    ((array)->items = array_extend((array)->items, &(array)->count, &(array)->capacity, (size_t)(index) + 1, \
-                                   sizeof(__typeof__((array)->items[0]))), &(array)->items[index])
-#define array_each(item, array) \
+#define array_reach(array, index)                                                               \
+    ((array)->items = array_extend((array)->items, &(array)->count, &(array)->capacity,         \
+                                   (size_t)(index) + 1, sizeof(__typeof__((array)->items[0]))), \
+     &(array)->items[index])
+#define array_each(item, array)                                \
     for (__typeof__((array)->items[0]) *item = (array)->items; \
          item && item < (array)->items + (array)->count; item++)
 #define array_deinit(array) \
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
-#define array_sort(array, compare) \
-    ((array)->count ? qsort((array)->items, (array)->count, sizeof(__typeof__((array)->items[0])), compare) : (void)0)
+#define array_sort(array, compare)                                                               \
+    ((array)->count                                                                              \
+         ? qsort((array)->items, (array)->count, sizeof(__typeof__((array)->items[0])), compare) \
+         : (void)0)
 
 /* For comparison functions: negative, zero or positive. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))

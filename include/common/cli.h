@@ -12,13 +12,16 @@ struct choices {
     size_t count, entry_size;
 };
 
-#define CHOICES(noun, table) {noun, table, sizeof(table) / sizeof((table)[0]), sizeof((table)[0])}
+#define CHOICES(noun, table)                                                \
+    {                                                                       \
+        noun, table, sizeof(table) / sizeof((table)[0]), sizeof((table)[0]) \
+    }
 
 /* The entry of that name, in any case; else NULL and an error that lists the valid names. */
 const void *choices_find(const struct choices *choices, const char *name, struct error *error);
 
 struct cli_option {
-    char letter;       /* zero for none */
+    char letter; /* zero for none */
     const char *name;
     const char *value; /* what the help calls its argument; NULL if it takes none */
     const char *help;

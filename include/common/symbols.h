@@ -20,5 +20,7 @@ struct symbol {
 struct symbol symbols_find(const struct symbols *symbols, uint64_t address, uint64_t floor);
 
 bool symbols_are_stripped(const struct elf_file *file);
-/* The address of a symbol that the file defines, or zero. A linear search that needs no table. */
+/* The address of a symbol that the file exports, or zero. Quick enough to ask of every library. */
+uint64_t symbols_export(const struct elf_file *file, const char *name);
+/* The address of any symbol that the file defines, or zero. A linear search that needs no table. */
 uint64_t symbols_address_of(const struct elf_file *file, const char *name);

@@ -2,7 +2,11 @@
 
 #include "viewer/analysis/plumbing.h"
 
-enum verdict { UNDECIDED, SHOWN, FOLDED };
+enum verdict {
+    UNDECIDED,
+    SHOWN,
+    FOLDED
+};
 
 void call_tree_init(struct call_tree *tree, const struct profile *profile, struct names *names,
                     struct call_tree_options options)
@@ -28,7 +32,9 @@ static uint32_t child_for(struct call_tree *tree, uint32_t parent, uint32_t fram
     uint32_t id = idmap_get(&tree->call_ids, key);
     if (!id) {
         id = tree->calls.count;
-        struct call call = {.parent = parent, .function = function, .frame = frame,
+        struct call call = {.parent = parent,
+                            .function = function,
+                            .frame = frame,
                             .next_sibling = tree->calls.items[parent].first_child};
         array_push(&tree->calls, call);
         tree->calls.items[parent].first_child = id;
@@ -55,12 +61,15 @@ uint32_t call_tree_place(struct call_tree *tree, uint32_t node_id)
     while (tree->of_node.count <= node_id) {
         const struct profile_node *node = &tree->profile->nodes.items[tree->of_node.count];
         uint32_t caller = tree->of_node.items[node->parent];
-        uint32_t call = is_folded(tree, node, caller) ? caller : child_for(tree, caller, node->frame);
+        uint32_t call =
+            is_folded(tree, node, caller) ? caller : child_for(tree, caller, node->frame);
         array_push(&tree->of_node, call);
     }
     /* A stack of nothing but folded frames shows its innermost. */
     uint32_t call = tree->of_node.items[node_id];
-    return call != CALL_ROOT ? call : child_for(tree, CALL_ROOT, tree->profile->nodes.items[node_id].frame);
+    return call != CALL_ROOT
+               ? call
+               : child_for(tree, CALL_ROOT, tree->profile->nodes.items[node_id].frame);
 }
 
 void call_tree_weigh(struct call_tree *tree, const uint64_t *node_weights, size_t count)

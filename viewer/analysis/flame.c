@@ -43,7 +43,8 @@ void flame_compute(struct flame *flame, const struct call_tree *tree, uint32_t z
         array_each (callee, &callees) {
             int left = cell_at(offset, scale), right = cell_at(offset + callee->total, scale);
             if (right > left)
-                array_push(&flame->boxes, (struct flame_box){callee->call, parent.depth + 1, left, right - left, offset});
+                array_push(&flame->boxes, (struct flame_box){callee->call, parent.depth + 1, left,
+                                                             right - left, offset});
             offset += callee->total;
         }
     }

@@ -39,8 +39,8 @@ struct health health_of(const struct feed *feed)
 void health_add_summary(const struct health *health, struct buffer *out)
 {
     uint64_t samples = health->totals.samples;
-    buffer_printf(out, "%s sample%s in %s at %.0f Hz", text_count(samples).text, samples == 1 ? "" : "s",
-                  text_duration(health->elapsed).text, health->rate);
+    buffer_printf(out, "%s sample%s in %s at %.0f Hz", text_count(samples).text,
+                  samples == 1 ? "" : "s", text_duration(health->elapsed).text, health->rate);
     if (samples)
         buffer_printf(out, ", %s complete", text_percent(health_complete(health)).text);
     buffer_printf(out, ", %s lost", text_count(health_lost(health)).text);

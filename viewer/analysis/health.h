@@ -37,4 +37,5 @@ static inline double health_complete(const struct health *health)
 void health_add_summary(const struct health *health, struct buffer *out);
 
 /* A string field of a ring's header, safe to show. The caller frees it. */
-#define HEADER_TEXT(field) text_clean((struct span){(const uint8_t *)(field), strnlen(field, sizeof(field))})
+#define HEADER_TEXT(field) \
+    text_clean((struct span){(const uint8_t *)(field), strnlen(field, sizeof(field))})

@@ -29,7 +29,8 @@ static const struct rule {
     {"libtorch*", "_Z*N*8pybind1112cpp_function*", true},
 };
 
-static const char *library_of(const struct profile *profile, const struct profile_function *function)
+static const char *library_of(const struct profile *profile,
+                              const struct profile_function *function)
 {
     return text_basename(profile_text(profile, profile->modules.items[function->place].path));
 }

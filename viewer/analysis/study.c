@@ -48,8 +48,10 @@ char *study_warning(const struct study *study)
 {
     const char *missing = names_missing_file(study->names);
     if (study->health.is_damaged)
-        return alloc_printf("ring %s is damaged; this is only what could be read of it", study->feed->label);
+        return alloc_printf("ring %s is damaged; this is only what could be read of it",
+                            study->feed->label);
     if (missing)
-        return alloc_printf("no names for %s: the file is gone or has changed since the job loaded it", missing);
+        return alloc_printf(
+            "no names for %s: the file is gone or has changed since the job loaded it", missing);
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "viewer/analysis/top.h"
 
-static int in_order(uint64_t first_a, uint64_t first_b, const struct top_row *a, const struct top_row *b)
+static int in_order(uint64_t first_a, uint64_t first_b, const struct top_row *a,
+                    const struct top_row *b)
 {
     if (first_a != first_b)
         return COMPARE(first_b, first_a);
@@ -52,7 +53,8 @@ void top_compute(struct top *top, const struct call_tree *tree, enum top_order o
     top->rows.count = 0;
     for (uint32_t function = 0; function < functions; function++)
         if (all[function].total)
-            array_push(&top->rows, (struct top_row){function, all[function].self, all[function].total});
+            array_push(&top->rows,
+                       (struct top_row){function, all[function].self, all[function].total});
     array_sort(&top->rows, order == TOP_BY_SELF ? by_self : by_total);
 }
 

@@ -9,7 +9,10 @@ struct top_row {
     uint64_t total; /* with its callees; a recursive function counts once in each stack */
 };
 
-enum top_order { TOP_BY_SELF, TOP_BY_TOTAL };
+enum top_order {
+    TOP_BY_SELF,
+    TOP_BY_TOTAL
+};
 
 struct top {
     ARRAY(struct top_row) rows; /* largest first */

@@ -20,7 +20,8 @@ const struct format *format_for_path(const char *path, struct error *error)
     for (size_t i = 0; extension && i < COUNT_OF(formats); i++)
         if (strcasecmp(extension, formats[i].extension) == 0)
             return &formats[i];
-    error_format(error, "cannot tell a format from the name '%s'; give one, as in -f %s", path, formats[0].name);
+    error_format(error, "cannot tell a format from the name '%s'; give one, as in -f %s", path,
+                 formats[0].name);
     return NULL;
 }
 
@@ -33,7 +34,8 @@ static bool write_and_close(const struct format *format, struct study *study, FI
     return fclose(out) == 0 && written;
 }
 
-static bool replace_file(const struct format *format, struct study *study, const char *path, const struct stat *old)
+static bool replace_file(const struct format *format, struct study *study, const char *path,
+                         const struct stat *old)
 {
     AUTO_FREE char *through_links = realpath(path, NULL);
     path = through_links ? through_links : path;
@@ -55,10 +57,12 @@ static bool replace_file(const struct format *format, struct study *study, const
 static bool is_same_file(int fd, const struct stat *file)
 {
     struct stat opened;
-    return fstat(fd, &opened) == 0 && opened.st_dev == file->st_dev && opened.st_ino == file->st_ino;
+    return fstat(fd, &opened) == 0 && opened.st_dev == file->st_dev &&
+           opened.st_ino == file->st_ino;
 }
 
-int export_write(const struct format *format, struct study *study, const char *path, struct error *error)
+int export_write(const struct format *format, struct study *study, const char *path,
+                 struct error *error)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
@@ -68,7 +72,8 @@ int export_write(const struct format *format, struct study *study, const char *p
     }
     if (exists && is_same_file(study->feed->reader.fd, &old))
         return error_set(error, "%s is the ring itself; choose another file for -o", path);
-    bool written = exists && !S_ISREG(old.st_mode) ? write_and_close(format, study, fopen(path, "we"))
-                                                   : replace_file(format, study, path, exists ? &old : NULL);
+    bool written = exists && !S_ISREG(old.st_mode)
+                       ? write_and_close(format, study, fopen(path, "we"))
+                       : replace_file(format, study, path, exists ? &old : NULL);
     return written ? 0 : error_set(error, "cannot write %s: %s", path, strerror(errno));
 }

@@ -18,6 +18,7 @@ extern const struct choices format_choices;
 const struct format *format_for_path(const char *path, struct error *error);
 
 /* "-" is stdout. A failure leaves no partial file, and keeps the file that was there. */
-int export_write(const struct format *format, struct study *study, const char *path, struct error *error);
+int export_write(const struct format *format, struct study *study, const char *path,
+                 struct error *error);
 
 void folded_write(struct study *study, FILE *out);

@@ -21,7 +21,8 @@ static void add_field(struct buffer *line, const char *name)
     }
 }
 
-static void add_task(struct buffer *line, const struct profile *profile, uint32_t name, uint32_t number)
+static void add_task(struct buffer *line, const struct profile *profile, uint32_t name,
+                     uint32_t number)
 {
     AUTO_FREE char *clean = text_clean(profile->strings.items[name]);
     AUTO_FREE char *label = alloc_printf("%s (%u)", clean, number);
@@ -55,7 +56,8 @@ void folded_write(struct study *study, FILE *out)
 {
     const struct profile *profile = &study->feed->profile;
     struct call_tree tree;
-    call_tree_init(&tree, profile, study->names, (struct call_tree_options){study->all_frames, .by_line = true});
+    call_tree_init(&tree, profile, study->names,
+                   (struct call_tree_options){study->all_frames, .by_line = true});
     ARRAY(struct line) lines = {0};
     struct idmap line_ids = {0};
     array_each (stack, &profile->stacks) {

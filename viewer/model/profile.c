@@ -2,17 +2,17 @@
 
 /* Entries are told apart by a 64-bit hash of their bytes, so their structs have no padding. Any
  * two of a million entries collide with odds of one in forty million. */
-#define INTERN(profile, table, entry) \
-    ({ \
-        uint64_t key = hash_span(offsetof(struct profile, table), \
+#define INTERN(profile, table, entry)                                                      \
+    ({                                                                                     \
+        uint64_t key = hash_span(offsetof(struct profile, table),                          \
                                  (struct span){(const uint8_t *)&(entry), sizeof(entry)}); \
-        uint32_t id = idmap_get(&(profile)->by_content, key); \
-        if (!id) { \
-            id = (profile)->table.count; \
-            array_push(&(profile)->table, entry); \
-            idmap_put(&(profile)->by_content, key, id); \
-        } \
-        id; \
+        uint32_t id = idmap_get(&(profile)->by_content, key);                              \
+        if (!id) {                                                                         \
+            id = (profile)->table.count;                                                   \
+            array_push(&(profile)->table, entry);                                          \
+            idmap_put(&(profile)->by_content, key, id);                                    \
+        }                                                                                  \
+        id;                                                                                \
     })
 
 void profile_init(struct profile *profile)
@@ -55,7 +55,8 @@ uint32_t profile_add_string(struct profile *profile, struct span bytes)
     uint32_t id = idmap_get(&profile->by_content, key);
     if (!id) {
         id = profile->strings.count;
-        array_push(&profile->strings, (struct span){alloc_copy(bytes.data, bytes.size), bytes.size});
+        array_push(&profile->strings,
+                   (struct span){alloc_copy(bytes.data, bytes.size), bytes.size});
         idmap_put(&profile->by_content, key, id);
     }
     return id;

@@ -28,10 +28,10 @@ struct profile_code {
 };
 
 struct profile_function {
-    uint64_t start;  /* native: its address in the module; Python: its first line */
-    uint32_t place;  /* native: the module; Python: the file's name */
-    uint32_t name;   /* zero if the ring does not hold it */
-    uint32_t kind;   /* enum ring_frame_kind */
+    uint64_t start;     /* native: its address in the module; Python: its first line */
+    uint32_t place;     /* native: the module; Python: the file's name */
+    uint32_t name;      /* zero if the ring does not hold it */
+    uint32_t kind;      /* enum ring_frame_kind */
     uint32_t is_region; /* it may stand for several functions, which only symbols tell apart */
 };
 

@@ -8,20 +8,33 @@
 
 /* The demangler's own limit refuses names that PyTorch has; ours keeps its recursion safe. */
 #define MANGLED_MAX 8192
+#define DEMANGLED_MAX (256 << 10)
 #define TEMPLATE_ARGUMENTS_KEPT 24
 #define ANONYMOUS "(anonymous namespace)::"
 #define OPERATOR "operator"
 
+static void collect(const char *piece, size_t size, void *out)
+{
+    if (((struct buffer *)out)->size < DEMANGLED_MAX)
+        buffer_add(out, piece, size);
+}
+
 static char *demangle(const char *symbol, int options)
 {
-    bool is_mangled = text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R");
     /* `.symtab` may hold a version after the name. */
-    char *name = alloc_copy(symbol, strcspn(symbol + !!*symbol, "@") + !!*symbol);
-    char *plain = is_mangled && strlen(name) < MANGLED_MAX
-                      ? cplus_demangle(name, options | DMGL_AUTO | DMGL_NO_RECURSE_LIMIT)
-                      : NULL;
-    free(plain ? name : NULL);
-    return plain ? plain : name;
+    AUTO_FREE char *name = alloc_copy(symbol, *symbol ? 1 + strcspn(symbol + 1, "@") : 0);
+    struct buffer plain = {0};
+    if (strlen(name) < MANGLED_MAX && !rust_demangle_callback(name, options, collect, &plain)) {
+        buffer_truncate(&plain, 0);
+        /* Some nests of lambdas defeat it half way. What it has said by then still holds. */
+        bool is_whole =
+            cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, collect, &plain);
+        if (!is_whole && plain.size && plain.data[plain.size - 1] != '>')
+            buffer_add_string(&plain, "...");
+    }
+    if (!plain.size)
+        buffer_add_string(&plain, name);
+    return buffer_release(&plain);
 }
 
 char *demangle_in_full(const char *symbol)
@@ -29,11 +42,17 @@ char *demangle_in_full(const char *symbol)
     return demangle(symbol, DMGL_PARAMS | DMGL_ANSI);
 }
 
+static bool is_in_word(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
 /* The length of "operator<<", "operator()" and the like at `at`, whose brackets pair with none. */
 static size_t operator_length(const char *name, const char *at)
 {
-    static const char *const signs[] = {"()", "<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"};
-    bool starts_word = at == name || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
+    static const char *const signs[] = {"()", "<=>", "<<=", ">>=", "->*", "<<",
+                                        ">>", "<=",  ">=",  "->",  "<",   ">"};
+    bool starts_word = at == name || !is_in_word(at[-1]);
     if (!starts_word || !text_starts_with(at, OPERATOR))
         return 0;
     for (size_t i = 0; i < COUNT_OF(signs); i++)
@@ -60,6 +79,43 @@ static const char *skip_prefix(const char *at, const char *prefix)
     return text_starts_with(at, prefix) ? at + strlen(prefix) : at;
 }
 
+/* Steps back over `text` if it ends at `at`. */
+static const char *before_text(const char *start, const char *at, const char *text)
+{
+    size_t length = strlen(text);
+    return (size_t)(at - start) >= length && text_starts_with(at - length, text) ? at - length : at;
+}
+
+/* The same for a group in the given pair of brackets. */
+static const char *before_group(const char *start, const char *at, const char *brackets)
+{
+    for (int depth = 0; at > start && (depth || at[-1] == brackets[1]);) {
+        at--;
+        depth += (*at == brackets[1]) - (*at == brackets[0]);
+        if (!depth)
+            break;
+    }
+    return at;
+}
+
+/* PyTorch's kernels are lambdas passed through a few generic loops, whose own names say nothing.
+ * What tells them apart is the function that the first lambda was written in. */
+static void add_long_arguments(struct buffer *out, const char *start, size_t length)
+{
+    const char *end = memmem(start, length, "::{lambda", strlen("::{lambda")), *home = end;
+    if (end) {
+        end = before_group(start, before_text(start, end, " const"), "()");
+        end = before_text(start, before_group(start, end, "<>"), "::operator()");
+        home = end = before_group(start, end, "<>");
+        while (home > start && is_in_word(home[-1]))
+            home--;
+    }
+    if (home != end)
+        buffer_printf(out, "<lambda in %.*s>", (int)(end - home), home);
+    else
+        buffer_add_string(out, "<...>");
+}
+
 static char *shorten(const char *name)
 {
     struct buffer out = {0};
@@ -74,7 +130,7 @@ static char *shorten(const char *name)
         } else if (*at == '<' && at != name) {
             length = end_of_group(name, at) - at;
             if (length > TEMPLATE_ARGUMENTS_KEPT)
-                buffer_add_string(&out, "<...>");
+                add_long_arguments(&out, at, length);
             else
                 buffer_add(&out, at, length);
             at += length;
@@ -89,7 +145,8 @@ static char *shorten(const char *name)
 /* Drops ".cold", ".isra.0" and the like, which name pieces and copies of the same function. */
 static void drop_clone_suffix(char *name)
 {
-    static const char *const suffixes[] = {".cold", ".isra.", ".part.", ".constprop.", ".lto_priv.", ".llvm.", ".localalias"};
+    static const char *const suffixes[] = {".cold",      ".isra.", ".part.",     ".constprop.",
+                                           ".lto_priv.", ".llvm.", ".localalias"};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         char *found = strstr(name, suffixes[i]);
         if (found && found != name)

@@ -5,5 +5,5 @@
 char *demangle_in_full(const char *symbol);
 
 /* Without return type, parameters or the compiler's suffixes, and with long template arguments
- * written <...>. */
+ * written <...> or <lambda in FUNCTION>. */
 char *demangle_short(const char *symbol);

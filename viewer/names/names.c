@@ -71,7 +71,8 @@ const char *names_missing_file(const struct names *names)
     return names->missing_file;
 }
 
-static struct symbol look_up(struct names *names, uint32_t module_id, uint64_t address, uint64_t floor)
+static struct symbol look_up(struct names *names, uint32_t module_id, uint64_t address,
+                             uint64_t floor)
 {
     const struct profile_module *module = &names->profile->modules.items[module_id];
     struct module_names *known = array_reach(&names->modules, module_id);
@@ -95,10 +96,12 @@ uint32_t names_function_of(struct names *names, uint32_t frame_id)
         return frame.function;
     struct frame_names *known = array_reach(&names->frames, frame_id);
     if (!known->function) {
-        struct symbol symbol = look_up(names, function.place, function.start + frame.offset, function.start);
+        struct symbol symbol =
+            look_up(names, function.place, function.start + frame.offset, function.start);
         function.start = symbol.start;
         function.is_region = false;
-        known->function = symbol.name ? profile_add_function(names->profile, function) : frame.function;
+        known->function =
+            symbol.name ? profile_add_function(names->profile, function) : frame.function;
     }
     return known->function;
 }
@@ -118,19 +121,22 @@ const char *names_symbol(struct names *names, uint32_t function_id)
     return known->symbol;
 }
 
-void names_add_place(const struct names *names, uint32_t function_id, bool in_full, struct buffer *out)
+void names_add_place(const struct names *names, uint32_t function_id, bool in_full,
+                     struct buffer *out)
 {
     const struct profile *profile = names->profile;
     const struct profile_function *function = &profile->functions.items[function_id];
-    const char *path = function->kind == RING_FRAME_KERNEL   ? "[kernel]"
-                       : function->kind == RING_FRAME_NATIVE ? profile_text(profile, profile->modules.items[function->place].path)
-                                                             : profile_text(profile, function->place);
+    const char *path = function->kind == RING_FRAME_KERNEL ? "[kernel]"
+                       : function->kind == RING_FRAME_NATIVE
+                           ? profile_text(profile, profile->modules.items[function->place].path)
+                           : profile_text(profile, function->place);
     text_add_clean(out, span_of_string(in_full ? path : text_basename(path)));
 }
 
 static void add_python(struct names *names, uint32_t function, uint64_t line, struct buffer *out)
 {
-    text_add_clean(out, names->profile->strings.items[names->profile->functions.items[function].name]);
+    text_add_clean(out,
+                   names->profile->strings.items[names->profile->functions.items[function].name]);
     buffer_add_string(out, " (");
     names_add_place(names, function, false, out);
     if (line)
@@ -138,7 +144,8 @@ static void add_python(struct names *names, uint32_t function, uint64_t line, st
     buffer_add_string(out, ")");
 }
 
-static void add_native(struct names *names, uint32_t function_id, char *(*demangle)(const char *), struct buffer *out)
+static void add_native(struct names *names, uint32_t function_id, char *(*demangle)(const char *),
+                       struct buffer *out)
 {
     const struct profile_function *function = &names->profile->functions.items[function_id];
     const char *symbol = names_symbol(names, function_id);
@@ -147,7 +154,8 @@ static void add_native(struct names *names, uint32_t function_id, char *(*demang
         text_add_clean(out, span_of_string(name));
     } else if (function->kind == RING_FRAME_NATIVE) {
         names_add_place(names, function_id, false, out);
-        buffer_printf(out, "+0x%" PRIx64, names->profile->modules.items[function->place].base + function->start);
+        buffer_printf(out, "+0x%" PRIx64,
+                      names->profile->modules.items[function->place].base + function->start);
     } else {
         buffer_add_string(out, "[unknown]");
     }
@@ -155,7 +163,8 @@ static void add_native(struct names *names, uint32_t function_id, char *(*demang
         buffer_add_string(out, "_[k]");
 }
 
-static void add_function(struct names *names, uint32_t function_id, char *(*demangle)(const char *), struct buffer *out)
+static void add_function(struct names *names, uint32_t function_id, char *(*demangle)(const char *),
+                         struct buffer *out)
 {
     const struct profile_function *function = &names->profile->functions.items[function_id];
     names->effort.formatted++;
@@ -188,8 +197,10 @@ static uint32_t line_of(struct names *names, const struct profile_frame *frame)
 {
     const struct profile_code *code = &names->profile->codes.items[frame->code];
     names->effort.lines++;
-    return frame->offset ? python_line_at(code->line_format, names->profile->strings.items[code->lines], code->first_line, frame->offset - 1)
-                         : code->first_line;
+    return frame->offset
+               ? python_line_at(code->line_format, names->profile->strings.items[code->lines],
+                                code->first_line, frame->offset - 1)
+               : code->first_line;
 }
 
 const char *names_frame(struct names *names, uint32_t frame_id)

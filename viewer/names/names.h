@@ -1,6 +1,7 @@
 /* Names for what a profile holds, worked out in layers, each only when asked for and then kept:
  * a module's symbol table, a function's raw symbol, its readable name, a frame's line.
- * It borrows the profile. Strings last as long as it does and, but for raw symbols, are safe to show. */
+ * It borrows the profile. Strings last as long as it does and, but for raw symbols, are safe to
+ * show. */
 #pragma once
 
 #include "common/buffer.h"
@@ -31,7 +32,8 @@ const char *names_frame(struct names *names, uint32_t frame);
 const char *names_kind(const struct names *names, uint32_t function);
 
 /* The library's or source file's path, or its last part. */
-void names_add_place(const struct names *names, uint32_t function, bool in_full, struct buffer *out);
+void names_add_place(const struct names *names, uint32_t function, bool in_full,
+                     struct buffer *out);
 /* The whole name, parameters and all. */
 void names_add_full(struct names *names, uint32_t function, struct buffer *out);
 

@@ -29,7 +29,12 @@ static uint64_t take_number(struct cursor *table)
 
 static struct entry take_entry_311(struct cursor *table)
 {
-    enum { ONE_LINE = 10, NO_COLUMNS = 13, LONG_FORM = 14, NO_LOCATION = 15 };
+    enum {
+        ONE_LINE = 10,
+        NO_COLUMNS = 13,
+        LONG_FORM = 14,
+        NO_LOCATION = 15
+    };
     uint32_t first = cursor_uint(table, 1), form = first >> 3 & 15;
     struct entry entry = {.size = 2 * ((first & 7) + 1), .has_line = form != NO_LOCATION};
     if (form == NO_COLUMNS || form == LONG_FORM) {
@@ -51,7 +56,8 @@ uint32_t python_line_at(uint32_t format, struct span table, uint32_t first_line,
     int64_t line = first_line;
     uint64_t end = 0;
     for (struct cursor cursor = cursor_over(table); cursor.left;) {
-        struct entry entry = format == RING_LINES_PYTHON_310 ? take_entry_310(&cursor) : take_entry_311(&cursor);
+        struct entry entry =
+            format == RING_LINES_PYTHON_310 ? take_entry_310(&cursor) : take_entry_311(&cursor);
         line += entry.line_step;
         end += entry.size;
         if (offset < end)

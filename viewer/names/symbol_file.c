@@ -11,25 +11,30 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-static struct elf_file *open_with_build_id(const char *path, struct span build_id, struct stat *status)
+static struct elf_file *open_with_build_id(const char *path, struct span build_id,
+                                           struct stat *status)
 {
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
     struct elf_file *file = fd >= 0 && fstat(fd, status) == 0 ? elf_file_open(fd) : NULL;
     if (!file)
         return NULL;
     struct span found = elf_file_build_id(file);
-    if (found.size == build_id.size && (!found.size || memcmp(found.data, build_id.data, found.size) == 0))
+    if (found.size == build_id.size &&
+        (!found.size || memcmp(found.data, build_id.data, found.size) == 0))
         return file;
     elf_file_destroy(file);
     return NULL;
 }
 
-static struct elf_file *open_own_file(const char *path, struct span build_id, const struct profile_module *module)
+static struct elf_file *open_own_file(const char *path, struct span build_id,
+                                      const struct profile_module *module)
 {
     struct stat status;
-    struct elf_file *file = module->flags & RING_MODULE_NO_FILE ? NULL : open_with_build_id(path, build_id, &status);
+    struct elf_file *file =
+        module->flags & RING_MODULE_NO_FILE ? NULL : open_with_build_id(path, build_id, &status);
     if (!file || build_id.size ||
-        ((uint64_t)status.st_size == module->file_size && timespec_ns(status.st_mtim) == module->file_time))
+        ((uint64_t)status.st_size == module->file_size &&
+         timespec_ns(status.st_mtim) == module->file_time))
         return file;
     elf_file_destroy(file);
     return NULL;
@@ -54,7 +59,8 @@ static bool has_checksum(const struct elf_file *file, uint32_t checksum)
 }
 
 /* `.gnu_debuglink` holds a file's name, padding to four bytes, and that file's CRC. */
-static struct elf_file *open_by_link(const struct elf_file *own, const char *own_path, struct span build_id)
+static struct elf_file *open_by_link(const struct elf_file *own, const char *own_path,
+                                     struct span build_id)
 {
     static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
     GElf_Shdr section;
@@ -64,17 +70,20 @@ static struct elf_file *open_by_link(const struct elf_file *own, const char *own
     struct cursor cursor = cursor_over(link);
     const char *name = cursor_string(&cursor), *slash = strrchr(own_path, '/');
     for (size_t i = 0; name && slash && i < COUNT_OF(places); i++) {
-        AUTO_FREE char *path = alloc_printf("%s%.*s/%s%s", places[i][0], (int)(slash - own_path), own_path, places[i][1], name);
+        AUTO_FREE char *path = alloc_printf("%s%.*s/%s%s", places[i][0], (int)(slash - own_path),
+                                            own_path, places[i][1], name);
         struct stat status;
         struct elf_file *file = open_with_build_id(path, build_id, &status);
-        if (file && !symbols_are_stripped(file) && (build_id.size || has_checksum(file, span_uint(link, link.size - 4, 4))))
+        if (file && !symbols_are_stripped(file) &&
+            (build_id.size || has_checksum(file, span_uint(link, link.size - 4, 4))))
             return file;
         elf_file_destroy(file);
     }
     return NULL;
 }
 
-struct elf_file *symbol_file_open(const struct profile *profile, const struct profile_module *module)
+struct elf_file *symbol_file_open(const struct profile *profile,
+                                  const struct profile_module *module)
 {
     const char *path = profile_text(profile, module->path);
     struct span build_id = profile->strings.items[module->build_id];

@@ -6,4 +6,5 @@
 #include "viewer/model/profile.h"
 
 /* The caller destroys the result. NULL if there is none. */
-struct elf_file *symbol_file_open(const struct profile *profile, const struct profile_module *module);
+struct elf_file *symbol_file_open(const struct profile *profile,
+                                  const struct profile_module *module);

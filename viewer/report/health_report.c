@@ -9,10 +9,12 @@ void health_print(struct study *study, FILE *out)
     AUTO_FREE char *source = HEADER_TEXT(header->source);
     fprintf(out, "ring      %s (%s)\n", study->feed->label, health->story);
     fprintf(out, "job       %u on %s: %s\n", header->first_pid, host, command);
-    fprintf(out, "source    %s, at %.0f Hz for %s\n", source, health->rate, text_duration(health->elapsed).text);
+    fprintf(out, "source    %s, at %.0f Hz for %s\n", source, health->rate,
+            text_duration(health->elapsed).text);
     fprintf(out, "samples   %s, for %s of CPU time\n", text_count(health->totals.samples).text,
             text_duration(health->totals.weight).text);
-    fprintf(out, "complete  %s reach their root; %s have a gap\n", text_percent(health_complete(health)).text,
+    fprintf(out, "complete  %s reach their root; %s have a gap\n",
+            text_percent(health_complete(health)).text,
             text_percent(share_of(health->totals.with_gap, health->totals.samples)).text);
     fprintf(out, "lost      %s: %s dropped by the agent, %s overwritten before they were read\n",
             text_count(health_lost(health)).text, text_count(health->dropped).text,

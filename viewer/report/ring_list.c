@@ -9,20 +9,24 @@
 static void print_list(const struct ring_list *list, FILE *out)
 {
     if (!list->rings.count) {
-        fprintf(stderr, "%s: there are no rings in %s\n", program_invocation_short_name, ring_folder());
+        fprintf(stderr, "%s: there are no rings in %s\n", program_invocation_short_name,
+                ring_folder());
         return;
     }
     int width = (int)strlen("NAME");
     array_each (ring, &list->rings)
         width = (int)strlen(ring->name) > width ? (int)strlen(ring->name) : width;
-    fprintf(out, "%-*s  %-8s  %7s  %7s  %9s  %s\n", width, "NAME", "STATE", "PID", "AGE", "SIZE", "COMMAND");
+    fprintf(out, "%-*s  %-8s  %7s  %7s  %9s  %s\n", width, "NAME", "STATE", "PID", "AGE", "SIZE",
+            "COMMAND");
     uint64_t now = clock_read(CLOCK_REALTIME);
     array_each (ring, &list->rings) {
         const struct ring_header *header = &ring->header;
         AUTO_FREE char *command = HEADER_TEXT(header->command);
-        fprintf(out, "%-*s  %-8s  %7u  %7s  %9s  %s\n", width, ring->name, ring_state_name(ring->state), header->first_pid,
-                text_duration(now > header->anchor_realtime ? now - header->anchor_realtime : 0).text,
-                text_size(ring_file_size(header)).text, command);
+        fprintf(
+            out, "%-*s  %-8s  %7u  %7s  %9s  %s\n", width, ring->name, ring_state_name(ring->state),
+            header->first_pid,
+            text_duration(now > header->anchor_realtime ? now - header->anchor_realtime : 0).text,
+            text_size(ring_file_size(header)).text, command);
     }
 }
 
@@ -61,14 +65,17 @@ int rings_clean(struct error *error)
         if (!ring_state_has_ended(ring->state))
             continue;
         if (ring->owner != geteuid())
-            result = error_set(error, "ring '%s' belongs to root; remove it with sudo profview --clean", ring->name);
+            result =
+                error_set(error, "ring '%s' belongs to root; remove it with sudo profview --clean",
+                          ring->name);
         else if (ring_remove(ring->name, error) < 0)
             result = -1;
         else
             removed++;
     }
     if (removed || result == 0)
-        fprintf(stderr, "%s: removed %d ended ring%s\n", program_invocation_short_name, removed, removed == 1 ? "" : "s");
+        fprintf(stderr, "%s: removed %d ended ring%s\n", program_invocation_short_name, removed,
+                removed == 1 ? "" : "s");
     ring_list_deinit(&list);
     return result;
 }

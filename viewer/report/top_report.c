@@ -6,7 +6,8 @@ void top_print(struct study *study, FILE *out)
     AUTO_BUFFER struct buffer line = {0};
     AUTO_FREE char *command = HEADER_TEXT(study->feed->reader.fixed.command);
     health_add_summary(&study->health, &line);
-    fprintf(out, "%s (%s): %s\nCPU time: %s\n\n", study->feed->label, study->health.story, command, buffer_text(&line));
+    fprintf(out, "%s (%s): %s\nCPU time: %s\n\n", study->feed->label, study->health.story, command,
+            buffer_text(&line));
 
     struct top top = {0};
     top_compute(&top, study_tree(study), TOP_BY_SELF);
@@ -17,7 +18,8 @@ void top_print(struct study *study, FILE *out)
     array_each (row, &top.rows)
         fprintf(out, "%7s %7s %8s  %-7s %s\n", text_percent(study_share(study, row->self)).text,
                 text_percent(study_share(study, row->total)).text, text_duration(row->self).text,
-                names_kind(study->names, row->function), names_function(study->names, row->function));
+                names_kind(study->names, row->function),
+                names_function(study->names, row->function));
     top_deinit(&top);
 }
 

@@ -8,7 +8,8 @@ void decoder_deinit(struct decoder *decoder)
 }
 
 /* A reference that may be zero, for none. */
-static uint32_t take_optional(const struct decoder *decoder, struct cursor *fields, enum ring_record type)
+static uint32_t take_optional(const struct decoder *decoder, struct cursor *fields,
+                              enum ring_record type)
 {
     uint64_t local = cursor_varint(fields);
     fields->failed |= local > decoder->ids[type].count;
@@ -85,7 +86,8 @@ static uint32_t read_code(struct decoder *decoder, struct cursor *fields)
 static uint32_t read_frame(struct decoder *decoder, struct cursor *fields)
 {
     uint64_t kind = cursor_varint(fields);
-    struct profile_function function = {.kind = kind <= RING_FRAME_KERNEL ? kind : RING_FRAME_UNKNOWN};
+    struct profile_function function = {.kind =
+                                            kind <= RING_FRAME_KERNEL ? kind : RING_FRAME_UNKNOWN};
     struct profile_frame frame = {0};
     if (kind == RING_FRAME_PYTHON) {
         uint32_t code = take_id(decoder, fields, RING_RECORD_CODE);

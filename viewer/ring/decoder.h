@@ -11,7 +11,11 @@ struct decoder {
     uint64_t damaged_chunks; /* of which only the part before the damage was read */
 
     /* The current chunk. */
-    enum { CHUNK_UNUSABLE, CHUNK_UNOPENED, CHUNK_OPEN } state;
+    enum {
+        CHUNK_UNUSABLE,
+        CHUNK_UNOPENED,
+        CHUNK_OPEN
+    } state;
     ARRAY(uint32_t) ids[RING_RECORD_SAMPLE]; /* by record type: the profile's id for each of its */
     ARRAY(struct profile_frame) code_frames; /* a frame of each of its codes */
 };

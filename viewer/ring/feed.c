@@ -38,13 +38,16 @@ static char *name_in_folder(const char *source)
     struct error ignored;
     if (source && ring_exists(source))
         return alloc_string(source);
-    return !source || text_parse_number(source, 1, INT32_MAX, &pid, &ignored) == 0 ? newest_ring(pid) : NULL;
+    return !source || text_parse_number(source, 1, INT32_MAX, &pid, &ignored) == 0
+               ? newest_ring(pid)
+               : NULL;
 }
 
 static int explain_open_failure(const char *path, struct error *error)
 {
     if (errno == EINVAL)
-        return error_set(error, "%s is not a regular file, so not a ring; see profview --list", path);
+        return error_set(error, "%s is not a regular file, so not a ring; see profview --list",
+                         path);
     return error_set(error, "cannot open %s: %s; %s", path, strerror(errno),
                      errno == EACCES ? "only the user who started its agent may read it"
                                      : "see profview --list");
@@ -60,18 +63,22 @@ static int open_in_folder(const char *name, struct error *error)
     if (fstat(fd, &status) < 0 || ring_owner_is_trusted(status.st_uid))
         return fd;
     close(fd);
-    return error_set(error, "ring '%s' belongs to user %u; to open it all the same, give its path: %s",
+    return error_set(error,
+                     "ring '%s' belongs to user %u; to open it all the same, give its path: %s",
                      name, status.st_uid, path);
 }
 
 static int open_as_path(const char *source, struct error *error)
 {
     if (!source)
-        return error_set(error, "there are no rings in %s; start one with profagent -p PID", ring_folder());
+        return error_set(error, "there are no rings in %s; start one with profagent -p PID",
+                         ring_folder());
     int fd = file_open_regular(AT_FDCWD, source, O_RDONLY);
     if (fd < 0 && errno == ENOENT && !strchr(source, '/'))
-        return error_set(error, "there is no ring '%s' in %s; see profview --list, or start one with profagent -p PID",
-                         source, ring_folder());
+        return error_set(
+            error,
+            "there is no ring '%s' in %s; see profview --list, or start one with profagent -p PID",
+            source, ring_folder());
     return fd >= 0 ? fd : explain_open_failure(source, error);
 }
 
@@ -122,6 +129,7 @@ void feed_poll(struct feed *feed)
         bool never_ends = result == RING_READ_OVERTAKEN && ring_state_has_ended(feed->state);
         feed->is_broken = result == RING_READ_DAMAGED || never_ends;
         more = result == RING_READ_PIECE ? reader->position < goal
-                                         : result == RING_READ_OVERTAKEN && !never_ends && ++overtakings < OVERTAKINGS_MAX;
+                                         : result == RING_READ_OVERTAKEN && !never_ends &&
+                                               ++overtakings < OVERTAKINGS_MAX;
     }
 }

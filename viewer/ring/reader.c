@@ -36,8 +36,9 @@ static bool is_sound(const struct ring_reader *reader, uint64_t head, uint64_t o
     struct stat status;
     /* The head was read first, so the writer can only have made this distance smaller. */
     return (head < oldest || head - oldest <= ring_file_size(fixed) - fixed->header_size) &&
-           oldest % fixed->chunk_size == 0 && !(oldest >> 62) && reader->live->run_id == fixed->run_id &&
-           fstat(reader->fd, &status) == 0 && (uint64_t)status.st_size >= reader->mapping.size;
+           oldest % fixed->chunk_size == 0 && !(oldest >> 62) &&
+           reader->live->run_id == fixed->run_id && fstat(reader->fd, &status) == 0 &&
+           (uint64_t)status.st_size >= reader->mapping.size;
 }
 
 enum ring_read ring_reader_next(struct ring_reader *reader, struct ring_piece *piece)

@@ -38,15 +38,18 @@ static size_t lay_out(struct flame_state *state, struct study *study, struct are
     return flame_find(&state->flame, tree, state->cursor);
 }
 
-static void draw_box(struct study *study, const struct flame_box *box, int y, bool is_selected, bool is_odd)
+static void draw_box(struct study *study, const struct flame_box *box, int y, bool is_selected,
+                     bool is_odd)
 {
     const struct call *call = &study->tree.calls.items[box->call];
-    enum style style = style_of_kind(study->feed->profile.functions.items[call->function].kind) + 1 + is_odd;
+    enum style style =
+        style_of_kind(study->feed->profile.functions.items[call->function].kind) + 1 + is_odd;
     style = is_selected ? STYLE_SELECTED : style;
     paint_text(y, box->left, style, paint_symbol("\u258f", "|"));
-    const char *name = box->call == CALL_ROOT          ? "all"
-                       : box->width < NAMED_FROM_WIDTH ? ""
-                                                       : names_function(study->names, call->function);
+    const char *name = box->call == CALL_ROOT ? "all"
+                       : box->width < NAMED_FROM_WIDTH
+                           ? ""
+                           : names_function(study->names, call->function);
     paint_field(y, box->left + 1, box->width - 1, style, name);
 
     struct short_text share = text_percent(study_share(study, call->total));
@@ -61,15 +64,18 @@ static struct selection draw(void *self, struct study *study, struct area area)
     size_t cursor = lay_out(state, study, area);
     const struct flame_box *boxes = state->flame.boxes.items;
     if (state->zoom_is_new)
-        state->first = boxes[flame_find(&state->flame, &study->tree, state->zoom)].depth - CALLERS_SHOWN;
+        state->first =
+            boxes[flame_find(&state->flame, &study->tree, state->zoom)].depth - CALLERS_SHOWN;
     state->zoom_is_new = false;
-    state->first = scroll_to(state->first, boxes[cursor].depth, area.rows, boxes[state->flame.boxes.count - 1].depth + 1);
+    state->first = scroll_to(state->first, boxes[cursor].depth, area.rows,
+                             boxes[state->flame.boxes.count - 1].depth + 1);
 
     bool is_odd = false;
     array_each (box, &state->flame.boxes) {
         is_odd = box > boxes && box[-1].depth == box->depth ? !is_odd : box->depth % 2;
         if (box->depth >= state->first && box->depth < state->first + area.rows)
-            draw_box(study, box, area.top + box->depth - state->first, box == &boxes[cursor], is_odd);
+            draw_box(study, box, area.top + box->depth - state->first, box == &boxes[cursor],
+                     is_odd);
     }
     const struct call *call = &study->tree.calls.items[boxes[cursor].call];
     return (struct selection){call->function, call->self, call->total};
@@ -83,7 +89,8 @@ static void zoom_in(struct flame_state *state, uint32_t call)
     state->zoom_is_new = true;
 }
 
-static uint32_t descend(const struct flame_state *state, const struct call *calls, uint32_t call, int levels)
+static uint32_t descend(const struct flame_state *state, const struct call *calls, uint32_t call,
+                        int levels)
 {
     /* Boxes come row by row and largest first, so one pass follows the largest callees down. */
     array_each (box, &state->flame.boxes) {
@@ -105,7 +112,8 @@ static uint32_t ascend(const struct call *calls, uint32_t call, int levels)
 static uint32_t neighbour(const struct flame *flame, size_t index, int side)
 {
     size_t other = index + side;
-    bool exists = other < flame->boxes.count && flame->boxes.items[other].depth == flame->boxes.items[index].depth;
+    bool exists = other < flame->boxes.count &&
+                  flame->boxes.items[other].depth == flame->boxes.items[index].depth;
     return flame->boxes.items[exists ? other : index].call;
 }
 
@@ -139,7 +147,9 @@ static void act(void *self, struct study *study, struct area area, enum action a
         break;
     case ACTION_BACK:
         state->cursor = state->zoom;
-        state->zoom = state->earlier_zooms.count ? state->earlier_zooms.items[--state->earlier_zooms.count] : CALL_ROOT;
+        state->zoom = state->earlier_zooms.count
+                          ? state->earlier_zooms.items[--state->earlier_zooms.count]
+                          : CALL_ROOT;
         state->zoom_is_new = true;
         break;
     default:

@@ -13,7 +13,7 @@
 
 /* Text takes mid tones and boxes bring their own background, to suit dark and light terminals. */
 static const struct look {
-    short front, back;         /* of 8 colours */
+    short front, back; /* of 8 colours */
     short front_256, back_256;
     attr_t always, without_colour;
 } looks[] = {
@@ -45,7 +45,8 @@ void paint_init(void)
 {
     const char *no_colour = getenv("NO_COLOR");
     has_unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-    has_colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK && use_default_colors() == OK;
+    has_colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
+                 use_default_colors() == OK;
     for (size_t style = 1; has_colour && style < COUNT_OF(looks); style++) {
         const struct look *look = &looks[style];
         if (COLORS >= 256)

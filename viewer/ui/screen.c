@@ -45,8 +45,9 @@ void screen_update(struct screen *screen)
 
 static struct area view_area(void)
 {
-    return LINES >= FRAMED_FROM_ROWS ? (struct area){HEADER_ROWS, LINES - HEADER_ROWS - FOOTER_ROWS, COLS}
-                                     : (struct area){0, LINES, COLS};
+    return LINES >= FRAMED_FROM_ROWS
+               ? (struct area){HEADER_ROWS, LINES - HEADER_ROWS - FOOTER_ROWS, COLS}
+               : (struct area){0, LINES, COLS};
 }
 
 static void draw_header(const struct screen *screen)
@@ -55,8 +56,12 @@ static void draw_header(const struct screen *screen)
     const struct health *health = &study->health;
     AUTO_FREE char *command = HEADER_TEXT(study->feed->reader.fixed.command);
     int column = paint_text(0, 0, STYLE_STRONG, study->feed->label) + 2;
-    enum style mood = health->state == RING_LIVE ? STYLE_GOOD : health->state == RING_FINISHED ? STYLE_STRONG : STYLE_WARNING;
-    column = paint_text(0, column, screen->is_paused ? STYLE_WARNING : mood, screen->is_paused ? "PAUSED" : health->story) + 2;
+    enum style mood = health->state == RING_LIVE       ? STYLE_GOOD
+                      : health->state == RING_FINISHED ? STYLE_STRONG
+                                                       : STYLE_WARNING;
+    column = paint_text(0, column, screen->is_paused ? STYLE_WARNING : mood,
+                        screen->is_paused ? "PAUSED" : health->story) +
+             2;
     paint_text(0, column, STYLE_PLAIN, command);
 
     AUTO_BUFFER struct buffer summary = {0};
@@ -68,7 +73,9 @@ static void draw_header(const struct screen *screen)
         AUTO_FREE char *tab = alloc_printf(" %zu %s ", i + 1, views[i]->name);
         column = paint_text(2, column, i == screen->current ? STYLE_SELECTED : STYLE_PLAIN, tab);
     }
-    paint_text(2, column + 2, STYLE_FAINT, study->all_frames ? "CPU time, all frames" : "CPU time, interpreter and dispatcher folded");
+    paint_text(2, column + 2, STYLE_FAINT,
+               study->all_frames ? "CPU time, all frames"
+                                 : "CPU time, interpreter and dispatcher folded");
 }
 
 static void draw_detail(const struct screen *screen, int row)
@@ -79,8 +86,10 @@ static void draw_detail(const struct screen *screen, int row)
     AUTO_BUFFER struct buffer facts = {0};
     if (selection->function) {
         names_add_full(study->names, selection->function, &name);
-        buffer_printf(&facts, "self %s, total %s (%s)  ", text_percent(study_share(study, selection->self)).text,
-                      text_percent(study_share(study, selection->total)).text, text_duration(selection->total).text);
+        buffer_printf(&facts, "self %s, total %s (%s)  ",
+                      text_percent(study_share(study, selection->self)).text,
+                      text_percent(study_share(study, selection->total)).text,
+                      text_duration(selection->total).text);
         /* The end of a path says the most. */
         size_t numbers = facts.size;
         names_add_place(study->names, selection->function, true, &facts);
@@ -91,7 +100,8 @@ static void draw_detail(const struct screen *screen, int row)
     }
     AUTO_FREE char *warning = study_warning(study);
     paint_text(row, 0, STYLE_STRONG, buffer_text(&name));
-    paint_text(row + 1, 0, warning ? STYLE_WARNING : STYLE_FAINT, warning ? warning : buffer_text(&facts));
+    paint_text(row + 1, 0, warning ? STYLE_WARNING : STYLE_FAINT,
+               warning ? warning : buffer_text(&facts));
 }
 
 static void draw_key_bar(const struct screen *screen, int row)
@@ -110,7 +120,10 @@ static void draw_key_bar(const struct screen *screen, int row)
 
 static void draw_help(void)
 {
-    enum { KEYS_COLUMN = 2, HELP_COLUMN = 14 };
+    enum {
+        KEYS_COLUMN = 2,
+        HELP_COLUMN = 14
+    };
     int row = 0;
     paint_field(row++, 0, COLS, STYLE_BAR, " Keys. Press any to go back.");
     for (size_t i = 0; i < binding_count; i++) {
@@ -120,9 +133,12 @@ static void draw_help(void)
     int column = paint_text(++row, KEYS_COLUMN, STYLE_PYTHON_BOX, " Python ");
     column = paint_text(row, column + 1, STYLE_NATIVE_BOX, " native ");
     paint_text(row++, column + 1, STYLE_KERNEL_BOX, " kernel_[k] ");
-    paint_text(row++, KEYS_COLUMN, STYLE_PLAIN, "Self is time in a function itself; total includes what it calls.");
-    paint_text(row++, KEYS_COLUMN, STYLE_PLAIN, "[gap]: frames may be missing here.  [unknown]: a frame without a name.");
-    paint_text(row, KEYS_COLUMN, STYLE_PLAIN, "[truncated]: the stack does not reach its root, so it is not complete.");
+    paint_text(row++, KEYS_COLUMN, STYLE_PLAIN,
+               "Self is time in a function itself; total includes what it calls.");
+    paint_text(row++, KEYS_COLUMN, STYLE_PLAIN,
+               "[gap]: frames may be missing here.  [unknown]: a frame without a name.");
+    paint_text(row, KEYS_COLUMN, STYLE_PLAIN,
+               "[truncated]: the stack does not reach its root, so it is not complete.");
 }
 
 static void draw_view(struct screen *screen)
@@ -130,11 +146,13 @@ static void draw_view(struct screen *screen)
     const struct health *health = &screen->study->health;
     struct area area = view_area();
     if (health->totals.samples)
-        screen->selection = views[screen->current]->draw(screen->states[screen->current], screen->study, area);
+        screen->selection =
+            views[screen->current]->draw(screen->states[screen->current], screen->study, area);
     else
         paint_text(area.top + area.rows / 3, 2, STYLE_PLAIN,
-                   ring_state_has_ended(health->state) ? "No samples: the job was never seen on a CPU."
-                                                       : "No samples yet: the job has not been seen on a CPU.");
+                   ring_state_has_ended(health->state)
+                       ? "No samples: the job was never seen on a CPU."
+                       : "No samples yet: the job has not been seen on a CPU.");
     if (area.top) {
         draw_header(screen);
         draw_detail(screen, LINES - FOOTER_ROWS);

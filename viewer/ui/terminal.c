@@ -31,14 +31,17 @@ static void restore_on_any_end(void)
 {
     static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGSEGV, SIGABRT, SIGFPE, SIGILL};
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        sigaction(fatal[i], &(struct sigaction){.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND}, NULL);
+        sigaction(fatal[i],
+                  &(struct sigaction){.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND},
+                  NULL);
     atexit(restore);
 }
 
 static bool can_show_a_screen(void)
 {
     int ignored;
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) || setupterm(NULL, STDOUT_FILENO, &ignored) != OK)
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) ||
+        setupterm(NULL, STDOUT_FILENO, &ignored) != OK)
         return false;
     bool can_move_cursor = tigetstr("cup") != NULL;
     del_curterm(cur_term);
@@ -50,7 +53,8 @@ static bool take_keys(struct screen *screen, uint64_t until)
 {
     uint64_t now = clock_now();
     struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-    if (poll(&input, 1, until > now ? (int)((until - now) / MILLISECOND) + 1 : 0) > 0 && (input.revents & ~POLLIN))
+    if (poll(&input, 1, until > now ? (int)((until - now) / MILLISECOND) + 1 : 0) > 0 &&
+        (input.revents & ~POLLIN))
         return false; /* the terminal is gone */
     for (int key; (key = getch()) != ERR;) {
         if (key != KEY_RESIZE && !screen_press(screen, key))
@@ -80,7 +84,9 @@ bool terminal_run(struct study *study)
         if (clock_now() >= next_update) {
             screen_update(screen);
             screen_draw(screen);
-            next_update = clock_now() + (study->health.totals.samples ? UPDATE_INTERVAL : UPDATE_INTERVAL_WHILE_EMPTY);
+            next_update =
+                clock_now() +
+                (study->health.totals.samples ? UPDATE_INTERVAL : UPDATE_INTERVAL_WHILE_EMPTY);
         }
     } while (take_keys(screen, next_update));
     screen_destroy(screen);

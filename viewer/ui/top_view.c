@@ -40,24 +40,29 @@ static int name_width(struct area area)
 static void draw_titles(const struct top_state *state, struct area area)
 {
     const char *mark = paint_symbol("\u25be", "v");
-    AUTO_FREE char *titles = alloc_printf("  %sSELF  %sTOTAL     TIME %-*s %s", state->order == TOP_BY_SELF ? mark : " ",
-                                          state->order == TOP_BY_TOTAL ? mark : " ", name_width(area), "FUNCTION",
-                                          area.columns >= PLACE_FROM_COLUMNS ? "FILE" : "");
+    AUTO_FREE char *titles =
+        alloc_printf("  %sSELF  %sTOTAL     TIME %-*s %s", state->order == TOP_BY_SELF ? mark : " ",
+                     state->order == TOP_BY_TOTAL ? mark : " ", name_width(area), "FUNCTION",
+                     area.columns >= PLACE_FROM_COLUMNS ? "FILE" : "");
     paint_field(area.top, 0, area.columns, STYLE_BAR, "");
     paint_text(area.top, 0, STYLE_BAR, titles);
 }
 
-static void draw_row(struct study *study, const struct top_row *row, int y, struct area area, bool is_selected)
+static void draw_row(struct study *study, const struct top_row *row, int y, struct area area,
+                     bool is_selected)
 {
-    AUTO_FREE char *numbers = alloc_printf("%7s %7s %8s ", text_percent(study_share(study, row->self)).text,
-                                           text_percent(study_share(study, row->total)).text, text_duration(row->self).text);
+    AUTO_FREE char *numbers = alloc_printf(
+        "%7s %7s %8s ", text_percent(study_share(study, row->self)).text,
+        text_percent(study_share(study, row->total)).text, text_duration(row->self).text);
     AUTO_BUFFER struct buffer place = {0};
     buffer_add_string(&place, " ");
     names_add_place(study->names, row->function, false, &place);
     enum style style = style_of_kind(study->feed->profile.functions.items[row->function].kind);
     int column = paint_text(y, 0, is_selected ? STYLE_SELECTED : STYLE_PLAIN, numbers);
-    paint_field(y, column, name_width(area), is_selected ? STYLE_SELECTED : style, names_function(study->names, row->function));
-    paint_field(y, column + name_width(area), PLACE_WIDTH, is_selected ? STYLE_SELECTED : STYLE_FAINT, buffer_text(&place));
+    paint_field(y, column, name_width(area), is_selected ? STYLE_SELECTED : style,
+                names_function(study->names, row->function));
+    paint_field(y, column + name_width(area), PLACE_WIDTH,
+                is_selected ? STYLE_SELECTED : STYLE_FAINT, buffer_text(&place));
 }
 
 static struct selection draw(void *self, struct study *study, struct area area)
@@ -70,7 +75,8 @@ static struct selection draw(void *self, struct study *study, struct area area)
     draw_titles(state, area);
     state->first = scroll_to(state->first, state->cursor, rows, count);
     for (int i = state->first; i < count && i < state->first + rows; i++)
-        draw_row(study, &state->top.rows.items[i], area.top + 1 + i - state->first, area, i == state->cursor);
+        draw_row(study, &state->top.rows.items[i], area.top + 1 + i - state->first, area,
+                 i == state->cursor);
     const struct top_row *row = &state->top.rows.items[state->cursor];
     return (struct selection){row->function, row->self, row->total};
 }
@@ -81,7 +87,7 @@ static void act(void *self, struct study *study, struct area area, enum action a
     update(state, study);
     int last = (int)state->top.rows.count - 1, page = area.rows > 2 ? area.rows - 1 : 1;
     const int moves[ACTION_QUIT + 1] = {
-        [ACTION_UP] = -1,         [ACTION_DOWN] = 1,      [ACTION_PAGE_UP] = -page,
+        [ACTION_UP] = -1,          [ACTION_DOWN] = 1,      [ACTION_PAGE_UP] = -page,
         [ACTION_PAGE_DOWN] = page, [ACTION_FIRST] = -last, [ACTION_LAST] = last,
     };
     int cursor = state->cursor + moves[action];

@@ -1,0 +1,105 @@
+"""What profiling costs, beside py-spy and perf in the same run. docs/performance.md has the method."""
+
+import sys
+import time
+from statistics import median
+
+from rig import (
+    BUILD,
+    OURS,
+    PERF,
+    PY_SPY,
+    SOURCES,
+    TORCH_PYTHON,
+    Profiler,
+    Run,
+    ask,
+    job,
+    remove_ring,
+    view,
+)
+
+TRAINING = (TORCH_PYTHON, SOURCES / "train_transformer.py", "--threads", 1)
+RATE, HIGH_RATE = 99, 4999
+
+
+def verdict(what: str, value: float, most: float) -> None:
+    print(
+        f"  => {what}: {value:.3g}, goal at most {most:.3g}: {'met' if value <= most else 'MISSED'}\n"
+    )
+
+
+def cpu_per_sample() -> None:
+    seconds = 60
+    print(f"Profiler CPU per sample, start-up included: PyTorch job, {RATE} Hz, {seconds} s")
+    cost, memory = {}, {}
+    with job(*TRAINING) as training:
+        for profiler in (OURS, PY_SPY, PERF):
+            run = Run(profiler, training.pid, RATE)
+            peak = 0.0
+            while time.monotonic() < run.began + seconds:
+                peak = max(peak, run.anonymous_megabytes())
+                time.sleep(0.01 if time.monotonic() < run.began + 1 else 0.5)
+            spent = run.cpu_seconds()
+            run.stop()
+            samples = profiler.count_samples()
+            cost[profiler], memory[profiler] = spent / samples, peak
+            print(
+                f"  {profiler.name:16} {cost[profiler] * 1e6:8.1f} us  {samples:6} samples  {peak:6.1f} MB"
+            )
+    print(f"  profagent costs 1/{cost[PY_SPY] / cost[OURS]:.0f} of py-spy")
+    verdict("CPU per sample against py-spy's", cost[OURS] / cost[PY_SPY], 1 / 50)
+    verdict("profagent's peak anonymous memory in MB", memory[OURS], 30)
+
+
+def time_taken(layers: int) -> None:
+    rounds, seconds = 9, 1
+    print(f"Time taken from the job per sample: clock loop under {3 * layers + 2} Python frames")
+    rates = {OURS: HIGH_RATE, PERF: HIGH_RATE, PY_SPY: RATE}  # py-spy cannot go much faster
+    taken: dict[Profiler, list[float]] = {profiler: [] for profiler in rates}
+    with job(TORCH_PYTHON, SOURCES / "clock_reader.py", BUILD / "jobs/libfirst.so", layers) as loop:
+        for _ in range(rounds):
+            for profiler, rate in rates.items():
+                alone = ask(loop, seconds)
+                run = Run(profiler, loop.pid, rate)
+                ask(loop, 1)
+                taken[profiler].append((ask(loop, seconds) - alone) / seconds / rate)
+                run.stop()
+                assert profiler.count_samples() > 0.8 * rate * seconds, profiler.name
+    for profiler, each in taken.items():
+        spread = f"{min(each) * 1e6:.1f} to {max(each) * 1e6:.1f}"
+        print(
+            f"  {profiler.name:16} {median(each) * 1e6:8.1f} us  ({spread}) at {rates[profiler]} Hz"
+        )
+    verdict("against perf's", median(taken[OURS]) / median(taken[PERF]), 1.5)
+
+
+def time_taken_shallow() -> None:
+    time_taken(0)
+
+
+def time_taken_deep() -> None:
+    time_taken(10)
+
+
+def first_stack() -> None:
+    print("From launch until profview prints a stack with the job's own line")
+    waits = []
+    with job(*TRAINING) as training:
+        for _ in range(9):
+            remove_ring()
+            run = Run(OURS, training.pid, RATE)
+            while "train_transformer.py" not in view("-f", "folded"):
+                assert run.process.poll() is None
+            waits.append(time.monotonic() - run.began)
+            run.stop()
+    print(f"  median {median(waits):.3f} s ({min(waits):.3f} to {max(waits):.3f})")
+    verdict("seconds", median(waits), 0.3)
+
+
+CASES = [cpu_per_sample, time_taken_shallow, time_taken_deep, first_stack]
+
+if __name__ == "__main__":
+    for case in CASES:
+        if case.__name__ in sys.argv or len(sys.argv) == 1:
+            case()

@@ -1,0 +1,108 @@
+"""The jobs and the profilers that the benchmarks set against each other."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BUILD = Path(os.environ["PROF_TEST_BUILD"])
+CACHE = Path(os.environ["PROF_TEST_CACHE"])
+SOURCES = Path(__file__).resolve().parent.parent / "jobs"
+TORCH_PYTHON = CACHE / "torch-pypi/bin/python"
+SCRATCH = tempfile.TemporaryDirectory(prefix="profagent-bench-", dir="/dev/shm")
+OUTPUT = Path(SCRATCH.name, "output")
+os.environ["PROF_DIR"] = SCRATCH.name
+# The job has a core to itself, so that it loses only what is done to it on purpose.
+PROFILER_CPU, JOB_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+
+
+def start(cpu: int, *command: object, **options: Any) -> "subprocess.Popen[str]":
+    return subprocess.Popen(["taskset", "-c", str(cpu), *map(str, command)], text=True, **options)
+
+
+@contextmanager
+def job(*command: object) -> Iterator["subprocess.Popen[str]"]:
+    process = start(JOB_CPU, *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    try:
+        assert process.stdout and process.stdout.readline() == "ready\n"
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def ask(process: "subprocess.Popen[str]", question: object) -> float:
+    assert process.stdin and process.stdout
+    print(question, file=process.stdin, flush=True)
+    return float(process.stdout.readline())
+
+
+def view(*options: object) -> str:
+    command = [BUILD / "profview", "bench", *map(str, options)]
+    return subprocess.run(command, capture_output=True, text=True).stdout
+
+
+def remove_ring() -> None:
+    subprocess.run([BUILD / "profview", "--clean"], capture_output=True, check=True)
+
+
+def ring_samples() -> int:
+    return int(json.loads(view("--print", "health", "--json"))["samples"])
+
+
+def folded_samples() -> int:
+    return sum(int(line.rsplit(" ", 1)[1]) for line in OUTPUT.read_text().splitlines())
+
+
+def perf_samples() -> int:
+    script = ["perf", "script", "-i", str(OUTPUT), "-F", "tid", "--hide-call-graph"]
+    return len(subprocess.run(script, capture_output=True, check=True).stdout.split())
+
+
+@dataclass(frozen=True)
+class Profiler:
+    name: str
+    command: tuple[object, ...]  # the rate and "-p PID" follow
+    count_samples: Callable[[], int]
+
+
+OURS = Profiler("profagent", (BUILD / "profagent", "-n", "bench", "-F"), ring_samples)
+PY_SPY = Profiler(
+    "py-spy --native",
+    (CACHE / "peers/bin/py-spy", "record", "--native", "-f", "raw", "-o", OUTPUT, "-r"),
+    folded_samples,
+)
+PERF = Profiler(
+    "perf record -g",
+    ("perf", "record", "-g", "-N", "-B", "-e", "cpu-clock", "-o", OUTPUT, "-F"),
+    perf_samples,
+)
+
+
+class Run:
+    """A profiler attached to a job."""
+
+    def __init__(self, profiler: Profiler, pid: int, rate: int) -> None:
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.began = time.monotonic()
+        self.process = start(PROFILER_CPU, *profiler.command, rate, "-p", pid, **quiet)
+
+    def cpu_seconds(self) -> float:
+        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+    def anonymous_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("RssAnon:")[2].split()[0]) * 1024 / 1e6
+
+    def stop(self) -> None:
+        assert self.process.poll() is None, f"{self.process.args!r} ended early"
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()

@@ -1,0 +1,44 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, Lab, Terminal
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"no test may skip in CI: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture
+def lab():
+    if os.geteuid() != 0:
+        pytest.skip("loading BPF programs needs root")
+    # Not pytest's own folder, which other users cannot enter.
+    folder = Path(tempfile.mkdtemp(prefix="profagent-test-"))
+    folder.chmod(0o755)
+    lab = Lab(folder)
+    yield lab
+    lab.close()
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def sanitized(lab):
+    """Runs both programs under ASan and UBSan, which end them with a failure."""
+    lab.agent_program = BUILD / "sanitized/profagent"
+    lab.viewer_program = BUILD / "sanitized/profview"
+
+
+@pytest.fixture
+def terminal(lab):
+    terminal = Terminal(lab)
+    yield terminal
+    terminal.close()

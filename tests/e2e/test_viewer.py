@@ -1,0 +1,197 @@
+"""The viewer: on a terminal, printed and exported."""
+
+import re
+import shutil
+import sys
+
+import pytest
+
+from harness import JOBS, ROOT, SOURCES, VIEWER, Terminal, python_in
+
+pytestmark = pytest.mark.usefixtures("sanitized")
+
+
+@pytest.fixture
+def job(lab):
+    job = lab.job(JOBS / "chains", "split")
+    lab.attach(job, "-F", 999, "-n", "split")
+    lab.gather(300)
+    return job
+
+
+def samples_on(screen):
+    return int(re.search(r"([\d,]+) samples", screen)[1].replace(",", ""))
+
+
+def row_with(screen, text):
+    return next(line for line in screen.splitlines()[3:] if text in line)
+
+
+def test_a_live_job_can_be_read_zoomed_and_left_with_the_terminal_restored(lab, job, terminal):
+    script = f"echo before; a=$(stty -g); {lab.viewer_program}; echo status $?; [ $a = $(stty -g) ] && echo same modes"
+    terminal.enter("sh", "-c", script)
+    first = terminal.wait_for(r"\d\.\d%\s+\d+\.\d%.* bare_aligned")
+    assert re.search(r"^split  live .*\n.* at 999 Hz, 100.0% complete, 0 lost", first)
+    terminal.wait_until(lambda screen: samples_on(screen) > samples_on(first))
+
+    terminal.press("Tab")
+    assert re.search("sixty.*thirty.*ten", terminal.wait_for("▏sixty"))
+    terminal.press("Down", "Down", "Down", "Right", "Enter")
+    zoomed = terminal.wait_until(lambda screen: "sixty" not in screen and "▏thirty" in screen)
+    assert len(row_with(zoomed, "thirty")) >= 99
+    terminal.press("Escape")
+    terminal.wait_for("sixty.*thirty")
+
+    terminal.press("q")
+    after = terminal.wait_for("^same modes")
+    assert re.search("^before\nstatus 0$", after, re.MULTILINE) and "sixty" not in after
+    assert terminal.tmux("display", "-p", "#{alternate_on} #{cursor_flag}") == "0 1\n"
+
+
+def test_top_sorts_unfolds_and_leads_to_the_flame_graph(lab, job, terminal):
+    terminal.enter(lab.viewer_program)
+    assert "_start" not in terminal.wait_for("▾SELF.*\n.*bare_aligned")
+    terminal.press("s")
+    terminal.wait_for(r"▾TOTAL.*\n.* 100.0% .*(main|case_split|bare_aligned)")
+    terminal.press("Down", "Down", "Down", "Enter")
+    terminal.wait_until(lambda screen: "▏sixty" in screen and "thirty" not in screen)
+    terminal.press("1", "a")
+    terminal.wait_for(r"% .* _start ")
+
+
+def test_pause_holds_the_screen_while_collection_goes_on(lab, job, terminal):
+    terminal.enter(lab.viewer_program)
+    terminal.wait_for("bare_aligned")
+    terminal.press("p")
+    paused = samples_on(terminal.wait_for("PAUSED"))
+    lab.gather(1200)
+    assert samples_on(terminal.screen()) == paused
+    terminal.press("p")
+    assert samples_on(terminal.wait_for(" live ")) >= paused + 1200
+
+
+def test_help_resizing_and_the_end_of_the_job(lab, job, terminal):
+    terminal.enter(lab.viewer_program)
+    terminal.wait_for("bare_aligned")
+    terminal.press("?")
+    terminal.wait_for(r"p +pause the screen")
+    terminal.press("Escape")
+    terminal.wait_for("bare_aligned")
+    terminal.press("2")
+    for columns, rows, sight in (
+        (1, 1, r"\A.?\n\Z"),
+        (20, 5, "^▏all +100.0%$"),
+        (150, 40, "^▏all {139}100.0%$"),
+    ):
+        terminal.tmux("resize-window", "-x", columns, "-y", rows)
+        terminal.wait_for(sight)
+    job.kill()
+    assert "sixty" in terminal.wait_for("job ended")
+
+
+def test_a_signal_restores_the_terminal_too(lab, job, terminal):
+    terminal.enter(lab.viewer_program)
+    terminal.wait_for("bare_aligned")
+    terminal.press("C-c")
+    terminal.wait_until(lambda screen: "bare_aligned" not in screen and "prompt>" in screen)
+    assert terminal.tmux("display", "-p", "#{alternate_on} #{cursor_flag}") == "0 1\n"
+
+
+def test_wide_and_hostile_names_keep_their_columns(lab):
+    names = {"模型": 4, "go🚀": 4, "cafe\u0301": 4, "\x1b[2Jx": 8, "plain": 5}
+    lab.profile(lab.job(python_in("python3.12"), SOURCES / "python_cases.py", "names", *names), 100)
+    terminal = Terminal(lab, 120, 30)
+    try:
+        terminal.enter(lab.viewer_program)
+        screen = terminal.wait_for(r"plain \(plain:1\)")
+    finally:
+        terminal.close()
+    for name, width in names.items():
+        shown = name.replace("\x1b", r"\x1b")
+        row = row_with(screen, f"{shown} (")
+        assert row.replace(shown, "#" * width).rindex("#" * width) == row_with(
+            screen, "FILE"
+        ).index("FILE")
+
+
+def test_without_a_terminal_it_prints_top_and_json_agrees(lab, job):
+    job.kill()
+    lab.started[1].wait(timeout=30)
+    text, top = lab.view(), lab.report("TOP")
+    assert text == lab.view("--print", "top")
+    shares = [row["share"] for row in top["rows"]]
+    assert shares == sorted(shares, reverse=True) and sum(shares) == pytest.approx(1)
+    (sixty,) = (row for row in top["rows"] if row["name"] == "sixty")
+    assert re.search(rf" {sixty['total']:.1%} .* sixty$", text, re.MULTILINE)
+    assert f"samples   {top['samples']:,}," in lab.view("--print", "health")
+
+
+def test_an_export_goes_to_a_file_and_never_over_the_ring(lab, job):
+    out = lab.folder / "out.folded"
+    assert lab.view("-o", out) == ""
+    assert re.search(
+        rf"^chains \({job.pid}\);chains \({job.pid}\);main;case_split;sixty;bare_aligned \d+$",
+        out.read_text(),
+        re.MULTILINE,
+    )
+    for path, cause in (
+        (lab.rings / "profagent.split.ring", "ring itself"),
+        (lab.folder / "no/such", "No such file"),
+    ):
+        result = lab.run(VIEWER, "-f", "folded", "-o", path)
+        assert result.returncode == 1 and cause in result.stderr
+    with open("/dev/full", "w") as full:
+        assert "No space left" in lab.run(VIEWER, "-f", "folded", stdout=full).stderr
+    assert lab.health()["samples"] > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("", 1, "no rings"),
+        ("absent", 1, "no ring 'absent'"),
+        (sys.executable, 1, "is not a ring"),
+        ("/dev/null", 1, "not a regular file"),
+        ("--print nope", 2, "choose from: top"),
+        ("-f nope", 2, "choose from: folded"),
+        ("--mode nope", 2, "unknown mode 'nope'"),
+        ("-o out.nope", 2, "-f folded"),
+        ("--list --clean", 2, "only one"),
+    ],
+)
+def test_bad_input_gets_one_line(lab, arguments, status, words):
+    result = lab.run(lab.viewer_program, *arguments.split())
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (status, "", 1)
+    assert words in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("offset", "data", "words"),
+    [
+        (8, b"\x63", "upgrade"),
+        (16, b"\0\0\0\0", "damaged header"),
+        (4096 + 40, b"\xff" * 64, "damaged"),
+        (5000, None, "cut short"),
+    ],
+)
+def test_a_spoiled_ring_is_named_as_such(lab, offset, data, words):
+    ring = shutil.copyfile(ROOT / "tests/formats/v1.ring", lab.folder / "spoiled")
+    with ring.open("r+b") as file:
+        file.seek(offset)
+        file.write(data) if data else file.truncate()
+    result = lab.run(lab.viewer_program, ring)
+    assert result.returncode == 1 and words in result.stderr
+
+
+def test_the_demo_prints_a_report_without_a_terminal(lab):
+    result = lab.run(ROOT / "packaging/demo", VIEWER.parent)
+    assert result.returncode == 0 and re.search(
+        r"python +Model\.forward.*\(demo.py:", result.stdout
+    )
+
+
+def test_the_demo_opens_the_viewer_on_a_terminal(terminal):
+    terminal.enter(ROOT / "packaging/demo", VIEWER.parent)
+    terminal.wait_for(r"Model\.forward")
+    terminal.press("q")
+    terminal.wait_for(r"^prompt> *$")

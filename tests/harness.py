@@ -1,0 +1,209 @@
+"""Starts jobs, the agent and the viewer for the tests, and reads what they print."""
+
+import json
+import os
+import re
+import select
+import shlex
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("PROF_TEST_BUILD", ROOT / "build"))
+CACHE = Path(os.environ.get("PROF_TEST_CACHE", Path.home() / ".cache/profagent"))
+JOBS, SOURCES = BUILD / "jobs", ROOT / "tests/jobs"
+AGENT, VIEWER = BUILD / "profagent", BUILD / "profview"
+DEADLINE = 60
+NOBODY = 65534
+
+
+def python_in(environment):
+    python = CACHE / environment / "bin/python"
+    if not python.exists():
+        pytest.skip(f"no {environment} here; it comes from pyenv or micromamba")
+    return python
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + DEADLINE
+    while not (result := condition()):
+        assert (
+            time.monotonic() < deadline
+        ), f"gave up waiting for {what() if callable(what) else what}"
+        time.sleep(0.03)
+    return result
+
+
+def read_line(stream):
+    line = b""
+    while not line.endswith(b"\n"):
+        assert select.select([stream], [], [], DEADLINE)[0], f"no line came, only {line}"
+        byte = os.read(stream.fileno(), 1)
+        assert byte, f"the output ended after {line}"
+        line += byte
+    return line.decode().rstrip("\n")
+
+
+def cpu_ticks(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[11]) + int(fields[12])
+
+
+def is_python(frame):
+    return re.search(r" \(.+\)$", frame) is not None
+
+
+@dataclass
+class Stack:
+    process: str
+    thread: str
+    frames: list
+    count: int
+
+    @property
+    def user(self):
+        return [frame for frame in self.frames if not frame.endswith("_[k]")]
+
+    @property
+    def python(self):
+        return [frame for frame in self.frames if is_python(frame)]
+
+    def has(self, text):
+        return any(text in frame for frame in self.frames)
+
+
+def parse_folded(text):
+    stacks = []
+    for line in text.split("\n")[:-1]:
+        frames, count = line.rsplit(" ", 1)
+        process, thread, *frames = frames.split(";")
+        stacks.append(Stack(process, thread, frames, int(count)))
+    return stacks
+
+
+def share(stacks, condition):
+    return sum(s.count for s in stacks if condition(s)) / sum(s.count for s in stacks)
+
+
+class Lab:
+    """One test's processes and rings. It ends whatever it started."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.rings = folder / "rings"
+        self.rings.mkdir()
+        self.environment = {k: v for k, v in os.environ.items() if not k.startswith("SUDO_")}
+        self.environment.update(PROF_DIR=str(self.rings), LC_ALL="C.UTF-8")
+        self.agent_program, self.viewer_program = AGENT, VIEWER
+        self.started = []
+        self.groups = []  # of processes that have children
+
+    def close(self):
+        for group in self.groups:
+            os.killpg(group, signal.SIGKILL)
+        for process in self.started:
+            process.kill()
+            process.wait()
+
+    def start(self, *command, env=None, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = subprocess.Popen(
+            list(map(str, command)), env={**self.environment, **(env or {})}, **{**pipes, **options}
+        )
+        self.started.append(process)
+        return process
+
+    def run(self, *command, timeout=DEADLINE, **options):
+        process = self.start(*command, **options)
+        out, err = process.communicate(timeout=timeout)
+        return subprocess.CompletedProcess(
+            command, process.returncode, (out or b"").decode(), err.decode()
+        )
+
+    def job(self, *command, **options):
+        process = self.start(*command, stderr=None, **options)
+        assert read_line(process.stdout) == "ready"
+        return process
+
+    def attach(self, job, *options, **popen):
+        """Returns the agent once its ring exists."""
+        agent = self.start(self.agent_program, "-p", job.pid, *options, **popen)
+        while "view it with" not in read_line(agent.stderr):
+            pass
+        return agent
+
+    def stop(self, agent):
+        agent.terminate()
+        said = agent.communicate(timeout=DEADLINE)[1].decode()
+        assert agent.returncode == 0, said
+        return said
+
+    def view(self, *options):
+        result = self.run(self.viewer_program, *options)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def report(self, view, *options):
+        return json.loads(self.view("--print", view, "--json", *options))
+
+    def health(self, *options):
+        return self.report("health", *options)
+
+    def stacks(self, *options):
+        return parse_folded(self.view("--mode", "cpu", "-f", "folded", *options))
+
+    def gather(self, samples, *source):
+        """Waits for that many more samples."""
+        goal = self.health(*source)["samples"] + samples
+        wait_for(
+            lambda: time.sleep(0.1) or self.health(*source)["samples"] >= goal, f"{goal} samples"
+        )
+
+    def profile(self, job, samples=500, rate=1999):
+        """Returns the job's stacks, with all their frames."""
+        agent = self.attach(job, "-F", rate)
+        self.gather(samples)
+        self.stop(agent)
+        return self.stacks("--all-frames")
+
+
+class Terminal:
+    """A shell in a tmux of its own."""
+
+    def __init__(self, lab, columns=100, rows=30):
+        self.lab = lab
+        self.socket = lab.folder / "tmux"
+        self.tmux("new-session", "-d", "-x", columns, "-y", rows, "env PS1='prompt> ' sh")
+        self.wait_for("prompt>")
+
+    def tmux(self, *arguments):
+        result = self.lab.run("tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def close(self):
+        self.lab.run("tmux", "-S", self.socket, "kill-server")
+
+    def enter(self, *command):
+        self.tmux("send-keys", "-l", shlex.join(map(str, command)))
+        self.press("Enter")
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def wait_until(self, condition):
+        return wait_for(
+            lambda: condition(screen := self.screen()) and screen,
+            lambda: f"the screen to change:\n{self.screen()}",
+        )
+
+    def wait_for(self, pattern):
+        return self.wait_until(lambda screen: re.search(pattern, screen, re.MULTILINE))

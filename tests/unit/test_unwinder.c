@@ -1,0 +1,168 @@
+/* The unwinder on this very process, whose stack and code it can read without any privilege. */
+#include "tests/unit/support.h"
+
+#include "agent/source/kernel_version.h"
+#include "agent/unwind/emulate.h"
+#include "agent/unwind/instructions.h"
+#include "agent/unwind/step.h"
+
+#include <gnu/libc-version.h>
+#include <unistd.h>
+
+#define FAKE_STACK 0x7000000000
+#define FAKE_STACK_WORDS 4096
+
+struct world {
+    struct module_set modules;
+    struct address_space space;
+};
+
+static void add_mapping(void *context, const struct code_mapping *mapping)
+{
+    struct world *world = context;
+    address_space_map(&world->space, &world->modules, mapping);
+}
+
+static void world_init(struct world *world)
+{
+    *world = (struct world){.space.pid = getpid()};
+    assert_true(procfs_each_mapping(getpid(), add_mapping, world));
+}
+
+static void world_deinit(struct world *world)
+{
+    address_space_clear(&world->space);
+    module_set_deinit(&world->modules);
+}
+
+static struct registers fake_registers(uint64_t pc, uint64_t sp)
+{
+    struct registers registers = {0};
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        register_set(&registers, number, sp + 0x800 + 8ul * number);
+    register_set(&registers, REGISTER_PC, pc);
+    register_set(&registers, REGISTER_SP, sp);
+    return registers;
+}
+
+/* The compiler's unwind information is a truth that the path search never looks at. */
+TEST(following_the_code_agrees_with_the_c_library_s_own_rules)
+{
+    struct world world;
+    world_init(&world);
+    const struct mapping *libc = address_space_find(&world.space, (uintptr_t)gnu_get_libc_version);
+    static uint64_t words[FAKE_STACK_WORDS];
+    for (size_t i = 0; i < FAKE_STACK_WORDS; i++)
+        words[i] = i;
+    struct stack_copy stack = {FAKE_STACK, {(const uint8_t *)words, sizeof(words)}};
+
+    uint64_t agreed = 0, differed = 0, declined = 0;
+    struct instruction instruction;
+    for (uint64_t at = libc->start - libc->bias; at < libc->end - libc->bias;
+         at += instruction.length) {
+        if (!instruction_at(libc->module, at, &instruction)) {
+            instruction.length = 1;
+            continue;
+        }
+        struct site site = site_at(libc->module, at);
+        if (site.rule != RULE_SIMPLE || site.cfa_register != REGISTER_SP ||
+            instruction.flow == FLOW_PADDING || at % 4)
+            continue;
+        /* As the ABI has it: the frame's address is aligned. */
+        struct registers callee =
+            fake_registers(at, FAKE_STACK + 0x1000 + site.cfa_offset % CALL_ALIGNMENT);
+        struct registers by_rule, by_path;
+        struct path path;
+        assert_true(site_unwind(&site, libc->module, at, &stack, &callee, &by_rule));
+        if (!path_to_return(libc->module, at, false, &path) ||
+            !emulate_return(path, &stack, &callee, &by_path) ||
+            !register_is_known(&by_path, REGISTER_PC))
+            declined++;
+        else if (by_path.value[REGISTER_SP] == by_rule.value[REGISTER_SP] &&
+                 by_path.value[REGISTER_PC] == by_rule.value[REGISTER_PC])
+            agreed++;
+        else
+            differed++;
+    }
+    print_message("%lu agreed, %lu differed, %lu declined\n", agreed, differed, declined);
+    assert_true(agreed > 10000 && agreed > 10 * declined);
+    assert_true(differed < agreed / 500);
+    world_deinit(&world);
+}
+
+TEST(garbage_never_breaks_it_or_passes_for_a_whole_stack)
+{
+    struct world world;
+    world_init(&world);
+    static struct native_stack result;
+    uint64_t seed = 0, exact = 0, words[256];
+    for (int round = 0; round < 500; round++) {
+        for (size_t i = 0; i < COUNT_OF(words); i++) {
+            const struct mapping *code =
+                &world.space.mappings.items[next_random(&seed) % world.space.mappings.count];
+            words[i] = i % 3 == 0 ? FAKE_STACK + next_random(&seed) % sizeof(words)
+                                  : code->start + next_random(&seed) % (code->end - code->start);
+        }
+        struct unwind_input input = {
+            .space = &world.space,
+            .registers = fake_registers(words[1], FAKE_STACK),
+            .stack = {FAKE_STACK, {(const uint8_t *)words, sizeof(words)}},
+        };
+        unwind(&input, &result);
+        assert_in_range(result.count, 1, NATIVE_FRAMES_MAX);
+        exact += result.reaches_root && result.count > 1 &&
+                 result.frames[result.count - 2].kind != NATIVE_GAP;
+    }
+    assert_in_range(exact, 0, 2);
+    world_deinit(&world);
+}
+
+TEST(a_new_mapping_replaces_only_what_it_covers)
+{
+    struct world world = {0};
+    const uint64_t ranges[][2] = {
+        {0x1000, 0x9000}, {0x3000, 0x4000}, {0x8000, 0xa000}, {0x3000, 0x5000}};
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        add_mapping(&world,
+                    &(struct code_mapping){.start = ranges[i][0], .end = ranges[i][1], .path = ""});
+    const uint64_t origins[][2] = {
+        {0x2fff, 0x1000}, {0x3000, 0x3000}, {0x4fff, 0x3000}, {0x5000, 0x1000}, {0x8000, 0x8000}};
+    for (size_t i = 0; i < COUNT_OF(origins); i++)
+        assert_int_equal(address_space_find(&world.space, origins[i][0])->bias, origins[i][1]);
+    assert_null(address_space_find(&world.space, 0xa000));
+    assert_null(address_space_find(&world.space, 0xfff));
+    assert_int_equal(world.space.mappings.count, 4);
+    world_deinit(&world);
+}
+
+TEST(kernels_that_can_freeze_are_known)
+{
+    const struct {
+        const char *release, *version;
+        bool can_freeze;
+    } kernels[] = {
+        {"5.15.0-91-generic", "#101-Ubuntu SMP", false},
+        {"5.19.0-46-generic", "#47-Ubuntu SMP", true},
+        {"6.1.35", "#1", true},
+        {"6.1.36", "#1", false},
+        {"6.1.0-9-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1 (2023-05-08)", true},
+        {"6.1.0-18-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.76-1 (2024-02-01)", false},
+        {"6.2.16", "#1", true},
+        {"6.3.9", "#1", true},
+        {"6.3.10", "#1", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(kernels); i++)
+        assert_int_equal(kernel_can_freeze_on_user_reads(kernels[i].release, kernels[i].version),
+                         kernels[i].can_freeze);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(following_the_code_agrees_with_the_c_library_s_own_rules),
+        cmocka_unit_test(garbage_never_breaks_it_or_passes_for_a_whole_stack),
+        cmocka_unit_test(a_new_mapping_replaces_only_what_it_covers),
+        cmocka_unit_test(kernels_that_can_freeze_are_known),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
