@@ -37,9 +37,9 @@ void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, 
     ((array)->items = array_extend((array)->items, &(array)->count, &(array)->capacity,         \
                                    (size_t)(index) + 1, sizeof(__typeof__((array)->items[0]))), \
      &(array)->items[index])
-#define array_each(item, array)                                \
-    for (__typeof__((array)->items[0]) *item = (array)->items; \
-         item && item < (array)->items + (array)->count; item++)
+#define array_each(item, array)                                  \
+    for (__typeof__((array)->items[0]) *(item) = (array)->items; \
+         (item) && (item) < (array)->items + (array)->count; (item)++)
 #define array_deinit(array) \
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
 #define array_sort(array, compare)                                                               \
