@@ -4,6 +4,12 @@
 #include "agent/source/kernel_version.h"
 #include "common/clock.h"
 
+#ifdef __clang_analyzer__
+/* The analyser assumes that no function from a system header frees anything. */
+#include <bpf/libbpf.h>
+void destroy_skeleton(struct bpf_object_skeleton *skeleton);
+#define bpf_object__destroy_skeleton destroy_skeleton
+#endif
 #include "cpu.skel.h"
 
 #include <bpf/bpf.h>
@@ -31,7 +37,8 @@ struct sampler {
     unsigned drained;
 };
 
-static int on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static int
+on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
 {
     return level != LIBBPF_DEBUG && getenv("PROF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
 }

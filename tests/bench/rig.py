@@ -45,7 +45,7 @@ def ask(process: "subprocess.Popen[str]", question: object) -> float:
 
 
 def view(*options: object) -> str:
-    command = [BUILD / "profview", "bench", *map(str, options)]
+    command = [str(BUILD / "profview"), "bench", *map(str, options)]
     return subprocess.run(command, capture_output=True, text=True).stdout
 
 

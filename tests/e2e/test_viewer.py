@@ -28,7 +28,10 @@ def row_with(screen, text):
 
 
 def test_a_live_job_can_be_read_zoomed_and_left_with_the_terminal_restored(lab, job, terminal):
-    script = f"echo before; a=$(stty -g); {lab.viewer_program}; echo status $?; [ $a = $(stty -g) ] && echo same modes"
+    script = (
+        f"echo before; a=$(stty -g); {lab.viewer_program}; echo status $?; "
+        "[ $a = $(stty -g) ] && echo same modes"
+    )
     terminal.enter("sh", "-c", script)
     first = terminal.wait_for(r"\d\.\d%\s+\d+\.\d%.* bare_aligned")
     assert re.search(r"^split  live .*\n.* at 999 Hz, 100.0% complete, 0 lost", first)

@@ -98,7 +98,7 @@ KEPT void case_jit(void)
 KEPT void on_signal(int number)
 {
     (void)number;
-    bare_plain(TURNS, NULL);
+    bare_plain(TURNS, NULL); // NOLINT(bugprone-signal-handler): it only spins
 }
 
 KEPT void case_signal(void)

@@ -148,7 +148,7 @@ static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fi
         read_nodes(decoder, &fields);
     } else if (type == RING_RECORD_CHUNK) {
         read_chunk(decoder, &fields);
-    } else if (type < COUNT_OF(definitions)) {
+    } else if (type < COUNT_OF(definitions) && definitions[type]) {
         uint32_t id = definitions[type](decoder, &fields);
         array_push(&decoder->ids[type], id);
     }
