@@ -1,7 +1,7 @@
 # make          build/profagent and build/profview
 # make demo     profile a bundled job
 # make test     unit tests, plain and sanitized, and end-to-end tests
-# make test-all the same, then the BPF programs on Debian's kernel in QEMU
+# make test-all the same, then every Python, 30 s runs, and Debian's kernel in QEMU
 # make bench    cost, beside py-spy and perf
 # make lint     every linter; `make format` rewrites what the formatters would change
 
@@ -12,7 +12,7 @@ BPFTOOL ?= $(shell packaging/find-bpftool)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
 C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -isystem $(BUILD)/bpf $(WARNINGS)
-BPF_OPTIONS := -target bpf -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude \
+BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude \
 	-idirafter /usr/include/$(shell $(CC) -dumpmachine 2>/dev/null)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -21,7 +21,7 @@ VIEWER_LIBS := -lncursesw -ljson-c -liberty -ldw -lelf -lz -lm
 
 sources = $(filter-out $(1)/main.c,$(wildcard $(1)/*.c $(1)/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
-SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+GENERATED := $(BUILD)/bpf/programs.skel.h $(BUILD)/bpf/system_calls.inc
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -37,16 +37,21 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_OPTIONS) -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c $< -o $@
 
-# Linking the one object drops its DWARF and keeps its BTF.
-$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
-	$(BPFTOOL) gen object $(@D)/$*.linked.o $<
-	$(BPFTOOL) gen skeleton $(@D)/$*.linked.o name $*_bpf > $@
+$(BUILD)/bpf/programs.skel.h: $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+	$(BPFTOOL) gen object $(@D)/programs.o $^
+	$(BPFTOOL) gen skeleton $(@D)/programs.o name programs > $@
+
+$(BUILD)/bpf/system_calls.inc: | $(BUILD)/packages-found
+	@mkdir -p $(@D)
+	echo '#include <asm/unistd.h>' | $(CC) -dM -E -x c - | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' > $@
 
 $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/agent/source/bpf_source.o: $(SKELETONS)
+$(call objects,agent): | $(GENERATED)
+$(BUILD)/obj/agent/source/bpf_programs.o $(BUILD)/obj/agent/source/bpf_source.o: $(GENERATED)
 
 $(BUILD)/libagent.a: $(call objects,agent)
 $(BUILD)/libviewer.a: $(call objects,viewer)

@@ -12,6 +12,7 @@
 #define STATUS_INTERVAL (500 * MILLISECOND)
 #define ERASE_LINE "\r\033[K"
 #define COMMAND_SHOWN 100
+#define PROBLEMS_TOLD_MAX 8 /* the viewer has them all */
 
 void console_say(struct console *console, const char *format, ...)
 {
@@ -26,21 +27,52 @@ void console_say(struct console *console, const char *format, ...)
     error_print(&message);
 }
 
-void console_attached(struct console *console, const struct process *process, uint64_t rate)
+static void say_attached(struct console *console, struct process *process, uint64_t rate)
 {
     struct task_status status = {0};
     procfs_status((pid_t)process->described.pid, &status);
     AUTO_FREE char *python = interpreter_describe(&process->interpreter);
+    process->problem_was_told = python != NULL;
     const char *command = process->described.command ? process->described.command : "ended";
     console_say(console, "attached to %u (%.*s%s): %s, %u thread%s, %lu Hz", process->described.pid,
                 COMMAND_SHOWN, command, strlen(command) > COMMAND_SHOWN ? "..." : "",
                 python ? python : "native", status.threads, status.threads == 1 ? "" : "s", rate);
 }
 
-void console_warn_python(void *console, const struct process *process)
+void console_attached(struct console *console, const struct job *job, size_t named, uint64_t rate)
 {
-    AUTO_FREE char *python = interpreter_describe(&process->interpreter);
-    console_say(console, "process %u runs %s", process->described.pid, python);
+    size_t others = 0, ranks = 0;
+    array_each (process, &job->processes) {
+        if ((size_t)(process - job->processes.items) < named)
+            say_attached(console, *process, rate);
+        else
+            others++;
+        ranks += (*process)->described.role == RING_ROLE_RANK;
+    }
+    AUTO_FREE char *among =
+        ranks ? alloc_printf(", with %zu rank%s in all", ranks, ranks == 1 ? "" : "s") : NULL;
+    if (others)
+        console_say(console, "and to %zu more process%s%s", others, others == 1 ? "" : "es",
+                    among ? among : "");
+}
+
+void console_news(struct console *console, const struct job *job,
+                  const struct pipeline_totals *totals)
+{
+    array_each (each, &job->processes) {
+        struct process *process = *each;
+        if (process->described.problem && !process->problem_was_told &&
+            console->problems_told++ < PROBLEMS_TOLD_MAX)
+            console_say(console, "%s", process->described.problem);
+        process->problem_was_told = process->described.problem != NULL;
+    }
+    if (totals->slowed_period && !console->has_told_of_slowing) {
+        console->has_told_of_slowing = true;
+        console_say(console,
+                    "lowered the rate to %lu Hz, for as long as these stacks would cost the job "
+                    "over a tenth of its time",
+                    SECOND / totals->slowed_period);
+    }
 }
 
 static void add_shell_word(struct buffer *out, const char *word, size_t length)

@@ -8,13 +8,18 @@ struct console {
     bool is_shared; /* with a command, whose output a status line would garble */
     bool status_is_shown;
     uint64_t status_due;
+    bool has_told_of_slowing;
+    unsigned problems_told;
 };
 
 void console_say(struct console *console, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-void console_attached(struct console *console, const struct process *process, uint64_t rate);
-void console_warn_python(void *console, const struct process *process);
+/* `named` of the job's first processes get a line each, and the rest are counted. */
+void console_attached(struct console *console, const struct job *job, size_t named, uint64_t rate);
+/* Tells, once each, of processes that cannot be read in full, and of a lowered rate. */
+void console_news(struct console *console, const struct job *job,
+                  const struct pipeline_totals *totals);
 void console_how_to_view(struct console *console, const struct ring_file *ring, const char *name);
 
 /* One line that rewrites itself, on a terminal only. */

@@ -9,11 +9,12 @@
 
 struct event {
     const char *name;
-    enum ring_event bit;
+    uint32_t bits; /* enum ring_event */
 };
 
 static const struct event events[] = {
     {"cpu", RING_EVENT_CPU},
+    {"wall", RING_EVENT_WALL | RING_EVENT_CPU}, /* the stacks of running time are the samples */
 };
 
 static const struct choices event_choices = CHOICES("event", events);
@@ -46,7 +47,7 @@ static int take_event(struct options *options, const char *name, struct error *e
     const struct event *event = choices_find(&event_choices, name, error);
     if (!event)
         return -1;
-    options->events |= event->bit;
+    options->events |= event->bits;
     return 0;
 }
 
@@ -107,8 +108,24 @@ static int set_ring_size(void *settings, const char *value, struct error *error)
     return 0;
 }
 
+static int set_cgroup(void *options, const char *value, struct error *error)
+{
+    ((struct options *)options)->cgroup = value;
+    return *value ? 0 : error_set(error, "the path is empty");
+}
+
+static int set_no_children(void *options, const char *value, struct error *error)
+{
+    (void)value, (void)error;
+    ((struct options *)options)->no_children = true;
+    return 0;
+}
+
 static const struct cli_option table[] = {
-    {'p', "pid", "PID[,PID...]", "attach to running processes", set_pids, NULL},
+    {'p', "pid", "PID[,PID...]", "attach to running processes and their descendants", set_pids,
+     NULL},
+    {0, "cgroup", "PATH", "attach to the processes of a cgroup", set_cgroup, NULL},
+    {0, "no-children", NULL, "leave descendants out", set_no_children, NULL},
     {'F', "rate", "HZ", "samples per second per thread (default 99)", set_rate, NULL},
     {'d', "duration", "TIME", "stop after this long (default: when the job ends)", set_duration,
      NULL},
@@ -121,6 +138,7 @@ static const struct cli_option table[] = {
 
 static const struct cli cli = {
     .usage = "Usage: profagent -p PID[,PID...] [OPTION...]\n"
+             "       profagent --cgroup PATH [OPTION...]\n"
              "       profagent [OPTION...] -- COMMAND [ARGUMENT...]\n"
              "\n"
              "Samples a job's Python, native and kernel stacks, without pausing it, into a ring\n"
@@ -140,17 +158,20 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
         return first;
     if (first < argc)
         options->command = argv + first;
-    if (options->command && options->pids.count)
-        return error_set(error, "unexpected '%s'; give either -p PID[,PID...] or -- COMMAND",
-                         argv[first]);
+    bool attaches = options->pids.count || options->cgroup;
+    if (options->command && attaches)
+        return error_set(
+            error,
+            "unexpected '%s'; either attach, with -p PID[,PID...] or --cgroup, or give -- COMMAND",
+            argv[first]);
     if (options->command && strcmp(argv[first - 1], "--") != 0)
         return error_set(error, "unexpected '%s'; put -p before a PID, or -- before a command",
                          argv[first]);
-    if (!options->command && !options->pids.count)
+    if (!options->command && !attaches)
         return error_set(error, "nothing to profile; give -p PID or -- COMMAND, or see --help");
     if (!options->events)
         for (size_t i = 0; i < COUNT_OF(events); i++)
-            options->events |= events[i].bit;
+            options->events |= events[i].bits;
     return 0;
 }
 

@@ -6,7 +6,9 @@
 
 struct options {
     ARRAY(pid_t) pids;
-    char **command; /* NULL with -p */
+    const char *cgroup;
+    char **command; /* NULL with either of those */
+    bool no_children;
     uint64_t rate;
     uint64_t duration; /* zero: until the job ends */
     uint64_t delay;

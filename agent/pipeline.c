@@ -1,40 +1,44 @@
 #include "agent/pipeline.h"
 
-#include "agent/ring/encoder.h"
-#include "agent/stack_builder.h"
+#include "agent/wall/wall.h"
 #include "common/clock.h"
 
-#include <errno.h>
-
-#define TEACH_INTERVAL SECOND
-#define FINAL_DRAINS_MAX 8
+/* Each wake-up costs more than several samples do, so we sleep long. But we start short, and again
+ * whenever code or processes are new: a first stack should come soon, and so should Python's. */
+#define PAUSE_MIN (5 * MILLISECOND)
+#define PAUSE_MAX (100 * MILLISECOND)
+#define FILE_CHECK_INTERVAL (2 * SECOND)
 
 struct pipeline {
-    struct source source;
+    struct job job;
     struct ring_header *ring;
     struct encoder *encoder;
-    python_warning *warn;
-    void *warn_context;
-
-    struct module_set modules;
-    ARRAY(struct process *) processes;
-    uint64_t round;
-    bool code_is_changing;
+    struct kernel_stacks kernel;
+    struct wall *wall; /* NULL without wall time */
+    uint64_t pause, file_check_due;
     struct pipeline_totals totals;
-    uint64_t orphans; /* samples of a process that we had let go of */
+    uint64_t orphans; /* samples of a process that came and went unseen */
     struct stack_builder builder;
 };
 
+static struct symbol find_kernel_symbol(void *context, uint64_t address, uint64_t floor)
+{
+    const struct pipeline *pipeline = context;
+    const struct source *source = pipeline->job.source;
+    struct symbol symbol = kernel_stacks_find(&pipeline->kernel, address);
+    return symbol.name ? symbol : source->type->find_kernel_symbol(source->self, address, floor);
+}
+
 struct pipeline *pipeline_create(const struct source *source, struct ring_header *ring,
-                                 python_warning *warn, void *context)
+                                 bool follows_children)
 {
     struct pipeline *pipeline = alloc_zeroed(sizeof(*pipeline));
-    pipeline->source = *source;
+    pipeline->job = (struct job){.source = source, .follows_children = follows_children};
     pipeline->ring = ring;
-    pipeline->encoder =
-        encoder_create(ring, (struct namer){source->type->find_kernel_symbol, source->self});
-    pipeline->warn = warn;
-    pipeline->warn_context = context;
+    pipeline->encoder = encoder_create(ring, (struct namer){find_kernel_symbol, pipeline});
+    if (ring->events & RING_EVENT_WALL)
+        pipeline->wall = wall_create(&pipeline->job, ring, pipeline->encoder, &pipeline->builder,
+                                     &pipeline->kernel);
     return pipeline;
 }
 
@@ -42,137 +46,96 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
-    array_each (process, &pipeline->processes)
-        process_destroy(*process);
-    array_deinit(&pipeline->processes);
-    module_set_deinit(&pipeline->modules);
+    wall_destroy(pipeline->wall);
+    job_deinit(&pipeline->job);
+    kernel_stacks_deinit(&pipeline->kernel);
     encoder_destroy(pipeline->encoder);
     free(pipeline);
 }
 
-static struct process **find_process(const struct pipeline *pipeline, uint32_t pid)
+struct job *pipeline_job(struct pipeline *pipeline)
 {
-    array_each (process, &pipeline->processes)
-        if ((*process)->described.pid == pid)
-            return process;
-    return NULL;
+    return &pipeline->job;
 }
 
-static bool watch(const struct pipeline *pipeline, const struct process *process)
+static void on_change(void *pipeline, const struct change *change)
 {
-    return pipeline->source.type->watch(pipeline->source.self, (pid_t)process->described.pid,
-                                        &process->interpreter.memory.target);
+    job_apply(pipeline_job(pipeline), change);
 }
 
-struct lesson {
-    const struct source *source;
-    uint32_t pid;
-};
-
-static void teach_thread(void *context, uint64_t thread_pointer, uint64_t state)
+static void on_code(void *pipeline, const struct capture_code *code)
 {
-    const struct lesson *lesson = context;
-    lesson->source->type->teach_thread_state(
-        lesson->source->self, &(struct capture_thread){lesson->pid, thread_pointer}, state);
-}
-
-/* The source searches only so many of Python's thread states by itself. */
-static void teach_threads(const struct pipeline *pipeline, struct process *process, uint64_t now)
-{
-    process->threads_taught_at = now;
-    if (process->interpreter.memory.target.python_runtime)
-        python_each_thread(&process->interpreter.memory, teach_thread,
-                           &(struct lesson){&pipeline->source, process->described.pid});
-}
-
-const struct process *pipeline_attach(struct pipeline *pipeline, pid_t pid, struct error *error)
-{
-    struct process *process = process_create(pid, &pipeline->modules);
-    array_push(&pipeline->processes, process);
-    process_survey(process);
-    process_settle_python(process);
-    teach_threads(pipeline, process, 0);
-    if (watch(pipeline, process))
-        return process;
-    error_format(error, "cannot profile process %d: %s; at most %d fit", pid, strerror(errno),
-                 CAPTURE_TARGETS);
-    return NULL;
-}
-
-static void on_change(void *context, const struct change *change)
-{
-    struct pipeline *pipeline = context;
-    array_each (each, &pipeline->processes) {
-        struct process *process = *each;
-        if (change->kind == CHANGE_UNKNOWN) {
-            process_survey(process);
-        } else if (change->pid != (pid_t)process->described.pid) {
-            continue;
-        } else if (change->kind == CHANGE_MAP) {
-            process_map(process, &change->mapping);
-        } else {
-            process_exec(process, change->mapping.path);
-            watch(pipeline, process);
-        }
-        pipeline->code_is_changing = true;
-    }
+    struct process *process = job_process(pipeline_job(pipeline), (pid_t)code->record.pid);
+    if (process)
+        python_codes_add(&process->interpreter.codes, &process->interpreter.memory, code);
 }
 
 static void on_sample(void *context, const struct capture_sample *sample)
 {
     struct pipeline *pipeline = context;
-    struct process **found = find_process(pipeline, sample->pid);
-    if (!found) {
+    struct process *process = job_process(&pipeline->job, (pid_t)sample->record.pid);
+    if (!process) {
         pipeline->orphans++;
         return;
     }
-    struct process *process = *found;
-    if ((sample->flags & CAPTURE_PYTHON_UNFOUND) &&
-        sample->time > process->threads_taught_at + TEACH_INTERVAL)
-        teach_threads(pipeline, process, sample->time);
-
+    if (sample->flags & CAPTURE_PYTHON_UNFOUND)
+        job_teach_thread_states(&pipeline->job, process, sample->thread_pointer);
     struct stack_sample stack = {
-        .thread = process_thread(process, sample->tid, sample->thread_name),
-        .time = sample->time,
-        .weight = pipeline->ring->period,
-    };
-    process->space.round = pipeline->round;
-    stack_build(&pipeline->builder, &process->space, &process->interpreter, sample, &stack);
+        .type = RING_RECORD_SAMPLE, .time = sample->record.time, .weight = sample->weight};
+    process_build_stack(process, &pipeline->builder, sample, &stack);
     pipeline->totals.complete += encoder_write(pipeline->encoder, &stack);
     pipeline->totals.samples++;
 }
 
-struct drain_result pipeline_drain(struct pipeline *pipeline)
+static bool drain(struct pipeline *pipeline)
 {
-    const struct source *source = &pipeline->source;
-    pipeline->round++;
-    pipeline->code_is_changing = false;
-    bool done =
-        source->type->drain(source->self, &(struct source_sink){pipeline, on_change, on_sample});
-    array_each (process, &pipeline->processes) {
-        if (!process_settle_python(*process))
-            continue;
-        watch(pipeline, *process);
-        if (!(*process)->interpreter.runtime.is_supported)
-            pipeline->warn(pipeline->warn_context, *process);
-    }
-    pipeline->totals.dropped = source->type->dropped(source->self) + pipeline->orphans;
-    pipeline->totals.bytes = ring_load(&pipeline->ring->head);
-    ring_store(&pipeline->ring->dropped, pipeline->totals.dropped);
-    return (struct drain_result){!done, pipeline->code_is_changing};
+    const struct source *source = pipeline->job.source;
+    job_begin_round(&pipeline->job);
+    bool is_done = source->type->drain(
+        source->self, &(struct source_sink){pipeline, on_change, on_code, on_sample});
+    if (is_done) /* else the records of a process that has ended may still be waiting */
+        job_end_round(&pipeline->job);
+    return is_done;
 }
 
-void pipeline_detach(struct pipeline *pipeline, pid_t pid)
+static void publish(struct pipeline *pipeline, uint64_t heartbeat)
 {
-    pipeline->source.type->unwatch(pipeline->source.self, pid);
-    for (int i = 0; i < FINAL_DRAINS_MAX && pipeline_drain(pipeline).is_behind; i++)
-        continue;
-    pipeline->source.type->unwatch(pipeline->source.self, pid); /* a late change watches again */
-    struct process **found = find_process(pipeline, pid);
-    if (found) {
-        process_destroy(*found);
-        *found = pipeline->processes.items[--pipeline->processes.count];
+    const struct source *source = pipeline->job.source;
+    struct source_counts counts = source->type->counts(source->self);
+    struct ring_header *ring = pipeline->ring;
+    pipeline->totals.dropped = counts.dropped + pipeline->orphans;
+    pipeline->totals.bytes = ring_load(&ring->head);
+    pipeline->totals.slowed_period = counts.period > ring->period ? counts.period : 0;
+    ring_store(&ring->dropped, pipeline->totals.dropped);
+    ring_store(&ring->untracked, counts.untracked);
+    ring_store(&ring->slowed_period, pipeline->totals.slowed_period);
+    ring_beat(ring, heartbeat);
+}
+
+uint64_t pipeline_work(struct pipeline *pipeline)
+{
+    uint64_t began = clock_now();
+    if (began >= pipeline->file_check_due) {
+        pipeline->file_check_due = began + FILE_CHECK_INTERVAL;
+        if (module_set_check_files(&pipeline->job.modules))
+            encoder_start_chunk(pipeline->encoder);
     }
+    bool is_done = drain(pipeline);
+    publish(pipeline, pipeline->wall ? wall_tick(pipeline->wall, is_done ? began : 0) : began);
+
+    uint64_t pause =
+        pipeline->job.is_changing ? PAUSE_MIN : pipeline->pause + pipeline->pause / 2 + PAUSE_MIN;
+    pipeline->pause = pause < PAUSE_MAX ? pause : PAUSE_MAX;
+    uint64_t next = is_done ? began + pipeline->pause : began;
+    uint64_t tick = pipeline->wall ? wall_due(pipeline->wall) : 0;
+    return tick && tick < next ? tick : next;
+}
+
+void pipeline_finish(struct pipeline *pipeline)
+{
+    while (!drain(pipeline))
+        continue;
+    publish(pipeline, pipeline->wall ? wall_finish(pipeline->wall) : clock_now());
 }
 
 struct pipeline_totals pipeline_totals(const struct pipeline *pipeline)

@@ -1,33 +1,27 @@
-/* The path from the source to the ring: follows the processes, builds each sample's stack and
- * writes it. It borrows the source and the mapped ring. */
+/* The path from the source to the ring: follows the job, builds each sample's stack, keeps wall
+ * time, and writes them. It borrows the source and the mapped ring. */
 #pragma once
 
-#include "agent/process/process.h"
-#include "agent/source/source.h"
+#include "agent/job/job.h"
 
 struct pipeline;
 
 struct pipeline_totals {
     uint64_t samples, complete, dropped;
     uint64_t bytes;
+    uint64_t slowed_period; /* zero at the rate that was asked for */
 };
-
-struct drain_result {
-    bool is_behind; /* samples are still waiting */
-    bool code_is_changing;
-};
-
-/* Told when a process turns out to run a Python that we cannot read. */
-typedef void python_warning(void *context, const struct process *process);
 
 struct pipeline *pipeline_create(const struct source *source, struct ring_header *ring,
-                                 python_warning *warn, void *context);
+                                 bool follows_children);
 void pipeline_destroy(struct pipeline *pipeline);
 
-/* The source must have been started. The process lasts until it is detached. */
-const struct process *pipeline_attach(struct pipeline *pipeline, pid_t pid, struct error *error);
-/* Writes what the process left behind, then forgets it. */
-void pipeline_detach(struct pipeline *pipeline, pid_t pid);
+/* The source must have been started before processes are attached. */
+struct job *pipeline_job(struct pipeline *pipeline);
 
-struct drain_result pipeline_drain(struct pipeline *pipeline);
+/* Does what there is to do. Returns the time by which it wants to be called again. */
+uint64_t pipeline_work(struct pipeline *pipeline);
+/* Once the source has been stopped. */
+void pipeline_finish(struct pipeline *pipeline);
+
 struct pipeline_totals pipeline_totals(const struct pipeline *pipeline);

@@ -1,8 +1,9 @@
 #include "agent/run.h"
 
 #include "agent/console.h"
-#include "agent/process/command.h"
-#include "agent/process/target.h"
+#include "agent/job/command.h"
+#include "agent/job/members.h"
+#include "agent/job/target.h"
 #include "common/clock.h"
 
 #include <errno.h>
@@ -13,10 +14,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* Each wake-up costs more than several samples do, so we sleep long. But we start short, and again
- * whenever code is being loaded: a first stack should come soon, and so should Python's frames. */
-#define PAUSE_MIN (5 * MILLISECOND)
-#define PAUSE_MAX (100 * MILLISECOND)
+#define CGROUP_CHECK_INTERVAL SECOND
 
 enum {
     WAIT_SIGNALS,
@@ -31,6 +29,9 @@ struct run {
     ARRAY(pid_t) targets;
     ARRAY(struct pollfd) waits; /* a target that has ended has no descriptor */
     size_t targets_left;
+    char *cgroup;
+    uint64_t cgroup_check_due;
+    pid_t first_pid;
     struct source source;
     char name[16];
     struct ring_file ring;
@@ -48,10 +49,25 @@ static int add_target(struct run *run, pid_t pid, int pidfd)
 {
     if (pidfd < 0)
         return -1;
+    run->first_pid = run->first_pid ? run->first_pid : pid;
     array_push(&run->targets, pid);
     add_wait(run, pidfd);
     run->targets_left++;
     return 0;
+}
+
+static int find_cgroup(struct run *run, struct error *error)
+{
+    run->cgroup = cgroup_folder(run->options->cgroup, error);
+    if (!run->cgroup)
+        return -1;
+    struct members members = members_of_cgroup(run->cgroup);
+    if (members.found.count && !run->first_pid)
+        run->first_pid = members.found.items[0].pid;
+    array_deinit(&members.found);
+    return run->first_pid
+               ? 0
+               : error_set(error, "there is no process in %s; start the job first", run->cgroup);
 }
 
 static int find_targets(struct run *run, struct error *error)
@@ -59,8 +75,10 @@ static int find_targets(struct run *run, struct error *error)
     while (run->waits.count < WAIT_TARGETS)
         add_wait(run, -1);
     array_each (pid, &run->options->pids)
-        if (add_target(run, *pid, target_open(*pid, error)) < 0)
+        if (target_check(*pid, error) < 0 || add_target(run, *pid, target_pidfd(*pid, error)) < 0)
             return -1;
+    if (run->options->cgroup)
+        return find_cgroup(run, error);
     if (!run->options->command)
         return 0;
     run->console.is_shared = isatty(STDOUT_FILENO);
@@ -92,7 +110,7 @@ static const char *ring_name(const struct run *run)
 static char *first_command(const struct run *run)
 {
     char **words = run->options->command;
-    char *running = words ? NULL : procfs_command(procfs_live_thread(run->targets.items[0]));
+    char *running = words ? NULL : procfs_command(procfs_live_thread(run->first_pid));
     struct buffer joined = {0};
     for (; words && *words; words++)
         buffer_printf(&joined, "%s%s", joined.size ? " " : "", *words);
@@ -103,46 +121,70 @@ static int prepare(struct run *run, struct error *error)
 {
     const struct options *options = run->options;
     uint64_t period = (SECOND + options->rate / 2) / options->rate;
+    struct source_options wanted = {.period = period,
+                                    .keeps_wall_time = options->events & RING_EVENT_WALL,
+                                    .follows_children = !options->no_children};
     if (find_targets(run, error) < 0 || catch_signals(run, error) < 0 ||
-        source_init(&run->source, options->source, period, error) < 0)
+        source_init(&run->source, options->source, wanted, error) < 0)
         return -1;
     malloc_trim(0); /* loading BPF programs takes megabytes that we never need again */
 
-    snprintf(run->name, sizeof(run->name), "%d", run->targets.items[0]);
+    snprintf(run->name, sizeof(run->name), "%d", run->first_pid);
     AUTO_FREE char *command = first_command(run);
     struct ring_plan plan = {
         .name = ring_name(run),
         .size = options->ring_size,
         .period = period,
         .events = options->events,
-        .first_pid = run->targets.items[0],
+        .first_pid = run->first_pid,
         .source = run->source.type->name,
         .command = command,
     };
     if (ring_file_init(&run->ring, &plan, error) < 0)
         return -1;
-    run->pipeline =
-        pipeline_create(&run->source, run->ring.header, console_warn_python, &run->console);
+    run->pipeline = pipeline_create(&run->source, run->ring.header, wanted.follows_children);
     return 0;
 }
 
 static int start_sampling(struct run *run, struct error *error)
 {
-    run->source.type->start(run->source.self);
+    struct job *job = pipeline_job(run->pipeline);
+    if (run->source.type->start(run->source.self, error) < 0)
+        return -1;
     run->waits.items[WAIT_SOURCE].fd = run->source.type->urgent_fd(run->source.self);
-    for (size_t i = 0; i < run->targets.count; i++) {
-        if (run->waits.items[WAIT_TARGETS + i].fd < 0)
-            continue;
-        const struct process *process =
-            pipeline_attach(run->pipeline, run->targets.items[i], error);
-        if (!process)
+    for (size_t i = 0; i < run->targets.count; i++)
+        if (run->waits.items[WAIT_TARGETS + i].fd >= 0 &&
+            job_attach(job, run->targets.items[i], error) < 0)
             return -1;
-        if (!run->command.pid || run->options->delay)
-            console_attached(&run->console, process, run->options->rate);
-    }
+    size_t named = job->processes.count ? job->processes.count : 1;
+    if (run->cgroup)
+        job_attach_cgroup(job, run->cgroup);
+    job_complete(job);
     run->started = clock_now();
     ring_store(&run->ring.header->sampling_since, run->started);
+    if (!run->command.pid || run->options->delay)
+        console_attached(&run->console, job, named, run->options->rate);
     return 0;
+}
+
+/* Processes can be moved into a cgroup from outside, with no fork to tell of it. */
+static void check_cgroup(struct run *run)
+{
+    struct job *job = pipeline_job(run->pipeline);
+    if (!run->cgroup || (clock_now() < run->cgroup_check_due && job_running(job)))
+        return;
+    run->cgroup_check_due = clock_now() + CGROUP_CHECK_INTERVAL;
+    if (job_attach_cgroup(job, run->cgroup))
+        job_complete(job);
+}
+
+/* A command's run ends with the command, whatever it leaves behind. A job that we attached to goes
+ * on for as long as any of its processes does. */
+static bool job_has_ended(const struct run *run)
+{
+    if (run->command.pid || !run->started)
+        return !run->targets_left && !run->cgroup;
+    return !job_running(pipeline_job(run->pipeline));
 }
 
 static enum ring_end take_events(struct run *run)
@@ -154,7 +196,6 @@ static enum ring_end take_events(struct run *run)
         close(target->fd);
         target->fd = -1;
         run->targets_left--;
-        pipeline_detach(run->pipeline, run->targets.items[i]);
     }
     const struct pollfd *signals = &run->waits.items[WAIT_SIGNALS];
     struct signalfd_siginfo received;
@@ -162,7 +203,7 @@ static enum ring_end take_events(struct run *run)
         run->stop_signal = (int)received.ssi_signo;
         return RING_END_SIGNAL;
     }
-    return run->targets_left ? RING_END_NONE : RING_END_JOB;
+    return RING_END_NONE;
 }
 
 static enum ring_end wait_up_to(struct run *run, uint64_t pause)
@@ -175,22 +216,22 @@ static enum ring_end wait_up_to(struct run *run, uint64_t pause)
 /* Returns RING_END_DURATION if nothing else ends the run by the deadline. */
 static enum ring_end work_until(struct run *run, uint64_t deadline)
 {
-    uint64_t pause = PAUSE_MIN;
-    for (uint64_t now; (now = clock_now()) < deadline;) {
-        ring_store(&run->ring.header->heartbeat, now);
-        enum ring_end end = wait_up_to(run, pause < deadline - now ? pause : deadline - now);
+    for (;;) {
+        uint64_t next = pipeline_work(run->pipeline);
+        if (run->started) {
+            struct pipeline_totals totals = pipeline_totals(run->pipeline);
+            check_cgroup(run);
+            console_news(&run->console, pipeline_job(run->pipeline), &totals);
+            console_status(&run->console, &totals, clock_now() - run->started);
+        }
+        if (job_has_ended(run))
+            return RING_END_JOB;
+        uint64_t now = clock_now(), until = next < deadline ? next : deadline;
+        enum ring_end end =
+            now < deadline ? wait_up_to(run, until > now ? until - now : 0) : RING_END_DURATION;
         if (end)
             return end;
-        struct drain_result result = pipeline_drain(run->pipeline);
-        pause = result.is_behind          ? 0
-                : result.code_is_changing ? PAUSE_MIN
-                                          : pause + pause / 2 + PAUSE_MIN;
-        pause = pause < PAUSE_MAX ? pause : PAUSE_MAX;
-        struct pipeline_totals totals = pipeline_totals(run->pipeline);
-        if (run->started)
-            console_status(&run->console, &totals, clock_now() - run->started);
     }
-    return RING_END_DURATION;
 }
 
 static void finish(struct run *run, enum ring_end end)
@@ -202,9 +243,7 @@ static void finish(struct run *run, enum ring_end end)
     };
     run->source.type->stop(run->source.self);
     uint64_t now = clock_now();
-    while (pipeline_drain(run->pipeline).is_behind)
-        continue;
-    ring_store(&run->ring.header->heartbeat, now);
+    pipeline_finish(run->pipeline);
     ring_finish(run->ring.header, end);
     struct pipeline_totals totals = pipeline_totals(run->pipeline);
     console_summary(&run->console, &totals, run->started ? now - run->started : 0, reasons[end]);
@@ -275,5 +314,6 @@ int run_agent(const struct options *options, struct error *error)
         close_indirect(&wait->fd);
     array_deinit(&run.waits);
     array_deinit(&run.targets);
+    free(run.cgroup);
     return status;
 }

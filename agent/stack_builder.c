@@ -2,7 +2,8 @@
 
 #include "agent/python/interleave.h"
 
-_Static_assert(CAPTURE_REGISTERS == REGISTER_COUNT, "BPF and the unwinder number registers alike");
+_Static_assert(CAPTURE_REGISTERS == REGISTER_COUNT && CAPTURE_STACK_POINTER == REGISTER_SP,
+               "BPF and the unwinder number registers alike");
 
 /* What is being added, from the innermost frame outwards. */
 struct mixing {
@@ -54,9 +55,11 @@ static void add_python_held_by(struct mixing *mixing, size_t holder)
         const struct capture_python_frame *frame = &mixing->sample->python[mixing->python_added++];
         struct python_code *code =
             python_codes_find(&interpreter->codes, &interpreter->memory, frame);
+        mixing->builder->outermost_marks = code ? code->marks : 0;
+        mixing->builder->marks |= mixing->builder->outermost_marks;
         if (!code)
             add_marker(mixing->builder, RING_FRAME_UNKNOWN);
-        else if (!code->is_hidden)
+        else if (!(code->marks & CODE_HIDDEN))
             add_caller(mixing->builder, (struct stack_frame){.kind = RING_FRAME_PYTHON,
                                                              .code = &code->described,
                                                              .address = frame->instruction});
@@ -90,6 +93,10 @@ static bool add_user_frames(struct mixing *mixing)
     size_t end = python_ends_it ? native_frames_inside(mixing) : native->count;
     for (size_t i = 0; i < end; i++) {
         add_python_held_by(mixing, i);
+        /* Python is running here, but its frames could not be read. */
+        if (!mixing->python_count &&
+            python_is_evaluator(&mixing->interpreter->runtime, &native->frames[i]))
+            add_marker(mixing->builder, RING_FRAME_GAP);
         add_native(mixing->builder, &native->frames[i]);
     }
     add_python_held_by(mixing, last_holder);
@@ -106,6 +113,8 @@ static void unwind_sample(const struct mixing *mixing, struct address_space *spa
         .stack = {sample->stack_address,
                   {(const uint8_t *)sample + sample->stack_offset, sample->stack_size}},
         .is_main_stack = sample->flags & CAPTURE_MAIN_STACK,
+        .may_span_stacks =
+            (sample->flags & (CAPTURE_STACK_HOLES | CAPTURE_MAIN_STACK)) == CAPTURE_STACK_HOLES,
         .live_address = mixing->python_count ? python_innermost_anchor(sample, linkage) : 0,
         .trampoline = sample->trampoline,
         .probes = sample->probes,
@@ -120,6 +129,7 @@ void stack_build(struct stack_builder *builder, struct address_space *space,
                  struct stack_sample *stack)
 {
     builder->first = STACK_FRAMES_MAX;
+    builder->marks = builder->outermost_marks = 0;
     for (size_t i = 0; i < sample->kernel_count; i++)
         add_caller(builder, (struct stack_frame){.kind = RING_FRAME_KERNEL,
                                                  .address = sample->kernel[i] - (i > 0)});

@@ -5,15 +5,16 @@
 #include "agent/python/interpreter.h"
 #include "agent/unwind/unwinder.h"
 
-#define STACK_MARKERS_MAX 4
+#define STACK_MARKERS_MAX 4 /* besides a gap for each native frame */
 #define STACK_FRAMES_MAX \
-    (NATIVE_FRAMES_MAX + CAPTURE_PYTHON_FRAMES + CAPTURE_KERNEL_FRAMES + STACK_MARKERS_MAX)
+    (2 * NATIVE_FRAMES_MAX + CAPTURE_PYTHON_FRAMES + CAPTURE_KERNEL_FRAMES + STACK_MARKERS_MAX)
 
 struct stack_builder {
     struct native_stack native;
     uint16_t holders[CAPTURE_PYTHON_FRAMES];
     struct stack_frame frames[STACK_FRAMES_MAX]; /* filled from the end */
     size_t first;
+    unsigned marks, outermost_marks; /* enum code_mark, of the last stack's code */
 };
 
 /* Sets the frames and count of `stack`. */

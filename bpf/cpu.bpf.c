@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The CPU sampler: runs at each tick of each CPU's clock, and copies what the agent needs to
  * rebuild the interrupted thread's stack. */
-#include "capture.h"
-#include "kernel.h"
-#include "kernel_symbol.h"
 #include "python.h"
 #include "submit.h"
-#include "targets.h"
 
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+__u32 sample_weight; /* the agent keeps it at the clocks' current period */
 
 /* Too large for a BPF stack. The kernel never nests this program on a CPU. */
 struct scratch {
@@ -43,34 +39,30 @@ VERIFIED_ONCE int list_return_probes(struct capture_sample *sample)
     return 0;
 }
 
-/* Returns whether the stack to copy is the thread's own. */
-static __always_inline bool capture_user(struct scratch *scratch, struct task_struct *task,
+static __always_inline void capture_user(struct scratch *scratch, struct task_struct *task,
                                          const struct capture_target *target)
 {
     struct capture_sample *sample = &scratch->sample;
-    struct mm_struct *memory = task->mm;
-    struct pt_regs regs;
-    if (!memory || (task->flags & (PF_IO_WORKER | PF_EXITING)) ||
-        bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task))) {
+    __u64 main_top = main_stack_top(task);
+    if (!main_top) {
         sample->flags |= CAPTURE_NO_USER_STACK;
-        return false;
+        return;
     }
-    registers_to_dwarf(&regs, sample->registers);
+    registers_to_dwarf(user_registers(task), sample->registers);
     sample->thread_pointer = THREAD_POINTER(task);
     list_return_probes(sample);
     if (target->python_runtime) {
         scratch->walk.target = *target;
-        sample->python_epoch = target->python_epoch;
         python_capture(&scratch->walk, sample);
     }
-    return measure_stack(sample, memory->start_stack);
+    capture_measure_stack(sample, main_top);
 }
 
 SEC("perf_event")
 int on_tick(struct tick *tick)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    __u32 pid = current_pid(task), zero = 0;
+    __u32 pid = pid_of(task), zero = 0;
     const struct capture_target *target = bpf_map_lookup_elem(&targets, &pid);
     if (!target)
         return 0;
@@ -80,14 +72,15 @@ int on_tick(struct tick *tick)
 
     struct capture_sample *sample = &scratch->sample;
     __builtin_memset(sample, 0, __builtin_offsetof(struct capture_sample, registers));
-    sample->time = bpf_ktime_get_ns();
-    sample->pid = pid;
-    sample->tid = current_tid(task);
+    sample->record = (struct capture_record){bpf_ktime_get_ns(), CAPTURE_SAMPLE, pid};
+    sample->weight = sample_weight;
+    sample->tid = tid_of(task);
     bpf_get_current_comm(sample->thread_name, sizeof(sample->thread_name));
     if (registers_are_in_kernel(&tick->interrupted)) {
         long size = bpf_get_stack(tick, sample->kernel, sizeof(sample->kernel), 0);
         sample->kernel_count = size > 0 ? (__u64)size / sizeof(sample->kernel[0]) : 0;
     }
-    submit(sample, capture_user(scratch, task, target));
+    capture_user(scratch, task, target);
+    submit(sample);
     return 0; /* nothing goes to the perf event's own buffer */
 }

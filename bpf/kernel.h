@@ -18,6 +18,9 @@
 
 #include "x86_64.h"
 
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_DEAD 0x80
+#define TASK_NOLOAD 0x400
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 
@@ -56,8 +59,21 @@ struct uprobe_task {
     struct return_instance *return_instances;
 } RELOCATED;
 
+typedef struct {
+    int counter;
+} atomic_t;
+
+struct signal_struct {
+    atomic_t live;
+} RELOCATED;
+
 struct task_struct {
+    unsigned int __state; // NOLINT(bugprone-reserved-identifier): the kernel's name
     unsigned int flags;
+    int on_cpu;
+    int pid, tgid;
+    char comm[16];
+    struct signal_struct *signal;
     struct mm_struct *mm;
     struct task_struct *group_leader;
     struct pid *thread_pid;
@@ -67,3 +83,15 @@ struct task_struct {
 
 /* Keeps the compiler from checking one copy of a value and using another. */
 #define pin_value(value) __asm__ volatile("" : "+r"(value))
+
+/* Zero for a task that has no user stack, or no longer runs on it. */
+static __always_inline __u64 main_stack_top(struct task_struct *task)
+{
+    struct mm_struct *memory = task->mm;
+    return !memory || (task->flags & (PF_IO_WORKER | PF_EXITING)) ? 0 : memory->start_stack;
+}
+
+static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
+{
+    return (const struct pt_regs *)bpf_task_pt_regs(task);
+}

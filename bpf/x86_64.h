@@ -2,8 +2,13 @@
 /* Registers and threads on x86-64. Included by kernel.h. */
 #pragma once
 
-#define STACK_POINTER 7
-#define RED_ZONE 128 /* bytes below the stack pointer that a function may use */
+#define SYSTEM_CALL_FUTEX 202
+/* Negative outside a system call. */
+#define SYSTEM_CALL_NUMBER(regs) ((long)(regs)->orig_ax)
+#define SYSTEM_CALL_FIRST_ARGUMENT(regs) ((regs)->di)
+
+/* Stores become visible in program order here, so only the compiler needs telling. */
+#define order_stores() __asm__ volatile("" ::: "memory")
 
 struct pt_regs {
     unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;

@@ -84,7 +84,7 @@ enum ring_state ring_state_of(int fd, const struct ring_header *header)
         return RING_FINISHED;
     if (!locked)
         return RING_CRASHED;
-    return ring_load(&header->heartbeat) + STALLED_AFTER < clock_now() ? RING_STALLED : RING_LIVE;
+    return ring_heartbeat(header) + STALLED_AFTER < clock_now() ? RING_STALLED : RING_LIVE;
 }
 
 const char *ring_state_name(enum ring_state state)

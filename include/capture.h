@@ -2,62 +2,27 @@
  * stable interface. */
 #pragma once
 
-#include <linux/types.h>
+#include "python_layout.h"
 
 #define CAPTURE_KERNEL_FRAMES 127 /* the default of kernel.perf_event_max_stack */
 #define CAPTURE_PYTHON_FRAMES 640
 #define CAPTURE_PYTHON_SEARCH 64 /* thread states that BPF searches; the agent does the rest */
 #define CAPTURE_RETURN_PROBES 8
 #define CAPTURE_REGISTERS 17 /* in DWARF's order */
+#define CAPTURE_STACK_POINTER 7
+#define CAPTURE_RED_ZONE 128 /* bytes below the stack pointer that a function may use */
 #define CAPTURE_PAGE 4096
 #define CAPTURE_STACK_MAX (512 << 10)
 #define CAPTURE_TARGETS 4096
+#define CAPTURE_SLOTS 16384
+#define CAPTURE_SYMBOL_SIZE 256
 
-/* How a Python version ties its frames to the C stack. */
-enum python_linkage {
-    PYTHON_CFRAME_COUNTED, /* 3.10: a `cframe` per running frame, which does not name it */
-    PYTHON_CFRAME_NAMED,   /* 3.11: a `cframe` per entry, naming its innermost frame */
-    PYTHON_ENTRY_FRAME,    /* 3.12 on: a frame on the C stack, within the chain itself */
-};
-
-/* Byte offsets into CPython's structures. Zero where the comment allows: not in this version. */
-struct python_layout {
-    __u16 linkage;
-    __u16 runtime_interpreters;
-    __u16 interpreter_next, interpreter_threads;
-    __u16 thread_next, thread_id;
-    __u16 thread_cframe; /* or zero */
-    __u16 thread_frame;  /* or zero: through the cframe */
-    __u16 cframe_frame, cframe_previous;
-    __u16 frame_size; /* bytes that cover the fields below */
-    __u16 frame_previous, frame_code, frame_instruction;
-    __u16 frame_owner;     /* 3.10: the depth of its value stack, which is -1 while it runs */
-    __u16 frame_generator; /* or zero: only needed where `cframe`s are counted */
-    __u16 frame_globals;   /* or zero: only needed where code has no qualified name */
-    __u16 code_size;
-    __u16 code_first_line, code_name, code_file, code_lines;
-    __u16 code_version;  /* or zero */
-    __u16 code_bytecode; /* or zero: the frame holds an index, not a pointer */
-    __u16 string_ascii_data, string_wide_data;
-};
-
-/* The same in all supported versions. */
-#define PYTHON_OBJECT_TYPE 8
-#define PYTHON_OBJECT_LENGTH 16
-#define PYTHON_BYTES_DATA 32
-#define PYTHON_STRING_STATE 32
-#define PYTHON_STRING_WIDTH(state) (((state) >> 2) & 7)
-#define PYTHON_STRING_IS_COMPACT(state) (((state) >> 5) & 1)
-#define PYTHON_STRING_IS_ASCII(state) (((state) >> 6) & 1)
-#define PYTHON_OWNED_BY_C_STACK 3
-#define PYTHON_310_EVALUATING 0xff
-#define PYTHON_STRUCT_MAX 256 /* bounds frame_size and code_size */
-
-/* The value of the map of profiled processes. */
+/* The value of the map of profiled processes. A child starts with its parent's. */
 struct capture_target {
     __u64 python_runtime;   /* zero: no Python frames are read */
-    __u64 python_code_type; /* zero if it is not known */
-    __u32 python_epoch;     /* echoed by samples, to tell those made with an outdated value */
+    __u64 python_code_type; /* this and the next are zero if they are not known */
+    __u64 python_gil;
+    __u32 python_epoch; /* echoed by records, to tell those made with an outdated value */
     struct python_layout python;
 };
 
@@ -67,6 +32,19 @@ struct capture_thread {
     __u64 thread_pointer; /* also its pthread id */
 };
 
+enum capture_kind {
+    CAPTURE_SAMPLE,
+    CAPTURE_CODE,
+    CAPTURE_NUDGE, /* says nothing; it wakes the agent */
+};
+
+/* How each record of the BPF ring buffer begins. */
+struct capture_record {
+    __u64 time;
+    __u32 kind;
+    __u32 pid; /* like all ids, in the agent's PID namespace */
+};
+
 struct capture_python_frame {
     __u64 code;
     /* An address inside the native frame that runs this one; zero: as for its caller. */
@@ -74,15 +52,18 @@ struct capture_python_frame {
     __u64 globals;
     __u32 fingerprint;
     __u32 instruction : 31; /* byte offset plus one; zero before the first instruction */
-    __u32 suspended : 1;    /* a generator that throw() passes through, with no record of its own */
+    __u32 suspended : 1;    /* a generator that throw() passes through, with no native frame */
 };
 
 enum capture_flag {
-    CAPTURE_NO_USER_STACK = 1 << 0,  /* an exiting thread, or one that lives in the kernel */
-    CAPTURE_MAIN_STACK = 1 << 1,     /* the copy ends where the process's first stack does */
-    CAPTURE_PYTHON_CUT = 1 << 2,     /* there are more Python frames than were taken */
-    CAPTURE_PYTHON_BROKEN = 1 << 3,  /* the chain of Python frames could not be read to its end */
-    CAPTURE_PYTHON_UNFOUND = 1 << 4, /* the search for the thread's state gave up */
+    CAPTURE_NO_USER_STACK = 1 << 0, /* an exiting thread, or one that lives in the kernel */
+    CAPTURE_OWN_STACK = 1 << 1,     /* the stack pointer lies below the top of the thread's stack */
+    CAPTURE_MAIN_STACK = 1 << 2,    /* the copy ends where the process's first stack does */
+    CAPTURE_STACK_HOLES = 1 << 3,   /* some of its pages could not be read, and are zeros */
+    CAPTURE_PYTHON_CUT = 1 << 4,    /* there are more Python frames than were taken */
+    CAPTURE_PYTHON_BROKEN = 1 << 5, /* the chain of Python frames could not be read to its end */
+    CAPTURE_PYTHON_UNFOUND = 1 << 6, /* the search for the thread's state gave up */
+    CAPTURE_HOLDS_GIL = 1 << 7,
 };
 
 /* A return address that the kernel has replaced with its return-probe trampoline. */
@@ -90,13 +71,14 @@ struct capture_return_probe {
     __u64 slot, address;
 };
 
-/* A record of the BPF ring buffer. It is cut short after the Python frames in use, and the copy
- * of the user stack follows at `stack_offset`. All frames run from the innermost outwards. */
+/* The record is cut short after the Python frames in use, and the copy of the user stack follows
+ * at `stack_offset`. All frames run from the innermost outwards. */
 struct capture_sample {
-    __u64 time;
-    __u32 pid, tid; /* in the agent's PID namespace */
-    char thread_name[16];
+    struct capture_record record;
+    __u32 tid;
     __u32 flags;
+    char thread_name[16];
+    __u32 weight, cost; /* the time that it stands for, and that it took from the thread */
     __u32 python_epoch;
     __u32 kernel_count, python_count;
     __u32 anchor_count; /* with PYTHON_CFRAME_COUNTED, anchors are a list of their own */
@@ -104,6 +86,7 @@ struct capture_sample {
     __u32 stack_offset, stack_size;
     __u64 stack_address;
     __u64 thread_pointer;
+    __u64 outermost_frame; /* the address of the last Python frame taken */
     __u64 registers[CAPTURE_REGISTERS];
     __u64 trampoline;
     struct capture_return_probe probes[CAPTURE_RETURN_PROBES];
@@ -111,25 +94,86 @@ struct capture_sample {
     struct capture_python_frame python[CAPTURE_PYTHON_FRAMES];
 };
 
-/* Addresses do not identify code objects: a freed one's is soon reused. The fingerprint is the
- * code's version where it has one, and else a digest of its first line and of the last bytes of
- * its name, file name and line table. */
-#define PYTHON_DIGEST_BYTES 128
+/* A stack pointer further than this below the thread's own stack top is on some other stack: a
+ * signal stack or a fibre's. Of that we copy what is mapped, up to a limit. */
+#define CAPTURE_DEPTH_PLAUSIBLE (256 << 20)
+#define CAPTURE_FOREIGN_STACK (60 << 10)
 
-static inline __attribute__((always_inline)) __u64 python_digest_word(__u64 digest, __u64 word)
+/* Chooses what to copy, from the sample's registers and thread pointer. */
+PYTHON_INLINE void capture_measure_stack(struct capture_sample *sample, __u64 main_top)
 {
-    digest = (digest ^ word) * 0x9e3779b97f4a7c15ULL;
-    return digest ^ (digest >> 29);
+    __u64 start = sample->registers[CAPTURE_STACK_POINTER] - CAPTURE_RED_ZONE;
+    __u64 to_main = main_top - start, to_thread = sample->thread_pointer - start;
+    __u64 depth = to_main < to_thread ? to_main : to_thread;
+    sample->stack_address = start;
+    sample->stack_size = CAPTURE_FOREIGN_STACK;
+    if (depth > CAPTURE_DEPTH_PLAUSIBLE)
+        return;
+    sample->flags |= CAPTURE_OWN_STACK;
+    if (depth == to_main && depth <= CAPTURE_STACK_MAX)
+        sample->flags |= CAPTURE_MAIN_STACK;
+    sample->stack_size = depth < CAPTURE_STACK_MAX ? depth : CAPTURE_STACK_MAX;
 }
 
-/* `tail` holds the last bytes of `size` in all, padded with zeros to a whole word. */
-static inline __attribute__((always_inline)) __u64 python_digest(__u64 digest, __u64 size,
-                                                                 const __u64 *tail)
-{
-    digest = python_digest_word(digest, size);
-    for (__u64 i = 0; i < PYTHON_DIGEST_BYTES / 8 && i * 8 < size; i++)
-        digest = python_digest_word(digest, tail[i]);
-    return digest;
-}
+/* A code object, sent ahead of the first sample that shows it: by the time the agent looks, it
+ * may be freed, or its process gone. One that does not fit is left for the agent to read. */
+struct capture_code {
+    struct capture_record record;
+    struct capture_python_frame frame;
+    __u32 python_epoch;
+    __u32 first_line;
+    struct python_data name, file, lines;
+    __u8 name_bytes[256], file_bytes[512], lines_bytes[7168];
+};
 
-#define CAPTURE_SYMBOL_SIZE 256
+/* What a thread is doing, in 16 bits: its state, whether it waits for the GIL, and the number of
+ * its system call plus one. */
+enum capture_state {
+    CAPTURE_RUNNING,
+    CAPTURE_RUNNABLE,
+    CAPTURE_SLEEPING,
+    CAPTURE_DISK_WAIT,
+    CAPTURE_GONE,
+};
+
+#define ACTIVITY_STATE(activity) ((activity)&7)
+#define ACTIVITY_GIL_WAIT 8
+#define ACTIVITY_CALL_SHIFT 4
+
+/* The first of a slot's tallies are for the bare states, and take what finds no room. */
+#define CAPTURE_TALLIES 16
+#define CAPTURE_LONG_WAIT 100000000 /* nanoseconds */
+
+/* One per thread, in an array that the agent maps. The scheduler's hooks keep it. */
+struct capture_slot {
+    __u32 sequence; /* odd while it is being written */
+    __u32 runs;     /* how often the thread has got a CPU */
+    __u64 since;    /* of the current activity, whose time is not yet in its tally */
+    __u16 activity;
+    __u16 tally;
+    __u16 was_adopted; /* the thread is older than the slot */
+    __u32 pid, tid;
+    __u16 activities[CAPTURE_TALLIES];
+    __u64 totals[CAPTURE_TALLIES];
+    __u64 long_wait_since, long_wait_end; /* of the last long one, or the one it was adopted in */
+
+    /* As of the last time it left a CPU. */
+    char name[16];
+    __u64 main_top; /* zero without a user stack */
+    __u64 thread_pointer;
+    __u64 registers[CAPTURE_REGISTERS];
+};
+
+/* The hooks set a slot's mark to SLOT_CHANGED, and the agent lowers it when the thread is at rest.
+ */
+enum slot_mark {
+    SLOT_AT_REST,
+    SLOT_CHANGED,
+    SLOT_SETTLING
+};
+
+struct capture_slot_index {
+    __u32 used;    /* may run past the array's end */
+    __u32 refused; /* threads for which there was no slot */
+    __u8 marks[CAPTURE_SLOTS];
+};

@@ -13,6 +13,7 @@
 
 enum ring_event {
     RING_EVENT_CPU = 1 << 0,
+    RING_EVENT_WALL = 1 << 1,
 };
 
 enum ring_end {
@@ -48,9 +49,11 @@ struct ring_header {
     uint64_t sampling_since; /* zero until sampling starts */
     uint64_t end;            /* enum ring_end */
     uint64_t dropped;        /* samples taken but never written */
+    uint64_t untracked;      /* threads and processes for which the agent had no room */
+    uint64_t slowed_period;  /* in place of `period` while samples cost too much; else zero */
 };
 
-_Static_assert(sizeof(struct ring_header) == 560, "the header's layout is part of the format");
+_Static_assert(sizeof(struct ring_header) == 576, "the header's layout is part of the format");
 
 enum ring_record {
     RING_RECORD_END_OF_CHUNK = 0, /* a lone byte, without a length */
@@ -63,6 +66,31 @@ enum ring_record {
     RING_RECORD_FRAME = 7,
     RING_RECORD_NODES = 8,
     RING_RECORD_SAMPLE = 9,
+    RING_RECORD_TIME = 10,
+    RING_RECORD_STATUS = 11,
+};
+
+enum ring_role {
+    RING_ROLE_NONE = 0,
+    RING_ROLE_RANK = 1,
+    RING_ROLE_LAUNCHER = 2, /* it starts ranks */
+    RING_ROLE_WORKER = 3,   /* of a DataLoader; this and the next carry the rank that they serve */
+    RING_ROLE_HELPER = 4,
+};
+
+enum ring_thread_state {
+    RING_THREAD_RUNNING = 0,
+    RING_THREAD_RUNNABLE = 1, /* waiting for a CPU */
+    RING_THREAD_SLEEPING = 2,
+    RING_THREAD_DISK_WAIT = 3,
+    RING_THREAD_GONE = 4,
+};
+
+enum ring_thread_flag {
+    RING_HOLDS_GIL = 1 << 0,
+    RING_WAITS_FOR_GIL = 1 << 1,
+    RING_STATUS_OPEN = 1 << 2,  /* the thread's time goes to this stack until its next status */
+    RING_STATUS_OLDER = 1 << 3, /* the state began before the agent came, at a time unknown */
 };
 
 enum ring_frame_kind {
@@ -87,6 +115,7 @@ enum ring_module_flag {
 enum ring_line_table {
     RING_LINES_PYTHON_310 = 1,
     RING_LINES_PYTHON_311 = 2, /* and later */
+    RING_LINES_PYTHON_38 = 3,  /* and 3.9 */
 };
 
 /* For the fields that stand alone: counters and times that order nothing else. */
@@ -123,6 +152,17 @@ static inline bool ring_copy_is_whole(const struct ring_header *header, uint64_t
 {
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     return ring_load(&header->oldest) <= position;
+}
+
+/* Writer. Whoever sees this heartbeat sees the end of every wait that had ended by then. */
+static inline void ring_beat(struct ring_header *header, uint64_t time)
+{
+    __atomic_store_n(&header->heartbeat, time, __ATOMIC_RELEASE);
+}
+
+static inline uint64_t ring_heartbeat(const struct ring_header *header)
+{
+    return __atomic_load_n(&header->heartbeat, __ATOMIC_ACQUIRE);
 }
 
 /* Writer, last of all. Whoever sees the end sees the final head and counters. */

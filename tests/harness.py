@@ -1,5 +1,6 @@
 """Starts jobs, the agent and the viewer for the tests, and reads what they print."""
 
+import contextlib
 import json
 import os
 import re
@@ -22,8 +23,26 @@ DEADLINE = 60
 NOBODY = 65534
 
 
+# pyenv's are shared builds, conda-forge's static, and Debian's static, stripped and not relocatable.
+QUICK_PYTHONS = "python3.10 python3.11 python3.12 python3.13 torch-conda"
+SLOW_PYTHONS = """python3.8 python3.9 system conda3.8 conda3.9 conda3.10 conda3.11 conda3.12
+    conda3.14 conda3.15 conda3.13t conda3.14t"""
+PYTHONS = QUICK_PYTHONS.split() + [
+    pytest.param(name, marks=pytest.mark.slow) for name in SLOW_PYTHONS.split()
+]
+
+
+def frame_at(name, source, mark):
+    """The frame of a function at the line that bears `# @mark`."""
+    lines = source.read_text().splitlines()
+    (number,) = (n for n, line in enumerate(lines, 1) if re.search(rf"# @{mark}\b", line))
+    return f"{name} ({source.name}:{number})"
+
+
 def python_in(environment):
-    python = CACHE / environment / "bin/python"
+    python = (
+        Path("/usr/bin/python3") if environment == "system" else CACHE / environment / "bin/python"
+    )
     if not python.exists():
         pytest.skip(f"no {environment} here; it comes from pyenv or micromamba")
     return python
@@ -101,19 +120,21 @@ class Lab:
         self.environment.update(PROF_DIR=str(self.rings), LC_ALL="C.UTF-8")
         self.agent_program, self.viewer_program = AGENT, VIEWER
         self.started = []
-        self.groups = []  # of processes that have children
 
     def close(self):
-        for group in self.groups:
-            os.killpg(group, signal.SIGKILL)
         for process in self.started:
-            process.kill()
+            if process.returncode is None:  # until it is reaped, its number is still its own
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
     def start(self, *command, env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
-            list(map(str, command)), env={**self.environment, **(env or {})}, **{**pipes, **options}
+            list(map(str, command)),
+            start_new_session=True,
+            env={**self.environment, **(env or {})},
+            **{**pipes, **options},
         )
         self.started.append(process)
         return process
@@ -157,6 +178,12 @@ class Lab:
     def stacks(self, *options):
         return parse_folded(self.view("--mode", "cpu", "-f", "folded", *options))
 
+    def wall_stacks(self, *options):
+        return parse_folded(self.view("--mode", "wall", "-f", "folded", *options))
+
+    def threads(self, *options):
+        return {row["tid"]: row for row in self.report("threads", *options)["rows"]}
+
     def gather(self, samples, *source):
         """Waits for that many more samples."""
         goal = self.health(*source)["samples"] + samples
@@ -165,8 +192,8 @@ class Lab:
         )
 
     def profile(self, job, samples=500, rate=1999):
-        """Returns the job's stacks, with all their frames."""
-        agent = self.attach(job, "-F", rate)
+        """Returns the job's samples, with all their frames."""
+        agent = self.attach(job, "-F", rate, "-e", "cpu")
         self.gather(samples)
         self.stop(agent)
         return self.stacks("--all-frames")

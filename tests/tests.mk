@@ -11,6 +11,7 @@ IN_TEST := $(AS_ROOT) env PROF_TEST_CACHE=$(CACHE) PROF_TEST_BUILD=$(abspath $(B
 PYTEST := $(IN_TEST) $(TOOLS)/pytest -c tests/pyproject.toml
 SUBMAKE := $(MAKE) --no-print-directory -j$(shell nproc)
 OTHER_PYTHONS := python3.7 python3.10 python3.11 python3.12 python3.13
+MATRIX := python3.8 python3.9 $(addprefix conda,3.8 3.9 3.10 3.11 3.12 3.14 3.15 3.13t 3.14t)
 
 demo:
 	@packaging/packages install build demo
@@ -24,12 +25,12 @@ test:
 	@$(MAKE) -s run-unit-tests
 	@$(MAKE) -s run-unit-tests BUILD=$(BUILD)/sanitized
 	@$(ENVIRONMENT) tools torch-pypi torch-conda $(OTHER_PYTHONS)
-	$(PYTEST) tests/e2e
+	$(PYTEST) tests/e2e -m "not slow"
 
 test-all: test
 	@packaging/packages install vm
-	@$(ENVIRONMENT) kernel-6.1
-	$(PYTEST) tests/vm
+	@$(ENVIRONMENT) kernel-6.1 $(MATRIX)
+	$(PYTEST) tests/e2e tests/vm -m slow
 
 bench:
 	@packaging/packages install build demo test bench
@@ -57,18 +58,24 @@ JOB_OPTIONS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer \
 	-fno-optimize-sibling-calls -fno-ipa-icf -pthread
 CHAINS := tests/jobs/chains.c tests/jobs/chains_x86_64.S
 
-test-programs: $(addprefix $(BUILD)/jobs/,chains chains-static native libfirst.so libsecond.so)
+test-programs: $(addprefix $(BUILD)/jobs/,chains chains-static native waits libfirst.so libsecond.so) \
+	$(BUILD)/tools/print_layout
 
 $(BUILD)/jobs/chains: $(CHAINS)
 $(BUILD)/jobs/chains-static: $(CHAINS)
 $(BUILD)/jobs/chains-static: JOB_EXTRA := -static
 $(BUILD)/jobs/native: tests/jobs/native.c
+$(BUILD)/jobs/waits: tests/jobs/waits.c
 $(BUILD)/jobs/libfirst.so $(BUILD)/jobs/libsecond.so: tests/jobs/library.c
 $(BUILD)/jobs/libfirst.so: JOB_EXTRA := -shared -fPIC -DSPIN=spin_in_first -Wl,--build-id=0x0101
 $(BUILD)/jobs/libsecond.so: JOB_EXTRA := -shared -fPIC -DSPIN=spin_in_other -Wl,--build-id=0x0202
 $(BUILD)/jobs/%:
 	@mkdir -p $(@D)
 	$(CC) $(JOB_OPTIONS) $(JOB_EXTRA) $^ -o $@
+
+$(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libagent.a $(BUILD)/libcommon.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(AGENT_LIBS) -o $@
 
 # Linters.
 
@@ -80,7 +87,7 @@ RUFF = $(TOOLS)/ruff $(1) --no-cache --config tests/pyproject.toml tests
 lint:
 	@packaging/packages install build test lint
 	@$(ENVIRONMENT) tools
-	@$(SUBMAKE) -s $(SKELETONS)
+	@$(SUBMAKE) -s $(GENERATED)
 	@echo clang-format && clang-format --dry-run -Werror $(C_FILES)
 	@echo clang-tidy && printf '%s\n' $(HOST_SOURCES) | xargs -P$(shell nproc) -I{} \
 		clang-tidy --quiet {} -- $(C_OPTIONS) -DSPIN=spin -fno-caret-diagnostics

@@ -9,6 +9,12 @@ static int present(const struct viewer_options *options, struct study *study, st
 {
     if (options->task == TASK_WATCH && terminal_run(study))
         return 0;
+    if (study->choice.filter.ranges.count && !study->matching_threads) {
+        AUTO_BUFFER struct buffer filter = {0};
+        filter_describe(&study->choice.filter, &filter);
+        return error_set(error, "no thread in ring %s matches %s; see --print threads",
+                         study->feed->label, buffer_text(&filter));
+    }
     if (options->task != TASK_EXPORT)
         report_write(options->report, study, options->as_json, stdout);
     else if (export_write(options->format, study, options->output, error) < 0)
@@ -29,8 +35,9 @@ static int examine(const struct viewer_options *options, struct error *error)
         return -1;
     feed_poll(feed);
     struct study study;
-    study_init(&study, feed, options->all_frames);
-    int result = present(options, &study, error);
+    int result = study_init(&study, feed, &options->choice, error) < 0
+                     ? -1
+                     : present(options, &study, error);
     study_deinit(&study);
     feed_destroy(feed);
     return result;
@@ -59,5 +66,6 @@ int main(int argc, char **argv)
                                                                         : EXIT_DONE;
     if (status != EXIT_DONE)
         error_print(&error);
+    filter_deinit(&options.choice.filter);
     return status;
 }

@@ -1,8 +1,5 @@
 #include "viewer/options.h"
 
-static const char *const modes[] = {"cpu"};
-static const struct choices mode_choices = CHOICES("mode", modes);
-
 static int set_task(struct viewer_options *options, enum task task, struct error *error)
 {
     if (options->task != TASK_WATCH && options->task != task)
@@ -44,10 +41,37 @@ static int set_output(void *options, const char *value, struct error *error)
     return set_task(options, TASK_EXPORT, error);
 }
 
+static struct study_choice *choice_of(void *options)
+{
+    return &((struct viewer_options *)options)->choice;
+}
+
 static int set_mode(void *options, const char *value, struct error *error)
 {
-    (void)options; /* there is but one */
-    return choices_find(&mode_choices, value, error) ? 0 : -1;
+    choice_of(options)->mode = choices_find(&mode_choices, value, error);
+    return choice_of(options)->mode ? 0 : -1;
+}
+
+static int set_pids(void *options, const char *value, struct error *error)
+{
+    return filter_parse(&choice_of(options)->filter, FILTER_PID, value, error);
+}
+
+static int set_tids(void *options, const char *value, struct error *error)
+{
+    return filter_parse(&choice_of(options)->filter, FILTER_TID, value, error);
+}
+
+static int set_ranks(void *options, const char *value, struct error *error)
+{
+    return filter_parse(&choice_of(options)->filter, FILTER_RANK, value, error);
+}
+
+static int set_all_threads(void *options, const char *value, struct error *error)
+{
+    (void)value, (void)error;
+    choice_of(options)->all_threads = true;
+    return 0;
 }
 
 static int set_json(void *options, const char *value, struct error *error)
@@ -60,7 +84,7 @@ static int set_json(void *options, const char *value, struct error *error)
 static int set_all_frames(void *options, const char *value, struct error *error)
 {
     (void)value, (void)error;
-    ((struct viewer_options *)options)->all_frames = true;
+    choice_of(options)->all_frames = true;
     return 0;
 }
 
@@ -71,7 +95,12 @@ static const struct cli_option table[] = {
     {0, "json", NULL, "print or list as JSON", set_json, NULL},
     {'o', "output", "FILE", "export and exit; - is stdout", set_output, NULL},
     {'f', "format", "FORMAT", "of the export (default: by extension)", set_format, &format_choices},
-    {0, "mode", "MODE", "which time is shown", set_mode, &mode_choices},
+    {0, "mode", "MODE", "which time is shown (default: the first that the ring has)", set_mode,
+     &mode_choices},
+    {0, "pid", "LIST", "only these processes", set_pids, NULL},
+    {0, "tid", "LIST", "only these threads", set_tids, NULL},
+    {0, "rank", "LIST", "only these ranks and their workers, as in 0,4-7", set_ranks, NULL},
+    {0, "all-threads", NULL, "keep parked helper threads", set_all_threads, NULL},
     {0, "all-frames", NULL, "keep interpreter, dispatcher and start-up frames", set_all_frames,
      NULL},
 };

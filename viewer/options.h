@@ -20,9 +20,9 @@ struct viewer_options {
     bool as_json;
     const struct format *format;
     const char *output;
-    bool all_frames;
+    struct study_choice choice;
 };
 
-/* The options borrow from `argv`. */
+/* The options borrow from `argv`. Deinit their filter, after a failure too. */
 int viewer_options_parse(struct viewer_options *options, int argc, char **argv,
                          struct error *error);

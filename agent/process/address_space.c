@@ -5,6 +5,18 @@ void address_space_clear(struct address_space *space)
     array_each (mapping, &space->mappings)
         module_release(mapping->module);
     array_deinit(&space->mappings);
+    perf_map_deinit(&space->perf_map);
+    space->removals++;
+}
+
+void address_space_inherit(struct address_space *child, const struct address_space *parent)
+{
+    array_each (mapping, &parent->mappings) {
+        struct mapping copy = *mapping;
+        copy.module = module_inherit(mapping->module, child->pid);
+        module_name_from(copy.module, &child->perf_map);
+        array_push(&child->mappings, copy);
+    }
 }
 
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
@@ -30,6 +42,7 @@ const struct mapping *address_space_map(struct address_space *space, struct modu
 {
     struct mapping added = {.start = mapping->start, .end = mapping->end};
     added.module = module_open(modules, space->pid, mapping, &added.bias);
+    module_name_from(added.module, &space->perf_map);
 
     array_make_room(&space->mappings, space->mappings.count + 2);
     struct mapping *all = space->mappings.items;
@@ -47,8 +60,10 @@ const struct mapping *address_space_map(struct address_space *space, struct modu
     if (first < end && all[end - 1].end > added.end)
         parts[count++] = part_of(&all[end - 1], added.end, all[end - 1].end);
 
-    for (size_t i = first; i < end; i++)
+    for (size_t i = first; i < end; i++) {
+        space->removals += all[i].module->references == 1;
         module_release(all[i].module);
+    }
     memmove(all + first + count, all + end, (space->mappings.count - end) * sizeof(*all));
     memcpy(all + first, parts, count * sizeof(*all));
     space->mappings.count += count - (end - first);

@@ -14,9 +14,13 @@ struct address_space {
     uint64_t round; /* advance it when code without a file should be checked for changes */
     ARRAY(struct mapping) mappings; /* sorted, and never overlapping */
     size_t last_found;
+    uint32_t removals; /* after one, pointers to its modules may be dead */
+    struct perf_map perf_map;
 };
 
 void address_space_clear(struct address_space *space);
+/* For fork; the child's is still empty. Neither may move in memory afterwards. */
+void address_space_inherit(struct address_space *child, const struct address_space *parent);
 
 /* Replaces whatever was in that range. The result lasts until the next change. */
 const struct mapping *address_space_map(struct address_space *space, struct module_set *modules,

@@ -107,6 +107,52 @@ struct module *module_open(struct module_set *set, pid_t pid, const struct code_
     return module;
 }
 
+struct module *module_inherit(struct module *module, pid_t child)
+{
+    if (module->elf)
+        return module_retain(module);
+    struct module *own = create(module->set, module->described.path, NULL);
+    own->copy =
+        (struct code_copy){.pid = child, .start = module->copy.start, .size = module->copy.size};
+    own->described.base = module->described.base;
+    return own;
+}
+
+static struct symbol find_jit_symbol(void *context, uint64_t address, uint64_t floor)
+{
+    (void)floor;
+    const struct module *module = context;
+    uint64_t base = module->copy.start;
+    struct symbol symbol = perf_map_find(module->perf_map, module->copy.pid, base + address);
+    symbol.start = symbol.start > base ? symbol.start - base : 0;
+    return symbol;
+}
+
+void module_name_from(struct module *module, struct perf_map *perf_map)
+{
+    if (module->elf)
+        return;
+    module->perf_map = perf_map;
+    module->described.namer = (struct namer){find_jit_symbol, module};
+}
+
+bool module_set_check_files(struct module_set *set)
+{
+    bool found = false;
+    array_each (each, &set->shared) {
+        struct stack_module *described = &(*each)->described;
+        struct stat now;
+        /* One that no stack has shown yet is checked once it has. */
+        if ((described->flags & RING_MODULE_NO_FILE) || !described->ref.stamp ||
+            (stat(described->path, &now) == 0 && is_same_file(&now, &(*each)->file)))
+            continue;
+        described->flags |= RING_MODULE_NO_FILE;
+        described->namer = (struct namer){find_symbol, *each};
+        found = true;
+    }
+    return found;
+}
+
 struct module *module_retain(struct module *module)
 {
     module->references++;
@@ -155,11 +201,12 @@ size_t module_read(struct module *module, uint64_t address, uint8_t *out, size_t
     return size;
 }
 
-void module_verify(struct module *module, uint64_t round)
+void module_verify(struct module *module, pid_t pid, uint64_t round)
 {
     if (module->verified_round == round)
         return;
     module->verified_round = round;
+    module->copy.pid = pid;
     if (!code_copy_verify(&module->copy))
         forget(module);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "agent/process/code_copy.h"
+#include "agent/process/perf_map.h"
 #include "agent/process/procfs.h"
 #include "agent/ring/stack.h"
 
@@ -14,6 +15,7 @@ struct module {
     struct elf_file *elf; /* NULL: the code is read through `copy` */
     struct code_copy copy;
     uint64_t verified_round;
+    struct perf_map *perf_map; /* for JIT code: its process's */
 
     /* Made on first use, and dropped when the code changes. */
     struct symbols *symbols;
@@ -33,10 +35,17 @@ struct module_set {
 
 void module_set_deinit(struct module_set *set);
 
+/* Has names written to the ring for files that have been deleted or replaced since they were
+ * mapped. Returns whether there was a new one. */
+bool module_set_check_files(struct module_set *set);
+
 /* Never fails: a file that cannot be opened is read from memory. An address in the process is
  * `bias` plus the address in the module. */
 struct module *module_open(struct module_set *set, pid_t pid, const struct code_mapping *mapping,
                            uint64_t *bias);
+/* For a child of a fork: the same module if it is shared, and else one for the child's own copy. */
+struct module *module_inherit(struct module *module, pid_t child);
+void module_name_from(struct module *module, struct perf_map *perf_map);
 struct module *module_retain(struct module *module);
 void module_release(struct module *module);
 
@@ -44,4 +53,4 @@ void module_release(struct module *module);
 size_t module_read(struct module *module, uint64_t address, uint8_t *out, size_t size);
 
 /* For code without a file: once per round, forgets what was learned if the code has changed. */
-void module_verify(struct module *module, uint64_t round);
+void module_verify(struct module *module, pid_t pid, uint64_t round);

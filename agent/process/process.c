@@ -1,22 +1,34 @@
 #include "agent/process/process.h"
 
-#include <stdio.h>
+#include "common/clock.h"
 
-#define THREADS_KEPT_MAX 4096 /* then we start again, and define each anew when it next runs */
+#include <stdio.h>
+#include <unistd.h>
+
+#define THREADS_KEPT_MAX CAPTURE_SLOTS /* then we start again, and define each anew */
+#define PYTHON_NAME_LASTS (10 * SECOND)
+
+static void read_through(struct process *process, pid_t thread)
+{
+    process->space.pid = process->interpreter.memory.pid = thread;
+}
 
 struct process *process_create(pid_t pid, struct module_set *modules)
 {
     struct process *process = alloc_zeroed(sizeof(*process));
-    process->described.pid = pid;
+    process->described = (struct stack_process){.pid = pid, .rank = -1, .local_rank = -1};
+    process->rank = (struct rank){-1, -1, 0};
     process->modules = modules;
-    process->space.pid = pid;
+    read_through(process, pid);
     return process;
 }
 
 static void forget_threads(struct process *process)
 {
-    array_each (thread, &process->threads)
+    array_each (thread, &process->threads) {
+        free(thread->python_name);
         array_deinit(&thread->trail);
+    }
     array_deinit(&process->threads);
     idmap_deinit(&process->thread_ids);
 }
@@ -27,17 +39,21 @@ void process_destroy(struct process *process)
     interpreter_reset(&process->interpreter);
     address_space_clear(&process->space);
     free(process->described.command);
+    free(process->described.problem);
     free(process);
 }
 
-static void describe(struct process *process, const char *name)
+void process_set_problem(struct process *process, const char *problem)
 {
-    struct stack_process *described = &process->described;
-    char *command = procfs_command(process->space.pid);
-    snprintf(described->name, sizeof(described->name), "%s", name);
-    free(described->command);
-    described->command = command ? command : alloc_string(name);
-    described->ref = (struct ring_ref){0};
+    free(process->described.problem);
+    process->described.problem = problem ? alloc_string(problem) : NULL;
+    process->described.ref = (struct ring_ref){0};
+}
+
+static void set_name(struct process *process, const char *name)
+{
+    snprintf(process->described.name, sizeof(process->described.name), "%s", name);
+    process->described.ref = (struct ring_ref){0};
 }
 
 void process_map(struct process *process, const struct code_mapping *mapping)
@@ -54,33 +70,62 @@ static void visit_mapping(void *process, const struct code_mapping *mapping)
 void process_survey(struct process *process)
 {
     struct task_status status;
-    if (!procfs_status((pid_t)process->described.pid, &status))
+    if (!procfs_status((pid_t)process->described.pid, &status) ||
+        (status.is_zombie && status.threads <= 1))
         return;
-    if (status.is_zombie)
-        process->space.pid = procfs_live_thread((pid_t)process->described.pid);
-    describe(process, status.name);
+    set_name(process, status.name);
+    process->described.parent = status.parent;
+    read_through(process, procfs_live_thread((pid_t)process->described.pid));
+    interpreter_doubt(&process->interpreter);
     procfs_each_mapping(process->space.pid, visit_mapping, process);
+}
+
+void process_inherit(struct process *child, const struct process *parent)
+{
+    child->described.parent = parent->described.pid;
+    address_space_inherit(&child->space, &parent->space);
+    interpreter_inherit(&child->interpreter, &parent->interpreter);
 }
 
 void process_exec(struct process *process, const char *name)
 {
     address_space_clear(&process->space);
     interpreter_reset(&process->interpreter);
-    process->space.pid = (pid_t)process->described.pid;
+    forget_threads(process);
+    read_through(process, (pid_t)process->described.pid);
     process->described.python_version = 0;
-    describe(process, name);
+    process->described.role =
+        process->described.role == RING_ROLE_WORKER ? RING_ROLE_HELPER : process->described.role;
+    free(process->described.command);
+    process->described.command = alloc_string(name);
+    process_set_problem(process, NULL);
+    set_name(process, name);
+}
+
+void process_note_exit(struct process *process, pid_t tid)
+{
+    if (tid == process->space.pid)
+        read_through(process, procfs_live_thread((pid_t)process->described.pid));
 }
 
 bool process_settle_python(struct process *process)
 {
-    if (!interpreter_settle(&process->interpreter, process->space.pid))
+    const struct python_runtime *runtime = &process->interpreter.runtime;
+    if (!interpreter_settle(&process->interpreter))
         return false;
-    process->described.python_version = process->interpreter.runtime.version;
+    process->described.python_version = runtime->version;
     process->described.ref = (struct ring_ref){0};
+    if (runtime->is_present && !runtime->is_supported) {
+        AUTO_FREE char *python = interpreter_describe(&process->interpreter);
+        AUTO_FREE char *problem =
+            alloc_printf("process %u runs %s", process->described.pid, python);
+        process_set_problem(process, problem);
+    }
     return true;
 }
 
-struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name)
+struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name,
+                                    bool name_is_current)
 {
     uint32_t id = idmap_get(&process->thread_ids, tid);
     if (!id) {
@@ -90,11 +135,45 @@ struct stack_thread *process_thread(struct process *process, uint32_t tid, const
                    (struct stack_thread){.process = &process->described, .tid = tid});
         id = process->threads.count;
         idmap_put(&process->thread_ids, tid, id);
+        name_is_current = true;
     }
     struct stack_thread *thread = &process->threads.items[id - 1];
-    if (memcmp(thread->name, name, sizeof(thread->name)) != 0) {
+    if (name_is_current && strncmp(thread->name, name, sizeof(thread->name)) != 0) {
         memcpy(thread->name, name, sizeof(thread->name));
         thread->ref = (struct ring_ref){0};
     }
     return thread;
+}
+
+static void read_python_name(const struct process *process, struct stack_thread *thread,
+                             const struct capture_sample *sample)
+{
+    thread->python_name_due = sample->record.time + PYTHON_NAME_LASTS;
+    char *name = python_thread_name(&process->interpreter.memory, sample->outermost_frame);
+    /* Once a thread has ended, its first frame's place may be another's. */
+    AUTO_FREE char *task = alloc_printf("/proc/%u/task/%u", process->described.pid, thread->tid);
+    if (!name || access(task, F_OK) < 0) {
+        free(name);
+        return;
+    }
+    free(thread->python_name);
+    thread->python_name = name;
+    thread->ref = (struct ring_ref){0};
+}
+
+void process_build_stack(struct process *process, struct stack_builder *builder,
+                         const struct capture_sample *sample, struct stack_sample *stack)
+{
+    stack_build(builder, &process->space, &process->interpreter, sample, stack);
+    stack->thread = process_thread(process, sample->tid, sample->thread_name, true);
+    stack->flags = sample->flags & CAPTURE_HOLDS_GIL ? RING_HOLDS_GIL : 0;
+
+    /* A process forked from a thread keeps that thread's frames, but is no longer that thread. */
+    if ((builder->outermost_marks & CODE_STARTS_THREAD) && sample->tid != process->described.pid &&
+        sample->record.time >= stack->thread->python_name_due)
+        read_python_name(process, stack->thread, sample);
+    if ((builder->marks & CODE_LOADS_DATA) && process->described.role != RING_ROLE_WORKER) {
+        process->described.role = RING_ROLE_WORKER;
+        process->described.ref = (struct ring_ref){0};
+    }
 }

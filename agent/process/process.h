@@ -1,29 +1,53 @@
 /* One profiled process: its code, its interpreter and its threads, kept up to date. */
 #pragma once
 
-#include "agent/process/address_space.h"
-#include "agent/python/interpreter.h"
+#include "agent/job/rank.h"
+#include "agent/stack_builder.h"
 
 struct process {
     struct stack_process described;
+    struct rank rank;
     struct module_set *modules; /* borrowed */
     struct address_space space;
     struct interpreter interpreter;
     struct idmap thread_ids;
     ARRAY(struct stack_thread) threads;
-    uint64_t threads_taught_at;
+
+    /* The job's notes. */
+    uint64_t known_since;
+    uint64_t ended_in_round; /* zero while it runs */
+    bool needs_label, may_have_ended, problem_was_told;
+    unsigned holders; /* it is kept, ended or not, while anything holds it */
 };
 
 struct process *process_create(pid_t pid, struct module_set *modules);
 void process_destroy(struct process *process);
 
-/* Reads its name and its mappings as they are now. */
+/* Reads its mappings as they are now, in place of what was known. */
 void process_survey(struct process *process);
+void process_inherit(struct process *child, const struct process *parent);
 void process_map(struct process *process, const struct code_mapping *mapping);
 void process_exec(struct process *process, const char *name);
+/* Its memory is read through one of its threads, which may exit before the others. */
+void process_note_exit(struct process *process, pid_t tid);
+/* NULL for none. */
+void process_set_problem(struct process *process, const char *problem);
 
 /* Returns whether what the source must know of its interpreter has changed. */
 bool process_settle_python(struct process *process);
 
-/* Lasts until the next call. */
-struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name);
+/* Changes when frames that were built earlier may have come to point at nothing. */
+static inline uint32_t process_generation(const struct process *process)
+{
+    return process->space.removals + process->interpreter.codes.clearings;
+}
+
+/* Lasts until the next call. `name` has 16 bytes; unless it is current, it only names a new thread.
+ */
+struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name,
+                                    bool name_is_current);
+
+/* Sets the thread, flags and frames of `stack`, and notes what they reveal of thread and process.
+ */
+void process_build_stack(struct process *process, struct stack_builder *builder,
+                         const struct capture_sample *sample, struct stack_sample *stack);

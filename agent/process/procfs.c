@@ -10,18 +10,13 @@
 
 #define PF_KTHREAD 0x00200000
 #define STAT_FLAGS_FIELD 6 /* counted from the state, which follows the name */
-#define TEXT_MAX 4096
-
-static FILE *open_file(pid_t pid, const char *name)
-{
-    AUTO_FREE char *path = alloc_printf("/proc/%d/%s", pid, name);
-    return fopen(path, "re");
-}
+#define TEXT_MAX 8192
 
 /* Reads the start of a file as a string. Returns its length, zero on failure. */
 static size_t read_text(pid_t pid, const char *name, char text[TEXT_MAX])
 {
-    FILE *file = open_file(pid, name);
+    AUTO_FREE char *path = alloc_printf("/proc/%d/%s", pid, name);
+    FILE *file = fopen(path, "re");
     size_t size = file ? fread(text, 1, TEXT_MAX - 1, file) : 0;
     text[size] = '\0';
     if (file) {
@@ -65,25 +60,64 @@ bool procfs_status(pid_t pid, struct task_status *status)
     if (!read_text(pid, "status", text))
         return false;
     status->process = (pid_t)number_after(text, "\nTgid:");
+    status->parent = (pid_t)number_after(text, "\nPPid:");
+    const char *numbers = strstr(text, "\nNSpid:"),
+               *last = numbers ? strchrnul(numbers + 1, '\n') : NULL;
+    while (last && last > numbers && *last != '\t')
+        last--;
+    status->own_number = last ? (pid_t)strtol(last, NULL, 10) : pid;
     status->user = number_after(text, "\nUid:");
     status->threads = number_after(text, "\nThreads:");
     return true;
 }
 
+void procfs_each_number(const char *folder, void (*visit)(void *context, pid_t number),
+                        void *context)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (struct dirent *entry; (entry = readdir(entries));) {
+        pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (number > 0)
+            visit(context, number);
+    }
+    closedir(entries);
+}
+
+bool procfs_each_piece(const char *path, char end, void (*visit)(void *context, char *piece),
+                       void *context)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    AUTO_FREE char *piece = NULL;
+    size_t capacity = 0;
+    for (ssize_t size; (size = getdelim(&piece, &capacity, end, file)) > 0;) {
+        if (piece[size - 1] == end)
+            piece[size - 1] = '\0';
+        visit(context, piece);
+    }
+    fclose(file);
+    return true;
+}
+
+static void keep_first_live(void *context, pid_t tid)
+{
+    pid_t *live = context;
+    uint8_t byte;
+    /* A thread that still has its memory answers "bad address"; one without, "no such process". */
+    if (!*live && (memory_read(tid, 0, &byte, 1) || errno != ESRCH))
+        *live = tid;
+}
+
 pid_t procfs_live_thread(pid_t pid)
 {
     AUTO_FREE char *path = alloc_printf("/proc/%d/task", pid);
-    DIR *tasks = opendir(path);
-    if (!tasks)
-        return pid;
     pid_t live = 0;
-    for (struct dirent *task; !live && (task = readdir(tasks));) {
-        pid_t tid = (pid_t)strtol(task->d_name, NULL, 10);
-        struct task_status status;
-        if (tid && procfs_status(tid, &status) && !status.is_zombie)
-            live = tid;
-    }
-    closedir(tasks);
+    keep_first_live(&live, pid);
+    if (!live)
+        procfs_each_number(path, keep_first_live, &live);
     return live ? live : pid;
 }
 
@@ -100,12 +134,11 @@ char *procfs_command(pid_t pid)
 }
 
 /* A line reads: START-END PERMISSIONS OFFSET DEVICE INODE PATH */
-static bool parse_mapping(char *line, struct code_mapping *mapping)
+static bool parse_mapping(const char *line, struct code_mapping *mapping)
 {
     const char *permissions = skip_fields(line, 1);
     if (strnlen(permissions, 4) < 4 || permissions[2] != 'x')
         return false;
-    line[strcspn(line, "\n")] = '\0';
     char *dash;
     mapping->start = strtoull(line, &dash, 16);
     mapping->end = strtoull(dash + 1, NULL, 16);
@@ -115,27 +148,38 @@ static bool parse_mapping(char *line, struct code_mapping *mapping)
     return true;
 }
 
+struct mapping_visitor {
+    void (*visit)(void *context, const struct code_mapping *);
+    void *context;
+};
+
+static void visit_mapping_line(void *context, char *line)
+{
+    const struct mapping_visitor *visitor = context;
+    struct code_mapping mapping;
+    if (parse_mapping(line, &mapping))
+        visitor->visit(visitor->context, &mapping);
+}
+
 bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct code_mapping *),
                          void *context)
 {
-    FILE *file = open_file(pid, "maps");
-    if (!file)
-        return false;
-    AUTO_FREE char *line = NULL;
-    size_t capacity = 0;
-    struct code_mapping mapping;
-    while (getline(&line, &capacity, file) > 0)
-        if (parse_mapping(line, &mapping))
-            visit(context, &mapping);
-    fclose(file);
-    return true;
+    AUTO_FREE char *path = alloc_printf("/proc/%d/maps", pid);
+    return procfs_each_piece(path, '\n', visit_mapping_line,
+                             &(struct mapping_visitor){visit, context});
+}
+
+size_t memory_read_some(pid_t pid, uint64_t address, void *out, size_t size)
+{
+    struct iovec here = {out, size}, there = {(void *)address, size};
+    ssize_t done = process_vm_readv(pid, &here, 1, &there, 1, 0);
+    return done > 0 ? done : 0;
 }
 
 bool memory_read(pid_t pid, uint64_t address, void *out, size_t size)
 {
-    struct iovec here = {out, size}, there = {(void *)address, size};
     errno = EFAULT; /* for a short read */
-    return process_vm_readv(pid, &here, 1, &there, 1, 0) == (ssize_t)size;
+    return memory_read_some(pid, address, out, size) == size;
 }
 
 uint64_t memory_word(pid_t pid, uint64_t address)

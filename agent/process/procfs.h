@@ -12,6 +12,8 @@ struct task_status {
     char name[TASK_NAME_SIZE];
     bool is_zombie, is_kernel_thread;
     pid_t process; /* differs from the number asked for if that was a thread's */
+    pid_t parent;
+    pid_t own_number; /* in its own PID namespace */
     uid_t user;
     unsigned threads;
 };
@@ -24,6 +26,14 @@ pid_t procfs_live_thread(pid_t pid);
 
 /* The arguments joined by spaces, or NULL. The caller frees them. */
 char *procfs_command(pid_t pid);
+
+/* Calls `visit` with each number in a folder of /proc: processes, or the threads of one. */
+void procfs_each_number(const char *folder, void (*visit)(void *context, pid_t number),
+                        void *context);
+
+/* Calls `visit` with each piece of a file that ends with `end`, less that. Fails with errno set. */
+bool procfs_each_piece(const char *path, char end, void (*visit)(void *context, char *piece),
+                       void *context);
 
 /* An executable mapping. */
 struct code_mapping {
@@ -38,5 +48,7 @@ bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct co
 
 /* All of it or nothing. Fails with errno set. */
 bool memory_read(pid_t pid, uint64_t address, void *out, size_t size);
+/* As much as there is. Returns how much that was. */
+size_t memory_read_some(pid_t pid, uint64_t address, void *out, size_t size);
 /* Zero when it cannot be read. */
 uint64_t memory_word(pid_t pid, uint64_t address);

@@ -2,25 +2,37 @@
 
 #include "agent/process/procfs.h"
 #include "agent/python/qualified_name.h"
+#include "common/text.h"
 
 #define KEPT_BYTES_MAX (4 << 20)
 #define OVERHEAD_BYTES 160 /* per copy: its struct, its place in the tables, and malloc's share */
 
-static void destroy(struct python_code *code)
-{
-    free(code->described.name);
-    free(code->described.file);
-    free((void *)code->described.lines.data);
-    free(code);
-}
+/* A code object's name, file and line table, as they lie in memory. */
+enum {
+    PART_NAME,
+    PART_FILE,
+    PART_LINES,
+    PARTS
+};
+
+struct raw_code {
+    uint32_t first_line;
+    struct python_data data[PARTS];
+    const uint8_t *bytes[PARTS];
+};
 
 void python_codes_clear(struct python_codes *codes)
 {
-    array_each (code, &codes->known)
-        destroy(*code);
+    array_each (code, &codes->known) {
+        free((*code)->described.name);
+        free((*code)->described.file);
+        free((void *)(*code)->described.lines.data);
+        free(*code);
+    }
     array_deinit(&codes->known);
     idmap_deinit(&codes->by_identity);
     codes->bytes = 0;
+    codes->clearings++;
 }
 
 void python_codes_trim(struct python_codes *codes)
@@ -29,22 +41,108 @@ void python_codes_trim(struct python_codes *codes)
         python_codes_clear(codes);
 }
 
-/* A freed object keeps most of its fields, but its count of references is zero, or has become the
- * allocator's pointer. */
-static bool read_live_code(const struct python_memory *memory, uint64_t address, uint8_t *bytes)
+static unsigned marks_of(const struct stack_code *code)
 {
-    struct span object = {bytes, memory->target.python.code_size};
-    if (!memory_read(memory->pid, address, bytes, object.size))
-        return false;
-    uint64_t references = span_uint(object, 0, 8), type = memory->target.python_code_type;
-    return references && references <= UINT32_MAX &&
-           (!type || span_uint(object, PYTHON_OBJECT_TYPE, 8) == type);
+    static const struct {
+        const char *name, *file;
+        enum code_mark mark;
+    } marked[] = {
+        {"__init__", "__init__", CODE_HIDDEN}, /* from 3.13, it checks what `__init__` returns */
+        {"Thread._bootstrap", "threading.py", CODE_STARTS_THREAD},
+        {"_worker_loop", "worker.py", CODE_LOADS_DATA}, /* PyTorch's, and Paddle's */
+    };
+    for (size_t i = 0; i < COUNT_OF(marked); i++)
+        if (strcmp(code->name, marked[i].name) == 0 &&
+            strcmp(text_basename(code->file), marked[i].file) == 0)
+            return marked[i].mark;
+    return 0;
 }
 
-static bool copy_if_same(const struct python_memory *memory,
-                         const struct capture_python_frame *frame, struct stack_code *code)
+static uint64_t identity_of(const struct capture_python_frame *frame)
+{
+    return hash_mix(hash_mix(0, frame->code), frame->fingerprint);
+}
+
+static struct python_code *keep(struct python_codes *codes, const struct python_memory *memory,
+                                const struct capture_python_frame *frame,
+                                const struct raw_code *raw)
+{
+    unsigned linkage = memory->target.python.linkage;
+    size_t lines_size = raw->data[PART_LINES].size;
+    struct python_code *code = alloc_zeroed(sizeof(*code));
+    struct stack_code *described = &code->described;
+    *described = (struct stack_code){
+        .line_format = linkage == PYTHON_UNLINKED         ? RING_LINES_PYTHON_38
+                       : linkage == PYTHON_CFRAME_COUNTED ? RING_LINES_PYTHON_310
+                                                          : RING_LINES_PYTHON_311,
+        .first_line = raw->first_line,
+        .name = python_decode_string(&raw->data[PART_NAME], raw->bytes[PART_NAME]),
+        .file = python_decode_string(&raw->data[PART_FILE], raw->bytes[PART_FILE]),
+        .lines = {alloc_copy(raw->bytes[PART_LINES], lines_size), lines_size},
+    };
+    if (memory->target.python.frame_globals)
+        python_qualify_name(memory, frame, described);
+    code->marks = marks_of(described);
+
+    array_push(&codes->known, code);
+    idmap_put(&codes->by_identity, identity_of(frame), codes->known.count);
+    codes->bytes += OVERHEAD_BYTES + strlen(described->name) + strlen(described->file) + lines_size;
+    return code;
+}
+
+void python_codes_add(struct python_codes *codes, const struct python_memory *memory,
+                      const struct capture_code *sent)
+{
+    struct raw_code raw = {sent->first_line,
+                           {sent->name, sent->file, sent->lines},
+                           {sent->name_bytes, sent->file_bytes, sent->lines_bytes}};
+    if (sent->python_epoch == memory->target.python_epoch &&
+        !idmap_get(&codes->by_identity, identity_of(&sent->frame)))
+        keep(codes, memory, &sent->frame, &raw);
+}
+
+/* A freed object keeps most of its fields, but no references. Its first word, where the count is,
+ * may have become the allocator's pointer; no count has bits 32 to 47 set. */
+static bool has_references(struct span object, const struct python_layout *layout)
+{
+    enum {
+        LOCAL_COUNT = 12,
+        SHARED_COUNT = 16,
+        SHARED_FLAG_BITS = 2
+    };
+    if (python_header_size(layout) > 16) /* free-threaded */
+        return span_uint(object, LOCAL_COUNT, 4) ||
+               span_uint(object, SHARED_COUNT, 8) >> SHARED_FLAG_BITS;
+    return span_uint(object, 0, 4) && !span_uint(object, 4, 2);
+}
+
+static bool read_live_code(const struct python_memory *memory, uint64_t address, uint8_t *bytes)
 {
     const struct python_layout *layout = &memory->target.python;
+    struct span object = {bytes, layout->code_size};
+    uint64_t type = memory->target.python_code_type;
+    return memory_read(memory->pid, address, bytes, object.size) &&
+           has_references(object, layout) &&
+           (!type || span_uint(object, layout->object_type, 8) == type);
+}
+
+static uint32_t digest_of(const struct raw_code *raw)
+{
+    uint64_t digest = raw->first_line;
+    for (size_t part = 0; part < PARTS; part++) {
+        __u64 tail[PYTHON_DIGEST_BYTES / 8] = {0};
+        size_t size = raw->data[part].size, taken = size < sizeof(tail) ? size : sizeof(tail);
+        memcpy(tail, raw->bytes[part] + size - taken, taken);
+        digest = python_digest(digest, size, tail);
+    }
+    return digest;
+}
+
+static bool read_if_same(const struct python_memory *memory,
+                         const struct capture_python_frame *frame, struct raw_code *raw)
+{
+    const struct python_layout *layout = &memory->target.python;
+    const uint16_t members[PARTS] = {layout->code_name, layout->code_file, layout->code_lines};
     uint8_t bytes[PYTHON_STRUCT_MAX];
     struct span object = {bytes, layout->code_size};
     if (!read_live_code(memory, frame->code, bytes))
@@ -52,20 +150,16 @@ static bool copy_if_same(const struct python_memory *memory,
     uint32_t version = layout->code_version ? span_uint(object, layout->code_version, 4) : 0;
     if (version && version != frame->fingerprint)
         return false;
-
-    code->line_format =
-        layout->linkage == PYTHON_CFRAME_COUNTED ? RING_LINES_PYTHON_310 : RING_LINES_PYTHON_311;
-    code->first_line = span_uint(object, layout->code_first_line, 4);
-    uint64_t digest = code->first_line;
-    code->name = python_copy_string(memory, span_uint(object, layout->code_name, 8), &digest);
-    code->file = python_copy_string(memory, span_uint(object, layout->code_file, 8), &digest);
-    code->lines.data = python_copy_bytes(memory, span_uint(object, layout->code_lines, 8),
-                                         &code->lines.size, &digest);
-    if (!code->name || !code->file || !code->lines.data)
-        return false;
+    raw->first_line = span_uint(object, layout->code_first_line, 4);
+    for (size_t part = 0; part < PARTS; part++) {
+        raw->bytes[part] = python_copy_data(memory, span_uint(object, members[part], 8),
+                                            part != PART_LINES, &raw->data[part]);
+        if (!raw->bytes[part])
+            return false;
+    }
     /* A digest vouches for the copies themselves. A version does if it outlasted the copying. */
     if (!version)
-        return (uint32_t)digest == frame->fingerprint;
+        return digest_of(raw) == frame->fingerprint;
     return read_live_code(memory, frame->code, bytes) &&
            span_uint(object, layout->code_version, 4) == version;
 }
@@ -74,26 +168,13 @@ struct python_code *python_codes_find(struct python_codes *codes,
                                       const struct python_memory *memory,
                                       const struct capture_python_frame *frame)
 {
-    uint64_t identity = hash_mix(hash_mix(0, frame->code), frame->fingerprint);
-    uint32_t id = idmap_get(&codes->by_identity, identity);
+    uint32_t id = idmap_get(&codes->by_identity, identity_of(frame));
     if (id)
         return codes->known.items[id - 1];
-
-    struct python_code *code = alloc_zeroed(sizeof(*code));
-    struct stack_code *described = &code->described;
-    if (!copy_if_same(memory, frame, described)) {
-        destroy(code);
-        return NULL;
-    }
-    if (memory->target.python.frame_globals)
-        python_qualify_name(memory, frame, described);
-    /* From 3.13, a trampoline checks what `__init__` returns. It bears that name twice. */
-    code->is_hidden =
-        strcmp(described->name, "__init__") == 0 && strcmp(described->file, "__init__") == 0;
-
-    array_push(&codes->known, code);
-    idmap_put(&codes->by_identity, identity, codes->known.count);
-    codes->bytes +=
-        OVERHEAD_BYTES + strlen(described->name) + strlen(described->file) + described->lines.size;
+    struct raw_code raw = {0};
+    struct python_code *code =
+        read_if_same(memory, frame, &raw) ? keep(codes, memory, frame, &raw) : NULL;
+    for (size_t part = 0; part < PARTS; part++)
+        free((void *)raw.bytes[part]);
     return code;
 }

@@ -1,5 +1,7 @@
 #include "agent/python/interleave.h"
 
+#include "agent/unwind/sites.h"
+
 /* The search starts at frame `from`. The outermost frame's extent is unknown, so it holds none. */
 static size_t holder_of(const struct native_stack *native, uint64_t anchor, size_t from)
 {
@@ -9,43 +11,100 @@ static size_t holder_of(const struct native_stack *native, uint64_t anchor, size
     return native->count;
 }
 
-/* Greenlets begin with a record of their own, in a frame that is not the interpreter's. */
-static size_t interpreter_anchors(const struct capture_sample *sample,
-                                  const struct native_stack *native)
+/* An address in the native frame of each running Python frame, innermost first. */
+struct record_list {
+    uint64_t addresses[CAPTURE_PYTHON_FRAMES];
+    size_t count;
+    bool is_whole;
+};
+
+static void list_cframes(const struct capture_sample *sample, const struct native_stack *native,
+                         struct record_list *list)
 {
-    size_t count = sample->anchor_count;
-    size_t holder = count ? holder_of(native, sample->python[count - 1].anchor, 0) : native->count;
+    for (list->count = 0; list->count < sample->anchor_count; list->count++)
+        list->addresses[list->count] = sample->python[list->count].anchor;
+    list->is_whole = list->count < CAPTURE_PYTHON_FRAMES;
+    /* Greenlets begin with a record of their own, in a frame that is not the interpreter's. */
+    size_t holder =
+        list->count ? holder_of(native, list->addresses[list->count - 1], 0) : native->count;
     const struct module *module = holder < native->count ? native->frames[holder].module : NULL;
-    return count - (module && !(module->described.flags & RING_MODULE_INTERPRETER));
+    list->count -= module && !(module->described.flags & RING_MODULE_INTERPRETER);
 }
 
-/* On 3.10 each running frame has one record, and a generator that throw() passes through has none.
- * The innermost frame may be between states, and may not be linked yet when its record is. So we
- * count from the outside whenever we have the outside. */
-static void pair_by_order(const struct capture_sample *sample, const struct native_stack *native,
+static bool is_in_interpreter(const struct native_frame *frame)
+{
+    return frame->kind == NATIVE_FUNCTION &&
+           (frame->module->described.flags & RING_MODULE_INTERPRETER);
+}
+
+bool python_is_evaluator(const struct python_runtime *runtime, const struct native_frame *frame)
+{
+    return is_in_interpreter(frame) && frame->start == runtime->evaluator;
+}
+
+/* Before 3.10 there is no record, so we go by the main loop's address. The compiler may have split
+ * off its rarely run parts: those begin with a frame already built, of the same size. */
+static void list_evaluators(const struct python_runtime *runtime, const struct native_stack *native,
+                            struct record_list *list)
+{
+    const struct native_frame *frames = native->frames;
+    uint64_t size = 0;
+    size_t end = 0;
+    for (; end + 1 < native->count && frames[end].kind != NATIVE_GAP; end++)
+        if (python_is_evaluator(runtime, &frames[end]))
+            size = frames[end + 1].sp - frames[end].sp;
+    list->count = 0;
+    for (size_t i = 0; i < end && list->count < CAPTURE_PYTHON_FRAMES; i++) {
+        bool is_part = is_in_interpreter(&frames[i]) && frames[i + 1].sp - frames[i].sp == size &&
+                       site_at(frames[i].module, frames[i].start).cfa_offset != WORD;
+        if (is_part || python_is_evaluator(runtime, &frames[i]))
+            list->addresses[list->count++] = frames[i].sp;
+    }
+    list->is_whole =
+        native->reaches_root && end + 1 == native->count && list->count < CAPTURE_PYTHON_FRAMES;
+}
+
+/* Up to 3.10 each running frame has one record, and a generator that throw() passes through has
+ * none. The innermost frame may be between states, and may not be linked yet when its record is.
+ * So we count from the outside whenever we have the outside. */
+static void pair_by_order(const struct capture_sample *sample, const struct record_list *list,
                           uint64_t *anchors)
 {
-    size_t running = 0, listed = interpreter_anchors(sample, native);
+    size_t running = 0;
     for (size_t i = 0; i < sample->python_count; i++)
         running += !i || !sample->python[i].suspended;
-    bool is_whole = !(sample->flags & (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN)) &&
-                    sample->anchor_count < CAPTURE_PYTHON_FRAMES;
-    size_t next = is_whole ? listed - running : 0; /* wraps around for a frame without a record */
+    bool is_whole =
+        list->is_whole && !(sample->flags & (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN));
+    size_t next = is_whole ? list->count - running : 0; /* wraps for a frame without a record */
     for (size_t i = 0; i < sample->python_count; i++) {
         bool is_running = !i || !sample->python[i].suspended;
-        anchors[i] = is_running && next < listed ? sample->python[next].anchor : 0;
+        anchors[i] = is_running && next < list->count ? list->addresses[next] : 0;
         next += is_running;
     }
 }
 
-static size_t next_evaluator(const struct native_stack *native, uint64_t evaluator, size_t from)
+static void find_anchors(const struct capture_sample *sample, const struct python_runtime *runtime,
+                         const struct native_stack *native, uint64_t *anchors)
 {
-    for (size_t i = from; i < native->count && native->frames[i].kind != NATIVE_GAP; i++) {
-        const struct native_frame *frame = &native->frames[i];
-        if (frame->kind == NATIVE_FUNCTION && frame->start == evaluator &&
-            (frame->module->described.flags & RING_MODULE_INTERPRETER))
-            return i;
+    if (runtime->layout.linkage > PYTHON_CFRAME_COUNTED) {
+        for (size_t i = 0; i < sample->python_count; i++)
+            anchors[i] = sample->python[i].anchor;
+        return;
     }
+    struct record_list list;
+    if (runtime->layout.linkage == PYTHON_UNLINKED)
+        list_evaluators(runtime, native, &list);
+    else
+        list_cframes(sample, native, &list);
+    pair_by_order(sample, &list, anchors);
+}
+
+static size_t next_evaluator(const struct python_runtime *runtime,
+                             const struct native_stack *native, size_t from)
+{
+    for (size_t i = from; i < native->count && native->frames[i].kind != NATIVE_GAP; i++)
+        if (python_is_evaluator(runtime, &native->frames[i]))
+            return i;
     return native->count;
 }
 
@@ -53,11 +112,7 @@ void python_interleave(const struct capture_sample *sample, const struct python_
                        const struct native_stack *native, uint16_t *holders)
 {
     uint64_t anchors[CAPTURE_PYTHON_FRAMES];
-    if (runtime->layout.linkage == PYTHON_CFRAME_COUNTED)
-        pair_by_order(sample, native, anchors);
-    else
-        for (size_t i = 0; i < sample->python_count; i++)
-            anchors[i] = sample->python[i].anchor;
+    find_anchors(sample, runtime, native, anchors);
 
     /* A frame whose record is missing, or not on this stack, runs where its caller does. */
     size_t placed = 0, holder = 0;
@@ -70,7 +125,7 @@ void python_interleave(const struct capture_sample *sample, const struct python_
     }
     /* From 3.12 a record follows its frames in the chain, so a cut chain may stop short of it. */
     holder = (sample->flags & CAPTURE_PYTHON_CUT) && runtime->layout.linkage == PYTHON_ENTRY_FRAME
-                 ? next_evaluator(native, runtime->evaluator, placed ? holder + 1 : 0)
+                 ? next_evaluator(runtime, native, placed ? holder + 1 : 0)
                  : native->count;
     while (placed < sample->python_count)
         holders[placed++] = holder;

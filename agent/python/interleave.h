@@ -12,3 +12,6 @@ void python_interleave(const struct capture_sample *sample, const struct python_
 
 /* An address inside a running frame of the interpreter, or zero. */
 uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage);
+
+/* Whether the frame is in the body of the interpreter's main loop. */
+bool python_is_evaluator(const struct python_runtime *runtime, const struct native_frame *frame);

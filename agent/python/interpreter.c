@@ -1,13 +1,38 @@
 #include "agent/python/interpreter.h"
 
 #define CANDIDATES_MAX 8
+#define INTERPRETERS_MAX 64
+
+static void forget_choice(struct interpreter *interpreter)
+{
+    python_codes_clear(&interpreter->codes);
+    thread_states_deinit(&interpreter->states);
+    interpreter->runtime = (struct python_runtime){0};
+    interpreter->memory.version = 0;
+    interpreter->memory.target =
+        (struct capture_target){.python_epoch = interpreter->memory.target.python_epoch + 1};
+}
+
+void interpreter_doubt(struct interpreter *interpreter)
+{
+    array_deinit(&interpreter->candidates);
+    interpreter->is_confirmed = false;
+}
 
 void interpreter_reset(struct interpreter *interpreter)
 {
-    uint32_t epoch = interpreter->memory.target.python_epoch;
-    array_deinit(&interpreter->candidates);
-    python_codes_clear(&interpreter->codes);
-    *interpreter = (struct interpreter){.memory.target.python_epoch = epoch + 1};
+    interpreter_doubt(interpreter);
+    forget_choice(interpreter);
+}
+
+void interpreter_inherit(struct interpreter *child, const struct interpreter *parent)
+{
+    array_each (candidate, &parent->candidates)
+        array_push(&child->candidates, *candidate);
+    child->is_confirmed = parent->is_confirmed;
+    child->runtime = parent->runtime;
+    child->memory.version = parent->memory.version;
+    child->memory.target = parent->memory.target;
 }
 
 void interpreter_consider(struct interpreter *interpreter, const struct mapping *mapping)
@@ -26,41 +51,56 @@ void interpreter_consider(struct interpreter *interpreter, const struct mapping 
     interpreter->is_confirmed = false;
 }
 
-static bool is_live(const struct python_candidate *candidate, pid_t pid)
+/* The GIL of the main interpreter, which is the last in the list. Zero until it has started. */
+static uint64_t find_gil(const struct python_candidate *candidate, pid_t pid)
 {
-    const struct python_runtime *runtime = &candidate->runtime;
-    return runtime->is_supported && memory_word(pid, candidate->bias + runtime->address +
-                                                         runtime->layout.runtime_interpreters);
+    const struct python_layout *layout = &candidate->runtime.layout;
+    uint64_t runtime = candidate->bias + candidate->runtime.address, last = 0;
+    uint64_t next = candidate->runtime.is_supported
+                        ? memory_word(pid, runtime + layout->runtime_interpreters)
+                        : 0;
+    for (int i = 0; next && i < INTERPRETERS_MAX; i++) {
+        last = next;
+        next = memory_word(pid, last + layout->interpreter_next);
+    }
+    return !last                 ? 0
+           : layout->runtime_gil ? runtime + layout->runtime_gil
+                                 : memory_word(pid, last + layout->interpreter_gil);
 }
 
-bool interpreter_settle(struct interpreter *interpreter, pid_t pid)
+static bool choose(struct interpreter *interpreter, const struct python_candidate *chosen)
 {
-    if (interpreter->is_confirmed || !interpreter->candidates.count)
-        return false;
-    /* Until one has started we bet on the first, so as to miss none of its frames. */
-    const struct python_candidate *chosen = interpreter->candidates.items;
-    array_each (candidate, &interpreter->candidates) {
-        if (!interpreter->is_confirmed && is_live(candidate, pid)) {
-            chosen = candidate;
-            interpreter->is_confirmed = true;
-        }
-    }
     const struct python_runtime *runtime = &chosen->runtime;
     struct capture_target *target = &interpreter->memory.target;
     uint64_t address = runtime->is_supported ? chosen->bias + runtime->address : 0;
-    if (interpreter->runtime.is_present && target->python_runtime == address)
+    if (interpreter->runtime.is_present == runtime->is_present && target->python_runtime == address)
         return false;
-
-    python_codes_clear(&interpreter->codes);
+    forget_choice(interpreter);
     interpreter->runtime = *runtime;
-    interpreter->memory.pid = pid;
-    *target = (struct capture_target){
-        .python_runtime = address,
-        .python_code_type = runtime->code_type ? chosen->bias + runtime->code_type : 0,
-        .python_epoch = target->python_epoch + 1,
-        .python = runtime->layout,
-    };
+    interpreter->memory.version = runtime->version;
+    target->python_runtime = address;
+    target->python_code_type = runtime->code_type ? chosen->bias + runtime->code_type : 0;
+    target->python = runtime->layout;
     return true;
+}
+
+bool interpreter_settle(struct interpreter *interpreter)
+{
+    static const struct python_candidate none;
+    if (interpreter->is_confirmed)
+        return false;
+    array_each (candidate, &interpreter->candidates) {
+        uint64_t gil = find_gil(candidate, interpreter->memory.pid);
+        if (gil) {
+            choose(interpreter, candidate);
+            interpreter->memory.target.python_gil = gil;
+            interpreter->is_confirmed = true;
+            return true;
+        }
+    }
+    /* Until one has started we bet on the first, so as to miss none of its frames. */
+    return choose(interpreter,
+                  interpreter->candidates.count ? interpreter->candidates.items : &none);
 }
 
 char *interpreter_describe(const struct interpreter *interpreter)
@@ -77,7 +117,7 @@ char *interpreter_describe(const struct interpreter *interpreter)
     if (runtime->version & 0xffff)
         buffer_printf(&text, ".%u", runtime->version >> 8 & 0xff);
     if (!runtime->is_supported)
-        buffer_add_string(&text, " (native stacks only: Python frames need " PYTHON_SUPPORTED
-                                 ", with the GIL)");
+        buffer_add_string(
+            &text, " (native stacks only: Python frames need a release from " PYTHON_SUPPORTED ")");
     return buffer_release(&text);
 }

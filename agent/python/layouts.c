@@ -2,87 +2,47 @@
 
 #include "common/alloc.h"
 
+/* tests/all/test_python_matrix.py checks every offset against each version's own headers. */
+
+#define PLAIN_OBJECTS \
+    .object_type = 8, .string_state = 32, .string_kind_shift = 2, .gil_holder = 8, .thread_next = 8
+
+#define BEFORE_311                                                                                 \
+    PLAIN_OBJECTS, .string_ascii_data = 48, .string_wide_data = 72, .runtime_interpreters = 32,    \
+                   .interpreter_threads = 8, .thread_id = 176, .thread_frame = 24,                 \
+                   .frame_size = 120, .frame_previous = 24, .frame_code = 32, .frame_globals = 48, \
+                   .code_size = 128, .code_first_line = 40, .code_name = 112, .code_file = 104,    \
+                   .code_lines = 120
+
+#define BEFORE_310                                                                           \
+    BEFORE_311, .linkage = PYTHON_UNLINKED, .frame_instruction = 104, .frame_generator = 96, \
+                .frame_owner = 116, .frame_locals = 360
+
+#define FROM_311                                                                      \
+    PLAIN_OBJECTS, .runtime_interpreters = 40, .thread_cframe = 56, .frame_size = 72, \
+                   .frame_instruction = 56, .frame_locals = 72, .code_size = 144,     \
+                   .code_name = 128, .code_file = 112, .code_lines = 136
+
 static const struct {
     uint32_t version;
     struct python_layout layout;
 } layouts[] = {
+    {0x0308, {BEFORE_310, .runtime_gil = 1152}},
+    {0x0309, {BEFORE_310, .runtime_gil = 352}},
     {0x030a,
-     {
-         .linkage = PYTHON_CFRAME_COUNTED,
-         .runtime_interpreters = 32,
-         .interpreter_next = 0,
-         .interpreter_threads = 8,
-         .thread_next = 8,
-         .thread_id = 176,
-         .thread_cframe = 48,
-         .thread_frame = 24,
-         .cframe_previous = 8,
-         .frame_size = 104,
-         .frame_previous = 24,
-         .frame_code = 32,
-         .frame_instruction = 96,
-         .frame_owner = 80,
-         .frame_generator = 88,
-         .frame_globals = 48,
-         .code_size = 128,
-         .code_first_line = 40,
-         .code_name = 112,
-         .code_file = 104,
-         .code_lines = 120,
-         .string_ascii_data = 48,
-         .string_wide_data = 72,
-     }},
+     {BEFORE_311, .linkage = PYTHON_CFRAME_COUNTED, .runtime_gil = 352, .thread_cframe = 48,
+      .cframe_previous = 8, .frame_instruction = 96, .frame_generator = 88, .frame_owner = 80,
+      .frame_locals = 352}},
     {0x030b,
-     {
-         .linkage = PYTHON_CFRAME_NAMED,
-         .runtime_interpreters = 40,
-         .interpreter_next = 0,
-         .interpreter_threads = 16,
-         .thread_next = 8,
-         .thread_id = 152,
-         .thread_cframe = 56,
-         .cframe_frame = 8,
-         .cframe_previous = 16,
-         .frame_size = 72,
-         .frame_previous = 48,
-         .frame_code = 32,
-         .frame_instruction = 56,
-         .frame_owner = 69,
-         .code_size = 144,
-         .code_first_line = 72,
-         .code_name = 128,
-         .code_file = 112,
-         .code_lines = 136,
-         .code_bytecode = 184,
-         .string_ascii_data = 48,
-         .string_wide_data = 72,
-     }},
+     {FROM_311, .linkage = PYTHON_CFRAME_NAMED, .string_ascii_data = 48, .string_wide_data = 72,
+      .heap_type_keys = 872, .runtime_gil = 360, .interpreter_threads = 16, .thread_id = 152,
+      .cframe_frame = 8, .cframe_previous = 16, .frame_previous = 48, .frame_code = 32,
+      .frame_owner = 69, .code_first_line = 72, .code_bytecode = 184}},
     {0x030c,
-     {
-         .linkage = PYTHON_ENTRY_FRAME,
-         .runtime_interpreters = 40,
-         .interpreter_next = 0,
-         .interpreter_threads = 72,
-         .thread_next = 8,
-         .thread_id = 136,
-         .thread_cframe = 56,
-         .cframe_frame = 0,
-         .cframe_previous = 8,
-         .frame_size = 72,
-         .frame_previous = 8,
-         .frame_code = 0,
-         .frame_instruction = 56,
-         .frame_owner = 70,
-         .code_size = 144,
-         .code_first_line = 68,
-         .code_name = 128,
-         .code_file = 112,
-         .code_lines = 136,
-         .code_version = 92,
-         .code_bytecode = 192,
-         .string_ascii_data = 40,
-         .string_wide_data = 56,
-     }},
+     {FROM_311, .linkage = PYTHON_ENTRY_FRAME, .string_ascii_data = 40, .string_wide_data = 56,
+      .heap_type_keys = 880, .interpreter_gil = 384, .interpreter_threads = 72, .thread_id = 136,
+      .cframe_previous = 8, .frame_previous = 8, .frame_owner = 70, .code_first_line = 68,
+      .code_version = 92, .code_bytecode = 192}},
 };
 
 bool python_layout_of_version(uint32_t version, struct python_layout *layout)
@@ -96,67 +56,81 @@ bool python_layout_of_version(uint32_t version, struct python_layout *layout)
     return false;
 }
 
-/* The words of 3.13's `_Py_DebugOffsets` that we need. Only the first three stay put between
- * minor versions. */
-enum debug_word {
-    DEBUG_COOKIE = 0,
-    DEBUG_VERSION = 1,
-    DEBUG_FREE_THREADED = 2,
-    DEBUG_RUNTIME_INTERPRETERS = 5,
-    DEBUG_INTERPRETER_NEXT = 8,
-    DEBUG_INTERPRETER_THREADS = 9,
-    DEBUG_THREAD_NEXT = 21,
-    DEBUG_THREAD_FRAME = 23,
-    DEBUG_THREAD_ID = 24,
-    DEBUG_FRAME_PREVIOUS = 29,
-    DEBUG_FRAME_CODE = 30,
-    DEBUG_FRAME_INSTRUCTION = 31,
-    DEBUG_FRAME_LOCALS = 32,
-    DEBUG_FRAME_OWNER = 33,
-    DEBUG_CODE_FILE = 35,
-    DEBUG_CODE_QUALIFIED_NAME = 37,
-    DEBUG_CODE_LINES = 38,
-    DEBUG_CODE_FIRST_LINE = 39,
-    DEBUG_CODE_LOCAL_NAMES = 41,
-    DEBUG_CODE_BYTECODE = 43,
-    DEBUG_STRING_ASCII_DATA = 70,
+#define FIRST_DESCRIBED 0x030d
+#define DESCRIBED_VERSIONS 3
+#define WORD_AT(name, ...)                    \
+    {                                         \
+        offsetof(struct python_layout, name), \
+        {                                     \
+            __VA_ARGS__                       \
+        }                                     \
+    }
+
+/* Which word of `_Py_DebugOffsets` holds each offset, in 3.13, 3.14 and 3.15. Only its first three
+ * words stay put between minor versions: a cookie, the version, and whether it is free-threaded. */
+static const struct {
+    size_t member;
+    uint8_t words[DESCRIBED_VERSIONS];
+} described[] = {
+    WORD_AT(runtime_interpreters, 5, 5, 5),
+    WORD_AT(interpreter_next, 8, 8, 8),
+    WORD_AT(interpreter_threads, 9, 9, 9),
+    WORD_AT(interpreter_gil, 14, 15, 15),
+    WORD_AT(thread_next, 21, 24, 24),
+    WORD_AT(thread_frame, 23, 26, 26),
+    WORD_AT(thread_id, 24, 27, 30),
+    WORD_AT(frame_previous, 29, 32, 40),
+    WORD_AT(frame_code, 30, 33, 41),
+    WORD_AT(frame_instruction, 31, 34, 42),
+    WORD_AT(frame_locals, 32, 35, 43),
+    WORD_AT(frame_owner, 33, 36, 44),
+    WORD_AT(frame_copy, 0, 38, 46),
+    WORD_AT(code_file, 35, 40, 48),
+    WORD_AT(code_name, 37, 42, 50),
+    WORD_AT(code_lines, 38, 43, 51),
+    WORD_AT(code_first_line, 39, 44, 52),
+    WORD_AT(code_version, 41, 46, 54), /* of the member after it */
+    WORD_AT(code_bytecode, 43, 48, 56),
+    WORD_AT(code_copies, 0, 49, 57),
+    WORD_AT(object_type, 45, 51, 59),
+    WORD_AT(string_state, 68, 78, 90),
+    WORD_AT(string_ascii_data, 70, 80, 92),
 };
+
+/* What the description leaves out. */
+static void complete(struct python_layout *layout, size_t column, bool is_free_threaded)
+{
+    static const uint16_t keys_after_header[DESCRIBED_VERSIONS] = {864, 864, 872};
+    layout->linkage = PYTHON_ENTRY_FRAME;
+    layout->frame_size = layout->frame_locals;
+    layout->code_size = layout->code_lines + 8;
+    layout->code_version -= 4;
+    layout->string_wide_data = layout->string_ascii_data + 16;
+    layout->string_kind_shift = is_free_threaded && column ? 8 : 2;
+    layout->gil_holder = is_free_threaded ? 16 : 8;
+    layout->heap_type_keys = python_header_size(layout) + keys_after_header[column];
+}
 
 bool python_layout_from_debug_offsets(struct span bytes, struct python_runtime *runtime)
 {
-    uint64_t words[DEBUG_STRING_ASCII_DATA + 1];
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        words[i] = span_uint(bytes, i * sizeof(words[0]), sizeof(words[0]));
-    if (memcmp(&words[DEBUG_COOKIE], "xdebugpy", sizeof(words[0])) != 0)
+    if (bytes.size < 8 || memcmp(bytes.data, "xdebugpy", 8) != 0)
         return false;
-    runtime->version = words[DEBUG_VERSION];
-    runtime->is_free_threaded = words[DEBUG_FREE_THREADED];
-    runtime->layout = (struct python_layout){
-        .linkage = PYTHON_ENTRY_FRAME,
-        .runtime_interpreters = words[DEBUG_RUNTIME_INTERPRETERS],
-        .interpreter_next = words[DEBUG_INTERPRETER_NEXT],
-        .interpreter_threads = words[DEBUG_INTERPRETER_THREADS],
-        .thread_next = words[DEBUG_THREAD_NEXT],
-        .thread_id = words[DEBUG_THREAD_ID],
-        .thread_frame = words[DEBUG_THREAD_FRAME],
-        .frame_size = words[DEBUG_FRAME_LOCALS],
-        .frame_previous = words[DEBUG_FRAME_PREVIOUS],
-        .frame_code = words[DEBUG_FRAME_CODE],
-        .frame_instruction = words[DEBUG_FRAME_INSTRUCTION],
-        .frame_owner = words[DEBUG_FRAME_OWNER],
-        .code_size = words[DEBUG_CODE_LINES] + 8,
-        .code_first_line = words[DEBUG_CODE_FIRST_LINE],
-        .code_name = words[DEBUG_CODE_QUALIFIED_NAME],
-        .code_file = words[DEBUG_CODE_FILE],
-        .code_lines = words[DEBUG_CODE_LINES],
-        .code_bytecode = words[DEBUG_CODE_BYTECODE],
-        .string_ascii_data = words[DEBUG_STRING_ASCII_DATA],
-        /* These two are not described; each is the neighbour of one that is. */
-        .code_version = words[DEBUG_CODE_LOCAL_NAMES] - 4,
-        .string_wide_data = words[DEBUG_STRING_ASCII_DATA] + 16,
-    };
-    runtime->is_supported = runtime->version >> 16 == 0x030d && !runtime->is_free_threaded &&
-                            runtime->layout.frame_size < PYTHON_STRUCT_MAX &&
-                            runtime->layout.code_size < PYTHON_STRUCT_MAX;
+    runtime->version = span_uint(bytes, 8, 8);
+    runtime->is_free_threaded = span_uint(bytes, 16, 8);
+    size_t column = (runtime->version >> 16) - FIRST_DESCRIBED;
+    if (column >= DESCRIBED_VERSIONS)
+        return true;
+
+    struct python_layout *layout = &runtime->layout;
+    for (size_t i = 0; i < COUNT_OF(described); i++) {
+        size_t word = described[i].words[column];
+        uint16_t offset = word ? span_uint(bytes, 8 * word, 8) : 0;
+        memcpy((char *)layout + described[i].member, &offset, sizeof(offset));
+    }
+    complete(layout, column, runtime->is_free_threaded);
+    /* Alphas and betas move things about; the layout is frozen from the release candidates on. */
+    bool is_frozen = (runtime->version & 0xf0) >= 0xc0;
+    runtime->is_supported = is_frozen && layout->frame_size < PYTHON_STRUCT_MAX &&
+                            layout->code_size < PYTHON_STRUCT_MAX;
     return true;
 }

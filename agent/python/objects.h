@@ -1,5 +1,5 @@
-/* Copies of a running interpreter's strings and bytes. They may be freed as we read, so what comes
- * back is bounded and well-formed, but only true if the caller checks. */
+/* Copies of a running interpreter's objects. They may be freed as we read, so what comes back is
+ * bounded and well-formed, but only true if the caller checks. */
 #pragma once
 
 #include "capture.h"
@@ -9,15 +9,18 @@
 
 struct python_memory {
     pid_t pid;
+    uint32_t version; /* as PY_VERSION_HEX */
     struct capture_target target;
 };
 
-/* Each adds the object to `*digest`, as BPF does. The caller frees the result; NULL on failure. */
-char *python_copy_string(const struct python_memory *memory, uint64_t object, uint64_t *digest);
-uint8_t *python_copy_bytes(const struct python_memory *memory, uint64_t object, size_t *size,
-                           uint64_t *digest);
+/* The raw data of a str or bytes, for the caller to free; NULL on failure. */
+uint8_t *python_copy_data(const struct python_memory *memory, uint64_t object, bool is_string,
+                          struct python_data *data);
 
-/* The state of each thread that has one. Stops at a bound, as the list may be changing. */
-void python_each_thread(const struct python_memory *memory,
-                        void (*visit)(void *context, uint64_t thread_pointer, uint64_t state),
-                        void *context);
+/* A str's raw data as UTF-8, for the caller to free. */
+char *python_decode_string(const struct python_data *data, const uint8_t *bytes);
+/* Both steps; NULL on failure. */
+char *python_copy_string(const struct python_memory *memory, uint64_t object);
+
+/* The value of an instance's attribute, or zero. */
+uint64_t python_attribute(const struct python_memory *memory, uint64_t object, const char *name);

@@ -4,11 +4,11 @@
 #include "common/idmap.h"
 #include "common/text.h"
 
-/* Python 3.10's objects, as indexes of their words. */
+/* The objects of Python 3.8 to 3.10, as indexes of their words. */
 enum {
     OBJECT_TYPE = 1,
     OBJECT_LENGTH = 2,
-    OBJECT_WORDS = 10,
+    OBJECT_WORDS = 14,
     TUPLE_ITEMS = 3,
     DICT_KEYS = 4,
     KEYS_SIZE = 1,
@@ -19,14 +19,14 @@ enum {
     TYPE_NAME = 3,
     TYPE_FLAGS = 21,
     TYPE_DICT = 33,
-    FUNCTION_GLOBALS = 2,
-    FUNCTION_QUALIFIED_NAME = 5,
-    FUNCTION_CODE = 6,
-    FUNCTION_CLOSURE = 9,
     CODE_CONSTANTS = 7,
     WRAPPED = 2, /* of a cell, staticmethod or classmethod; a property's getter */
     PROPERTY_SETTER = 3,
 };
+
+static const struct function_words {
+    uint8_t code, globals, closure, dict, qualified_name;
+} function_to_39 = {2, 3, 6, 9, 13}, function_310 = {6, 2, 9, 11, 5};
 
 #define TYPE_IS_HEAP_TYPE (1ul << 9)
 #define TYPE_IS_METATYPE (1ul << 31)
@@ -130,12 +130,15 @@ static void search_tuple(struct search *search, uint64_t tuple)
 
 static void search_function(struct search *search, const uint64_t *words)
 {
-    if (words[FUNCTION_CODE] == search->code)
-        search->name = words[FUNCTION_QUALIFIED_NAME];
-    if (search->may_be_inner && words[FUNCTION_GLOBALS] == search->globals)
-        enqueue(search, words[FUNCTION_CODE]);
-    if (words[FUNCTION_CLOSURE]) /* a decorator keeps the original here */
-        search_tuple(search, words[FUNCTION_CLOSURE]);
+    const struct function_words *at =
+        search->memory->version >> 16 >= 0x030a ? &function_310 : &function_to_39;
+    /* functools.wraps gives a function another's name, and leaves it a dict to tell of that. */
+    if (words[at->code] == search->code && !words[at->dict])
+        search->name = words[at->qualified_name];
+    if (search->may_be_inner && words[at->globals] == search->globals)
+        enqueue(search, words[at->code]);
+    if (words[at->closure]) /* a decorator keeps the original here */
+        search_tuple(search, words[at->closure]);
 }
 
 static void search_object(struct search *search, uint64_t object)
@@ -192,8 +195,7 @@ void python_qualify_name(const struct python_memory *memory,
     idmap_deinit(&search.queued);
     idmap_deinit(&search.kinds);
 
-    uint64_t digest = 0;
-    char *name = search.name ? python_copy_string(memory, search.name, &digest) : NULL;
+    char *name = search.name ? python_copy_string(memory, search.name) : NULL;
     if (name && qualifies(name, code->name)) {
         free(code->name);
         code->name = name;

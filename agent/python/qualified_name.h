@@ -1,4 +1,4 @@
-/* Qualified names on Python 3.10, where a function has one but its code does not. */
+/* Qualified names on Python 3.8 to 3.10, where a function has one but its code does not. */
 #pragma once
 
 #include "agent/python/objects.h"

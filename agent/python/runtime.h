@@ -5,7 +5,7 @@
 #include "common/elf_file.h"
 #include "common/text.h"
 
-#define PYTHON_SUPPORTED "3.10 to 3.13"
+#define PYTHON_SUPPORTED "3.8 to 3.15"
 
 struct python_runtime {
     uint32_t version; /* as PY_VERSION_HEX; the last two bytes are zero if they are not known */

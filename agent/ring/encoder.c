@@ -76,6 +76,12 @@ static uint32_t process_id(struct encoder *encoder, struct stack_process *proces
         put_text(encoder, process->name, sizeof(process->name));
         put_text(encoder, process->command, TEXT_MAX);
         put_number(encoder, process->python_version);
+        put_number(encoder, process->serial);
+        put_number(encoder, process->parent);
+        put_number(encoder, process->role);
+        put_number(encoder, (uint32_t)process->rank + 1);
+        put_number(encoder, (uint32_t)process->local_rank + 1);
+        put_text(encoder, process->problem, TEXT_MAX);
         process->ref = define(encoder, RING_RECORD_PROCESS);
     }
     return process->ref.id;
@@ -88,6 +94,7 @@ static uint32_t thread_id(struct encoder *encoder, struct stack_thread *thread)
         put_number(encoder, process);
         put_number(encoder, thread->tid);
         put_text(encoder, thread->name, sizeof(thread->name));
+        put_text(encoder, thread->python_name, TEXT_MAX);
         thread->ref = define(encoder, RING_RECORD_THREAD);
         thread->process_id = process;
         thread->trail.count = 0;
@@ -116,7 +123,7 @@ static uint32_t code_id(struct encoder *encoder, struct stack_code *code)
         put_text(encoder, code->name, TEXT_MAX);
         put_text(encoder, code->file, TEXT_MAX);
         put_number(encoder, code->first_line);
-        put_number(encoder, code->line_format);
+        put_number(encoder, fits ? code->line_format : 0);
         buffer_add_blob(&encoder->payload, fits ? code->lines : (struct span){0});
         code->ref = define(encoder, RING_RECORD_CODE);
     }
@@ -251,11 +258,17 @@ static void encode(struct encoder *encoder, const struct stack_sample *sample, s
     if (encoder->run.size)
         emit(encoder, RING_RECORD_NODES, &encoder->run);
 
+    uint32_t system_call = symbol_id(encoder, sample->system_call);
     put_number(encoder, thread);
     put_number(encoder, node);
     buffer_add_zigzag(&encoder->payload, (int64_t)(sample->time - encoder->last_time));
     put_number(encoder, sample->weight);
-    emit(encoder, RING_RECORD_SAMPLE, &encoder->payload);
+    put_number(encoder, sample->flags);
+    if (sample->type != RING_RECORD_SAMPLE) {
+        put_number(encoder, sample->state);
+        put_number(encoder, system_call);
+    }
+    emit(encoder, sample->type, &encoder->payload);
 }
 
 static void forget_definitions(struct encoder *encoder)
@@ -268,26 +281,34 @@ static void forget_definitions(struct encoder *encoder)
     idmap_clear(&encoder->nodes);
 }
 
+void encoder_start_chunk(struct encoder *encoder)
+{
+    if (!encoder->is_empty)
+        ring_writer_next_chunk(&encoder->writer);
+    forget_definitions(encoder);
+}
+
+struct encoder_place encoder_place(const struct encoder *encoder)
+{
+    return (struct encoder_place){encoder->writer.chunk_end, encoder->writer.head};
+}
+
 bool encoder_write(struct encoder *encoder, const struct stack_sample *sample)
 {
     size_t kept = sample->count;
-    if (!encoder->stamp) {
-        ring_writer_next_chunk(&encoder->writer);
-        forget_definitions(encoder);
-    }
+    if (!encoder->stamp)
+        encoder_start_chunk(encoder);
     /* This ends: with no frames left, a sample fits the smallest chunk. */
     encode(encoder, sample, kept);
     while (encoder->pending.size > ring_writer_room(&encoder->writer)) {
         if (encoder->is_empty)
             kept /= 2;
-        else
-            ring_writer_next_chunk(&encoder->writer);
-        forget_definitions(encoder);
+        encoder_start_chunk(encoder);
         encode(encoder, sample, kept);
     }
     ring_writer_append(&encoder->writer, buffer_span(&encoder->pending));
     encoder->is_empty = false;
     encoder->last_time = sample->time;
-    encoder->samples++;
+    encoder->samples += sample->type == RING_RECORD_SAMPLE;
     return kept == sample->count && kept && sample->frames[0].kind != RING_FRAME_TRUNCATED;
 }

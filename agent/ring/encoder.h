@@ -12,3 +12,13 @@ void encoder_destroy(struct encoder *encoder);
 /* Returns whether the stack was written as reaching its root. One too large for a whole chunk
  * keeps its innermost frames, under [truncated]. */
 bool encoder_write(struct encoder *encoder, const struct stack_sample *sample);
+
+/* Has everything defined anew from here on, in a new chunk. */
+void encoder_start_chunk(struct encoder *encoder);
+
+/* Stream positions. */
+struct encoder_place {
+    uint64_t chunk_end, head;
+};
+
+struct encoder_place encoder_place(const struct encoder *encoder);

@@ -24,6 +24,11 @@ struct stack_process {
     uint32_t python_version; /* as PY_VERSION_HEX, or zero */
     char name[16];
     char *command;
+    uint32_t serial; /* within the run; unlike the PID it is never used again */
+    uint32_t parent;
+    enum ring_role role;
+    int32_t rank, local_rank; /* negative for none */
+    char *problem;            /* why its stacks fall short, or NULL */
 };
 
 struct stack_trail {
@@ -36,7 +41,9 @@ struct stack_thread {
     struct stack_process *process;
     uint32_t tid;
     char name[16];
-    /* The encoder's notes. The owner frees `trail`. */
+    char *python_name; /* or NULL */
+    uint64_t python_name_due;
+    /* The encoder's notes. The owner frees `trail` too. */
     uint32_t process_id;
     ARRAY(struct stack_trail) trail; /* the last stack, most of which the next one will share */
 };
@@ -73,9 +80,15 @@ struct stack_frame {
     uint64_t start; /* native: of the function */
 };
 
+/* A sample, or one of the two records of wall time, which may have no stack. */
 struct stack_sample {
+    enum ring_record type;
     struct stack_thread *thread;
-    uint64_t time, weight;
+    uint64_t time;
+    uint64_t weight; /* of a status: how long the thread has been so */
+    uint8_t flags;   /* enum ring_thread_flag */
+    uint8_t state;   /* enum ring_thread_state; this and the next are not for samples */
+    const char *system_call;
     const struct stack_frame *frames; /* outermost first */
     size_t count;
 };

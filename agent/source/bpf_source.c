@@ -1,35 +1,25 @@
 #include "agent/source/bpf_source.h"
 
+#include "agent/source/bpf_programs.h"
 #include "agent/source/changes.h"
-#include "agent/source/kernel_version.h"
+#include "agent/source/pacer.h"
 #include "common/clock.h"
 
-#ifdef __clang_analyzer__
-/* The analyser assumes that no function from a system header frees anything. */
-#include <bpf/libbpf.h>
-void destroy_skeleton(struct bpf_object_skeleton *skeleton);
-#define bpf_object__destroy_skeleton destroy_skeleton
-#endif
-#include "cpu.skel.h"
-
 #include <bpf/bpf.h>
-#include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/utsname.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
-#define TYPICAL_RECORD (48 << 10)
-#define BUFFERED_TIME (250 * MILLISECOND) /* with every CPU in the job */
-#define BUFFER_MIN (8 << 20)
-#define BUFFER_MAX (256 << 20)
-#define DRAIN_TIME_MAX (200 * MILLISECOND)
+#define DRAIN_TIME_MAX (100 * MILLISECOND)
+#define SLOTS_SIZE (CAPTURE_SLOTS * sizeof(struct capture_slot))
 
 struct sampler {
-    struct cpu_bpf *programs;
-    struct ring_buffer *samples;
+    struct programs *programs;
+    struct ring_buffer *records;
     struct clocks clocks;
+    struct pacer pacer;
     struct changes changes;
+    void *slots;
     int urgent;
 
     const struct source_sink *sink; /* while draining */
@@ -37,81 +27,20 @@ struct sampler {
     unsigned drained;
 };
 
-__attribute__((format(printf, 2, 0))) static int
-on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-    return level != LIBBPF_DEBUG && getenv("PROF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
-}
-
-static int check_kernel(const struct source_options *options, struct error *error)
-{
-    struct utsname system;
-    uname(&system);
-    if (!options->was_named && kernel_can_freeze_on_user_reads(system.release, system.version))
-        return error_set(error,
-                         "on Linux %s, reading a job's memory from BPF can freeze the machine; "
-                         "upgrade it, or if your vendor has fixed that, pass --source bpf",
-                         system.release);
-    return 0;
-}
-
-static int explain_load_failure(int code, struct error *error)
-{
-    if (code == EPERM && geteuid() != 0)
-        return error_set(error, "cannot load BPF programs as user %u; run it with sudo", geteuid());
-    if (code == EPERM || code == ENOSYS)
-        return error_set(error,
-                         "cannot load BPF programs: %s; a container needs CAP_BPF and CAP_PERFMON, "
-                         "and the bpf system call allowed by seccomp",
-                         strerror(code));
-    if (access(BTF_PATH, R_OK) < 0)
-        return error_set(error, "cannot load BPF programs without " BTF_PATH
-                                "; the kernel needs CONFIG_DEBUG_INFO_BTF, and /sys mounted");
-    return error_set(error,
-                     "the kernel rejected the BPF programs: %s; they need Linux 5.15 or later, and "
-                     "PROF_DEBUG=1 shows the log",
-                     strerror(code));
-}
-
-static uint32_t buffer_size(uint64_t period)
-{
-    uint64_t wanted = sysconf(_SC_NPROCESSORS_ONLN) * (BUFFERED_TIME / period + 1) * TYPICAL_RECORD;
-    uint32_t size = BUFFER_MIN;
-    while (size < wanted && size < BUFFER_MAX)
-        size *= 2;
-    return size;
-}
-
-static int run_once(const struct bpf_program *program)
-{
-    LIBBPF_OPTS(bpf_test_run_opts, run);
-    int result = bpf_prog_test_run_opts(bpf_program__fd(program), &run);
-    return result < 0 ? result : run.retval ? -EINVAL : 0;
-}
-
-static int load(struct sampler *sampler, uint64_t period, struct error *error)
-{
-    libbpf_set_print(on_libbpf_message);
-    struct cpu_bpf *programs = sampler->programs = cpu_bpf__open();
-    if (!programs)
-        return explain_load_failure(errno, error);
-    uint32_t size = buffer_size(period);
-    bpf_map__set_max_entries(programs->maps.samples, size);
-    programs->rodata->wake_at_bytes = size / 4;
-    int result = cpu_bpf__load(programs);
-    if (result == 0)
-        result = run_once(programs->progs.meet_agent);
-    return result < 0 ? explain_load_failure(-result, error) : 0;
-}
-
-static int on_sample(void *context, void *data, size_t size)
+static int on_record(void *context, void *data, size_t size)
 {
     (void)size;
     struct sampler *sampler = context;
-    const struct capture_sample *sample = data;
-    changes_deliver(&sampler->changes, &sampler->clocks, sample->time, sampler->sink);
-    sampler->sink->sample(sampler->sink->context, sample);
-    /* libbpf goes on for as long as there are samples; an error is the way to get a turn. */
+    const struct source_sink *sink = sampler->sink;
+    const struct capture_record *record = data;
+    changes_deliver(&sampler->changes, &sampler->clocks, record->time, sink);
+    if (record->kind == CAPTURE_SAMPLE) {
+        pacer_count(&sampler->pacer, ((const struct capture_sample *)data)->cost);
+        sink->sample(sink->context, data);
+    } else if (record->kind == CAPTURE_CODE) {
+        sink->code(sink->context, data);
+    }
+    /* libbpf goes on for as long as there are records; an error is the way to get a turn. */
     return ++sampler->drained % 64 == 0 && clock_now() > sampler->drain_deadline ? -EAGAIN : 0;
 }
 
@@ -121,25 +50,33 @@ static bool watch_fd(const struct sampler *sampler, int fd)
                      &(struct epoll_event){.events = EPOLLIN}) == 0;
 }
 
-static int connect_buffers(struct sampler *sampler, struct error *error)
+static int connect_buffers(struct sampler *sampler, bool keeps_wall_time, struct error *error)
 {
-    int samples = bpf_map__fd(sampler->programs->maps.samples);
-    sampler->samples = ring_buffer__new(samples, on_sample, sampler, NULL);
-    sampler->urgent = sampler->samples ? epoll_create1(EPOLL_CLOEXEC) : -1;
-    bool connected = sampler->urgent >= 0 && watch_fd(sampler, samples);
+    int records = bpf_map__fd(sampler->programs->maps.records);
+    sampler->records = ring_buffer__new(records, on_record, sampler, NULL);
+    sampler->urgent = sampler->records ? epoll_create1(EPOLL_CLOEXEC) : -1;
+    bool connected = sampler->urgent >= 0 && watch_fd(sampler, records);
     array_each (clock, &sampler->clocks.each)
         connected = connected && watch_fd(sampler, clock->fd);
-    return connected ? 0 : error_set(error, "cannot read the BPF buffer: %s", strerror(errno));
+    if (connected && keeps_wall_time) {
+        void *slots = mmap(NULL, SLOTS_SIZE, PROT_READ, MAP_SHARED,
+                           bpf_map__fd(sampler->programs->maps.slots), 0);
+        connected = slots != MAP_FAILED;
+        sampler->slots = connected ? slots : NULL;
+    }
+    return connected ? 0 : error_set(error, "cannot read the BPF buffers: %s", strerror(errno));
 }
 
 static void sampler_close(void *self)
 {
     struct sampler *sampler = self;
     close_indirect(&sampler->urgent);
+    if (sampler->slots)
+        munmap(sampler->slots, SLOTS_SIZE);
     clocks_deinit(&sampler->clocks);
     changes_deinit(&sampler->changes);
-    ring_buffer__free(sampler->samples);
-    cpu_bpf__destroy(sampler->programs);
+    ring_buffer__free(sampler->records);
+    programs__destroy(sampler->programs);
     free(sampler);
 }
 
@@ -147,19 +84,23 @@ static void *sampler_open(const struct source_options *options, struct error *er
 {
     struct sampler *sampler = alloc_zeroed(sizeof(*sampler));
     sampler->urgent = -1;
-    if (check_kernel(options, error) < 0 || load(sampler, options->period, error) < 0 ||
-        clocks_init(&sampler->clocks, options->period,
-                    bpf_program__fd(sampler->programs->progs.on_tick), error) < 0 ||
-        connect_buffers(sampler, error) < 0) {
+    sampler->pacer = (struct pacer){.wanted = options->period, .period = options->period};
+    struct programs *programs = sampler->programs = bpf_programs_load(options, error);
+    if (!programs ||
+        clocks_init(&sampler->clocks, options->period, bpf_program__fd(programs->progs.on_tick),
+                    &programs->bss->sample_weight, error) < 0 ||
+        connect_buffers(sampler, options->keeps_wall_time, error) < 0) {
         sampler_close(sampler);
         return NULL;
     }
     return sampler;
 }
 
-static void sampler_start(void *self)
+static int sampler_start(void *self, struct error *error)
 {
-    clocks_start(&((struct sampler *)self)->clocks);
+    struct sampler *sampler = self;
+    clocks_start(&sampler->clocks);
+    return bpf_programs_attach(sampler->programs, error);
 }
 
 static void sampler_stop(void *self)
@@ -167,25 +108,63 @@ static void sampler_stop(void *self)
     clocks_stop(&((struct sampler *)self)->clocks);
 }
 
+static struct programs *programs_of(void *self)
+{
+    return ((struct sampler *)self)->programs;
+}
+
+static int targets_of(void *self)
+{
+    return bpf_map__fd(programs_of(self)->maps.targets);
+}
+
 static bool sampler_watch(void *self, pid_t pid, const struct capture_target *target)
 {
-    const struct sampler *sampler = self;
-    return bpf_map_update_elem(bpf_map__fd(sampler->programs->maps.targets), &pid, target,
-                               BPF_ANY) == 0;
+    return bpf_map_update_elem(targets_of(self), &pid, target, BPF_ANY) == 0;
+}
+
+static void sampler_rewatch(void *self, pid_t pid, const struct capture_target *target)
+{
+    bpf_map_update_elem(targets_of(self), &pid, target, BPF_EXIST);
 }
 
 static void sampler_unwatch(void *self, pid_t pid)
 {
-    const struct sampler *sampler = self;
-    bpf_map_delete_elem(bpf_map__fd(sampler->programs->maps.targets), &pid);
+    bpf_map_delete_elem(targets_of(self), &pid);
+}
+
+static bool sampler_is_watched(void *self, pid_t pid)
+{
+    struct capture_target target;
+    return bpf_map_lookup_elem(targets_of(self), &pid, &target) == 0;
 }
 
 static void sampler_teach_thread_state(void *self, const struct capture_thread *thread,
                                        uint64_t state)
 {
-    const struct sampler *sampler = self;
-    bpf_map_update_elem(bpf_map__fd(sampler->programs->maps.python_threads), thread, &state,
+    bpf_map_update_elem(bpf_map__fd(programs_of(self)->maps.python_threads), thread, &state,
                         BPF_ANY);
+}
+
+static struct source_slots sampler_slots(void *self)
+{
+    return (struct source_slots){&programs_of(self)->bss->slot_index,
+                                 ((struct sampler *)self)->slots};
+}
+
+static void sampler_adopt_threads(void *self)
+{
+    const struct bpf_link *iterator = programs_of(self)->links.adopt_thread;
+    AUTO_CLOSE int fd = iterator ? bpf_iter_create(bpf_link__fd(iterator)) : -1;
+    /* It prints nothing; reading is what drives it. */
+    char none;
+    while (fd >= 0 && read(fd, &none, 1) < 0 && errno == EAGAIN)
+        continue;
+}
+
+static void sampler_release_slot(void *self, uint32_t number)
+{
+    bpf_map_update_elem(bpf_map__fd(programs_of(self)->maps.free_slots), NULL, &number, BPF_ANY);
 }
 
 static int sampler_urgent_fd(void *self)
@@ -197,27 +176,35 @@ static bool sampler_drain(void *self, const struct source_sink *sink)
 {
     struct sampler *sampler = self;
     uint64_t began = clock_now();
+    if (pacer_decide(&sampler->pacer))
+        clocks_set_period(&sampler->clocks, sampler->pacer.period);
     clocks_vary(&sampler->clocks);
     sampler->sink = sink;
     sampler->drain_deadline = began + DRAIN_TIME_MAX;
-    if (ring_buffer__consume(sampler->samples) < 0)
+    if (ring_buffer__consume(sampler->records) < 0)
         return false;
     changes_deliver(&sampler->changes, &sampler->clocks, began, sink);
     return true;
 }
 
-static uint64_t sampler_dropped(void *self)
+static struct source_counts sampler_counts(void *self)
 {
-    return __atomic_load_n(&((struct sampler *)self)->programs->bss->dropped, __ATOMIC_RELAXED);
+    const volatile struct programs__bss *shared = programs_of(self)->bss;
+    return (struct source_counts){
+        .dropped = shared->dropped,
+        .untracked = shared->children_refused + shared->slot_index.refused,
+        .period = ((struct sampler *)self)->pacer.period,
+    };
 }
 
 static struct symbol sampler_find_kernel_symbol(void *self, uint64_t address, uint64_t floor)
 {
     (void)floor;
-    const struct cpu_bpf *programs = ((struct sampler *)self)->programs;
+    const struct programs *programs = programs_of(self);
     programs->bss->symbol_address = address;
     char *text = programs->bss->symbol_text;
-    char *plus = run_once(programs->progs.name_kernel_address) == 0 ? strchr(text, '+') : NULL;
+    char *plus =
+        bpf_program_run(programs->progs.name_kernel_address) == 0 ? strchr(text, '+') : NULL;
     if (!plus)
         return (struct symbol){0};
     *plus = '\0';
@@ -231,10 +218,15 @@ const struct source_type bpf_source = {
     .start = sampler_start,
     .stop = sampler_stop,
     .watch = sampler_watch,
+    .rewatch = sampler_rewatch,
     .unwatch = sampler_unwatch,
+    .is_watched = sampler_is_watched,
     .teach_thread_state = sampler_teach_thread_state,
+    .slots = sampler_slots,
+    .adopt_threads = sampler_adopt_threads,
+    .release_slot = sampler_release_slot,
     .urgent_fd = sampler_urgent_fd,
     .drain = sampler_drain,
-    .dropped = sampler_dropped,
+    .counts = sampler_counts,
     .find_kernel_symbol = sampler_find_kernel_symbol,
 };

@@ -11,7 +11,17 @@ static void parse(struct changes *changes, const struct perf_event_header *heade
     struct cursor cursor = cursor_over(body);
     struct change change = {.time = span_uint(body, body.size - 8, 8)};
     change.pid = (pid_t)cursor_uint(&cursor, 4);
-    cursor_take(&cursor, 4); /* the thread */
+    pid_t second = (pid_t)cursor_uint(&cursor, 4); /* the parent here; elsewhere the thread */
+    if (header->type == PERF_RECORD_EXIT || header->type == PERF_RECORD_FORK) {
+        pid_t thread = (pid_t)cursor_uint(&cursor, 4);
+        if (header->type == PERF_RECORD_EXIT)
+            array_push(&changes->waiting,
+                       (struct change){CHANGE_THREAD_EXIT, change.time, change.pid, thread, {0}});
+        else if (thread == change.pid)
+            array_push(&changes->waiting,
+                       (struct change){CHANGE_FORK, change.time, second, change.pid, {0}});
+        return;
+    }
     if (header->type == PERF_RECORD_MMAP2) {
         change.kind = CHANGE_MAP;
         change.mapping.start = cursor_uint(&cursor, 8);
@@ -75,11 +85,16 @@ static void gather(struct changes *changes, const struct clocks *clocks)
 {
     size_t before = changes->waiting.count;
     changes->gathered_until = clock_now();
-    bool whole = true;
-    array_each (clock, &clocks->each)
-        whole &= gather_from(changes, clock->buffer);
-    if (!whole)
-        array_push(&changes->waiting, (struct change){.kind = CHANGE_UNKNOWN, .time = clock_now()});
+    array_each (clock, &clocks->each) {
+        size_t count = changes->waiting.count;
+        if (gather_from(changes, clock->buffer))
+            continue;
+        /* What is missing comes after the last note that the buffer held. */
+        bool held_one = changes->waiting.count > count;
+        uint64_t time = held_one ? changes->waiting.items[changes->waiting.count - 1].time + 1
+                                 : changes->gathered_until;
+        array_push(&changes->waiting, (struct change){.kind = CHANGE_UNKNOWN, .time = time});
+    }
     if (changes->waiting.count > before)
         array_sort(&changes->waiting, latest_first);
 }

@@ -1,6 +1,6 @@
-/* The kernel's notes of new executable mappings and of execs, gathered from every CPU and put in
- * order. With them a sample is unwound against the code of its own instant, however late we come
- * to it. Zero-initialise one to start. */
+/* The kernel's notes of new executable mappings, execs, forks and exits, gathered from every CPU
+ * and put in order. With them a sample is unwound against the code of its own instant, however late
+ * we come to it. Zero-initialise one to start. */
 #pragma once
 
 #include "agent/source/clocks.h"

@@ -56,6 +56,7 @@ static int open_event(int cpu, uint64_t period)
         .mmap2 = 1,
         .comm = 1,
         .comm_exec = 1,
+        .task = 1,
         .sample_id_all = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
@@ -86,9 +87,10 @@ static int add_clock(struct clocks *clocks, int cpu, int program_fd, struct erro
     return error_set(error, "cannot sample CPU %d: %s%s", cpu, strerror(errno), advice);
 }
 
-int clocks_init(struct clocks *clocks, uint64_t period, int program_fd, struct error *error)
+int clocks_init(struct clocks *clocks, uint64_t period, int program_fd, uint32_t *weight,
+                struct error *error)
 {
-    *clocks = (struct clocks){.period = period};
+    *clocks = (struct clocks){.period = period, .weight = weight};
     uint64_t seed = clock_now();
     memcpy(clocks->random, &seed, sizeof(clocks->random));
     if (check_rate(period, error) < 0)
@@ -129,6 +131,7 @@ static void swing(struct clocks *clocks)
     double ticks = (double)length / (double)clocks->period * (1 + clocks->skew) + 0.5;
     uint64_t period = (uint64_t)((double)length / ticks);
     tell_all(clocks, PERF_EVENT_IOC_PERIOD, &period);
+    *clocks->weight = (uint32_t)((double)clocks->period / (1 + clocks->skew));
     clocks->next_change = clock_now() + length;
 }
 
@@ -136,6 +139,13 @@ void clocks_start(struct clocks *clocks)
 {
     swing(clocks);
     tell_all(clocks, PERF_EVENT_IOC_ENABLE, NULL);
+}
+
+void clocks_set_period(struct clocks *clocks, uint64_t period)
+{
+    clocks->period = period;
+    if (clocks->next_change)
+        swing(clocks);
 }
 
 void clocks_stop(struct clocks *clocks)

@@ -1,5 +1,5 @@
 /* One perf CPU-clock event per CPU. Each drives the BPF program, and its buffer receives the
- * kernel's notes of new mappings and execs. */
+ * kernel's notes of new mappings, execs, forks and exits. */
 #pragma once
 
 #include "common/alloc.h"
@@ -16,17 +16,20 @@ struct cpu_clock {
 
 struct clocks {
     ARRAY(struct cpu_clock) each;
-    uint64_t period;
+    uint64_t period;      /* the mean, which may be changed */
+    uint32_t *weight;     /* kept at what a tick stands for now */
     uint64_t next_change; /* zero while stopped */
     double skew;          /* of the rate, for now */
     unsigned short random[3];
 };
 
 /* They start stopped. Deinit them after a failure too. */
-int clocks_init(struct clocks *clocks, uint64_t period, int program_fd, struct error *error);
+int clocks_init(struct clocks *clocks, uint64_t period, int program_fd, uint32_t *weight,
+                struct error *error);
 void clocks_deinit(struct clocks *clocks);
 
 void clocks_start(struct clocks *clocks);
+void clocks_set_period(struct clocks *clocks, uint64_t period);
 void clocks_stop(struct clocks *clocks);
 
 /* Call this often. A fixed period would see a job with the same period always at the same point,

@@ -11,10 +11,10 @@ static const struct source_choice sources[] = {
 
 const struct choices source_choices = CHOICES("source", sources);
 
-int source_init(struct source *source, const struct source_type *wanted, uint64_t period,
-                struct error *error)
+int source_init(struct source *source, const struct source_type *wanted,
+                struct source_options options, struct error *error)
 {
-    struct source_options options = {.period = period, .was_named = wanted != NULL};
+    options.was_named = wanted != NULL;
     *source = (struct source){0};
     for (size_t i = 0; i < COUNT_OF(sources) && !source->self; i++) {
         const struct source_type *type = sources[i].type;

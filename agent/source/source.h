@@ -10,6 +10,8 @@
 enum change_kind {
     CHANGE_MAP,
     CHANGE_EXEC,
+    CHANGE_FORK, /* of a process, not of a thread */
+    CHANGE_THREAD_EXIT,
     CHANGE_UNKNOWN, /* changes were missed, in any process */
 };
 
@@ -17,6 +19,7 @@ struct change {
     enum change_kind kind;
     uint64_t time;
     pid_t pid;
+    pid_t other;                 /* the child of a fork, or the thread that exits */
     struct code_mapping mapping; /* for an exec, only `path`: the new name of the process */
 };
 
@@ -24,12 +27,26 @@ struct change {
 struct source_sink {
     void *context;
     void (*change)(void *context, const struct change *change);
+    void (*code)(void *context, const struct capture_code *code);
     void (*sample)(void *context, const struct capture_sample *sample);
 };
 
 struct source_options {
     uint64_t period;
+    bool keeps_wall_time, follows_children;
     bool was_named; /* by the user, who then accepts its risks */
+};
+
+/* Shared with the source, which goes on writing. */
+struct source_slots {
+    struct capture_slot_index *index;
+    const struct capture_slot *slots;
+};
+
+struct source_counts {
+    uint64_t dropped;   /* samples */
+    uint64_t untracked; /* threads and processes */
+    uint64_t period;    /* longer than was asked for while samples cost the job too much */
 };
 
 struct source_type {
@@ -38,17 +55,26 @@ struct source_type {
     void (*close)(void *self);
 
     /* Changes are reported from `start` on, and samples only of processes that are watched. */
-    void (*start)(void *self);
+    int (*start)(void *self, struct error *error);
     void (*stop)(void *self);
+    /* A process is watched until it ends, and so are its children if they are followed. */
     bool (*watch)(void *self, pid_t pid, const struct capture_target *target);
+    void (*rewatch)(void *self, pid_t pid,
+                    const struct capture_target *target); /* if it still is */
     void (*unwatch)(void *self, pid_t pid);
+    bool (*is_watched)(void *self, pid_t pid);
     void (*teach_thread_state)(void *self, const struct capture_thread *thread, uint64_t state);
+
+    /* Wall time. Threads that existed when their process was watched must be adopted. */
+    struct source_slots (*slots)(void *self);
+    void (*adopt_threads)(void *self);
+    void (*release_slot)(void *self, uint32_t number);
 
     /* Readable when `drain` should not wait for its usual time. */
     int (*urgent_fd)(void *self);
     /* Returns whether it got through all there was; it takes a bounded time. */
     bool (*drain)(void *self, const struct source_sink *sink);
-    uint64_t (*dropped)(void *self);
+    struct source_counts (*counts)(void *self);
     /* The name lasts until the next call. */
     struct symbol (*find_kernel_symbol)(void *self, uint64_t address, uint64_t floor);
 };
@@ -66,6 +92,6 @@ struct source_choice {
 extern const struct choices source_choices;
 
 /* `wanted` may be NULL, as for "auto". */
-int source_init(struct source *source, const struct source_type *wanted, uint64_t period,
-                struct error *error);
+int source_init(struct source *source, const struct source_type *wanted,
+                struct source_options options, struct error *error);
 void source_deinit(struct source *source);

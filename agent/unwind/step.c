@@ -30,7 +30,7 @@ bool position_locate(const struct unwind_input *input, struct position *position
     if (!mapping)
         return false;
     if (!mapping->module->elf)
-        module_verify(mapping->module, input->space->round);
+        module_verify(mapping->module, input->space->pid, input->space->round);
     position->module = mapping->module;
     position->bias = mapping->bias;
     position->address = address - mapping->bias;

@@ -135,5 +135,5 @@ void unwind(const struct unwind_input *input, struct native_stack *stack)
     stack->count = 0;
     stack->reaches_root = walk(input, &position, stack) ||
                           position_is_about_to_be_root(&position) ||
-                          resume(input, &position.registers, stack);
+                          (!input->may_span_stacks && resume(input, &position.registers, stack));
 }

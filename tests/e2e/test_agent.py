@@ -45,14 +45,14 @@ def test_it_says_what_it_attached_to_how_to_look_and_how_it_went(lab):
 def test_samples_add_up_to_the_cpu_time_that_the_kernel_charged(lab):
     job = lab.job(*SPINNER)
     job.send_signal(signal.SIGSTOP)
-    agent = lab.attach(job, "-F", 999)
+    agent = lab.attach(job, "-F", 999, "-e", "cpu")
     before = cpu_ticks(job.pid)
     job.send_signal(signal.SIGCONT)
     lab.gather(3000)
     job.send_signal(signal.SIGSTOP)
     lab.stop(agent)
     charged = (cpu_ticks(job.pid) - before) / os.sysconf("SC_CLK_TCK")
-    assert lab.report("top", "--mode", "cpu")["seconds"] == pytest.approx(charged, rel=0.1)
+    assert lab.report("top", "--mode", "cpu")["seconds"] == pytest.approx(charged, rel=0.05)
 
 
 def test_it_ends_when_the_last_process_does(lab):
@@ -114,7 +114,7 @@ def test_killing_the_agent_leaves_the_job_running_and_the_ring_readable(lab):
     agent.kill()
     agent.wait()
     assert lab.health()["state"] == "crashed"
-    assert sum(s.count for s in lab.stacks() if "spin" in s.frames) >= 500
+    assert lab.health()["samples"] >= 500 and any("spin" in s.frames for s in lab.stacks())
     ticks = cpu_ticks(job.pid)
     wait_for(lambda: cpu_ticks(job.pid) > ticks, "the job to go on")
 
@@ -162,6 +162,7 @@ def test_a_terminal_gets_one_status_line(lab, terminal):
         ("-p 1 --delay -1", "not a time"),
         ("-p 1 -e cpu,nope", "unknown event 'nope'; choose from: cpu"),
         ("-p 1 --source nope", "choose from: auto, bpf"),
+        ("--cgroup / -- true", "either"),
         ("-p 1 -n ../up", "cannot name a ring"),
         ("-p 1 --ring-size 1K", "from 64 KiB"),
     ],

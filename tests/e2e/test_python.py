@@ -1,10 +1,24 @@
 """Python frames: their names, their lines, and their order among native ones."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-from harness import AGENT, JOBS, SOURCES, is_python, python_in, read_line, share
+from harness import (
+    AGENT,
+    BUILD,
+    JOBS,
+    PYTHONS,
+    SOURCES,
+    VIEWER,
+    frame_at,
+    is_python,
+    python_in,
+    read_line,
+    share,
+    wait_for,
+)
 
 CASES = SOURCES / "python_cases.py"
 EVALUATOR = "_PyEval_EvalFrameDefault"
@@ -12,15 +26,13 @@ EVALUATOR = "_PyEval_EvalFrameDefault"
 pytestmark = pytest.mark.usefixtures("sanitized")
 
 
-@pytest.fixture(params=["python3.10", "python3.11", "python3.12", "python3.13", "torch-conda"])
+@pytest.fixture(params=PYTHONS)
 def python(request):
     return python_in(request.param)
 
 
 def at(name, mark):
-    lines = CASES.read_text().splitlines()
-    (number,) = (n for n, line in enumerate(lines, 1) if re.search(rf"# @{mark}\b", line))
-    return f"{name} (python_cases.py:{number})"
+    return frame_at(name, CASES, mark)
 
 
 def functions(frames):
@@ -48,21 +60,7 @@ def test_frames_have_qualified_names_and_lines(lab, python):
 
 
 def test_a_command_has_python_frames_too(lab, python):
-    agent = lab.start(
-        AGENT,
-        "-F",
-        999,
-        "--",
-        "sh",
-        "-c",
-        'exec "$@"',
-        "sh",
-        python,
-        CASES,
-        "known",
-        start_new_session=True,
-    )
-    lab.groups.append(agent.pid)
+    agent = lab.start(AGENT, "-F", 999, "--", "sh", "-c", 'exec "$@"', "sh", python, CASES, "known")
     assert read_line(agent.stdout) == "ready"
     lab.gather(300)
     assert any(s.python == KNOWN and s.process.startswith("python") for s in lab.stacks())
@@ -91,9 +89,11 @@ def test_throw_through_yield_from_keeps_the_order(lab, python):
     spinning = [s for s in stacks if functions(s.python)[-1:] == ["spin"]]
     assert share(stacks, lambda s: s in spinning) > 0.8
     for stack in spinning:
-        assert functions(stack.python) == ["<module>", "throw", "delegator", "catcher", "spin"]
         names = functions(stack.frames)
         assert names[names.index("catcher") - 1] == EVALUATOR
+        if "3.8" in str(python):  # which leaves the generator that is passed through unlinked
+            continue
+        assert functions(stack.python) == ["<module>", "throw", "delegator", "catcher", "spin"]
         assert names[names.index("delegator") - 1] == "throw"
 
 
@@ -127,6 +127,91 @@ def test_a_thread_beyond_the_first_64_states_has_its_frames(lab, python):
     assert share(stacks, lambda s: functions(s.python) == ["<module>", "crowd", "spin"]) > 0.95
 
 
+def test_a_wrapper_never_takes_the_name_that_wraps_gave_another(lab, python):
+    for stack in lab.profile(lab.job(python, CASES, "wrapped"), 100):
+        assert not stack.has("NeverUsed") and stack.has("Used.__init__")
+
+
+def test_a_coroutine_runs_under_the_one_that_awaits_it(lab, python):
+    stacks = lab.profile(lab.job(python, CASES, "coroutines"), 300)
+    awaited = [at("outer_task", "await"), at("inner_task", "task"), at("spin", "spin")]
+    assert share(stacks, lambda s: s.python[-3:] == awaited and s.has("run_forever")) > 0.8
+
+
+def test_a_waiting_thread_has_its_lines_and_its_name(lab, python):
+    lab.attach(lab.job(python, CASES, "stuck"))
+    names = {"plain", "with a dict", "précis, and longer than 15 bytes"}
+
+    def stuck_threads():
+        rows = lab.report("stacks")["rows"]
+        stuck = [row for row in rows if at("Stuck.run", "stuck") in row["frames"]]
+        return {thread["name"] for row in stuck for thread in row["threads"]}
+
+    wait_for(lambda: stuck_threads() == names, lambda: lab.view("--print", "stacks"))
+
+
+def test_the_layout_is_that_of_the_version_s_own_headers(lab, python):
+    where = (
+        "import sysconfig as s; print(s.get_path('include')); print(open('/proc/self/maps').read())"
+    )
+    include, maps = lab.run(python, "-c", where).stdout.split("\n", 1)
+    files = re.findall(r"r-xp.* (/.*/(?:libpython|python)[^/]*)$", maps, re.MULTILINE)
+    ours = dict(map(str.split, lab.run(BUILD / "tools/print_layout", *files).stdout.splitlines()))
+
+    program = lab.folder / "headers"
+    folders = [f"-I{include}/{below}" for below in ("", "internal", "internal/mimalloc")]
+    built = lab.run("cc", "-xc", *folders, SOURCES / "python_headers.c.in", "-o", program)
+    assert built.returncode == 0, built.stderr
+    theirs = dict(map(str.split, lab.run(program).stdout.splitlines()))
+    assert len(theirs) > 20 and ours == {**dict.fromkeys(ours, "0"), **theirs}
+
+
+@pytest.mark.slow
+def test_a_stripped_program_that_embeds_python_keeps_its_own_frames(lab):
+    config = lab.run("/usr/bin/python3-config", "--includes", "--configdir").stdout.split()
+    (archive,) = Path(config.pop()).glob("libpython*[0-9].a")
+    source, program = lab.folder / "host.c", lab.folder / "host"
+    source.write_text(
+        "#include <Python.h>\nint main(int n, char **v) { return Py_BytesMain(n, v); }"
+    )
+    libraries = ["-lm", "-lz", "-lexpat"]
+    built = lab.run(
+        "cc", "-no-pie", "-s", "-Wl,-E", *config, source, archive, *libraries, "-o", program
+    )
+    assert built.returncode == 0, built.stderr
+    stacks = lab.profile(lab.job(program, CASES, "known", env={"PYTHONHOME": "/usr"}), 500)
+    assert share(stacks, lambda s: s.python == KNOWN and "main" in s.frames) > 0.9
+
+
+def test_a_second_mapping_of_the_interpreter_is_not_taken_for_it(lab):
+    stacks = lab.profile(lab.job(python_in("python3.11"), CASES, "mapped_twice"), 500)
+    assert share(stacks, lambda s: s.python[-6:] == KNOWN[-6:]) > 0.9
+
+
+def test_code_that_is_first_run_after_the_main_thread_has_exited_is_named(lab):
+    job = lab.job(python_in("python3.10"), CASES, "leaderless")
+    lab.attach(job, "-F", 999)
+    job.stdin.write(b"\n")
+    job.stdin.flush()
+    lab.gather(300)
+    assert share(lab.stacks(), lambda s: s.python[-6:] == KNOWN[-6:]) > 0.8
+
+
+@pytest.mark.slow
+def test_jit_code_is_named_from_a_perf_map(lab):
+    job = lab.job(python_in("conda3.12"), "-X", "perf", CASES, "known")
+    stacks = lab.profile(job, 300)
+    Path(f"/tmp/perf-{job.pid}.map").unlink()
+    assert share(stacks, lambda s: s.has("py::Model.forward:") and s.python == KNOWN) > 0.9
+
+
+def test_the_rate_drops_when_samples_would_cost_the_job_too_much(lab):
+    job = lab.job(python_in("python3.11"), CASES, "sandwich", JOBS / "libfirst.so", 300)
+    agent = lab.attach(job, "-F", 9999)
+    assert "lowered the rate" in read_line(agent.stderr)
+    assert lab.health()["rate"] < 5000
+
+
 def test_an_unsupported_python_is_named_and_keeps_native_stacks(lab):
     agent = lab.start(AGENT, "-F", 999, "-p", lab.job(python_in("python3.7"), CASES, "known").pid)
     assert re.search(
@@ -134,6 +219,7 @@ def test_an_unsupported_python_is_named_and_keeps_native_stacks(lab):
     )
     lab.gather(100)
     assert share(lab.stacks(), lambda s: EVALUATOR in s.frames and not s.python) > 0.9
+    assert "runs Python 3.7 (native stacks only" in lab.run(VIEWER).stderr
 
 
 def test_awkward_names_stay_text_in_every_output(lab):

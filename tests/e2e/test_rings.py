@@ -48,6 +48,12 @@ def test_three_ended_rings_stay_and_clean_removes_only_those(lab):
     assert listed(lab) == [("live", "live")]
 
 
+def test_a_mistyped_command_leaves_the_earlier_ring_of_its_name(lab):
+    record(lab, "kept").check_returncode()
+    assert lab.run(AGENT, "-n", "kept", "--", "no-such-program").returncode == 1
+    assert listed(lab) == [("kept", "finished")]
+
+
 def test_a_ring_is_found_by_name_pid_path_or_as_the_newest(lab):
     record(lab, "older").check_returncode()
     job = lab.job(*SPINNER)
@@ -68,7 +74,7 @@ def test_what_is_not_a_ring_is_never_replaced(lab, obstacle):
 
 
 def test_a_ring_that_has_wrapped_accounts_for_every_sample(lab):
-    agent = lab.attach(lab.job(*SPINNER), "--ring-size", "64K", "-F", 9999)
+    agent = lab.attach(lab.job(*SPINNER), "--ring-size", "64K", "-F", 9999, "-e", "cpu")
     wait_for(lambda: lab.health()["overwritten"], "the ring to wrap")
     summary = lab.stop(agent)
     health = lab.health()
@@ -129,5 +135,5 @@ def test_a_ring_of_each_format_version_still_opens(lab):
     rings = sorted((ROOT / "tests/formats").glob("*.ring"))
     assert rings
     for ring in rings:
-        folded = lab.view(ring, "--mode", "cpu", "--all-frames", "-f", "folded")
+        folded = lab.view(ring, "--all-frames", "-f", "folded")
         assert folded == ring.with_suffix(".folded").read_text()

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import JOBS, VIEWER, read_line, share
+from harness import JOBS, VIEWER, read_line, share, wait_for
 
 pytestmark = pytest.mark.usefixtures("sanitized")
 
@@ -33,7 +33,7 @@ def library(lab):
 
 def test_libraries_swapped_at_one_address_after_attach_keep_their_names(lab):
     job = lab.job(JOBS / "native", "swap", JOBS / "libfirst.so", JOBS / "libsecond.so")
-    agent = lab.attach(job, "-F", 1999)
+    agent = lab.attach(job, "-F", 1999, "-e", "cpu")
     first = load_next(job)
     lab.gather(300)
     assert load_next(job) == first
@@ -73,6 +73,16 @@ def test_a_library_replaced_before_attach_is_named_from_the_mapped_file(lab, lib
         shutil.copy(JOBS / "libsecond.so", library)
 
     assert share(profile_library(lab, library, replace), is_named) > 0.9
+
+
+def test_a_library_replaced_during_the_run_keeps_its_names(lab, library):
+    job = lab.job(JOBS / "native", "swap", library)
+    load_next(job)
+    lab.attach(job, "-F", 999)
+    lab.gather(100)
+    library.unlink()
+    shutil.copy(JOBS / "libsecond.so", library)
+    wait_for(lambda: share(lab.stacks(), is_named) > 0.9, "the names to come through the ring")
 
 
 def test_a_library_replaced_after_the_run_is_not_believed(lab, library):

@@ -89,6 +89,12 @@ def test_a_handler_on_its_own_stack_is_truncated(lab):
     assert share(stacks, lambda s: ours(s) == ["[truncated]", "on_signal", "bare_plain"]) > 0.5
 
 
+def test_a_fibre_is_never_given_its_neighbour_s_stack(lab):
+    stacks = lab.profile(lab.job(JOBS / "chains", "fibre"), 300)
+    inside = [s for s in stacks if "in_fibre" in s.frames]
+    assert inside and all(s.frames[0] == "[truncated]" and not s.has("neighbour") for s in inside)
+
+
 def test_the_vdso_and_plt_unwind(lab):
     stacks, chain = profile(lab, "vdso")
     assert all(ours(s) in (chain, ["main"]) for s in stacks)

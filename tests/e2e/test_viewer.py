@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("sanitized")
 @pytest.fixture
 def job(lab):
     job = lab.job(JOBS / "chains", "split")
-    lab.attach(job, "-F", 999, "-n", "split")
+    lab.attach(job, "-F", 999, "-n", "split", "-e", "cpu")
     lab.gather(300)
     return job
 
@@ -92,6 +92,32 @@ def test_help_resizing_and_the_end_of_the_job(lab, job, terminal):
     assert "sixty" in terminal.wait_for("job ended")
 
 
+def test_threads_and_stacks_filter_and_the_mode_switches(lab, terminal):
+    lab.attach(lab.job(JOBS / "waits", "crowd", 50, env={"RANK": "3"}), "-F", 499)
+    terminal.enter(lab.viewer_program)
+    terminal.wait_for(r"wall time, 50 parked threads folded(.|\n)*compute")
+    terminal.press("4")
+    terminal.wait_for(r"1 thread .*\n  waits \(\d+, rank 3\): main thread\n(.*\n)*? +compute")
+    terminal.press("t")
+    terminal.wait_for(r"50 threads sleeping in pause since before attach")
+    terminal.press("t", "3")
+    terminal.wait_for(r"and 50 parked")
+    for scope in (r"thread \d+", r"process \d+", "rank 3"):
+        terminal.press("f")
+        terminal.wait_for(f"wall time of {scope}")
+    terminal.press("Escape")
+    terminal.wait_for("wall time, 50")
+    terminal.press("t", "1")
+    terminal.wait_for(r"^ +9\d\.\d% .* pause")
+    terminal.press("m")
+    assert (
+        "pause  "
+        not in terminal.wait_for(r"CPU time(.|\n)*^ +\d\d+\.\d% .* compute").split("Tab")[0]
+    )
+    terminal.press("3", "Down", "Enter")
+    terminal.wait_for(r"CPU time of thread \d+(.|\n)*▏compute")
+
+
 def test_a_signal_restores_the_terminal_too(lab, job, terminal):
     terminal.enter(lab.viewer_program)
     terminal.wait_for("bare_aligned")
@@ -159,6 +185,7 @@ def test_an_export_goes_to_a_file_and_never_over_the_ring(lab, job):
         ("-f nope", 2, "choose from: folded"),
         ("--mode nope", 2, "unknown mode 'nope'"),
         ("-o out.nope", 2, "-f folded"),
+        ("--rank 3-1", 2, "like 3 or 0,4-7"),
         ("--list --clean", 2, "only one"),
     ],
 )

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #if __has_attribute(noipa)
@@ -158,6 +159,41 @@ KEPT void case_threads(void)
         pthread_join(thread, NULL);
 }
 
+KEPT void *neighbour(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+KEPT void in_fibre(void)
+{
+    bare_plain(TURNS, NULL);
+}
+
+/* The fibre's stack is mapped just below another thread's, whose root is then within reach. */
+KEPT void case_fibre(void)
+{
+    enum {
+        SIZE = 128 << 10
+    };
+    static void *stack;
+    if (!stack) {
+        pthread_attr_t small;
+        pthread_t thread;
+        pthread_attr_init(&small);
+        pthread_attr_setstacksize(&small, SIZE);
+        pthread_create(&thread, &small, neighbour, NULL);
+        stack = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    }
+    ucontext_t here, fibre;
+    getcontext(&fibre);
+    fibre.uc_stack = (stack_t){.ss_sp = stack, .ss_size = SIZE};
+    fibre.uc_link = &here;
+    makecontext(&fibre, in_fibre, 0);
+    swapcontext(&here, &fibre);
+}
+
 #define SHARE(name, tenths)                     \
     KEPT void name(void)                        \
     {                                           \
@@ -184,10 +220,10 @@ static const struct {
     const char *name;
     void (*run)(void);
 } cases[] = {
-    CASE(plain),     CASE(aligned),    CASE(outer),        CASE(hopeless),
-    CASE(liar),      CASE(no_way_out), CASE(dead_end),     CASE(pusher),
-    CASE(jit),       CASE(signal),     CASE(signal_stack), CASE(vdso),
-    CASE(realigned), CASE(vfork),      CASE(threads),      CASE(split),
+    CASE(plain),        CASE(aligned),  CASE(outer),     CASE(hopeless), CASE(liar),
+    CASE(no_way_out),   CASE(dead_end), CASE(pusher),    CASE(jit),      CASE(signal),
+    CASE(signal_stack), CASE(vdso),     CASE(realigned), CASE(vfork),    CASE(threads),
+    CASE(split),        CASE(fibre),
 };
 
 int main(int argc, char **argv)

@@ -5,9 +5,11 @@
 Tests find a line by the `# @name` mark on it.
 """
 
+import asyncio
 import ctypes
 import functools
 import itertools
+import mmap
 import sys
 import threading
 
@@ -137,6 +139,85 @@ def crowd(count):
     for _ in range(int(count)):
         threading.Thread(target=never.wait, daemon=True).start()
     spin()
+
+
+def wrapped():
+    def traced(cls):
+        original = cls.__init__
+
+        @functools.wraps(original)
+        def __init__(self):
+            original(self)
+
+        cls.__init__ = __init__
+
+    traced(NeverUsed)
+    traced(Used)
+    Used()
+
+
+class NeverUsed:
+    def __init__(self):
+        pass
+
+
+class Used:
+    def __init__(self):
+        spin()
+
+
+async def inner_task():
+    while True:
+        spin(50_000)  # @task
+        await asyncio.sleep(0)
+
+
+async def outer_task():
+    ready()
+    await inner_task()  # @await
+
+
+def coroutines():
+    asyncio.run(outer_task())
+
+
+class Stuck(threading.Thread):
+    def __init__(self, name):
+        self.lock = threading.Lock()
+        self.lock.acquire()
+        super().__init__(name=name)
+
+    def run(self):
+        self.lock.acquire()  # @stuck
+
+
+def stuck():
+    threads = [Stuck(name) for name in ("plain", "with a dict", "précis, and longer than 15 bytes")]
+    vars(threads[1])
+    for thread in threads:
+        thread.start()
+    ready()
+
+
+def mapped_twice():
+    """Maps the interpreter's file again, as code, at a lower address."""
+    with open("/proc/self/maps") as maps:
+        line = [
+            line.split() for line in maps if " r-xp " in line and "python3" in line.split("/")[-1]
+        ][-1]
+    with open(line[-1], "rb") as file:
+        again = mmap.mmap(
+            file.fileno(), 4096, prot=mmap.PROT_READ | mmap.PROT_EXEC, offset=int(line[2], 16)
+        )
+    with again:
+        known()
+
+
+def leaderless():
+    ready()
+    input()
+    threading.Thread(target=known).start()
+    ctypes.CDLL(None).syscall(60, 0)  # exit, of this thread alone
 
 
 globals()[sys.argv[1]](*sys.argv[2:])  # @module

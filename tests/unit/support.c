@@ -28,7 +28,7 @@ static struct symbol name_kernel_address(void *context, uint64_t address, uint64
 void test_ring_init(struct test_ring *ring, uint64_t size)
 {
     *ring = (struct test_ring){
-        .process = {.pid = 7, .name = "job"},
+        .process = {.pid = 7, .rank = -1, .local_rank = -1, .name = "job"},
         .thread = {.process = &ring->process, .tid = 8, .name = "worker"},
     };
     struct ring_plan plan = {.name = RING_NAME,
@@ -53,7 +53,8 @@ void test_ring_deinit(struct test_ring *ring)
 bool test_ring_write(struct test_ring *ring, const struct stack_frame *frames, size_t count,
                      uint64_t weight)
 {
-    return encoder_write(ring->encoder, &(struct stack_sample){.thread = &ring->thread,
+    return encoder_write(ring->encoder, &(struct stack_sample){.type = RING_RECORD_SAMPLE,
+                                                               .thread = &ring->thread,
                                                                .weight = weight,
                                                                .frames = frames,
                                                                .count = count});
@@ -69,6 +70,12 @@ struct feed *test_ring_read(void)
     }
     feed_poll(feed);
     return feed;
+}
+
+void test_study_init(struct study *study, struct feed *feed)
+{
+    struct error error;
+    assert_int_equal(study_init(study, feed, &(struct study_choice){0}, &error), 0);
 }
 
 struct stack_frame python_frame(struct stack_code *code, uint64_t instruction)

@@ -10,7 +10,7 @@
 
 #include "agent/ring/encoder.h"
 #include "agent/ring/ring_file.h"
-#include "viewer/ring/feed.h"
+#include "viewer/analysis/study.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define TEST_PERIOD 1000
@@ -34,6 +34,9 @@ bool test_ring_write(struct test_ring *ring, const struct stack_frame *frames, s
 
 /* Opens the ring and reads what it holds. */
 struct feed *test_ring_read(void);
+
+/* With all choices at their defaults. */
+void test_study_init(struct study *study, struct feed *feed);
 
 struct stack_frame python_frame(struct stack_code *code, uint64_t instruction);
 

@@ -80,7 +80,7 @@ TEST(one_screen_formats_about_a_screenful)
     assert_int_equal(feed->profile.stacks.count - 1, STACKS);
 
     struct study study;
-    study_init(&study, feed, false);
+    test_study_init(&study, feed);
     study_tree(&study);
     struct names_effort effort = names_effort(study.names);
     assert_int_equal(effort.tables + effort.lookups + effort.formatted + effort.lines, 0);

@@ -38,7 +38,7 @@ static char *folded_text(struct feed *feed)
     size_t size;
     FILE *out = open_memstream(&text, &size);
     struct study study;
-    study_init(&study, feed, false);
+    test_study_init(&study, feed);
     folded_write(&study, out);
     study_deinit(&study);
     fclose(out);
@@ -66,7 +66,7 @@ TEST(recursion_counts_once_in_top_and_boxes_keep_their_proportions)
     scene_init(&scene);
     struct feed *feed = test_ring_read();
     struct study study;
-    study_init(&study, feed, false);
+    test_study_init(&study, feed);
 
     struct top top = {0};
     top_compute(&top, study_tree(&study), TOP_BY_TOTAL);
@@ -120,52 +120,24 @@ TEST(a_stack_too_large_for_a_chunk_keeps_its_innermost_frames)
 
 TEST(records_and_fields_of_later_versions_are_skipped)
 {
+    // clang-format off
     static const uint8_t records[] = {
-        RING_RECORD_CHUNK,
-        3,
-        0,
-        0,
-        42, /* one field more */
-        99,
-        2,
-        1,
-        2, /* an unknown record */
-        RING_RECORD_PROCESS,
-        5,
-        7,
-        0,
-        0,
-        0,
-        42,
-        RING_RECORD_THREAD,
-        3,
-        1,
-        8,
-        0,
-        RING_RECORD_FRAME,
-        2,
-        77,
-        1, /* an unknown kind of frame */
-        RING_RECORD_NODES,
-        2,
-        0,
-        1,
-        RING_RECORD_SAMPLE,
-        5,
-        1,
-        1,
-        0,
-        50,
-        42,
+        RING_RECORD_CHUNK, 3, 0, 0, 42, /* each 42 is a field more */
+        99, 2, 1, 2,                    /* an unknown record */
+        RING_RECORD_PROCESS, 11, 7, 0, 0, 0, 1, 0, 0, 0, 0, 0, 42,
+        RING_RECORD_THREAD, 4, 1, 8, 0, 0,
+        RING_RECORD_FRAME, 2, 77, 1,    /* an unknown kind of frame */
+        RING_RECORD_NODES, 2, 0, 1,
+        RING_RECORD_SAMPLE, 6, 1, 1, 0, 50, 0, 42,
     };
+    // clang-format on
     struct profile profile;
     profile_init(&profile);
     struct decoder decoder = {.profile = &profile};
-    decoder_feed(&decoder, &(struct ring_piece){{records, sizeof(records)}, true});
+    decoder_feed(&decoder, &(struct ring_piece){{records, sizeof(records)}, true, false});
     assert_int_equal(decoder.damaged_chunks, 0);
     assert_int_equal(profile.totals.weight, 50);
-    assert_int_equal(profile.functions.items[profile.frames.items[1].function].kind,
-                     RING_FRAME_UNKNOWN);
+    assert_int_equal(profile.stacks.items[1].node, profile.unknown_node);
     decoder_deinit(&decoder);
     profile_deinit(&profile);
 }
@@ -205,6 +177,54 @@ TEST(a_ring_cut_off_under_its_reader_is_reported)
     feed_destroy(feed);
 }
 
+static void write_wall(struct scene *scene, enum ring_record type, uint8_t state, uint8_t flags,
+                       uint64_t time, uint64_t weight)
+{
+    struct stack_frame frame = python_frame(&scene->inner, 0);
+    encoder_write(scene->ring.encoder,
+                  &(struct stack_sample){type, &scene->ring.thread, time, weight, flags, state,
+                                         NULL, &frame, state != RING_THREAD_RUNNING});
+}
+
+static struct thread_summary summary_at(struct scene *scene, struct feed *feed, uint64_t time)
+{
+    ring_beat(scene->ring.file.header, time);
+    feed_poll(feed);
+    struct study study;
+    test_study_init(&study, feed);
+    struct thread_summary summary = study.snapshot.threads.items[1];
+    study_deinit(&study);
+    return summary;
+}
+
+TEST(an_open_wait_counts_once_and_never_through_what_was_lost)
+{
+    struct scene scene;
+    scene_init(&scene);
+    scene.ring.file.header->events |= RING_EVENT_WALL;
+    struct feed *feed = test_ring_read();
+    write_wall(&scene, RING_RECORD_TIME, RING_THREAD_RUNNING, 0, 100, 500);
+    write_wall(&scene, RING_RECORD_STATUS, RING_THREAD_SLEEPING, RING_STATUS_OPEN, 1000, 0);
+    struct thread_summary summary = summary_at(&scene, feed, 1300);
+    assert_int_equal(summary.by_state[RING_THREAD_RUNNING], 500); /* whatever the samples weigh */
+    assert_int_equal(summary.by_state[RING_THREAD_SLEEPING], 300);
+
+    write_wall(&scene, RING_RECORD_STATUS, RING_THREAD_SLEEPING, RING_STATUS_OPEN, 2000, 1000);
+    summary = summary_at(&scene, feed, 2500);
+    assert_int_equal(summary.by_state[RING_THREAD_SLEEPING], 1500);
+    assert_int_equal(summary.age, 1500);
+
+    for (uint32_t chunk = 0; chunk <= scene.ring.file.header->chunk_count; chunk++) {
+        encoder_start_chunk(scene.ring.encoder);
+        write_wall(&scene, RING_RECORD_STATUS, RING_THREAD_SLEEPING, RING_STATUS_OPEN, 9000, 8000);
+    }
+    summary = summary_at(&scene, feed, 9100);
+    assert_int_equal(summary.by_state[RING_THREAD_SLEEPING], 1000 + 100);
+    assert_int_equal(summary.age, 8100);
+    feed_destroy(feed);
+    test_ring_deinit(&scene.ring);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +233,7 @@ int main(void)
         cmocka_unit_test(a_stack_too_large_for_a_chunk_keeps_its_innermost_frames),
         cmocka_unit_test(records_and_fields_of_later_versions_are_skipped),
         cmocka_unit_test(scribbled_records_are_noticed_or_harmless),
+        cmocka_unit_test(an_open_wait_counts_once_and_never_through_what_was_lost),
         cmocka_unit_test(a_ring_cut_off_under_its_reader_is_reported),
     };
     return cmocka_run_group_tests(tests, rings_set_up, rings_tear_down);

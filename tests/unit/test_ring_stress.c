@@ -77,26 +77,35 @@ static void write_samples(size_t unused)
     ring_finish(ring.file.header, RING_END_JOB);
 }
 
+static const struct profile_frame *frame_of(const struct profile *profile, uint32_t node)
+{
+    return &profile->frames.items[profile->nodes.items[node].frame];
+}
+
 static void assert_nothing_torn(const struct feed *feed)
 {
     const struct profile *profile = &feed->profile;
     assert_false(feed->is_broken);
     assert_int_equal(feed->decoder.damaged_chunks, 0);
-    uint64_t samples = 0;
-    for (size_t id = 1; id < profile->nodes.count; id++) {
+    for (size_t id = profile->unknown_node + 1; id < profile->nodes.count; id++) {
         const struct profile_node *node = &profile->nodes.items[id];
-        const struct profile_frame *frame = &profile->frames.items[node->frame];
-        const struct profile_frame *caller =
-            &profile->frames.items[profile->nodes.items[node->parent].frame];
+        const struct profile_frame *frame = frame_of(profile, id),
+                                   *caller = frame_of(profile, node->parent);
         const struct profile_function *function = &profile->functions.items[frame->function];
         char name[64];
         name_of(function->start, name);
         assert_string_equal(profile_text(profile, function->name), name);
         assert_int_equal(frame->offset, caller->offset + 1);
         assert_true(!node->parent || caller->function == frame->function);
-        assert_true(!node->weight || frame->offset == depth_of(function->start));
-        assert_int_equal(node->weight % weight_of(function->start), 0);
-        samples += node->weight / weight_of(function->start);
+    }
+    uint64_t samples = 0;
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        const struct profile_stack *stack = &profile->stacks.items[id];
+        const struct profile_frame *frame = frame_of(profile, stack->node);
+        uint64_t kind = profile->functions.items[frame->function].start;
+        assert_int_equal(frame->offset, depth_of(kind));
+        assert_int_equal(stack->weight % weight_of(kind), 0);
+        samples += stack->weight / weight_of(kind);
     }
     assert_int_equal(samples, profile->totals.samples);
 }

@@ -100,6 +100,14 @@ static void assert_lines(uint32_t format, struct span table, const uint32_t *lin
         assert_int_equal(python_line_at(format, table, 100, 2 * i), lines[i]);
 }
 
+TEST(line_tables_of_38_are_decoded)
+{
+    /* Up by one; later up by 200, in two steps; later down by three, to the end. */
+    static const uint8_t table[] = {0, 1, 4, 127, 0, 73, 2, 0xfd};
+    static const uint32_t lines[] = {101, 101, 301, 298, 298};
+    assert_lines(RING_LINES_PYTHON_38, (struct span){table, sizeof(table)}, lines, COUNT_OF(lines));
+}
+
 TEST(line_tables_of_310_are_decoded)
 {
     /* Up by one; no line; up by 200, in two steps; down by three; then past the end. */
@@ -130,6 +138,7 @@ int main(void)
         cmocka_unit_test(native_names_are_shortened),
         cmocka_unit_test(times_and_sizes_are_read_or_refused),
         cmocka_unit_test(numbers_never_round_to_a_false_whole),
+        cmocka_unit_test(line_tables_of_38_are_decoded),
         cmocka_unit_test(line_tables_of_310_are_decoded),
         cmocka_unit_test(line_tables_of_311_are_decoded),
     };

@@ -12,6 +12,8 @@ from harness import AGENT, CACHE, JOBS, ROOT, VIEWER, parse_folded, share
 PYTHON = Path("/usr/bin/python3").resolve()
 INSTRUCTIONS_MAX = 250_000
 
+pytestmark = pytest.mark.slow
+
 
 def install(root, source, target=None):
     target = root / str(target or source).lstrip("/")
@@ -31,7 +33,7 @@ def make_image(lab):
     install(root, ROOT / "tests/vm/init", "init")
     install(root, shutil.which("busybox"), "bin/busybox")
     (root / "bin/sh").symlink_to("busybox")
-    for program in (AGENT, VIEWER, JOBS / "chains"):
+    for program in (AGENT, VIEWER, JOBS / "chains", JOBS / "waits"):
         install_program(root, program, f"bin/{program.name}")
     install_program(root, PYTHON, PYTHON)
     library = Path("/usr/lib", PYTHON.name)
@@ -43,6 +45,7 @@ def make_image(lab):
     )
     (root / "jobs").mkdir()
     (root / "jobs/native").write_text("exec chains outer")
+    (root / "jobs/waits").write_text("exec waits phases 20000")
     (root / "jobs/python").write_text(f"exec {PYTHON} -S /spin.py")
     lab.run("sh", "-c", "find . | cpio -o -H newc >../image", cwd=root).check_returncode()
     return lab.folder / "image"
@@ -79,3 +82,5 @@ def test_every_program_loads_with_room_to_spare_and_samples(lab):
     assert share(native, lambda s: s.frames[0] == "_start" and s.user[-4:] == chain) > 0.8
     frames = ["<module> (spin.py:5)", "Model.forward (spin.py:4)"]
     assert share(parse_folded(guest["python stacks"]), lambda s: s.python == frames) > 0.8
+    waits = parse_folded(guest["waits stacks"])
+    assert share(waits, lambda s: "nap" in s.frames and s.has("nanosleep_[k]")) > 0.3

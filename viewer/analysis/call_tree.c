@@ -72,15 +72,13 @@ uint32_t call_tree_place(struct call_tree *tree, uint32_t node_id)
                : child_for(tree, CALL_ROOT, tree->profile->nodes.items[node_id].frame);
 }
 
-void call_tree_weigh(struct call_tree *tree, const uint64_t *node_weights, size_t count)
+void call_tree_weigh(struct call_tree *tree, const struct profile_stack *stacks, size_t count)
 {
     array_each (call, &tree->calls)
         call->self = call->total = 0;
-    for (uint32_t node = 1; node < count; node++) {
-        if (node_weights[node]) {
-            uint32_t call = call_tree_place(tree, node);
-            tree->calls.items[call].self += node_weights[node];
-        }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t call = call_tree_place(tree, stacks[i].node);
+        tree->calls.items[call].self += stacks[i].weight;
     }
     for (size_t id = tree->calls.count - 1; id != CALL_ROOT; id--) {
         struct call *call = &tree->calls.items[id];

@@ -37,5 +37,5 @@ void call_tree_deinit(struct call_tree *tree);
 /* The call in which a sample that ends at this node of the profile ends. Never the root. */
 uint32_t call_tree_place(struct call_tree *tree, uint32_t node);
 
-/* Sets every call's time from that of the profile's first `count` nodes. */
-void call_tree_weigh(struct call_tree *tree, const uint64_t *node_weights, size_t count);
+/* Sets every call's time from these stacks. */
+void call_tree_weigh(struct call_tree *tree, const struct profile_stack *stacks, size_t count);

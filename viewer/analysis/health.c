@@ -22,12 +22,20 @@ static const char *story_of(const struct feed *feed)
 struct health health_of(const struct feed *feed)
 {
     const struct ring_header *header = feed->reader.live;
-    uint64_t since = ring_load(&header->sampling_since), until = ring_load(&header->heartbeat);
+    uint64_t since = ring_load(&header->sampling_since), until = feed->read_until;
+    uint64_t first = feed->has_lost_any && feed->profile.totals.first_time > since
+                         ? feed->profile.totals.first_time
+                         : since;
+    uint64_t slowed = ring_load(&header->slowed_period),
+             period = slowed ? slowed : feed->reader.fixed.period;
     return (struct health){
         .state = feed->state,
         .story = story_of(feed),
-        .rate = (double)(uint64_t)(100.0 * SECOND / (double)feed->reader.fixed.period + 0.5) / 100,
+        .rate = (double)(uint64_t)(100.0 * SECOND / (double)period + 0.5) / 100,
         .elapsed = since && until > since ? until - since : 0,
+        .span = since && until > first ? until - first : 0,
+        .has_waits = feed->reader.fixed.events & RING_EVENT_WALL,
+        .untracked = ring_load(&header->untracked),
         .totals = feed->profile.totals,
         .dropped = ring_load(&header->dropped),
         .overwritten = feed->decoder.overwritten,
@@ -39,8 +47,10 @@ struct health health_of(const struct feed *feed)
 void health_add_summary(const struct health *health, struct buffer *out)
 {
     uint64_t samples = health->totals.samples;
-    buffer_printf(out, "%s sample%s in %s at %.0f Hz", text_count(samples).text,
-                  samples == 1 ? "" : "s", text_duration(health->elapsed).text, health->rate);
+    buffer_printf(out, "%s sample%s in ", text_count(samples).text, samples == 1 ? "" : "s");
+    if (health->span + SECOND / 2 < health->elapsed)
+        buffer_printf(out, "the last %s of ", text_duration(health->span).text);
+    buffer_printf(out, "%s at %.0f Hz", text_duration(health->elapsed).text, health->rate);
     if (samples)
         buffer_printf(out, ", %s complete", text_percent(health_complete(health)).text);
     buffer_printf(out, ", %s lost", text_count(health_lost(health)).text);

@@ -9,6 +9,9 @@ struct health {
     const char *story; /* the state in a few words, and why the run ended if it has */
     double rate;
     uint64_t elapsed; /* since sampling began */
+    uint64_t span;    /* the last part of that, from the oldest record that we read */
+    bool has_waits;
+    uint64_t untracked;
     struct profile_totals totals;
     uint64_t dropped;     /* the agent could not keep up */
     uint64_t overwritten; /* the ring had moved on before we read them */

@@ -1,5 +1,6 @@
 /* One line a stack: process;thread;outermost;...;innermost COUNT */
 #include "viewer/export/export.h"
+#include "viewer/names/labels.h"
 
 #include <inttypes.h>
 
@@ -21,22 +22,14 @@ static void add_field(struct buffer *line, const char *name)
     }
 }
 
-static void add_task(struct buffer *line, const struct profile *profile, uint32_t name,
-                     uint32_t number)
-{
-    AUTO_FREE char *clean = text_clean(profile->strings.items[name]);
-    AUTO_FREE char *label = alloc_printf("%s (%u)", clean, number);
-    add_field(line, label);
-}
-
 static char *line_text(const struct call_tree *tree, uint32_t thread_id, uint32_t innermost)
 {
     const struct profile *profile = tree->profile;
-    const struct profile_thread *thread = &profile->threads.items[thread_id];
-    const struct profile_process *process = &profile->processes.items[thread->process];
+    AUTO_FREE char *process = label_of_process(profile, profile->threads.items[thread_id].process);
+    AUTO_FREE char *thread = label_of_thread(profile, thread_id);
     struct buffer line = {0};
-    add_task(&line, profile, process->name, process->pid);
-    add_task(&line, profile, thread->name, thread->tid);
+    add_field(&line, process);
+    add_field(&line, thread);
 
     ARRAY(uint32_t) frames = {0};
     for (uint32_t call = innermost; call != CALL_ROOT; call = tree->calls.items[call].parent)
@@ -57,12 +50,10 @@ void folded_write(struct study *study, FILE *out)
     const struct profile *profile = &study->feed->profile;
     struct call_tree tree;
     call_tree_init(&tree, profile, study->names,
-                   (struct call_tree_options){study->all_frames, .by_line = true});
+                   (struct call_tree_options){study->choice.all_frames, .by_line = true});
     ARRAY(struct line) lines = {0};
     struct idmap line_ids = {0};
-    array_each (stack, &profile->stacks) {
-        if (!stack->weight)
-            continue;
+    array_each (stack, &study->shown) {
         uint32_t call = call_tree_place(&tree, stack->node);
         uint64_t key = key_of_pair(stack->thread, call);
         if (!idmap_get(&line_ids, key)) {
@@ -78,7 +69,9 @@ void folded_write(struct study *study, FILE *out)
     array_each (line, &lines) {
         weight += line->weight;
         if (line == &lines.items[lines.count - 1] || by_text(line, line + 1) != 0) {
-            fprintf(out, "%s %" PRIu64 "\n", line->text, (weight + period / 2) / period);
+            uint64_t count = (weight + period / 2) / period;
+            if (count)
+                fprintf(out, "%s %" PRIu64 "\n", line->text, count);
             weight = 0;
         }
         free(line->text);

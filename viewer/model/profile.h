@@ -6,14 +6,37 @@
 #include "common/idmap.h"
 #include "ring_format.h"
 
+/* A process and a thread keep their id as their labels change; these are the latest. */
 struct profile_process {
-    uint32_t pid, python_version;
-    uint32_t name, command; /* strings */
+    uint32_t pid, serial;
+    uint32_t parent, python_version;
+    uint32_t name, command, problem; /* strings */
+    uint32_t role;                   /* enum ring_role */
+    int32_t rank, local_rank;        /* negative for none */
+};
+
+/* What a thread does with its time. */
+struct activity {
+    uint8_t state;        /* enum ring_thread_state */
+    uint8_t flags;        /* of enum ring_thread_flag, those about the GIL */
+    uint32_t system_call; /* a string */
+};
+
+/* The agent's last word on where a thread is. */
+struct thread_status {
+    bool is_known, is_open, is_older;
+    struct activity activity;
+    uint32_t node; /* zero: no stack came with it */
+    uint64_t time, since;
 };
 
 struct profile_thread {
     uint32_t process, tid;
-    uint32_t name;
+    uint32_t name, python_name;
+    struct thread_status status;
+    uint32_t last_node; /* of its last sample */
+    uint8_t last_flags;
+    uint64_t running, sampled; /* its time on a CPU by the scheduler's clock, and by its samples */
 };
 
 struct profile_module {
@@ -49,17 +72,18 @@ enum stack_trait {
 struct profile_node {
     uint32_t parent, frame;
     uint32_t traits;
-    uint64_t weight; /* nanoseconds, of the samples that end here */
 };
 
 struct profile_stack {
     uint32_t thread, node;
-    uint64_t weight;
+    struct activity activity;
+    uint64_t weight; /* nanoseconds */
 };
 
 struct profile_totals {
     uint64_t samples, truncated, with_gap;
-    uint64_t weight;
+    uint64_t weight;                /* of the samples */
+    uint64_t first_time, last_time; /* of all records */
 };
 
 struct profile {
@@ -73,6 +97,7 @@ struct profile {
     ARRAY(struct profile_node) nodes;
     ARRAY(struct profile_stack) stacks;
     struct profile_totals totals;
+    uint32_t unknown_node; /* for time whose stack was missed */
 
     struct idmap by_content, node_ids, stack_ids;
 };
@@ -80,7 +105,7 @@ struct profile {
 void profile_init(struct profile *profile);
 void profile_deinit(struct profile *profile);
 
-/* Each returns the id of an equal entry, adding one if there is none. */
+/* Each returns the id of the same entry, adding one if there is none. */
 uint32_t profile_add_string(struct profile *profile, struct span bytes);
 uint32_t profile_add_process(struct profile *profile, struct profile_process process);
 uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread);
@@ -90,7 +115,11 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame);
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame);
 
-void profile_add_sample(struct profile *profile, uint32_t thread, uint32_t node, uint64_t weight);
+void profile_add_sample(struct profile *profile, struct profile_stack sample);
+/* By the scheduler's clock. The node may be zero. */
+void profile_add_time(struct profile *profile, struct profile_stack time);
+/* Ends the thread's open wait, if it has one, at the new status's time. */
+void profile_set_status(struct profile *profile, uint32_t thread, struct thread_status status);
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {

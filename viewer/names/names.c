@@ -18,6 +18,7 @@ struct function_names {
     bool was_looked_up;
     const char *symbol;
     char *name;
+    uint32_t made_from; /* the function's raw name at the time; the ring may bring one later */
 };
 
 struct frame_names {
@@ -185,12 +186,16 @@ void names_add_full(struct names *names, uint32_t function, struct buffer *out)
 
 const char *names_function(struct names *names, uint32_t function)
 {
-    if (!array_reach(&names->functions, function)->name) {
+    struct function_names *known = array_reach(&names->functions, function);
+    uint32_t raw = names->profile->functions.items[function].name;
+    if (!known->name || known->made_from != raw) {
         struct buffer name = {0};
         add_function(names, function, demangle_short, &name);
-        names->functions.items[function].name = buffer_release(&name);
+        free(known->name);
+        known->name = buffer_release(&name);
+        known->made_from = raw;
     }
-    return names->functions.items[function].name;
+    return known->name;
 }
 
 static uint32_t line_of(struct names *names, const struct profile_frame *frame)

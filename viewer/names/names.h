@@ -1,6 +1,6 @@
 /* Names for what a profile holds, worked out in layers, each only when asked for and then kept:
  * a module's symbol table, a function's raw symbol, its readable name, a frame's line.
- * It borrows the profile. Strings last as long as it does and, but for raw symbols, are safe to
+ * It borrows the profile. Strings last until it next grows and, but for raw symbols, are safe to
  * show. */
 #pragma once
 

@@ -9,10 +9,15 @@ struct entry {
     bool has_line;
 };
 
+static int take_signed_byte(struct cursor *table)
+{
+    return (int)(cursor_uint(table, 1) ^ 0x80) - 0x80;
+}
+
 static struct entry take_entry_310(struct cursor *table)
 {
     uint32_t size = cursor_uint(table, 1);
-    int step = (int)(cursor_uint(table, 1) ^ 0x80) - 0x80;
+    int step = take_signed_byte(table);
     return step == INT8_MIN ? (struct entry){size, 0, false} : (struct entry){size, step, true};
 }
 
@@ -49,8 +54,23 @@ static struct entry take_entry_311(struct cursor *table)
     return entry;
 }
 
+/* Pairs of steps: in bytecode, and in the line from there on. */
+static uint32_t line_at_38(struct span table, int64_t line, uint64_t offset)
+{
+    uint64_t start = 0;
+    for (struct cursor cursor = cursor_over(table); cursor.left;) {
+        start += cursor_uint(&cursor, 1);
+        if (start > offset)
+            break;
+        line += take_signed_byte(&cursor);
+    }
+    return line > 0 && line <= INT32_MAX ? line : 0;
+}
+
 uint32_t python_line_at(uint32_t format, struct span table, uint32_t first_line, uint64_t offset)
 {
+    if (format == RING_LINES_PYTHON_38)
+        return line_at_38(table, first_line, offset);
     if (format != RING_LINES_PYTHON_310 && format != RING_LINES_PYTHON_311)
         return 0;
     int64_t line = first_line;

@@ -21,6 +21,14 @@ void health_print(struct study *study, FILE *out)
             text_count(health->overwritten).text);
     fprintf(out, "written   %s, to a ring of %s\n", text_size(health->bytes_written).text,
             text_size(ring_file_size(header)).text);
+
+    const struct profile *profile = &study->feed->profile;
+    fprintf(out, "processes %zu\n", profile->processes.count - 1);
+    array_each (process, &profile->processes) {
+        AUTO_FREE char *problem = text_clean(profile->strings.items[process->problem]);
+        if (process->problem)
+            fprintf(out, "          %s\n", problem);
+    }
 }
 
 void health_describe(struct study *study, json_object *into)
@@ -33,6 +41,7 @@ void health_describe(struct study *study, json_object *into)
     json_add_count(into, "pid", header->first_pid);
     json_add_number(into, "rate", health->rate);
     json_add_seconds(into, "elapsed", health->elapsed);
+    json_add_seconds(into, "span", health->span);
     json_add_count(into, "samples", health->totals.samples);
     json_add_count(into, "lost", health_lost(health));
     json_add_count(into, "dropped", health->dropped);
@@ -41,5 +50,17 @@ void health_describe(struct study *study, json_object *into)
     json_add_number(into, "with_gap", share_of(health->totals.with_gap, health->totals.samples));
     json_add_count(into, "bytes_written", health->bytes_written);
     json_add_count(into, "ring_size", ring_file_size(header));
-    json_object_object_add(into, "damaged", json_object_new_boolean(health->is_damaged));
+    json_add_flag(into, "damaged", health->is_damaged);
+    json_add_count(into, "untracked", health->untracked);
+
+    const struct profile *profile = &study->feed->profile;
+    json_object *processes = json_add_array(into, "processes");
+    for (uint32_t id = 1; id < profile->processes.count; id++) {
+        json_object *row = json_object_new_object();
+        json_add_process(row, profile, id);
+        json_add_count(row, "parent", profile->processes.items[id].parent);
+        json_add_string(row, "command", profile, profile->processes.items[id].command);
+        json_add_string(row, "problem", profile, profile->processes.items[id].problem);
+        json_object_array_add(processes, row);
+    }
 }

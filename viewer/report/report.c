@@ -1,23 +1,40 @@
 #include "viewer/report/report.h"
 
 #include "common/clock.h"
+#include "viewer/names/labels.h"
 
 static const struct report reports[] = {
     {"top", top_print, top_describe},
+    {"threads", threads_print, threads_describe},
+    {"stacks", stacks_print, stacks_describe},
     {"health", health_print, health_describe},
 };
 
 const struct choices report_choices = CHOICES("view", reports);
 
+static void print_heading(const struct study *study, FILE *out)
+{
+    AUTO_BUFFER struct buffer lines = {0};
+    AUTO_FREE char *command = HEADER_TEXT(study->feed->reader.fixed.command);
+    health_add_summary(&study->health, &lines);
+    buffer_add_string(&lines, "\n");
+    study_add_scope(study, &lines);
+    fprintf(out, "%s (%s): %s\n%s\n\n", study->feed->label, study->health.story, command,
+            buffer_text(&lines));
+}
+
 void report_write(const struct report *report, struct study *study, bool as_json, FILE *out)
 {
     report = report ? report : &reports[0];
     if (!as_json) {
+        if (report->print != health_print)
+            print_heading(study, out);
         report->print(study, out);
         return;
     }
     json_object *object = json_object_new_object();
     json_add_text(object, "view", report->name);
+    json_add_text(object, "mode", study->choice.mode->name);
     report->describe(study, object);
     json_write(object, out);
 }
@@ -25,6 +42,41 @@ void report_write(const struct report *report, struct study *study, bool as_json
 void json_add_text(json_object *object, const char *key, const char *text)
 {
     json_object_object_add(object, key, json_object_new_string(text));
+}
+
+void json_add_flag(json_object *object, const char *key, bool flag)
+{
+    json_object_object_add(object, key, json_object_new_boolean(flag));
+}
+
+json_object *json_add_array(json_object *object, const char *key)
+{
+    json_object *array = json_object_new_array();
+    json_object_object_add(object, key, array);
+    return array;
+}
+
+void json_add_string(json_object *object, const char *key, const struct profile *profile,
+                     uint32_t string)
+{
+    AUTO_FREE char *text = text_clean(profile->strings.items[string]);
+    json_object_object_add(object, key, string ? json_object_new_string(text) : NULL);
+}
+
+static void json_add_rank(json_object *object, const char *key, int32_t rank)
+{
+    json_object_object_add(object, key, rank < 0 ? NULL : json_object_new_int(rank));
+}
+
+void json_add_process(json_object *object, const struct profile *profile, uint32_t id)
+{
+    const struct profile_process *process = &profile->processes.items[id];
+    const char *role = label_of_role(process->role);
+    json_add_count(object, "pid", process->pid);
+    json_add_string(object, "process", profile, process->name);
+    json_object_object_add(object, "role", role ? json_object_new_string(role) : NULL);
+    json_add_rank(object, "rank", process->rank);
+    json_add_rank(object, "local_rank", process->local_rank);
 }
 
 void json_add_count(json_object *object, const char *key, uint64_t count)

@@ -20,6 +20,13 @@ void report_write(const struct report *report, struct study *study, bool as_json
 
 /* For the reports themselves. */
 void json_add_text(json_object *object, const char *key, const char *text);
+void json_add_flag(json_object *object, const char *key, bool flag);
+json_object *json_add_array(json_object *object, const char *key);
+/* One of the profile's; null for an empty one. */
+void json_add_string(json_object *object, const char *key, const struct profile *profile,
+                     uint32_t string);
+/* Its PID, name, role and ranks. */
+void json_add_process(json_object *object, const struct profile *profile, uint32_t process);
 void json_add_count(json_object *object, const char *key, uint64_t count);
 void json_add_number(json_object *object, const char *key, double number);
 void json_add_seconds(json_object *object, const char *key, uint64_t ns);
@@ -28,5 +35,9 @@ void json_write(json_object *object, FILE *out);
 
 void top_print(struct study *study, FILE *out);
 void top_describe(struct study *study, json_object *into);
+void threads_print(struct study *study, FILE *out);
+void threads_describe(struct study *study, json_object *into);
+void stacks_print(struct study *study, FILE *out);
+void stacks_describe(struct study *study, json_object *into);
 void health_print(struct study *study, FILE *out);
 void health_describe(struct study *study, json_object *into);

@@ -32,8 +32,7 @@ static void print_list(const struct ring_list *list, FILE *out)
 
 static void describe_list(const struct ring_list *list, FILE *out)
 {
-    json_object *all = json_object_new_object(), *rows = json_object_new_array();
-    json_object_object_add(all, "rows", rows);
+    json_object *all = json_object_new_object(), *rows = json_add_array(all, "rows");
     array_each (ring, &list->rings) {
         json_object *row = json_object_new_object();
         AUTO_FREE char *command = HEADER_TEXT(ring->header.command);

@@ -3,18 +3,12 @@
 
 void top_print(struct study *study, FILE *out)
 {
-    AUTO_BUFFER struct buffer line = {0};
-    AUTO_FREE char *command = HEADER_TEXT(study->feed->reader.fixed.command);
-    health_add_summary(&study->health, &line);
-    fprintf(out, "%s (%s): %s\nCPU time: %s\n\n", study->feed->label, study->health.story, command,
-            buffer_text(&line));
-
     struct top top = {0};
     top_compute(&top, study_tree(study), TOP_BY_SELF);
     if (top.rows.count)
         fprintf(out, "%7s %7s %8s  %-7s %s\n", "SELF", "TOTAL", "TIME", "KIND", "FUNCTION");
     else
-        fputs("No samples: the job has not been seen on a CPU.\n", out);
+        fprintf(out, "%s\n", study_why_empty(study));
     array_each (row, &top.rows)
         fprintf(out, "%7s %7s %8s  %-7s %s\n", text_percent(study_share(study, row->self)).text,
                 text_percent(study_share(study, row->total)).text, text_duration(row->self).text,
@@ -39,11 +33,9 @@ static json_object *describe_row(struct study *study, const struct top_row *row)
 
 void top_describe(struct study *study, json_object *into)
 {
-    json_add_text(into, "mode", "cpu");
     json_add_count(into, "samples", study->health.totals.samples);
-    json_add_seconds(into, "seconds", study->health.totals.weight);
-    json_object *rows = json_object_new_array();
-    json_object_object_add(into, "rows", rows);
+    json_add_seconds(into, "seconds", study->total);
+    json_object *rows = json_add_array(into, "rows");
     struct top top = {0};
     top_compute(&top, study_tree(study), TOP_BY_SELF);
     array_each (row, &top.rows)

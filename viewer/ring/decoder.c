@@ -31,6 +31,7 @@ static uint32_t take_string(struct decoder *decoder, struct cursor *fields)
 static void read_chunk(struct decoder *decoder, struct cursor *fields)
 {
     uint64_t written_before = cursor_varint(fields), read = decoder->profile->totals.samples;
+    decoder->time = cursor_varint(fields);
     fields->failed |= written_before < read + decoder->overwritten;
     if (!fields->failed)
         decoder->overwritten = written_before - read;
@@ -43,16 +44,23 @@ static uint32_t read_process(struct decoder *decoder, struct cursor *fields)
     process.name = take_string(decoder, fields);
     process.command = take_string(decoder, fields);
     process.python_version = cursor_varint(fields);
-    return profile_add_process(decoder->profile, process);
+    process.serial = cursor_varint(fields);
+    process.parent = cursor_varint(fields);
+    process.role = cursor_varint(fields);
+    process.rank = (int32_t)(cursor_varint(fields) - 1);
+    process.local_rank = (int32_t)(cursor_varint(fields) - 1);
+    process.problem = take_string(decoder, fields);
+    return fields->failed ? 0 : profile_add_process(decoder->profile, process);
 }
 
 static uint32_t read_thread(struct decoder *decoder, struct cursor *fields)
 {
-    struct profile_thread thread;
+    struct profile_thread thread = {0};
     thread.process = take_id(decoder, fields, RING_RECORD_PROCESS);
     thread.tid = cursor_varint(fields);
     thread.name = take_string(decoder, fields);
-    return profile_add_thread(decoder->profile, thread);
+    thread.python_name = take_string(decoder, fields);
+    return fields->failed ? 0 : profile_add_thread(decoder->profile, thread);
 }
 
 static uint32_t read_module(struct decoder *decoder, struct cursor *fields)
@@ -122,14 +130,58 @@ static void read_nodes(struct decoder *decoder, struct cursor *fields)
     }
 }
 
-static void read_sample(struct decoder *decoder, struct cursor *fields)
+static void note_time(struct profile_totals *totals, uint64_t time)
 {
-    uint32_t thread = take_id(decoder, fields, RING_RECORD_THREAD);
-    uint32_t node = take_id(decoder, fields, RING_RECORD_NODES);
-    cursor_zigzag(fields); /* its time */
-    uint64_t weight = cursor_varint(fields);
-    if (!fields->failed)
-        profile_add_sample(decoder->profile, thread, node, weight);
+    if (!totals->first_time)
+        totals->first_time = time;
+    if (time > totals->last_time)
+        totals->last_time = time;
+}
+
+/* Samples and the two records of wall time begin alike. */
+static void read_timed(struct decoder *decoder, uint64_t type, struct cursor *fields)
+{
+    struct profile *profile = decoder->profile;
+    struct profile_stack stack = {.thread = take_id(decoder, fields, RING_RECORD_THREAD)};
+    stack.node =
+        (type == RING_RECORD_SAMPLE ? take_id : take_optional)(decoder, fields, RING_RECORD_NODES);
+    uint64_t time = decoder->time += cursor_zigzag(fields);
+    stack.weight = cursor_varint(fields);
+    uint64_t flags = cursor_varint(fields);
+    stack.activity.flags = flags & (RING_HOLDS_GIL | RING_WAITS_FOR_GIL);
+    if (type != RING_RECORD_SAMPLE) {
+        uint64_t state = cursor_varint(fields);
+        stack.activity.state = state <= RING_THREAD_GONE ? state : RING_THREAD_SLEEPING;
+        stack.activity.system_call = take_optional(decoder, fields, RING_RECORD_SYMBOL);
+    }
+    if (fields->failed)
+        return;
+    note_time(&profile->totals, time);
+    if (type == RING_RECORD_SAMPLE)
+        profile_add_sample(profile, stack);
+    else if (type == RING_RECORD_TIME)
+        profile_add_time(profile, stack);
+    else
+        profile_set_status(
+            profile, stack.thread,
+            (struct thread_status){
+                .is_known = true,
+                .is_open = (flags & RING_STATUS_OPEN) && stack.activity.state != RING_THREAD_GONE,
+                .is_older = flags & RING_STATUS_OLDER,
+                .activity = stack.activity,
+                .node = stack.node,
+                .time = time,
+                .since = time - stack.weight,
+            });
+}
+
+/* Any wait may have ended, and any thread too, in what we did not read. */
+static void forget_statuses(struct profile *profile)
+{
+    for (uint32_t thread = 1; thread < profile->threads.count; thread++)
+        if (profile->threads.items[thread].status.activity.state != RING_THREAD_GONE)
+            profile_set_status(profile, thread,
+                               (struct thread_status){.time = profile->totals.last_time});
 }
 
 static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fields)
@@ -142,8 +194,8 @@ static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fi
     if ((type == RING_RECORD_CHUNK) != (decoder->state == CHUNK_UNOPENED))
         return false;
     decoder->state = CHUNK_OPEN;
-    if (type == RING_RECORD_SAMPLE) {
-        read_sample(decoder, &fields);
+    if (type >= RING_RECORD_SAMPLE && type <= RING_RECORD_STATUS) {
+        read_timed(decoder, type, &fields);
     } else if (type == RING_RECORD_NODES) {
         read_nodes(decoder, &fields);
     } else if (type == RING_RECORD_CHUNK) {
@@ -157,6 +209,8 @@ static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fi
 
 void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
 {
+    if (piece->follows_loss)
+        forget_statuses(decoder->profile);
     if (piece->starts_chunk) {
         decoder->state = CHUNK_UNOPENED;
         decoder->code_frames.count = 0;
@@ -171,6 +225,7 @@ void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
         struct span fields = cursor_blob(&records);
         if (records.failed || !read_record(decoder, type, cursor_over(fields))) {
             decoder->damaged_chunks++;
+            forget_statuses(decoder->profile);
             decoder->state = CHUNK_UNUSABLE;
         }
     }

@@ -16,6 +16,7 @@ struct decoder {
         CHUNK_UNOPENED,
         CHUNK_OPEN
     } state;
+    uint64_t time;                           /* of its last record that has one */
     ARRAY(uint32_t) ids[RING_RECORD_SAMPLE]; /* by record type: the profile's id for each of its */
     ARRAY(struct profile_frame) code_frames; /* a frame of each of its codes */
 };

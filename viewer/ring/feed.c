@@ -10,6 +10,23 @@
 
 #define OVERTAKINGS_MAX 1000
 
+static bool ring_shows_process(const struct ring_entry *ring, uint64_t pid)
+{
+    if (ring->header.first_pid == pid)
+        return true;
+    AUTO_FREE char *path = ring_path(ring->name);
+    struct error ignored;
+    struct feed *feed = feed_open(path, &ignored);
+    if (!feed)
+        return false;
+    feed_poll(feed);
+    bool found = false;
+    array_each (process, &feed->profile.processes)
+        found |= process->pid == pid;
+    feed_destroy(feed);
+    return found;
+}
+
 /* The newest ring; with a PID, the newest of that process. The caller frees the name. */
 static char *newest_ring(uint64_t pid)
 {
@@ -17,7 +34,7 @@ static char *newest_ring(uint64_t pid)
     ring_list_init(&list);
     char *name = NULL;
     array_each (ring, &list.rings)
-        if (!name && (!pid || ring->header.first_pid == pid))
+        if (!name && (!pid || ring_shows_process(ring, pid)))
             name = alloc_string(ring->name);
     ring_list_deinit(&list);
     return name;
@@ -119,13 +136,16 @@ void feed_poll(struct feed *feed)
     struct ring_reader *reader = &feed->reader;
     /* The state first: if the agent had ended by now, what follows reads all it ever wrote. */
     feed->state = ring_state_of(reader->fd, reader->live);
+    feed->read_until = feed->is_broken ? feed->read_until : ring_heartbeat(reader->live);
     uint64_t goal = ring_head(reader->live); /* a fast writer must not keep us here */
     int overtakings = 0;
     for (bool more = !feed->is_broken; more;) {
         struct ring_piece piece;
         enum ring_read result = ring_reader_next(reader, &piece);
-        if (result == RING_READ_PIECE)
+        if (result == RING_READ_PIECE) {
             decoder_feed(&feed->decoder, &piece);
+            feed->has_lost_any |= piece.follows_loss;
+        }
         bool never_ends = result == RING_READ_OVERTAKEN && ring_state_has_ended(feed->state);
         feed->is_broken = result == RING_READ_DAMAGED || never_ends;
         more = result == RING_READ_PIECE ? reader->position < goal

@@ -9,7 +9,9 @@ struct feed {
     struct decoder decoder;
     struct profile profile;
     enum ring_state state; /* as of the last poll */
-    bool is_broken;        /* the file was cut or overwritten, and we read no more of it */
+    uint64_t read_until;   /* the time up to which the profile is whole */
+    bool has_lost_any;
+    bool is_broken; /* the file was cut or overwritten, and we read no more of it */
 };
 
 /* `source` is a ring's name, a PID or a path; NULL for the newest ring. */

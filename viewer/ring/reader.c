@@ -58,7 +58,8 @@ enum ring_read ring_reader_next(struct ring_reader *reader, struct ring_piece *p
     memcpy(reader->copy, reader->mapping.data + ring_file_offset(&reader->fixed, position), size);
     if (!ring_copy_is_whole(reader->live, position))
         return RING_READ_OVERTAKEN;
+    *piece =
+        (struct ring_piece){{reader->copy, size}, into_chunk == 0, position != reader->position};
     reader->position = position + size;
-    *piece = (struct ring_piece){{reader->copy, size}, into_chunk == 0};
     return RING_READ_PIECE;
 }

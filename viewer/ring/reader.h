@@ -18,6 +18,7 @@ struct ring_reader {
 struct ring_piece {
     struct span records;
     bool starts_chunk;
+    bool follows_loss; /* what came between this and the last piece has been overwritten */
 };
 
 /* Takes over `fd`, also when it fails. `label` is what errors call the file. */

@@ -23,11 +23,15 @@ static void deinit(void *self)
 
 static const struct call_tree *tree_for(struct flame_state *state, struct study *study)
 {
-    if (state->all_frames != study->all_frames) {
+    if (state->all_frames != study->choice.all_frames) {
         deinit(state);
-        *state = (struct flame_state){.all_frames = study->all_frames};
+        *state = (struct flame_state){.all_frames = study->choice.all_frames};
     }
-    return study_tree(study);
+    const struct call_tree *tree = study_tree(study);
+    /* A filter or the mode may have left nothing of what we were zoomed in on. */
+    while (state->zoom != CALL_ROOT && !tree->calls.items[state->zoom].total)
+        state->zoom = tree->calls.items[state->zoom].parent;
+    return tree;
 }
 
 /* Returns the index of the cursor's box. */
@@ -78,7 +82,7 @@ static struct selection draw(void *self, struct study *study, struct area area)
                      is_odd);
     }
     const struct call *call = &study->tree.calls.items[boxes[cursor].call];
-    return (struct selection){call->function, call->self, call->total};
+    return (struct selection){call->function, 0, call->self, call->total};
 }
 
 static void zoom_in(struct flame_state *state, uint32_t call)
@@ -117,7 +121,7 @@ static uint32_t neighbour(const struct flame *flame, size_t index, int side)
     return flame->boxes.items[exists ? other : index].call;
 }
 
-static void act(void *self, struct study *study, struct area area, enum action action)
+static bool act(void *self, struct study *study, struct area area, enum action action)
 {
     struct flame_state *state = self;
     size_t index = lay_out(state, study, area);
@@ -146,6 +150,8 @@ static void act(void *self, struct study *study, struct area area, enum action a
         zoom_in(state, call);
         break;
     case ACTION_BACK:
+        if (state->zoom == CALL_ROOT)
+            return false;
         state->cursor = state->zoom;
         state->zoom = state->earlier_zooms.count
                           ? state->earlier_zooms.items[--state->earlier_zooms.count]
@@ -155,6 +161,7 @@ static void act(void *self, struct study *study, struct area area, enum action a
     default:
         break;
     }
+    return true;
 }
 
 static void reveal(void *self, struct study *study, uint32_t function)
@@ -170,7 +177,7 @@ static void reveal(void *self, struct study *study, uint32_t function)
 
 const struct view flame_view = {
     .name = "flame",
-    .own_keys = ACTION_BIT(ACTION_BACK),
+    .own_keys = ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_ALL_FRAMES),
     .state_size = sizeof(struct flame_state),
     .deinit = deinit,
     .draw = draw,

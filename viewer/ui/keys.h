@@ -20,6 +20,9 @@ enum action {
     ACTION_PREVIOUS_VIEW,
     ACTION_PICK_VIEW, /* by the digit that was pressed */
     ACTION_ALL_FRAMES,
+    ACTION_ALL_THREADS,
+    ACTION_MODE,
+    ACTION_FILTER,
     ACTION_PAUSE,
     ACTION_HELP,
     ACTION_QUIT,
@@ -32,7 +35,7 @@ struct binding {
     int keys[3];
     const char *keys_text;
     const char *label; /* in the key bar; NULL to leave it out */
-    const char *help;
+    const char *help;  /* NULL where the row before tells of this one too */
 };
 
 extern const struct binding bindings[];

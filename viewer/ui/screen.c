@@ -1,5 +1,6 @@
 #include "viewer/ui/screen.h"
 
+#include "viewer/names/labels.h"
 #include "viewer/ui/view.h"
 
 #include <curses.h>
@@ -8,13 +9,14 @@
 #define FOOTER_ROWS 3
 #define FRAMED_FROM_ROWS 10 /* on a lower screen the view gets every row */
 
-static const struct view *const views[] = {&top_view, &flame_view};
+static const struct view *const views[] = {&top_view, &flame_view, &threads_view, &stacks_view};
 
 struct screen {
     struct study *study;
     size_t current;
     void *states[COUNT_OF(views)];
     struct selection selection;
+    uint32_t filtered_thread; /* the one that the filter was made from */
     bool is_paused, shows_help;
 };
 
@@ -73,9 +75,20 @@ static void draw_header(const struct screen *screen)
         AUTO_FREE char *tab = alloc_printf(" %zu %s ", i + 1, views[i]->name);
         column = paint_text(2, column, i == screen->current ? STYLE_SELECTED : STYLE_PLAIN, tab);
     }
-    paint_text(2, column + 2, STYLE_FAINT,
-               study->all_frames ? "CPU time, all frames"
-                                 : "CPU time, interpreter and dispatcher folded");
+    AUTO_BUFFER struct buffer scope = {0};
+    study_add_scope(study, &scope);
+    paint_text(2, column + 2, study->choice.filter.ranges.count ? STYLE_STRONG : STYLE_FAINT,
+               buffer_text(&scope));
+}
+
+static void describe_thread(const struct profile *profile, uint32_t thread, struct buffer *name,
+                            struct buffer *facts)
+{
+    uint32_t process = profile->threads.items[thread].process;
+    AUTO_FREE char *thread_label = label_of_thread(profile, thread);
+    AUTO_FREE char *process_label = label_of_process(profile, process);
+    buffer_printf(name, "%s of %s", thread_label, process_label);
+    text_add_clean(facts, profile->strings.items[profile->processes.items[process].command]);
 }
 
 static void draw_detail(const struct screen *screen, int row)
@@ -98,6 +111,8 @@ static void draw_detail(const struct screen *screen, int row)
             names_add_place(study->names, selection->function, false, &facts);
         }
     }
+    if (selection->thread && !selection->function)
+        describe_thread(&study->feed->profile, selection->thread, &name, &facts);
     AUTO_FREE char *warning = study_warning(study);
     paint_text(row, 0, STYLE_STRONG, buffer_text(&name));
     paint_text(row + 1, 0, warning ? STYLE_WARNING : STYLE_FAINT,
@@ -114,7 +129,7 @@ static void draw_key_bar(const struct screen *screen, int row)
         if (!binding->label || (hidden & ACTION_BIT(binding->action)))
             continue;
         column = paint_text(row, column, STYLE_STRONG, binding->keys_text) + 1;
-        column = paint_text(row, column, STYLE_BAR, binding->label) + 2;
+        column = paint_text(row, column, STYLE_BAR, binding->label) + 1;
     }
 }
 
@@ -127,6 +142,8 @@ static void draw_help(void)
     int row = 0;
     paint_field(row++, 0, COLS, STYLE_BAR, " Keys. Press any to go back.");
     for (size_t i = 0; i < binding_count; i++) {
+        if (!bindings[i].help)
+            continue;
         paint_text(row, KEYS_COLUMN, STYLE_STRONG, bindings[i].keys_text);
         paint_text(row++, HELP_COLUMN, STYLE_PLAIN, bindings[i].help);
     }
@@ -143,16 +160,13 @@ static void draw_help(void)
 
 static void draw_view(struct screen *screen)
 {
-    const struct health *health = &screen->study->health;
     struct area area = view_area();
-    if (health->totals.samples)
-        screen->selection =
-            views[screen->current]->draw(screen->states[screen->current], screen->study, area);
-    else
-        paint_text(area.top + area.rows / 3, 2, STYLE_PLAIN,
-                   ring_state_has_ended(health->state)
-                       ? "No samples: the job was never seen on a CPU."
-                       : "No samples yet: the job has not been seen on a CPU.");
+    const struct view *view = views[screen->current];
+    bool is_empty = view->shows_threads ? !screen->study->matching_threads : !screen->study->total;
+    screen->selection = is_empty ? (struct selection){0}
+                                 : view->draw(screen->states[screen->current], screen->study, area);
+    if (is_empty)
+        paint_text(area.top + area.rows / 3, 2, STYLE_PLAIN, study_why_empty(screen->study));
     if (area.top) {
         draw_header(screen);
         draw_detail(screen, LINES - FOOTER_ROWS);
@@ -173,13 +187,42 @@ void screen_draw(struct screen *screen)
 /* From a view that cannot zoom, Enter leads to the first that can. */
 static void reveal_selection(struct screen *screen)
 {
-    for (size_t i = 0; screen->selection.function && i < COUNT_OF(views); i++) {
+    const struct selection *selection = &screen->selection;
+    if (selection->thread) {
+        screen->filtered_thread = selection->thread;
+        study_focus(screen->study, FILTER_TID, selection->thread);
+    }
+    for (size_t i = 0; (selection->function || selection->thread) && i < COUNT_OF(views); i++) {
         if (views[i]->reveal) {
-            views[i]->reveal(screen->states[i], screen->study, screen->selection.function);
+            views[i]->reveal(screen->states[i], screen->study, selection->function);
             screen->current = i;
             return;
         }
     }
+}
+
+/* From the thread to its process, to its rank, to everything. */
+static void widen_filter(struct screen *screen)
+{
+    const struct filter *filter = &screen->study->choice.filter;
+    enum filter_key key = filter->ranges.count ? filter->ranges.items[0].key + 1 : FILTER_TID;
+    if (screen->selection.thread)
+        screen->filtered_thread = screen->selection.thread;
+    else if (!filter->ranges.count)
+        return;
+    study_focus(screen->study, key, screen->filtered_thread);
+}
+
+static void change_choice(struct study *study, enum action action)
+{
+    if (action == ACTION_ALL_FRAMES)
+        study->choice.all_frames = !study->choice.all_frames;
+    else if (action == ACTION_ALL_THREADS)
+        study->choice.all_threads = !study->choice.all_threads;
+    else if (study->health.has_waits)
+        study->choice.mode =
+            study->choice.mode == &modes[MODE_WALL] ? &modes[MODE_CPU] : &modes[MODE_WALL];
+    study_reconsider(study);
 }
 
 bool screen_press(struct screen *screen, int key)
@@ -201,7 +244,12 @@ bool screen_press(struct screen *screen, int key)
         screen_update(screen);
         break;
     case ACTION_ALL_FRAMES:
-        study_set_all_frames(screen->study, !screen->study->all_frames);
+    case ACTION_ALL_THREADS:
+    case ACTION_MODE:
+        change_choice(screen->study, action);
+        break;
+    case ACTION_FILTER:
+        widen_filter(screen);
         break;
     case ACTION_NEXT_VIEW:
     case ACTION_PREVIOUS_VIEW:
@@ -215,8 +263,8 @@ bool screen_press(struct screen *screen, int key)
     default:
         if (action == ACTION_ENTER && !view->reveal)
             reveal_selection(screen);
-        else
-            view->act(screen->states[screen->current], screen->study, view_area(), action);
+        else if (!view->act(screen->states[screen->current], screen->study, view_area(), action))
+            study_focus(screen->study, FILTER_KEYS, 0);
     }
     return true;
 }

@@ -85,8 +85,7 @@ bool terminal_run(struct study *study)
             screen_update(screen);
             screen_draw(screen);
             next_update =
-                clock_now() +
-                (study->health.totals.samples ? UPDATE_INTERVAL : UPDATE_INTERVAL_WHILE_EMPTY);
+                clock_now() + (study->total ? UPDATE_INTERVAL : UPDATE_INTERVAL_WHILE_EMPTY);
         }
     } while (take_keys(screen, next_update));
     screen_destroy(screen);

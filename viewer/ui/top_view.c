@@ -78,32 +78,26 @@ static struct selection draw(void *self, struct study *study, struct area area)
         draw_row(study, &state->top.rows.items[i], area.top + 1 + i - state->first, area,
                  i == state->cursor);
     const struct top_row *row = &state->top.rows.items[state->cursor];
-    return (struct selection){row->function, row->self, row->total};
+    return (struct selection){row->function, 0, row->self, row->total};
 }
 
-static void act(void *self, struct study *study, struct area area, enum action action)
+static bool act(void *self, struct study *study, struct area area, enum action action)
 {
     struct top_state *state = self;
     update(state, study);
-    int last = (int)state->top.rows.count - 1, page = area.rows > 2 ? area.rows - 1 : 1;
-    const int moves[ACTION_QUIT + 1] = {
-        [ACTION_UP] = -1,          [ACTION_DOWN] = 1,      [ACTION_PAGE_UP] = -page,
-        [ACTION_PAGE_DOWN] = page, [ACTION_FIRST] = -last, [ACTION_LAST] = last,
-    };
-    int cursor = state->cursor + moves[action];
-    state->cursor = cursor > last ? last : cursor;
+    state->cursor = cursor_after(action, state->cursor, (int)state->top.rows.count, area);
     if (action == ACTION_SORT) {
         state->order = state->order == TOP_BY_SELF ? TOP_BY_TOTAL : TOP_BY_SELF;
         state->revision = 0;
-    }
-    if (state->cursor < 0 || action == ACTION_SORT)
         state->cursor = 0;
+    }
     state->followed = state->cursor ? state->top.rows.items[state->cursor].function : 0;
+    return action != ACTION_BACK;
 }
 
 const struct view top_view = {
     .name = "top",
-    .own_keys = ACTION_BIT(ACTION_SORT),
+    .own_keys = ACTION_BIT(ACTION_SORT) | ACTION_BIT(ACTION_ALL_FRAMES),
     .state_size = sizeof(struct top_state),
     .deinit = deinit,
     .draw = draw,

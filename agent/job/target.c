@@ -1,4 +1,4 @@
-#include "agent/process/target.h"
+#include "agent/job/target.h"
 
 #include "agent/process/procfs.h"
 #include "agent/unwind/machine.h"
@@ -10,24 +10,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int check_access(pid_t pid, pid_t thread, const struct task_status *status,
-                        struct error *error)
+static int check_access(pid_t pid, pid_t thread, struct error *error)
 {
-    /* Permission is checked before the address is. */
+    /* Permission is checked before the address is. One that is exiting has nothing left to read. */
     uint8_t byte;
-    if (memory_read(thread, 0, &byte, 1) || errno == EFAULT)
+    if (memory_read(thread, 0, &byte, 1) || errno == EFAULT || errno == ESRCH)
         return 0;
-    if (errno == ESRCH)
-        return error_set(error, "process %d is exiting; choose one that is running", pid);
+    const char *cause = strerror(errno);
+    struct task_status status;
     if (geteuid() == 0)
         return error_set(error,
                          "cannot read process %d: %s; a container needs CAP_SYS_PTRACE "
                          "(docker run --cap-add SYS_PTRACE)",
-                         pid, strerror(errno));
-    if (status->user != getuid())
+                         pid, cause);
+    if (procfs_status(pid, &status) && status.user != getuid())
         return error_set(error, "process %d belongs to user %u, not to you; run it with sudo", pid,
-                         status->user);
-    return error_set(error, "cannot read process %d: %s; run it with sudo", pid, strerror(errno));
+                         status.user);
+    return error_set(error, "cannot read process %d: %s; run it with sudo", pid, cause);
 }
 
 static int check_machine(pid_t pid, pid_t thread, struct error *error)
@@ -43,13 +42,18 @@ static int check_machine(pid_t pid, pid_t thread, struct error *error)
     return 0;
 }
 
+int target_check_readable(pid_t thread, pid_t pid, struct error *error)
+{
+    return check_access(pid, thread, error) < 0 ? -1 : check_machine(pid, thread, error);
+}
+
 int target_pidfd(pid_t pid, struct error *error)
 {
     int fd = (int)syscall(SYS_pidfd_open, pid, 0);
     return fd >= 0 ? fd : error_set(error, "cannot watch process %d: %s", pid, strerror(errno));
 }
 
-int target_open(pid_t pid, struct error *error)
+int target_check(pid_t pid, struct error *error)
 {
     struct task_status status;
     if (!procfs_status(pid, &status))
@@ -64,8 +68,5 @@ int target_open(pid_t pid, struct error *error)
         return error_set(
             error, "process %d (%s) is a zombie: it has already ended; choose one that is running",
             pid, status.name);
-    pid_t thread = status.is_zombie ? procfs_live_thread(pid) : pid;
-    if (check_access(pid, thread, &status, error) < 0 || check_machine(pid, thread, error) < 0)
-        return -1;
-    return target_pidfd(pid, error);
+    return target_check_readable(procfs_live_thread(pid), pid, error);
 }

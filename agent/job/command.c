@@ -1,7 +1,10 @@
-#include "agent/process/command.h"
+#include "agent/job/command.h"
+
+#include "common/alloc.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -18,8 +21,33 @@ static _Noreturn void run_when_released(int gate, char **arguments)
     _exit(EXIT_FAILED);
 }
 
+static int explain(const char *program, int cause, struct error *error)
+{
+    return error_set(error, "cannot run '%s': %s; check the command after --", program,
+                     strerror(cause));
+}
+
+/* A slip of the keys should be caught before a new ring has taken an old one's place. */
+static bool seems_runnable(const char *program)
+{
+    const char *path = getenv("PATH");
+    if (strchr(program, '/') || !path)
+        return access(program, X_OK) == 0 || !strchr(program, '/');
+    AUTO_FREE char *folders = alloc_string(path);
+    for (char *rest = folders; rest;) {
+        const char *folder = strsep(&rest, ":");
+        AUTO_FREE char *candidate = alloc_printf("%s/%s", *folder ? folder : ".", program);
+        if (access(candidate, F_OK) == 0)
+            return true;
+    }
+    errno = ENOENT;
+    return false;
+}
+
 int command_fork(struct command *command, char **arguments, struct error *error)
 {
+    if (!seems_runnable(arguments[0]))
+        return explain(arguments[0], errno, error);
     int ends[2];
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
     if (pid < 0)
@@ -39,8 +67,7 @@ int command_release(struct command *command, struct error *error)
     /* A successful exec closes the other end. */
     if (read(command->gate, &cause, sizeof(cause)) != sizeof(cause))
         return 0;
-    return error_set(error, "cannot run '%s': %s; check the command after --",
-                     command->arguments[0], strerror(cause));
+    return explain(command->arguments[0], cause, error);
 }
 
 int command_wait(struct command *command)

@@ -1,0 +1,270 @@
+#include "agent/job/job.h"
+
+#include "agent/job/label.h"
+#include "agent/job/members.h"
+#include "common/clock.h"
+
+#include <errno.h>
+
+/* An ended process's last records may be a round behind the news of its end. */
+#define ROUNDS_KEPT 2
+#define DESCENT_PASSES_MAX 8
+
+void job_deinit(struct job *job)
+{
+    array_each (process, &job->processes)
+        process_destroy(*process);
+    array_deinit(&job->processes);
+    idmap_deinit(&job->by_pid);
+    module_set_deinit(&job->modules);
+}
+
+static struct process *find(const struct job *job, pid_t pid)
+{
+    uint32_t id = idmap_get(&job->by_pid, pid);
+    return id ? job->processes.items[id - 1] : NULL;
+}
+
+static struct process *find_running(const struct job *job, pid_t pid)
+{
+    struct process *process = find(job, pid);
+    return process && !process->ended_in_round ? process : NULL;
+}
+
+static bool is_long_gone(const struct job *job, const struct process *process)
+{
+    return process->ended_in_round && process->ended_in_round + ROUNDS_KEPT < job->round;
+}
+
+static struct process *add(struct job *job, pid_t pid, uint64_t time)
+{
+    struct process *process = process_create(pid, &job->modules), *former = find_running(job, pid);
+    if (former)
+        former->ended_in_round = job->round + 1;
+    process->described.serial = ++job->serials;
+    process->known_since = time;
+    array_push(&job->processes, process);
+    idmap_put(&job->by_pid, pid, job->processes.count);
+    job->is_changing = true;
+    return process;
+}
+
+static void rewatch(const struct job *job, const struct process *process)
+{
+    if (!process->ended_in_round)
+        job->source->type->rewatch(job->source->self, (pid_t)process->described.pid,
+                                   &process->interpreter.memory.target);
+}
+
+static void relabel(const struct job *job, struct process *process)
+{
+    process->needs_label = !label_read(process, find(job, (pid_t)process->described.parent));
+}
+
+static struct process *add_surveyed(struct job *job, pid_t pid)
+{
+    struct process *process = add(job, pid, clock_now());
+    process_survey(process);
+    process_settle_python(process);
+    relabel(job, process);
+    return process;
+}
+
+void job_teach_thread_states(struct job *job, struct process *process, uint64_t thread_pointer)
+{
+    struct interpreter *interpreter = &process->interpreter;
+    struct capture_thread thread = {process->described.pid, thread_pointer};
+    thread_states_survey(&interpreter->states, &interpreter->memory, thread_pointer);
+    uint64_t state = thread_states_get(&interpreter->states, thread_pointer);
+    if (state)
+        job->source->type->teach_thread_state(job->source->self, &thread, state);
+}
+
+static void teach_all_thread_states(const struct job *job, struct process *process)
+{
+    struct interpreter *interpreter = &process->interpreter;
+    thread_states_survey(&interpreter->states, &interpreter->memory, 0);
+    for (size_t i = CAPTURE_PYTHON_SEARCH; i < interpreter->states.known.count; i++) {
+        const struct thread_state *known = &interpreter->states.known.items[i];
+        job->source->type->teach_thread_state(
+            job->source->self,
+            &(struct capture_thread){process->described.pid, known->thread_pointer}, known->state);
+    }
+}
+
+int job_attach(struct job *job, pid_t pid, struct error *error)
+{
+    const struct source *source = job->source;
+    if (find_running(job, pid))
+        return 0;
+    struct process *process = add_surveyed(job, pid);
+    teach_all_thread_states(job, process);
+    process->may_have_ended = true;
+    if (!source->type->watch(source->self, pid, &process->interpreter.memory.target))
+        return error_set(error, "cannot profile process %d: %s; at most %d fit", pid,
+                         strerror(errno), CAPTURE_TARGETS);
+    /* If it ended just before, nothing would ever take its number off the list. */
+    struct task_status status;
+    if (!procfs_status(pid, &status) || (status.is_zombie && status.threads <= 1))
+        source->type->unwatch(source->self, pid);
+    return 0;
+}
+
+static bool attach_if_new(struct job *job, pid_t pid)
+{
+    struct error ignored; /* past the limit, the others go on */
+    return !find(job, pid) && job_attach(job, pid, &ignored) == 0;
+}
+
+bool job_attach_cgroup(struct job *job, const char *folder)
+{
+    struct members members = members_of_cgroup(folder);
+    bool any = false;
+    array_each (member, &members.found)
+        any |= attach_if_new(job, member->pid);
+    array_deinit(&members.found);
+    return any;
+}
+
+/* A watched process's new children come by themselves, so parents are watched first. Returns
+ * whether any was added: that one may have forked since the list was made. */
+static bool attach_descendants(struct job *job)
+{
+    struct members members = members_of_machine();
+    size_t before = job->processes.count;
+    for (bool more = true; more;) {
+        more = false;
+        array_each (member, &members.found)
+            more |= find_running(job, member->parent) && attach_if_new(job, member->pid);
+    }
+    array_deinit(&members.found);
+    return job->processes.count > before;
+}
+
+void job_complete(struct job *job)
+{
+    for (int pass = 0;
+         job->follows_children && pass < DESCENT_PASSES_MAX && attach_descendants(job); pass++)
+        continue;
+    job->source->type->adopt_threads(job->source->self);
+}
+
+struct process *job_process(struct job *job, pid_t pid)
+{
+    struct process *process = find(job, pid);
+    /* The news of its birth can be lost; the source has followed it all the same. */
+    if (!process && job->source->type->is_watched(job->source->self, pid)) {
+        process = add_surveyed(job, pid);
+        rewatch(job, process);
+    }
+    if (process)
+        process->space.round = job->round;
+    return process;
+}
+
+void job_begin_round(struct job *job)
+{
+    job->round++;
+    job->is_changing = false;
+}
+
+static void apply_fork(struct job *job, const struct process *parent, const struct change *change)
+{
+    const struct process *known = find(job, change->other);
+    if (!job->follows_children || (known && known->known_since > change->time))
+        return;
+    struct process *child = add(job, change->other, change->time);
+    process_inherit(child, parent);
+    label_inherit(child, parent);
+    child->may_have_ended = true; /* or the source may have had no room for it */
+    rewatch(job, child);
+}
+
+static void resurvey(struct job *job)
+{
+    array_each (each, &job->processes) {
+        struct process *process = *each;
+        process->may_have_ended = true;
+        if (process->ended_in_round ||
+            !job->source->type->is_watched(job->source->self, (pid_t)process->described.pid))
+            continue;
+        process_survey(process);
+        process->needs_label = true;
+    }
+}
+
+void job_apply(struct job *job, const struct change *change)
+{
+    if (change->kind == CHANGE_UNKNOWN) {
+        resurvey(job);
+        return;
+    }
+    /* A stranger may by now have the number of one that has ended. */
+    struct process *process = find(job, change->pid);
+    if (!process || is_long_gone(job, process))
+        return;
+    switch (change->kind) {
+    case CHANGE_MAP:
+        process_map(process, &change->mapping);
+        break;
+    case CHANGE_EXEC:
+        process_exec(process, change->mapping.path);
+        process->needs_label = true;
+        rewatch(job, process);
+        break;
+    case CHANGE_FORK:
+        apply_fork(job, process, change);
+        break;
+    default:
+        process_note_exit(process, change->other);
+        process->may_have_ended = true;
+        return;
+    }
+    job->is_changing = true;
+}
+
+static void remove_ended(struct job *job)
+{
+    size_t kept = 0;
+    array_each (each, &job->processes) {
+        struct process *process = *each;
+        if (is_long_gone(job, process) && !process->holders)
+            process_destroy(process);
+        else
+            job->processes.items[kept++] = process;
+    }
+    if (kept == job->processes.count)
+        return;
+    job->processes.count = kept;
+    idmap_clear(&job->by_pid);
+    for (size_t i = 0; i < kept; i++)
+        idmap_put(&job->by_pid, job->processes.items[i]->described.pid, i + 1);
+}
+
+void job_end_round(struct job *job)
+{
+    array_each (each, &job->processes) {
+        struct process *process = *each;
+        if (process->ended_in_round)
+            continue;
+        if (process->may_have_ended &&
+            !job->source->type->is_watched(job->source->self, (pid_t)process->described.pid)) {
+            process->ended_in_round = job->round;
+            continue;
+        }
+        process->may_have_ended = false;
+        if (process_settle_python(process))
+            rewatch(job, process);
+        if (process->needs_label)
+            relabel(job, process);
+    }
+    remove_ended(job);
+}
+
+size_t job_running(const struct job *job)
+{
+    size_t running = 0;
+    array_each (process, &job->processes)
+        running += !(*process)->ended_in_round;
+    return running;
+}

@@ -1,0 +1,39 @@
+/* The processes being profiled, kept in step with the source: who joins, what each has mapped, and
+ * who has ended. It borrows the source. */
+#pragma once
+
+#include "agent/process/process.h"
+#include "agent/source/source.h"
+
+struct job {
+    const struct source *source;
+    bool follows_children;
+    struct module_set modules;
+    ARRAY(struct process *) processes;
+    struct idmap by_pid; /* the latest process of each number */
+    uint32_t serials;
+    uint64_t round;
+    bool is_changing; /* in this round */
+};
+
+void job_deinit(struct job *job);
+
+/* Adds a running process, unless we have it. Follow a batch of these with job_complete. */
+int job_attach(struct job *job, pid_t pid, struct error *error);
+/* The same for all in a cgroup. Returns whether any was new. */
+bool job_attach_cgroup(struct job *job, const char *folder);
+/* Adds the descendants that the processes already have, and has every thread's time kept. */
+void job_complete(struct job *job);
+
+/* A round is one drain of the source. */
+void job_begin_round(struct job *job);
+void job_apply(struct job *job, const struct change *change);
+void job_end_round(struct job *job);
+
+/* The process that a record of the source is about; NULL if it has come and gone unseen. */
+struct process *job_process(struct job *job, pid_t pid);
+
+/* For a thread whose interpreter state the source could not find. */
+void job_teach_thread_states(struct job *job, struct process *process, uint64_t thread_pointer);
+
+size_t job_running(const struct job *job);

@@ -1,0 +1,68 @@
+#include "agent/job/members.h"
+
+#include "agent/process/procfs.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
+static void add_member(void *context, pid_t pid)
+{
+    struct members *members = context;
+    struct task_status status;
+    if (pid != getpid() && procfs_status(pid, &status) && !status.is_kernel_thread &&
+        !(status.is_zombie && status.threads <= 1))
+        array_push(&members->found, (struct member){pid, status.parent});
+}
+
+struct members members_of_machine(void)
+{
+    struct members members = {0};
+    procfs_each_number("/proc", add_member, &members);
+    return members;
+}
+
+char *cgroup_folder(const char *name, struct error *error)
+{
+    static const char *const roots[] = {"", CGROUP_ROOT "/", CGROUP_ROOT "/unified/"};
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
+        AUTO_FREE char *list = alloc_printf("%s%s/cgroup.procs", roots[i], name);
+        if (access(list, R_OK) == 0)
+            return alloc_printf("%s%s", roots[i], name);
+    }
+    error_format(error,
+                 "there is no cgroup '%s' that we can read; give its folder, or its path as "
+                 "/proc/PID/cgroup shows it",
+                 name);
+    return NULL;
+}
+
+static void add_listed(void *members, char *line)
+{
+    pid_t pid = (pid_t)strtol(line, NULL, 10);
+    if (pid > 0) /* zero stands for one outside our PID namespace */
+        add_member(members, pid);
+}
+
+static void add_cgroup(struct members *members, const char *folder)
+{
+    AUTO_FREE char *list = alloc_printf("%s/cgroup.procs", folder);
+    DIR *entries = procfs_each_piece(list, '\n', add_listed, members) ? opendir(folder) : NULL;
+    if (!entries)
+        return;
+    for (struct dirent *entry; (entry = readdir(entries));) {
+        AUTO_FREE char *below = alloc_printf("%s/%s", folder, entry->d_name);
+        if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+            strcmp(entry->d_name, "..") != 0)
+            add_cgroup(members, below);
+    }
+    closedir(entries);
+}
+
+struct members members_of_cgroup(const char *folder)
+{
+    struct members members = {0};
+    add_cgroup(&members, folder);
+    return members;
+}

@@ -1,0 +1,14 @@
+/* Whether a process can be profiled, and if not, why. */
+#pragma once
+
+#include "common/error.h"
+
+#include <sys/types.h>
+
+/* For one that the user has named. */
+int target_check(pid_t pid, struct error *error);
+/* The part of that which holds for any process. `thread` is one of its live ones. */
+int target_check_readable(pid_t thread, pid_t pid, struct error *error);
+
+/* Returns a pidfd for the caller to close, readable once the process has ended; or -1. */
+int target_pidfd(pid_t pid, struct error *error);

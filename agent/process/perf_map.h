@@ -1,0 +1,27 @@
+/* Names for JIT code, from the /tmp/perf-PID.map that a process may keep. Zero-initialise one to
+ * start. */
+#pragma once
+
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "common/symbols.h"
+
+#include <sys/types.h>
+
+struct perf_map_entry {
+    uint64_t start;
+    uint32_t size, name;
+};
+
+struct perf_map {
+    char *path;
+    uid_t owner;
+    uint64_t read_up_to;
+    ARRAY(struct perf_map_entry) entries;
+    struct buffer names;
+};
+
+void perf_map_deinit(struct perf_map *map);
+
+/* First reads what the file has gained. The name lasts until the next call. */
+struct symbol perf_map_find(struct perf_map *map, pid_t pid, uint64_t address);

@@ -1,0 +1,68 @@
+#include "agent/python/thread_states.h"
+
+#include "agent/process/procfs.h"
+#include "common/clock.h"
+
+#define STATES_MAX CAPTURE_SLOTS /* also ends a walk of a list that has come to loop */
+#define PAUSE_FOR_NEW_THREAD (20 * MILLISECOND)
+#define PAUSE_FOR_SAME_THREAD (2 * SECOND)
+
+void thread_states_deinit(struct thread_states *states)
+{
+    idmap_deinit(&states->by_pointer);
+    array_deinit(&states->known);
+}
+
+uint64_t thread_states_get(const struct thread_states *states, uint64_t thread_pointer)
+{
+    uint32_t id = idmap_get(&states->by_pointer, thread_pointer);
+    return id ? states->known.items[id - 1].state : 0;
+}
+
+void thread_states_put(struct thread_states *states, uint64_t thread_pointer, uint64_t state)
+{
+    uint32_t id = idmap_get(&states->by_pointer, thread_pointer);
+    if (!id) {
+        if (states->known.count == 2 * STATES_MAX)
+            thread_states_deinit(states);
+        id = states->known.count + 1;
+        idmap_put(&states->by_pointer, thread_pointer, id);
+    }
+    *array_reach(&states->known, id - 1) = (struct thread_state){thread_pointer, state};
+}
+
+bool thread_states_survey(struct thread_states *states, const struct python_memory *memory,
+                          uint64_t thread_pointer)
+{
+    const struct python_layout *layout = &memory->target.python;
+    bool had_none = idmap_get(&states->by_pointer, thread_pointer) &&
+                    !thread_states_get(states, thread_pointer);
+    uint64_t pause = had_none ? PAUSE_FOR_SAME_THREAD : PAUSE_FOR_NEW_THREAD;
+    if (!memory->target.python_runtime || clock_now() < states->surveyed_at + pause)
+        return false;
+    thread_states_put(states, thread_pointer, 0);
+
+    pid_t pid = memory->pid;
+    int left = STATES_MAX;
+    uint64_t interpreter =
+        memory_word(pid, memory->target.python_runtime + layout->runtime_interpreters);
+    while (interpreter && left-- > 0) {
+        uint8_t bytes[PYTHON_STRUCT_MAX];
+        struct span state = {bytes, (layout->thread_id + 8) % sizeof(bytes)};
+        uint64_t at = memory_word(pid, interpreter + layout->interpreter_threads);
+        for (; at && left-- > 0 && memory_read(pid, at, bytes, state.size);
+             at = span_uint(state, layout->thread_next, 8))
+            thread_states_put(states, span_uint(state, layout->thread_id, 8), at);
+        interpreter = memory_word(pid, interpreter + layout->interpreter_next);
+    }
+    states->surveyed_at = clock_now();
+    return true;
+}
+
+char *python_thread_name(const struct python_memory *memory, uint64_t frame)
+{
+    uint64_t thread = memory_word(memory->pid, frame + memory->target.python.frame_locals) &
+                      ~(uint64_t)PYTHON_REFERENCE_TAGS;
+    uint64_t name = thread ? python_attribute(memory, thread, "_name") : 0;
+    return name ? python_copy_string(memory, name) : NULL;
+}

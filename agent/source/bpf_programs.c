@@ -1,0 +1,107 @@
+#include "agent/source/bpf_programs.h"
+
+#include "agent/source/kernel_version.h"
+#include "common/clock.h"
+
+#include <bpf/bpf.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define TYPICAL_RECORD (48 << 10)
+#define BUFFERED_TIME (250 * MILLISECOND) /* with every CPU in the job */
+#define BUFFER_MIN (8 << 20)
+#define BUFFER_MAX (64 << 20) /* it is charged to our cgroup, which may be the job's */
+
+__attribute__((format(printf, 2, 0))) static int
+on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level != LIBBPF_DEBUG && getenv("PROF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
+}
+
+static int check_kernel(const struct source_options *options, struct error *error)
+{
+    struct utsname system;
+    uname(&system);
+    if (!options->was_named && kernel_can_freeze_on_user_reads(system.release, system.version))
+        return error_set(error,
+                         "on Linux %s, reading a job's memory from BPF can freeze the machine; "
+                         "upgrade it, or if your vendor has fixed that, pass --source bpf",
+                         system.release);
+    return 0;
+}
+
+static int explain_load_failure(int code, struct error *error)
+{
+    if (code == EPERM && geteuid() != 0)
+        return error_set(error, "cannot load BPF programs as user %u; run it with sudo", geteuid());
+    if (code == EPERM || code == ENOSYS)
+        return error_set(error,
+                         "cannot load BPF programs: %s; a container needs CAP_BPF and CAP_PERFMON, "
+                         "and the bpf system call allowed by seccomp",
+                         strerror(code));
+    if (access(BTF_PATH, R_OK) < 0)
+        return error_set(error, "cannot load BPF programs without " BTF_PATH
+                                "; the kernel needs CONFIG_DEBUG_INFO_BTF, and /sys mounted");
+    return error_set(error,
+                     "the kernel rejected the BPF programs: %s; they need Linux 5.15 or later, and "
+                     "PROF_DEBUG=1 shows the log",
+                     strerror(code));
+}
+
+static uint32_t buffer_size(uint64_t period)
+{
+    uint64_t wanted = sysconf(_SC_NPROCESSORS_ONLN) * (BUFFERED_TIME / period + 1) * TYPICAL_RECORD;
+    uint32_t size = BUFFER_MIN;
+    while (size < wanted && size < BUFFER_MAX)
+        size *= 2;
+    return size;
+}
+
+int bpf_program_run(const struct bpf_program *program)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run);
+    int result = bpf_prog_test_run_opts(bpf_program__fd(program), &run);
+    return result < 0 ? result : run.retval ? -EINVAL : 0;
+}
+
+static int load(struct programs *programs, const struct source_options *options)
+{
+    bpf_map__set_max_entries(programs->maps.records, buffer_size(options->period));
+    programs->bss->follows_children = options->follows_children;
+    programs->bss->keeps_wall_time = options->keeps_wall_time;
+    if (!options->keeps_wall_time) {
+        bpf_map__set_max_entries(programs->maps.slots, 1);
+        bpf_program__set_autoload(programs->progs.on_switch, false);
+        bpf_program__set_autoload(programs->progs.on_wakeup, false);
+        bpf_program__set_autoload(programs->progs.adopt_thread, false);
+    }
+    int result = programs__load(programs);
+    return result < 0 ? result : bpf_program_run(programs->progs.meet_agent);
+}
+
+struct programs *bpf_programs_load(const struct source_options *options, struct error *error)
+{
+    if (check_kernel(options, error) < 0)
+        return NULL;
+    libbpf_set_print(on_libbpf_message);
+    struct programs *programs = programs__open();
+    int result = programs ? load(programs, options) : -errno;
+    if (result == 0)
+        return programs;
+    explain_load_failure(-result, error);
+    programs__destroy(programs);
+    return NULL;
+}
+
+int bpf_programs_attach(struct programs *programs, struct error *error)
+{
+    int result = programs__attach(programs);
+    return result < 0
+               ? error_set(
+                     error,
+                     "cannot attach to the scheduler's tracepoints: %s; PROF_DEBUG=1 shows more",
+                     strerror(-result))
+               : 0;
+}

@@ -1,0 +1,20 @@
+/* Loads and attaches the programs in bpf/, and explains what stands in the way. */
+#pragma once
+
+#include "agent/source/source.h"
+
+#ifdef __clang_analyzer__
+/* The analyser assumes that no function from a system header frees anything. */
+#include <bpf/libbpf.h>
+void destroy_skeleton(struct bpf_object_skeleton *skeleton);
+#define bpf_object__destroy_skeleton destroy_skeleton
+#endif
+#include "programs.skel.h"
+
+/* The caller destroys them with programs__destroy. */
+struct programs *bpf_programs_load(const struct source_options *options, struct error *error);
+/* All but the sampler, which the clocks drive. */
+int bpf_programs_attach(struct programs *programs, struct error *error);
+
+/* For those that are never attached. Returns a negative errno. */
+int bpf_program_run(const struct bpf_program *program);

@@ -1,0 +1,56 @@
+#include "agent/wall/kernel_stack.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* A caller's address is taken back by one, to lie within its call, so each place spans two. */
+#define STAND_IN(index) (2 * (index) + 1)
+
+void kernel_stacks_deinit(struct kernel_stacks *stacks)
+{
+    array_each (place, &stacks->places)
+        free(place->name);
+    array_deinit(&stacks->places);
+    idmap_deinit(&stacks->by_text);
+}
+
+/* `text` reads NAME+0xOFFSET/0xSIZE. */
+static uint64_t address_for(struct kernel_stacks *stacks, const char *text)
+{
+    uint64_t key = hash_span(0, span_of_string(text));
+    if (!idmap_get(&stacks->by_text, key)) {
+        const char *plus = strchrnul(text, '+');
+        array_push(&stacks->places,
+                   (struct kernel_place){alloc_copy(text, plus - text),
+                                         *plus ? strtoull(plus + 1, NULL, 16) : 0});
+        idmap_put(&stacks->by_text, key, stacks->places.count);
+    }
+    return STAND_IN(idmap_get(&stacks->by_text, key) - 1ul);
+}
+
+void kernel_stack_read(struct kernel_stacks *stacks, struct capture_sample *sample)
+{
+    char path[64], text[4096];
+    snprintf(path, sizeof(path), "/proc/%u/stack", sample->tid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text));
+    char *line = text;
+    /* A line reads: [<0>] PLACE */
+    for (char *end; size > 0 && sample->kernel_count < CAPTURE_KERNEL_FRAMES &&
+                    (end = memchr(line, '\n', text + size - line));
+         line = end + 1) {
+        *end = '\0';
+        const char *space = strchr(line, ' ');
+        if (space && strchr(space, '+'))
+            sample->kernel[sample->kernel_count++] = address_for(stacks, space + 1);
+    }
+}
+
+struct symbol kernel_stacks_find(const struct kernel_stacks *stacks, uint64_t address)
+{
+    if (address / 2 >= stacks->places.count)
+        return (struct symbol){0};
+    const struct kernel_place *place = &stacks->places.items[address / 2];
+    return (struct symbol){place->name, address - place->offset};
+}

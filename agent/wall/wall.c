@@ -1,0 +1,179 @@
+#include "agent/wall/wall.h"
+
+#include "agent/wall/account.h"
+#include "agent/wall/slot.h"
+#include "common/clock.h"
+
+#define TICK_MIN MILLISECOND
+#define TICK_MAX (50 * MILLISECOND)
+#define BUSY_LASTS (2 * SECOND)
+#define READING_MAX (20 * MILLISECOND) /* of one tick */
+#define REST_PER_WORK 4                /* so ticks take at most a fifth of a core */
+
+struct wall {
+    struct job *job;
+    struct source_slots shared;
+    ARRAY(struct account) accounts; /* by slot */
+    struct ledger ledger;
+    uint64_t period, due, busy_until;
+    unsigned short random[3];
+    size_t first_to_visit; /* who was cut short last time */
+
+    uint32_t chunk_size;
+    uint64_t restated_chunk;
+    size_t next_to_restate;
+};
+
+struct wall *wall_create(struct job *job, const struct ring_header *ring, struct encoder *encoder,
+                         struct stack_builder *builder, struct kernel_stacks *kernel)
+{
+    struct wall *wall = alloc_zeroed(sizeof(*wall));
+    wall->job = job;
+    wall->shared = job->source->type->slots(job->source->self);
+    wall->ledger = (struct ledger){
+        .encoder = encoder, .builder = builder, .reader = wait_reader_create(kernel)};
+    wall->period = ring->period < TICK_MIN   ? TICK_MIN
+                   : ring->period > TICK_MAX ? TICK_MAX
+                                             : ring->period;
+    wall->chunk_size = wall->restated_chunk = ring->chunk_size;
+    memcpy(wall->random, &ring->run_id, sizeof(wall->random));
+    return wall;
+}
+
+void wall_destroy(struct wall *wall)
+{
+    if (!wall)
+        return;
+    array_each (account, &wall->accounts)
+        array_deinit(&account->frames);
+    array_deinit(&wall->accounts);
+    wait_reader_destroy(wall->ledger.reader);
+    free(wall);
+}
+
+uint64_t wall_due(const struct wall *wall)
+{
+    return wall->due;
+}
+
+static void release(struct wall *wall, uint32_t number)
+{
+    struct account *account = &wall->accounts.items[number];
+    if (account->process)
+        account->process->holders--;
+    array_deinit(&account->frames);
+    *account = (struct account){0};
+    wall->shared.index->marks[number] = SLOT_AT_REST;
+    wall->job->source->type->release_slot(wall->job->source->self, number);
+}
+
+/* A hook that saw the mark still raised just as we lowered it has left its change unmarked. So the
+ * mark comes down in two steps, with one more look between. */
+static void lower_mark(__u8 *mark, __u8 seen)
+{
+    __u8 lower = seen == SLOT_CHANGED ? SLOT_SETTLING : SLOT_AT_REST;
+    __atomic_compare_exchange_n(mark, &seen, lower, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+static uint64_t born_at(const struct capture_slot *slot)
+{
+    uint64_t time = slot->since;
+    for (size_t tally = 0; tally < CAPTURE_TALLIES; tally++)
+        time -= slot->totals[tally];
+    return time;
+}
+
+static void visit(struct wall *wall, uint32_t number, uint64_t drained_until, bool is_last)
+{
+    __u8 *mark = &wall->shared.index->marks[number], seen = __atomic_load_n(mark, __ATOMIC_ACQUIRE);
+    const struct capture_slot *live = &wall->shared.slots[number];
+    struct account *account = array_reach(&wall->accounts, number);
+    struct capture_slot slot;
+    if (!slot_copy(live, &slot))
+        return;
+    if (!account->process) {
+        if (born_at(&slot) > drained_until)
+            return; /* the news of its process may be yet to come */
+        account->process = job_process(wall->job, (pid_t)slot.pid);
+        if (account->process)
+            account->process->holders++;
+    }
+    bool is_gone = slot.activity == CAPTURE_GONE;
+    if (account->process) {
+        account->process->space.round = wall->job->round;
+        if (!is_gone && account_update(account, &wall->ledger, live, &slot))
+            lower_mark(mark, seen);
+        if (is_gone || is_last)
+            account_settle(account, &wall->ledger, &slot);
+    }
+    if (is_gone)
+        release(wall, number);
+}
+
+static void visit_marked(struct wall *wall, uint64_t drained_until, bool is_last)
+{
+    const __u8 *marks = wall->shared.index->marks;
+    size_t used = __atomic_load_n(&wall->shared.index->used, __ATOMIC_RELAXED);
+    used = used < CAPTURE_SLOTS ? used : CAPTURE_SLOTS;
+    size_t first = wall->first_to_visit;
+    wall->first_to_visit = 0;
+    for (size_t i = 0; i < used; i++) {
+        size_t number = first + i < used ? first + i : first + i - used;
+        if (!marks[number])
+            continue;
+        bool had_time = !wall->ledger.has_unread;
+        visit(wall, number, drained_until, is_last);
+        if (had_time && wall->ledger.has_unread)
+            wall->first_to_visit = number;
+    }
+}
+
+/* If they do not all fit in half a chunk, the next chunk goes on where this one stopped. */
+static void restate_open_waits(struct wall *wall)
+{
+    struct encoder_place start = encoder_place(wall->ledger.encoder);
+    if (start.chunk_end <= wall->restated_chunk)
+        return;
+    wall->restated_chunk = start.chunk_end;
+    for (size_t i = 0; i < wall->accounts.count &&
+                       encoder_place(wall->ledger.encoder).head - start.head < wall->chunk_size / 2;
+         i++) {
+        size_t number = wall->next_to_restate++ % wall->accounts.count;
+        struct account *account = &wall->accounts.items[number];
+        if (account->is_open && !account_restate(account, &wall->ledger))
+            wall->shared.index->marks[number] = SLOT_CHANGED;
+    }
+}
+
+static uint64_t tick(struct wall *wall, uint64_t drained_until, bool is_last)
+{
+    struct ledger *ledger = &wall->ledger;
+    ledger->last_tick = ledger->now;
+    ledger->now = clock_now();
+    ledger->ticks_are_close = ledger->now - ledger->last_tick < 2 * wall->period;
+    ledger->reading_ends = ledger->now + READING_MAX;
+    ledger->has_unread = ledger->is_busy = false;
+    visit_marked(wall, drained_until, is_last);
+    restate_open_waits(wall);
+
+    if (ledger->is_busy)
+        wall->busy_until = ledger->now + BUSY_LASTS;
+    /* At random times, so as not to fall into step with the job. */
+    uint64_t pause = (uint64_t)((double)wall->period * (0.5 + erand48(wall->random)));
+    uint64_t end = clock_now(), rest = (end - ledger->now) * REST_PER_WORK;
+    bool is_wanted = ledger->has_unread || end < wall->busy_until;
+    wall->due = !is_wanted                         ? 0
+                : ledger->now + pause > end + rest ? ledger->now + pause
+                                                   : end + rest;
+    return ledger->now;
+}
+
+uint64_t wall_tick(struct wall *wall, uint64_t drained_until)
+{
+    return clock_now() < wall->due ? wall->ledger.now : tick(wall, drained_until, false);
+}
+
+uint64_t wall_finish(struct wall *wall)
+{
+    return tick(wall, UINT64_MAX, true);
+}

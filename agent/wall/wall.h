@@ -1,0 +1,22 @@
+/* Wall time for every thread of the job: when to look, and at whom. Threads at rest are never
+ * looked at. It borrows all that it is given. */
+#pragma once
+
+#include "agent/job/job.h"
+#include "agent/ring/encoder.h"
+#include "agent/wall/kernel_stack.h"
+
+struct wall;
+
+struct wall *wall_create(struct job *job, const struct ring_header *ring, struct encoder *encoder,
+                         struct stack_builder *builder, struct kernel_stacks *kernel);
+void wall_destroy(struct wall *wall);
+
+/* The time of the next tick, or zero if any time will do. */
+uint64_t wall_due(const struct wall *wall);
+
+/* Call it after each drain, which began at `drained_until`. It ticks if that is due, and returns
+ * the time up to which every open wait is known to have lasted. */
+uint64_t wall_tick(struct wall *wall, uint64_t drained_until);
+/* The same for the last time. */
+uint64_t wall_finish(struct wall *wall);

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* What all the programs share: which processes are profiled, and the buffer to the agent. They are
+ * linked into one object, in which these weak definitions become one. */
+#pragma once
+
+#include "capture.h"
+#include "kernel.h"
+
+char LICENSE[] SEC("license") __weak = "Dual MIT/GPL";
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, CAPTURE_TARGETS);
+    __type(key, __u32);
+    __type(value, struct capture_target);
+} targets SEC(".maps") __weak;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} records SEC(".maps") __weak;
+
+__u32 agent_pid_level __weak;
+__u64 agent_pid_namespace __weak;
+
+static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
+{
+    return (void *)pid + bpf_core_field_offset(pid->numbers) +
+           (__u64)level * bpf_core_type_size(struct upid);
+}
+
+/* Zero for a task that the agent cannot see. */
+static __always_inline __u32 number_for_agent(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    struct upid *upid = upid_at(pid, agent_pid_level);
+    if (BPF_CORE_READ(pid, level) < agent_pid_level ||
+        (__u64)BPF_CORE_READ(upid, ns) != agent_pid_namespace)
+        return 0;
+    return BPF_CORE_READ(upid, nr);
+}
+
+static __always_inline __u32 pid_of(struct task_struct *task)
+{
+    return agent_pid_level ? number_for_agent(task->group_leader) : (__u32)task->tgid;
+}
+
+static __always_inline __u32 tid_of(struct task_struct *task)
+{
+    return agent_pid_level ? number_for_agent(task) : (__u32)task->pid;
+}
+
+static __always_inline struct capture_target *target_of(struct task_struct *task)
+{
+    __u32 pid = pid_of(task);
+    return bpf_map_lookup_elem(&targets, &pid);
+}
+
+/* The agent comes on its own timer, unless the buffer is a quarter full. */
+static __always_inline void send_record(void *record)
+{
+    bool is_filling = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >
+                      bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 4;
+    bpf_ringbuf_submit(record, is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}

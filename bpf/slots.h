@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* The slots in which each profiled thread's time is kept. */
+#pragma once
+
+#include "shared.h"
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, CAPTURE_SLOTS);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct capture_slot));
+} slots SEC(".maps") __weak;
+
+struct capture_slot_index slot_index __weak;
+
+/* By the address of the task, which unlike its id stays the same through an exec. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, CAPTURE_SLOTS);
+    __type(key, __u64);
+    __type(value, __u32);
+} slot_numbers SEC(".maps") __weak;
+
+/* Those that the agent has finished with. */
+struct {
+    __uint(type, BPF_MAP_TYPE_QUEUE);
+    __uint(max_entries, CAPTURE_SLOTS);
+    __type(value, __u32);
+} free_slots SEC(".maps") __weak;
+
+struct slot_handle {
+    struct capture_slot *slot; /* NULL for none */
+    __u8 *mark;
+};
+
+static __always_inline struct slot_handle slot_at(__u32 number)
+{
+    _Static_assert((CAPTURE_SLOTS & (CAPTURE_SLOTS - 1)) == 0, "a mask bounds the index");
+    __u64 index = number;
+    pin_value(index);
+    return (struct slot_handle){bpf_map_lookup_elem(&slots, &number),
+                                &slot_index.marks[index % CAPTURE_SLOTS]};
+}
+
+static __always_inline struct slot_handle slot_of(struct task_struct *task)
+{
+    __u64 key = (__u64)task;
+    __u32 *number = bpf_map_lookup_elem(&slot_numbers, &key);
+    return number ? slot_at(*number) : (struct slot_handle){0};
+}
+
+/* The scheduler lets only one CPU at a time change a task's state, so a slot has one writer. */
+static __always_inline void slot_begin(struct slot_handle handle)
+{
+    handle.slot->sequence |= 1;
+    order_stores();
+}
+
+static __always_inline void slot_end(struct slot_handle handle)
+{
+    order_stores();
+    handle.slot->sequence = (handle.slot->sequence | 1) + 1;
+    order_stores();
+    if (*handle.mark != SLOT_CHANGED) /* neighbours share its cache line */
+        *handle.mark = SLOT_CHANGED;
+}
+
+static __always_inline __u16 tally_for(struct capture_slot *slot, __u16 activity)
+{
+    if (activity < CAPTURE_GONE)
+        return activity;
+    for (__u16 i = CAPTURE_GONE; i < CAPTURE_TALLIES && activity != CAPTURE_GONE; i++) {
+        if (!slot->activities[i])
+            slot->activities[i] = activity;
+        if (slot->activities[i] == activity)
+            return i;
+    }
+    return activity % CAPTURE_GONE;
+}
+
+static __always_inline void slot_change(struct capture_slot *slot, __u16 activity, __u64 now)
+{
+    __u64 lasted = now > slot->since ? now - slot->since : 0;
+    slot->totals[slot->tally % CAPTURE_TALLIES] += lasted;
+    bool was_adopted_in_it = slot->was_adopted && !slot->long_wait_end && !slot->runs;
+    if (slot->activity != CAPTURE_RUNNING && (lasted >= CAPTURE_LONG_WAIT || was_adopted_in_it)) {
+        slot->long_wait_since = slot->since;
+        slot->long_wait_end = slot->since + lasted;
+    }
+    slot->since += lasted;
+    slot->activity = activity;
+    slot->tally = tally_for(slot, activity);
+}
+
+/* Of a task that is off its CPU and was not preempted. */
+static __always_inline __u16 activity_of(struct task_struct *task)
+{
+    __u32 state = task->__state;
+    if (!state || (state & TASK_DEAD))
+        return state ? CAPTURE_GONE : CAPTURE_RUNNABLE;
+    __u16 activity = (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE
+                         ? CAPTURE_DISK_WAIT
+                         : CAPTURE_SLEEPING;
+    const struct pt_regs *regs = user_registers(task);
+    __u64 call = SYSTEM_CALL_NUMBER(regs) + 1;
+    if (call >> (16 - ACTIVITY_CALL_SHIFT) || (task->flags & PF_IO_WORKER))
+        return activity;
+    if (call == SYSTEM_CALL_FUTEX + 1) {
+        const struct capture_target *target = target_of(task);
+        if (target && SYSTEM_CALL_FIRST_ARGUMENT(regs) - target->python_gil < PYTHON_GIL_SIZE)
+            activity |= ACTIVITY_GIL_WAIT;
+    }
+    return activity | call << ACTIVITY_CALL_SHIFT;
+}
+
+/* What the agent needs to read the stack of a thread that is not running. */
+static __always_inline void slot_save_task(struct capture_slot *slot, struct task_struct *task)
+{
+    __builtin_memcpy(slot->name, __builtin_assume_aligned(task->comm, 4), sizeof(slot->name));
+    slot->main_top = main_stack_top(task);
+    slot->thread_pointer = THREAD_POINTER(task);
+    registers_to_dwarf(user_registers(task), slot->registers);
+}
+
+/* Returns it unfinished, as after slot_begin, with the thread runnable. */
+static __always_inline struct slot_handle slot_create(struct task_struct *task)
+{
+    __u64 key = (__u64)task;
+    __u32 number;
+    if (bpf_map_pop_elem(&free_slots, &number))
+        number = slot_index.used < CAPTURE_SLOTS ? __sync_fetch_and_add(&slot_index.used, 1)
+                                                 : CAPTURE_SLOTS;
+    struct slot_handle handle = slot_at(number);
+    if (!handle.slot) {
+        __sync_fetch_and_add(&slot_index.refused, 1);
+        return handle;
+    }
+    struct capture_slot *slot = handle.slot;
+    __builtin_memset(slot, 0, __builtin_offsetof(struct capture_slot, name));
+    slot_begin(handle);
+    slot->since = bpf_ktime_get_ns();
+    slot->activity = slot->tally = CAPTURE_RUNNABLE;
+    for (__u16 state = 0; state < CAPTURE_GONE; state++)
+        slot->activities[state] = state;
+    slot->pid = pid_of(task);
+    slot->tid = tid_of(task);
+    slot_save_task(slot, task);
+    if (bpf_map_update_elem(&slot_numbers, &key, &number, BPF_NOEXIST)) {
+        bpf_map_push_elem(&free_slots, &number, 0); /* someone else was quicker */
+        return (struct slot_handle){0};
+    }
+    return handle;
+}

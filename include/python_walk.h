@@ -1,0 +1,314 @@
+/* Reads a thread's chain of Python frames. BPF runs this at the instant of a sample, and the agent
+ * for a thread that waits. Whoever includes it defines VERIFIED_ONCE, pin_value and the functions
+ * declared below. It is written for the verifier: bounded, and with pointers checked at entry. */
+#pragma once
+
+#include "capture.h"
+
+#include <stdbool.h>
+
+#define INTERPRETERS_MAX 8
+#define MEMO_SIZE 32
+#define OWNED_BY_INTERPRETER 3 /* and above: not a frame of Python code */
+
+struct python_walk {
+    struct capture_target target;
+    __u64 frame, cframe;
+    __u64 outer_cframe, outer_frame; /* 3.11: the next entry, and the frame it begins with */
+    __u64 state, states_left;        /* the search for the thread's state */
+    /* Within one walk an address does identify its code, and PyTorch's stacks repeat a few. */
+    struct {
+        __u64 code, time, fingerprint;
+    } memo[MEMO_SIZE];
+    __u64 tail[PYTHON_DIGEST_BYTES / 8];
+    __u8 frame_bytes[PYTHON_STRUCT_MAX], code_bytes[PYTHON_STRUCT_MAX];
+};
+
+/* Fills `out` with zeros when it fails. */
+PYTHON_INLINE bool walk_read(struct python_walk *walk, void *out, __u32 size, __u64 address);
+/* Where the thread's state was last found, or zero. */
+PYTHON_INLINE __u64 walk_recall_state(struct python_walk *walk,
+                                      const struct capture_thread *thread);
+PYTHON_INLINE void walk_remember_state(struct python_walk *walk,
+                                       const struct capture_thread *thread, __u64 state);
+/* For a frame whose code object is in `code_bytes`. */
+PYTHON_INLINE void walk_met_code(struct python_walk *walk, struct capture_sample *sample,
+                                 struct capture_python_frame *frame);
+
+#define FIELD(type, bytes, offset) \
+    (*(type __attribute__((may_alias)) *)&(bytes)[(offset) & (PYTHON_STRUCT_MAX - sizeof(type))])
+
+/* Zero when it cannot be read. */
+PYTHON_INLINE __u64 read_word(struct python_walk *walk, __u64 address)
+{
+    __u64 word;
+    walk_read(walk, &word, sizeof(word), address);
+    return word;
+}
+
+PYTHON_INLINE bool read_struct(struct python_walk *walk, __u8 *bytes, __u64 size, __u64 address)
+{
+    return walk_read(walk, bytes, size & (PYTHON_STRUCT_MAX - 1), address);
+}
+
+/* Whether `state` is this thread's and runs Python code. One without frames may be a freed one,
+ * or one made for a thread that has not started; both can carry our id. */
+VERIFIED_ONCE int python_enter_state(struct python_walk *walk, __u64 state, __u64 thread_pointer)
+{
+    if (!walk)
+        return false;
+    const struct python_layout *layout = &walk->target.python;
+    if (read_word(walk, state + layout->thread_id) != thread_pointer)
+        return false;
+    walk->cframe = layout->thread_cframe ? read_word(walk, state + layout->thread_cframe) : 0;
+    walk->frame = read_word(walk, layout->thread_frame ? state + layout->thread_frame
+                                                       : walk->cframe + layout->cframe_frame);
+    return walk->frame != 0;
+}
+
+VERIFIED_ONCE int python_search_interpreter(struct python_walk *walk, __u64 interpreter,
+                                            __u64 thread_pointer)
+{
+    if (!walk)
+        return false;
+    const struct python_layout *layout = &walk->target.python;
+    walk->state = read_word(walk, interpreter + layout->interpreter_threads);
+    for (int i = 0; i < CAPTURE_PYTHON_SEARCH && walk->state && walk->states_left; i++) {
+        if (python_enter_state(walk, walk->state, thread_pointer))
+            return true;
+        walk->state = read_word(walk, walk->state + layout->thread_next);
+        walk->states_left--;
+    }
+    return false;
+}
+
+PYTHON_INLINE bool find_thread(struct python_walk *walk, struct capture_sample *sample)
+{
+    struct capture_thread key = {sample->record.pid, sample->thread_pointer};
+    walk->state = walk_recall_state(walk, &key);
+    if (walk->state && python_enter_state(walk, walk->state, key.thread_pointer))
+        return true;
+
+    const struct python_layout *layout = &walk->target.python;
+    __u64 interpreter = read_word(walk, walk->target.python_runtime + layout->runtime_interpreters);
+    walk->states_left = CAPTURE_PYTHON_SEARCH;
+    for (int i = 0; i < INTERPRETERS_MAX && interpreter; i++) {
+        if (python_search_interpreter(walk, interpreter, key.thread_pointer)) {
+            walk_remember_state(walk, &key, walk->state);
+            return true;
+        }
+        interpreter = read_word(walk, interpreter + layout->interpreter_next);
+    }
+    if (interpreter || !walk->states_left)
+        sample->flags |= CAPTURE_PYTHON_UNFOUND;
+    return false;
+}
+
+PYTHON_INLINE struct python_data find_data(struct python_walk *walk, __u64 object, int is_string)
+{
+    const struct python_layout *layout = &walk->target.python;
+    struct python_data_head head = {0};
+    if (!walk_read(walk, &head, is_string ? sizeof(head) : sizeof(head.length),
+                   object + python_header_size(layout)))
+        return (struct python_data){0};
+    return python_data_of(layout, object, &head, is_string);
+}
+
+/* Adds a str or bytes object to the digest. */
+VERIFIED_ONCE __u64 python_digest_object(struct python_walk *walk, __u64 digest, __u64 object,
+                                         int is_string)
+{
+    if (!walk)
+        return digest;
+    struct python_data data = find_data(walk, object, is_string);
+    __u64 taken = data.size;
+    pin_value(taken);
+    if (taken > PYTHON_DIGEST_BYTES)
+        taken = PYTHON_DIGEST_BYTES;
+    walk->tail[(taken / 8) % (PYTHON_DIGEST_BYTES / 8)] = 0;
+    walk_read(walk, walk->tail, taken, data.address + data.size - taken);
+    return python_digest(digest, data.size, walk->tail);
+}
+
+#define NOT_CODE ((__u64)-1)
+
+VERIFIED_ONCE __u64 python_fingerprint(struct python_walk *walk, __u64 code)
+{
+    if (!walk)
+        return NOT_CODE;
+    const struct python_layout *layout = &walk->target.python;
+    __u8 *bytes = walk->code_bytes;
+    __u64 type = walk->target.python_code_type;
+    if (!read_struct(walk, bytes, layout->code_size, code) ||
+        (type && FIELD(__u64, bytes, layout->object_type) != type))
+        return NOT_CODE;
+    __u32 version = FIELD(__u32, bytes, layout->code_version);
+    if (layout->code_version && version)
+        return version;
+    __u64 digest = FIELD(__u32, bytes, layout->code_first_line);
+    digest = python_digest_object(walk, digest, FIELD(__u64, bytes, layout->code_name), true);
+    digest = python_digest_object(walk, digest, FIELD(__u64, bytes, layout->code_file), true);
+    digest = python_digest_object(walk, digest, FIELD(__u64, bytes, layout->code_lines), false);
+    return (__u32)digest;
+}
+
+VERIFIED_ONCE int python_identify(struct python_walk *walk, struct capture_sample *sample,
+                                  struct capture_python_frame *frame)
+{
+    if (!walk || !sample || !frame)
+        return false;
+    __u64 code = frame->code, index = (code >> 4 ^ code >> 9) % MEMO_SIZE;
+    if (walk->memo[index].code == code && walk->memo[index].time == sample->record.time) {
+        frame->fingerprint = walk->memo[index].fingerprint;
+        return true;
+    }
+    __u64 fingerprint = python_fingerprint(walk, code);
+    if (fingerprint == NOT_CODE)
+        return false;
+    walk->memo[index].code = code;
+    walk->memo[index].time = sample->record.time;
+    frame->fingerprint = walk->memo[index].fingerprint = fingerprint;
+    walk_met_code(walk, sample, frame);
+    return true;
+}
+
+PYTHON_INLINE void look_at_outer_cframe(struct python_walk *walk)
+{
+    const struct python_layout *layout = &walk->target.python;
+    walk->outer_cframe = read_word(walk, walk->cframe + layout->cframe_previous);
+    walk->outer_frame =
+        walk->outer_cframe ? read_word(walk, walk->outer_cframe + layout->cframe_frame) : 0;
+}
+
+VERIFIED_ONCE __u32 python_instruction(struct python_walk *walk, __u64 code)
+{
+    if (!walk)
+        return 0;
+    const struct python_layout *layout = &walk->target.python;
+    __u8 *frame = walk->frame_bytes;
+    __s64 offset;
+    if (layout->code_bytecode) {
+        __u64 bytecode = code + layout->code_bytecode;
+        __u64 copy = layout->code_copies ? FIELD(__u32, frame, layout->frame_copy) : 0;
+        if (copy) /* a count, then the copies */
+            bytecode = read_word(walk, read_word(walk, code + layout->code_copies) + 8 + 8 * copy);
+        offset = FIELD(__u64, frame, layout->frame_instruction) - bytecode;
+    } else {
+        offset = FIELD(__s32, frame, layout->frame_instruction);
+        offset *= layout->linkage == PYTHON_UNLINKED ? 1 : 2; /* 3.10 counts instructions */
+    }
+    return offset < 0 || offset >> 30 ? 0 : offset + 1;
+}
+
+VERIFIED_ONCE int python_take_frame(struct python_walk *walk, struct capture_sample *sample)
+{
+    if (!walk || !sample)
+        return false;
+    const struct python_layout *layout = &walk->target.python;
+    __u8 *bytes = walk->frame_bytes;
+    __u64 count = sample->python_count;
+    if (count >= CAPTURE_PYTHON_FRAMES)
+        return false;
+    if (layout->linkage == PYTHON_CFRAME_NAMED && walk->frame == walk->outer_frame) {
+        walk->cframe = walk->outer_cframe;
+        look_at_outer_cframe(walk);
+    }
+    __u64 code = FIELD(__u64, bytes, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
+    /* `f_executing` is one then; 3.10's `f_stackdepth` is minus one. */
+    __u8 running = layout->linkage == PYTHON_UNLINKED ? 1 : 0xff;
+    sample->python[count] = (struct capture_python_frame){
+        .code = code,
+        .anchor = layout->linkage == PYTHON_CFRAME_NAMED ? walk->cframe : 0,
+        .globals = FIELD(__u64, bytes, layout->frame_globals),
+        .instruction = python_instruction(walk, code),
+        .suspended = layout->frame_generator &&
+                     FIELD(__u8, bytes, layout->frame_owner) != running &&
+                     FIELD(__u64, bytes, layout->frame_generator),
+    };
+    if (!python_identify(walk, sample, &sample->python[count]))
+        return false;
+    sample->python_count = count + 1;
+    sample->outermost_frame = walk->frame;
+    return true;
+}
+
+/* Returns whether to go on; `walk->frame` is then zero only at the chain's end. */
+VERIFIED_ONCE int python_step(struct python_walk *walk, struct capture_sample *sample)
+{
+    if (!walk || !sample)
+        return false;
+    const struct python_layout *layout = &walk->target.python;
+    __u8 *bytes = walk->frame_bytes;
+    if (!read_struct(walk, bytes, layout->frame_size, walk->frame))
+        return false;
+    if (layout->linkage == PYTHON_ENTRY_FRAME &&
+        FIELD(__u8, bytes, layout->frame_owner) >= OWNED_BY_INTERPRETER) {
+        __u64 last = (__u64)sample->python_count - 1;
+        pin_value(last);
+        if (last < CAPTURE_PYTHON_FRAMES && !sample->python[last].anchor)
+            sample->python[last].anchor = walk->frame;
+    } else if (!python_take_frame(walk, sample)) {
+        return false;
+    }
+    walk->frame = FIELD(__u64, bytes, layout->frame_previous);
+    return walk->frame != 0;
+}
+
+/* 3.10: lists the `cframe`s, less the last one, which lives in the thread state. */
+VERIFIED_ONCE int python_list_anchors(struct python_walk *walk, struct capture_sample *sample)
+{
+    if (!walk || !sample)
+        return 0;
+    for (__u32 i = 0; i < CAPTURE_PYTHON_FRAMES; i++) {
+        __u64 outer = read_word(walk, walk->cframe + walk->target.python.cframe_previous);
+        if (!outer)
+            break;
+        sample->python[i].anchor = walk->cframe;
+        sample->anchor_count = i + 1;
+        walk->cframe = outer;
+    }
+    return 0;
+}
+
+VERIFIED_ONCE int python_walk_frames(struct python_walk *walk, struct capture_sample *sample)
+{
+    /* From 3.12 an entry frame may follow each real one. */
+    for (int i = 0; i <= 2 * CAPTURE_PYTHON_FRAMES; i++)
+        if (!python_step(walk, sample))
+            break;
+    return 0;
+}
+
+PYTHON_INLINE bool holds_gil(struct python_walk *walk)
+{
+    __u64 holder = walk->target.python_gil + walk->target.python.gil_holder;
+    return walk->target.python_gil && read_word(walk, holder) == walk->state &&
+           (__s32)read_word(walk, holder + PYTHON_GIL_LOCKED) > 0;
+}
+
+/* Adds the Python frames to a sample that has its time, PID and thread pointer. */
+VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample *sample)
+{
+    if (!walk || !sample || !find_thread(walk, sample))
+        return 0;
+    sample->python_epoch = walk->target.python_epoch;
+    if (holds_gil(walk))
+        sample->flags |= CAPTURE_HOLDS_GIL;
+    __u16 linkage = walk->target.python.linkage;
+    walk->outer_frame = 0;
+    if (linkage == PYTHON_CFRAME_NAMED)
+        look_at_outer_cframe(walk);
+    python_walk_frames(walk, sample);
+
+    if (walk->frame) {
+        sample->flags |= sample->python_count == CAPTURE_PYTHON_FRAMES ? CAPTURE_PYTHON_CUT
+                                                                       : CAPTURE_PYTHON_BROKEN;
+    } else if (walk->outer_frame) {
+        /* The chain missed an entry's frame: we caught a `cframe` before it was filled in. */
+        sample->python_count = 0;
+        sample->flags |= CAPTURE_PYTHON_BROKEN;
+    }
+    if (linkage == PYTHON_CFRAME_COUNTED)
+        python_list_anchors(walk, sample);
+    return 0;
+}

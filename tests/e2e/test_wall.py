@@ -1,0 +1,152 @@
+"""Wall time: every thread's states, against the job's own clock and the kernel's accounts."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import AGENT, JOBS, SOURCES, VIEWER, python_in, read_line, share, wait_for
+
+CPUS = sorted(os.sched_getaffinity(0))
+LENGTHS = [pytest.param(8, 499, id="8s"), pytest.param(30, 99, id="30s", marks=pytest.mark.slow)]
+
+
+def on(cpu):
+    return {"preexec_fn": lambda: os.sched_setaffinity(0, [cpu])}
+
+
+def own_readings(job):
+    job.send_signal(signal.SIGUSR1)
+    return [float(word) for word in read_line(job.stdout).split()]
+
+
+def run_for(lab, job, seconds, rate, **popen):
+    agent = lab.attach(job, "-d", seconds, "-F", rate, **popen)
+    assert agent.wait(timeout=seconds + 60) == 0
+    return lab.threads()
+
+
+def assert_time_is_all_there(lab, threads):
+    for thread in threads.values():
+        assert thread["seconds"] == pytest.approx(lab.health()["elapsed"], rel=0.02)
+
+
+@pytest.mark.parametrize(("seconds", "rate"), LENGTHS)
+@pytest.mark.parametrize("shares_core", [False, True], ids=["own-core", "same-core"])
+@pytest.mark.parametrize("period", [100_000, 1000], ids=["100ms", "1ms"])
+def test_computing_sleeping_and_a_pipe_match_the_job_s_clock(
+    lab, period, shares_core, seconds, rate
+):
+    job = lab.job(JOBS / "waits", "phases", period, **on(CPUS[0]))
+    before = own_readings(job)
+    threads = run_for(lab, job, seconds, rate, **on(CPUS[0 if shares_core else -1]))
+    taken = [after - earlier for after, earlier in zip(own_readings(job), before)]
+    stacks = lab.wall_stacks("--tid", job.pid)
+    for name, truth in zip(("compute", "nap", "wait_on_pipe"), taken):
+        ours = share(stacks, lambda s, name=name: name in s.frames)
+        print(f"{name}: {ours:.3f} against {truth / sum(taken):.3f}")
+        assert ours == pytest.approx(truth / sum(taken), abs=0.03)
+    assert set(threads[job.pid]["system_calls"]) >= {"clock_nanosleep", "read"}
+    assert_time_is_all_there(lab, threads)
+
+
+@pytest.mark.parametrize("microseconds", [2000, 20_000, 200_000])
+def test_two_waits_in_one_system_call_are_told_apart(lab, microseconds):
+    run_for(lab, lab.job(JOBS / "waits", "naps", microseconds), 5, 499)
+    assert share(lab.wall_stacks(), lambda s: "doze" in s.frames) == pytest.approx(0.2, abs=0.04)
+
+
+@pytest.mark.parametrize(("seconds", "rate"), LENGTHS)
+def test_with_all_cores_busy_cpu_wait_matches_schedstat(lab, seconds, rate):
+    def schedstat(job):
+        return [int(n) / 1e9 for n in Path(f"/proc/{job.pid}/schedstat").read_text().split()[:2]]
+
+    jobs = [lab.job(JOBS / "waits", "crowd", 0) for _ in range(2 * len(CPUS) + 1)]
+    agent = lab.start(
+        AGENT, "-p", ",".join(str(job.pid) for job in jobs), "-d", seconds, "-F", rate
+    )
+    while "view it with" not in read_line(agent.stderr):
+        pass
+    began, before = time.monotonic(), list(map(schedstat, jobs))
+    assert "done" in read_line(agent.stderr)
+    elapsed, after = time.monotonic() - began, list(map(schedstat, jobs))
+    threads = lab.threads()
+    for job, old, new in zip(jobs, before, after):
+        truth = [(b - a) / elapsed for a, b in zip(old, new)]
+        ours = [threads[job.pid][key] for key in ("running", "cpu_wait")]
+        print(f"{ours} against {truth}")
+        assert ours == pytest.approx(truth, abs=0.03)
+    assert_time_is_all_there(lab, threads)
+    assert share(lab.wall_stacks(), lambda s: "compute" in s.frames) > 0.95
+
+
+@pytest.mark.usefixtures("sanitized")
+def test_an_uninterruptible_wait_has_its_call_and_its_kernel_frames(lab):
+    job = lab.job(JOBS / "waits", "vfork")
+    wait_for(lambda: " D " in Path(f"/proc/{job.pid}/stat").read_text(), "the vfork")
+    thread = run_for(lab, job, 0.5, 99)[job.pid]
+    assert thread["disk_wait"] == 1 and thread["system_calls"] == {"vfork": 1}
+    (whole,) = lab.wall_stacks("--pid", job.pid, "--all-frames")
+    assert whole.frames[0] == "_start" and whole.user[-2:] == ["wait_for_child", "vfork"]
+    assert "kernel_clone_[k]" in whole.frames
+    assert lab.wall_stacks("--pid", job.pid)[0].frames == ["main", "wait_for_child", "vfork"]
+
+
+@pytest.mark.usefixtures("sanitized")
+def test_2000_idle_threads_are_counted_grouped_and_folded_away(lab):
+    job = lab.job(JOBS / "waits", "crowd", 2000)
+    agent = lab.attach(job)
+    wait_for(lambda: sum(t["parked"] for t in lab.threads().values()) == 2000, "every thread")
+    lab.gather(200)
+    lab.stop(agent)
+    assert share(lab.wall_stacks(), lambda s: "compute" in s.frames) > 0.95
+    assert share(lab.wall_stacks("--all-threads"), lambda s: "idle" in s.frames) > 0.99
+    crowd = lab.report("stacks", "--all-threads")["rows"][0]
+    assert len(crowd["threads"]) == 2000 and crowd["frames"] == ["idle", "pause"]
+    assert "and 2,000 parked" in lab.view("--print", "threads")
+    assert_time_is_all_there(lab, {t: row for t, row in lab.threads().items() if t == job.pid})
+
+
+def test_a_long_wait_that_ends_while_the_agent_is_stopped_keeps_its_length(lab):
+    job = lab.job(JOBS / "native", "swap", JOBS / "libfirst.so")
+    agent = lab.attach(job)
+    wait_for(lambda: lab.threads().get(job.pid, {}).get("state") == "sleeping", "the wait")
+    began = time.monotonic() - lab.threads()[job.pid]["seconds"]
+    agent.send_signal(signal.SIGSTOP)
+    wait_for(lambda: time.monotonic() > began + 1, "a second to pass")
+    job.stdin.write(b"\n")
+    job.stdin.flush()
+    read_line(job.stdout)
+    slept = time.monotonic() - began
+    wait_for(lambda: time.monotonic() > began + 3, "two more")
+    agent.send_signal(signal.SIGCONT)
+    lab.stop(agent)
+    reading = sum(s.count for s in lab.wall_stacks() if "fgets" in s.frames) / 99
+    assert reading == pytest.approx(slept, abs=0.4)
+
+
+@pytest.mark.parametrize("python", ["python3.10", "python3.11", "python3.12", "python3.13"])
+def test_the_gil_s_holder_and_its_waiter_are_named(lab, python):
+    threads = run_for(lab, lab.job(python_in(python), SOURCES / "python_tree.py", "gil"), 2, 499)
+    named = {row["name"]: row for row in threads.values()}
+    assert named["hog"]["gil_held"] > 0.7 and named["hog"]["gil_wait"] < 0.2
+    assert named["starved"]["gil_wait"] > 0.6 and named["starved"]["gil_held"] < 0.2
+
+
+def test_a_thread_asleep_with_the_gil_is_shown_holding_it(lab):
+    lab.attach(lab.job(python_in("python3.12"), SOURCES / "python_tree.py", "sleep_with_gil"))
+
+    def shows_it():
+        text = lab.view("--print", "stacks")
+        return "sleeping in pause, holding the GIL" in text and "waiting for the GIL" in text
+
+    wait_for(shows_it, lambda: lab.view("--print", "stacks"))
+
+
+def test_without_the_wall_event_the_viewer_says_so(lab):
+    lab.profile(lab.job(JOBS / "waits", "crowd", 0), 50)
+    assert lab.report("top")["mode"] == "cpu"
+    result = lab.run(VIEWER, "--mode", "wall")
+    assert result.returncode == 1 and "--mode cpu" in result.stderr

@@ -1,0 +1,37 @@
+/* Which threads are looked at. A thread passes if, for each key that has ranges, it lies in one.
+ * Zero-initialise one for all threads. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/error.h"
+#include "viewer/model/profile.h"
+
+/* Narrowest first. */
+enum filter_key {
+    FILTER_TID,
+    FILTER_PID,
+    FILTER_RANK,
+    FILTER_KEYS
+};
+
+struct filter_range {
+    enum filter_key key;
+    int64_t first, last;
+};
+
+struct filter {
+    ARRAY(struct filter_range) ranges;
+};
+
+void filter_deinit(struct filter *filter);
+
+/* Adds a list such as "0,4-7". */
+int filter_parse(struct filter *filter, enum filter_key key, const char *list, struct error *error);
+
+/* Negative for a thread without a rank. */
+int64_t filter_value(const struct profile *profile, uint32_t thread, enum filter_key key);
+bool filter_has(const struct filter *filter, enum filter_key key);
+bool filter_passes(const struct filter *filter, const struct profile *profile, uint32_t thread);
+
+/* "rank 0,4-7 and thread 12" */
+void filter_describe(const struct filter *filter, struct buffer *out);

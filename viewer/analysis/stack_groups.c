@@ -1,0 +1,134 @@
+#include "viewer/analysis/stack_groups.h"
+
+#include "viewer/analysis/thread_table.h"
+#include "viewer/names/labels.h"
+
+#define PROCESSES_NAMED_MAX 8 /* of one group */
+
+static void clear(struct stack_groups *groups)
+{
+    array_each (group, &groups->groups)
+        array_deinit(&group->threads);
+    groups->groups.count = groups->lines.count = 0;
+}
+
+void stack_groups_deinit(struct stack_groups *groups)
+{
+    clear(groups);
+    array_deinit(&groups->groups);
+    array_deinit(&groups->lines);
+    call_tree_deinit(&groups->tree);
+}
+
+static void add_thread(struct stack_groups *groups, struct idmap *ids, const struct study *study,
+                       uint32_t thread)
+{
+    const struct thread_summary *state = &study->snapshot.threads.items[thread];
+    struct activity activity = state->activity;
+    uint32_t call =
+        state->node ? call_tree_place(&groups->tree, study_shown_node(study, state->node, activity))
+                    : CALL_ROOT;
+    uint64_t key = hash_mix(hash_mix(0, key_of_pair(call, activity.system_call)),
+                            state->is_known << 16 | activity.flags << 8 | activity.state);
+    if (!idmap_get(ids, key)) {
+        array_push(&groups->groups, (struct stack_group){.call = call, .state = *state});
+        idmap_put(ids, key, groups->groups.count);
+    }
+    struct stack_group *group = &groups->groups.items[idmap_get(ids, key) - 1];
+    array_push(&group->threads, thread);
+    group->state.is_older &= state->is_older;
+    if (state->age < group->state.age)
+        group->state.age = state->age;
+}
+
+static uint32_t process_of(const struct study *study, const struct stack_group *group, size_t index)
+{
+    return study->feed->profile.threads.items[group->threads.items[index]].process;
+}
+
+/* How many of the group's threads, from that one on, are of one process. */
+static size_t run_length(const struct study *study, const struct stack_group *group, size_t first)
+{
+    size_t end = first;
+    while (end < group->threads.count &&
+           process_of(study, group, end) == process_of(study, group, first))
+        end++;
+    return end - first;
+}
+
+static void add_lines(struct stack_groups *groups, const struct study *study, uint32_t id)
+{
+    const struct stack_group *group = &groups->groups.items[id];
+    const struct call *calls = groups->tree.calls.items;
+    if (id)
+        array_push(&groups->lines, (struct stack_line){LINE_BLANK, id, 0});
+    array_push(&groups->lines, (struct stack_line){LINE_STATE, id, 0});
+    for (size_t first = 0, named = 0; first < group->threads.count && named++ < PROCESSES_NAMED_MAX;
+         first += run_length(study, group, first))
+        array_push(&groups->lines, (struct stack_line){LINE_THREADS, id, first});
+    for (uint32_t call = group->call; call != CALL_ROOT; call = calls[call].parent)
+        array_push(&groups->lines, (struct stack_line){LINE_FRAME, id, calls[call].frame});
+}
+
+/* The threads that drive the job come before those that serve them. */
+static bool leads(const struct profile *profile, uint32_t thread)
+{
+    uint32_t role = profile->processes.items[profile->threads.items[thread].process].role;
+    return thread_is_main(profile, thread) && (role == RING_ROLE_RANK || role == RING_ROLE_NONE);
+}
+
+void stack_groups_compute(struct stack_groups *groups, const struct study *study)
+{
+    const struct profile *profile = &study->feed->profile;
+    clear(groups);
+    if (!groups->tree.profile || groups->tree.options.all_frames != study->choice.all_frames) {
+        call_tree_deinit(&groups->tree);
+        call_tree_init(&groups->tree, profile, study->names,
+                       (struct call_tree_options){study->choice.all_frames, .by_line = true});
+    }
+    size_t count;
+    AUTO_FREE uint32_t *order = threads_in_order(study, &count);
+    struct idmap ids = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        for (const uint32_t *thread = order; thread < order + count; thread++) {
+            const struct thread_summary *state = &study->snapshot.threads.items[*thread];
+            bool is_there = state->is_known ? state->activity.state != RING_THREAD_GONE
+                                            : !study->health.has_waits;
+            if (is_there && !study_folds(study, *thread) && leads(profile, *thread) == !pass)
+                add_thread(groups, &ids, study, *thread);
+        }
+    }
+    idmap_deinit(&ids);
+    for (uint32_t id = 0; id < groups->groups.count; id++)
+        add_lines(groups, study, id);
+}
+
+static void add_threads(const struct study *study, const struct stack_group *group, size_t first,
+                        struct buffer *out)
+{
+    const struct profile *profile = &study->feed->profile;
+    uint32_t id = group->threads.items[first];
+    AUTO_FREE char *process = label_of_process(profile, process_of(study, group, first));
+    AUTO_FREE char *thread = label_of_thread(profile, id);
+    size_t others = run_length(study, group, first) - 1;
+    buffer_printf(out, "  %s: %s", process, thread_is_main(profile, id) ? "main thread" : thread);
+    if (others)
+        buffer_printf(out, " and %s more", text_count(others).text);
+}
+
+void stack_line_add_text(const struct stack_groups *groups, const struct stack_line *line,
+                         const struct study *study, struct buffer *out)
+{
+    const struct stack_group *group = &groups->groups.items[line->group];
+    if (line->kind == LINE_STATE) {
+        buffer_printf(out, "%s thread%s ", text_count(group->threads.count).text,
+                      group->threads.count == 1 ? "" : "s");
+        thread_add_whereabouts(study, &group->state, out);
+        if (group->call == CALL_ROOT)
+            buffer_add_string(out, "; no stack was caught");
+    } else if (line->kind == LINE_THREADS) {
+        add_threads(study, group, line->item, out);
+    } else if (line->kind == LINE_FRAME) {
+        buffer_printf(out, "    %s", names_frame(study->names, line->item));
+    }
+}

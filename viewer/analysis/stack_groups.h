@@ -1,0 +1,36 @@
+/* The `stacks` view: where each thread is now, with threads that are at the same lines and in the
+ * same state taken together. Zero-initialise one to start. */
+#pragma once
+
+#include "viewer/analysis/study.h"
+
+struct stack_group {
+    uint32_t call;               /* in the tree; CALL_ROOT if we have no stack */
+    struct thread_summary state; /* of its first thread, with the shortest age of all */
+    ARRAY(uint32_t) threads;
+};
+
+enum stack_line_kind {
+    LINE_STATE,
+    LINE_THREADS,
+    LINE_FRAME,
+    LINE_BLANK
+};
+
+struct stack_line {
+    enum stack_line_kind kind;
+    uint32_t group;
+    uint32_t item; /* the frame; or the first of the group's threads that the line names */
+};
+
+struct stack_groups {
+    struct call_tree tree; /* by line */
+    ARRAY(struct stack_group) groups;
+    ARRAY(struct stack_line) lines; /* frames come innermost first */
+};
+
+void stack_groups_compute(struct stack_groups *groups, const struct study *study);
+void stack_groups_deinit(struct stack_groups *groups);
+
+void stack_line_add_text(const struct stack_groups *groups, const struct stack_line *line,
+                         const struct study *study, struct buffer *out);

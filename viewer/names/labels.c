@@ -1,0 +1,78 @@
+#include "viewer/names/labels.h"
+
+#include "common/text.h"
+
+char *label_of_process(const struct profile *profile, uint32_t id)
+{
+    const struct profile_process *process = &profile->processes.items[id];
+    struct buffer label = {0};
+    text_add_clean(&label, profile->strings.items[process->name]);
+    buffer_printf(&label, " (%u", process->pid);
+    if (process->role == RING_ROLE_LAUNCHER)
+        buffer_add_string(&label, ", launcher");
+    else if (process->role == RING_ROLE_WORKER)
+        buffer_add_string(&label, ", DataLoader worker");
+    else if (process->role == RING_ROLE_HELPER)
+        buffer_add_string(&label, ", helper");
+    if (process->rank >= 0)
+        buffer_printf(&label, "%s rank %d", process->role == RING_ROLE_RANK ? "," : " of",
+                      process->rank);
+    if (process->role == RING_ROLE_RANK && process->local_rank >= 0 &&
+        process->local_rank != process->rank)
+        buffer_printf(&label, ", local %d", process->local_rank);
+    buffer_add_string(&label, ")");
+    return buffer_release(&label);
+}
+
+uint32_t name_of_thread(const struct profile_thread *thread)
+{
+    return thread->python_name ? thread->python_name : thread->name;
+}
+
+char *label_of_thread(const struct profile *profile, uint32_t id)
+{
+    const struct profile_thread *thread = &profile->threads.items[id];
+    AUTO_FREE char *name = text_clean(profile->strings.items[name_of_thread(thread)]);
+    return alloc_printf("%s (%u)", name, thread->tid);
+}
+
+const char *label_of_role(uint32_t role)
+{
+    static const char *const names[] = {
+        [RING_ROLE_RANK] = "rank",
+        [RING_ROLE_LAUNCHER] = "launcher",
+        [RING_ROLE_WORKER] = "worker",
+        [RING_ROLE_HELPER] = "helper",
+    };
+    return role < COUNT_OF(names) ? names[role] : NULL;
+}
+
+static const struct {
+    const char *key, *words;
+} states[] = {
+    [RING_THREAD_RUNNING] = {"running", "running"},
+    [RING_THREAD_RUNNABLE] = {"cpu_wait", "waiting for a CPU"},
+    [RING_THREAD_SLEEPING] = {"sleeping", "sleeping"},
+    [RING_THREAD_DISK_WAIT] = {"disk_wait", "in disk wait"},
+    [RING_THREAD_GONE] = {"ended", "ended"},
+};
+
+const char *label_of_state(uint32_t state)
+{
+    return states[state].key;
+}
+
+void label_add_activity(const struct profile *profile, struct activity activity, struct buffer *out)
+{
+    if (activity.flags & RING_WAITS_FOR_GIL) {
+        buffer_add_string(out, "waiting for the GIL");
+        return;
+    }
+    buffer_add_string(out, states[activity.state].words);
+    if (activity.system_call) {
+        buffer_add_string(out, " in ");
+        text_add_clean(out, profile->strings.items[activity.system_call]);
+    }
+    if (activity.flags & RING_HOLDS_GIL)
+        buffer_add_string(out, ", holding the GIL");
+}

@@ -1,0 +1,82 @@
+#include "viewer/analysis/stack_groups.h"
+#include "viewer/names/labels.h"
+#include "viewer/report/report.h"
+
+void stacks_print(struct study *study, FILE *out)
+{
+    struct stack_groups groups = {0};
+    stack_groups_compute(&groups, study);
+    if (!groups.lines.count)
+        fprintf(out, "%s\n",
+                study->matching_threads ? "No thread is left." : study_why_empty(study));
+    array_each (line, &groups.lines) {
+        AUTO_BUFFER struct buffer text = {0};
+        stack_line_add_text(&groups, line, study, &text);
+        fprintf(out, "%s\n", buffer_text(&text));
+    }
+    stack_groups_deinit(&groups);
+}
+
+static void describe_threads(const struct study *study, const struct stack_group *group,
+                             json_object *into)
+{
+    const struct profile *profile = &study->feed->profile;
+    array_each (id, &group->threads) {
+        const struct profile_thread *thread = &profile->threads.items[*id];
+        const struct thread_summary *summary = &study->snapshot.threads.items[*id];
+        json_object *row = json_object_new_object();
+        json_add_string(row, "name", profile, name_of_thread(thread));
+        json_add_count(row, "tid", thread->tid);
+        json_add_process(row, profile, thread->process);
+        json_add_seconds(row, "seconds", summary->age);
+        json_add_flag(row, "since_before_attach", summary->is_older);
+        json_object_array_add(into, row);
+    }
+}
+
+static json_object *describe_group(const struct study *study, const struct call_tree *tree,
+                                   const struct stack_group *group, size_t threads)
+{
+    const struct call *calls = tree->calls.items;
+    struct activity activity = group->state.activity;
+    json_object *row = json_object_new_object();
+    json_add_text(row, "name",
+                  group->call == CALL_ROOT ? "[unknown]"
+                                           : names_frame(study->names, calls[group->call].frame));
+    json_add_number(row, "share", share_of(group->threads.count, threads));
+    json_add_text(row, "state", label_of_state(activity.state));
+    json_add_string(row, "system_call", &study->feed->profile, activity.system_call);
+    json_add_flag(row, "holds_gil", activity.flags & RING_HOLDS_GIL);
+    json_add_flag(row, "waits_for_gil", activity.flags & RING_WAITS_FOR_GIL);
+    describe_threads(study, group, json_add_array(row, "threads"));
+
+    json_object *frames = json_add_array(row, "frames");
+    size_t depth = 0;
+    for (uint32_t call = group->call; call != CALL_ROOT; call = calls[call].parent)
+        depth++;
+    for (uint32_t call = group->call; call != CALL_ROOT; call = calls[call].parent)
+        json_object_array_put_idx(
+            frames, --depth, json_object_new_string(names_frame(study->names, calls[call].frame)));
+    return row;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct stack_group *a = left, *b = right;
+    return a->threads.count != b->threads.count ? COMPARE(b->threads.count, a->threads.count)
+                                                : COMPARE(a->threads.items[0], b->threads.items[0]);
+}
+
+void stacks_describe(struct study *study, json_object *into)
+{
+    struct stack_groups groups = {0};
+    stack_groups_compute(&groups, study);
+    array_sort(&groups.groups, largest_first);
+    size_t threads = 0;
+    array_each (group, &groups.groups)
+        threads += group->threads.count;
+    json_object *rows = json_add_array(into, "rows");
+    array_each (group, &groups.groups)
+        json_object_array_add(rows, describe_group(study, &groups.tree, group, threads));
+    stack_groups_deinit(&groups);
+}
