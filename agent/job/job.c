@@ -180,6 +180,16 @@ static void apply_fork(struct job *job, const struct process *parent, const stru
     rewatch(job, child);
 }
 
+/* Whoever forked it, a new process of that number means that ours has ended. */
+static void give_up_number(const struct job *job, pid_t pid, uint64_t time)
+{
+    struct process *former = find(job, pid);
+    if (!former || former->known_since > time)
+        return;
+    former->number_is_reused = true;
+    former->ended_in_round = former->ended_in_round ? former->ended_in_round : job->round;
+}
+
 static void resurvey(struct job *job)
 {
     array_each (each, &job->processes) {
@@ -199,9 +209,10 @@ void job_apply(struct job *job, const struct change *change)
         resurvey(job);
         return;
     }
-    /* A stranger may by now have the number of one that has ended. */
+    if (change->kind == CHANGE_FORK)
+        give_up_number(job, change->other, change->time);
     struct process *process = find(job, change->pid);
-    if (!process || is_long_gone(job, process))
+    if (!process || process->number_is_reused)
         return;
     switch (change->kind) {
     case CHANGE_MAP:

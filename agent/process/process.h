@@ -16,7 +16,7 @@ struct process {
     /* The job's notes. */
     uint64_t known_since;
     uint64_t ended_in_round; /* zero while it runs */
-    bool needs_label, may_have_ended, problem_was_told;
+    bool needs_label, may_have_ended, number_is_reused, problem_was_told;
     unsigned holders; /* it is kept, ended or not, while anything holds it */
 };
 

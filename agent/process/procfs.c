@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/uio.h>
 
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define STAT_FLAGS_FIELD 6 /* counted from the state, which follows the name */
 #define TEXT_MAX 8192
@@ -50,10 +51,11 @@ bool procfs_status(pid_t pid, struct task_status *status)
     const char *name = strchr(text, '('), *name_end = strrchr(text, ')');
     if (!name || !name_end)
         return false;
+    unsigned long flags = strtoul(skip_fields(name_end + 1, STAT_FLAGS_FIELD), NULL, 10);
     *status = (struct task_status){
         .is_zombie = *skip_fields(name_end + 1, 0) == 'Z',
-        .is_kernel_thread =
-            strtoul(skip_fields(name_end + 1, STAT_FLAGS_FIELD), NULL, 10) & PF_KTHREAD,
+        .is_exiting = flags & PF_EXITING,
+        .is_kernel_thread = flags & PF_KTHREAD,
     };
     snprintf(status->name, sizeof(status->name), "%.*s", (int)(name_end - name - 1), name + 1);
 
@@ -105,9 +107,8 @@ bool procfs_each_piece(const char *path, char end, void (*visit)(void *context, 
 static void keep_first_live(void *context, pid_t tid)
 {
     pid_t *live = context;
-    uint8_t byte;
-    /* A thread that still has its memory answers "bad address"; one without, "no such process". */
-    if (!*live && (memory_read(tid, 0, &byte, 1) || errno != ESRCH))
+    struct task_status status;
+    if (!*live && procfs_status(tid, &status) && !status.is_exiting)
         *live = tid;
 }
 

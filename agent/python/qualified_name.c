@@ -132,8 +132,9 @@ static void search_function(struct search *search, const uint64_t *words)
 {
     const struct function_words *at =
         search->memory->version >> 16 >= 0x030a ? &function_310 : &function_to_39;
-    /* functools.wraps gives a function another's name, and leaves it a dict to tell of that. */
-    if (words[at->code] == search->code && !words[at->dict])
+    /* functools.wraps gives a function another's name, and an attribute that tells of that. */
+    if (words[at->code] == search->code &&
+        !(words[at->dict] && word_of(search, words[at->dict], OBJECT_LENGTH)))
         search->name = words[at->qualified_name];
     if (search->may_be_inner && words[at->globals] == search->globals)
         enqueue(search, words[at->code]);

@@ -97,7 +97,50 @@ def first_stack() -> None:
     verdict("seconds", median(waits), 0.3)
 
 
-CASES = [cpu_per_sample, time_taken_shallow, time_taken_deep, first_stack]
+def idle_threads() -> None:
+    seconds, count = 20, 2000
+    print(f"Agent CPU beside one busy thread, with and without {count} idle ones, {seconds} s")
+    shares = {}
+    for idle in (0, count):
+        with job(BUILD / "jobs/waits", "crowd", idle) as crowd:
+            run = Run(OURS, crowd.pid, RATE)
+            time.sleep(3)
+            start_up = run.cpu_seconds()
+            time.sleep(seconds)
+            shares[idle] = (run.cpu_seconds() - start_up) / seconds * 100
+            memory = run.anonymous_megabytes()
+            run.stop()
+        details = f"{start_up:.2f} s of CPU in the first 3 s, {memory:.1f} MB"
+        print(f"  {idle:5} idle {shares[idle]:6.2f}% of a core  ({details})")
+    verdict("added, in percent of a core", shares[count] - shares[0], 1)
+
+
+def switch_cost() -> None:
+    rounds, switches = 15, 100_000
+    print("Time taken from the job per switch: two threads that wake each other, on one core")
+    alone, added = [], []
+    with job(BUILD / "jobs/waits", "switches") as pair:
+        for _ in range(rounds):
+            alone.append(min(ask(pair, switches) for _ in range(3)) / switches)
+            run = Run(OURS, pair.pid, RATE)
+            time.sleep(0.5)
+            added.append(min(ask(pair, switches) for _ in range(3)) / switches - alone[-1])
+            run.stop()
+            assert "read" in view("--print", "threads", "--json")
+    spread = f"{min(added) * 1e6:.2f} to {max(added) * 1e6:.2f}"
+    print(f"  alone {median(alone) * 1e6:.2f} us, so {1 / median(alone):,.0f} switches a second")
+    print(f"  added {median(added) * 1e6:.2f} us  ({spread})")
+    verdict("microseconds", median(added) * 1e6, 0.5)
+
+
+CASES = [
+    cpu_per_sample,
+    time_taken_shallow,
+    time_taken_deep,
+    first_stack,
+    idle_threads,
+    switch_cost,
+]
 
 if __name__ == "__main__":
     for case in CASES:

@@ -50,7 +50,7 @@ def profile(lab, case, program="chains", samples=1500):
     truths = [chain, start + DECOYS, start + DISPATCHED + DECOYS]
     for stack in stacks:
         assert any(is_true(ours(stack), truth) for truth in truths), stack.frames
-        assert stack.frames[0] in ("_start", "[truncated]"), stack.frames
+        assert stack.user[:1] in (["_start"], ["[truncated]"], []), stack.frames  # or exiting
     return stacks, chain
 
 

@@ -21,8 +21,10 @@ def ready():
 def spin(turns=None):
     if turns is None:
         ready()
-    for _ in itertools.repeat(None) if turns is None else range(turns):
-        pass  # @spin  # noqa: E701 # fmt: skip
+    turns = itertools.repeat(None) if turns is None else range(turns)
+    # fmt: off
+    for _ in turns: pass  # @spin  # noqa: E701
+    # fmt: on
 
 
 def decorated(function):
