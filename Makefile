@@ -17,7 +17,7 @@ BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(if $(WERROR),-Werror)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 AGENT_LIBS := -lbpf -lZydis -ldw -lelf -lm
-VIEWER_LIBS := -lncursesw -ljson-c -liberty -ldw -lelf -lz -lm
+VIEWER_LIBS := -lncursesw -ljson-c -liberty -ldw -lelf -lz -lzstd -lm
 
 sources = $(filter-out $(1)/main.c,$(wildcard $(1)/*.c $(1)/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))

@@ -33,7 +33,8 @@ struct pipeline *pipeline_create(const struct source *source, struct ring_header
                                  bool follows_children)
 {
     struct pipeline *pipeline = alloc_zeroed(sizeof(*pipeline));
-    pipeline->job = (struct job){.source = source, .follows_children = follows_children};
+    pipeline->job = (struct job){
+        .source = source, .follows_children = follows_children, .wall_round = UINT64_MAX};
     pipeline->ring = ring;
     pipeline->encoder = encoder_create(ring, (struct namer){find_kernel_symbol, pipeline});
     if (ring->events & RING_EVENT_WALL)
@@ -58,9 +59,24 @@ struct job *pipeline_job(struct pipeline *pipeline)
     return &pipeline->job;
 }
 
-static void on_change(void *pipeline, const struct change *change)
+/* Wall time tells of this by itself. */
+static void write_thread_end(struct pipeline *pipeline, const struct change *change)
 {
-    job_apply(pipeline_job(pipeline), change);
+    struct process *process = job_find(&pipeline->job, change->pid);
+    struct stack_thread *thread = process ? process_known_thread(process, change->other) : NULL;
+    if (thread)
+        encoder_write(pipeline->encoder, &(struct stack_sample){.type = RING_RECORD_STATUS,
+                                                                .thread = thread,
+                                                                .time = change->time,
+                                                                .state = RING_THREAD_GONE});
+}
+
+static void on_change(void *context, const struct change *change)
+{
+    struct pipeline *pipeline = context;
+    if (change->kind == CHANGE_THREAD_EXIT && !pipeline->wall)
+        write_thread_end(pipeline, change);
+    job_apply(&pipeline->job, change);
 }
 
 static void on_code(void *pipeline, const struct capture_code *code)

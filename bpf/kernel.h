@@ -19,6 +19,7 @@
 #include "x86_64.h"
 
 #define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED_OR_TRACED 0xc
 #define TASK_DEAD 0x80
 #define TASK_NOLOAD 0x400
 #define PF_EXITING 0x00000004

@@ -3,6 +3,20 @@
  * machine, so they do no more than count and save registers. */
 #include "slots.h"
 
+/* The task's memory is still the current one. */
+static __always_inline void note_gil_wait(struct capture_slot *slot, struct task_struct *task)
+{
+    const struct capture_target *target = target_of(task);
+    __u64 switches = 0;
+    if (target)
+        bpf_probe_read_user(&switches, sizeof(switches),
+                            (void *)target->python_gil + target->python.gil_holder +
+                                PYTHON_GIL_SWITCHES);
+    if (!switches || switches != slot->gil_switches)
+        slot->gil_wait_since = slot->since;
+    slot->gil_switches = switches;
+}
+
 static __always_inline void leave_cpu(struct slot_handle handle, struct task_struct *task,
                                       bool was_preempted, __u64 now)
 {
@@ -13,6 +27,8 @@ static __always_inline void leave_cpu(struct slot_handle handle, struct task_str
         bpf_map_delete_elem(&slot_numbers, &key);
     slot_begin(handle);
     slot_change(handle.slot, activity, now);
+    if (activity & ACTIVITY_GIL_WAIT)
+        note_gil_wait(handle.slot, task);
     slot_save_task(handle.slot, task);
     slot_end(handle);
 }
@@ -41,10 +57,11 @@ SEC("tp_btf/sched_wakeup")
 int on_wakeup(__u64 *arguments)
 {
     struct slot_handle handle = slot_of((struct task_struct *)arguments[0]);
-    if (!handle.slot || handle.slot->activity <= CAPTURE_RUNNABLE) /* it had not yet got to sleep */
-        return 0;
+    if (!handle.slot || ACTIVITY_STATE(handle.slot->activity) <= CAPTURE_RUNNABLE)
+        return 0; /* it had not yet got to sleep */
+    __u16 woken = CAPTURE_RUNNABLE | ACTIVITY_WOKEN | (handle.slot->activity & ACTIVITY_GIL_WAIT);
     slot_begin(handle);
-    slot_change(handle.slot, CAPTURE_RUNNABLE, bpf_ktime_get_ns());
+    slot_change(handle.slot, woken, bpf_ktime_get_ns());
     slot_end(handle);
     return 0;
 }

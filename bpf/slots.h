@@ -70,8 +70,9 @@ static __always_inline __u16 tally_for(struct capture_slot *slot, __u16 activity
 {
     if (activity < CAPTURE_GONE)
         return activity;
+    bool has_flag = activity & (ACTIVITY_GIL_WAIT | ACTIVITY_WOKEN | ACTIVITY_STOPPED);
     for (__u16 i = CAPTURE_GONE; i < CAPTURE_TALLIES && activity != CAPTURE_GONE; i++) {
-        if (!slot->activities[i])
+        if (!slot->activities[i] && (has_flag || i < CAPTURE_TALLIES - CAPTURE_TALLIES_KEPT))
             slot->activities[i] = activity;
         if (slot->activities[i] == activity)
             return i;
@@ -102,6 +103,8 @@ static __always_inline __u16 activity_of(struct task_struct *task)
     __u16 activity = (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE
                          ? CAPTURE_DISK_WAIT
                          : CAPTURE_SLEEPING;
+    if (state & TASK_STOPPED_OR_TRACED)
+        return CAPTURE_SLEEPING | ACTIVITY_STOPPED;
     const struct pt_regs *regs = user_registers(task);
     __u64 call = SYSTEM_CALL_NUMBER(regs) + 1;
     if (call >> (16 - ACTIVITY_CALL_SHIFT) || (task->flags & PF_IO_WORKER))

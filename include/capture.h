@@ -126,8 +126,8 @@ struct capture_code {
     __u8 name_bytes[256], file_bytes[512], lines_bytes[7168];
 };
 
-/* What a thread is doing, in 16 bits: its state, whether it waits for the GIL, and the number of
- * its system call plus one. */
+/* What a thread is doing, in 16 bits: its state, three flags, and the number of its system call
+ * plus one. */
 enum capture_state {
     CAPTURE_RUNNING,
     CAPTURE_RUNNABLE,
@@ -138,10 +138,14 @@ enum capture_state {
 
 #define ACTIVITY_STATE(activity) ((activity)&7)
 #define ACTIVITY_GIL_WAIT 8
-#define ACTIVITY_CALL_SHIFT 4
+#define ACTIVITY_WOKEN 16 /* runnable after a sleep, and so not where it was running */
+#define ACTIVITY_STOPPED 32
+#define ACTIVITY_CALL_SHIFT 6
 
-/* The first of a slot's tallies are for the bare states, and take what finds no room. */
-#define CAPTURE_TALLIES 16
+/* The first of a slot's tallies are for the bare states, and take what finds no room. The last few
+ * go only to activities with a flag. */
+#define CAPTURE_TALLIES 32
+#define CAPTURE_TALLIES_KEPT 4
 #define CAPTURE_LONG_WAIT 100000000 /* nanoseconds */
 
 /* One per thread, in an array that the agent maps. The scheduler's hooks keep it. */
@@ -156,6 +160,9 @@ struct capture_slot {
     __u16 activities[CAPTURE_TALLIES];
     __u64 totals[CAPTURE_TALLIES];
     __u64 long_wait_since, long_wait_end; /* of the last long one, or the one it was adopted in */
+    /* A wait for the GIL times out every few milliseconds. Those with no change of holder between
+     * them are one wait. */
+    __u64 gil_wait_since, gil_switches;
 
     /* As of the last time it left a CPU. */
     char name[16];

@@ -59,7 +59,8 @@ struct python_layout {
 #define PYTHON_STRUCT_MAX 256   /* bounds frame_size and code_size */
 #define PYTHON_REFERENCE_TAGS 7 /* from 3.14, in the low bits of a frame's pointers */
 #define PYTHON_GIL_SIZE 216
-#define PYTHON_GIL_LOCKED 8 /* after the holder */
+#define PYTHON_GIL_LOCKED 8 /* this and the next: after the holder */
+#define PYTHON_GIL_SWITCHES 16
 
 /* Where an object's own fields begin; a length comes first in those that have one. */
 PYTHON_INLINE __u64 python_header_size(const struct python_layout *layout)

@@ -300,7 +300,10 @@ VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample
         look_at_outer_cframe(walk);
     python_walk_frames(walk, sample);
 
-    if (walk->frame) {
+    /* 3.9 links a generator that throw() passes through to nothing. */
+    __u64 last = (__u64)sample->python_count - 1;
+    pin_value(last);
+    if (walk->frame || (last && last < CAPTURE_PYTHON_FRAMES && sample->python[last].suspended)) {
         sample->flags |= sample->python_count == CAPTURE_PYTHON_FRAMES ? CAPTURE_PYTHON_CUT
                                                                        : CAPTURE_PYTHON_BROKEN;
     } else if (walk->outer_frame) {

@@ -14,6 +14,7 @@
 enum ring_event {
     RING_EVENT_CPU = 1 << 0,
     RING_EVENT_WALL = 1 << 1,
+    RING_EVENT_CUDA = 1 << 2,
 };
 
 enum ring_end {
@@ -51,9 +52,10 @@ struct ring_header {
     uint64_t dropped;        /* samples taken but never written */
     uint64_t untracked;      /* threads and processes for which the agent had no room */
     uint64_t slowed_period;  /* in place of `period` while samples cost too much; else zero */
+    uint64_t open_waits;     /* how many there are; a small ring may not hold them all */
 };
 
-_Static_assert(sizeof(struct ring_header) == 576, "the header's layout is part of the format");
+_Static_assert(sizeof(struct ring_header) == 584, "the header's layout is part of the format");
 
 enum ring_record {
     RING_RECORD_END_OF_CHUNK = 0, /* a lone byte, without a length */
@@ -68,6 +70,9 @@ enum ring_record {
     RING_RECORD_SAMPLE = 9,
     RING_RECORD_TIME = 10,
     RING_RECORD_STATUS = 11,
+    RING_RECORD_CALLS = 12,
+    RING_RECORD_LATENCIES = 13,
+    RING_RECORD_COUNTER = 14,
 };
 
 enum ring_role {
@@ -91,7 +96,41 @@ enum ring_thread_flag {
     RING_WAITS_FOR_GIL = 1 << 1,
     RING_STATUS_OPEN = 1 << 2,  /* the thread's time goes to this stack until its next status */
     RING_STATUS_OLDER = 1 << 3, /* the state began before the agent came, at a time unknown */
+    RING_STOPPED = 1 << 4,      /* by a signal or a debugger */
 };
+
+enum ring_call_flag {
+    RING_CALL_ESTIMATED = 1 << 0, /* scaled up from a part of the calls */
+    RING_CALL_LAUNCHES = 1 << 1,
+    RING_CALL_HAS_STREAM = 1 << 2,
+};
+
+enum ring_direction {
+    RING_DIRECTION_NONE = 0,
+    RING_HOST_TO_HOST = 1,
+    RING_HOST_TO_DEVICE = 2,
+    RING_DEVICE_TO_HOST = 3,
+    RING_DEVICE_TO_DEVICE = 4,
+    RING_DIRECTION_UNIFIED = 5, /* the driver works it out from the addresses */
+};
+
+/* Names of counters. Shares are in millionths. */
+#define RING_COUNTER_OVERHEAD "probe_overhead"
+#define RING_COUNTER_GPU_BUSY "gpu_utilization"
+#define RING_COUNTER_GPU_MEMORY "gpu_memory"
+#define RING_COUNTER_GPU_CAPACITY "gpu_memory_total"
+#define RING_COUNTER_WHOLE 1000000
+
+/* Each doubling of a latency is divided into this many buckets. */
+#define RING_BUCKETS_PER_OCTAVE 16
+#define RING_BUCKETS (61 * RING_BUCKETS_PER_OCTAVE)
+
+/* The least nanoseconds that fall in a bucket. */
+static inline uint64_t ring_bucket_floor(uint32_t bucket)
+{
+    uint64_t octave = bucket / RING_BUCKETS_PER_OCTAVE, step = bucket % RING_BUCKETS_PER_OCTAVE;
+    return octave ? (RING_BUCKETS_PER_OCTAVE + step) << (octave - 1) : step;
+}
 
 enum ring_frame_kind {
     RING_FRAME_UNKNOWN = 0,

@@ -28,7 +28,7 @@ test:
 	$(PYTEST) tests/e2e -m "not slow"
 
 test-all: test
-	@packaging/packages install vm
+	@packaging/packages install vm peers
 	@$(ENVIRONMENT) kernel-6.1 $(MATRIX)
 	$(PYTEST) tests/e2e tests/vm -m slow
 
@@ -36,7 +36,7 @@ bench:
 	@packaging/packages install build demo test bench
 	@$(SUBMAKE) -s all test-programs
 	@$(ENVIRONMENT) tools torch-pypi peers
-	@$(IN_TEST) $(TOOLS)/python tests/bench/bench.py
+	@$(IN_TEST) $(TOOLS)/python tests/bench/bench.py $(CASES)
 
 # Unit tests: one program for each tests/unit/test_*.c.
 
@@ -59,7 +59,7 @@ JOB_OPTIONS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer \
 CHAINS := tests/jobs/chains.c tests/jobs/chains_x86_64.S
 
 test-programs: $(addprefix $(BUILD)/jobs/,chains chains-static native waits libfirst.so libsecond.so) \
-	$(BUILD)/tools/print_layout
+	$(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 
 $(BUILD)/jobs/chains: $(CHAINS)
 $(BUILD)/jobs/chains-static: $(CHAINS)
@@ -73,9 +73,10 @@ $(BUILD)/jobs/%:
 	@mkdir -p $(@D)
 	$(CC) $(JOB_OPTIONS) $(JOB_EXTRA) $^ -o $@
 
-$(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libagent.a $(BUILD)/libcommon.a
+$(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libagent.a $(BUILD)/libviewer.a \
+		$(BUILD)/libcommon.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(AGENT_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(AGENT_LIBS) $(VIEWER_LIBS) -o $@
 
 # Linters.
 

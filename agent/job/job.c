@@ -9,6 +9,7 @@
 /* An ended process's last records may be a round behind the news of its end. */
 #define ROUNDS_KEPT 2
 #define DESCENT_PASSES_MAX 8
+#define OWN_LIFE_FROM (200 * MILLISECOND)
 
 void job_deinit(struct job *job)
 {
@@ -19,7 +20,7 @@ void job_deinit(struct job *job)
     module_set_deinit(&job->modules);
 }
 
-static struct process *find(const struct job *job, pid_t pid)
+struct process *job_find(const struct job *job, pid_t pid)
 {
     uint32_t id = idmap_get(&job->by_pid, pid);
     return id ? job->processes.items[id - 1] : NULL;
@@ -27,13 +28,14 @@ static struct process *find(const struct job *job, pid_t pid)
 
 static struct process *find_running(const struct job *job, pid_t pid)
 {
-    struct process *process = find(job, pid);
+    struct process *process = job_find(job, pid);
     return process && !process->ended_in_round ? process : NULL;
 }
 
 static bool is_long_gone(const struct job *job, const struct process *process)
 {
-    return process->ended_in_round && process->ended_in_round + ROUNDS_KEPT < job->round;
+    return process->ended_in_round && process->ended_in_round + ROUNDS_KEPT < job->round &&
+           process->ended_in_round < job->wall_round;
 }
 
 static struct process *add(struct job *job, pid_t pid, uint64_t time)
@@ -58,7 +60,7 @@ static void rewatch(const struct job *job, const struct process *process)
 
 static void relabel(const struct job *job, struct process *process)
 {
-    process->needs_label = !label_read(process, find(job, (pid_t)process->described.parent));
+    process->needs_label = !label_read(process, job_find(job, (pid_t)process->described.parent));
 }
 
 static struct process *add_surveyed(struct job *job, pid_t pid)
@@ -113,7 +115,7 @@ int job_attach(struct job *job, pid_t pid, struct error *error)
 static bool attach_if_new(struct job *job, pid_t pid)
 {
     struct error ignored; /* past the limit, the others go on */
-    return !find(job, pid) && job_attach(job, pid, &ignored) == 0;
+    return !job_find(job, pid) && job_attach(job, pid, &ignored) == 0;
 }
 
 bool job_attach_cgroup(struct job *job, const char *folder)
@@ -151,7 +153,7 @@ void job_complete(struct job *job)
 
 struct process *job_process(struct job *job, pid_t pid)
 {
-    struct process *process = find(job, pid);
+    struct process *process = job_find(job, pid);
     /* The news of its birth can be lost; the source has followed it all the same. */
     if (!process && job->source->type->is_watched(job->source->self, pid)) {
         process = add_surveyed(job, pid);
@@ -170,7 +172,7 @@ void job_begin_round(struct job *job)
 
 static void apply_fork(struct job *job, const struct process *parent, const struct change *change)
 {
-    const struct process *known = find(job, change->other);
+    const struct process *known = job_find(job, change->other);
     if (!job->follows_children || (known && known->known_since > change->time))
         return;
     struct process *child = add(job, change->other, change->time);
@@ -180,10 +182,23 @@ static void apply_fork(struct job *job, const struct process *parent, const stru
     rewatch(job, child);
 }
 
+/* What ran for a while before its exec keeps its own name; the moment after a fork does not. */
+static void apply_exec(struct job *job, struct process *process, const struct change *change)
+{
+    if (process->known_since + OWN_LIFE_FROM < change->time) {
+        struct process *former = process;
+        process = add(job, change->pid, change->time);
+        process_succeed(process, former);
+    }
+    process_exec(process, change->mapping.path);
+    process->needs_label = true;
+    rewatch(job, process);
+}
+
 /* Whoever forked it, a new process of that number means that ours has ended. */
 static void give_up_number(const struct job *job, pid_t pid, uint64_t time)
 {
-    struct process *former = find(job, pid);
+    struct process *former = job_find(job, pid);
     if (!former || former->known_since > time)
         return;
     former->number_is_reused = true;
@@ -211,7 +226,7 @@ void job_apply(struct job *job, const struct change *change)
     }
     if (change->kind == CHANGE_FORK)
         give_up_number(job, change->other, change->time);
-    struct process *process = find(job, change->pid);
+    struct process *process = job_find(job, change->pid);
     if (!process || process->number_is_reused)
         return;
     switch (change->kind) {
@@ -219,9 +234,7 @@ void job_apply(struct job *job, const struct change *change)
         process_map(process, &change->mapping);
         break;
     case CHANGE_EXEC:
-        process_exec(process, change->mapping.path);
-        process->needs_label = true;
-        rewatch(job, process);
+        apply_exec(job, process, change);
         break;
     case CHANGE_FORK:
         apply_fork(job, process, change);
@@ -264,8 +277,10 @@ void job_end_round(struct job *job)
             continue;
         }
         process->may_have_ended = false;
-        if (process_settle_python(process))
+        if (process_settle_python(process)) {
             rewatch(job, process);
+            process->needs_label = true;
+        }
         if (process->needs_label)
             relabel(job, process);
     }

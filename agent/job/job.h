@@ -13,6 +13,8 @@ struct job {
     struct idmap by_pid; /* the latest process of each number */
     uint32_t serials;
     uint64_t round;
+    uint64_t
+        wall_round;   /* the last in which wall time looked at its slots; without it, the highest */
     bool is_changing; /* in this round */
 };
 
@@ -30,6 +32,8 @@ void job_begin_round(struct job *job);
 void job_apply(struct job *job, const struct change *change);
 void job_end_round(struct job *job);
 
+/* The latest of that number, running or not; or NULL. */
+struct process *job_find(const struct job *job, pid_t pid);
 /* The process that a record of the source is about; NULL if it has come and gone unseen. */
 struct process *job_process(struct job *job, pid_t pid);
 

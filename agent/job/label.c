@@ -11,13 +11,15 @@ static void set_role(struct process *process, enum ring_role role)
     process->described.ref = (struct ring_ref){0};
 }
 
-/* Of a child that has its parent's variables. Under a shell, the rank is the program it starts. */
-static enum ring_role inherited_role(const struct stack_process *parent)
+/* Of a child that has its parent's variables. Under a shell, the rank is the Python it starts. */
+static enum ring_role inherited_role(const struct stack_process *child,
+                                     const struct stack_process *parent)
 {
     if (parent->rank < 0)
         return RING_ROLE_NONE;
-    return parent->role == RING_ROLE_RANK && !parent->python_version ? RING_ROLE_RANK
-                                                                     : RING_ROLE_HELPER;
+    return parent->role == RING_ROLE_RANK && !parent->python_version && child->python_version
+               ? RING_ROLE_RANK
+               : RING_ROLE_HELPER;
 }
 
 static void read_role(struct process *process, struct process *parent)
@@ -27,7 +29,7 @@ static void read_role(struct process *process, struct process *parent)
         set_role(process, RING_ROLE_NONE);
     } else if (parent && parent->rank.authority == rank.authority &&
                parent->rank.global == rank.global) {
-        set_role(process, inherited_role(&parent->described));
+        set_role(process, inherited_role(&process->described, &parent->described));
     } else {
         set_role(process, RING_ROLE_RANK);
         /* Not for later local ranks alone: Lightning's first starts them, and trains too. */
@@ -61,6 +63,6 @@ void label_inherit(struct process *child, const struct process *parent)
     child->described.command = from->command ? alloc_string(from->command) : NULL;
     child->described.python_version = from->python_version;
     child->rank = parent->rank;
-    set_role(child, inherited_role(from));
+    set_role(child, inherited_role(&child->described, from));
     process_set_problem(child, from->problem);
 }

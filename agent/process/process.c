@@ -87,6 +87,15 @@ void process_inherit(struct process *child, const struct process *parent)
     interpreter_inherit(&child->interpreter, &parent->interpreter);
 }
 
+void process_succeed(struct process *successor, struct process *former)
+{
+    former->is_replaced = true;
+    successor->described.parent = former->described.parent;
+    successor->interpreter.memory.target.python_epoch =
+        former->interpreter.memory.target.python_epoch;
+    successor->may_have_ended = true;
+}
+
 void process_exec(struct process *process, const char *name)
 {
     address_space_clear(&process->space);
@@ -122,6 +131,12 @@ bool process_settle_python(struct process *process)
         process_set_problem(process, problem);
     }
     return true;
+}
+
+struct stack_thread *process_known_thread(struct process *process, uint32_t tid)
+{
+    uint32_t id = idmap_get(&process->thread_ids, tid);
+    return id ? &process->threads.items[id - 1] : NULL;
 }
 
 struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name,

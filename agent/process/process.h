@@ -17,6 +17,7 @@ struct process {
     uint64_t known_since;
     uint64_t ended_in_round; /* zero while it runs */
     bool needs_label, may_have_ended, number_is_reused, problem_was_told;
+    bool is_replaced; /* by an exec */
     unsigned holders; /* it is kept, ended or not, while anything holds it */
 };
 
@@ -27,6 +28,8 @@ void process_destroy(struct process *process);
 void process_survey(struct process *process);
 void process_inherit(struct process *child, const struct process *parent);
 void process_map(struct process *process, const struct code_mapping *mapping);
+/* For the one that takes its place at an exec. */
+void process_succeed(struct process *successor, struct process *former);
 void process_exec(struct process *process, const char *name);
 /* Its memory is read through one of its threads, which may exit before the others. */
 void process_note_exit(struct process *process, pid_t tid);
@@ -42,6 +45,8 @@ static inline uint32_t process_generation(const struct process *process)
     return process->space.removals + process->interpreter.codes.clearings;
 }
 
+/* NULL for one that nothing has been written of. */
+struct stack_thread *process_known_thread(struct process *process, uint32_t tid);
 /* Lasts until the next call. `name` has 16 bytes; unless it is current, it only names a new thread.
  */
 struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name,

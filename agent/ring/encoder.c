@@ -238,6 +238,29 @@ static uint32_t descend(struct encoder *encoder, struct stack_thread *thread, si
     return thread->trail.items[depth].node;
 }
 
+static void put_record(struct encoder *encoder, const struct stack_sample *sample, uint32_t thread,
+                       uint32_t node)
+{
+    const struct stack_tail *tail = sample->tail;
+    uint32_t name = symbol_id(encoder, tail ? tail->name : sample->system_call);
+    uint32_t detail = symbol_id(encoder, tail ? tail->detail : NULL);
+    put_number(encoder, thread);
+    put_number(encoder, node);
+    buffer_add_zigzag(&encoder->payload, (int64_t)(sample->time - encoder->last_time));
+    put_number(encoder, sample->weight);
+    put_number(encoder, sample->flags);
+    if (tail) {
+        put_number(encoder, name);
+        put_number(encoder, detail);
+        for (size_t i = 0; i < tail->count; i++)
+            put_number(encoder, tail->numbers[i]);
+    } else if (sample->type != RING_RECORD_SAMPLE) {
+        put_number(encoder, sample->state);
+        put_number(encoder, name);
+    }
+    emit(encoder, sample->type, &encoder->payload);
+}
+
 /* Encodes the sample with its `kept` innermost frames. */
 static void encode(struct encoder *encoder, const struct stack_sample *sample, size_t kept)
 {
@@ -249,7 +272,7 @@ static void encode(struct encoder *encoder, const struct stack_sample *sample, s
         put_number(encoder, sample->time);
         emit(encoder, RING_RECORD_CHUNK, &encoder->payload);
     }
-    uint32_t thread = thread_id(encoder, sample->thread), node = 0;
+    uint32_t thread = sample->thread ? thread_id(encoder, sample->thread) : 0, node = 0;
     size_t depth = 0;
     if (kept < sample->count)
         node = descend(encoder, sample->thread, depth++, &truncated);
@@ -258,17 +281,7 @@ static void encode(struct encoder *encoder, const struct stack_sample *sample, s
     if (encoder->run.size)
         emit(encoder, RING_RECORD_NODES, &encoder->run);
 
-    uint32_t system_call = symbol_id(encoder, sample->system_call);
-    put_number(encoder, thread);
-    put_number(encoder, node);
-    buffer_add_zigzag(&encoder->payload, (int64_t)(sample->time - encoder->last_time));
-    put_number(encoder, sample->weight);
-    put_number(encoder, sample->flags);
-    if (sample->type != RING_RECORD_SAMPLE) {
-        put_number(encoder, sample->state);
-        put_number(encoder, system_call);
-    }
-    emit(encoder, sample->type, &encoder->payload);
+    put_record(encoder, sample, thread, node);
 }
 
 static void forget_definitions(struct encoder *encoder)

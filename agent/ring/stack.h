@@ -80,7 +80,14 @@ struct stack_frame {
     uint64_t start; /* native: of the function */
 };
 
-/* A sample, or one of the two records of wall time, which may have no stack. */
+/* How the records of calls and counters end. */
+struct stack_tail {
+    const char *name, *detail; /* the latter may be NULL */
+    const uint64_t *numbers;
+    size_t count;
+};
+
+/* A sample, or another record with a time. Those may have no stack, and a counter no thread. */
 struct stack_sample {
     enum ring_record type;
     struct stack_thread *thread;
@@ -89,6 +96,7 @@ struct stack_sample {
     uint8_t flags;   /* enum ring_thread_flag */
     uint8_t state;   /* enum ring_thread_state; this and the next are not for samples */
     const char *system_call;
+    const struct stack_tail *tail;    /* in place of those two */
     const struct stack_frame *frames; /* outermost first */
     size_t count;
 };

@@ -4,8 +4,9 @@
 #include "common/clock.h"
 
 #define STATUS_INTERVAL (200 * MILLISECOND)
-#define MISSED_AFTER SECOND         /* time owed for this long is written without a stack */
-#define BUSY_FROM (6 * MILLISECOND) /* of waiting, between two statuses */
+#define MISSED_AFTER SECOND               /* time owed for this long is written without a stack */
+#define STALLED_AFTER (500 * MILLISECOND) /* between two ticks */
+#define BUSY_FROM (6 * MILLISECOND)       /* of waiting, between two statuses */
 
 _Static_assert((int)CAPTURE_RUNNING == RING_THREAD_RUNNING &&
                    (int)CAPTURE_RUNNABLE == RING_THREAD_RUNNABLE &&
@@ -31,7 +32,8 @@ static void write_entry(struct account *account, const struct ledger *ledger, st
             .time = entry.time,
             .weight = entry.weight,
             .flags = entry.flags | (entry.has_stack ? account->stack_flags : 0) |
-                     (entry.activity & ACTIVITY_GIL_WAIT ? RING_WAITS_FOR_GIL : 0),
+                     (entry.activity & ACTIVITY_GIL_WAIT ? RING_WAITS_FOR_GIL : 0) |
+                     (entry.activity & ACTIVITY_STOPPED ? RING_STOPPED : 0),
             .state = ACTIVITY_STATE(entry.activity),
             .system_call = activity_system_call(entry.activity),
             .frames = account->frames.items,
@@ -42,6 +44,12 @@ static void write_entry(struct account *account, const struct ledger *ledger, st
 static uint64_t time_in_activity(const struct capture_slot *slot, uint64_t now)
 {
     return now > slot->since ? now - slot->since : 0;
+}
+
+static uint64_t age_of(const struct capture_slot *slot, uint64_t now)
+{
+    bool goes_back = (slot->activity & ACTIVITY_GIL_WAIT) && slot->gil_wait_since;
+    return time_in_activity(slot, now) + (goes_back ? slot->since - slot->gil_wait_since : 0);
 }
 
 static uint64_t owed(const struct account *account, const struct capture_slot *slot, unsigned tally,
@@ -66,6 +74,15 @@ static void pay(struct account *account, const struct ledger *ledger,
     write_entry(account, ledger,
                 (struct entry){RING_RECORD_TIME, slot->activities[tally], 0, has_stack, ledger->now,
                                weight});
+}
+
+/* After the agent was held up, one catch cannot speak for all the waits that went by unseen. */
+static void pay_for_unseen(struct account *account, const struct ledger *ledger,
+                           const struct capture_slot *slot)
+{
+    struct ledger at_its_start = *ledger;
+    at_its_start.now = slot->since;
+    pay(account, &at_its_start, slot, slot->tally, false);
 }
 
 /* Readers add an open wait's time by themselves, from one status to the next. */
@@ -98,7 +115,7 @@ bool account_restate(struct account *account, struct ledger *ledger)
     return true;
 }
 
-static void close_wait(struct account *account, const struct ledger *ledger,
+static void close_wait(struct account *account, struct ledger *ledger,
                        const struct capture_slot *slot)
 {
     /* With close ticks, the time after the last one goes to the next catch, like any other's:
@@ -108,6 +125,7 @@ static void close_wait(struct account *account, const struct ledger *ledger,
                    : ledger->last_tick < slot->since ? ledger->last_tick
                                                      : slot->since;
     account->is_open = false;
+    ledger->open_waits--;
     account->status_due = 0;
     write_entry(account, ledger,
                 (struct entry){.type = RING_RECORD_STATUS,
@@ -150,6 +168,7 @@ static void open_wait(struct account *account, struct ledger *ledger,
                       const struct capture_slot *slot)
 {
     account->is_open = true;
+    ledger->open_waits++;
     account->is_older = began_before_us(slot);
     account->open_activity = slot->activity;
     account->open_tally = slot->tally;
@@ -188,12 +207,11 @@ static void write_status(struct account *account, const struct ledger *ledger,
     write_entry(account, ledger,
                 (struct entry){RING_RECORD_STATUS, slot->activity,
                                began_before_us(slot) ? RING_STATUS_OLDER : 0, has_stack,
-                               ledger->now, time_in_activity(slot, ledger->now)});
+                               ledger->now, age_of(slot, ledger->now)});
     account->status_due = ledger->now + STATUS_INTERVAL;
 }
 
-static void follow(struct account *account, const struct ledger *ledger,
-                   const struct capture_slot *slot)
+static void follow(struct account *account, struct ledger *ledger, const struct capture_slot *slot)
 {
     if (account->is_open && slot->since != account->open_since)
         close_wait(account, ledger, slot);
@@ -215,6 +233,8 @@ bool account_update(struct account *account, struct ledger *ledger, const struct
     if (has_stack && account->is_open) {
         account_restate(account, ledger);
     } else if (has_stack) {
+        if (ledger->now - ledger->last_tick > STALLED_AFTER)
+            pay_for_unseen(account, ledger, slot);
         pay(account, ledger, slot, slot->tally, true);
         if (began_before_us(slot) || time_in_activity(slot, ledger->now) >= CAPTURE_LONG_WAIT) {
             pay(account, ledger, slot, CAPTURE_RUNNING, false);
@@ -235,4 +255,19 @@ void account_settle(struct account *account, struct ledger *ledger, const struct
         pay(account, ledger, slot, tally, false);
     if (slot->activity == CAPTURE_GONE)
         write_status(account, ledger, slot, false);
+}
+
+void account_hand_over(struct account *account, struct ledger *ledger,
+                       const struct capture_slot *slot, struct process *successor)
+{
+    account_settle(account, ledger, slot);
+    write_entry(
+        account, ledger,
+        (struct entry){.type = RING_RECORD_STATUS, .activity = CAPTURE_GONE, .time = ledger->now});
+    account->process->holders--;
+    account->process = successor;
+    successor->holders++;
+    ledger->open_waits -= account->is_open;
+    account->is_read = account->is_open = false;
+    account->status_due = 0;
 }

@@ -17,6 +17,7 @@ struct ledger {
     bool ticks_are_close;     /* the last one was no more than a period or two ago */
     uint64_t reading_ends;    /* after this time, stacks wait for the next tick */
     bool has_unread, is_busy; /* outcomes: stacks are waiting; threads come and go from waits */
+    uint64_t open_waits;
 };
 
 /* Zero-initialise one, with its process, to start. */
@@ -48,5 +49,8 @@ bool account_update(struct account *account, struct ledger *ledger, const struct
 void account_settle(struct account *account, struct ledger *ledger,
                     const struct capture_slot *slot);
 
+/* For a thread whose process has become another by an exec. */
+void account_hand_over(struct account *account, struct ledger *ledger,
+                       const struct capture_slot *slot, struct process *successor);
 /* Repeats an open wait for the readers of a new chunk. Fails if its stack must be read again. */
 bool account_restate(struct account *account, struct ledger *ledger);

@@ -12,6 +12,7 @@
 
 struct wall {
     struct job *job;
+    struct ring_header *ring;
     struct source_slots shared;
     ARRAY(struct account) accounts; /* by slot */
     struct ledger ledger;
@@ -24,11 +25,13 @@ struct wall {
     size_t next_to_restate;
 };
 
-struct wall *wall_create(struct job *job, const struct ring_header *ring, struct encoder *encoder,
+struct wall *wall_create(struct job *job, struct ring_header *ring, struct encoder *encoder,
                          struct stack_builder *builder, struct kernel_stacks *kernel)
 {
     struct wall *wall = alloc_zeroed(sizeof(*wall));
     wall->job = job;
+    wall->ring = ring;
+    job->wall_round = 0;
     wall->shared = job->source->type->slots(job->source->self);
     wall->ledger = (struct ledger){
         .encoder = encoder, .builder = builder, .reader = wait_reader_create(kernel)};
@@ -98,6 +101,11 @@ static void visit(struct wall *wall, uint32_t number, uint64_t drained_until, bo
         if (account->process)
             account->process->holders++;
     }
+    struct process *successor = account->process && account->process->is_replaced
+                                    ? job_process(wall->job, (pid_t)slot.pid)
+                                    : NULL;
+    if (successor && successor != account->process && slot.tid == slot.pid)
+        account_hand_over(account, &wall->ledger, &slot, successor);
     bool is_gone = slot.activity == CAPTURE_GONE;
     if (account->process) {
         account->process->space.round = wall->job->round;
@@ -155,6 +163,9 @@ static uint64_t tick(struct wall *wall, uint64_t drained_until, bool is_last)
     ledger->has_unread = ledger->is_busy = false;
     visit_marked(wall, drained_until, is_last);
     restate_open_waits(wall);
+    ring_store(&wall->ring->open_waits, ledger->open_waits);
+    if (drained_until)
+        wall->job->wall_round = wall->job->round;
 
     if (ledger->is_busy)
         wall->busy_until = ledger->now + BUSY_LASTS;

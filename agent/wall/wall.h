@@ -8,7 +8,7 @@
 
 struct wall;
 
-struct wall *wall_create(struct job *job, const struct ring_header *ring, struct encoder *encoder,
+struct wall *wall_create(struct job *job, struct ring_header *ring, struct encoder *encoder,
                          struct stack_builder *builder, struct kernel_stacks *kernel);
 void wall_destroy(struct wall *wall);
 

@@ -26,6 +26,7 @@ struct short_text {
 struct short_text text_count(uint64_t count); /* 1,234,567 */
 struct short_text text_size(uint64_t bytes);  /* 1.5 MiB */
 struct short_text text_duration(uint64_t ns); /* 0.25 s, 3m07s, 2h05m */
+struct short_text text_latency(uint64_t ns);  /* 850ns, 4.20us, 51.3ms */
 /* 12.3%. Never rounds to 0.0% or 100.0% what is not quite that. */
 struct short_text text_percent(double share);
 

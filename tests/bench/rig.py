@@ -23,6 +23,15 @@ os.environ["PROF_DIR"] = SCRATCH.name
 PROFILER_CPU, JOB_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
 
+TRAINING = (TORCH_PYTHON, SOURCES / "train_transformer.py", "--threads", 1)
+RATE = 99
+
+
+def verdict(what: str, value: float, most: float) -> None:
+    outcome = "met" if value <= most else "MISSED"
+    print(f"  => {what}: {value:.3g}, goal at most {most:.3g}: {outcome}\n")
+
+
 def start(cpu: int, *command: object, **options: Any) -> "subprocess.Popen[str]":
     return subprocess.Popen(["taskset", "-c", str(cpu), *map(str, command)], text=True, **options)
 

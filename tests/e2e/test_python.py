@@ -93,6 +93,10 @@ def test_throw_through_yield_from_keeps_the_order(lab, python):
         assert names[names.index("catcher") - 1] == EVALUATOR
         if "3.8" in str(python):  # which leaves the generator that is passed through unlinked
             continue
+        if "3.9" in str(python):  # which links it to no caller
+            assert names[0] == "[truncated]"
+            assert functions(stack.python) == ["delegator", "catcher", "spin"]
+            continue
         assert functions(stack.python) == ["<module>", "throw", "delegator", "catcher", "spin"]
         assert names[names.index("delegator") - 1] == "throw"
 

@@ -1,6 +1,7 @@
 """Wall time: every thread's states, against the job's own clock and the kernel's accounts."""
 
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -140,7 +141,8 @@ def test_a_thread_asleep_with_the_gil_is_shown_holding_it(lab):
 
     def shows_it():
         text = lab.view("--print", "stacks")
-        return "sleeping in pause, holding the GIL" in text and "waiting for the GIL" in text
+        holds = re.search("sleeping in pause .*, holding the GIL", text)
+        return holds and re.search(r"waiting for the GIL for [1-9]\.\d+s", text)
 
     wait_for(shows_it, lambda: lab.view("--print", "stacks"))
 

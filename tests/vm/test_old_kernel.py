@@ -82,5 +82,5 @@ def test_every_program_loads_with_room_to_spare_and_samples(lab):
     assert share(native, lambda s: s.frames[0] == "_start" and s.user[-4:] == chain) > 0.8
     frames = ["<module> (spin.py:5)", "Model.forward (spin.py:4)"]
     assert share(parse_folded(guest["python stacks"]), lambda s: s.python == frames) > 0.8
-    waits = parse_folded(guest["waits stacks"])
+    waits = [s for s in parse_folded(guest["waits stacks"]) if "main" in s.frames]
     assert share(waits, lambda s: "nap" in s.frames and s.has("nanosleep_[k]")) > 0.3

@@ -19,6 +19,16 @@ static const char *story_of(const struct feed *feed)
     }
 }
 
+static uint64_t missing_waits(const struct feed *feed)
+{
+    uint64_t open = feed->has_lost_any ? ring_load(&feed->reader.live->open_waits) : 0, seen = 0;
+    for (size_t i = 0; open && i < feed->profile.threads.count; i++)
+        seen += feed->profile.threads.items[i].status.is_open;
+    /* A live agent has moved on a little since we read. */
+    uint64_t slack = ring_state_has_ended(feed->state) ? 0 : 8 + open / 8;
+    return open > seen + slack ? open - seen : 0;
+}
+
 struct health health_of(const struct feed *feed)
 {
     const struct ring_header *header = feed->reader.live;
@@ -36,6 +46,7 @@ struct health health_of(const struct feed *feed)
         .span = since && until > first ? until - first : 0,
         .has_waits = feed->reader.fixed.events & RING_EVENT_WALL,
         .untracked = ring_load(&header->untracked),
+        .missing_waits = missing_waits(feed),
         .totals = feed->profile.totals,
         .dropped = ring_load(&header->dropped),
         .overwritten = feed->decoder.overwritten,

@@ -12,6 +12,7 @@ struct health {
     uint64_t span;    /* the last part of that, from the oldest record that we read */
     bool has_waits;
     uint64_t untracked;
+    uint64_t missing_waits; /* open ones that the ring no longer holds */
     struct profile_totals totals;
     uint64_t dropped;     /* the agent could not keep up */
     uint64_t overwritten; /* the ring had moved on before we read them */

@@ -1,34 +1,8 @@
 #include "viewer/analysis/snapshot.h"
 
-#include "common/text.h"
+#include "viewer/analysis/idle.h"
 
 #define PARKED_BELOW 0.01 /* of its time spent on anything but idle sleep */
-
-const struct profile_function *innermost_python(const struct profile *profile, uint32_t node)
-{
-    for (; node; node = profile->nodes.items[node].parent) {
-        const struct profile_frame *frame =
-            &profile->frames.items[profile->nodes.items[node].frame];
-        if (frame->code)
-            return &profile->functions.items[frame->function];
-    }
-    return NULL;
-}
-
-/* A helper with nothing to do sleeps in native code, or in the standard library's ways to wait for
- * work. One that sleeps at a line of the user's own may be just what they are looking for. */
-static bool is_idle(const struct profile *profile, const struct profile_stack *stack)
-{
-    static const char *const files[] = {"threading.py",  "queue.py", "selectors.py", "thread.py",
-                                        "connection.py", "pool.py",  "socket.py"};
-    if (stack->activity.state != RING_THREAD_SLEEPING || stack->activity.flags)
-        return false;
-    const struct profile_function *function = innermost_python(profile, stack->node);
-    for (size_t i = 0; function && i < COUNT_OF(files); i++)
-        if (strcmp(text_basename(profile_text(profile, function->place)), files[i]) == 0)
-            return true;
-    return !function;
-}
 
 static void add(struct snapshot *snapshot, struct profile_stack stack)
 {
@@ -60,11 +34,12 @@ static struct thread_summary whereabouts(const struct profile_thread *thread, ui
     return summary;
 }
 
-static void find_parked(struct snapshot *snapshot, const struct profile *profile)
+static void find_parked(struct snapshot *snapshot, const struct profile *profile,
+                        struct names *names)
 {
     AUTO_FREE uint64_t *idle = alloc_zeroed(snapshot->threads.count * sizeof(*idle));
     array_each (stack, &snapshot->stacks)
-        if (!thread_is_main(profile, stack->thread) && is_idle(profile, stack))
+        if (!thread_is_main(profile, stack->thread) && stack_is_idle(profile, names, stack))
             idle[stack->thread] += stack->weight;
     for (uint32_t id = 1; id < snapshot->threads.count; id++) {
         struct thread_summary *thread = &snapshot->threads.items[id];
@@ -72,16 +47,18 @@ static void find_parked(struct snapshot *snapshot, const struct profile *profile
     }
 }
 
-void snapshot_take(struct snapshot *snapshot, const struct profile *profile, bool has_waits,
-                   uint64_t now)
+void snapshot_take(struct snapshot *snapshot, const struct profile *profile, struct names *names,
+                   bool has_waits, uint64_t now)
 {
-    snapshot->stacks.count = snapshot->threads.count = 0;
+    snapshot->stacks.count = snapshot->samples.count = snapshot->threads.count = 0;
     array_each (thread, &profile->threads)
         array_push(&snapshot->threads, whereabouts(thread, now));
 
     array_each (each, &profile->stacks) {
         const struct profile_thread *thread = &profile->threads.items[each->thread];
         struct profile_stack stack = *each;
+        if (stack.weight && stack.activity.state == RING_THREAD_RUNNING)
+            array_push(&snapshot->samples, stack);
         if (has_waits && stack.activity.state == RING_THREAD_RUNNING && thread->sampled) {
             double scaled =
                 (double)stack.weight / (double)thread->sampled * (double)thread->running;
@@ -99,11 +76,12 @@ void snapshot_take(struct snapshot *snapshot, const struct profile *profile, boo
                 (struct profile_stack){id, status->node ? status->node : profile->unknown_node,
                                        status->activity, now - status->time});
     }
-    find_parked(snapshot, profile);
+    find_parked(snapshot, profile, names);
 }
 
 void snapshot_deinit(struct snapshot *snapshot)
 {
     array_deinit(&snapshot->stacks);
+    array_deinit(&snapshot->samples);
     array_deinit(&snapshot->threads);
 }

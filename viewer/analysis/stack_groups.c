@@ -1,5 +1,6 @@
 #include "viewer/analysis/stack_groups.h"
 
+#include "viewer/analysis/plumbing.h"
 #include "viewer/analysis/thread_table.h"
 #include "viewer/names/labels.h"
 
@@ -29,9 +30,12 @@ static void add_thread(struct stack_groups *groups, struct idmap *ids, const str
         state->node ? call_tree_place(&groups->tree, study_shown_node(study, state->node, activity))
                     : CALL_ROOT;
     uint64_t key = hash_mix(hash_mix(0, key_of_pair(call, activity.system_call)),
-                            state->is_known << 16 | activity.flags << 8 | activity.state);
+                            study_folds(study, thread) << 17 | state->is_known << 16 |
+                                activity.flags << 8 | activity.state);
     if (!idmap_get(ids, key)) {
-        array_push(&groups->groups, (struct stack_group){.call = call, .state = *state});
+        array_push(&groups->groups, (struct stack_group){.call = call,
+                                                         .state = *state,
+                                                         .is_parked = study_folds(study, thread)});
         idmap_put(ids, key, groups->groups.count);
     }
     struct stack_group *group = &groups->groups.items[idmap_get(ids, key) - 1];
@@ -60,12 +64,19 @@ static void add_lines(struct stack_groups *groups, const struct study *study, ui
 {
     const struct stack_group *group = &groups->groups.items[id];
     const struct call *calls = groups->tree.calls.items;
-    if (id)
+    if (id && !groups->groups.items[id - 1].is_parked)
         array_push(&groups->lines, (struct stack_line){LINE_BLANK, id, 0});
+    if (group->is_parked) {
+        array_push(&groups->lines, (struct stack_line){LINE_PARKED, id, 0});
+        return;
+    }
     array_push(&groups->lines, (struct stack_line){LINE_STATE, id, 0});
-    for (size_t first = 0, named = 0; first < group->threads.count && named++ < PROCESSES_NAMED_MAX;
+    size_t first = 0;
+    for (size_t named = 0; first < group->threads.count && named++ < PROCESSES_NAMED_MAX;
          first += run_length(study, group, first))
         array_push(&groups->lines, (struct stack_line){LINE_THREADS, id, first});
+    if (first < group->threads.count)
+        array_push(&groups->lines, (struct stack_line){LINE_MORE, id, first});
     for (uint32_t call = group->call; call != CALL_ROOT; call = calls[call].parent)
         array_push(&groups->lines, (struct stack_line){LINE_FRAME, id, calls[call].frame});
 }
@@ -89,12 +100,12 @@ void stack_groups_compute(struct stack_groups *groups, const struct study *study
     size_t count;
     AUTO_FREE uint32_t *order = threads_in_order(study, &count);
     struct idmap ids = {0};
-    for (int pass = 0; pass < 2; pass++) {
+    for (int pass = 0; pass < 3; pass++) {
         for (const uint32_t *thread = order; thread < order + count; thread++) {
             const struct thread_summary *state = &study->snapshot.threads.items[*thread];
             bool is_there = state->is_known ? state->activity.state != RING_THREAD_GONE
                                             : !study->health.has_waits;
-            if (is_there && !study_folds(study, *thread) && leads(profile, *thread) == !pass)
+            if (is_there && pass == (study_folds(study, *thread) ? 2 : !leads(profile, *thread)))
                 add_thread(groups, &ids, study, *thread);
         }
     }
@@ -116,6 +127,19 @@ static void add_threads(const struct study *study, const struct stack_group *gro
         buffer_printf(out, " and %s more", text_count(others).text);
 }
 
+/* By its innermost frame outside the C library, where all of them sleep alike. */
+static void add_parked(const struct stack_groups *groups, const struct stack_group *group,
+                       const struct study *study, struct buffer *out)
+{
+    const struct call *calls = groups->tree.calls.items;
+    uint32_t call = group->call;
+    while (calls[call].parent != CALL_ROOT &&
+           function_starts_thread(&study->feed->profile, calls[call].function, false))
+        call = calls[call].parent;
+    buffer_printf(out, "%s parked in %s", text_count(group->threads.count).text,
+                  call == CALL_ROOT ? "[unknown]" : names_frame(study->names, calls[call].frame));
+}
+
 void stack_line_add_text(const struct stack_groups *groups, const struct stack_line *line,
                          const struct study *study, struct buffer *out)
 {
@@ -128,6 +152,11 @@ void stack_line_add_text(const struct stack_groups *groups, const struct stack_l
             buffer_add_string(out, "; no stack was caught");
     } else if (line->kind == LINE_THREADS) {
         add_threads(study, group, line->item, out);
+    } else if (line->kind == LINE_MORE) {
+        buffer_printf(out, "  and %s more in other processes",
+                      text_count(group->threads.count - line->item).text);
+    } else if (line->kind == LINE_PARKED) {
+        add_parked(groups, group, study, out);
     } else if (line->kind == LINE_FRAME) {
         buffer_printf(out, "    %s", names_frame(study->names, line->item));
     }

@@ -8,12 +8,15 @@ struct stack_group {
     uint32_t call;               /* in the tree; CALL_ROOT if we have no stack */
     struct thread_summary state; /* of its first thread, with the shortest age of all */
     ARRAY(uint32_t) threads;
+    bool is_parked; /* and folded; these groups come last */
 };
 
 enum stack_line_kind {
     LINE_STATE,
     LINE_THREADS,
+    LINE_MORE,
     LINE_FRAME,
+    LINE_PARKED, /* all that is shown of such a group */
     LINE_BLANK
 };
 

@@ -30,6 +30,7 @@ void study_deinit(struct study *study)
     call_tree_deinit(&study->tree);
     array_deinit(&study->shown);
     snapshot_deinit(&study->snapshot);
+    calls_deinit(&study->calls);
     filter_deinit(&study->choice.filter);
     names_destroy(study->names);
 }
@@ -41,7 +42,8 @@ void study_refresh(struct study *study)
     if (study->revision && before.bytes_written == study->health.bytes_written &&
         before.elapsed == study->health.elapsed)
         return;
-    snapshot_take(&study->snapshot, &study->feed->profile, study->health.has_waits,
+    calls_copy(&study->calls, &study->feed->profile.calls);
+    snapshot_take(&study->snapshot, &study->feed->profile, study->names, study->health.has_waits,
                   study->feed->read_until);
     study_reconsider(study);
 }
@@ -80,12 +82,12 @@ void study_reconsider(struct study *study)
         study->matching_threads += study_matches(study, thread);
         study->folded_threads += study_matches(study, thread) && study_folds(study, thread);
     }
-    array_each (each, &study->snapshot.stacks) {
-        struct profile_stack stack = *each;
+    const struct snapshot *snapshot = &study->snapshot;
+    for (size_t i = 0; i < (is_wall ? snapshot->stacks.count : snapshot->samples.count); i++) {
+        struct profile_stack stack =
+            is_wall ? snapshot->stacks.items[i] : snapshot->samples.items[i];
         /* A parked thread buries nothing in CPU time, so all of that is shown. */
-        if (!study_matches(study, stack.thread) ||
-            (is_wall ? study_folds(study, stack.thread)
-                     : stack.activity.state != RING_THREAD_RUNNING))
+        if (!study_matches(study, stack.thread) || (is_wall && study_folds(study, stack.thread)))
             continue;
         stack.node = study_shown_node(study, stack.node, stack.activity);
         array_push(&study->shown, stack);
@@ -152,6 +154,10 @@ char *study_warning(const struct study *study)
     if (study->health.untracked)
         return alloc_printf("%s threads or processes are missing: the agent had no room for them",
                             text_count(study->health.untracked).text);
+    if (study->health.missing_waits)
+        return alloc_printf(
+            "%s waiting threads are missing: the ring is too small for them; raise --ring-size",
+            text_count(study->health.missing_waits).text);
     uint32_t problem = 0, problems = 0;
     array_each (process, &profile->processes) {
         problem = problem ? problem : process->problem;

@@ -33,6 +33,7 @@ struct study {
     struct study_choice choice; /* after changing it, call study_reconsider */
     struct health health;
     struct snapshot snapshot;
+    struct calls calls;
     uint64_t revision; /* changes whenever any of the below may have */
 
     ARRAY(struct profile_stack) shown;

@@ -94,6 +94,8 @@ void thread_add_whereabouts(const struct study *study, const struct thread_summa
         buffer_printf(out, " since before attach (%s)", text_duration(thread->age).text);
     else if (thread->age >= AGE_SHOWN_FROM && is_waiting)
         buffer_printf(out, " for %s", text_duration(thread->age).text);
+    if (thread->activity.flags & RING_HOLDS_GIL)
+        buffer_add_string(out, ", holding the GIL");
 }
 
 const char thread_table_titles[] = "   RUN CPUWAIT  SLEEP   DISK  GIL:WAIT   HELD  THREAD: NOW";

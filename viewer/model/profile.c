@@ -45,6 +45,7 @@ void profile_deinit(struct profile *profile)
     array_deinit(&profile->frames);
     array_deinit(&profile->nodes);
     array_deinit(&profile->stacks);
+    calls_deinit(&profile->calls);
     idmap_deinit(&profile->by_content);
     idmap_deinit(&profile->node_ids);
     idmap_deinit(&profile->stack_ids);

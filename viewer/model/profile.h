@@ -5,6 +5,7 @@
 #include "common/alloc.h"
 #include "common/idmap.h"
 #include "ring_format.h"
+#include "viewer/model/calls.h"
 
 /* A process and a thread keep their id as their labels change; these are the latest. */
 struct profile_process {
@@ -18,7 +19,7 @@ struct profile_process {
 /* What a thread does with its time. */
 struct activity {
     uint8_t state;        /* enum ring_thread_state */
-    uint8_t flags;        /* of enum ring_thread_flag, those about the GIL */
+    uint8_t flags;        /* of enum ring_thread_flag, all but those of a status */
     uint32_t system_call; /* a string */
 };
 
@@ -96,6 +97,7 @@ struct profile {
     ARRAY(struct profile_frame) frames;
     ARRAY(struct profile_node) nodes;
     ARRAY(struct profile_stack) stacks;
+    struct calls calls;
     struct profile_totals totals;
     uint32_t unknown_node; /* for time whose stack was missed */
 

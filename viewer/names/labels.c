@@ -68,11 +68,10 @@ void label_add_activity(const struct profile *profile, struct activity activity,
         buffer_add_string(out, "waiting for the GIL");
         return;
     }
-    buffer_add_string(out, states[activity.state].words);
+    buffer_add_string(out, activity.flags & RING_STOPPED ? "stopped by a signal or debugger"
+                                                         : states[activity.state].words);
     if (activity.system_call) {
         buffer_add_string(out, " in ");
         text_add_clean(out, profile->strings.items[activity.system_call]);
     }
-    if (activity.flags & RING_HOLDS_GIL)
-        buffer_add_string(out, ", holding the GIL");
 }

@@ -15,6 +15,6 @@ uint32_t name_of_thread(const struct profile_thread *thread);
 const char *label_of_role(uint32_t role);
 const char *label_of_state(uint32_t state);
 
-/* "sleeping in futex, holds the GIL" */
+/* "sleeping in futex" */
 void label_add_activity(const struct profile *profile, struct activity activity,
                         struct buffer *out);

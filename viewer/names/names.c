@@ -198,8 +198,11 @@ const char *names_function(struct names *names, uint32_t function)
     return known->name;
 }
 
-static uint32_t line_of(struct names *names, const struct profile_frame *frame)
+uint32_t names_line(struct names *names, uint32_t frame_id)
 {
+    const struct profile_frame *frame = &names->profile->frames.items[frame_id];
+    if (!frame->code)
+        return 0;
     const struct profile_code *code = &names->profile->codes.items[frame->code];
     names->effort.lines++;
     return frame->offset
@@ -217,7 +220,7 @@ const char *names_frame(struct names *names, uint32_t frame_id)
     if (!known->name) {
         struct buffer name = {0};
         names->effort.formatted++;
-        add_python(names, frame->function, line_of(names, frame), &name);
+        add_python(names, frame->function, names_line(names, frame_id), &name);
         known->name = buffer_release(&name);
     }
     return known->name;

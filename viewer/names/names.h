@@ -28,6 +28,9 @@ const char *names_symbol(struct names *names, uint32_t function);
 const char *names_function(struct names *names, uint32_t function);
 /* The same, but with the line that the frame was at. */
 const char *names_frame(struct names *names, uint32_t frame);
+/* Zero for a frame that is not Python's, or has none. */
+uint32_t names_line(struct names *names, uint32_t frame);
+
 /* "python", "native", "kernel" or "marker". */
 const char *names_kind(const struct names *names, uint32_t function);
 

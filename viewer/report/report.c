@@ -4,9 +4,8 @@
 #include "viewer/names/labels.h"
 
 static const struct report reports[] = {
-    {"top", top_print, top_describe},
-    {"threads", threads_print, threads_describe},
-    {"stacks", stacks_print, stacks_describe},
+    {"top", top_print, top_describe},          {"threads", threads_print, threads_describe},
+    {"stacks", stacks_print, stacks_describe}, {"cuda", cuda_print, cuda_describe},
     {"health", health_print, health_describe},
 };
 
@@ -77,6 +76,18 @@ void json_add_process(json_object *object, const struct profile *profile, uint32
     json_object_object_add(object, "role", role ? json_object_new_string(role) : NULL);
     json_add_rank(object, "rank", process->rank);
     json_add_rank(object, "local_rank", process->local_rank);
+}
+
+void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t innermost)
+{
+    const struct call *calls = tree->calls.items;
+    json_object *frames = json_add_array(object, "frames");
+    size_t depth = 0;
+    for (uint32_t call = innermost; call != CALL_ROOT; call = calls[call].parent)
+        depth++;
+    for (uint32_t call = innermost; call != CALL_ROOT; call = calls[call].parent)
+        json_object_array_put_idx(
+            frames, --depth, json_object_new_string(names_frame(tree->names, calls[call].frame)));
 }
 
 void json_add_count(json_object *object, const char *key, uint64_t count)

@@ -27,6 +27,8 @@ void json_add_string(json_object *object, const char *key, const struct profile 
                      uint32_t string);
 /* Its PID, name, role and ranks. */
 void json_add_process(json_object *object, const struct profile *profile, uint32_t process);
+/* The path to a call, outermost first, as "frames". */
+void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t call);
 void json_add_count(json_object *object, const char *key, uint64_t count);
 void json_add_number(json_object *object, const char *key, double number);
 void json_add_seconds(json_object *object, const char *key, uint64_t ns);
@@ -39,5 +41,7 @@ void threads_print(struct study *study, FILE *out);
 void threads_describe(struct study *study, json_object *into);
 void stacks_print(struct study *study, FILE *out);
 void stacks_describe(struct study *study, json_object *into);
+void cuda_print(struct study *study, FILE *out);
+void cuda_describe(struct study *study, json_object *into);
 void health_print(struct study *study, FILE *out);
 void health_describe(struct study *study, json_object *into);

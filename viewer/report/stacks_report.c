@@ -46,17 +46,13 @@ static json_object *describe_group(const struct study *study, const struct call_
     json_add_number(row, "share", share_of(group->threads.count, threads));
     json_add_text(row, "state", label_of_state(activity.state));
     json_add_string(row, "system_call", &study->feed->profile, activity.system_call);
+    json_add_flag(row, "parked", group->state.is_parked);
+    json_add_flag(row, "stopped", activity.flags & RING_STOPPED);
     json_add_flag(row, "holds_gil", activity.flags & RING_HOLDS_GIL);
     json_add_flag(row, "waits_for_gil", activity.flags & RING_WAITS_FOR_GIL);
     describe_threads(study, group, json_add_array(row, "threads"));
 
-    json_object *frames = json_add_array(row, "frames");
-    size_t depth = 0;
-    for (uint32_t call = group->call; call != CALL_ROOT; call = calls[call].parent)
-        depth++;
-    for (uint32_t call = group->call; call != CALL_ROOT; call = calls[call].parent)
-        json_object_array_put_idx(
-            frames, --depth, json_object_new_string(names_frame(study->names, calls[call].frame)));
+    json_add_frames(row, tree, group->call);
     return row;
 }
 

@@ -148,7 +148,7 @@ static void read_timed(struct decoder *decoder, uint64_t type, struct cursor *fi
     uint64_t time = decoder->time += cursor_zigzag(fields);
     stack.weight = cursor_varint(fields);
     uint64_t flags = cursor_varint(fields);
-    stack.activity.flags = flags & (RING_HOLDS_GIL | RING_WAITS_FOR_GIL);
+    stack.activity.flags = flags & (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED);
     if (type != RING_RECORD_SAMPLE) {
         uint64_t state = cursor_varint(fields);
         stack.activity.state = state <= RING_THREAD_GONE ? state : RING_THREAD_SLEEPING;
@@ -175,6 +175,70 @@ static void read_timed(struct decoder *decoder, uint64_t type, struct cursor *fi
             });
 }
 
+static void read_calls(struct calls *calls, struct call_tally *tally, struct cursor *fields)
+{
+    struct call_site *site = &tally->site;
+    tally->amounts.calls = cursor_varint(fields);
+    tally->amounts.timed = cursor_varint(fields);
+    tally->amounts.errors = cursor_varint(fields);
+    tally->amounts.bytes = cursor_varint(fields);
+    tally->amounts.longest = cursor_varint(fields);
+    site->direction = cursor_varint(fields);
+    site->stream = cursor_varint(fields);
+    site->kernel = cursor_varint(fields);
+    for (size_t i = 0; (site->flags & RING_CALL_LAUNCHES) && i < COUNT_OF(site->grid); i++) {
+        site->grid[i] = cursor_varint(fields);
+        site->block[i] = cursor_varint(fields);
+    }
+    if (!fields->failed)
+        calls_add(calls, tally);
+}
+
+static void read_latencies(struct calls *calls, const struct call_site *site, struct cursor *fields)
+{
+    while (fields->left) {
+        uint64_t bucket = cursor_varint(fields), count = cursor_varint(fields);
+        fields->failed |= bucket >= RING_BUCKETS;
+        if (fields->failed)
+            return;
+        calls_add_latency(calls,
+                          (struct latency_tally){site->thread, site->function, bucket, count});
+    }
+}
+
+/* The records of calls, latencies and counters begin alike too. */
+static void read_named(struct decoder *decoder, uint64_t type, struct cursor *fields)
+{
+    struct profile *profile = decoder->profile;
+    struct call_tally tally = {0};
+    struct call_site *site = &tally.site;
+    site->thread = (type == RING_RECORD_COUNTER ? take_optional : take_id)(decoder, fields,
+                                                                           RING_RECORD_THREAD);
+    site->node = take_optional(decoder, fields, RING_RECORD_NODES);
+    decoder->time += cursor_zigzag(fields);
+    tally.amounts.time = cursor_varint(fields);
+    site->flags = cursor_varint(fields);
+    site->function = take_id(decoder, fields, RING_RECORD_SYMBOL);
+    site->kernel_name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
+    if (fields->failed)
+        return;
+    note_time(&profile->totals, decoder->time);
+    if (type == RING_RECORD_CALLS) {
+        read_calls(&profile->calls, &tally, fields);
+    } else if (type == RING_RECORD_LATENCIES) {
+        read_latencies(&profile->calls, site, fields);
+    } else {
+        struct counter reading = {.name = site->function,
+                                  .label = site->kernel_name,
+                                  .process = profile->threads.items[site->thread].process,
+                                  .span = tally.amounts.time};
+        reading.last = cursor_varint(fields);
+        reading.device = (int32_t)(cursor_varint(fields) - 1);
+        if (!fields->failed)
+            calls_add_reading(&profile->calls, reading);
+    }
+}
+
 /* Any wait may have ended, and any thread too, in what we did not read. */
 static void forget_statuses(struct profile *profile)
 {
@@ -196,6 +260,8 @@ static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fi
     decoder->state = CHUNK_OPEN;
     if (type >= RING_RECORD_SAMPLE && type <= RING_RECORD_STATUS) {
         read_timed(decoder, type, &fields);
+    } else if (type >= RING_RECORD_CALLS && type <= RING_RECORD_COUNTER) {
+        read_named(decoder, type, &fields);
     } else if (type == RING_RECORD_NODES) {
         read_nodes(decoder, &fields);
     } else if (type == RING_RECORD_CHUNK) {

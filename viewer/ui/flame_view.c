@@ -46,8 +46,7 @@ static void draw_box(struct study *study, const struct flame_box *box, int y, bo
                      bool is_odd)
 {
     const struct call *call = &study->tree.calls.items[box->call];
-    enum style style =
-        style_of_kind(study->feed->profile.functions.items[call->function].kind) + 1 + is_odd;
+    enum style style = style_of_function(&study->feed->profile, call->function) + 1 + is_odd;
     style = is_selected ? STYLE_SELECTED : style;
     paint_text(y, box->left, style, paint_symbol("\u258f", "|"));
     const char *name = box->call == CALL_ROOT ? "all"

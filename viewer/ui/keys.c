@@ -9,7 +9,7 @@
 const struct binding bindings[] = {
     {ACTION_NEXT_VIEW, {'\t'}, "Tab", "view", "next view; Shift-Tab, the one before"},
     {ACTION_PREVIOUS_VIEW, {KEY_BTAB}, NULL, NULL, NULL},
-    {ACTION_PICK_VIEW, {0}, "1 to 4", NULL, "the view with that number"},
+    {ACTION_PICK_VIEW, {0}, "1 to 5", NULL, "the view with that number"},
     {ACTION_UP, {KEY_UP, 'k'}, "Up, k", NULL, "the row above; in flame, the caller"},
     {ACTION_DOWN, {KEY_DOWN, 'j'}, "Down, j", NULL, "the row below; in flame, the largest callee"},
     {ACTION_LEFT,
@@ -29,6 +29,7 @@ const struct binding bindings[] = {
      "flame graph of the selected box, function or thread"},
     {ACTION_BACK, {ESCAPE, KEY_BACKSPACE, 127}, "Esc", "back", "zoom out; then drop the filter"},
     {ACTION_SORT, {'s'}, "s", "sort", "top: sort by self or by total time"},
+    {ACTION_GROUP, {'b'}, "b", "by", "cuda: by call, by kernel or by calling line"},
     {ACTION_ALL_FRAMES,
      {'a'},
      "a",

@@ -16,6 +16,7 @@ enum action {
     ACTION_ENTER,
     ACTION_BACK,
     ACTION_SORT,
+    ACTION_GROUP,
     ACTION_NEXT_VIEW,
     ACTION_PREVIOUS_VIEW,
     ACTION_PICK_VIEW, /* by the digit that was pressed */

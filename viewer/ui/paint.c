@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/text.h"
 #include "ring_format.h"
+#include "viewer/analysis/driver_stack.h"
 
 #include <curses.h>
 #include <langinfo.h>
@@ -33,6 +34,9 @@ static const struct look {
     [STYLE_KERNEL] = {COLOR_MAGENTA, DEFAULT, 135, DEFAULT, 0, 0},
     [STYLE_KERNEL_BOX] = {COLOR_BLACK, COLOR_MAGENTA, 16, 177, 0, 0},
     [STYLE_KERNEL_BOX_2] = {COLOR_BLACK, COLOR_MAGENTA, 16, 183, 0, 0},
+    [STYLE_DRIVER] = {COLOR_CYAN, DEFAULT, 33, DEFAULT, A_BOLD, 0},
+    [STYLE_DRIVER_BOX] = {COLOR_WHITE, COLOR_BLUE, 231, 27, A_BOLD, A_UNDERLINE},
+    [STYLE_DRIVER_BOX_2] = {COLOR_WHITE, COLOR_BLUE, 231, 33, A_BOLD, A_UNDERLINE},
     [STYLE_MARKER] = {COLOR_RED, DEFAULT, 244, DEFAULT, 0, 0},
     [STYLE_MARKER_BOX] = {COLOR_BLACK, COLOR_WHITE, 16, 248, 0, 0},
     [STYLE_MARKER_BOX_2] = {COLOR_BLACK, COLOR_WHITE, 16, 251, 0, 0},
@@ -56,8 +60,11 @@ void paint_init(void)
     }
 }
 
-enum style style_of_kind(uint32_t kind)
+enum style style_of_function(const struct profile *profile, uint32_t function)
 {
+    uint32_t kind = profile->functions.items[function].kind;
+    if (function_is_in_driver(profile, function))
+        return STYLE_DRIVER;
     return kind == RING_FRAME_PYTHON   ? STYLE_PYTHON
            : kind == RING_FRAME_NATIVE ? STYLE_NATIVE
            : kind == RING_FRAME_KERNEL ? STYLE_KERNEL

@@ -1,6 +1,7 @@
 /* Drawing on the terminal: styles, and text that is cut and padded by its width in cells. */
 #pragma once
 
+#include "viewer/model/profile.h"
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,6 +23,9 @@ enum style {
     STYLE_KERNEL,
     STYLE_KERNEL_BOX,
     STYLE_KERNEL_BOX_2,
+    STYLE_DRIVER,
+    STYLE_DRIVER_BOX,
+    STYLE_DRIVER_BOX_2,
     STYLE_MARKER,
     STYLE_MARKER_BOX,
     STYLE_MARKER_BOX_2,
@@ -34,8 +38,8 @@ struct area {
 /* Once curses has started. */
 void paint_init(void);
 
-/* Of a frame's kind as text; add one or two for its boxes. */
-enum style style_of_kind(uint32_t kind);
+/* Of a function's name as text; add one or two for its boxes. */
+enum style style_of_function(const struct profile *profile, uint32_t function);
 
 /* `text` is clean UTF-8. It takes exactly `width` cells, and ends in an ellipsis if it was cut. */
 void paint_field(int row, int column, int width, enum style style, const char *text);

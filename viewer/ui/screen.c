@@ -9,7 +9,8 @@
 #define FOOTER_ROWS 3
 #define FRAMED_FROM_ROWS 10 /* on a lower screen the view gets every row */
 
-static const struct view *const views[] = {&top_view, &flame_view, &threads_view, &stacks_view};
+static const struct view *const views[] = {&top_view, &flame_view, &threads_view, &stacks_view,
+                                           &cuda_view};
 
 struct screen {
     struct study *study;
@@ -149,6 +150,7 @@ static void draw_help(void)
     }
     int column = paint_text(++row, KEYS_COLUMN, STYLE_PYTHON_BOX, " Python ");
     column = paint_text(row, column + 1, STYLE_NATIVE_BOX, " native ");
+    column = paint_text(row, column + 1, STYLE_DRIVER_BOX, " CUDA driver ");
     paint_text(row++, column + 1, STYLE_KERNEL_BOX, " kernel_[k] ");
     paint_text(row++, KEYS_COLUMN, STYLE_PLAIN,
                "Self is time in a function itself; total includes what it calls.");
@@ -261,7 +263,7 @@ bool screen_press(struct screen *screen, int key)
             screen->current = key - '1';
         break;
     default:
-        if (action == ACTION_ENTER && !view->reveal)
+        if (action == ACTION_ENTER && !view->reveal && !view->opens_rows)
             reveal_selection(screen);
         else if (!view->act(screen->states[screen->current], screen->study, view_area(), action))
             study_focus(screen->study, FILTER_KEYS, 0);

@@ -26,9 +26,10 @@ static bool act(void *self, struct study *study, struct area area, enum action a
 static enum style style_of_line(const struct stack_line *line, const struct profile *profile)
 {
     if (line->kind == LINE_FRAME)
-        return style_of_kind(
-            profile->functions.items[profile->frames.items[line->item].function].kind);
-    return line->kind == LINE_STATE ? STYLE_BAR : STYLE_STRONG;
+        return style_of_function(profile, profile->frames.items[line->item].function);
+    return line->kind == LINE_STATE    ? STYLE_BAR
+           : line->kind == LINE_PARKED ? STYLE_FAINT
+                                       : STYLE_STRONG;
 }
 
 static struct selection draw(void *self, struct study *study, struct area area)

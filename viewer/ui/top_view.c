@@ -57,7 +57,7 @@ static void draw_row(struct study *study, const struct top_row *row, int y, stru
     AUTO_BUFFER struct buffer place = {0};
     buffer_add_string(&place, " ");
     names_add_place(study->names, row->function, false, &place);
-    enum style style = style_of_kind(study->feed->profile.functions.items[row->function].kind);
+    enum style style = style_of_function(&study->feed->profile, row->function);
     int column = paint_text(y, 0, is_selected ? STYLE_SELECTED : STYLE_PLAIN, numbers);
     paint_field(y, column, name_width(area), is_selected ? STYLE_SELECTED : style,
                 names_function(study->names, row->function));

@@ -15,6 +15,7 @@ struct view {
     const char *name;
     unsigned own_keys;  /* ACTION_BITs that the key bar offers only here */
     bool shows_threads; /* and so has something to show before any time is counted */
+    bool opens_rows;    /* and so takes Enter itself */
     size_t state_size;  /* its state starts as zeros */
     void (*deinit)(void *state);
     struct selection (*draw)(void *state, struct study *study, struct area area);
@@ -24,7 +25,7 @@ struct view {
     void (*reveal)(void *state, struct study *study, uint32_t function);
 };
 
-extern const struct view top_view, flame_view, threads_view, stacks_view;
+extern const struct view top_view, flame_view, threads_view, stacks_view, cuda_view;
 
 /* Where an action takes the cursor in a list of `count` rows. */
 int cursor_after(enum action action, int cursor, int count, struct area area);

@@ -1,0 +1,22 @@
+/* What a stack says about a call of the CUDA driver: which call it is in, and who made it. */
+#pragma once
+
+#include "viewer/names/names.h"
+
+bool function_is_in_driver(const struct profile *profile, uint32_t function);
+
+/* The name, as a string and without endings such as _v2, of the outermost of the driver's exports
+ * that the stack is in; or zero. `*node` becomes that frame's. */
+uint32_t driver_call_in(struct profile *profile, struct names *names, uint32_t *node);
+
+/* Frames, each zero if there is none. */
+struct call_origin {
+    uint32_t line;      /* the innermost Python frame, outside the framework if there is one */
+    uint32_t operation; /* the innermost of PyTorch's operators */
+    uint32_t caller;
+    uint32_t launcher; /* the frame that says most about a kernel without a name */
+};
+
+/* `node` is that of the called function. */
+struct call_origin call_origin_of(const struct profile *profile, struct names *names,
+                                  uint32_t node);

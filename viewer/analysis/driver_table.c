@@ -1,0 +1,283 @@
+#include "viewer/analysis/driver_table.h"
+
+#include "viewer/analysis/driver_stack.h"
+
+/* The totals of one thread's calls of one function, and what its sampled stacks add up to. */
+struct balance {
+    struct call_amounts total, stacks;
+    bool is_estimated;
+};
+
+struct grouper {
+    struct driver_table *table;
+    struct study *study;
+    struct profile *profile;
+    enum driver_grouping grouping;
+    struct idmap row_ids, balance_ids;
+    ARRAY(struct balance) balances;
+    struct idmap launchers; /* a frame, by process and kernel handle */
+    struct idmap probed;    /* the name of a call, by its function */
+};
+
+static struct balance *balance_of(struct grouper *grouper, const struct call_site *site)
+{
+    uint64_t key = key_of_pair(site->thread, site->function);
+    if (!idmap_get(&grouper->balance_ids, key))
+        idmap_put(&grouper->balance_ids, key, grouper->balances.count + 1);
+    return array_reach(&grouper->balances, idmap_get(&grouper->balance_ids, key) - 1);
+}
+
+static uint64_t kernel_key(const struct grouper *grouper, const struct call_site *site)
+{
+    return hash_mix(hash_mix(0, grouper->profile->threads.items[site->thread].process),
+                    site->kernel);
+}
+
+static uint32_t function_at(const struct profile *profile, uint32_t node)
+{
+    return profile->frames.items[profile->nodes.items[node].frame].function;
+}
+
+static void survey(struct grouper *grouper, const struct call_tally *tally)
+{
+    const struct call_site *site = &tally->site;
+    struct balance *balance = balance_of(grouper, site);
+    call_amounts_add(site->node ? &balance->stacks : &balance->total, &tally->amounts);
+    balance->is_estimated |= (site->flags & RING_CALL_ESTIMATED) != 0;
+    if (!site->node)
+        return;
+    idmap_put(&grouper->probed, function_at(grouper->profile, site->node), site->function);
+    if (grouper->grouping != DRIVER_BY_KERNEL || site->kernel_name ||
+        idmap_get(&grouper->launchers, kernel_key(grouper, site)))
+        return;
+    uint32_t launcher =
+        call_origin_of(grouper->profile, grouper->study->names, site->node).launcher;
+    if (launcher)
+        idmap_put(&grouper->launchers, kernel_key(grouper, site), launcher);
+}
+
+static struct driver_subject subject_of(struct grouper *grouper, const struct call_site *site)
+{
+    struct driver_subject subject = {.call = site->function};
+    if (grouper->grouping == DRIVER_BY_KERNEL) {
+        subject = (struct driver_subject){.kernel_name = site->kernel_name};
+        if (!site->kernel_name)
+            subject.frame = idmap_get(&grouper->launchers, kernel_key(grouper, site));
+    } else if (grouper->grouping == DRIVER_BY_LINE && site->node) {
+        struct call_origin origin =
+            call_origin_of(grouper->profile, grouper->study->names, site->node);
+        subject.frame = origin.line || origin.operation ? origin.line : origin.caller;
+        if (origin.operation)
+            subject.operation = names_function_of(grouper->study->names, origin.operation);
+    }
+    return subject;
+}
+
+/* Frames of one line, or of one native function, are the same to us. */
+static uint64_t key_of(struct grouper *grouper, const struct driver_subject *subject)
+{
+    struct names *names = grouper->study->names;
+    uint64_t place = subject->frame ? key_of_pair(names_function_of(names, subject->frame),
+                                                  names_line(names, subject->frame))
+                                    : 0;
+    return hash_mix(hash_mix(hash_mix(0, key_of_pair(subject->call, subject->kernel_name)), place),
+                    subject->operation);
+}
+
+static struct driver_row *add_part(struct grouper *grouper, struct driver_part part)
+{
+    struct driver_table *table = grouper->table;
+    struct driver_subject subject = subject_of(grouper, &part.tally.site);
+    part.key = key_of(grouper, &subject);
+    array_push(&table->parts, part);
+    if (!idmap_get(&grouper->row_ids, part.key)) {
+        array_push(&table->rows, (struct driver_row){.subject = subject, .key = part.key});
+        idmap_put(&grouper->row_ids, part.key, table->rows.count);
+    }
+    return &table->rows.items[idmap_get(&grouper->row_ids, part.key) - 1];
+}
+
+static uint64_t scaled(uint64_t part, uint64_t whole, uint64_t wanted)
+{
+    double value = whole == wanted ? 0 : share_of(part, whole) * (double)wanted + 0.5;
+    return whole == wanted ? part : value < 0x1p63 ? (uint64_t)value : 0;
+}
+
+static void add_tally(struct grouper *grouper, struct call_tally tally)
+{
+    const struct call_site *site = &tally.site;
+    if (grouper->grouping == DRIVER_BY_KERNEL && !(site->flags & RING_CALL_LAUNCHES))
+        return;
+    const struct balance *balance = balance_of(grouper, site);
+    const struct call_amounts *stacks = &balance->stacks, *total = &balance->total;
+    struct call_amounts *own = &tally.amounts;
+    if (site->node)
+        *own = (struct call_amounts){scaled(own->calls, stacks->calls, total->calls),
+                                     scaled(own->timed, stacks->timed, total->timed),
+                                     scaled(own->errors, stacks->errors, total->errors),
+                                     scaled(own->bytes, stacks->bytes, total->bytes),
+                                     scaled(own->time, stacks->time, total->time),
+                                     own->longest};
+    bool counts_stacks = grouper->grouping == DRIVER_BY_LINE && stacks->calls;
+    if (counts_stacks && !site->node)
+        return;
+    struct driver_row *row = add_part(grouper, (struct driver_part){.tally = tally});
+    if (counts_stacks != (site->node != 0))
+        return;
+    call_amounts_add(&row->amounts, own);
+    row->is_estimated |= site->node ? balance->is_estimated || stacks->calls != total->calls
+                                    : (site->flags & RING_CALL_ESTIMATED) != 0;
+}
+
+static void add_sampled(struct grouper *grouper, const struct profile_stack *stack)
+{
+    struct profile *profile = grouper->profile;
+    struct call_site site = {.thread = stack->thread, .node = stack->node};
+    site.function = driver_call_in(profile, grouper->study->names, &site.node);
+    if (site.function)
+        add_part(grouper, (struct driver_part){.tally.site = site, .sampled = stack->weight})
+            ->sampled += stack->weight;
+    /* Functions of the user's choice lie outside the driver, and may call it. */
+    for (site.node = stack->node; grouper->probed.count && site.node;
+         site.node = profile->nodes.items[site.node].parent) {
+        uint32_t function = function_at(profile, site.node);
+        site.function = idmap_get(&grouper->probed, function);
+        if (site.function && !function_is_in_driver(profile, function)) {
+            add_part(grouper, (struct driver_part){.tally.site = site, .sampled = stack->weight})
+                ->sampled += stack->weight;
+            return;
+        }
+    }
+}
+
+static uint64_t most_time(const struct driver_row *row)
+{
+    return row->amounts.time > row->sampled ? row->amounts.time : row->sampled;
+}
+
+static int most_time_first(const void *left, const void *right)
+{
+    const struct driver_row *a = left, *b = right;
+    int order = COMPARE(most_time(b), most_time(a));
+    order = order ? order : COMPARE(b->amounts.calls, a->amounts.calls);
+    return order ? order : COMPARE(a->key, b->key);
+}
+
+static bool has_driver(const struct profile *profile)
+{
+    for (uint32_t function = 1; function < profile->functions.count; function++)
+        if (function_is_in_driver(profile, function))
+            return true;
+    return false;
+}
+
+void driver_table_compute(struct driver_table *table, struct study *study,
+                          enum driver_grouping grouping)
+{
+    struct grouper grouper = {
+        .table = table, .study = study, .profile = &study->feed->profile, .grouping = grouping};
+    table->rows.count = table->parts.count = 0;
+    array_each (tally, &study->calls.tallies)
+        survey(&grouper, tally);
+    array_each (tally, &study->calls.tallies)
+        if (study_matches(study, tally->site.thread))
+            add_tally(&grouper, *tally);
+    if (grouping != DRIVER_BY_KERNEL && (grouper.probed.count || has_driver(grouper.profile)))
+        array_each (stack, &study->snapshot.stacks)
+            if (study_matches(study, stack->thread))
+                add_sampled(&grouper, stack);
+
+    array_sort(&table->rows, most_time_first);
+    /* Stacks that were taken only to label a kernel count for nothing. */
+    while (table->rows.count && !most_time(&table->rows.items[table->rows.count - 1]) &&
+           !table->rows.items[table->rows.count - 1].amounts.calls)
+        table->rows.count--;
+    idmap_deinit(&grouper.row_ids);
+    idmap_deinit(&grouper.balance_ids);
+    idmap_deinit(&grouper.launchers);
+    idmap_deinit(&grouper.probed);
+    array_deinit(&grouper.balances);
+}
+
+void driver_table_deinit(struct driver_table *table)
+{
+    array_deinit(&table->rows);
+    array_deinit(&table->parts);
+}
+
+double driver_row_share(const struct driver_row *row, const struct study *study)
+{
+    uint64_t whole = 0;
+    for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++)
+        if (study_matches(study, thread) && !study_folds(study, thread))
+            whole += study->health.has_waits ? study->snapshot.threads.items[thread].total
+                                             : study->health.span;
+    return most_time(row) < whole ? share_of(most_time(row), whole) : whole != 0;
+}
+
+uint64_t driver_row_quantile(const struct driver_row *row, const struct study *study, double share)
+{
+    uint64_t counts[RING_BUCKETS] = {0}, total = 0, below = 0;
+    array_each (tally, &study->calls.latencies) {
+        if (tally->function == row->subject.call && study_matches(study, tally->thread)) {
+            counts[tally->bucket] += tally->count;
+            total += tally->count;
+        }
+    }
+    for (uint32_t bucket = 0; total && bucket + 1 < RING_BUCKETS; bucket++) {
+        below += counts[bucket];
+        if ((double)below >= share * (double)total) {
+            uint64_t middle = ring_bucket_floor(bucket) / 2 + ring_bucket_floor(bucket + 1) / 2;
+            return middle < row->amounts.longest ? middle : row->amounts.longest;
+        }
+    }
+    return row->amounts.longest;
+}
+
+static int most_calls_first(const void *left, const void *right)
+{
+    const struct call_tally *a = left, *b = right;
+    int order = COMPARE(b->amounts.calls, a->amounts.calls);
+    return order ? order : memcmp(&a->site, &b->site, sizeof(a->site));
+}
+
+struct call_tally *driver_row_variants(const struct driver_table *table,
+                                       const struct driver_row *row, size_t *count)
+{
+    struct calls merged = {0};
+    array_each (part, &table->parts) {
+        struct call_tally tally = part->tally;
+        if (part->key != row->key || tally.site.node)
+            continue;
+        tally.site.thread = tally.site.kernel_name = tally.site.kernel = 0;
+        tally.site.flags &= ~RING_CALL_ESTIMATED;
+        calls_add(&merged, &tally);
+    }
+    idmap_deinit(&merged.ids);
+    array_sort(&merged.tallies, most_calls_first);
+    *count = merged.tallies.count;
+    return merged.tallies.items;
+}
+
+struct driver_row *driver_row_stacks(const struct driver_table *table, const struct driver_row *row,
+                                     struct call_tree *tree, size_t *count)
+{
+    ARRAY(struct driver_row) stacks = {0};
+    struct idmap ids = {0};
+    array_each (part, &table->parts) {
+        if (part->key != row->key || !part->tally.site.node)
+            continue;
+        uint32_t call = call_tree_place(tree, part->tally.site.node);
+        if (!idmap_get(&ids, call))
+            idmap_put(&ids, call, stacks.count + 1);
+        struct driver_row *stack = array_reach(&stacks, idmap_get(&ids, call) - 1);
+        stack->key = call;
+        stack->sampled += part->sampled;
+        stack->is_estimated |= row->is_estimated || (part->tally.site.flags & RING_CALL_ESTIMATED);
+        call_amounts_add(&stack->amounts, &part->tally.amounts);
+    }
+    idmap_deinit(&ids);
+    array_sort(&stacks, most_time_first);
+    *count = stacks.count;
+    return stacks.items;
+}

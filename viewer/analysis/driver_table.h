@@ -1,0 +1,69 @@
+/* The `cuda` view's numbers: the calls that probes counted and the time that samples found in the
+ * driver, by call, by kernel or by calling line. Zero-initialise one to start. */
+#pragma once
+
+#include "viewer/analysis/study.h"
+
+enum driver_grouping {
+    DRIVER_BY_CALL,
+    DRIVER_BY_KERNEL,
+    DRIVER_BY_LINE,
+    DRIVER_GROUPINGS
+};
+
+/* Members that the grouping has no use for are zero. */
+struct driver_subject {
+    uint32_t call, kernel_name; /* strings */
+    uint32_t frame;             /* the line, or what launched a kernel without a name */
+    uint32_t operation;         /* a function */
+};
+
+struct driver_row {
+    struct driver_subject subject;
+    uint64_t key;
+    struct call_amounts amounts;
+    uint64_t sampled;
+    bool is_estimated;
+};
+
+/* A stack, or without a node a total, that went into a row. */
+struct driver_part {
+    uint64_t key;
+    struct call_tally tally;
+    uint64_t sampled;
+};
+
+struct driver_table {
+    ARRAY(struct driver_row) rows; /* most time first */
+    ARRAY(struct driver_part) parts;
+};
+
+void driver_table_compute(struct driver_table *table, struct study *study,
+                          enum driver_grouping grouping);
+void driver_table_deinit(struct driver_table *table);
+
+/* By the probes where they timed any call, and else by the samples. */
+static inline uint64_t driver_row_time(const struct driver_row *row)
+{
+    return row->amounts.timed ? row->amounts.time : row->sampled;
+}
+
+static inline bool driver_row_is_estimate(const struct driver_row *row)
+{
+    return row->is_estimated || !row->amounts.calls;
+}
+
+/* Of the threads' time, by whichever of the two saw more: probes miss a call that has not ended. */
+double driver_row_share(const struct driver_row *row, const struct study *study);
+
+/* Of a row by call: the latency that this share of its timed calls stayed within. */
+uint64_t driver_row_quantile(const struct driver_row *row, const struct study *study, double share);
+
+/* A row's totals by stream, direction and launch geometry, most calls first. The caller frees them.
+ */
+struct call_tally *driver_row_variants(const struct driver_table *table,
+                                       const struct driver_row *row, size_t *count);
+
+/* Its stacks as calls of `tree`, with those of one call merged; most time first. The same. */
+struct driver_row *driver_row_stacks(const struct driver_table *table, const struct driver_row *row,
+                                     struct call_tree *tree, size_t *count);

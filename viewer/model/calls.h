@@ -1,0 +1,62 @@
+/* What probes and counters have reported, added up. Ids are the profile's. Zero-initialise one to
+ * start. */
+#pragma once
+
+#include "common/alloc.h"
+#include "common/idmap.h"
+
+/* What tells calls apart. It has no padding. */
+struct call_site {
+    uint32_t thread;
+    uint32_t node; /* zero: a total; else a sampled stack, which only divides the totals */
+    uint32_t function, kernel_name; /* strings; the latter may be zero */
+    uint32_t flags;                 /* enum ring_call_flag */
+    uint32_t direction;             /* enum ring_direction */
+    uint64_t stream, kernel;        /* handles */
+    uint32_t grid[3], block[3];
+};
+
+struct call_amounts {
+    uint64_t calls, timed, errors, bytes;
+    uint64_t time, longest; /* of the timed ones */
+};
+
+struct call_tally {
+    struct call_site site;
+    struct call_amounts amounts;
+};
+
+struct latency_tally {
+    uint32_t thread, function, bucket;
+    uint64_t count;
+};
+
+struct counter {
+    uint32_t name, label; /* strings */
+    uint32_t process;     /* zero: of the whole device, or the whole job */
+    int32_t device;       /* negative for none */
+    uint64_t last, span;
+    double integral; /* of the value over the span */
+};
+
+struct calls {
+    ARRAY(struct call_tally) tallies;
+    ARRAY(struct latency_tally) latencies;
+    ARRAY(struct counter) counters;
+    struct idmap ids;
+};
+
+void calls_deinit(struct calls *calls);
+/* The copy is for reading only. */
+void calls_copy(struct calls *copy, const struct calls *calls);
+
+void call_amounts_add(struct call_amounts *sum, const struct call_amounts *part);
+void calls_add(struct calls *calls, const struct call_tally *tally);
+void calls_add_latency(struct calls *calls, struct latency_tally tally);
+/* A reading is a counter with its last value and span. */
+void calls_add_reading(struct calls *calls, struct counter reading);
+
+static inline double counter_mean(const struct counter *counter)
+{
+    return counter->span ? counter->integral / (double)counter->span : (double)counter->last;
+}

@@ -1,0 +1,149 @@
+#include "viewer/analysis/driver_text.h"
+#include "viewer/report/report.h"
+
+void cuda_print(struct study *study, FILE *out)
+{
+    struct driver_table table = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    driver_add_preface(study, &text);
+    for (enum driver_grouping grouping = 0; grouping < DRIVER_GROUPINGS; grouping++) {
+        driver_table_compute(&table, study, grouping);
+        if (table.rows.count || grouping == DRIVER_BY_CALL)
+            buffer_printf(&text, "\n%s\n",
+                          table.rows.count ? driver_table_titles[grouping]
+                                           : driver_why_empty(study, grouping));
+        array_each (row, &table.rows) {
+            driver_row_add_text(row, study, grouping, &text);
+            buffer_add_string(&text, "\n");
+        }
+    }
+    fputs(buffer_text(&text), out);
+    driver_table_deinit(&table);
+}
+
+static void describe_extent(json_object *into, const char *key, const uint32_t extent[3])
+{
+    json_object *array = json_add_array(into, key);
+    for (size_t i = 0; i < 3; i++)
+        json_object_array_add(array, json_object_new_uint64(extent[i]));
+}
+
+static void describe_variants(const struct driver_table *table, const struct driver_row *row,
+                              json_object *into)
+{
+    size_t count;
+    AUTO_FREE struct call_tally *variants = driver_row_variants(table, row, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct call_site *site = &variants[i].site;
+        json_object *object = json_object_new_object();
+        json_add_count(object, "calls", variants[i].amounts.calls);
+        json_add_count(object, "bytes", variants[i].amounts.bytes);
+        if (direction_name(site->direction))
+            json_add_text(object, "direction", direction_name(site->direction));
+        if (site->flags & RING_CALL_HAS_STREAM)
+            json_add_count(object, "stream", site->stream);
+        if (site->flags & RING_CALL_LAUNCHES) {
+            describe_extent(object, "grid", site->grid);
+            describe_extent(object, "block", site->block);
+        }
+        json_object_array_add(into, object);
+    }
+}
+
+static void describe_stacks(const struct driver_table *table, const struct driver_row *row,
+                            struct call_tree *tree, json_object *into)
+{
+    size_t count;
+    AUTO_FREE struct driver_row *stacks = driver_row_stacks(table, row, tree, &count);
+    for (size_t i = 0; i < count; i++) {
+        json_object *object = json_object_new_object();
+        json_add_count(object, "calls", stacks[i].amounts.calls);
+        json_add_seconds(object, "seconds", driver_row_time(&stacks[i]));
+        json_add_frames(object, tree, stacks[i].key);
+        json_object_array_add(into, object);
+    }
+}
+
+static json_object *describe_row(struct study *study, const struct driver_row *row,
+                                 enum driver_grouping grouping)
+{
+    json_object *object = json_object_new_object();
+    AUTO_BUFFER struct buffer name = {0};
+    driver_row_add_name(row, study, grouping, &name);
+    json_add_text(object, "name", buffer_text(&name));
+    json_add_number(object, "share", driver_row_share(row, study));
+    json_add_count(object, "calls", row->amounts.calls);
+    json_add_seconds(object, "seconds", driver_row_time(row));
+    json_add_count(object, "bytes", row->amounts.bytes);
+    json_add_flag(object, "estimated", driver_row_is_estimate(row));
+    json_add_count(object, "timed_calls", row->amounts.timed);
+    json_add_count(object, "errors", row->amounts.errors);
+    if (grouping != DRIVER_BY_KERNEL)
+        json_add_seconds(object, "sampled_seconds", row->sampled);
+    if (grouping == DRIVER_BY_CALL && row->amounts.timed) {
+        json_add_seconds(object, "p50", driver_row_quantile(row, study, 0.5));
+        json_add_seconds(object, "p99", driver_row_quantile(row, study, 0.99));
+        json_add_seconds(object, "max", row->amounts.longest);
+    } else if (grouping == DRIVER_BY_KERNEL) {
+        json_add_string(object, "symbol", &study->feed->profile, row->subject.kernel_name);
+    } else if (grouping == DRIVER_BY_LINE) {
+        json_add_string(object, "call", &study->feed->profile, row->subject.call);
+        if (row->subject.operation)
+            json_add_text(object, "operator", names_function(study->names, row->subject.operation));
+    }
+    return object;
+}
+
+static void describe_device_use(const struct study *study, const struct counter *memory,
+                                json_object *into)
+{
+    const struct profile *profile = &study->feed->profile;
+    const struct counter *busy =
+        counter_find(study, RING_COUNTER_GPU_BUSY, memory->device, memory->process);
+    const struct counter *capacity =
+        counter_find(study, RING_COUNTER_GPU_CAPACITY, memory->device, memory->process);
+    json_object *object = json_object_new_object();
+    json_add_count(object, "device", memory->device);
+    if (memory->process)
+        json_add_process(object, profile, memory->process);
+    if (capacity) {
+        json_add_string(object, "name", profile, capacity->label);
+        json_add_count(object, "memory_total", capacity->last);
+    }
+    json_add_count(object, "memory", memory->last);
+    if (busy)
+        json_add_number(object, "utilization", counter_mean(busy) / RING_COUNTER_WHOLE);
+    json_object_array_add(into, object);
+}
+
+void cuda_describe(struct study *study, json_object *into)
+{
+    static const char *const keys[DRIVER_GROUPINGS] = {"rows", "kernels", "lines"};
+    json_add_text(into, "times", "host");
+    json_add_number(into, "overhead", driver_overhead(study) > 0 ? driver_overhead(study) : 0);
+    struct driver_table table = {0};
+    struct call_tree tree;
+    call_tree_init(&tree, &study->feed->profile, study->names,
+                   (struct call_tree_options){study->choice.all_frames, .by_line = true});
+    for (enum driver_grouping grouping = 0; grouping < DRIVER_GROUPINGS; grouping++) {
+        json_object *rows = json_add_array(into, keys[grouping]);
+        driver_table_compute(&table, study, grouping);
+        array_each (row, &table.rows) {
+            json_object *object = describe_row(study, row, grouping);
+            if (grouping == DRIVER_BY_LINE)
+                describe_stacks(&table, row, &tree, json_add_array(object, "stacks"));
+            else
+                describe_variants(&table, row, json_add_array(object, "variants"));
+            json_object_array_add(rows, object);
+        }
+    }
+    call_tree_deinit(&tree);
+    driver_table_deinit(&table);
+
+    json_object *devices = json_add_array(into, "devices"),
+                *processes = json_add_array(into, "processes");
+    array_each (counter, &study->calls.counters)
+        if (counter->device >= 0 && counter == counter_find(study, RING_COUNTER_GPU_MEMORY,
+                                                            counter->device, counter->process))
+            describe_device_use(study, counter, counter->process ? processes : devices);
+}
