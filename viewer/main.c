@@ -1,14 +1,23 @@
 /* profview: shows, prints and exports what profagent has written to a ring. */
 #include "viewer/options.h"
+#include "viewer/recording/stream.h"
 #include "viewer/report/ring_list.h"
 #include "viewer/ui/terminal.h"
 
 #include <errno.h>
 
+static void warn(const char *warning)
+{
+    if (warning)
+        fprintf(stderr, "%s: %s\n", program_invocation_short_name, warning);
+}
+
 static int present(const struct viewer_options *options, struct study *study, struct error *error)
 {
     if (options->task == TASK_WATCH && terminal_run(study))
         return 0;
+    feed_drain(study->feed);
+    study_refresh(study);
     if (study->choice.filter.ranges.count && !study->matching_threads) {
         AUTO_BUFFER struct buffer filter = {0};
         filter_describe(&study->choice.filter, &filter);
@@ -23,8 +32,7 @@ static int present(const struct viewer_options *options, struct study *study, st
     AUTO_FREE char *warning = study_warning(study);
     if (study->health.is_damaged)
         return error_set(error, "%s", warning);
-    if (warning)
-        fprintf(stderr, "%s: %s\n", program_invocation_short_name, warning);
+    warn(warning);
     return 0;
 }
 
@@ -43,6 +51,14 @@ static int examine(const struct viewer_options *options, struct error *error)
     return result;
 }
 
+static int stream(const struct viewer_options *options, struct error *error)
+{
+    AUTO_FREE char *warning = NULL;
+    int result = stream_recording(options->source, &warning, error);
+    warn(warning);
+    return result;
+}
+
 static int perform(const struct viewer_options *options, struct error *error)
 {
     int result = 0;
@@ -50,6 +66,8 @@ static int perform(const struct viewer_options *options, struct error *error)
         rings_list(options->as_json, stdout);
     else if (options->task == TASK_CLEAN)
         result = rings_clean(error);
+    else if (options->task == TASK_STREAM)
+        result = stream(options, error);
     else if (options->task != TASK_NONE)
         result = examine(options, error);
     if (result == 0 && (fflush(stdout) != 0 || ferror(stdout)))

@@ -3,8 +3,8 @@
 static int set_task(struct viewer_options *options, enum task task, struct error *error)
 {
     if (options->task != TASK_WATCH && options->task != task)
-        return error_set(error,
-                         "choose only one of --list, --clean, --print, and an export (-o, -f)");
+        return error_set(
+            error, "choose only one of --list, --clean, --print, --stream, and an export (-o, -f)");
     options->task = task;
     return 0;
 }
@@ -19,6 +19,12 @@ static int set_clean(void *options, const char *value, struct error *error)
 {
     (void)value;
     return set_task(options, TASK_CLEAN, error);
+}
+
+static int set_stream(void *options, const char *value, struct error *error)
+{
+    (void)value;
+    return set_task(options, TASK_STREAM, error);
 }
 
 static int set_print(void *settings, const char *value, struct error *error)
@@ -95,6 +101,7 @@ static const struct cli_option table[] = {
     {0, "json", NULL, "print or list as JSON", set_json, NULL},
     {'o', "output", "FILE", "export and exit; - is stdout", set_output, NULL},
     {'f', "format", "FORMAT", "of the export (default: by extension)", set_format, &format_choices},
+    {0, "stream", NULL, "write the ring to stdout as a growing recording", set_stream, NULL},
     {0, "mode", "MODE", "which time is shown (default: the first that the ring has)", set_mode,
      &mode_choices},
     {0, "pid", "LIST", "only these processes", set_pids, NULL},
@@ -108,12 +115,17 @@ static const struct cli_option table[] = {
 static const struct cli cli = {
     .usage = "Usage: profview [OPTION...] [SOURCE]\n"
              "\n"
-             "Shows what profagent has sampled, live. SOURCE is a ring's name, a PID or a ring's\n"
-             "path; the default is the newest ring in /dev/shm, or in $PROF_DIR. Press ? for the "
-             "keys.\n",
+             "Shows what profagent has sampled, live. SOURCE is a ring's name, a PID, the path of\n"
+             "a ring or a recording, or - for a recording on stdin; the default is the newest\n"
+             "ring in /dev/shm, or in $PROF_DIR. Press ? for the keys.\n",
     .options = table,
     .option_count = COUNT_OF(table),
 };
+
+static bool chooses_anything(const struct study_choice *choice)
+{
+    return choice->mode || choice->filter.ranges.count || choice->all_frames || choice->all_threads;
+}
 
 int viewer_options_parse(struct viewer_options *options, int argc, char **argv, struct error *error)
 {
@@ -132,6 +144,8 @@ int viewer_options_parse(struct viewer_options *options, int argc, char **argv, 
         return error_set(error, "unexpected '%s'; give one source", argv[first + 1]);
     options->source = argv[first];
 
+    if (options->task == TASK_STREAM && (options->as_json || chooses_anything(&options->choice)))
+        return error_set(error, "--stream writes everything; choose what to see when you open it");
     if (options->as_json && (options->task == TASK_EXPORT || options->task == TASK_CLEAN))
         return error_set(error, "--json goes only with --print or --list");
     if (options->as_json && options->task == TASK_WATCH)

@@ -8,6 +8,7 @@ enum task {
     TASK_WATCH, /* on the terminal, or printed if there is none */
     TASK_PRINT,
     TASK_EXPORT,
+    TASK_STREAM,
     TASK_LIST,
     TASK_CLEAN,
     TASK_NONE, /* the help was shown */

@@ -2,6 +2,8 @@
 
 #include "common/file_map.h"
 #include "common/text.h"
+#include "recording_format.h"
+#include "viewer/recording/playback.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -99,31 +101,80 @@ static int open_as_path(const char *source, struct error *error)
     return fd >= 0 ? fd : explain_open_failure(source, error);
 }
 
-struct feed *feed_open(const char *source, struct error *error)
+/* Leaves the keyboard in its place, for the screen to read. */
+static int open_standard_input(struct error *error)
 {
-    AUTO_FREE char *name = name_in_folder(source);
-    const char *label = name ? name : source;
-    int fd = name ? open_in_folder(name, error) : open_as_path(source, error);
-    struct ring_reader reader;
+    if (isatty(STDIN_FILENO))
+        return error_set(error, "the source - reads a recording from stdin, which is a terminal; "
+                                "try ssh HOST profview --stream | profview -");
+    int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (fd < 0)
-        return NULL;
-    AUTO_FREE char *path = name ? ring_path(name) : NULL;
-    if (ring_reader_init(&reader, fd, path ? path : source, error) < 0) {
+        return error_set(error, "cannot read stdin: %s", strerror(errno));
+    AUTO_CLOSE int keyboard = isatty(STDOUT_FILENO) ? open("/dev/tty", O_RDWR | O_CLOEXEC) : -1;
+    if (keyboard >= 0)
+        dup2(keyboard, STDIN_FILENO);
+    return fd;
+}
+
+/* A ring cannot come through a pipe. */
+static bool holds_recording(int fd)
+{
+    char magic[sizeof(RECORDING_MAGIC)] = "";
+    return pread(fd, magic, sizeof(magic) - 1, 0) < 0 ? errno == ESPIPE
+                                                      : strcmp(magic, RECORDING_MAGIC) == 0;
+}
+
+/* Takes over `fd`, also when it fails. `path` is what errors call the file. */
+static struct feed *feed_create(int fd, const char *label, const char *path, struct error *error)
+{
+    struct ring_reader reader = {.fd = fd};
+    bool is_recording = holds_recording(fd);
+    if (!is_recording && ring_reader_init(&reader, fd, path, error) < 0) {
         error_format(error, "%s; profview --list shows the rings that can be read", error->text);
         return NULL;
     }
     struct feed *feed = alloc_zeroed(sizeof(*feed));
     feed->label = text_clean(span_of_string(text_basename(label)));
     feed->reader = reader;
+    feed->is_recording = is_recording;
     profile_init(&feed->profile);
     feed->decoder.profile = &feed->profile;
-    return feed;
+    if (!is_recording || playback_start(feed, path, error) == 0)
+        return feed;
+    feed_destroy(feed);
+    return NULL;
+}
+
+struct feed *feed_open(const char *source, struct error *error)
+{
+    if (source && strcmp(source, "-") == 0) {
+        int fd = open_standard_input(error);
+        return fd < 0 ? NULL : feed_create(fd, "stdin", "stdin", error);
+    }
+    AUTO_FREE char *name = name_in_folder(source);
+    AUTO_FREE char *path = name ? ring_path(name) : NULL;
+    int fd = name ? open_in_folder(name, error) : open_as_path(source, error);
+    return fd < 0 ? NULL : feed_create(fd, name ? name : source, name ? path : source, error);
+}
+
+struct feed *feed_reopen(const struct feed *feed, struct error *error)
+{
+    if (feed->is_recording && playback_reads_pipe(feed->playback)) {
+        error_format(error, "a pipe cannot be read twice; keep its recording with tee FILE.prof");
+        return NULL;
+    }
+    int fd = fcntl(feed->reader.fd, F_DUPFD_CLOEXEC, 0);
+    if (fd >= 0)
+        return feed_create(fd, feed->label, feed->label, error);
+    error_format(error, "cannot read %s again: %s", feed->label, strerror(errno));
+    return NULL;
 }
 
 void feed_destroy(struct feed *feed)
 {
     if (!feed)
         return;
+    playback_destroy(feed->playback);
     decoder_deinit(&feed->decoder);
     profile_deinit(&feed->profile);
     ring_reader_deinit(&feed->reader);
@@ -131,7 +182,16 @@ void feed_destroy(struct feed *feed)
     free(feed);
 }
 
-void feed_poll(struct feed *feed)
+void feed_take(struct feed *feed, const struct ring_piece *piece)
+{
+    feed->has_lost_any |= piece->follows_loss;
+    if (feed->tap.take)
+        feed->tap.take(feed->tap.context, piece);
+    else
+        decoder_feed(&feed->decoder, piece);
+}
+
+static void poll_ring(struct feed *feed)
 {
     struct ring_reader *reader = &feed->reader;
     /* The state first: if the agent had ended by now, what follows reads all it ever wrote. */
@@ -142,14 +202,28 @@ void feed_poll(struct feed *feed)
     for (bool more = !feed->is_broken; more;) {
         struct ring_piece piece;
         enum ring_read result = ring_reader_next(reader, &piece);
-        if (result == RING_READ_PIECE) {
-            decoder_feed(&feed->decoder, &piece);
-            feed->has_lost_any |= piece.follows_loss;
-        }
+        if (result == RING_READ_PIECE)
+            feed_take(feed, &piece);
         bool never_ends = result == RING_READ_OVERTAKEN && ring_state_has_ended(feed->state);
         feed->is_broken = result == RING_READ_DAMAGED || never_ends;
         more = result == RING_READ_PIECE ? reader->position < goal
                                          : result == RING_READ_OVERTAKEN && !never_ends &&
                                                ++overtakings < OVERTAKINGS_MAX;
     }
+}
+
+void feed_poll(struct feed *feed)
+{
+    (feed->is_recording ? playback_poll : poll_ring)(feed);
+}
+
+void feed_drain(struct feed *feed)
+{
+    if (feed->is_recording && playback_reads_pipe(feed->playback))
+        playback_drain(feed);
+}
+
+const char *feed_note(const struct feed *feed)
+{
+    return feed->is_recording ? playback_note(feed->playback) : NULL;
 }

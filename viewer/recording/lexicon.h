@@ -1,0 +1,28 @@
+/* The native names that a recording carries, so that it needs none of the job's binaries. Each
+ * is written once, ahead of the first frame that needs it. Both halves borrow the profile. */
+#pragma once
+
+#include "viewer/names/names.h"
+#include "viewer/recording/packer.h"
+
+/* Zero-initialise one, with its profile, to start. */
+struct lexicon {
+    struct profile *profile;
+    ARRAY(uint32_t) modules; /* the profile's id for each module entry so far */
+
+    /* Only for writing. */
+    struct names *names;
+    ARRAY(uint32_t) chunk_modules; /* the profile's id for each of the current chunk's */
+    ARRAY(uint32_t) entry_of_module;
+    struct idmap looked_up; /* frames */
+};
+
+void lexicon_deinit(struct lexicon *lexicon);
+
+/* Give it every ring record in order. It packs the entries that the record calls for. */
+void lexicon_write(struct lexicon *lexicon, uint64_t type, struct cursor fields,
+                   struct packer *packer);
+
+/* Each puts what one entry says into the profile, or makes the cursor fail. */
+void lexicon_read_module(struct lexicon *lexicon, struct cursor *fields);
+void lexicon_read_name(struct lexicon *lexicon, struct cursor *fields);

@@ -1,0 +1,18 @@
+/* Writes a recording's outer layer: entries go in, and compressed blocks with checksums come out.
+ * It borrows the stream. */
+#pragma once
+
+#include "common/buffer.h"
+#include "recording_format.h"
+
+#include <stdio.h>
+
+struct packer;
+
+/* `flags` are the preamble's. */
+struct packer *packer_create(FILE *out, uint32_t flags);
+void packer_destroy(struct packer *packer);
+
+void packer_add(struct packer *packer, enum recording_entry type, struct span fields);
+/* Makes all that was added readable. Returns zero, or the errno of the first write that failed. */
+int packer_flush(struct packer *packer);

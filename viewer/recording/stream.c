@@ -1,0 +1,109 @@
+#include "viewer/recording/stream.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "viewer/recording/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define POLL_MS 50 /* well within a lap of the smallest ring */
+#define FLUSH_INTERVAL (500 * MILLISECOND)
+#define SECONDS_TO_FINISH 20
+
+static volatile sig_atomic_t is_asked_to_stop;
+
+static void on_stop(int number)
+{
+    (void)number;
+    if (!is_asked_to_stop)
+        alarm(SECONDS_TO_FINISH); /* a pipe that nobody empties must not keep us for ever */
+    is_asked_to_stop = true;
+}
+
+static void catch_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action = {.sa_handler = on_stop, .sa_flags = SA_RESTART}, old;
+        bool under_nohup =
+            numbers[i] == SIGHUP && sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler == SIG_IGN;
+        if (!under_nohup)
+            sigaction(numbers[i], &action, NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* Makes a file private, and locks it for as long as this process lives. Returns the flags. */
+static uint32_t claim_output(void)
+{
+    struct stat status;
+    if (fstat(STDOUT_FILENO, &status) < 0 || !S_ISREG(status.st_mode))
+        return 0;
+    fchmod(STDOUT_FILENO, status.st_mode & S_IRWXU);
+    return fcntl(STDOUT_FILENO, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 ? RECORDING_LOCKED
+                                                                                  : 0;
+}
+
+/* Returns zero or an errno. */
+static int follow(struct recorder *recorder)
+{
+    struct feed *feed = recorder->feed;
+    for (uint64_t due = 0;; poll(NULL, 0, POLL_MS)) {
+        bool is_last = is_asked_to_stop;
+        feed_poll(feed);
+        if (is_last || feed->is_broken || ring_state_has_ended(feed->state))
+            return recorder_finish(recorder);
+        if (clock_now() < due)
+            continue;
+        due = clock_now() + FLUSH_INTERVAL;
+        int failure = recorder_flush(recorder);
+        if (failure)
+            return failure;
+    }
+}
+
+static char *warning_of(const struct recorder *recorder)
+{
+    const struct names *names = recorder->lexicon.names;
+    if (recorder->missed)
+        return alloc_printf("the recording lacks %s samples, which the ring overwrote while it was "
+                            "held up; use a faster disk or a larger --ring-size",
+                            text_count(recorder->missed).text);
+    if (names && names_missing_file(names))
+        return alloc_printf("the recording has no names for %s: the file is gone or has changed "
+                            "since the job loaded it",
+                            names_missing_file(names));
+    return feed_note(recorder->feed) ? alloc_string(feed_note(recorder->feed)) : NULL;
+}
+
+int stream_recording(const char *source, char **warning, struct error *error)
+{
+    *warning = NULL;
+    if (isatty(STDOUT_FILENO))
+        return error_set(error, "--stream will not write a recording to a terminal; send it to a "
+                                "file or a pipe, as in profview --stream > job.prof");
+    struct feed *feed = feed_open(source, error);
+    if (!feed)
+        return -1;
+    catch_signals();
+    struct recorder recorder;
+    recorder_init(&recorder, feed, stdout, claim_output());
+    int failure = follow(&recorder), result = 0;
+    if (failure)
+        result = error_set(error,
+                           "cannot write the recording: %s; what was written so far can be opened",
+                           strerror(failure));
+    else if (feed->is_broken)
+        result = error_set(error, "%s is damaged; the recording has what could be read of it",
+                           feed->label);
+    else
+        *warning = warning_of(&recorder);
+    recorder_deinit(&recorder);
+    feed_destroy(feed);
+    return result;
+}

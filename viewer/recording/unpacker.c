@@ -1,0 +1,216 @@
+#include "viewer/recording/unpacker.h"
+
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "common/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#define READ_SIZE (64 << 10)
+#define REST_OF_BLOCK_MS 10 /* a pipe that stops inside a block is about to go on */
+#define ABANDONED_AFTER (3 * SECOND)
+
+struct unpacker {
+    int fd;
+    bool is_pipe, is_closed;
+    uint32_t flags;      /* enum recording_flag */
+    uint64_t offset;     /* in the file, of `input` */
+    struct buffer input; /* the part that has come of what is being read */
+    uint32_t checksum;
+    ZSTD_DCtx *zstd;
+    struct recording_block block; /* whose bytes come next; zero between blocks */
+    uint8_t *unpacked;
+    struct cursor entries; /* those of `unpacked` that are left */
+};
+
+static bool becomes_readable(int fd, int milliseconds)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds) > 0;
+}
+
+/* Memory grows with the bytes that come, not with what a size field promises. */
+static bool fill(struct unpacker *unpacker, size_t wanted)
+{
+    struct buffer *input = &unpacker->input;
+    while (input->size < wanted) {
+        uint8_t bytes[READ_SIZE];
+        size_t most = wanted - input->size < sizeof(bytes) ? wanted - input->size : sizeof(bytes);
+        if (unpacker->is_pipe &&
+            !becomes_readable(unpacker->fd, unpacker->block.size ? REST_OF_BLOCK_MS : 0))
+            return false;
+        ssize_t size = unpacker->is_pipe ? read(unpacker->fd, bytes, most)
+                                         : pread(unpacker->fd, bytes, most,
+                                                 (off_t)(unpacker->offset + input->size));
+        if (size <= 0) {
+            unpacker->is_closed =
+                unpacker->is_pipe && (!size || (errno != EINTR && errno != EAGAIN));
+            return false;
+        }
+        buffer_add(input, bytes, size);
+    }
+    return true;
+}
+
+/* Checks the input against the checksum that ends it. What it returns lasts until the next fill,
+ * and is empty if they differ. */
+static struct span take_checked(struct unpacker *unpacker)
+{
+    struct span all = buffer_span(&unpacker->input);
+    struct span bytes = {all.data, all.size - RECORDING_CHECKSUM_SIZE};
+    uint32_t checksum = crc32_z(unpacker->checksum, bytes.data, bytes.size);
+    if (checksum != span_uint(all, bytes.size, RECORDING_CHECKSUM_SIZE))
+        return (struct span){0};
+    unpacker->checksum = checksum;
+    unpacker->offset += all.size;
+    unpacker->input.size = 0;
+    return bytes;
+}
+
+static int read_preamble(struct unpacker *unpacker, const char *label, struct error *error)
+{
+    struct recording_preamble preamble = {0};
+    size_t size = sizeof(preamble) + RECORDING_CHECKSUM_SIZE;
+    while (!fill(unpacker, size) && unpacker->is_pipe && !unpacker->is_closed)
+        unpacker_wait(unpacker);
+    size_t got = unpacker->input.size;
+    memcpy(&preamble, buffer_text(&unpacker->input), got < size ? 0 : sizeof(preamble));
+    if (!got)
+        return error_set(
+            error, "%s is empty; it should bring a recording, as from profview --stream", label);
+    if (strncmp(unpacker->input.data, RECORDING_MAGIC, sizeof(preamble.magic)) != 0)
+        return error_set(error, "%s is not a recording, as from profview --stream", label);
+    if (got < size)
+        return error_set(error, "%s is a recording cut short inside its header", label);
+    if (preamble.version > RECORDING_VERSION)
+        return error_set(error,
+                         "%s is a recording of version %u, and this program reads up to %d; "
+                         "upgrade it",
+                         label, preamble.version, RECORDING_VERSION);
+    if (!take_checked(unpacker).size || !preamble.version)
+        return error_set(error, "%s is a recording with a damaged header", label);
+    unpacker->flags = preamble.flags;
+    unpacker->zstd = ZSTD_createDCtx();
+    if (!unpacker->zstd)
+        return error_set(error, "cannot read %s: %s", label, strerror(ENOMEM));
+    ZSTD_DCtx_setParameter(unpacker->zstd, ZSTD_d_windowLogMax, RECORDING_WINDOW_LOG_MAX);
+    return 0;
+}
+
+struct unpacker *unpacker_create(int fd, const char *label, struct error *error)
+{
+    struct stat status;
+    struct unpacker *unpacker = alloc_zeroed(sizeof(*unpacker));
+    unpacker->fd = fd;
+    unpacker->is_pipe = fstat(fd, &status) < 0 || !S_ISREG(status.st_mode);
+    if (read_preamble(unpacker, label, error) == 0)
+        return unpacker;
+    unpacker_destroy(unpacker);
+    return NULL;
+}
+
+void unpacker_destroy(struct unpacker *unpacker)
+{
+    if (!unpacker)
+        return;
+    ZSTD_freeDCtx(unpacker->zstd);
+    buffer_deinit(&unpacker->input);
+    free(unpacker->unpacked);
+    free(unpacker);
+}
+
+static bool has_writer(const struct unpacker *unpacker)
+{
+    struct flock lock = {.l_type = F_RDLCK};
+    struct stat status;
+    if (unpacker->is_pipe)
+        return !unpacker->is_closed;
+    if ((unpacker->flags & RECORDING_LOCKED) && fcntl(unpacker->fd, F_OFD_GETLK, &lock) == 0)
+        return lock.l_type != F_UNLCK;
+    return fstat(unpacker->fd, &status) == 0 &&
+           timespec_ns(status.st_mtim) + ABANDONED_AFTER > clock_read(CLOCK_REALTIME);
+}
+
+/* UNPACKED_ENTRY stands for success here. */
+static enum unpacked read_checked(struct unpacker *unpacker, size_t size, struct span *bytes)
+{
+    size += RECORDING_CHECKSUM_SIZE;
+    if (!fill(unpacker, size)) {
+        if (has_writer(unpacker))
+            return UNPACKED_NOT_YET;
+        if (!fill(unpacker, size)) /* it may have finished and left since the first try */
+            return UNPACKED_NO_WRITER;
+    }
+    *bytes = take_checked(unpacker);
+    return bytes->size ? UNPACKED_ENTRY : UNPACKED_DAMAGE;
+}
+
+static bool decompress(struct unpacker *unpacker, const uint8_t *packed)
+{
+    struct recording_block block = unpacker->block;
+    unpacker->block = (struct recording_block){0};
+    free(unpacker->unpacked);
+    unpacker->unpacked = alloc_zeroed(block.size + 1); /* the last shows a block that holds more */
+    ZSTD_inBuffer in = {packed, block.packed_size, 0};
+    ZSTD_outBuffer out = {unpacker->unpacked, block.size + 1, 0};
+    while (in.pos < in.size && out.pos < out.size)
+        if (ZSTD_isError(ZSTD_decompressStream(unpacker->zstd, &out, &in)))
+            return false;
+    if (out.pos != block.size)
+        return false;
+    unpacker->entries = cursor_over((struct span){unpacker->unpacked, block.size});
+    return true;
+}
+
+static enum unpacked read_block(struct unpacker *unpacker)
+{
+    struct recording_block *block = &unpacker->block;
+    struct span bytes;
+    enum unpacked result;
+    if (!block->size) {
+        result = read_checked(unpacker, sizeof(*block), &bytes);
+        if (result != UNPACKED_ENTRY)
+            return result;
+        *block = (struct recording_block){span_uint(bytes, 0, 4), span_uint(bytes, 4, 4)};
+    }
+    if (!block->size || block->size > RECORDING_BLOCK_MAX || !block->packed_size ||
+        block->packed_size > RECORDING_BLOCK_MAX)
+        return UNPACKED_DAMAGE;
+    result = read_checked(unpacker, recording_stored_size(*block), &bytes);
+    return result != UNPACKED_ENTRY || decompress(unpacker, bytes.data) ? result : UNPACKED_DAMAGE;
+}
+
+enum unpacked unpacker_next(struct unpacker *unpacker, uint64_t *type, struct span *fields)
+{
+    enum unpacked result = unpacker->entries.left ? UNPACKED_ENTRY : read_block(unpacker);
+    if (result != UNPACKED_ENTRY)
+        return result;
+    *type = cursor_varint(&unpacker->entries);
+    *fields = cursor_blob(&unpacker->entries);
+    return unpacker->entries.failed ? UNPACKED_DAMAGE : UNPACKED_ENTRY;
+}
+
+uint64_t unpacker_offset(const struct unpacker *unpacker)
+{
+    return unpacker->offset;
+}
+
+bool unpacker_has_more(struct unpacker *unpacker)
+{
+    return fill(unpacker, 1);
+}
+
+bool unpacker_reads_pipe(const struct unpacker *unpacker)
+{
+    return unpacker->is_pipe;
+}
+
+void unpacker_wait(const struct unpacker *unpacker)
+{
+    becomes_readable(unpacker->fd, -1);
+}
