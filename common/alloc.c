@@ -65,6 +65,14 @@ void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, 
     return items;
 }
 
+void *array_shrink(void *items, size_t *capacity, size_t count, size_t item_size)
+{
+    if (!count)
+        return items;
+    *capacity = count;
+    return or_exit(reallocarray(items, count, item_size));
+}
+
 void free_indirect(void *pointer)
 {
     free(*(void **)pointer);

@@ -24,6 +24,7 @@ void *array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_si
     __attribute__((returns_nonnull));
 void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size)
     __attribute__((returns_nonnull));
+void *array_shrink(void *items, size_t *capacity, size_t count, size_t item_size);
 
 #define array_make_room(array, wanted)                                            \
     ((array)->items = array_reserve((array)->items, &(array)->capacity, (wanted), \
@@ -42,6 +43,10 @@ void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, 
          (item) && (item) < (array)->items + (array)->count; (item)++)
 #define array_deinit(array) \
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
+/* Gives back the room that is not in use. */
+#define array_trim(array)                                                              \
+    ((array)->items = array_shrink((array)->items, &(array)->capacity, (array)->count, \
+                                   sizeof(__typeof__((array)->items[0]))))
 #define array_sort(array, compare)                                                               \
     ((array)->count                                                                              \
          ? qsort((array)->items, (array)->count, sizeof(__typeof__((array)->items[0])), compare) \

@@ -44,6 +44,8 @@ struct health health_of(const struct feed *feed)
         .rate = (double)(uint64_t)(100.0 * SECOND / (double)period + 0.5) / 100,
         .elapsed = since && until > since ? until - since : 0,
         .span = since && until > first ? until - first : 0,
+        .origin = since,
+        .known = {since ? first : until, most_of(first, until)},
         .has_waits = feed->reader.fixed.events & RING_EVENT_WALL,
         .untracked = ring_load(&header->untracked),
         .missing_waits = missing_waits(feed),

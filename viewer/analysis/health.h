@@ -8,8 +8,10 @@ struct health {
     enum ring_state state;
     const char *story; /* the state in a few words, and why the run ended if it has */
     double rate;
-    uint64_t elapsed; /* since sampling began */
-    uint64_t span;    /* the last part of that, from the oldest record that we read */
+    uint64_t elapsed;    /* since sampling began */
+    uint64_t span;       /* the last part of that, from the oldest record that we read */
+    uint64_t origin;     /* when sampling began */
+    struct window known; /* the span, as times */
     bool has_waits;
     uint64_t untracked;
     uint64_t missing_waits; /* open ones that the ring no longer holds */
@@ -25,11 +27,6 @@ struct health health_of(const struct feed *feed);
 static inline uint64_t health_lost(const struct health *health)
 {
     return health->dropped + health->overwritten;
-}
-
-static inline double share_of(uint64_t part, uint64_t whole)
-{
-    return whole ? (double)part / (double)whole : 0;
 }
 
 static inline double health_complete(const struct health *health)

@@ -40,12 +40,9 @@ static bool waits_for_lock(const struct profile *profile, struct names *names, u
 
 /* An idle helper sleeps in native code, or in the standard library's ways to wait for work. One
  * that sleeps at a line of the user's own, or on a lock, may be just what they are looking for. */
-bool stack_is_idle(const struct profile *profile, struct names *names,
-                   const struct profile_stack *stack)
+bool stack_is_idle(const struct profile *profile, struct names *names, uint32_t node)
 {
-    if (stack->activity.state != RING_THREAD_SLEEPING || (stack->activity.flags & ~RING_STOPPED))
-        return false;
-    for (uint32_t node = stack->node; node; node = profile->nodes.items[node].parent) {
+    for (; node; node = profile->nodes.items[node].parent) {
         uint32_t id = profile->frames.items[profile->nodes.items[node].frame].function;
         const struct profile_function *function = &profile->functions.items[id];
         if (function->kind == RING_FRAME_PYTHON)

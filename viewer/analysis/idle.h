@@ -3,5 +3,10 @@
 
 #include "viewer/names/names.h"
 
-bool stack_is_idle(const struct profile *profile, struct names *names,
-                   const struct profile_stack *stack);
+static inline bool activity_may_be_idle(struct activity activity)
+{
+    return activity.state == RING_THREAD_SLEEPING && !(activity.flags & ~RING_STOPPED);
+}
+
+/* For a thread that sleeps at that node. */
+bool stack_is_idle(const struct profile *profile, struct names *names, uint32_t node);

@@ -1,6 +1,7 @@
 #include "viewer/analysis/snapshot.h"
 
 #include "viewer/analysis/idle.h"
+#include "viewer/analysis/whereabouts.h"
 
 #define PARKED_BELOW 0.01 /* of its time spent on anything but idle sleep */
 
@@ -16,22 +17,20 @@ static void add(struct snapshot *snapshot, struct profile_stack stack)
     thread->gil_held += stack.activity.flags & RING_HOLDS_GIL ? stack.weight : 0;
 }
 
-static struct thread_summary whereabouts(const struct profile_thread *thread, uint64_t now)
+static bool is_idle(struct snapshot *snapshot, const struct profile *profile, struct names *names,
+                    const struct profile_stack *stack)
 {
-    const struct thread_status *status = &thread->status;
-    uint64_t until = status->is_open && now > status->time ? now : status->time;
-    struct thread_summary summary = {
-        .is_known = status->is_known,
-        .is_older = status->is_older,
-        .activity = status->activity,
-        .node = status->node,
-        .age = status->is_known ? until - status->since : 0,
+    enum {
+        UNDECIDED,
+        IDLE,
+        BUSY
     };
-    if (status->activity.state == RING_THREAD_RUNNING) {
-        summary.node = thread->last_node;
-        summary.activity.flags = thread->last_flags;
-    }
-    return summary;
+    if (!activity_may_be_idle(stack->activity) || thread_is_main(profile, stack->thread))
+        return false;
+    uint8_t *verdict = array_reach(&snapshot->idle_nodes, stack->node);
+    if (*verdict == UNDECIDED)
+        *verdict = stack_is_idle(profile, names, stack->node) ? IDLE : BUSY;
+    return *verdict == IDLE;
 }
 
 static void find_parked(struct snapshot *snapshot, const struct profile *profile,
@@ -39,7 +38,7 @@ static void find_parked(struct snapshot *snapshot, const struct profile *profile
 {
     AUTO_FREE uint64_t *idle = alloc_zeroed(snapshot->threads.count * sizeof(*idle));
     array_each (stack, &snapshot->stacks)
-        if (!thread_is_main(profile, stack->thread) && stack_is_idle(profile, names, stack))
+        if (is_idle(snapshot, profile, names, stack))
             idle[stack->thread] += stack->weight;
     for (uint32_t id = 1; id < snapshot->threads.count; id++) {
         struct thread_summary *thread = &snapshot->threads.items[id];
@@ -47,34 +46,74 @@ static void find_parked(struct snapshot *snapshot, const struct profile *profile
     }
 }
 
+/* Returns the sum. */
+static uint64_t weigh_track(const struct track *track, struct window window, uint64_t *weights)
+{
+    uint64_t sum = 0;
+    struct event_range range = track_within(track, window);
+    for (const struct event *event = range.first; event != range.end; event++) {
+        uint64_t weight = event_weight_within(event, window);
+        weights[event->stack] += weight;
+        sum += weight;
+    }
+    return sum;
+}
+
+/* The weight of each of the profile's stacks, which the caller frees; NULL if it is the whole. */
+static uint64_t *weigh(struct snapshot *snapshot, const struct profile *profile,
+                       struct window window)
+{
+    const struct history *history = &profile->history;
+    uint64_t *weights =
+        window_is_all(window) ? NULL : alloc_zeroed(profile->stacks.count * sizeof(*weights));
+    for (uint32_t id = 1; id < profile->threads.count; id++) {
+        struct thread_summary *thread = &snapshot->threads.items[id];
+        thread->running = profile->threads.items[id].running;
+        thread->sampled = profile->threads.items[id].sampled;
+        if (!weights)
+            continue;
+        thread->running = history_running(history, id, window);
+        thread->sampled = weigh_track(history_track(history, id, TRACK_SAMPLES), window, weights);
+        weigh_track(history_track(history, id, TRACK_WAITS), window, weights);
+    }
+    return weights;
+}
+
+struct profile_stack snapshot_open_wait(const struct profile *profile, uint32_t thread,
+                                        struct window window)
+{
+    const struct thread_status *status = &profile->threads.items[thread].status;
+    window.from = most_of(window.from, status->time);
+    return (struct profile_stack){thread, status->node ? status->node : profile->unknown_node,
+                                  status->activity, status->is_open ? window_length(window) : 0};
+}
+
 void snapshot_take(struct snapshot *snapshot, const struct profile *profile, struct names *names,
-                   bool has_waits, uint64_t now)
+                   bool has_waits, struct window window, uint64_t now)
 {
     snapshot->stacks.count = snapshot->samples.count = snapshot->threads.count = 0;
-    array_each (thread, &profile->threads)
-        array_push(&snapshot->threads, whereabouts(thread, now));
+    for (uint32_t id = 0; id < profile->threads.count; id++)
+        array_push(&snapshot->threads, whereabouts_of(profile, id, window, now));
 
+    AUTO_FREE uint64_t *weights = weigh(snapshot, profile, window);
     array_each (each, &profile->stacks) {
-        const struct profile_thread *thread = &profile->threads.items[each->thread];
         struct profile_stack stack = *each;
-        if (stack.weight && stack.activity.state == RING_THREAD_RUNNING)
+        stack.weight = weights ? weights[each - profile->stacks.items] : stack.weight;
+        if (stack.weight && stack.activity.state == RING_THREAD_RUNNING) {
+            const struct thread_summary *thread = &snapshot->threads.items[stack.thread];
             array_push(&snapshot->samples, stack);
-        if (has_waits && stack.activity.state == RING_THREAD_RUNNING && thread->sampled) {
-            double scaled =
-                (double)stack.weight / (double)thread->sampled * (double)thread->running;
-            stack.weight = scaled < 0x1p63 ? (uint64_t)scaled : 0;
+            if (has_waits)
+                stack.weight = part_of(thread->running, share_of(stack.weight, thread->sampled));
         }
         add(snapshot, stack);
     }
+    window.to = least_of(window.to, now);
     for (uint32_t id = 1; id < profile->threads.count; id++) {
-        const struct profile_thread *thread = &profile->threads.items[id];
-        const struct thread_status *status = &thread->status;
+        struct thread_summary *thread = &snapshot->threads.items[id];
         if (!thread->sampled)
             add(snapshot, (struct profile_stack){id, profile->unknown_node, {0}, thread->running});
-        if (status->is_open && now > status->time)
-            add(snapshot,
-                (struct profile_stack){id, status->node ? status->node : profile->unknown_node,
-                                       status->activity, now - status->time});
+        add(snapshot, snapshot_open_wait(profile, id, window));
+        thread->is_absent = thread->is_absent && !thread->total && !thread->sampled;
     }
     find_parked(snapshot, profile, names);
 }
@@ -84,4 +123,5 @@ void snapshot_deinit(struct snapshot *snapshot)
     array_deinit(&snapshot->stacks);
     array_deinit(&snapshot->samples);
     array_deinit(&snapshot->threads);
+    array_deinit(&snapshot->idle_nodes);
 }

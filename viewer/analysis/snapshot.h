@@ -1,4 +1,4 @@
-/* Every thread's time at one moment, before any choice of what to show. Zero-initialise one to
+/* Every thread's time within a window, before any choice of what to show. Zero-initialise one to
  * start. */
 #pragma once
 
@@ -7,10 +7,14 @@
 struct thread_summary {
     uint64_t by_state[RING_THREAD_GONE], total;
     uint64_t gil_wait, gil_held;
+    uint64_t running, sampled; /* by the scheduler's clock, and by its samples */
     bool is_parked;
 
-    /* Where it is. A running thread's stack is that of its last sample. */
+    bool is_absent; /* it had not begun, or had ended, in all of the window */
+
+    /* Where it is at the window's end. A running thread's stack is that of its last sample. */
     bool is_known, is_older;
+    bool is_lost; /* the history does not say */
     struct activity activity;
     uint32_t node; /* or zero */
     uint64_t age;
@@ -23,11 +27,17 @@ struct snapshot {
     /* The samples as they were taken. Scaling would lose the threads too brief to get one. */
     ARRAY(struct profile_stack) samples;
     ARRAY(struct thread_summary) threads; /* by the profile's ids */
+    ARRAY(uint8_t) idle_nodes;
 };
 
+/* `now` is the time up to which the profile is whole. */
 void snapshot_take(struct snapshot *snapshot, const struct profile *profile, struct names *names,
-                   bool has_waits, uint64_t now);
+                   bool has_waits, struct window window, uint64_t now);
 void snapshot_deinit(struct snapshot *snapshot);
+
+/* The part of a thread's open wait that lies in a window with an end; it may weigh nothing. */
+struct profile_stack snapshot_open_wait(const struct profile *profile, uint32_t thread,
+                                        struct window window);
 
 static inline bool thread_is_main(const struct profile *profile, uint32_t thread)
 {

@@ -104,7 +104,7 @@ void stack_groups_compute(struct stack_groups *groups, const struct study *study
         for (const uint32_t *thread = order; thread < order + count; thread++) {
             const struct thread_summary *state = &study->snapshot.threads.items[*thread];
             bool is_there = state->is_known ? state->activity.state != RING_THREAD_GONE
-                                            : !study->health.has_waits;
+                                            : state->is_lost || !study->health.has_waits;
             if (is_there && pass == (study_folds(study, *thread) ? 2 : !leads(profile, *thread)))
                 add_thread(groups, &ids, study, *thread);
         }

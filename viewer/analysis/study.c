@@ -35,22 +35,50 @@ void study_deinit(struct study *study)
     names_destroy(study->names);
 }
 
-void study_refresh(struct study *study)
+static struct window window_of(const struct study *study)
 {
-    struct health before = study->health;
-    study->health = health_of(study->feed);
-    if (study->revision && before.bytes_written == study->health.bytes_written &&
-        before.elapsed == study->health.elapsed)
-        return;
-    calls_copy(&study->calls, &study->feed->profile.calls);
-    snapshot_take(&study->snapshot, &study->feed->profile, study->names, study->health.has_waits,
+    const struct health *health = &study->health;
+    struct time_choice time = study->choice.time;
+    struct window window = {time.from ? health->origin + time.from : 0,
+                            time.to ? health->origin + time.to : UINT64_MAX};
+    uint64_t end = least_of(window.to, health->known.to);
+    if (time.last && time.last < excess_of(end, health->known.from))
+        window.from = most_of(window.from, end - time.last);
+    /* The feed has read on during a pause. */
+    if (study->feed->read_until > health->known.to)
+        window.to = end;
+    return history_widen(&study->feed->profile.history, window);
+}
+
+static void take_window(struct study *study)
+{
+    const struct profile *profile = &study->feed->profile;
+    study->window = window_of(study);
+    calls_copy_within(&study->calls, &profile->calls, &profile->history.call_log, study->window);
+    snapshot_take(&study->snapshot, profile, study->names, study->health.has_waits, study->window,
                   study->feed->read_until);
     study_reconsider(study);
 }
 
+void study_refresh(struct study *study)
+{
+    struct health before = study->health;
+    study->health = health_of(study->feed);
+    if (!study->revision || before.bytes_written != study->health.bytes_written ||
+        before.elapsed != study->health.elapsed)
+        take_window(study);
+}
+
+void study_set_time(struct study *study, struct time_choice time)
+{
+    study->choice.time = time;
+    take_window(study);
+}
+
 bool study_matches(const struct study *study, uint32_t thread)
 {
-    return filter_passes(&study->choice.filter, &study->feed->profile, thread);
+    return !study->snapshot.threads.items[thread].is_absent &&
+           filter_passes(&study->choice.filter, &study->feed->profile, thread);
 }
 
 bool study_folds(const struct study *study, uint32_t thread)
@@ -73,6 +101,16 @@ uint32_t study_shown_node(const struct study *study, uint32_t node, struct activ
     return node;
 }
 
+bool study_shows(struct study *study, struct profile_stack *stack)
+{
+    /* A parked thread buries nothing in CPU time, so all of that is shown. */
+    if (!study_matches(study, stack->thread) ||
+        (study->choice.mode == &modes[MODE_WALL] && study_folds(study, stack->thread)))
+        return false;
+    stack->node = study_shown_node(study, stack->node, stack->activity);
+    return true;
+}
+
 void study_reconsider(struct study *study)
 {
     bool is_wall = study->choice.mode == &modes[MODE_WALL];
@@ -86,10 +124,8 @@ void study_reconsider(struct study *study)
     for (size_t i = 0; i < (is_wall ? snapshot->stacks.count : snapshot->samples.count); i++) {
         struct profile_stack stack =
             is_wall ? snapshot->stacks.items[i] : snapshot->samples.items[i];
-        /* A parked thread buries nothing in CPU time, so all of that is shown. */
-        if (!study_matches(study, stack.thread) || (is_wall && study_folds(study, stack.thread)))
+        if (!study_shows(study, &stack))
             continue;
-        stack.node = study_shown_node(study, stack.node, stack.activity);
         array_push(&study->shown, stack);
         study->total += stack.weight;
     }

@@ -21,9 +21,16 @@ enum {
 extern const struct mode modes[];
 extern const struct choices mode_choices;
 
+/* Nanoseconds; `from` and `to` count from the start of sampling. Zero leaves each open. */
+struct time_choice {
+    uint64_t from, to;
+    uint64_t last; /* before `to`, or before the latest record */
+};
+
 struct study_choice {
     const struct mode *mode; /* NULL: wall if the ring has it */
     struct filter filter;
+    struct time_choice time; /* change it with study_set_time */
     bool all_frames, all_threads;
 };
 
@@ -32,6 +39,7 @@ struct study {
     struct names *names;
     struct study_choice choice; /* after changing it, call study_reconsider */
     struct health health;
+    struct window window; /* as chosen: either end may be open */
     struct snapshot snapshot;
     struct calls calls;
     uint64_t revision; /* changes whenever any of the below may have */
@@ -53,14 +61,24 @@ void study_refresh(struct study *study);
 /* If `all_frames` has changed the tree starts afresh, and ids of its calls mean nothing any more.
  */
 void study_reconsider(struct study *study);
+void study_set_time(struct study *study, struct time_choice time);
 /* Filters by that key of that thread; drops the filter where there is no such thing. */
 void study_focus(struct study *study, enum filter_key key, uint32_t thread);
+
+/* The part of the window for which there are records. */
+static inline struct window study_covered(const struct study *study)
+{
+    return window_overlap(study->window, study->health.known);
+}
 
 bool study_matches(const struct study *study, uint32_t thread);
 /* Whether a thread that matches is left out for being parked. */
 bool study_folds(const struct study *study, uint32_t thread);
 /* Where a stack ends as it is shown: a wait's kernel frames are folded away. */
 uint32_t study_shown_node(const struct study *study, uint32_t node, struct activity activity);
+
+/* Whether a stack of the snapshot is shown; if so, its node becomes the one that is. */
+bool study_shows(struct study *study, struct profile_stack *stack);
 
 /* By function. Built when first asked for, since folding takes some lookups. */
 const struct call_tree *study_tree(struct study *study);

@@ -84,7 +84,7 @@ void thread_add_whereabouts(const struct study *study, const struct thread_summa
                             struct buffer *out)
 {
     if (!thread->is_known) {
-        buffer_add_string(out, "last seen running");
+        buffer_add_string(out, thread->is_lost ? "not seen at that moment" : "last seen running");
         return;
     }
     label_add_activity(&study->feed->profile, thread->activity, out);
@@ -110,7 +110,7 @@ static void add_thread(const struct study *study, uint32_t id, struct buffer *ou
 {
     static const int widths[] = {6, 8, 7, 7};
     const struct thread_summary *thread = &study->snapshot.threads.items[id];
-    uint64_t whole = study->health.has_waits ? thread->total : study->health.span;
+    uint64_t whole = study->health.has_waits ? thread->total : window_length(study_covered(study));
     for (size_t state = 0; state < COUNT_OF(widths); state++)
         add_share(out, widths[state], thread->by_state[state], whole);
     add_share(out, 10, thread->gil_wait, whole);

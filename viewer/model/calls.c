@@ -8,17 +8,6 @@ void calls_deinit(struct calls *calls)
     idmap_deinit(&calls->ids);
 }
 
-void calls_copy(struct calls *copy, const struct calls *calls)
-{
-    copy->tallies.count = copy->latencies.count = copy->counters.count = 0;
-    array_each (tally, &calls->tallies)
-        array_push(&copy->tallies, *tally);
-    array_each (tally, &calls->latencies)
-        array_push(&copy->latencies, *tally);
-    array_each (counter, &calls->counters)
-        array_push(&copy->counters, *counter);
-}
-
 /* The index of the entry that begins with these bytes; `count` if it is new. */
 static size_t index_of(struct calls *calls, const void *entry, size_t identity_size, size_t count)
 {
@@ -38,27 +27,136 @@ void call_amounts_add(struct call_amounts *sum, const struct call_amounts *part)
     sum->longest = part->longest > sum->longest ? part->longest : sum->longest;
 }
 
-void calls_add(struct calls *calls, const struct call_tally *tally)
+static void apply(struct calls *calls, const struct call_entry *entry)
 {
-    size_t index = index_of(calls, tally, sizeof(tally->site), calls->tallies.count);
-    struct call_tally *sum = array_reach(&calls->tallies, index);
-    sum->site = tally->site;
-    call_amounts_add(&sum->amounts, &tally->amounts);
+    if (entry->kind == ENTRY_TALLY) {
+        call_amounts_add(&array_reach(&calls->tallies, entry->index)->amounts, &entry->amounts);
+    } else if (entry->kind == ENTRY_LATENCY) {
+        array_reach(&calls->latencies, entry->index)->count += entry->amounts.calls;
+    } else {
+        struct counter *counter = array_reach(&calls->counters, entry->index);
+        counter->last = entry->reading.last;
+        counter->span += entry->reading.span;
+        counter->integral += entry->reading.integral;
+    }
 }
 
-void calls_add_latency(struct calls *calls, struct latency_tally tally)
+struct call_entry calls_add(struct calls *calls, const struct call_tally *tally)
 {
-    size_t index = index_of(calls, &tally, 3 * sizeof(uint32_t), calls->latencies.count);
-    struct latency_tally *sum = array_reach(&calls->latencies, index);
-    tally.count += sum->count;
-    *sum = tally;
+    struct call_entry entry = {.kind = ENTRY_TALLY, .amounts = tally->amounts};
+    entry.index = index_of(calls, tally, sizeof(tally->site), calls->tallies.count);
+    array_reach(&calls->tallies, entry.index)->site = tally->site;
+    apply(calls, &entry);
+    return entry;
 }
 
-void calls_add_reading(struct calls *calls, struct counter reading)
+struct call_entry calls_add_latency(struct calls *calls, struct latency_tally tally)
 {
-    size_t index = index_of(calls, &reading, offsetof(struct counter, last), calls->counters.count);
-    struct counter *counter = array_reach(&calls->counters, index);
-    reading.integral = counter->integral + (double)reading.last * (double)reading.span;
-    reading.span += counter->span;
-    *counter = reading;
+    struct call_entry entry = {.kind = ENTRY_LATENCY, .amounts.calls = tally.count};
+    entry.index = index_of(calls, &tally, 3 * sizeof(uint32_t), calls->latencies.count);
+    tally.count = 0;
+    if (entry.index == calls->latencies.count)
+        array_push(&calls->latencies, tally);
+    apply(calls, &entry);
+    return entry;
+}
+
+struct call_entry calls_add_reading(struct calls *calls, struct counter reading)
+{
+    struct call_entry entry = {
+        .kind = ENTRY_READING,
+        .reading = {reading.last, reading.span, (double)reading.last * (double)reading.span}};
+    entry.index = index_of(calls, &reading, offsetof(struct counter, last), calls->counters.count);
+    reading.span = 0;
+    if (entry.index == calls->counters.count)
+        array_push(&calls->counters, reading);
+    apply(calls, &entry);
+    return entry;
+}
+
+static void copy_all(struct calls *copy, const struct calls *calls)
+{
+    copy->tallies.count = copy->latencies.count = copy->counters.count = 0;
+    array_each (tally, &calls->tallies)
+        array_push(&copy->tallies, *tally);
+    array_each (tally, &calls->latencies)
+        array_push(&copy->latencies, *tally);
+    array_each (counter, &calls->counters)
+        array_push(&copy->counters, *counter);
+}
+
+static void drop_unreported(struct calls *calls, const bool *was_read)
+{
+    size_t kept = 0;
+    array_each (tally, &calls->tallies)
+        if (memcmp(&tally->amounts, &(struct call_amounts){0}, sizeof(tally->amounts)) != 0 ||
+            tally->site.node) /* an earlier stack still says what launches a kernel */
+            calls->tallies.items[kept++] = *tally;
+    calls->tallies.count = kept;
+    kept = 0;
+    array_each (counter, &calls->counters)
+        if (was_read[counter - calls->counters.items])
+            calls->counters.items[kept++] = *counter;
+    calls->counters.count = kept;
+}
+
+void calls_copy_within(struct calls *copy, const struct calls *calls, const struct call_log *log,
+                       struct window window)
+{
+    copy_all(copy, calls);
+    if (window_is_all(window))
+        return;
+    array_each (tally, &copy->tallies)
+        tally->amounts = (struct call_amounts){0};
+    array_each (tally, &copy->latencies)
+        tally->count = 0;
+    array_each (counter, &copy->counters)
+        counter->integral = (double)(counter->span = 0);
+    AUTO_FREE bool *was_read = alloc_zeroed(copy->counters.count * sizeof(*was_read));
+    array_each (entry, &log->entries) {
+        if (entry->time > window.from && entry->time <= window.to)
+            apply(copy, entry);
+        /* A reading holds until the next. */
+        if (entry->kind == ENTRY_READING && entry->time <= window.to) {
+            array_reach(&copy->counters, entry->index)->last = entry->reading.last;
+            was_read[entry->index] = true;
+        }
+    }
+    drop_unreported(copy, was_read);
+}
+
+static void merge(struct call_entry *sum, const struct call_entry *later)
+{
+    if (sum->kind != ENTRY_READING) {
+        call_amounts_add(&sum->amounts, &later->amounts);
+        return;
+    }
+    sum->reading.last = later->reading.last;
+    sum->reading.span += later->reading.span;
+    sum->reading.integral += later->reading.integral;
+}
+
+size_t call_log_coarsen(struct call_log *log, struct coarseness coarseness)
+{
+    struct idmap places = {0};
+    size_t kept = 0;
+    array_each (entry, &log->entries) {
+        if (entry->time <= coarseness.until) {
+            entry->time = coarseness_step(coarseness, entry->time).to;
+            uint64_t key =
+                hash_mix(hash_mix(0, entry->time), key_of_pair(entry->kind, entry->index));
+            uint32_t place = idmap_get(&places, key);
+            if (place) {
+                merge(&log->entries.items[place - 1], entry);
+                continue;
+            }
+            idmap_put(&places, key, kept + 1);
+        }
+        log->entries.items[kept++] = *entry;
+    }
+    log->entries.count = kept;
+    array_trim(&log->entries);
+    size_t coarse = places.count;
+    idmap_deinit(&places);
+    return coarse;
 }

@@ -1,9 +1,9 @@
-/* What probes and counters have reported, added up. Ids are the profile's. Zero-initialise one to
- * start. */
+/* What probes and counters have reported: added up, and as a log from which any window's sums can
+ * be had. Ids are the profile's. Zero-initialise either to start. */
 #pragma once
 
-#include "common/alloc.h"
 #include "common/idmap.h"
+#include "viewer/model/track.h"
 
 /* What tells calls apart. It has no padding. */
 struct call_site {
@@ -46,15 +46,44 @@ struct calls {
     struct idmap ids;
 };
 
+enum call_entry_kind {
+    ENTRY_TALLY,
+    ENTRY_LATENCY,
+    ENTRY_READING
+};
+
+/* What one report added to the entry at `index` of the table of its kind. */
+struct call_entry {
+    uint64_t time;
+    enum call_entry_kind kind;
+    uint32_t index;
+    union {
+        struct call_amounts amounts; /* of a latency, only the calls */
+        struct {
+            uint64_t last, span;
+            double integral;
+        } reading;
+    };
+};
+
+struct call_log {
+    ARRAY(struct call_entry) entries;
+};
+
 void calls_deinit(struct calls *calls);
-/* The copy is for reading only. */
-void calls_copy(struct calls *copy, const struct calls *calls);
+/* What was reported within the window. The copy is for reading only. */
+void calls_copy_within(struct calls *copy, const struct calls *calls, const struct call_log *log,
+                       struct window window);
 
 void call_amounts_add(struct call_amounts *sum, const struct call_amounts *part);
-void calls_add(struct calls *calls, const struct call_tally *tally);
-void calls_add_latency(struct calls *calls, struct latency_tally tally);
+/* Each returns its entry for the log, without the time. */
+struct call_entry calls_add(struct calls *calls, const struct call_tally *tally);
+struct call_entry calls_add_latency(struct calls *calls, struct latency_tally tally);
 /* A reading is a counter with its last value and span. */
-void calls_add_reading(struct calls *calls, struct counter reading);
+struct call_entry calls_add_reading(struct calls *calls, struct counter reading);
+
+/* Returns how many entries the coarse part has left. */
+size_t call_log_coarsen(struct call_log *log, struct coarseness coarseness);
 
 static inline double counter_mean(const struct counter *counter)
 {

@@ -1,5 +1,7 @@
 #include "viewer/model/profile.h"
 
+#define ENTRY_OVERHEAD 32 /* bytes, for its slot in a map and for room to grow */
+
 /* Entries are told apart by a 64-bit hash of the bytes that identify them, which have no padding.
  * Any two of a million entries collide with odds of one in forty million. */
 #define INTERN(profile, table, identity, entry)                                                  \
@@ -7,7 +9,7 @@
         uint64_t key = hash_span(offsetof(struct profile, table),                                \
                                  (struct span){(const uint8_t *)&(identity), sizeof(identity)}); \
         uint32_t found = idmap_get(&(profile)->by_content, key);                                 \
-        if (!found) {                                                                            \
+        if (!found && make_room(profile, sizeof(entry))) {                                       \
             found = (profile)->table.count;                                                      \
             array_push(&(profile)->table, entry);                                                \
             idmap_put(&(profile)->by_content, key, found);                                       \
@@ -15,9 +17,17 @@
         found;                                                                                   \
     })
 
+static bool make_room(struct profile *profile, size_t size)
+{
+    if (profile_is_full(profile))
+        return false;
+    profile->bytes += size + ENTRY_OVERHEAD;
+    return true;
+}
+
 void profile_init(struct profile *profile)
 {
-    *profile = (struct profile){0};
+    *profile = (struct profile){.bytes_max = PROFILE_BYTES_MAX};
     array_push(&profile->strings, (struct span){alloc_copy("", 0), 0});
     array_push(&profile->processes, (struct profile_process){0});
     array_push(&profile->threads, (struct profile_thread){0});
@@ -46,6 +56,7 @@ void profile_deinit(struct profile *profile)
     array_deinit(&profile->nodes);
     array_deinit(&profile->stacks);
     calls_deinit(&profile->calls);
+    history_deinit(&profile->history);
     idmap_deinit(&profile->by_content);
     idmap_deinit(&profile->node_ids);
     idmap_deinit(&profile->stack_ids);
@@ -57,7 +68,7 @@ uint32_t profile_add_string(struct profile *profile, struct span bytes)
         return 0;
     uint64_t key = hash_span(offsetof(struct profile, strings), bytes);
     uint32_t id = idmap_get(&profile->by_content, key);
-    if (!id) {
+    if (!id && make_room(profile, bytes.size)) {
         id = profile->strings.count;
         array_push(&profile->strings,
                    (struct span){alloc_copy(bytes.data, bytes.size), bytes.size});
@@ -70,7 +81,8 @@ uint32_t profile_add_process(struct profile *profile, struct profile_process pro
 {
     const uint32_t identity[] = {process.pid, process.serial};
     uint32_t id = INTERN(profile, processes, identity, process);
-    profile->processes.items[id] = process;
+    if (id)
+        profile->processes.items[id] = process;
     return id;
 }
 
@@ -78,6 +90,8 @@ uint32_t profile_add_thread(struct profile *profile, struct profile_thread threa
 {
     const uint32_t identity[] = {thread.process, thread.tid};
     uint32_t id = INTERN(profile, threads, identity, thread);
+    if (!id)
+        return 0;
     profile->threads.items[id].name = thread.name;
     profile->threads.items[id].python_name = thread.python_name;
     return id;
@@ -104,21 +118,32 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
     if (function.kind == RING_FRAME_NATIVE && profile->modules.items[function.place].file_size)
         identity.name = 0;
     uint32_t id = INTERN(profile, functions, identity, function);
-    if (function.name)
+    if (id && function.name)
         profile->functions.items[id].name = function.name;
     return id;
 }
 
+static uint32_t unknown_frame(const struct profile *profile)
+{
+    return profile->nodes.items[profile->unknown_node].frame;
+}
+
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame)
 {
-    return INTERN(profile, frames, frame, frame);
+    uint32_t id = INTERN(profile, frames, frame, frame);
+    return id ? id : unknown_frame(profile);
 }
 
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame)
 {
+    /* When there is no room, each known stack can still take one [unknown] for all that is new. */
+    if (profile_is_full(profile) && profile->nodes.items[parent].frame == unknown_frame(profile))
+        return parent;
     uint32_t id = idmap_get(&profile->node_ids, key_of_pair(parent, frame));
     if (id)
         return id;
+    if (!make_room(profile, sizeof(struct profile_node)) && frame != unknown_frame(profile))
+        return profile_add_node(profile, parent, unknown_frame(profile));
     uint32_t kind = profile->functions.items[profile->frames.items[frame].function].kind;
     uint32_t traits = profile->nodes.items[parent].traits |
                       (kind == RING_FRAME_TRUNCATED ? STACK_TRUNCATED : 0) |
@@ -129,7 +154,7 @@ uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t fra
     return id;
 }
 
-static void add_weight(struct profile *profile, struct profile_stack stack)
+static void add_weight(struct profile *profile, struct profile_stack stack, uint64_t time)
 {
     struct activity activity = stack.activity;
     uint64_t key =
@@ -138,15 +163,65 @@ static void add_weight(struct profile *profile, struct profile_stack stack)
     uint32_t id = idmap_get(&profile->stack_ids, key);
     if (id) {
         profile->stacks.items[id].weight += stack.weight;
-    } else {
-        idmap_put(&profile->stack_ids, key, profile->stacks.count);
+    } else if (make_room(profile, sizeof(stack)) || stack.node == profile->unknown_node) {
+        id = profile->stacks.count;
+        idmap_put(&profile->stack_ids, key, id);
         array_push(&profile->stacks, stack);
+    } else {
+        stack.node = profile->unknown_node;
+        add_weight(profile, stack, time);
+        return;
     }
+    history_add(&profile->history, stack.thread,
+                activity.state == RING_THREAD_RUNNING ? TRACK_SAMPLES : TRACK_WAITS,
+                (struct event){time, stack.weight, id, 0});
 }
 
-void profile_add_sample(struct profile *profile, struct profile_stack sample)
+void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time)
 {
-    add_weight(profile, sample);
+    struct profile_totals *totals = &profile->totals;
+    totals->first_time = totals->first_time ? totals->first_time : time;
+    totals->last_time = most_of(totals->last_time, time);
+    if (!profile->threads.items[thread].first_time)
+        profile->threads.items[thread].first_time = time;
+    history_keep_bound(&profile->history, (struct window){totals->first_time, totals->last_time});
+}
+
+static void log_call(struct profile *profile, struct call_entry entry, uint64_t time)
+{
+    entry.time = time;
+    array_push(&profile->history.call_log.entries, entry);
+}
+
+void profile_add_calls(struct profile *profile, const struct call_tally *tally, uint64_t time)
+{
+    struct call_tally kept = *tally;
+    const struct call_site *site = &tally->site;
+    /* When there is no room, calls are told apart by thread and function alone. */
+    if (profile_is_full(profile))
+        kept.site = (struct call_site){.thread = site->thread,
+                                       .node = site->node ? profile->unknown_node : 0,
+                                       .function = site->function,
+                                       .flags = site->flags & RING_CALL_ESTIMATED};
+    if (site->thread)
+        log_call(profile, calls_add(&profile->calls, &kept), time);
+}
+
+void profile_add_latency(struct profile *profile, struct latency_tally tally, uint64_t time)
+{
+    if (tally.thread)
+        log_call(profile, calls_add_latency(&profile->calls, tally), time);
+}
+
+void profile_add_reading(struct profile *profile, struct counter reading, uint64_t time)
+{
+    log_call(profile, calls_add_reading(&profile->calls, reading), time);
+}
+
+void profile_add_sample(struct profile *profile, struct profile_stack sample, uint64_t time)
+{
+    if (sample.thread)
+        add_weight(profile, sample, time);
     struct profile_thread *thread = &profile->threads.items[sample.thread];
     thread->sampled += sample.weight;
     thread->last_node = sample.node;
@@ -159,20 +234,39 @@ void profile_add_sample(struct profile *profile, struct profile_stack sample)
     profile->totals.with_gap += (traits & STACK_HAS_GAP) != 0;
 }
 
-void profile_add_time(struct profile *profile, struct profile_stack time)
+static void add_run(struct profile *profile, uint32_t id, uint64_t weight, uint64_t time)
 {
-    time.node = time.node ? time.node : profile->unknown_node;
-    if (time.activity.state == RING_THREAD_RUNNING)
-        profile->threads.items[time.thread].running += time.weight;
-    else if (time.activity.state < RING_THREAD_GONE)
-        add_weight(profile, time);
+    struct profile_thread *thread = &profile->threads.items[id];
+    uint64_t stretch = thread->run_since ? excess_of(time, thread->run_since) / MILLISECOND : 0;
+    stretch = stretch * MILLISECOND > weight ? least_of(stretch, UINT32_MAX) : 0;
+    history_add(&profile->history, id, TRACK_RUNS, (struct event){time, weight, 0, stretch});
+    thread->running += weight;
+    thread->run_since = time;
 }
 
-void profile_set_status(struct profile *profile, uint32_t thread, struct thread_status status)
+void profile_add_time(struct profile *profile, struct profile_stack spent, uint64_t time)
 {
-    struct thread_status old = profile->threads.items[thread].status;
+    if (!spent.thread)
+        return;
+    spent.node = spent.node ? spent.node : profile->unknown_node;
+    if (spent.activity.state == RING_THREAD_RUNNING)
+        add_run(profile, spent.thread, spent.weight, time);
+    else if (spent.activity.state < RING_THREAD_GONE)
+        add_weight(profile, spent, time);
+}
+
+void profile_set_status(struct profile *profile, uint32_t id, struct thread_status status)
+{
+    struct profile_thread *thread = &profile->threads.items[id];
+    struct thread_status old = thread->status;
     if (old.is_open && status.time > old.time)
-        profile_add_time(profile, (struct profile_stack){thread, old.node, old.activity,
-                                                         status.time - old.time});
-    profile->threads.items[thread].status = status;
+        profile_add_time(profile,
+                         (struct profile_stack){id, old.node, old.activity, status.time - old.time},
+                         status.time);
+    if (old.is_open || !old.is_known)
+        thread->run_since = status.time;
+    if (old.is_older || status.is_older)
+        thread->older_until = status.time;
+    if (id)
+        thread->status = status;
 }

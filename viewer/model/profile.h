@@ -1,11 +1,14 @@
 /* Everything read so far, with each thing stored once however many chunks define it. Names stay
- * raw here. Ids index the arrays and never change; id zero of each is a blank. */
+ * raw here. Ids index the arrays and never change; id zero of each is a blank.
+ * Once the tables are full, what is new gets a blank or [unknown] in place of an entry. */
 #pragma once
 
 #include "common/alloc.h"
 #include "common/idmap.h"
 #include "ring_format.h"
-#include "viewer/model/calls.h"
+#include "viewer/model/history.h"
+
+#define PROFILE_BYTES_MAX ((size_t)256 << 20)
 
 /* A process and a thread keep their id as their labels change; these are the latest. */
 struct profile_process {
@@ -38,6 +41,9 @@ struct profile_thread {
     uint32_t last_node; /* of its last sample */
     uint8_t last_flags;
     uint64_t running, sampled; /* its time on a CPU by the scheduler's clock, and by its samples */
+    uint64_t first_time;       /* of its records */
+    uint64_t run_since;        /* when the running that is not yet reported may have begun */
+    uint64_t older_until;      /* the last word of a wait that began before attach */
 };
 
 struct profile_module {
@@ -98,8 +104,10 @@ struct profile {
     ARRAY(struct profile_node) nodes;
     ARRAY(struct profile_stack) stacks;
     struct calls calls;
+    struct history history;
     struct profile_totals totals;
-    uint32_t unknown_node; /* for time whose stack was missed */
+    uint32_t unknown_node;   /* for time whose stack was missed */
+    size_t bytes, bytes_max; /* of the tables, roughly */
 
     struct idmap by_content, node_ids, stack_ids;
 };
@@ -117,11 +125,23 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame);
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame);
 
-void profile_add_sample(struct profile *profile, struct profile_stack sample);
+/* These end at `time`. */
+void profile_add_sample(struct profile *profile, struct profile_stack sample, uint64_t time);
 /* By the scheduler's clock. The node may be zero. */
-void profile_add_time(struct profile *profile, struct profile_stack time);
+void profile_add_time(struct profile *profile, struct profile_stack spent, uint64_t time);
+void profile_add_calls(struct profile *profile, const struct call_tally *tally, uint64_t time);
+void profile_add_latency(struct profile *profile, struct latency_tally tally, uint64_t time);
+void profile_add_reading(struct profile *profile, struct counter reading, uint64_t time);
+/* To be told of each record's time before the record. */
+void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time);
 /* Ends the thread's open wait, if it has one, at the new status's time. */
 void profile_set_status(struct profile *profile, uint32_t thread, struct thread_status status);
+
+static inline bool profile_is_full(const struct profile *profile)
+{
+    size_t calls = profile->calls.ids.count * sizeof(struct call_tally);
+    return profile->bytes + calls >= profile->bytes_max;
+}
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {

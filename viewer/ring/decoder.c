@@ -16,11 +16,12 @@ static uint32_t take_optional(const struct decoder *decoder, struct cursor *fiel
     return local && !fields->failed ? decoder->ids[type].items[local - 1] : 0;
 }
 
+/* The result may be zero all the same, for a thing that a full profile did not take. */
 static uint32_t take_id(const struct decoder *decoder, struct cursor *fields, enum ring_record type)
 {
-    uint32_t id = take_optional(decoder, fields, type);
-    fields->failed |= !id;
-    return id;
+    struct cursor ahead = *fields;
+    fields->failed |= !cursor_varint(&ahead);
+    return take_optional(decoder, fields, type);
 }
 
 static uint32_t take_string(struct decoder *decoder, struct cursor *fields)
@@ -130,14 +131,6 @@ static void read_nodes(struct decoder *decoder, struct cursor *fields)
     }
 }
 
-static void note_time(struct profile_totals *totals, uint64_t time)
-{
-    if (!totals->first_time)
-        totals->first_time = time;
-    if (time > totals->last_time)
-        totals->last_time = time;
-}
-
 /* Samples and the two records of wall time begin alike. */
 static void read_timed(struct decoder *decoder, uint64_t type, struct cursor *fields)
 {
@@ -156,11 +149,11 @@ static void read_timed(struct decoder *decoder, uint64_t type, struct cursor *fi
     }
     if (fields->failed)
         return;
-    note_time(&profile->totals, time);
+    profile_note_time(profile, stack.thread, time);
     if (type == RING_RECORD_SAMPLE)
-        profile_add_sample(profile, stack);
+        profile_add_sample(profile, stack, time);
     else if (type == RING_RECORD_TIME)
-        profile_add_time(profile, stack);
+        profile_add_time(profile, stack, time);
     else
         profile_set_status(
             profile, stack.thread,
@@ -175,7 +168,7 @@ static void read_timed(struct decoder *decoder, uint64_t type, struct cursor *fi
             });
 }
 
-static void read_calls(struct calls *calls, struct call_tally *tally, struct cursor *fields)
+static void read_calls(struct decoder *decoder, struct call_tally *tally, struct cursor *fields)
 {
     struct call_site *site = &tally->site;
     tally->amounts.calls = cursor_varint(fields);
@@ -191,18 +184,20 @@ static void read_calls(struct calls *calls, struct call_tally *tally, struct cur
         site->block[i] = cursor_varint(fields);
     }
     if (!fields->failed)
-        calls_add(calls, tally);
+        profile_add_calls(decoder->profile, tally, decoder->time);
 }
 
-static void read_latencies(struct calls *calls, const struct call_site *site, struct cursor *fields)
+static void read_latencies(struct decoder *decoder, const struct call_site *site,
+                           struct cursor *fields)
 {
     while (fields->left) {
         uint64_t bucket = cursor_varint(fields), count = cursor_varint(fields);
         fields->failed |= bucket >= RING_BUCKETS;
         if (fields->failed)
             return;
-        calls_add_latency(calls,
-                          (struct latency_tally){site->thread, site->function, bucket, count});
+        profile_add_latency(decoder->profile,
+                            (struct latency_tally){site->thread, site->function, bucket, count},
+                            decoder->time);
     }
 }
 
@@ -222,11 +217,11 @@ static void read_named(struct decoder *decoder, uint64_t type, struct cursor *fi
     site->kernel_name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
     if (fields->failed)
         return;
-    note_time(&profile->totals, decoder->time);
+    profile_note_time(profile, site->thread, decoder->time);
     if (type == RING_RECORD_CALLS) {
-        read_calls(&profile->calls, &tally, fields);
+        read_calls(decoder, &tally, fields);
     } else if (type == RING_RECORD_LATENCIES) {
-        read_latencies(&profile->calls, site, fields);
+        read_latencies(decoder, site, fields);
     } else {
         struct counter reading = {.name = site->function,
                                   .label = site->kernel_name,
@@ -235,7 +230,7 @@ static void read_named(struct decoder *decoder, uint64_t type, struct cursor *fi
         reading.last = cursor_varint(fields);
         reading.device = (int32_t)(cursor_varint(fields) - 1);
         if (!fields->failed)
-            calls_add_reading(&profile->calls, reading);
+            profile_add_reading(profile, reading, decoder->time);
     }
 }
 

@@ -1,0 +1,118 @@
+#include "viewer/analysis/intervals.h"
+
+struct layout {
+    struct study *study;
+    uint32_t thread;
+    ARRAY(struct interval) intervals;
+};
+
+static void add(struct layout *layout, struct profile_stack stack, uint64_t start)
+{
+    if (stack.weight)
+        array_push(&layout->intervals,
+                   (struct interval){layout->thread, stack.node, stack.activity,
+                                     most_of(start, layout->study->window.from), stack.weight});
+}
+
+static struct event_range events_of(const struct layout *layout, enum track_kind kind)
+{
+    const struct study *study = layout->study;
+    return track_within(history_track(&study->feed->profile.history, layout->thread, kind),
+                        study->window);
+}
+
+static void add_track(struct layout *layout, enum track_kind kind)
+{
+    const struct profile *profile = &layout->study->feed->profile;
+    struct event_range range = events_of(layout, kind);
+    for (const struct event *event = range.first; event != range.end; event++) {
+        struct profile_stack stack = profile->stacks.items[event->stack];
+        stack.weight = event_weight_within(event, layout->study->window);
+        stack.node = stack.node ? stack.node : profile->unknown_node;
+        add(layout, stack, event_window(event).from);
+    }
+}
+
+static void share_out(struct interval *samples, size_t count, uint64_t running)
+{
+    uint64_t sampled = 0;
+    for (size_t i = 0; i < count; i++)
+        sampled += samples[i].duration;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t part = part_of(running, share_of(samples[i].duration, sampled));
+        sampled -= samples[i].duration;
+        samples[i].duration = least_of(part, running);
+        running -= samples[i].duration;
+    }
+}
+
+/* Each run goes to its own samples, or if it has none to the next. One scale for the whole thread
+ * would let its intervals drift away from their times. */
+static void scale_samples(struct layout *layout)
+{
+    const struct study *study = layout->study;
+    struct interval *samples = layout->intervals.items;
+    size_t first = 0, next = 0, count = layout->intervals.count;
+    uint64_t running = 0;
+    struct event_range runs = events_of(layout, TRACK_RUNS);
+    for (const struct event *run = runs.first; run != runs.end; run++) {
+        running +=
+            history_run_within(&study->feed->profile.history, layout->thread, run, study->window);
+        while (next < count && samples[next].start + samples[next].duration / 2 < run->end)
+            next++;
+        if (next > first && next < count) {
+            share_out(samples + first, next - first, running);
+            first = next;
+            running = 0;
+        }
+    }
+    share_out(samples + first, count - first, running);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct interval *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->node, b->node);
+}
+
+static void gather(struct layout *layout)
+{
+    const struct study *study = layout->study;
+    const struct profile *profile = &study->feed->profile;
+    layout->intervals.count = 0;
+    add_track(layout, TRACK_SAMPLES);
+    if (study->choice.mode == &modes[MODE_WALL]) {
+        if (layout->intervals.count)
+            scale_samples(layout);
+        else
+            add_track(layout, TRACK_RUNS);
+        add_track(layout, TRACK_WAITS);
+        struct window until_now = {study->window.from,
+                                   least_of(study->window.to, study->health.known.to)};
+        add(layout, snapshot_open_wait(profile, layout->thread, until_now),
+            profile->threads.items[layout->thread].status.time);
+    }
+    array_sort(&layout->intervals, by_start);
+}
+
+void study_each_interval(struct study *study, void (*visit)(void *context, const struct interval *),
+                         void *context)
+{
+    struct layout layout = {.study = study};
+    for (layout.thread = 1; layout.thread < study->snapshot.threads.count; layout.thread++) {
+        if (!study_matches(study, layout.thread))
+            continue;
+        gather(&layout);
+        uint64_t free_from = 0;
+        array_each (interval, &layout.intervals) {
+            struct profile_stack stack = {interval->thread, interval->node, interval->activity, 0};
+            interval->start = most_of(interval->start, free_from);
+            free_from = interval->start + interval->duration;
+            if (interval->duration && study_shows(study, &stack)) {
+                interval->node = stack.node;
+                visit(context, interval);
+            }
+        }
+    }
+    array_deinit(&layout.intervals);
+}

@@ -1,0 +1,16 @@
+/* What a study shows, laid out in time. */
+#pragma once
+
+#include "viewer/analysis/study.h"
+
+struct interval {
+    uint32_t thread, node;
+    struct activity activity;
+    uint64_t start, duration;
+};
+
+/* Visits what is shown, thread by thread and in time order. A thread's intervals never overlap.
+ * Each keeps its whole duration, so one that would overlap starts a little late; and within a
+ * coarsened step the order means nothing. */
+void study_each_interval(struct study *study, void (*visit)(void *context, const struct interval *),
+                         void *context);

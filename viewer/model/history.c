@@ -1,0 +1,101 @@
+#include "viewer/model/history.h"
+
+#define FIRST_GRAIN SECOND
+#define GRAIN_MAX (((uint64_t)1 << 21) * SECOND) /* as much as an event's stretch can hold */
+
+void history_deinit(struct history *history)
+{
+    array_each (thread, &history->threads)
+        for (size_t kind = 0; kind < TRACK_KINDS; kind++)
+            array_deinit(&thread->tracks[kind].events);
+    array_deinit(&history->threads);
+    array_deinit(&history->call_log.entries);
+}
+
+void history_add(struct history *history, uint32_t thread, enum track_kind kind, struct event event)
+{
+    if (!event.weight)
+        return;
+    history->stacks = most_of(history->stacks, (size_t)event.stack + 1);
+    history->events += track_add(&array_reach(&history->threads, thread)->tracks[kind], event);
+}
+
+size_t history_bytes(const struct history *history)
+{
+    return history->events * sizeof(struct event) +
+           history->call_log.entries.count * sizeof(struct call_entry);
+}
+
+/* Returns the bytes of the coarse part. */
+static size_t coarsen(struct history *history)
+{
+    AUTO_FREE uint32_t *slots = alloc_zeroed(history->stacks * sizeof(*slots));
+    struct window fine = {history->coarseness.until + 1, UINT64_MAX};
+    size_t coarse = 0;
+    history->events = 0;
+    array_each (thread, &history->threads) {
+        for (struct track *track = thread->tracks; track < thread->tracks + TRACK_KINDS; track++) {
+            track_coarsen(track, history->coarseness, slots);
+            struct event_range rest = track_within(track, fine);
+            history->events += track->events.count;
+            coarse += track->events.count - (rest.end - rest.first);
+        }
+    }
+    return coarse * sizeof(struct event) +
+           call_log_coarsen(&history->call_log, history->coarseness) * sizeof(struct call_entry);
+}
+
+void history_keep_bound(struct history *history, struct window known)
+{
+    /* With steps as long as the run, each stack still takes an event: the profile bounds those. */
+    size_t most = history->bytes_max ? history->bytes_max : HISTORY_BYTES_MAX;
+    if (history_bytes(history) <= most_of(most, history->bytes_left + most / 4))
+        return;
+    struct coarseness *coarseness = &history->coarseness;
+    uint64_t fine_since = most_of(coarseness->until, known.from);
+    coarseness->until = fine_since + excess_of(known.to, fine_since) / 2;
+    coarseness->until -= coarseness->until % MILLISECOND;
+    coarseness->grain = most_of(coarseness->grain, FIRST_GRAIN);
+    while (coarsen(history) > most / 3 &&
+           coarseness->grain < least_of(window_length(known), GRAIN_MAX))
+        coarseness->grain *= 2;
+    history->bytes_left = history_bytes(history);
+}
+
+const struct track *history_track(const struct history *history, uint32_t thread,
+                                  enum track_kind kind)
+{
+    static const struct track empty;
+    return thread < history->threads.count ? &history->threads.items[thread].tracks[kind] : &empty;
+}
+
+struct window history_widen(const struct history *history, struct window window)
+{
+    struct coarseness coarseness = history->coarseness;
+    if (window.from < coarseness.until)
+        window.from = coarseness_step(coarseness, window.from + 1).from;
+    if (window.to < coarseness.until)
+        window.to = coarseness_step(coarseness, window.to).to;
+    return window;
+}
+
+uint64_t history_run_within(const struct history *history, uint32_t thread, const struct event *run,
+                            struct window window)
+{
+    uint64_t by_time = event_weight_within(run, window);
+    if (!by_time || by_time == run->weight)
+        return by_time;
+    const struct track *samples = history_track(history, thread, TRACK_SAMPLES);
+    uint64_t all = track_weight_within(samples, event_window(run));
+    uint64_t inside = track_weight_within(samples, window_overlap(event_window(run), window));
+    return all ? part_of(run->weight, share_of(inside, all)) : by_time;
+}
+
+uint64_t history_running(const struct history *history, uint32_t thread, struct window window)
+{
+    uint64_t running = 0;
+    struct event_range runs = track_within(history_track(history, thread, TRACK_RUNS), window);
+    for (const struct event *run = runs.first; run != runs.end; run++)
+        running += history_run_within(history, thread, run, window);
+    return running;
+}

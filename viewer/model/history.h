@@ -1,0 +1,44 @@
+/* When each thread's time was spent and each call was reported. At its bound the oldest part is
+ * coarsened, and none of it is dropped. Zero-initialise one to start. */
+#pragma once
+
+#include "viewer/model/calls.h"
+
+#define HISTORY_BYTES_MAX ((size_t)64 << 20)
+
+enum track_kind {
+    TRACK_SAMPLES,
+    TRACK_WAITS,
+    TRACK_RUNS, /* time on a CPU by the scheduler's clock; these have no stack */
+    TRACK_KINDS
+};
+
+struct thread_history {
+    struct track tracks[TRACK_KINDS];
+};
+
+struct history {
+    ARRAY(struct thread_history) threads;
+    struct call_log call_log;
+    struct coarseness coarseness; /* zeros while everything has its own time */
+    size_t events, stacks;
+    size_t bytes_max;  /* zero: HISTORY_BYTES_MAX */
+    size_t bytes_left; /* by the last coarsening */
+};
+
+void history_deinit(struct history *history);
+void history_add(struct history *history, uint32_t thread, enum track_kind kind,
+                 struct event event);
+/* Coarsens if it has outgrown its bound. `known` is the time that it covers. */
+void history_keep_bound(struct history *history, struct window known);
+size_t history_bytes(const struct history *history);
+
+const struct track *history_track(const struct history *history, uint32_t thread,
+                                  enum track_kind kind);
+/* The least window around this one that does not cut a coarsened step. */
+struct window history_widen(const struct history *history, struct window window);
+/* The thread's time on a CPU by the scheduler's clock. */
+uint64_t history_running(const struct history *history, uint32_t thread, struct window window);
+/* The same for one of its runs. Its samples say how much of it lies on each side of an edge. */
+uint64_t history_run_within(const struct history *history, uint32_t thread, const struct event *run,
+                            struct window window);

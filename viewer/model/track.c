@@ -1,0 +1,83 @@
+#include "viewer/model/track.h"
+
+bool track_add(struct track *track, struct event event)
+{
+    struct event *last = track->events.count ? &track->events.items[track->events.count - 1] : NULL;
+    bool continues = last && last->stack == event.stack && !last->stretch && !event.stretch &&
+                     last->end + event.weight == event.end;
+    event.end = last ? most_of(event.end, last->end) : event.end;
+    if (continues) {
+        event.weight += last->weight;
+        *last = event;
+    } else {
+        array_push(&track->events, event);
+    }
+    track->longest = most_of(track->longest, window_length(event_window(&event)));
+    return !continues;
+}
+
+static const struct event *first_to_end_from(const struct track *track, uint64_t time)
+{
+    size_t low = 0, high = track->events.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (track->events.items[middle].end < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return track->events.items + low;
+}
+
+struct event_range track_within(const struct track *track, struct window window)
+{
+    if (!track->events.count || window.to < window.from)
+        return (struct event_range){0};
+    uint64_t beyond = window.to + track->longest + 1;
+    return (struct event_range){first_to_end_from(track, window.from),
+                                beyond > window.to ? first_to_end_from(track, beyond)
+                                                   : track->events.items + track->events.count};
+}
+
+uint64_t track_weight_within(const struct track *track, struct window window)
+{
+    uint64_t weight = 0;
+    struct event_range range = track_within(track, window);
+    for (const struct event *event = range.first; event != range.end; event++)
+        weight += event_weight_within(event, window);
+    return weight;
+}
+
+void track_coarsen(struct track *track, struct coarseness coarseness, uint32_t *slots)
+{
+    struct event *events = track->events.items;
+    ARRAY(struct event) merged = {0};
+    size_t next = 0, kept = 0, count = track->events.count;
+    while (next < count && events[next].end <= coarseness.until) {
+        struct window step = coarseness_step(coarseness, events[next].end);
+        uint32_t stretch = window_length(step) / MILLISECOND;
+        for (; next < count && events[next].end <= step.to; next++) {
+            struct event event = events[next];
+            if (event_window(&event).from < step.from) {
+                events[kept++] = event;
+                continue;
+            }
+            if (!slots[event.stack]) {
+                array_push(&merged, (struct event){step.to, 0, event.stack, stretch});
+                slots[event.stack] = merged.count;
+            }
+            array_reach(&merged, slots[event.stack] - 1)->weight += event.weight;
+        }
+        array_each (event, &merged) {
+            slots[event->stack] = 0;
+            events[kept++] = *event;
+        }
+        merged.count = 0;
+        track->longest = most_of(track->longest, window_length(step));
+    }
+    while (next < count)
+        events[kept++] = events[next++];
+    track->events.count = kept;
+    array_trim(&track->events);
+    array_deinit(&merged);
+}
