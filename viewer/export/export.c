@@ -1,57 +1,87 @@
 #include "viewer/export/export.h"
 
+#include "viewer/export/draft.h"
+#include "viewer/recording/excerpt.h"
+
 #include <errno.h>
-#include <fcntl.h>
+#include <signal.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static const struct format formats[] = {
-    {"folded", ".folded", folded_write},
+    {"folded", ".folded", .write = folded_write},
+    {"pprof", ".pprof", ".pb.gz", .write = pprof_write, .is_binary = true},
+    {"svg", ".svg", .write = svg_write},
+    {"prof", ".prof", .copy = excerpt_write, .is_binary = true},
 };
 
 const struct choices format_choices = CHOICES("format", formats);
+
+static bool has_extension(const char *path, const char *extension)
+{
+    return extension && strlen(path) >= strlen(extension) &&
+           strcasecmp(path + strlen(path) - strlen(extension), extension) == 0;
+}
 
 const struct format *format_for_path(const char *path, struct error *error)
 {
     if (strcmp(path, "-") == 0)
         return &formats[0];
-    const char *extension = strrchr(text_basename(path), '.');
-    for (size_t i = 0; extension && i < COUNT_OF(formats); i++)
-        if (strcasecmp(extension, formats[i].extension) == 0)
-            return &formats[i];
-    error_format(error, "cannot tell a format from the name '%s'; give one, as in -f %s", path,
-                 formats[0].name);
+    AUTO_BUFFER struct buffer known = {0};
+    for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
+        if (has_extension(path, format->extension) || has_extension(path, format->other_extension))
+            return format;
+        buffer_printf(&known, "%s%s", known.size ? ", " : "", format->extension);
+    }
+    error_format(error, "cannot tell a format from the name '%s'; give one, as in -f %s, or use %s",
+                 path, formats[0].name, buffer_text(&known));
     return NULL;
 }
 
-static bool write_and_close(const struct format *format, struct study *study, FILE *out)
+static int explain_failure(const char *path, struct error *error)
 {
-    if (!out)
-        return false;
-    format->write(study, out);
-    bool written = !ferror(out);
-    return fclose(out) == 0 && written;
+    return error_set(error, "cannot write %s: %s", path, strerror(errno));
 }
 
-static bool replace_file(const struct format *format, struct study *study, const char *path,
-                         const struct stat *old)
+static int write_to(const struct format *format, struct study *study, FILE *out, const char *path,
+                    struct error *error)
 {
-    AUTO_FREE char *through_links = realpath(path, NULL);
-    path = through_links ? through_links : path;
-    AUTO_FREE char *draft = alloc_printf("%s.XXXXXX", path);
-    int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0)
-        return false;
+    if (format->is_binary && isatty(fileno(out)))
+        return error_set(error,
+                         "%s is not text, so not for a terminal; name a file, as in -o job%s",
+                         format->name, format->extension);
+    if (format->write)
+        format->write(study, out);
+    else if (format->copy(study, out, error) < 0 && !ferror(out))
+        return -1;
+    return fflush(out) != 0 || ferror(out) ? explain_failure(path, error) : 0;
+}
+
+static int write_to_device(const struct format *format, struct study *study, const char *path,
+                           struct error *error)
+{
+    FILE *out = fopen(path, "we");
+    if (!out)
+        return explain_failure(path, error);
+    int result = write_to(format, study, out, path, error);
+    fclose(out);
+    return result;
+}
+
+static int replace_file(const struct format *format, struct study *study, const char *path,
+                        const struct stat *old, struct error *error)
+{
     mode_t mask = umask(0);
     umask(mask);
-    fchmod(fd, old ? old->st_mode & 0777 : 0666 & ~mask);
-    if (write_and_close(format, study, fdopen(fd, "w")) && rename(draft, path) == 0)
-        return true;
-    int cause = errno;
-    unlink(draft);
-    errno = cause;
-    return false;
+    mode_t mode = format->copy ? 0600 : old ? old->st_mode & 0777 : 0666 & ~mask;
+    struct draft draft;
+    int result = draft_init(&draft, path, mode) ? write_to(format, study, draft.file, path, error)
+                                                : explain_failure(path, error);
+    if (result == 0 && !draft_publish(&draft))
+        result = explain_failure(path, error);
+    draft_deinit(&draft);
+    return result;
 }
 
 static bool is_same_file(int fd, const struct stat *file)
@@ -64,16 +94,15 @@ static bool is_same_file(int fd, const struct stat *file)
 int export_write(const struct format *format, struct study *study, const char *path,
                  struct error *error)
 {
+    signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is a failure like any other */
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    if (strcmp(path, "-") == 0 || (exists && is_same_file(STDOUT_FILENO, &old))) {
-        format->write(study, stdout);
-        return 0;
-    }
+    if (strcmp(path, "-") == 0 || (exists && is_same_file(STDOUT_FILENO, &old)))
+        return write_to(format, study, stdout, "the output", error);
     if (exists && is_same_file(study->feed->reader.fd, &old))
-        return error_set(error, "%s is the ring itself; choose another file for -o", path);
-    bool written = exists && !S_ISREG(old.st_mode)
-                       ? write_and_close(format, study, fopen(path, "we"))
-                       : replace_file(format, study, path, exists ? &old : NULL);
-    return written ? 0 : error_set(error, "cannot write %s: %s", path, strerror(errno));
+        return error_set(error, "%s is the %s itself; choose another file for -o", path,
+                         study->feed->is_recording ? "recording" : "ring");
+    return exists && !S_ISREG(old.st_mode)
+               ? write_to_device(format, study, path, error)
+               : replace_file(format, study, path, exists ? &old : NULL, error);
 }

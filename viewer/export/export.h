@@ -8,8 +8,11 @@
 
 struct format {
     const char *name;
-    const char *extension;
+    const char *extension, *other_extension; /* the second may be NULL */
     void (*write)(struct study *study, FILE *out);
+    bool is_binary;
+    /* In place of `write`, for a file that is made from the source itself and is as private. */
+    int (*copy)(const struct study *study, FILE *out, struct error *error);
 };
 
 extern const struct choices format_choices;
@@ -22,3 +25,5 @@ int export_write(const struct format *format, struct study *study, const char *p
                  struct error *error);
 
 void folded_write(struct study *study, FILE *out);
+void pprof_write(struct study *study, FILE *out);
+void svg_write(struct study *study, FILE *out);

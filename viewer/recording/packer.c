@@ -3,6 +3,8 @@
 #include "common/alloc.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -31,7 +33,18 @@ static void put_checked(struct packer *packer, const void *bytes, size_t size)
     put(packer, &packer->checksum, RECORDING_CHECKSUM_SIZE);
 }
 
-struct packer *packer_create(FILE *out, uint32_t flags)
+/* Returns the preamble's flags. The lock is the process's own, so it goes when we do, even if a
+ * parent still has the file open. */
+static uint32_t claim_file(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return 0;
+    fchmod(fd, status.st_mode & S_IRWXU);
+    return fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 ? RECORDING_LOCKED : 0;
+}
+
+struct packer *packer_create(FILE *out)
 {
     struct packer *packer = alloc_zeroed(sizeof(*packer));
     packer->out = out;
@@ -42,7 +55,8 @@ struct packer *packer_create(FILE *out, uint32_t flags)
     } else {
         packer->failure = ENOMEM;
     }
-    struct recording_preamble preamble = {RECORDING_MAGIC, RECORDING_VERSION, flags};
+    struct recording_preamble preamble = {RECORDING_MAGIC, RECORDING_VERSION,
+                                          claim_file(fileno(out))};
     put_checked(packer, &preamble, sizeof(preamble));
     return packer;
 }

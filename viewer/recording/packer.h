@@ -9,8 +9,8 @@
 
 struct packer;
 
-/* `flags` are the preamble's. */
-struct packer *packer_create(FILE *out, uint32_t flags);
+/* If the stream is a file, this makes it private to its owner and locks it. */
+struct packer *packer_create(FILE *out);
 void packer_destroy(struct packer *packer);
 
 void packer_add(struct packer *packer, enum recording_entry type, struct span fields);

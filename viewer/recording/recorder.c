@@ -85,10 +85,10 @@ static void write_piece(void *context, const struct ring_piece *piece)
     } while (records.left);
 }
 
-void recorder_init(struct recorder *recorder, struct feed *feed, FILE *out, uint32_t flags)
+void recorder_init(struct recorder *recorder, struct feed *feed, FILE *out)
 {
     *recorder = (struct recorder){
-        .feed = feed, .packer = packer_create(out, flags), .lexicon.profile = &feed->profile};
+        .feed = feed, .packer = packer_create(out), .lexicon.profile = &feed->profile};
     feed->tap = (struct feed_tap){write_piece, recorder};
     recorder_flush(recorder);
 }

@@ -15,8 +15,8 @@ struct recorder {
     uint64_t missed;      /* samples that the ring overwrote after the recording had begun */
 };
 
-/* The feed must not have been polled. `flags` are the preamble's. */
-void recorder_init(struct recorder *recorder, struct feed *feed, FILE *out, uint32_t flags);
+/* The feed must not have been polled. */
+void recorder_init(struct recorder *recorder, struct feed *feed, FILE *out);
 void recorder_deinit(struct recorder *recorder);
 
 /* Both return zero or an errno. The first makes all that the feed has read readable; the second

@@ -5,10 +5,8 @@
 #include "viewer/recording/recorder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define POLL_MS 50 /* well within a lap of the smallest ring */
@@ -36,17 +34,6 @@ static void catch_signals(void)
             sigaction(numbers[i], &action, NULL);
     }
     signal(SIGXFSZ, SIG_IGN);
-}
-
-/* Makes a file private, and locks it for as long as this process lives. Returns the flags. */
-static uint32_t claim_output(void)
-{
-    struct stat status;
-    if (fstat(STDOUT_FILENO, &status) < 0 || !S_ISREG(status.st_mode))
-        return 0;
-    fchmod(STDOUT_FILENO, status.st_mode & S_IRWXU);
-    return fcntl(STDOUT_FILENO, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 ? RECORDING_LOCKED
-                                                                                  : 0;
 }
 
 /* Returns zero or an errno. */
@@ -92,7 +79,7 @@ int stream_recording(const char *source, char **warning, struct error *error)
         return -1;
     catch_signals();
     struct recorder recorder;
-    recorder_init(&recorder, feed, stdout, claim_output());
+    recorder_init(&recorder, feed, stdout);
     int failure = follow(&recorder), result = 0;
     if (failure)
         result = error_set(error,

@@ -1,0 +1,18 @@
+/* What an export says of itself, for someone who is sent the file and nothing else. */
+#pragma once
+
+#include "viewer/analysis/study.h"
+
+/* All safe to show. */
+struct caption {
+    char *title;   /* the job's command and host */
+    char *summary; /* which time is shown, and how much of the run was seen */
+    char *warning; /* or NULL */
+};
+
+/* Best done last: a file that has no names is known only once they have been asked for. */
+void caption_init(struct caption *caption, const struct study *study);
+void caption_deinit(struct caption *caption);
+
+/* Nanoseconds since 1970, for a time of the profile's. */
+uint64_t caption_date(const struct study *study, uint64_t time);
