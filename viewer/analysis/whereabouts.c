@@ -1,7 +1,8 @@
 #include "viewer/analysis/whereabouts.h"
 
-#define NEAR (250 * MILLISECOND) /* how far from a moment an event may lie and still stand for it \
-                                  */
+#define NEAR                                                                             \
+    (250 * MILLISECOND) /* how far from a moment an event may lie and still stand for it \
+                         */
 
 static struct thread_summary by_last_word(const struct profile_thread *thread, uint64_t now)
 {

@@ -11,7 +11,9 @@
 
 static const struct format formats[] = {
     {"folded", ".folded", .write = folded_write},
+    {"speedscope", ".speedscope.json", ".speedscope", .write = speedscope_write},
     {"pprof", ".pprof", ".pb.gz", .write = pprof_write, .is_binary = true},
+    {"trace", ".trace.json", ".json", .write = trace_write},
     {"svg", ".svg", .write = svg_write},
     {"prof", ".prof", .copy = excerpt_write, .is_binary = true},
 };

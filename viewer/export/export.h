@@ -25,5 +25,7 @@ int export_write(const struct format *format, struct study *study, const char *p
                  struct error *error);
 
 void folded_write(struct study *study, FILE *out);
+void speedscope_write(struct study *study, FILE *out);
 void pprof_write(struct study *study, FILE *out);
+void trace_write(struct study *study, FILE *out);
 void svg_write(struct study *study, FILE *out);

@@ -223,9 +223,8 @@ static void put_description(struct pprof *pprof)
     put_time_type(pprof, PROFILE_SAMPLE_TYPE);
     put_time_type(pprof, PROFILE_PERIOD_TYPE);
     put_number(&pprof->out, PROFILE_PERIOD, study->feed->reader.fixed.period);
-    put_number(&pprof->out, PROFILE_TIME,
-               caption_date(study, study->feed->read_until - study->health.span));
-    put_number(&pprof->out, PROFILE_DURATION, study->health.span);
+    put_number(&pprof->out, PROFILE_TIME, caption_date(study, study_covered(study).from));
+    put_number(&pprof->out, PROFILE_DURATION, window_length(study_covered(study)));
     struct caption caption;
     caption_init(&caption, study);
     put_text(pprof, &pprof->out, PROFILE_COMMENT, caption.title);

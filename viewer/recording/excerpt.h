@@ -1,4 +1,4 @@
-/* `profview -o FILE.prof`: a finished recording of what a study's source holds now. */
+/* `profview -o FILE.prof`: a finished recording of a study's threads, window and mode. */
 #pragma once
 
 #include "viewer/analysis/study.h"

@@ -87,7 +87,7 @@ static void write_name(struct lexicon *lexicon, struct spot spot, struct packer 
     struct profile *profile = lexicon->profile;
     spot.offset = spot.is_region ? spot.offset : 0; /* a function has one name throughout */
     uint32_t frame = frame_at(profile, spot);
-    if (idmap_get(&lexicon->looked_up, frame))
+    if (profile_is_full(profile) || idmap_get(&lexicon->looked_up, frame))
         return;
     idmap_put(&lexicon->looked_up, frame, 1);
 
@@ -150,10 +150,10 @@ void lexicon_read_name(struct lexicon *lexicon, struct cursor *fields)
     if (fields->failed)
         return;
     uint32_t function = profile_add_function(profile, named);
-    if (!spot.is_region)
+    uint32_t frame = spot.is_region ? frame_at(profile, spot) : 0;
+    if (!frame || profile_is_full(profile)) /* a full one hands out frames that others share */
         return;
     /* The chunks will define this frame by its region, and find it moved to its function. */
-    uint32_t frame = frame_at(profile, spot);
     profile->frames.items[frame].function = function;
     profile->frames.items[frame].offset = spot.start + spot.offset - named.start;
 }

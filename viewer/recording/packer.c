@@ -10,7 +10,7 @@
 
 #define BLOCK_GOAL (64 << 10) /* about the most that a cut takes with it */
 #define LEVEL 6
-#define WINDOW_LOG 20 /* reaches back to the last chunk, whose definitions each new one repeats */
+#define WINDOW_LOG 21 /* reaches back to the last chunk, whose definitions each new one repeats */
 
 struct packer {
     FILE *out;

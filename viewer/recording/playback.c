@@ -1,8 +1,11 @@
 #include "viewer/recording/playback.h"
 
+#include "common/clock.h"
 #include "common/text.h"
 #include "viewer/recording/lexicon.h"
 #include "viewer/recording/unpacker.h"
+
+#define STALLED_AFTER (3 * SECOND) /* a writer adds something twice a second */
 
 struct playback {
     struct unpacker *unpacker;
@@ -14,6 +17,7 @@ struct playback {
     uint64_t flags;      /* enum recording_header_flag */
     bool is_past_header; /* records have come since the last one */
     bool has_ended, is_damaged, has_no_writer;
+    uint64_t last_news;
     struct error note;
 };
 
@@ -25,10 +29,11 @@ static void read_header(struct playback *playback, struct cursor *fields, size_t
     fields->failed |= page.size < offsetof(struct ring_header, head);
     if (fields->failed)
         return;
-    size_t size = page.size < sizeof(playback->page) ? page.size : sizeof(playback->page);
+    size_t size = least_of(page.size, sizeof(playback->page));
     memset(playback->page + from, 0, sizeof(playback->page) - from);
     memcpy(playback->page + from, page.data + from, size - from);
     playback->flags = flags;
+    playback->last_news = clock_now();
     playback->is_past_header = false;
 }
 
@@ -126,15 +131,15 @@ static enum ring_state state_of(const struct playback *playback)
         return RING_FINISHED;
     if (playback->is_damaged || playback->has_no_writer)
         return RING_CRASHED;
-    return playback->flags & RECORDING_AGENT_STALLED ? RING_STALLED : RING_LIVE;
+    bool is_silent = playback->last_news + STALLED_AFTER < clock_now();
+    return is_silent || (playback->flags & RECORDING_AGENT_STALLED) ? RING_STALLED : RING_LIVE;
 }
 
 static void write_note(struct feed *feed)
 {
     struct playback *playback = feed->playback;
     uint64_t since = playback->header.sampling_since;
-    struct short_text length =
-        text_duration(since && feed->read_until > since ? feed->read_until - since : 0);
+    struct short_text length = text_duration(since ? excess_of(feed->read_until, since) : 0);
     playback->note.text[0] = '\0';
     if (playback->is_damaged)
         error_format(&playback->note,
@@ -150,7 +155,7 @@ void playback_poll(struct feed *feed)
     struct playback *playback = feed->playback;
     read_entries(feed);
     uint64_t heartbeat = playback->header.heartbeat, last = feed->profile.totals.last_time;
-    feed->read_until = playback->is_past_header && last > heartbeat ? last : heartbeat;
+    feed->read_until = playback->is_past_header ? most_of(last, heartbeat) : heartbeat;
     feed->state = state_of(playback);
     feed->is_broken = playback->is_damaged || (playback->flags & RECORDING_SOURCE_DAMAGED);
     feed->is_cut_short = playback->has_no_writer || (playback->flags & RECORDING_SOURCE_CUT);

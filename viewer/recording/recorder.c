@@ -2,6 +2,14 @@
 
 #define RUN_GOAL (32 << 10) /* of the records in one entry */
 
+static void narrow_header(struct ring_header *header, const struct recorder_scope *scope)
+{
+    header->events &= scope->has_waits ? ~0u : ~(uint32_t)RING_EVENT_WALL;
+    header->sampling_since = most_of(header->sampling_since, scope->time.from);
+    header->heartbeat = least_of(header->heartbeat, scope->time.to);
+    header->open_waits = 0; /* they were those of all threads, at the end of the run */
+}
+
 static void write_header(struct recorder *recorder)
 {
     const struct feed *feed = recorder->feed;
@@ -20,6 +28,8 @@ static void write_header(struct recorder *recorder)
     /* The agent has moved on since the poll. */
     page.header.heartbeat = feed->read_until;
     page.header.end = feed->state == RING_FINISHED ? page.header.end : RING_END_NONE;
+    if (recorder->scope)
+        narrow_header(&page.header, recorder->scope);
 
     bool has_crashed = feed->state == RING_CRASHED && !feed->is_cut_short && !feed->is_broken;
     AUTO_BUFFER struct buffer fields = {0};
@@ -74,7 +84,8 @@ static void write_piece(void *context, const struct ring_piece *piece)
     struct cursor records = cursor_over(piece->records);
     do {
         struct span run = take_run(recorder, &records);
-        uint64_t position = recorder->feed->reader.position - records.left;
+        uint64_t position = recorder->scope ? recorder->position + run.size
+                                            : recorder->feed->reader.position - records.left;
         AUTO_BUFFER struct buffer fields = {0};
         buffer_add_varint(&fields, flags);
         buffer_add_varint(&fields, position - recorder->position);
@@ -85,10 +96,13 @@ static void write_piece(void *context, const struct ring_piece *piece)
     } while (records.left);
 }
 
-void recorder_init(struct recorder *recorder, struct feed *feed, FILE *out)
+void recorder_init(struct recorder *recorder, struct feed *feed, const struct recorder_scope *scope,
+                   FILE *out)
 {
-    *recorder = (struct recorder){
-        .feed = feed, .packer = packer_create(out), .lexicon.profile = &feed->profile};
+    *recorder = (struct recorder){.feed = feed,
+                                  .scope = scope,
+                                  .packer = packer_create(out),
+                                  .lexicon.profile = &feed->profile};
     feed->tap = (struct feed_tap){write_piece, recorder};
     recorder_flush(recorder);
 }

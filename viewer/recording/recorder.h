@@ -1,12 +1,19 @@
 /* Writes what a feed reads as a recording. It takes the records in place of the feed's decoder,
- * so its memory does not grow with the run. It borrows the feed and the stream. */
+ * so its memory does not grow with the run. It borrows all that it is given. */
 #pragma once
 
 #include "viewer/recording/lexicon.h"
 #include "viewer/ring/feed.h"
 
+/* What is left of a run whose records are sifted on their way to the recorder. */
+struct recorder_scope {
+    struct window time;
+    bool has_waits;
+};
+
 struct recorder {
     struct feed *feed;
+    const struct recorder_scope *scope; /* NULL: all of it */
     struct packer *packer;
     struct lexicon lexicon;
     uint64_t position; /* in the ring's stream, as far as the recording has told it */
@@ -16,7 +23,8 @@ struct recorder {
 };
 
 /* The feed must not have been polled. */
-void recorder_init(struct recorder *recorder, struct feed *feed, FILE *out);
+void recorder_init(struct recorder *recorder, struct feed *feed, const struct recorder_scope *scope,
+                   FILE *out);
 void recorder_deinit(struct recorder *recorder);
 
 /* Both return zero or an errno. The first makes all that the feed has read readable; the second

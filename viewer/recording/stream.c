@@ -79,7 +79,7 @@ int stream_recording(const char *source, char **warning, struct error *error)
         return -1;
     catch_signals();
     struct recorder recorder;
-    recorder_init(&recorder, feed, stdout);
+    recorder_init(&recorder, feed, NULL, stdout);
     int failure = follow(&recorder), result = 0;
     if (failure)
         result = error_set(error,

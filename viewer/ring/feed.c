@@ -116,19 +116,24 @@ static int open_standard_input(struct error *error)
     return fd;
 }
 
-/* A ring cannot come through a pipe. */
-static bool holds_recording(int fd)
+static bool starts_with(int fd, const char magic[static 8])
 {
-    char magic[sizeof(RECORDING_MAGIC)] = "";
-    return pread(fd, magic, sizeof(magic) - 1, 0) < 0 ? errno == ESPIPE
-                                                      : strcmp(magic, RECORDING_MAGIC) == 0;
+    char found[8];
+    return pread(fd, found, sizeof(found), 0) == sizeof(found) &&
+           memcmp(found, magic, sizeof(found)) == 0;
 }
 
 /* Takes over `fd`, also when it fails. `path` is what errors call the file. */
 static struct feed *feed_create(int fd, const char *label, const char *path, struct error *error)
 {
     struct ring_reader reader = {.fd = fd};
-    bool is_recording = holds_recording(fd);
+    bool is_pipe = lseek(fd, 0, SEEK_CUR) < 0;
+    bool is_recording = is_pipe || starts_with(fd, RECORDING_MAGIC);
+    if (!is_recording && !starts_with(fd, RING_MAGIC)) {
+        error_format(error, "%s is not a ring or a recording; see profview --list", path);
+        close(fd);
+        return NULL;
+    }
     if (!is_recording && ring_reader_init(&reader, fd, path, error) < 0) {
         error_format(error, "%s; profview --list shows the rings that can be read", error->text);
         return NULL;

@@ -1,0 +1,171 @@
+/* Chrome's trace event JSON. Perfetto ignores its sample events, so each run of intervals that
+ * share a frame becomes one complete ("X") slice. */
+#include "viewer/export/caption.h"
+#include "viewer/export/export.h"
+#include "viewer/export/timed.h"
+#include "viewer/names/labels.h"
+
+#include <inttypes.h>
+
+/* Whole ones: with fractions, a reader's rounding could push a slice out of its parent. */
+#define MICROSECOND 1000
+#define FIRST_SPARE_ID (1u << 22) /* above every PID */
+
+struct slice {
+    uint32_t function; /* zero for the slice under a stack that says what it waited for */
+    struct activity activity;
+    uint64_t start, end;
+};
+
+struct trace {
+    struct timed_export timed;
+    bool has_events;
+    struct idmap pids, tids; /* which of the profile's each number went to */
+
+    /* The current thread. */
+    uint32_t pid, tid;
+    uint64_t time;              /* where its last interval ended */
+    ARRAY(struct slice) slices; /* callers first, which is how readers order those that tie */
+    ARRAY(size_t) open;         /* of those, the current stack */
+};
+
+static void begin_event(struct trace *trace, char phase)
+{
+    fprintf(trace->timed.out, "%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u",
+            trace->has_events ? "," : "", phase, trace->pid, trace->tid);
+    trace->has_events = true;
+}
+
+static void write_label(struct trace *trace, const char *key, const char *label)
+{
+    begin_event(trace, 'M');
+    timed_export_text(&trace->timed, ",\"name\":", key);
+    timed_export_text(&trace->timed, ",\"args\":{\"name\":", label);
+    fputs("}}", trace->timed.out);
+}
+
+/* After an exec, or when a number is used again, the newcomer needs a row of its own. */
+static uint32_t claim_number(struct idmap *owners, uint32_t number, uint32_t id)
+{
+    if (!idmap_get(owners, number))
+        idmap_put(owners, number, id);
+    return idmap_get(owners, number) == id ? number : FIRST_SPARE_ID + id;
+}
+
+static void begin_thread(void *context)
+{
+    struct trace *trace = context;
+    const struct profile *profile = trace->timed.tree.profile;
+    const struct profile_thread *thread = &profile->threads.items[trace->timed.thread];
+    AUTO_FREE char *process_label = label_of_process(profile, thread->process);
+    AUTO_FREE char *thread_label = label_of_thread(profile, trace->timed.thread);
+    trace->pid =
+        claim_number(&trace->pids, profile->processes.items[thread->process].pid, thread->process);
+    trace->tid = claim_number(&trace->tids, thread->tid, trace->timed.thread);
+    trace->time = 0;
+    write_label(trace, "process_name", process_label);
+    write_label(trace, "thread_name", thread_label);
+}
+
+static uint64_t timestamp(const struct trace *trace, uint64_t time)
+{
+    return excess_of(time, trace->timed.study->health.origin) / MICROSECOND;
+}
+
+static void write_slice(struct trace *trace, const struct slice *slice)
+{
+    struct timed_export *timed = &trace->timed;
+    struct names *names = timed->study->names;
+    uint64_t start = timestamp(trace, slice->start), end = timestamp(trace, slice->end);
+    if (end <= start)
+        return;
+    AUTO_BUFFER struct buffer wait = {0};
+    if (!slice->function) {
+        buffer_add_string(&wait, "[");
+        label_add_activity(timed->tree.profile, slice->activity, &wait);
+        buffer_add_string(&wait, "]");
+    }
+    begin_event(trace, 'X');
+    fprintf(timed->out, ",\"ts\":%" PRIu64 ",\"dur\":%" PRIu64 ",\"cat\":\"%s\"", start,
+            end - start, slice->function ? names_kind(names, slice->function) : "waiting");
+    timed_export_text(
+        timed, ",\"name\":", slice->function ? names_function(names, slice->function) : wait.data);
+    fputs("}", timed->out);
+}
+
+static void close_slices(struct trace *trace, size_t depth)
+{
+    while (trace->open.count > depth)
+        trace->slices.items[trace->open.items[--trace->open.count]].end = trace->time;
+    if (depth)
+        return;
+    array_each (slice, &trace->slices)
+        write_slice(trace, slice);
+    trace->slices.count = 0;
+}
+
+/* Continues the open slice at that depth if it is the same, and else starts this one there. */
+static void continue_with(struct trace *trace, size_t depth, struct slice next)
+{
+    if (depth < trace->open.count) {
+        const struct slice *slice = &trace->slices.items[trace->open.items[depth]];
+        if (slice->function == next.function && slice->activity.state == next.activity.state &&
+            slice->activity.flags == next.activity.flags &&
+            slice->activity.system_call == next.activity.system_call)
+            return;
+        close_slices(trace, depth);
+    }
+    next.start = trace->time;
+    array_push(&trace->open, trace->slices.count);
+    array_push(&trace->slices, next);
+}
+
+static void add(void *context, const struct interval *interval)
+{
+    struct trace *trace = context;
+    const struct study *study = trace->timed.study;
+    /* Samples come at jittered times. Moving one back by less than a period or two closes the gap
+     * to the last, and unlike stretching it adds no time. */
+    if (!trace->open.count ||
+        excess_of(interval->start, trace->time) / 2 > study->feed->reader.fixed.period) {
+        close_slices(trace, 0);
+        trace->time = most_of(interval->start, study->health.origin);
+    }
+    size_t depth = 0;
+    array_each (function, &trace->timed.stack)
+        continue_with(trace, depth++, (struct slice){.function = *function});
+    if (interval->activity.state != RING_THREAD_RUNNING)
+        continue_with(trace, depth++, (struct slice){.activity = interval->activity});
+    close_slices(trace, depth);
+    trace->time += interval->duration;
+}
+
+static void end_thread(void *trace)
+{
+    close_slices(trace, 0);
+}
+
+void trace_write(struct study *study, FILE *out)
+{
+    static const struct timed_steps steps = {begin_thread, add, end_thread};
+    struct trace trace = {0};
+    timed_export_init(&trace.timed, study, out);
+    fputs("{\"traceEvents\":[", out);
+    timed_export_walk(&trace.timed, &steps, &trace);
+
+    struct caption caption;
+    caption_init(&caption, study);
+    timed_export_text(&trace.timed, "\n],\n\"otherData\":{\"job\":", caption.title);
+    timed_export_text(&trace.timed, ",\"summary\":", caption.summary);
+    if (caption.warning)
+        timed_export_text(&trace.timed, ",\"warning\":", caption.warning);
+    fprintf(out, ",\"zeroUnixMicroseconds\":%" PRIu64 "}}\n",
+            caption_date(study, study->health.origin) / MICROSECOND);
+
+    caption_deinit(&caption);
+    timed_export_deinit(&trace.timed);
+    idmap_deinit(&trace.pids);
+    idmap_deinit(&trace.tids);
+    array_deinit(&trace.slices);
+    array_deinit(&trace.open);
+}
