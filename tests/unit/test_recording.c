@@ -303,13 +303,11 @@ TEST(cut_at_any_byte_it_opens_up_to_the_cut_and_says_so)
 TEST(any_changed_or_added_byte_is_noticed)
 {
     uint64_t samples, seed = 0;
-    AUTO_BUFFER struct buffer bytes = small_recording(&samples);
-    for (size_t at = 0; at <= bytes.size; at++) {
-        uint8_t bit = 1 << next_random(&seed) % 8;
-        bytes.data[at] ^= bit;
-        struct feed *feed =
-            read_bytes((struct span){(uint8_t *)bytes.data, most_of(bytes.size, at + 1)});
-        bytes.data[at] ^= bit;
+    AUTO_BUFFER struct buffer whole = small_recording(&samples);
+    for (size_t at = 0; at <= whole.size; at++) {
+        AUTO_FREE uint8_t *bytes = alloc_copy(buffer_text(&whole), whole.size);
+        bytes[at] ^= 1 << next_random(&seed) % 8;
+        struct feed *feed = read_bytes((struct span){bytes, most_of(whole.size, at + 1)});
         assert_true(!feed || (feed->is_broken && strstr(feed_note(feed), "damaged")));
         feed_destroy(feed);
     }
@@ -417,7 +415,7 @@ TEST(an_excerpt_shows_what_its_window_and_filter_did_and_holds_no_more)
         uint64_t from = next_random(&scene.seed) % (9 * SECOND),
                  length = 1 + next_random(&scene.seed) % SECOND;
         struct study_choice choice = {.mode = &modes[round % 4 ? MODE_WALL : MODE_CPU],
-                                      .time = {from, from + length}};
+                                      .time = {.from = from, .to = from + length}};
         if (round % 3 == 0)
             assert_int_equal(filter_parse(&choice.filter, FILTER_TID, "7-8", &error), 0);
         struct study study;

@@ -53,7 +53,7 @@ static int write_to(const struct format *format, struct study *study, FILE *out,
         return error_set(error,
                          "%s is not text, so not for a terminal; name a file, as in -o job%s",
                          format->name, format->extension);
-    if (format->write)
+    if (!format->copy)
         format->write(study, out);
     else if (format->copy(study, out, error) < 0 && !ferror(out))
         return -1;

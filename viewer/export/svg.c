@@ -15,7 +15,7 @@
 
 #define EMBED_TEXT(name, path)                                                              \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED_TEXT(svg_script, "viewer/export/svg.js");
 EMBED_TEXT(svg_style, "viewer/export/svg.css");
