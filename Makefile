@@ -2,6 +2,7 @@
 # make demo     profile a bundled job
 # make test     unit tests, plain and sanitized, and end-to-end tests
 # make test-all the same, then every Python, 30 s runs, and Debian's kernel in QEMU
+# make test-gpu on a real GPU, a PyTorch job beside torch.profiler
 # make bench    cost, beside py-spy and perf
 # make lint     every linter; `make format` rewrites what the formatters would change
 
@@ -21,7 +22,7 @@ VIEWER_LIBS := -lncursesw -ljson-c -liberty -ldw -lelf -lz -lzstd -lm
 
 sources = $(filter-out $(1)/main.c,$(wildcard $(1)/*.c $(1)/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
-GENERATED := $(BUILD)/bpf/programs.skel.h $(BUILD)/bpf/system_calls.inc
+GENERATED := $(BUILD)/bpf/programs.skel.h $(BUILD)/bpf/call_programs.skel.h $(BUILD)/bpf/system_calls.inc
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -38,8 +39,10 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | $(BUILD)/packages-found
 	$(CLANG) $(BPF_OPTIONS) -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c $< -o $@
 
 $(BUILD)/bpf/programs.skel.h: $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
-	$(BPFTOOL) gen object $(@D)/programs.o $^
-	$(BPFTOOL) gen skeleton $(@D)/programs.o name programs > $@
+$(BUILD)/bpf/call_programs.skel.h: $(BUILD)/bpf/probes/calls.bpf.o
+$(BUILD)/bpf/%.skel.h:
+	$(BPFTOOL) gen object $(@D)/$*.o $^
+	$(BPFTOOL) gen skeleton $(@D)/$*.o name $* > $@
 
 $(BUILD)/bpf/system_calls.inc: | $(BUILD)/packages-found
 	@mkdir -p $(@D)
@@ -51,7 +54,8 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(call objects,agent): | $(GENERATED)
-$(BUILD)/obj/agent/source/bpf_programs.o $(BUILD)/obj/agent/source/bpf_source.o: $(GENERATED)
+$(BUILD)/obj/agent/source/bpf_programs.o $(BUILD)/obj/agent/source/bpf_source.o \
+	$(BUILD)/obj/agent/probe/programs.o: $(GENERATED)
 
 $(BUILD)/libagent.a: $(call objects,agent)
 $(BUILD)/libviewer.a: $(call objects,viewer)
@@ -70,4 +74,4 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
--include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/bpf/*/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,11 +1,14 @@
 #include "agent/options.h"
 
+#include "agent/probe/user_probe.h"
 #include "agent/ring/ring_file.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
 
 #define RATE_DEFAULT 99
 #define RATE_MAX 20000
+#define OVERHEAD_DEFAULT 1.0 /* percent */
+#define OVERHEAD_MIN 0.01
 
 struct event {
     const char *name;
@@ -15,6 +18,7 @@ struct event {
 static const struct event events[] = {
     {"cpu", RING_EVENT_CPU},
     {"wall", RING_EVENT_WALL | RING_EVENT_CPU}, /* the stacks of running time are the samples */
+    {"cuda", RING_EVENT_CUDA | RING_EVENT_CPU},
 };
 
 static const struct choices event_choices = CHOICES("event", events);
@@ -121,6 +125,42 @@ static int set_no_children(void *options, const char *value, struct error *error
     return 0;
 }
 
+static int set_output(void *options, const char *value, struct error *error)
+{
+    ((struct options *)options)->output = value;
+    return *value ? 0 : error_set(error, "the path is empty");
+}
+
+static int set_max_overhead(void *options, const char *value, struct error *error)
+{
+    char *end;
+    double percent = strtod(value, &end);
+    if (!(percent >= OVERHEAD_MIN && percent <= 100) || (*end && strcmp(end, "%") != 0))
+        return error_set(error, "'%s' is not a percentage from %g to 100", value, OVERHEAD_MIN);
+    ((struct options *)options)->probes.budget = percent / 100;
+    return 0;
+}
+
+static int set_probe(void *settings, const char *value, struct error *error)
+{
+    struct probe_options *options = &((struct options *)settings)->probes;
+    struct user_probe probe;
+    if (options->functions.count == USER_PROBES_MAX)
+        return error_set(error, "at most %d functions can be probed", USER_PROBES_MAX);
+    if (user_probe_parse(&probe, value, error) < 0)
+        return -1;
+    user_probe_deinit(&probe);
+    array_push(&options->functions, value);
+    return 0;
+}
+
+static int set_probe_returns(void *options, const char *value, struct error *error)
+{
+    (void)value, (void)error;
+    ((struct options *)options)->probes.times_all = true;
+    return 0;
+}
+
 static const struct cli_option table[] = {
     {'p', "pid", "PID[,PID...]", "attach to running processes and their descendants", set_pids,
      NULL},
@@ -134,6 +174,12 @@ static const struct cli_option table[] = {
     {0, "source", "NAME", "how to take samples", set_source, &source_choices},
     {'n', "name", "NAME", "the ring's name (default: the first PID)", set_name, NULL},
     {0, "ring-size", "SIZE", "how much history to keep (default 16M)", set_ring_size, NULL},
+    {'o', "output", "FILE", "also keep everything in a recording", set_output, NULL},
+    {0, "max-overhead", "PERCENT",
+     "of a thread's time, for probes (default 1; 100 counts every call)", set_max_overhead, NULL},
+    {0, "probe", "LIBRARY:SYMBOL", "count the calls of another function", set_probe, NULL},
+    {0, "probe-returns", NULL, "time them too; an exception through one then aborts the job",
+     set_probe_returns, NULL},
 };
 
 static const struct cli cli = {
@@ -151,7 +197,7 @@ static const struct cli cli = {
 
 int options_init(struct options *options, int argc, char **argv, struct error *error)
 {
-    *options = (struct options){.rate = RATE_DEFAULT};
+    *options = (struct options){.rate = RATE_DEFAULT, .probes.budget = OVERHEAD_DEFAULT / 100};
     int first = cli_parse(&cli, argc, argv, options, error);
     options->help_was_shown = first == CLI_HELP_SHOWN;
     if (first <= 0)
@@ -172,10 +218,14 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
     if (!options->events)
         for (size_t i = 0; i < COUNT_OF(events); i++)
             options->events |= events[i].bits;
+    options->probes.follows_driver = options->events & RING_EVENT_CUDA;
+    if (options->probes.times_all && !options->probes.functions.count)
+        return error_set(error, "--probe-returns is for the functions of --probe; name one");
     return 0;
 }
 
 void options_deinit(struct options *options)
 {
     array_deinit(&options->pids);
+    array_deinit(&options->probes.functions);
 }

@@ -1,6 +1,7 @@
 /* profagent's command line. */
 #pragma once
 
+#include "agent/probe/probes.h"
 #include "agent/source/source.h"
 #include "common/alloc.h"
 
@@ -16,6 +17,8 @@ struct options {
     const struct source_type *source; /* NULL: auto */
     const char *name;                 /* NULL: the first PID */
     uint64_t ring_size;               /* zero: the default */
+    struct probe_options probes;
+    const char *output; /* NULL: no recording */
     bool help_was_shown;
 };
 

@@ -1,5 +1,6 @@
 #include "agent/pipeline.h"
 
+#include "agent/gpu/gpus.h"
 #include "agent/wall/wall.h"
 #include "common/clock.h"
 
@@ -15,6 +16,8 @@ struct pipeline {
     struct encoder *encoder;
     struct kernel_stacks kernel;
     struct wall *wall; /* NULL without wall time */
+    struct probes *probes;
+    struct gpus *gpus; /* NULL until a process has the driver */
     uint64_t pause, file_check_due;
     struct pipeline_totals totals;
     uint64_t orphans; /* samples of a process that came and went unseen */
@@ -30,7 +33,7 @@ static struct symbol find_kernel_symbol(void *context, uint64_t address, uint64_
 }
 
 struct pipeline *pipeline_create(const struct source *source, struct ring_header *ring,
-                                 bool follows_children)
+                                 bool follows_children, const struct probe_options *probes)
 {
     struct pipeline *pipeline = alloc_zeroed(sizeof(*pipeline));
     pipeline->job = (struct job){
@@ -40,6 +43,7 @@ struct pipeline *pipeline_create(const struct source *source, struct ring_header
     if (ring->events & RING_EVENT_WALL)
         pipeline->wall = wall_create(&pipeline->job, ring, pipeline->encoder, &pipeline->builder,
                                      &pipeline->kernel);
+    pipeline->probes = probes_create(&pipeline->job, pipeline->encoder, probes);
     return pipeline;
 }
 
@@ -47,6 +51,8 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
+    gpus_destroy(pipeline->gpus);
+    probes_destroy(pipeline->probes);
     wall_destroy(pipeline->wall);
     job_deinit(&pipeline->job);
     kernel_stacks_deinit(&pipeline->kernel);
@@ -57,6 +63,16 @@ void pipeline_destroy(struct pipeline *pipeline)
 struct job *pipeline_job(struct pipeline *pipeline)
 {
     return &pipeline->job;
+}
+
+struct probes *pipeline_probes(struct pipeline *pipeline)
+{
+    return pipeline->probes;
+}
+
+static void on_kernel_name(void *pipeline, const struct capture_kernel_name *name)
+{
+    probes_add_name(pipeline_probes(pipeline), name);
 }
 
 /* Wall time tells of this by itself. */
@@ -91,7 +107,7 @@ static void on_sample(void *context, const struct capture_sample *sample)
     struct pipeline *pipeline = context;
     struct process *process = job_process(&pipeline->job, (pid_t)sample->record.pid);
     if (!process) {
-        pipeline->orphans++;
+        pipeline->orphans += sample->record.kind == CAPTURE_SAMPLE;
         return;
     }
     if (sample->flags & CAPTURE_PYTHON_UNFOUND)
@@ -99,6 +115,10 @@ static void on_sample(void *context, const struct capture_sample *sample)
     struct stack_sample stack = {
         .type = RING_RECORD_SAMPLE, .time = sample->record.time, .weight = sample->weight};
     process_build_stack(process, &pipeline->builder, sample, &stack);
+    if (sample->record.kind == CAPTURE_CALL) {
+        probes_add_stack(pipeline->probes, &sample->call, &stack);
+        return;
+    }
     pipeline->totals.complete += encoder_write(pipeline->encoder, &stack);
     pipeline->totals.samples++;
 }
@@ -107,8 +127,9 @@ static bool drain(struct pipeline *pipeline)
 {
     const struct source *source = pipeline->job.source;
     job_begin_round(&pipeline->job);
-    bool is_done = source->type->drain(
-        source->self, &(struct source_sink){pipeline, on_change, on_code, on_sample});
+    bool is_done =
+        source->type->drain(source->self, &(struct source_sink){pipeline, on_change, on_code,
+                                                                on_sample, on_kernel_name});
     if (is_done) /* else the records of a process that has ended may still be waiting */
         job_end_round(&pipeline->job);
     return is_done;
@@ -128,6 +149,12 @@ static void publish(struct pipeline *pipeline, uint64_t heartbeat)
     ring_beat(ring, heartbeat);
 }
 
+/* Zero stands for never. */
+static uint64_t sooner(uint64_t time, uint64_t other)
+{
+    return other && other < time ? other : time;
+}
+
 uint64_t pipeline_work(struct pipeline *pipeline)
 {
     uint64_t began = clock_now();
@@ -137,20 +164,25 @@ uint64_t pipeline_work(struct pipeline *pipeline)
             encoder_start_chunk(pipeline->encoder);
     }
     bool is_done = drain(pipeline);
+    uint64_t probes_due = probes_work(pipeline->probes);
+    if (!pipeline->gpus && probes_have_seen_driver(pipeline->probes))
+        pipeline->gpus = gpus_create();
+    if (pipeline->gpus)
+        gpus_write(pipeline->gpus, &pipeline->job, pipeline->encoder);
     publish(pipeline, pipeline->wall ? wall_tick(pipeline->wall, is_done ? began : 0) : began);
 
     uint64_t pause =
         pipeline->job.is_changing ? PAUSE_MIN : pipeline->pause + pipeline->pause / 2 + PAUSE_MIN;
     pipeline->pause = pause < PAUSE_MAX ? pause : PAUSE_MAX;
     uint64_t next = is_done ? began + pipeline->pause : began;
-    uint64_t tick = pipeline->wall ? wall_due(pipeline->wall) : 0;
-    return tick && tick < next ? tick : next;
+    return sooner(sooner(next, probes_due), pipeline->wall ? wall_due(pipeline->wall) : 0);
 }
 
 void pipeline_finish(struct pipeline *pipeline)
 {
     while (!drain(pipeline))
         continue;
+    probes_finish(pipeline->probes);
     publish(pipeline, pipeline->wall ? wall_finish(pipeline->wall) : clock_now());
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/job/job.h"
+#include "agent/probe/probes.h"
 
 struct pipeline;
 
@@ -13,11 +14,13 @@ struct pipeline_totals {
 };
 
 struct pipeline *pipeline_create(const struct source *source, struct ring_header *ring,
-                                 bool follows_children);
+                                 bool follows_children, const struct probe_options *probes);
 void pipeline_destroy(struct pipeline *pipeline);
 
 /* The source must have been started before processes are attached. */
 struct job *pipeline_job(struct pipeline *pipeline);
+
+struct probes *pipeline_probes(struct pipeline *pipeline);
 
 /* Does what there is to do. Returns the time by which it wants to be called again. */
 uint64_t pipeline_work(struct pipeline *pipeline);

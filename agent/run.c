@@ -4,6 +4,7 @@
 #include "agent/job/command.h"
 #include "agent/job/members.h"
 #include "agent/job/target.h"
+#include "agent/recorder.h"
 #include "common/clock.h"
 
 #include <errno.h>
@@ -36,6 +37,7 @@ struct run {
     char name[16];
     struct ring_file ring;
     struct pipeline *pipeline;
+    struct recorder recorder;
     uint64_t started; /* zero until sampling has */
     int stop_signal;
 };
@@ -142,8 +144,9 @@ static int prepare(struct run *run, struct error *error)
     };
     if (ring_file_init(&run->ring, &plan, error) < 0)
         return -1;
-    run->pipeline = pipeline_create(&run->source, run->ring.header, wanted.follows_children);
-    return 0;
+    run->pipeline =
+        pipeline_create(&run->source, run->ring.header, wanted.follows_children, &options->probes);
+    return options->output ? recorder_prepare(&run->recorder, options->output, error) : 0;
 }
 
 static int start_sampling(struct run *run, struct error *error)
@@ -160,6 +163,9 @@ static int start_sampling(struct run *run, struct error *error)
     if (run->cgroup)
         job_attach_cgroup(job, run->cgroup);
     job_complete(job);
+    if (!run->command.pid && probes_check(pipeline_probes(run->pipeline), error) < 0)
+        return -1;
+    probes_work(pipeline_probes(run->pipeline)); /* calls count from when we say we are attached */
     run->started = clock_now();
     ring_store(&run->ring.header->sampling_since, run->started);
     if (!run->command.pid || run->options->delay)
@@ -176,6 +182,13 @@ static void check_cgroup(struct run *run)
     run->cgroup_check_due = clock_now() + CGROUP_CHECK_INTERVAL;
     if (job_attach_cgroup(job, run->cgroup))
         job_complete(job);
+}
+
+static void check_recorder(struct run *run)
+{
+    if (recorder_has_failed(&run->recorder))
+        console_say(&run->console, "the recording %s has stopped; sampling goes on",
+                    run->options->output);
 }
 
 /* A command's run ends with the command, whatever it leaves behind. A job that we attached to goes
@@ -221,6 +234,7 @@ static enum ring_end work_until(struct run *run, uint64_t deadline)
         if (run->started) {
             struct pipeline_totals totals = pipeline_totals(run->pipeline);
             check_cgroup(run);
+            check_recorder(run);
             console_news(&run->console, pipeline_job(run->pipeline), &totals);
             console_status(&run->console, &totals, clock_now() - run->started);
         }
@@ -255,6 +269,8 @@ static int profile(struct run *run, struct error *error)
     if ((!options->delay && start_sampling(run, error) < 0) ||
         (run->command.pid && command_release(&run->command, error) < 0))
         return -1;
+    if (options->output && recorder_start(&run->recorder, run->ring.path, error) < 0)
+        return -1;
     if (run->command.pid)
         console_say(&run->console, "started %d (%s), %lu Hz", run->command.pid,
                     run->ring.header->command, options->rate);
@@ -271,6 +287,9 @@ static int profile(struct run *run, struct error *error)
     if (run->started)
         end = work_until(run, options->duration ? run->started + options->duration : UINT64_MAX);
     finish(run, end);
+    struct error unfound;
+    if (run->command.pid && probes_check(pipeline_probes(run->pipeline), &unfound) < 0)
+        console_say(&run->console, "nothing was probed: %s", unfound.text);
     return 0;
 }
 
@@ -306,6 +325,11 @@ int run_agent(const struct options *options, struct error *error)
     else
         ring_file_deinit(&run.ring);
 
+    bool is_recorded = recorder_finish(&run.recorder, status < 0);
+    if (status == EXIT_DONE && !is_recorded) {
+        console_say(&run.console, "%s does not hold the whole run", options->output);
+        status = EXIT_FAILED;
+    }
     if (run.command.pid && status < 0)
         command_wait(&run.command);
     else if (run.command.pid)

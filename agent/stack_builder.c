@@ -110,18 +110,30 @@ static void unwind_sample(const struct mixing *mixing, struct address_space *spa
     struct unwind_input input = {
         .space = space,
         .registers.known = (1u << REGISTER_COUNT) - 1,
+        .registers.after_call = sample->flags & CAPTURE_RETURNED,
         .stack = {sample->stack_address,
                   {(const uint8_t *)sample + sample->stack_offset, sample->stack_size}},
         .is_main_stack = sample->flags & CAPTURE_MAIN_STACK,
         .may_span_stacks =
             (sample->flags & (CAPTURE_STACK_HOLES | CAPTURE_MAIN_STACK)) == CAPTURE_STACK_HOLES,
         .live_address = mixing->python_count ? python_innermost_anchor(sample, linkage) : 0,
-        .trampoline = sample->trampoline,
         .probes = sample->probes,
-        .probe_count = sample->probe_count,
+        .is_in_kernel = sample->kernel_count > 0,
     };
     memcpy(input.registers.value, sample->registers, sizeof(input.registers.value));
     unwind(&input, &mixing->builder->native);
+}
+
+static void add_returned_call(struct stack_builder *builder, struct address_space *space,
+                              uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    struct native_frame frame = {.kind = NATIVE_FUNCTION};
+    if (mapping) {
+        frame.module = mapping->module;
+        frame.address = frame.start = address - mapping->bias;
+    }
+    add_native(builder, &frame);
 }
 
 void stack_build(struct stack_builder *builder, struct address_space *space,
@@ -134,6 +146,8 @@ void stack_build(struct stack_builder *builder, struct address_space *space,
         add_caller(builder, (struct stack_frame){.kind = RING_FRAME_KERNEL,
                                                  .address = sample->kernel[i] - (i > 0)});
 
+    if (sample->flags & CAPTURE_RETURNED)
+        add_returned_call(builder, space, sample->call.address);
     bool reaches_root = sample->kernel_count > 0;
     if (!(sample->flags & CAPTURE_NO_USER_STACK)) {
         struct mixing mixing = {.builder = builder, .interpreter = interpreter, .sample = sample};

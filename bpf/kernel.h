@@ -3,6 +3,8 @@
  * access against the running kernel, so the build needs no vmlinux.h. */
 #pragma once
 
+#include "capture.h"
+
 #include <linux/bpf.h>
 #include <linux/types.h>
 #include <stdbool.h>
@@ -57,6 +59,7 @@ struct return_instance {
 } RELOCATED;
 
 struct uprobe_task {
+    unsigned long vaddr, xol_vaddr;
     struct return_instance *return_instances;
 } RELOCATED;
 
@@ -90,6 +93,23 @@ static __always_inline __u64 main_stack_top(struct task_struct *task)
 {
     struct mm_struct *memory = task->mm;
     return !memory || (task->flags & (PF_IO_WORKER | PF_EXITING)) ? 0 : memory->start_stack;
+}
+
+static __always_inline void save_probes(struct task_struct *task, struct capture_probes *probes)
+{
+    probes->trampoline = probes->count = 0;
+    if (!bpf_core_field_exists(task->utask) || !task->utask)
+        return;
+    probes->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
+    probes->step_copy = task->utask->xol_vaddr;
+    probes->step_origin = task->utask->vaddr;
+    struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
+    for (__u32 i = 0; i < CAPTURE_RETURN_PROBES && pending; i++) {
+        probes->pending[i].slot = BPF_CORE_READ(pending, stack);
+        probes->pending[i].address = BPF_CORE_READ(pending, orig_ret_vaddr);
+        probes->count = i + 1;
+        pending = BPF_CORE_READ(pending, next);
+    }
 }
 
 static __always_inline const struct pt_regs *user_registers(struct task_struct *task)

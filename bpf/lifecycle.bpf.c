@@ -6,12 +6,6 @@
 bool follows_children, keeps_wall_time;
 __u64 children_refused;
 
-static __always_inline void nudge_agent(void)
-{
-    struct capture_record nudge = {bpf_ktime_get_ns(), CAPTURE_NUDGE, 0};
-    bpf_ringbuf_output(&records, &nudge, sizeof(nudge), BPF_RB_FORCE_WAKEUP);
-}
-
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
 {

@@ -62,3 +62,9 @@ static __always_inline void send_record(void *record)
                       bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 4;
     bpf_ringbuf_submit(record, is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
+
+static __always_inline void nudge_agent(void)
+{
+    struct capture_record nudge = {bpf_ktime_get_ns(), CAPTURE_NUDGE, 0};
+    bpf_ringbuf_output(&records, &nudge, sizeof(nudge), BPF_RB_FORCE_WAKEUP);
+}

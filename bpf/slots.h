@@ -124,6 +124,7 @@ static __always_inline void slot_save_task(struct capture_slot *slot, struct tas
     slot->main_top = main_stack_top(task);
     slot->thread_pointer = THREAD_POINTER(task);
     registers_to_dwarf(user_registers(task), slot->registers);
+    save_probes(task, &slot->probes);
 }
 
 /* Returns it unfinished, as after slot_begin, with the thread runnable. */

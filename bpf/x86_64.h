@@ -47,3 +47,21 @@ static __always_inline void registers_to_dwarf(const struct pt_regs *regs, __u64
     out[15] = regs->r15;
     out[16] = regs->ip;
 }
+
+/* At a function's first instruction. `out` takes PROBE_ARGUMENTS words. */
+static __always_inline void arguments_read(const struct pt_regs *regs, __u64 *out)
+{
+    out[0] = regs->di;
+    out[1] = regs->si;
+    out[2] = regs->dx;
+    out[3] = regs->cx;
+    out[4] = regs->r8;
+    out[5] = regs->r9;
+    bpf_probe_read_user(out + 6, 8 * (PROBE_ARGUMENTS - 6), (void *)regs->sp + 8);
+}
+
+/* Where a call's return address lies, as seen at its entry and after its return. */
+#define RETURN_SLOT_AT_ENTRY(regs) ((regs)->sp)
+#define RETURN_SLOT_AT_RETURN(regs) ((regs)->sp - 8)
+#define RETURN_VALUE(regs) ((regs)->ax)
+#define PROGRAM_COUNTER(regs) ((regs)->ip)

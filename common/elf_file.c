@@ -98,6 +98,15 @@ bool elf_file_code_address(const struct elf_file *file, uint64_t offset, uint64_
     return false;
 }
 
+uint64_t elf_file_code_offset(const struct elf_file *file, uint64_t address)
+{
+    array_each (segment, &file->segments)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            address - segment->p_vaddr < segment->p_filesz)
+            return segment->p_offset + address - segment->p_vaddr;
+    return 0;
+}
+
 static struct span file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
     struct cursor cursor = cursor_at(file->image, offset);

@@ -2,12 +2,13 @@
  * stable interface. */
 #pragma once
 
+#include "capture_calls.h"
 #include "python_layout.h"
 
 #define CAPTURE_KERNEL_FRAMES 127 /* the default of kernel.perf_event_max_stack */
 #define CAPTURE_PYTHON_FRAMES 640
 #define CAPTURE_PYTHON_SEARCH 64 /* thread states that BPF searches; the agent does the rest */
-#define CAPTURE_RETURN_PROBES 8
+#define CAPTURE_RETURN_PROBES 6
 #define CAPTURE_REGISTERS 17 /* in DWARF's order */
 #define CAPTURE_STACK_POINTER 7
 #define CAPTURE_RED_ZONE 128 /* bytes below the stack pointer that a function may use */
@@ -36,6 +37,8 @@ enum capture_kind {
     CAPTURE_SAMPLE,
     CAPTURE_CODE,
     CAPTURE_NUDGE, /* says nothing; it wakes the agent */
+    CAPTURE_CALL,  /* a sample, of a probed call */
+    CAPTURE_KERNEL_NAME,
 };
 
 /* How each record of the BPF ring buffer begins. */
@@ -64,11 +67,20 @@ enum capture_flag {
     CAPTURE_PYTHON_BROKEN = 1 << 5, /* the chain of Python frames could not be read to its end */
     CAPTURE_PYTHON_UNFOUND = 1 << 6, /* the search for the thread's state gave up */
     CAPTURE_HOLDS_GIL = 1 << 7,
+    CAPTURE_RETURNED = 1 << 8, /* the registers are those just after the call */
 };
 
 /* A return address that the kernel has replaced with its return-probe trampoline. */
 struct capture_return_probe {
     __u64 slot, address;
+};
+
+/* What uprobes, ours or anyone's, are doing to a thread. */
+struct capture_probes {
+    __u64 trampoline;             /* zero for a thread that has never met one */
+    __u64 step_copy, step_origin; /* of an instruction that the kernel has it run elsewhere */
+    __u64 count;
+    struct capture_return_probe pending[CAPTURE_RETURN_PROBES]; /* innermost first */
 };
 
 /* The record is cut short after the Python frames in use, and the copy of the user stack follows
@@ -82,14 +94,14 @@ struct capture_sample {
     __u32 python_epoch;
     __u32 kernel_count, python_count;
     __u32 anchor_count; /* with PYTHON_CFRAME_COUNTED, anchors are a list of their own */
-    __u32 probe_count;
+
     __u32 stack_offset, stack_size;
     __u64 stack_address;
     __u64 thread_pointer;
     __u64 outermost_frame; /* the address of the last Python frame taken */
     __u64 registers[CAPTURE_REGISTERS];
-    __u64 trampoline;
-    struct capture_return_probe probes[CAPTURE_RETURN_PROBES];
+    struct capture_probes probes;
+    struct probe_call call; /* of a CAPTURE_CALL */
     __u64 kernel[CAPTURE_KERNEL_FRAMES];
     struct capture_python_frame python[CAPTURE_PYTHON_FRAMES];
 };
@@ -124,6 +136,12 @@ struct capture_code {
     __u32 first_line;
     struct python_data name, file, lines;
     __u8 name_bytes[256], file_bytes[512], lines_bytes[7168];
+};
+
+struct capture_kernel_name {
+    struct capture_record record;
+    __u32 number;
+    char text[PROBE_NAME_SIZE];
 };
 
 /* What a thread is doing, in 16 bits: its state, three flags, and the number of its system call
@@ -169,6 +187,7 @@ struct capture_slot {
     __u64 main_top; /* zero without a user stack */
     __u64 thread_pointer;
     __u64 registers[CAPTURE_REGISTERS];
+    struct capture_probes probes;
 };
 
 /* The hooks set a slot's mark to SLOT_CHANGED, and the agent lowers it when the thread is at rest.

@@ -66,6 +66,17 @@ VERIFIED_ONCE int python_enter_state(struct python_walk *walk, __u64 state, __u6
     return walk->frame != 0;
 }
 
+/* Returns whether to go on. */
+VERIFIED_ONCE int python_try_state(struct python_walk *walk, __u64 thread_pointer)
+{
+    if (!walk || !walk->state || !walk->states_left ||
+        python_enter_state(walk, walk->state, thread_pointer))
+        return false;
+    walk->state = read_word(walk, walk->state + walk->target.python.thread_next);
+    walk->states_left--;
+    return true;
+}
+
 VERIFIED_ONCE int python_search_interpreter(struct python_walk *walk, __u64 interpreter,
                                             __u64 thread_pointer)
 {
@@ -73,13 +84,10 @@ VERIFIED_ONCE int python_search_interpreter(struct python_walk *walk, __u64 inte
         return false;
     const struct python_layout *layout = &walk->target.python;
     walk->state = read_word(walk, interpreter + layout->interpreter_threads);
-    for (int i = 0; i < CAPTURE_PYTHON_SEARCH && walk->state && walk->states_left; i++) {
-        if (python_enter_state(walk, walk->state, thread_pointer))
-            return true;
-        walk->state = read_word(walk, walk->state + layout->thread_next);
-        walk->states_left--;
-    }
-    return false;
+    for (int i = 0; i < CAPTURE_PYTHON_SEARCH; i++)
+        if (!python_try_state(walk, thread_pointer))
+            break;
+    return walk->state && walk->states_left;
 }
 
 PYTHON_INLINE bool find_thread(struct python_walk *walk, struct capture_sample *sample)
@@ -254,30 +262,37 @@ VERIFIED_ONCE int python_step(struct python_walk *walk, struct capture_sample *s
     return walk->frame != 0;
 }
 
-/* 3.10: lists the `cframe`s, less the last one, which lives in the thread state. */
-VERIFIED_ONCE int python_list_anchors(struct python_walk *walk, struct capture_sample *sample)
+/* 3.10: lists a `cframe`, unless it is the last, which lives in the thread state. */
+VERIFIED_ONCE int python_list_anchor(struct python_walk *walk, struct capture_sample *sample)
 {
     if (!walk || !sample)
-        return 0;
-    for (__u32 i = 0; i < CAPTURE_PYTHON_FRAMES; i++) {
-        __u64 outer = read_word(walk, walk->cframe + walk->target.python.cframe_previous);
-        if (!outer)
-            break;
-        sample->python[i].anchor = walk->cframe;
-        sample->anchor_count = i + 1;
-        walk->cframe = outer;
-    }
-    return 0;
+        return false;
+    __u64 count = sample->anchor_count;
+    __u64 outer = read_word(walk, walk->cframe + walk->target.python.cframe_previous);
+    pin_value(count);
+    if (!outer || count >= CAPTURE_PYTHON_FRAMES)
+        return false;
+    sample->python[count].anchor = walk->cframe;
+    sample->anchor_count = count + 1;
+    walk->cframe = outer;
+    return true;
 }
 
-VERIFIED_ONCE int python_walk_frames(struct python_walk *walk, struct capture_sample *sample)
-{
-    /* From 3.12 an entry frame may follow each real one. */
-    for (int i = 0; i <= 2 * CAPTURE_PYTHON_FRAMES; i++)
-        if (!python_step(walk, sample))
-            break;
-    return 0;
-}
+/* The verifier goes through every turn of a loop while the user waits for a first stack. So a long
+ * loop is short ones within each other. */
+#define REPEATED(name, step, times)                                                 \
+    VERIFIED_ONCE int name(struct python_walk *walk, struct capture_sample *sample) \
+    {                                                                               \
+        _Pragma("GCC unroll 1") for (int i = 0; i < (times);                        \
+                                     i++) if (!step(walk, sample)) return false;    \
+        return true;                                                                \
+    }
+
+REPEATED(python_list_some_anchors, python_list_anchor, 32)
+REPEATED(python_list_anchors, python_list_some_anchors, CAPTURE_PYTHON_FRAMES / 32)
+REPEATED(python_walk_some_frames, python_step, 32)
+/* From 3.12 an entry frame may follow each real one. */
+REPEATED(python_walk_frames, python_walk_some_frames, 2 * CAPTURE_PYTHON_FRAMES / 32 + 1)
 
 PYTHON_INLINE bool holds_gil(struct python_walk *walk)
 {

@@ -9,11 +9,11 @@ from harness import BUILD, Lab, Terminal
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and item.path.parent.name != "gpu":
         report.outcome = "failed"
-        report.longrepr = f"no test may skip in CI: {report.longrepr[2]}"
+        report.longrepr = f"only GPU tests may skip in CI: {report.longrepr[2]}"
     return report
 
 

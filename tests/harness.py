@@ -68,6 +68,12 @@ def read_line(stream):
     return line.decode().rstrip("\n")
 
 
+def ask(job, line):
+    job.stdin.write(f"{line}\n".encode())
+    job.stdin.flush()
+    return read_line(job.stdout)
+
+
 def cpu_ticks(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return int(fields[11]) + int(fields[12])

@@ -1,6 +1,6 @@
 # Tests, the demo, benchmarks and linters. Included by the Makefile.
 
-.PHONY: demo test test-all bench lint format unit-tests run-unit-tests test-programs
+.PHONY: demo test test-all test-gpu stand-ins bench lint format unit-tests run-unit-tests test-programs
 
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/profagent
 ENVIRONMENT := PROF_TEST_CACHE=$(CACHE) tests/environment
@@ -15,7 +15,7 @@ MATRIX := python3.8 python3.9 $(addprefix conda,3.8 3.9 3.10 3.11 3.12 3.14 3.15
 
 demo:
 	@packaging/packages install build demo
-	@$(SUBMAKE) -s all
+	@$(SUBMAKE) -s all stand-ins
 	@packaging/demo $(BUILD)
 
 test:
@@ -24,13 +24,19 @@ test:
 	@$(SUBMAKE) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
 	@$(MAKE) -s run-unit-tests
 	@$(MAKE) -s run-unit-tests BUILD=$(BUILD)/sanitized
-	@$(ENVIRONMENT) tools torch-pypi torch-conda $(OTHER_PYTHONS)
+	@$(ENVIRONMENT) tools torch-pypi torch-conda cuda-headers $(OTHER_PYTHONS)
 	$(PYTEST) tests/e2e -m "not slow"
 
 test-all: test
 	@packaging/packages install vm peers
 	@$(ENVIRONMENT) kernel-6.1 $(MATRIX)
 	$(PYTEST) tests/e2e tests/vm -m slow
+
+test-gpu:
+	@packaging/packages install build demo test
+	@$(SUBMAKE) -s all
+	@$(ENVIRONMENT) tools torch-pypi
+	$(PYTEST) tests/gpu -s
 
 bench:
 	@packaging/packages install build demo test bench
@@ -59,7 +65,8 @@ JOB_OPTIONS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer \
 CHAINS := tests/jobs/chains.c tests/jobs/chains_x86_64.S
 
 test-programs: $(addprefix $(BUILD)/jobs/,chains chains-static native waits libfirst.so libsecond.so) \
-	$(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+	$(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c)) stand-ins $(BUILD)/jobs/cuda/launches \
+	$(BUILD)/jobs/throws
 
 $(BUILD)/jobs/chains: $(CHAINS)
 $(BUILD)/jobs/chains-static: $(CHAINS)
@@ -73,6 +80,24 @@ $(BUILD)/jobs/%:
 	@mkdir -p $(@D)
 	$(CC) $(JOB_OPTIONS) $(JOB_EXTRA) $^ -o $@
 
+$(BUILD)/jobs/throws: tests/jobs/throws.cc
+	$(CXX) -Wall -Wextra $(if $(WERROR),-Werror) -O1 $^ -o $@
+
+# The stand-ins for NVIDIA's libraries: stripped and without frame pointers, as those are.
+
+STAND_INS := $(BUILD)/jobs/cuda
+WITH_DRIVER = -Wl,-rpath,'$$ORIGIN'
+
+stand-ins: $(addprefix $(STAND_INS)/,libcuda.so.1 libnvidia-ml.so.1 libframework.so)
+
+$(STAND_INS)/libcuda.so.1: tests/jobs/cuda/driver.c
+$(STAND_INS)/libnvidia-ml.so.1: tests/jobs/cuda/nvml.c
+$(STAND_INS)/%.so.1: JOB_EXTRA = -I. -shared -fPIC -s -Wl,-soname,$(@F)
+$(STAND_INS)/libframework.so: tests/jobs/cuda/framework.c $(STAND_INS)/libcuda.so.1
+$(STAND_INS)/libframework.so: private JOB_EXTRA = -shared -fPIC $(WITH_DRIVER)
+$(STAND_INS)/launches: tests/jobs/cuda/launches.c $(STAND_INS)/libcuda.so.1
+$(STAND_INS)/launches: private JOB_EXTRA = $(WITH_DRIVER)
+
 $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libagent.a $(BUILD)/libviewer.a \
 		$(BUILD)/libcommon.a
 	@mkdir -p $(@D)
@@ -80,8 +105,9 @@ $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libagent.a $(BUILD)/libv
 
 # Linters.
 
-HOST_SOURCES := $(wildcard $(foreach d,agent viewer common tests,$(d)/*.c $(d)/*/*.c))
-C_FILES := $(HOST_SOURCES) $(wildcard bpf/*.c $(foreach d,agent viewer include tests bpf,$(d)/*.h $(d)/*/*.h))
+HOST_SOURCES := $(sort $(wildcard $(foreach d,agent viewer common tests tests/jobs,$(d)/*.c $(d)/*/*.c)))
+C_FILES := $(HOST_SOURCES) $(wildcard bpf/*.c bpf/*/*.c tests/jobs/*.cc \
+	$(foreach d,agent viewer include tests tests/jobs bpf,$(d)/*.h $(d)/*/*.h))
 SCRIPTS := .ci/run tests/environment $(wildcard packaging/*) tests/vm/init
 RUFF = $(TOOLS)/ruff $(1) --no-cache --config tests/pyproject.toml tests
 
@@ -92,7 +118,7 @@ lint:
 	@echo clang-format && clang-format --dry-run -Werror $(C_FILES)
 	@echo clang-tidy && printf '%s\n' $(HOST_SOURCES) | xargs -P$(shell nproc) -I{} \
 		clang-tidy --quiet {} -- $(C_OPTIONS) -DSPIN=spin -fno-caret-diagnostics
-	clang-tidy --quiet $(wildcard bpf/*.c) -- $(BPF_OPTIONS) -fno-caret-diagnostics
+	clang-tidy --quiet $(wildcard bpf/*.c bpf/*/*.c) -- $(BPF_OPTIONS) -fno-caret-diagnostics
 	$(call RUFF,check)
 	$(call RUFF,format --check)
 	$(TOOLS)/mypy --strict --cache-dir=$(BUILD)/mypy tests/bench

@@ -58,6 +58,7 @@ static void set_name(struct process *process, const char *name)
 
 void process_map(struct process *process, const struct code_mapping *mapping)
 {
+    process->has_new_code = true;
     interpreter_consider(&process->interpreter,
                          address_space_map(&process->space, process->modules, mapping));
 }
@@ -83,6 +84,7 @@ void process_survey(struct process *process)
 void process_inherit(struct process *child, const struct process *parent)
 {
     child->described.parent = parent->described.pid;
+    child->is_forked = child->has_new_code = true;
     address_space_inherit(&child->space, &parent->space);
     interpreter_inherit(&child->interpreter, &parent->interpreter);
 }
@@ -102,6 +104,7 @@ void process_exec(struct process *process, const char *name)
     interpreter_reset(&process->interpreter);
     forget_threads(process);
     read_through(process, (pid_t)process->described.pid);
+    process->is_forked = false;
     process->described.python_version = 0;
     process->described.role =
         process->described.role == RING_ROLE_WORKER ? RING_ROLE_HELPER : process->described.role;

@@ -68,6 +68,7 @@ bool procfs_status(pid_t pid, struct task_status *status)
     while (last && last > numbers && *last != '\t')
         last--;
     status->own_number = last ? (pid_t)strtol(last, NULL, 10) : pid;
+    status->has_shadow_stack = strstr(text, "\nx86_Thread_features:\tshstk");
     status->user = number_after(text, "\nUid:");
     status->threads = number_after(text, "\nThreads:");
     return true;

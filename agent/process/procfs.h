@@ -10,7 +10,7 @@
 
 struct task_status {
     char name[TASK_NAME_SIZE];
-    bool is_zombie, is_exiting, is_kernel_thread;
+    bool is_zombie, is_exiting, is_kernel_thread, has_shadow_stack;
     pid_t process; /* differs from the number asked for if that was a thread's */
     pid_t parent;
     pid_t own_number; /* in its own PID namespace */

@@ -325,3 +325,14 @@ bool encoder_write(struct encoder *encoder, const struct stack_sample *sample)
     encoder->samples += sample->type == RING_RECORD_SAMPLE;
     return kept == sample->count && kept && sample->frames[0].kind != RING_FRAME_TRUNCATED;
 }
+
+void encoder_write_counter(struct encoder *encoder, const struct stack_counter *counter)
+{
+    const uint64_t numbers[] = {counter->value, (uint32_t)counter->device + 1};
+    struct stack_tail tail = {counter->name, counter->label, numbers, COUNT_OF(numbers)};
+    encoder_write(encoder, &(struct stack_sample){.type = RING_RECORD_COUNTER,
+                                                  .thread = counter->thread,
+                                                  .time = counter->time,
+                                                  .weight = counter->span,
+                                                  .tail = &tail});
+}

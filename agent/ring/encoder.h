@@ -13,6 +13,8 @@ void encoder_destroy(struct encoder *encoder);
  * keeps its innermost frames, under [truncated]. */
 bool encoder_write(struct encoder *encoder, const struct stack_sample *sample);
 
+void encoder_write_counter(struct encoder *encoder, const struct stack_counter *counter);
+
 /* Has everything defined anew from here on, in a new chunk. */
 void encoder_start_chunk(struct encoder *encoder);
 

@@ -43,6 +43,13 @@ bool reader_access_grant(int fd)
     return fsetxattr(fd, "system.posix_acl_access", &list, sizeof(list), 0) == 0;
 }
 
+void reader_access_give(int fd)
+{
+    uint32_t user = invoker_id("SUDO_UID");
+    if (user && fchown(fd, user, invoker_id("SUDO_GID")) < 0)
+        reader_access_grant(fd);
+}
+
 int reader_access_open(const char *path)
 {
     uint32_t user = invoker_id("SUDO_UID");

@@ -80,6 +80,13 @@ struct stack_frame {
     uint64_t start; /* native: of the function */
 };
 
+struct stack_counter {
+    const char *name, *label;
+    struct stack_thread *thread; /* any of the process that it is about, or NULL */
+    int32_t device;              /* negative for none */
+    uint64_t value, time, span;
+};
+
 /* How the records of calls and counters end. */
 struct stack_tail {
     const char *name, *detail; /* the latter may be NULL */

@@ -39,6 +39,10 @@ static int on_record(void *context, void *data, size_t size)
         sink->sample(sink->context, data);
     } else if (record->kind == CAPTURE_CODE) {
         sink->code(sink->context, data);
+    } else if (record->kind == CAPTURE_CALL) {
+        sink->sample(sink->context, data);
+    } else if (record->kind == CAPTURE_KERNEL_NAME) {
+        sink->kernel_name(sink->context, data);
     }
     /* libbpf goes on for as long as there are records; an error is the way to get a turn. */
     return ++sampler->drained % 64 == 0 && clock_now() > sampler->drain_deadline ? -EAGAIN : 0;
@@ -167,6 +171,14 @@ static void sampler_release_slot(void *self, uint32_t number)
     bpf_map_update_elem(bpf_map__fd(programs_of(self)->maps.free_slots), NULL, &number, BPF_ANY);
 }
 
+static struct source_maps sampler_maps(void *self)
+{
+    const struct programs *programs = programs_of(self);
+    return (struct source_maps){bpf_map__fd(programs->maps.records), targets_of(self),
+                                bpf_map__fd(programs->maps.python_threads),
+                                programs->bss->agent_pid_level, programs->bss->agent_pid_namespace};
+}
+
 static int sampler_urgent_fd(void *self)
 {
     return ((struct sampler *)self)->urgent;
@@ -225,6 +237,7 @@ const struct source_type bpf_source = {
     .slots = sampler_slots,
     .adopt_threads = sampler_adopt_threads,
     .release_slot = sampler_release_slot,
+    .maps = sampler_maps,
     .urgent_fd = sampler_urgent_fd,
     .drain = sampler_drain,
     .counts = sampler_counts,

@@ -7,3 +7,7 @@
  * copy_from_user_nofault took a lock that the interrupted code might hold.
  * The arguments are those that `uname -r` and `uname -v` print. */
 bool kernel_can_freeze_on_user_reads(const char *release, const char *version);
+
+/* Whether a return probe can kill a process under seccomp, whose filter sees the system call that
+ * the trampoline makes (CVE-2025-21834). */
+bool kernel_kills_on_return_probes(const char *release, const char *version);

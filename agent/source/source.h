@@ -28,7 +28,8 @@ struct source_sink {
     void *context;
     void (*change)(void *context, const struct change *change);
     void (*code)(void *context, const struct capture_code *code);
-    void (*sample)(void *context, const struct capture_sample *sample);
+    void (*sample)(void *context, const struct capture_sample *sample); /* or a call */
+    void (*kernel_name)(void *context, const struct capture_kernel_name *name);
 };
 
 struct source_options {
@@ -41,6 +42,13 @@ struct source_options {
 struct source_slots {
     struct capture_slot_index *index;
     const struct capture_slot *slots;
+};
+
+/* What other BPF programs need in order to send their records through the source. */
+struct source_maps {
+    int records, targets, python_threads;
+    uint32_t pid_level;
+    uint64_t pid_namespace;
 };
 
 struct source_counts {
@@ -69,6 +77,8 @@ struct source_type {
     struct source_slots (*slots)(void *self);
     void (*adopt_threads)(void *self);
     void (*release_slot)(void *self, uint32_t number);
+
+    struct source_maps (*maps)(void *self);
 
     /* Readable when `drain` should not wait for its usual time. */
     int (*urgent_fd)(void *self);

@@ -2,19 +2,11 @@
 
 #include "agent/unwind/emulate.h"
 #include "agent/unwind/instructions.h"
+#include "agent/unwind/uprobes.h"
 
 #define ROOT_SLACK 4096      /* how far below the main stack's top its root frame may begin */
 #define ROOT_BRANCH_WITHIN 4 /* instructions */
 #define ENTRY_CANDIDATES_MAX 32
-
-static void undo_return_probe(const struct unwind_input *input, struct registers *registers)
-{
-    if (!input->probe_count || registers->value[REGISTER_PC] != input->trampoline)
-        return;
-    for (size_t i = 0; i < input->probe_count; i++)
-        if (input->probes[i].slot == registers->value[REGISTER_SP] - WORD)
-            registers->value[REGISTER_PC] = input->probes[i].address;
-}
 
 bool position_locate(const struct unwind_input *input, struct position *position)
 {

@@ -1,6 +1,7 @@
 #include "agent/unwind/unwinder.h"
 
 #include "agent/unwind/step.h"
+#include "agent/unwind/uprobes.h"
 #include "common/text.h"
 
 #define RESUME_ATTEMPTS_MAX 48
@@ -131,6 +132,7 @@ static bool resume(const struct unwind_input *input, const struct registers *stu
 void unwind(const struct unwind_input *input, struct native_stack *stack)
 {
     struct position position = {.registers = input->registers};
+    undo_probe_in_progress(input, &position.registers);
     position_locate(input, &position);
     stack->count = 0;
     stack->reaches_root = walk(input, &position, stack) ||

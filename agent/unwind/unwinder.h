@@ -15,9 +15,8 @@ struct unwind_input {
     bool is_main_stack;    /* the copy ends where the process's first stack does */
     bool may_span_stacks;  /* it may run on, past a guard page, into another thread's stack */
     uint64_t live_address; /* inside a running frame of the Python interpreter, or zero */
-    uint64_t trampoline;
-    const struct capture_return_probe *probes;
-    size_t probe_count;
+    struct capture_probes probes;
+    bool is_in_kernel;
 };
 
 enum native_kind {

@@ -30,6 +30,7 @@ static bool read_user(struct wait_reader *reader, struct process *process,
     struct capture_sample *sample = &reader->sample;
     memcpy(sample->registers, slot->registers, sizeof(sample->registers));
     sample->thread_pointer = slot->thread_pointer;
+    sample->probes = slot->probes;
     capture_measure_stack(sample, slot->main_top);
     size_t size = memory_read_some((pid_t)slot->tid, sample->stack_address, reader->stack,
                                    sample->stack_size);

@@ -22,6 +22,8 @@ struct span elf_file_build_id(const struct elf_file *file);
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 /* The address that a page-aligned offset into the file's code is loaded at. */
 bool elf_file_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+/* Where the code at an address lies in the file; zero if it is no code. */
+uint64_t elf_file_code_offset(const struct elf_file *file, uint64_t address);
 /* From `address` to the end of its segment; empty if the file holds no such address. */
 struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 

@@ -9,6 +9,7 @@ from rig import (
     PERF,
     PY_SPY,
     RATE,
+    RING,
     SOURCES,
     TORCH_PYTHON,
     TRAINING,
@@ -85,8 +86,9 @@ def first_stack() -> None:
         for _ in range(9):
             remove_ring()
             run = Run(OURS, training.pid, RATE)
-            while "train_transformer.py" not in view("-f", "folded"):
+            while not RING.exists() or "train_transformer.py" not in view("-f", "folded"):
                 assert run.process.poll() is None
+                time.sleep(0.005)
             waits.append(time.monotonic() - run.began)
             run.stop()
     print(f"  median {median(waits):.3f} s ({min(waits):.3f} to {max(waits):.3f})")
@@ -112,15 +114,15 @@ def idle_threads() -> None:
 
 
 def switch_cost() -> None:
-    rounds, switches = 15, 100_000
+    rounds, tries, switches = 15, 30, 10_000
     print("Time taken from the job per switch: two threads that wake each other, on one core")
     alone, added = [], []
     with job(BUILD / "jobs/waits", "switches") as pair:
         for _ in range(rounds):
-            alone.append(min(ask(pair, switches) for _ in range(3)) / switches)
+            alone.append(min(ask(pair, switches) for _ in range(tries)) / switches)
             run = Run(OURS, pair.pid, RATE)
             time.sleep(0.5)
-            added.append(min(ask(pair, switches) for _ in range(3)) / switches - alone[-1])
+            added.append(min(ask(pair, switches) for _ in range(tries)) / switches - alone[-1])
             run.stop()
             assert "read" in view("--print", "threads", "--json")
     spread = f"{min(added) * 1e6:.2f} to {max(added) * 1e6:.2f}"

@@ -18,6 +18,7 @@ SOURCES = Path(__file__).resolve().parent.parent / "jobs"
 TORCH_PYTHON = CACHE / "torch-pypi/bin/python"
 SCRATCH = tempfile.TemporaryDirectory(prefix="profagent-bench-", dir="/dev/shm")
 OUTPUT = Path(SCRATCH.name, "output")
+RING = Path(SCRATCH.name, "profagent.bench.ring")
 os.environ["PROF_DIR"] = SCRATCH.name
 # The job has a core to itself, so that it loses only what is done to it on purpose.
 PROFILER_CPU, JOB_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))

@@ -1,11 +1,17 @@
-"""A stand-in for a training job that needs nothing but Python: it loads, computes and saves."""
+"""A stand-in for a training job that needs nothing but Python: it loads, computes and saves.
+
+Its argument is the folder of the stand-in CUDA driver, with which it simulates a GPU.
+"""
 
 import hashlib
 import math
 import os
 import random
+import sys
 import time
 import zlib
+
+from cuda.simulated import Gpu
 
 FEATURES, BATCH, LONGEST_RUN = 48, 64, 3600
 
@@ -39,15 +45,40 @@ class Model:
         self.weights = [w - 0.01 * error * x for w, x in zip(self.weights, row)]
 
 
+class Encoder:
+    def __init__(self, gpu):
+        self.gpu = gpu
+        self.gemm = gpu.kernel("gemm")
+        self.activation = None
+
+    def compile(self):
+        self.activation = self.gpu.kernel("_ZN2at6native18elementwise_kernelILi4EEEvi")
+
+    def forward(self, batch):
+        self.gpu.upload(0, None, len(batch) * FEATURES * 4, None)
+        for _ in range(12):
+            self.gpu.framework.mm(self.gemm)
+            self.gpu.framework.relu(self.activation)
+
+    def loss(self):
+        self.gpu.framework.stream_synchronize(None)
+        self.gpu.download(None, 0, 4)
+
+
 def save_checkpoint(model):
     return hashlib.sha256(zlib.compress(repr(model.weights).encode() * 100, 9)).digest()
 
 
 def train():
-    dataset, model = Dataset(), Model()
+    dataset, model, encoder = Dataset(), Model(), Encoder(Gpu(sys.argv[1]))
+    encoder.gpu.set_delays(call=8000, synchronise=3_000_000)
     deadline = time.monotonic() + LONGEST_RUN
     while time.monotonic() < deadline:
-        for row, label in dataset.next_batch() * 6:
+        batch = dataset.next_batch()
+        encoder.compile()
+        encoder.forward(batch)
+        encoder.loss()
+        for row, label in batch * 6:
             model.backward(row, model.forward(row) - label)
         save_checkpoint(model)
 

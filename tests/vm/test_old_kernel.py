@@ -1,5 +1,6 @@
 """The agent on Debian's 6.1 kernel, whose verifier is far stricter, under software emulation."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -33,9 +34,10 @@ def make_image(lab):
     install(root, ROOT / "tests/vm/init", "init")
     install(root, shutil.which("busybox"), "bin/busybox")
     (root / "bin/sh").symlink_to("busybox")
-    for program in (AGENT, VIEWER, JOBS / "chains", JOBS / "waits"):
+    for program in (AGENT, VIEWER, JOBS / "chains", JOBS / "waits", JOBS / "cuda/launches"):
         install_program(root, program, f"bin/{program.name}")
     install_program(root, PYTHON, PYTHON)
+    install(root, JOBS / "cuda/libcuda.so.1", "bin/libcuda.so.1")
     library = Path("/usr/lib", PYTHON.name)
     for file in (library / "os.py", *(library / "encodings").glob("*.py")):
         install(root, file)
@@ -46,6 +48,9 @@ def make_image(lab):
     (root / "jobs").mkdir()
     (root / "jobs/native").write_text("exec chains outer")
     (root / "jobs/waits").write_text("exec waits phases 20000")
+    (root / "jobs/with_cuda").write_text(
+        "mkfifo /tmp/orders; (echo load 1; sleep 999) >/tmp/orders & exec launches </tmp/orders"
+    )
     (root / "jobs/python").write_text(f"exec {PYTHON} -S /spin.py")
     lab.run("sh", "-c", "find . | cpio -o -H newc >../image", cwd=root).check_returncode()
     return lab.folder / "image"
@@ -70,11 +75,11 @@ def boot(lab):
 def test_every_program_loads_with_room_to_spare_and_samples(lab):
     guest = boot(lab)
     assert guest["kernel"].startswith("6.1.")
-    sources = "".join(path.read_text() for path in (ROOT / "bpf").iterdir())
+    sources = "".join(path.read_text() for path in (ROOT / "bpf").glob("**/*.c"))
     programs = re.findall(r'^SEC\(".*"\)\nint ', sources, re.MULTILINE)
-    verified = [int(count) for count in re.findall(r"\d+", guest["native verified"])]
+    verified = [int(count) for count in re.findall(r"\d+", guest["with_cuda verified"])]
     print("instructions processed:", verified)
-    assert len(verified) == len(programs) > 0, guest["native log"][-6000:]
+    assert len(verified) == len(programs) > 0, guest["with_cuda log"][-6000:]
     assert max(verified) < INSTRUCTIONS_MAX
 
     chain = ["dispatch", "bare_outer", "bare_frameless", "bare_plain"]
@@ -84,3 +89,7 @@ def test_every_program_loads_with_room_to_spare_and_samples(lab):
     assert share(parse_folded(guest["python stacks"]), lambda s: s.python == frames) > 0.8
     waits = [s for s in parse_folded(guest["waits stacks"]) if "main" in s.frames]
     assert share(waits, lambda s: "nap" in s.frames and s.has("nanosleep_[k]")) > 0.3
+    # This kernel has no multi-links.
+    calls = {row["name"]: row for row in json.loads(guest["with_cuda calls"])["rows"]}
+    assert calls["cuLaunchKernel"]["timed_calls"] > 0
+    assert calls["cuMemAlloc"]["errors"] > 0 and calls["cuMemAlloc"]["bytes"] == 0

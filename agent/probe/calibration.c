@@ -1,0 +1,106 @@
+#include "agent/probe/calibration.h"
+
+#include "agent/probe/links.h"
+#include "common/clock.h"
+#include "common/elf_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define FIRST_FUNCTION (PROBE_FUNCTIONS - CALIBRATION_FUNCTIONS)
+#define ROUNDS 7
+#define CALLS_PER_ROUND 40
+#define FUNCTION_SIZE 16
+
+/* Two with returns probed and two without. The kernel emulates a push, and single-steps a move. */
+__asm__(".pushsection .text\n"
+        ".balign 16\n"
+        "calibration_functions:\n"
+        ".rept 2\n"
+        "push %rbp; pop %rbp; ret; .balign 16\n"
+        "mov %rdi, %rax; ret; .balign 16\n"
+        ".endr\n"
+        ".popsection");
+extern const char calibration_functions[] __attribute__((visibility("hidden")));
+
+static int ascending(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static uint32_t time_calls(size_t function)
+{
+    int (*call)(int) = (int (*)(int))(uintptr_t)(calibration_functions + function * FUNCTION_SIZE);
+    uint64_t times[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        uint64_t start = clock_now();
+        for (int i = 0; i < CALLS_PER_ROUND; i++)
+            call(0);
+        times[round] = (clock_now() - start) / CALLS_PER_ROUND;
+    }
+    qsort(times, ROUNDS, sizeof(times[0]), ascending);
+    return times[ROUNDS / 2];
+}
+
+/* The mean of the fullest latency bucket, which a call that was interrupted cannot move. */
+static uint32_t usual_latency(const struct tally_list *list, size_t function)
+{
+    struct probe_tally fullest = {0};
+    array_each (each, &list->all)
+        if (each->key.function == FIRST_FUNCTION + function && each->key.bucket &&
+            each->tally.timed > fullest.timed)
+            fullest = each->tally;
+    return fullest.timed ? fullest.time / fullest.timed : 0;
+}
+
+static bool attach_to_ourselves(struct links *links, struct probe_programs *programs,
+                                const struct probe_plan *plan)
+{
+    AUTO_CLOSE int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    struct elf_file *file = fd < 0 ? NULL : elf_file_open(fd);
+    GElf_Ehdr header;
+    uint64_t first = file && gelf_getehdr(elf_file_handle(file), &header)
+                         ? elf_file_code_offset(file, (uintptr_t)calibration_functions -
+                                                          getauxval(AT_ENTRY) + header.e_entry)
+                         : 0;
+    elf_file_destroy(file);
+    struct probe_site sites[CALIBRATION_FUNCTIONS];
+    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+        sites[i] = (struct probe_site){first + i * FUNCTION_SIZE,
+                                       {.function = FIRST_FUNCTION + i, .has_return = i < 2}};
+        programs->control->plans[FIRST_FUNCTION + i] = *plan;
+    }
+    programs->control->processes[0].pid = getpid();
+    return first && links_open(links, programs, getpid(), fd, sites, COUNT_OF(sites));
+}
+
+int probe_costs_measure(struct probe_programs *programs, const struct probe_plan *plan,
+                        struct error *error)
+{
+    struct links links = {0};
+    if (!attach_to_ourselves(&links, programs, plan)) {
+        error_format(
+            error,
+            "cannot attach probes: %s; it needs CAP_PERFMON, and on older kernels CAP_SYS_ADMIN",
+            strerror(errno));
+        links_close(&links, programs);
+        return -1;
+    }
+    struct probe_costs costs;
+    for (size_t stepped = 0; stepped < 2; stepped++) {
+        costs.both[stepped] = time_calls(stepped);
+        costs.entry[stepped] = time_calls(2 + stepped);
+    }
+    links_close(&links, programs);
+
+    struct tally_list list = {0};
+    probe_programs_turn(programs);
+    probe_programs_take(programs, &list);
+    for (size_t stepped = 0; stepped < 2; stepped++)
+        costs.inside[stepped] = usual_latency(&list, stepped);
+    array_deinit(&list.all);
+    programs->control->costs = costs;
+    return 0;
+}

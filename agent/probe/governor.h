@@ -1,0 +1,34 @@
+/* Keeps the probes within --max-overhead. A function that is called too often to stay probed is
+ * probed in short windows, and the rests between those are as long as the budget needs. */
+#pragma once
+
+#include "agent/probe/cuda_calls.h"
+
+#include <stdint.h>
+
+/* Costs are nanoseconds that the probes took from the thread that paid most. */
+struct governor_news {
+    uint64_t elapsed;
+    double steady[PROBE_FUNCTIONS];
+    double in_window[PROBE_FUNCTIONS];
+    double cost, window_cost;
+    uint64_t window; /* its length; zero if there was none */
+};
+
+/* Zero-initialise one, with its first three members, to start. */
+struct governor {
+    double budget; /* a share of a thread's time; 1 for no limit */
+    const struct probed_function *functions;
+    uint64_t window;
+
+    bool is_windowed[PROBE_FUNCTIONS];
+    double loads[PROBE_FUNCTIONS]; /* what each has lately cost while probed, as a share */
+    uint64_t quiet_for[PROBE_FUNCTIONS];
+    double debt, window_cost;
+};
+
+/* Returns whether any function is now probed in the other way. */
+bool governor_decide(struct governor *governor, const struct governor_news *news);
+
+/* The mean time between windows; zero if there are none. */
+uint64_t governor_rest(const struct governor *governor);

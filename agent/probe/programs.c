@@ -1,0 +1,73 @@
+#include "agent/probe/programs.h"
+
+#include "agent/probe/links.h"
+#include "agent/source/skeleton.h"
+
+#include "call_programs.skel.h"
+
+#include <bpf/bpf.h>
+
+#define BATCH 1024 /* more than one bucket of the map will ever hold */
+
+static int load(struct call_programs *skeleton, const struct source_maps *maps, bool is_multi)
+{
+    skeleton->bss->agent_pid_level = maps->pid_level;
+    skeleton->bss->agent_pid_namespace = maps->pid_namespace;
+    if (is_multi) {
+        bpf_program__set_expected_attach_type(skeleton->progs.on_call, LINKS_MULTI_TYPE);
+        bpf_program__set_expected_attach_type(skeleton->progs.on_return, LINKS_MULTI_TYPE);
+    }
+    int result = bpf_map__reuse_fd(skeleton->maps.records, maps->records);
+    result = result ? result : bpf_map__reuse_fd(skeleton->maps.targets, maps->targets);
+    result =
+        result ? result : bpf_map__reuse_fd(skeleton->maps.python_threads, maps->python_threads);
+    return result ? result : call_programs__load(skeleton);
+}
+
+int probe_programs_load(struct probe_programs *programs, const struct source_maps *maps,
+                        struct error *error)
+{
+    bool is_multi = links_can_be_multi();
+    struct call_programs *skeleton = call_programs__open();
+    int result = skeleton ? load(skeleton, maps, is_multi) : -errno;
+    if (!skeleton || result < 0) {
+        call_programs__destroy(skeleton);
+        return error_set(error,
+                         "cannot load the probes: %s; the kernel needs CONFIG_UPROBE_EVENTS, and "
+                         "PROF_DEBUG=1 shows the log",
+                         strerror(-result));
+    }
+    *programs = (struct probe_programs){skeleton, &skeleton->bss->control,
+                                        bpf_program__fd(skeleton->progs.on_call),
+                                        bpf_program__fd(skeleton->progs.on_return), is_multi};
+    return 0;
+}
+
+void probe_programs_deinit(struct probe_programs *programs)
+{
+    call_programs__destroy(programs->skeleton);
+    *programs = (struct probe_programs){0};
+}
+
+void probe_programs_turn(struct probe_programs *programs)
+{
+    programs->control->side ^= 1;
+}
+
+void probe_programs_take(struct probe_programs *programs, struct tally_list *list)
+{
+    uint32_t side = !programs->control->side, place = 0;
+    if (!programs->control->entries[side])
+        return;
+    programs->control->entries[side] = 0;
+    int map =
+        bpf_map__fd(side ? programs->skeleton->maps.tallies_1 : programs->skeleton->maps.tallies_0);
+    AUTO_FREE struct probe_key *keys = alloc_zeroed(BATCH * sizeof(*keys));
+    AUTO_FREE struct probe_tally *tallies = alloc_zeroed(BATCH * sizeof(*tallies));
+    for (int result = 0; result == 0;) {
+        uint32_t count = BATCH;
+        result = bpf_map_lookup_and_delete_batch(map, &place, &place, keys, tallies, &count, NULL);
+        for (uint32_t i = 0; i < count && (result == 0 || result == -ENOENT); i++)
+            array_push(&list->all, (struct keyed_tally){keys[i], tallies[i]});
+    }
+}

@@ -1,0 +1,73 @@
+#include "agent/unwind/uprobes.h"
+
+#include "agent/unwind/step.h"
+
+#define SLOT_SIZE                                                                  \
+    128 /* the page's first slot is the trampoline; the others hold stepped copies \
+         */
+/* x86-64's trampoline pushes three words, makes a system call, pops two, and returns. */
+#define AFTER_SYSTEM_CALL 13
+#define AFTER_FIRST_POP 15
+
+void undo_return_probe(const struct unwind_input *input, struct registers *registers)
+{
+    if (!input->probes.count || registers->value[REGISTER_PC] != input->probes.trampoline)
+        return;
+    for (size_t i = 0; i < input->probes.count; i++)
+        if (input->probes.pending[i].slot == registers->value[REGISTER_SP] - WORD)
+            registers->value[REGISTER_PC] = input->probes.pending[i].address;
+}
+
+static void return_through(struct registers *registers, uint64_t slot, uint64_t address)
+{
+    register_set(registers, REGISTER_PC, address);
+    register_set(registers, REGISTER_SP, slot + WORD);
+    registers->after_call = true;
+}
+
+static bool holds_return_address(const struct unwind_input *input, uint64_t slot, uint64_t *address)
+{
+    struct position caller = {0};
+    if (!stack_copy_word(&input->stack, slot, address))
+        return false;
+    return_through(&caller.registers, slot, *address);
+    return position_locate(input, &caller);
+}
+
+/* The function has returned. Where to is on the kernel's list at first, and then on the stack. */
+static void leave_trampoline(const struct unwind_input *input, struct registers *registers,
+                             uint64_t offset)
+{
+    const struct capture_return_probe *pending = input->probes.pending;
+    uint64_t sp = registers->value[REGISTER_SP], address;
+    uint64_t slot = sp + (offset == AFTER_SYSTEM_CALL ? 2 * WORD
+                          : offset == AFTER_FIRST_POP ? WORD
+                                                      : 0);
+    if (input->probes.count && offset <= AFTER_SYSTEM_CALL && pending->slot + WORD - sp <= 3 * WORD)
+        return_through(registers, pending->slot, pending->address);
+    else if (offset >= AFTER_SYSTEM_CALL && holds_return_address(input, slot, &address))
+        return_through(registers, slot, address);
+}
+
+/* A breakpoint leaves the counter one byte on. So does a push, but that buries the return address.
+ */
+static bool is_at_breakpoint(const struct unwind_input *input, const struct registers *registers)
+{
+    struct position position = {.registers = *registers};
+    uint64_t address;
+    return input->is_in_kernel && position_locate(input, &position) &&
+           position.address == position.site.start + 1 &&
+           holds_return_address(input, registers->value[REGISTER_SP], &address);
+}
+
+void undo_probe_in_progress(const struct unwind_input *input, struct registers *registers)
+{
+    const struct capture_probes *probes = &input->probes;
+    uint64_t pc = registers->value[REGISTER_PC];
+    if (probes->trampoline && pc - probes->trampoline < SLOT_SIZE)
+        leave_trampoline(input, registers, pc - probes->trampoline);
+    else if (probes->trampoline && probes->step_copy && pc - probes->step_copy < SLOT_SIZE)
+        registers->value[REGISTER_PC] = probes->step_origin + (pc - probes->step_copy);
+    else if (is_at_breakpoint(input, registers))
+        registers->value[REGISTER_PC]--;
+}

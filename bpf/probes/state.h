@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* What the probes keep: the agent's orders, each thread's calls under way, and the tallies. */
+#pragma once
+
+#include "../shared.h"
+
+#define OPEN_CALLS CAPTURE_RETURN_PROBES
+#define BUCKET_BITS 4
+
+struct probe_control control;
+
+struct open_call {
+    __u64 slot; /* of its return address; zero for a free entry */
+    __u64 start, window;
+    __u64 naming[3]; /* its first arguments */
+    struct probe_call call;
+};
+
+struct caller {
+    struct open_call open[OPEN_CALLS];
+    struct open_call entering;
+    struct probe_key key;
+    struct {
+        __u32 epoch, calls;
+    } recent[PROBE_FUNCTIONS];
+    __u64 operands[PROBE_OPERANDS_SIZE / 8];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct caller);
+} callers SEC(".maps");
+
+/* The agent empties one while the other fills. Keys hold the thread, so an entry has one writer. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, PROBE_TALLIES);
+    __type(key, struct probe_key);
+    __type(value, struct probe_tally);
+} tallies_0 SEC(".maps"), tallies_1 SEC(".maps");
+
+static __always_inline void forget_details(struct probe_key *key)
+{
+    __builtin_memset(&key->name, 0, sizeof(*key) - __builtin_offsetof(struct probe_key, name));
+}
+
+VERIFIED_ONCE int tally_add(struct probe_key *key, const struct probe_tally *part)
+{
+    if (!key || !part)
+        return 0;
+    __u32 side = control.side & 1;
+    void *map = side ? (void *)&tallies_1 : (void *)&tallies_0;
+    struct probe_tally *sum = bpf_map_lookup_elem(map, key);
+    /* Ever new shapes must not crowd out the counts themselves. */
+    if (!sum && control.entries[side] > PROBE_TALLIES / 2) {
+        forget_details(key);
+        sum = bpf_map_lookup_elem(map, key);
+    }
+    if (!sum) {
+        __sync_fetch_and_add(&control.entries[side], 1);
+        if (bpf_map_update_elem(map, key, part, BPF_ANY) && !key->bucket)
+            __sync_fetch_and_add(&control.missed, part->calls);
+        return 0;
+    }
+    sum->calls += part->calls;
+    sum->timed += part->timed;
+    sum->errors += part->errors;
+    sum->bytes += part->bytes;
+    sum->time += part->time;
+    sum->cost += part->cost;
+    if (part->longest > sum->longest)
+        sum->longest = part->longest;
+    return 0;
+}
+
+/* The inverse of ring_bucket_floor. */
+VERIFIED_ONCE __u32 bucket_of(__u64 time)
+{
+    __u32 shift = 0;
+    for (__u32 step = 32; step; step /= 2)
+        if (time >> (shift + step) >> BUCKET_BITS)
+            shift += step;
+    return (shift << BUCKET_BITS) + (time >> shift);
+}

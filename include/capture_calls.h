@@ -1,0 +1,103 @@
+/* What the probes' BPF programs and the agent tell each other. Like capture.h, no stable interface.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define PROBE_FUNCTIONS 256
+#define PROBE_PROCESSES 1024
+#define PROBE_TALLIES 16384
+#define PROBE_KERNELS 65536
+#define PROBE_NAME_SIZE 4096
+
+/* A call's operands are its arguments, a word each, and then a struct that one of them points to.
+ */
+#define PROBE_ARGUMENTS 12
+#define PROBE_STRUCT_AT (8 * PROBE_ARGUMENTS)
+#define PROBE_OPERANDS_SIZE 512
+
+struct probe_operand {
+    __u16 offset, size; /* a size of 4 or 8, or zero for none */
+};
+
+enum probe_naming {
+    PROBE_NAMES_NOTHING,
+    PROBE_NAMES_BY_TEXT,   /* (handle *, module, name) */
+    PROBE_NAMES_BY_KERNEL, /* (handle *, kernel) */
+    PROBE_UNLOADS,         /* (module) */
+};
+
+/* How to read a function's calls. */
+struct probe_plan {
+    struct probe_operand factors[3]; /* their product, in `unit`s, is the bytes */
+    struct probe_operand stream, kernel;
+    struct probe_operand geometry; /* the first of six, grid then block, `stride` bytes apart */
+    struct probe_operand from, to; /* memory types, which give the direction */
+    struct probe_operand pointer;  /* to the struct */
+    __u16 struct_size;
+    __u8 unit, stride;
+    __u8 direction; /* enum ring_direction */
+    __u8 naming;
+    __u8 is_driver; /* it returns zero for success, and calls within it are its own business */
+};
+
+/* Each attachment's cookie. */
+union probe_cookie {
+    __u64 bits;
+    struct {
+        __u16 function, process; /* indexes */
+        __u16 generation;        /* of a steady link; for the others, their window */
+        __u8 is_windowed, has_return;
+    };
+};
+
+struct probe_process {
+    __u32 pid, serial;
+    __u32 generation; /* a link of another is about to be closed, or is not yet in use */
+};
+
+#define PROBE_ONLY_COST 0xffff /* in place of a direction, for traps that were not counted */
+
+/* What tells calls apart. */
+struct probe_key {
+    __u32 serial, tid;
+    __u16 is_windowed, function;
+    __u16 bucket; /* plus one, for a latency bucket, which has nothing below; else zero */
+    __u16 direction;
+    __u64 name; /* the kernel's, by number; else zero, and its handle follows */
+    __u64 kernel, stream;
+    __u32 grid[3], block[3];
+};
+
+struct probe_tally {
+    __u64 calls, timed, errors, bytes, time, longest;
+    __u64 cost; /* what the probes took from the thread */
+};
+
+struct probe_call {
+    struct probe_key key;
+    struct probe_tally tally;
+    __u64 address;
+    __u64 weight; /* the calls that it stands for; zero if it only shows who launches a kernel */
+};
+
+/* Nanoseconds, by whether the kernel must single-step the function's first instruction. */
+struct probe_costs {
+    __u32 entry[2], both[2];
+    __u32 inside[2]; /* the part of `both` that falls between the two readings of the clock */
+};
+
+/* The agent maps this. */
+struct probe_control {
+    __u32 side;   /* which of the two maps of tallies is being filled */
+    __u32 window; /* zero between windows */
+    __u32 is_governed;
+    __u32 entries[2];
+    __s64 in_flight;   /* calls of the last window that have not returned */
+    __u64 last_window; /* which that is */
+    __u64 outside_window, missed, bursts;
+    struct probe_costs costs;
+    __u8 is_windowed[PROBE_FUNCTIONS], is_stepped[PROBE_FUNCTIONS];
+    struct probe_plan plans[PROBE_FUNCTIONS];
+    struct probe_process processes[PROBE_PROCESSES];
+};

@@ -1,0 +1,66 @@
+"""What the probes cost a loop of launches, beside bpftrace, against the stand-in driver."""
+
+import json
+import signal
+import subprocess
+import time
+from statistics import median
+
+from rig import BUILD, OURS, PROFILER_CPU, RATE, Run, ask, job, start, verdict, view
+
+LAUNCHES, DRIVER = BUILD / "jobs/cuda/launches", BUILD / "jobs/cuda/libcuda.so.1"
+BPFTRACE = f"""
+    uprobe:{DRIVER}:cuLaunchKernel {{ @start[tid] = nsecs; }}
+    uretprobe:{DRIVER}:cuLaunchKernel {{ @latency = hist(nsecs - @start[tid]); }}"""
+
+
+def launches_under_bpftrace(loop: "subprocess.Popen[str]", seconds: float) -> float:
+    tracer = start(PROFILER_CPU, "bpftrace", "-e", BPFTRACE, "-p", loop.pid, stdout=subprocess.PIPE)
+    time.sleep(2)
+    count = ask(loop, f"loop {seconds}")
+    tracer.send_signal(signal.SIGINT)
+    assert "@latency" in tracer.communicate()[0]
+    return count
+
+
+def launch_overhead() -> None:
+    rounds, seconds = 7, 4
+    print("Launches lost by a loop of 20 us launches, at default settings")
+    losses: dict[str, list[float]] = {"profagent": [], "bpftrace": [], "nothing": []}
+    with job(LAUNCHES) as loop:
+        for _ in range(rounds):
+            alone = ask(loop, f"loop {seconds}")
+            run = Run(OURS, loop.pid, RATE)
+            time.sleep(1)
+            losses["profagent"].append(1 - ask(loop, f"loop {seconds}") / alone)
+            run.stop()
+            losses["nothing"].append(1 - ask(loop, f"loop {seconds}") / alone)
+            losses["bpftrace"].append(1 - launches_under_bpftrace(loop, 1) * seconds / alone)
+    print(f"  alone {alone / seconds:,.0f} launches a second")
+    for name, each in losses.items():
+        print(f"  {name:16} {median(each):8.2%}  ({min(each):.2%} to {max(each):.2%})")
+    verdict("percent lost", 100 * median(losses["profagent"]), 2)
+
+
+def launch_estimate() -> None:
+    seconds = 20
+    print(f"Estimated against true launches of the same loop, over {seconds} s")
+    with job(LAUNCHES) as loop:
+        run = Run(OURS, loop.pid, RATE)
+        time.sleep(1)
+        truth = ask(loop, f"loop {seconds}")
+        spent = run.cpu_seconds()
+        began = time.monotonic()
+        run.stop()
+        exiting = time.monotonic() - began
+    report = json.loads(view("--print", "cuda", "--json"))
+    (row,) = (row for row in report["rows"] if row["name"] == "cuLaunchKernel")
+    print(
+        f"  {row['calls']:,} against {truth:,.0f}; the agent says {report['overhead']:.2%} overhead"
+    )
+    print(f"  the agent used {spent:.2f} s of CPU")
+    verdict("percent off", 100 * abs(row["calls"] / truth - 1), 10)
+    verdict("seconds to exit", exiting, 1)
+
+
+CASES = [launch_overhead, launch_estimate]

@@ -1,0 +1,319 @@
+"""Calls of the CUDA driver, against the stand-in, whose every call and delay we know."""
+
+import random
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import AGENT, JOBS, SOURCES, ask, frame_at, python_in, share, wait_for
+
+STAND_INS = JOBS / "cuda"
+LAUNCHES, TRAIN = STAND_INS / "launches", SOURCES / "cuda/train.py"
+EXACT = ("--max-overhead", 100)
+STREAM = 0x77
+
+
+def by_name(rows):
+    return {row["name"]: row for row in rows}
+
+
+def calls(lab, *options):
+    return by_name(lab.report("cuda", *options)["rows"])
+
+
+def wait_for_probes(lab, job, ping="ping", pid=None):
+    def was_counted():
+        ask(job, ping)
+        found = lab.run(lab.viewer_program, "--print", "cuda", "--json", "--pid", pid or job.pid)
+        return '"p50"' in found.stdout
+
+    wait_for(was_counted, "the probes")
+
+
+def trainer(lab, python="python3.12"):
+    return lab.job(python_in(python), TRAIN, STAND_INS)
+
+
+@pytest.mark.usefixtures("sanitized")
+def test_without_a_limit_counts_bytes_and_arguments_are_exact(lab):
+    job, n = lab.job(LAUNCHES), 3000
+    agent = lab.attach(job, *EXACT)
+    wait_for_probes(lab, job)
+    ask(job, f"mix {n}")
+    lab.stop(agent)
+    rows = calls(lab)
+    del rows["cuCtxSynchronize"]
+    counted = {
+        name: (r["calls"], r["bytes"], r["errors"]) for name, r in rows.items() if r["calls"]
+    }
+    once = (
+        "cuModuleLoadData cuLibraryGetKernel cuKernelGetFunction cuModuleGetFunction cuModuleUnload"
+    )
+    assert counted == {
+        **dict.fromkeys(once.split(), (1, 0, 0)),
+        "cuLaunchKernel": (2 * n + 1, 0, 0),
+        "cuLaunchCooperativeKernel": (n, 0, 0),
+        "cuLaunchKernelEx": (n, 0, 0),
+        "cuGraphLaunch": (n, 0, 0),
+        "cuMemAlloc": (3 * n, ((5 << 30) + 7) * n, n),
+        "cuMemAllocAsync": (n, 300 * n, 0),
+        "cuMemcpyHtoDAsync": (n, 1000 * n, 0),
+        "cuMemcpyDtoH": (2 * n, 23 * n, 0),
+        "cuMemcpyAsync": (n, 50 * n, 0),
+        "cuMemcpy2D": (n, 42 * n, 0),
+        "cuMemsetD32Async": (n, 44 * n, 0),
+        "cuMemFree": (n, 0, 0),
+    }
+    assert not any(rows[name]["estimated"] for name in counted)
+
+    def only_variant(name, *keys):
+        (variant,) = rows[name]["variants"]
+        return [variant.get(key) for key in keys]
+
+    shape = ("grid", "block", "stream")
+    assert only_variant("cuLaunchKernel", *shape) == [[1, 2, 3], [4, 5, 6], STREAM]
+    assert only_variant("cuLaunchKernelEx", *shape) == [[7, 8, 9], [10, 11, 12], STREAM]
+    assert only_variant("cuLaunchCooperativeKernel", *shape) == [[9, 1, 1], [32, 1, 1], 0]
+    assert only_variant("cuMemcpyHtoDAsync", "direction", "stream") == ["host_to_device", STREAM]
+    assert only_variant("cuMemcpy2D", "direction", "stream") == ["device_to_host", None]
+    assert only_variant("cuMemcpyAsync", "direction") == ["unified"]
+    assert {row["name"]: row["calls"] for row in lab.report("cuda")["kernels"]} == {
+        "at::native::reduce<float>": 2 * n,
+        "triton_fused_0": n,
+        "launched by launch": n,
+        "launched by launch_after_unload": 1,
+    }
+
+
+@pytest.mark.parametrize("python", ["python3.10", "python3.13"])
+def test_a_driver_loaded_after_attach_has_its_calls_timed_on_their_python_lines(lab, python):
+    job, steps = trainer(lab, python), 100
+    agent = lab.attach(job, *EXACT)
+    ask(job, "load()")
+    wait_for_probes(lab, job, "gpu.ping()")
+    truth = int(ask(job, f"train({steps})")) / 1e9
+    lab.stop(agent)
+    report = lab.report("cuda")
+    synchronise = by_name(report["rows"])["cuStreamSynchronize"]
+    print(f"{synchronise['seconds']} s against {truth} s; p50 {synchronise['p50']}")
+    assert synchronise["calls"] == steps and synchronise["seconds"] == pytest.approx(
+        truth, rel=0.05
+    )
+    assert synchronise["p50"] == pytest.approx(0.005, rel=0.05)
+    assert synchronise["p50"] <= synchronise["p99"] <= synchronise["max"]
+
+    lines = {(row["name"], row["call"]): row for row in report["lines"]}
+    waiting = lines[frame_at("step", TRAIN, "synchronise"), "cuStreamSynchronize"]
+    assert waiting["calls"] == steps and not waiting["estimated"]
+    for stack in waiting["stacks"]:
+        assert stack["frames"][-2:] == ["stream_synchronize", "cuStreamSynchronize"]
+    assert lines[frame_at("step", TRAIN, "upload"), "cuMemcpyHtoDAsync"]["bytes"] == 4096 * steps
+    assert lines[frame_at("step", TRAIN, "download"), "cuMemcpyDtoH"]["calls"] == steps
+    mm, relu = (lines[frame_at("step", TRAIN, mark), "cuLaunchKernel"] for mark in ("mm", "relu"))
+    assert (mm["operator"], relu["operator"]) == ("at::_ops::mm::call", "at::_ops::relu::call")
+    assert (
+        mm["calls"] + relu["calls"] == pytest.approx(4 * steps, abs=1)
+        and mm["calls"] > relu["calls"]
+    )
+    assert mm["estimated"]
+
+
+def test_kernels_older_than_the_attach_go_by_who_launches_them(lab):
+    job = trainer(lab)
+    ask(job, "load()")
+    agent = lab.attach(job, *EXACT)
+    wait_for_probes(lab, job, "gpu.ping()")
+    ask(job, "train(5)")
+    lab.stop(agent)
+    assert {row["name"]: row["calls"] for row in lab.report("cuda")["kernels"]} == {
+        "launched by __device_stub__Z4gemmPf": 15,
+        "launched by at::_ops::relu::call": 5,
+    }
+
+
+@pytest.mark.parametrize(
+    ("command", "call", "line"),
+    [
+        ("hang(True)", "cuStreamSynchronize", frame_at("hang", TRAIN, "hang")),
+        ("hang(False)", "cuStreamSynchronize", frame_at("hang", TRAIN, "hang")),
+        ("poll()", "cuCtxGetFlags", frame_at("poll", TRAIN, "poll")),
+    ],
+    ids=["spinning", "asleep", "never-probed"],
+)
+def test_samples_show_a_call_that_began_before_attach(lab, command, call, line):
+    job = trainer(lab)
+    ask(job, "load()")
+    ask(job, command)
+    lab.attach(job)
+    wait_for(
+        lambda: calls(lab).get(call, {}).get("share", 0) > 0.8, lambda: lab.view("--print", "cuda")
+    )
+    (row,) = lab.report("cuda")["lines"]
+    assert (row["name"], row["call"], row["calls"], row["estimated"]) == (line, call, 0, True)
+    wait_for(lambda: all(text in lab.view("--print", "stacks") for text in (call, line)), "stacks")
+
+
+def test_samples_and_waits_inside_probed_calls_reach_the_root(lab):
+    job = lab.job(LAUNCHES)
+    agent = lab.attach(job, *EXACT, "-F", 4999)
+    wait_for_probes(lab, job)
+    ask(job, "load 1")
+    lab.gather(8000)
+    lab.stop(agent)
+    inside = [s for s in lab.stacks("--all-frames") if s.thread != f"launches ({job.pid})"]
+    waits = [s for s in lab.wall_stacks("--all-frames") if s.has("nanosleep")]
+    assert share(inside, lambda s: s.has("uprobe") or s.has("int3")) > 0.02
+    for stacks in (inside, waits):
+        whole = share(
+            stacks,
+            lambda s: s.user[:3] == ["clone3", "start_thread", "check_calls"]
+            and not s.has("[gap]"),
+        )
+        print(f"{whole:.4f} of {sum(s.count for s in stacks)} are whole")
+        # For a moment the kernel holds a return address neither on the stack nor on its list.
+        assert whole > 0.97 and share(stacks, lambda s: s.frames[0] == "clone3") > 0.999
+    launching = [s for s in inside if "cuLaunchKernel" in s.frames]
+    assert {s.frames[s.frames.index("cuLaunchKernel") - 1] for s in launching} <= {
+        "launch",
+        "[gap]",
+    }
+
+
+def test_frequent_calls_are_estimated_and_rare_ones_stay_exact(lab):
+    job = lab.job(LAUNCHES)
+    agent = lab.attach(job)
+    wait_for_probes(lab, job)
+    launched = int(ask(job, "loop 6"))
+    ask(job, "mix 5")
+    lab.stop(agent)
+    rows = calls(lab)
+    assert rows["cuLaunchKernel"]["estimated"]
+    assert launched / 2 < rows["cuLaunchKernel"]["calls"] < 2 * launched
+    assert (rows["cuGraphLaunch"]["calls"], rows["cuGraphLaunch"]["estimated"]) == (5, False)
+    assert 0 < lab.report("cuda")["overhead"] < 0.05
+    assert "~" in next(
+        line for line in lab.view("--print", "cuda").splitlines() if "cuLaunchKernel" in line
+    )
+
+
+@pytest.mark.parametrize("options", [EXACT, ()], ids=["exact", "governed"])
+def test_a_forked_child_is_probed_too(lab, options):
+    job = lab.job(LAUNCHES)
+    agent = lab.attach(job, *options)
+    wait_for_probes(lab, job)
+    child = int(ask(job, "fork"))
+    wait_for_probes(lab, job, pid=child)
+    ask(job, "mix 7")
+    lab.stop(agent)
+    assert calls(lab, "--pid", child)["cuGraphLaunch"]["calls"] == 7
+    assert "cuGraphLaunch" not in calls(lab, "--pid", job.pid)
+
+
+def test_the_driver_is_found_in_the_job_s_own_mount_namespace(lab):
+    inside = lab.folder / "inside"
+    inside.mkdir()
+    script = f"mount -t tmpfs none {inside} && cp {STAND_INS}/* {inside} && exec {inside}/launches"
+    job = lab.job("unshare", "--mount", "sh", "-c", script)
+    agent = lab.attach(job)
+    wait_for_probes(lab, job)
+    ask(job, "mix 3")
+    lab.stop(agent)
+    assert calls(lab)["cuGraphLaunch"]["calls"] == 3
+
+
+def has_met_a_probe(job):
+    return "[uprobes]" in Path(f"/proc/{job.pid}/maps").read_text()
+
+
+def test_other_processes_with_the_same_driver_are_left_alone(lab):
+    job, other = lab.job(LAUNCHES), lab.job(LAUNCHES)
+    lab.attach(job)
+    wait_for_probes(lab, job)
+    ask(other, "mix 3")
+    assert has_met_a_probe(job) and not has_met_a_probe(other)
+
+
+def test_a_job_without_cuda_gets_no_probes_and_no_word_of_them(lab):
+    agent = lab.attach(lab.job(JOBS / "waits", "crowd", 0), env={"LD_LIBRARY_PATH": str(STAND_INS)})
+    lab.gather(30)
+    descriptors = "".join(path.read_text() for path in Path(f"/proc/{agent.pid}/fdinfo").iterdir())
+    assert "prog_type:\t7" in descriptors and "prog_type:\t2\n" not in descriptors
+    assert "libnvidia-ml" not in Path(f"/proc/{agent.pid}/maps").read_text()
+    assert len(lab.stop(agent).splitlines()) == 1
+    assert "No call of the CUDA driver" in lab.view("--print", "cuda")
+
+
+@pytest.mark.usefixtures("sanitized")
+def test_nvml_gives_each_gpu_and_the_job_s_share_of_it(lab):
+    job = lab.job(LAUNCHES)
+    agent = lab.attach(job, env={"LD_LIBRARY_PATH": str(STAND_INS), "STAND_IN_PID": str(job.pid)})
+    (ours,) = wait_for(lambda: lab.report("cuda")["processes"], "a reading")
+    lab.stop(agent)
+    assert (ours["pid"], ours["memory"], ours["utilization"]) == (job.pid, 10 << 30, 0.4)
+    whole = {"device": 0, "name": "simulated", "memory_total": 80 << 30, "memory": 12 << 30}
+    assert lab.report("cuda")["devices"] == [{**whole, "utilization": 0.45}]
+    assert "GPU 0, simulated: 45% busy" in lab.view("--print", "cuda")
+
+
+def test_nvml_that_hangs_holds_nothing_up(lab):
+    job = lab.job(LAUNCHES)
+    agent = lab.attach(job, env={"LD_LIBRARY_PATH": str(STAND_INS), "STAND_IN_HANGS": "1"})
+    wait_for_probes(lab, job)
+    lab.stop(agent)
+    assert lab.report("cuda")["devices"] == []
+
+
+@pytest.mark.parametrize("rounds", [10, pytest.param(100, marks=pytest.mark.slow)])
+def test_attaching_detaching_and_killing_never_disturb_the_job(lab, rounds):
+    driver = shutil.copy(STAND_INS / "libcuda.so.1", lab.folder)
+    job = lab.job(shutil.copy(LAUNCHES, lab.folder))
+    ask(job, "load 2")
+
+    def code():
+        line = next(
+            m
+            for m in Path(f"/proc/{job.pid}/maps").read_text().splitlines()
+            if " r-xp " in m and m.endswith(driver)
+        )
+        start, end = (int(number, 16) for number in line.split()[0].split("-"))
+        with open(f"/proc/{job.pid}/mem", "rb") as memory:
+            memory.seek(start)
+            return memory.read(end - start)
+
+    untouched, chance, exits = code(), random.Random(1), []
+    for number in range(rounds):
+        agent = lab.start(AGENT, "-p", job.pid, *(EXACT if number % 4 < 2 else ()))
+        wait_for(lambda: code() != untouched, "the probes")
+        time.sleep(chance.random() * 0.3)
+        asked = time.monotonic()
+        agent.send_signal(signal.SIGKILL if number % 2 else signal.SIGINT)
+        assert agent.wait() == (-signal.SIGKILL if number % 2 else 0)
+        exits += [] if number % 2 else [time.monotonic() - asked]
+        wait_for(lambda: code() == untouched, "the probes to go")
+        done = int(ask(job, "progress"))
+        wait_for(lambda done=done: int(ask(job, "progress")) > done, "the job to go on")
+    print(f"the slowest normal exit took {max(exits):.2f} s")
+
+
+def test_the_view_groups_calls_and_drills_down_to_stacks(lab, terminal):
+    job = trainer(lab)
+    ask(job, "load()")
+    agent = lab.attach(job, *EXACT)
+    wait_for_probes(lab, job, "gpu.ping()")
+    ask(job, "train(10)")
+    lab.stop(agent)
+    terminal.enter(lab.viewer_program)
+    screen = terminal.wait_for(r"\d cuda")
+    terminal.press(screen[screen.index(" cuda") - 1])
+    assert "Times are the host's" in terminal.wait_for(r" 40 .* cuLaunchKernel")
+    terminal.press("b")
+    terminal.wait_for(r" 30 .* launched by __device_stub__")
+    terminal.press("b")
+    terminal.wait_for(r"cuStreamSynchronize +step \(train.py:\d+\)")
+    terminal.press("Enter")
+    terminal.wait_for(r"10 calls, .*from:\n +cuStreamSynchronize\n +stream_synchronize")
+    terminal.press("Escape")
+    terminal.wait_for("SHARE +TIME")

@@ -1,0 +1,178 @@
+"""What we assume of the driver and of NVML, against NVIDIA's own headers."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, CACHE, ROOT, SOURCES
+
+ARGUMENTS_SIZE = 96
+FAMILIES = r"""cu(Launch(Kernel|Cooperative|Host)|GraphLaunch|Memcpy|Memset|MemAlloc|MemFree|MemHost(Alloc|Reg|Unreg)
+    |Mem(Create|Release|Map|Unmap)(_|$)|MemAddress|(Stream|Event|Ctx)Synchronize|(Module|Library)(Load|Unload))"""
+NAMES = {
+    "factor": "ByteCount|bytesize|size|N|Width|WidthInBytes|Height|Depth",
+    "stream": "hStream",
+    "kernel": "f",
+    "geometry": "gridDimX",
+    "from": "srcMemoryType",
+    "to": "dstMemoryType",
+}
+DIRECTIONS = {
+    "HtoD": 2,
+    "HtoA": 2,
+    "DtoH": 3,
+    "AtoH": 3,
+    "DtoD": 4,
+    "DtoA": 4,
+    "AtoD": 4,
+    "AtoA": 4,
+}
+NAMING = {
+    1: r"CU\w+ \*\w+, CU(module|library) \w+, const char \*name",
+    2: r"CUfunction \*\w+, CUkernel \w+",
+    3: r"CU(module|library) \w+",
+}
+
+
+def folder_of(header):
+    found = [
+        *Path("/usr/local/cuda/include").glob(header),
+        *CACHE.glob(f"cuda-headers/**/{header}"),
+    ]
+    if not found:
+        pytest.skip(f"no {header} here")
+    return found[0].parent
+
+
+def compile_c(header, source, *options):
+    command = [
+        "cc",
+        "-Werror",
+        "-D_GNU_SOURCE",
+        "-I",
+        ROOT,
+        "-isystem",
+        folder_of(header),
+        *options,
+        "-x",
+        "c",
+        "-",
+    ]
+    result = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+CUDA_H = "#define __CUDA_API_VERSION_INTERNAL\n#include <cuda.h>\n#include <stddef.h>\n"
+
+
+@pytest.fixture(scope="module")
+def declared():
+    text = re.sub(r"\s+", " ", compile_c("cuda.h", CUDA_H, "-E", "-P"))
+    return {
+        name: each.split(", ") for name, each in re.findall(r"CUresult (cu\w+)\(([^()]*)\);", text)
+    }
+
+
+@pytest.fixture(scope="module")
+def table():
+    lines = subprocess.check_output([BUILD / "tools/print_cuda_calls"], text=True).splitlines()
+    return {row["symbol"]: row for row in map(json.loads, lines)}
+
+
+def without_stream_ending(name):
+    return re.sub("_pt(sz|ds)$", "", name)
+
+
+def test_every_spelling_of_every_family_is_in_the_table(declared, table):
+    wanted = {
+        without_stream_ending(name) for name in declared if re.match(FAMILIES, name, re.VERBOSE)
+    }
+    assert len(wanted) > 90 and wanted <= set(table)
+
+
+def split(parameter):
+    return re.fullmatch(r"(.*?) ?(\w+)", parameter).groups()
+
+
+def assertions_for(row, parameters):
+    """Checks names here, and returns C that checks sizes and offsets."""
+    used = set()
+    for key, place in row.items():
+        if not isinstance(place, list):
+            continue
+        names, (offset, size) = NAMES[key.partition("_")[0]], place
+        if offset < ARGUMENTS_SIZE:
+            kind, name = split(parameters[offset // 8])
+            assert re.fullmatch(names, name) and name not in used, (row, key)
+            used.add(name)
+            yield f"sizeof({kind}) == {size}"
+            continue
+        struct = split(parameters[0])[0].rstrip(" *")
+        member = {"factor_0": "WidthInBytes", "factor_1": "Height", "factor_2": "Depth"}.get(
+            key, names
+        )
+        yield f"offsetof({struct}, {member}) == {offset - ARGUMENTS_SIZE}"
+        yield f"sizeof((({struct} *)0)->{member}) == {size} && sizeof({struct}) >= {row['struct_size']}"
+        if key == "geometry":
+            yield f"offsetof({struct}, blockDimZ) == 5 * {row['stride']}"
+    offered = {split(each)[1] for each in parameters}
+    assert {
+        name for name in offered if re.fullmatch(NAMES["factor"] + "|hStream|f", name)
+    } <= used, row
+
+
+def test_each_argument_is_where_cuda_h_has_it(declared, table):
+    assertions = []
+    for symbol, parameters in declared.items():
+        row = table.get(without_stream_ending(symbol))
+        if not row:
+            continue
+        assertions += [
+            f'_Static_assert({each}, "{symbol}");' for each in assertions_for(row, parameters)
+        ]
+        if way := re.search("[HDA]to[HDA]", symbol):
+            assert row["direction"] == DIRECTIONS[way[0]], symbol
+        if bits := re.search(r"Memset(D2)?D(\d+)", symbol):
+            assert row["unit"] * 8 == int(bits[2]), symbol
+        if row["naming"]:
+            assert re.fullmatch(NAMING[row["naming"]], ", ".join(parameters)), symbol
+    assert len(assertions) > 200
+    types = "CU_MEMORYTYPE_HOST == 1 && CU_MEMORYTYPE_UNIFIED == 4 && CUDA_SUCCESS == 0"
+    compile_c(
+        "cuda.h", CUDA_H + "\n".join(assertions) + f'_Static_assert({types}, "");', "-fsyntax-only"
+    )
+
+
+def test_the_stand_in_has_the_real_signatures():
+    compile_c("cuda.h", f'#include "{SOURCES}/cuda/driver.c"', "-DWITH_TOOLKIT", "-fsyntax-only")
+
+
+def test_our_nvml_declarations_agree_with_nvml_h():
+    structs = {
+        ("nvml_memory", "nvmlMemory_t"): "total:total used:used",
+        ("nvml_utilization", "nvmlUtilization_t"): "gpu:gpu",
+        ("nvml_process", "nvmlProcessInfo_t"): "pid:pid used_memory:usedGpuMemory",
+        (
+            "nvml_process_sample",
+            "nvmlProcessUtilizationSample_t",
+        ): "pid:pid time:timeStamp compute:smUtil",
+    }
+    ours = (ROOT / "agent/gpu/nvml.h").read_text().replace("\\\n", "")
+    source = '#define NVML_NO_UNVERSIONED_FUNC_DEFS\n#include <nvml.h>\n#include <stddef.h>\n#include "agent/gpu/nvml.h"\n'
+    source += '_Static_assert(NVML_ERROR_NOT_FOUND == 6 && NVML_VALUE_NOT_AVAILABLE == -1, "");\n'
+    for (own, real), members in structs.items():
+        source += f'_Static_assert(sizeof(struct {own}) == sizeof({real}), "");\n'
+        for mine, theirs in (pair.split(":") for pair in members.split()):
+            source += f'_Static_assert(offsetof(struct {own}, {mine}) == offsetof({real}, {theirs}), "");\n'
+        ours = re.sub(rf"struct {own} \*", f"{real} *", ours)
+    functions = re.findall(
+        r"X\((nvml\w+),\s*(\([^()]*\))\)", ours.replace("struct nvml_device *", "nvmlDevice_t ")
+    )
+    assert len(functions) == 8
+    for name, parameters in functions:
+        source += f"nvmlReturn_t (*our_{name}){parameters} = {name};\n"
+    compile_c("nvml.h", source, "-fsyntax-only", "-Wno-deprecated-declarations")

@@ -1,0 +1,145 @@
+/* A job that is linked with the stand-in driver. It says "ready", and answers each line of input
+ * with a number:
+ *
+ *   ping          calls cuCtxSynchronize, so that a test can tell when the probes are on
+ *   mix COUNT     makes each of a known set of calls that often
+ *   loop SECONDS  launches, 20 us at a time; answers with the count
+ *   fork          goes on in a child, and answers with its PID
+ *   load THREADS  starts threads that make calls for ever and check their results
+ *   progress      answers with the calls that those have made
+ */
+#include "driver.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#if __has_attribute(noipa)
+#define KEPT static __attribute__((noipa))
+#else
+#define KEPT static __attribute__((noinline))
+#endif
+#define STREAM ((CUstream)0x77)
+#define TOO_MUCH ((size_t)1 << 40)
+
+static CUfunction old_kernel;
+static long progress;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+KEPT int launch(CUfunction kernel)
+{
+    return cuLaunchKernel(kernel, 1, 2, 3, 4, 5, 6, 0, STREAM, NULL, NULL);
+}
+
+KEPT void launch_after_unload(CUmodule module)
+{
+    CUfunction unnamed;
+    cuModuleUnload(module);
+    cuModuleEnumerateFunctions(&unnamed, 1, NULL);
+    cuLaunchKernel(unnamed, 1, 2, 3, 4, 5, 6, 0, STREAM, NULL, NULL);
+}
+
+KEPT void move_memory(void)
+{
+    CUdeviceptr pointer;
+    CUdeviceptr_v1 short_pointer;
+    cuMemAlloc_v2(&pointer, (size_t)5 << 30);
+    cuMemAlloc_v2(&pointer, TOO_MUCH);
+    /* The upper half of a register is not part of a 32-bit argument. */
+    CUresult (*volatile with_whole_register)(void *, uint64_t) = (void *)cuMemAlloc;
+    with_whole_register(&short_pointer, TOO_MUCH + 7);
+    cuMemAllocAsync(&pointer, 300, STREAM);
+    cuMemcpyHtoDAsync_v2(pointer, "", 1000, STREAM);
+    cuMemcpyDtoH_v2(NULL, pointer, 20);
+    cuMemcpyDtoH_v2_ptds(NULL, pointer, 3);
+    cuMemcpyAsync(pointer, pointer, 50, NULL);
+    cuMemcpy2D_v2(
+        &(CUDA_MEMCPY2D){.srcMemoryType = 2, .dstMemoryType = 1, .WidthInBytes = 6, .Height = 7});
+    cuMemsetD32Async(pointer, 0, 11, STREAM);
+    cuMemFree_v2(pointer);
+}
+
+KEPT long mix(long count)
+{
+    CUmodule module;
+    CUkernel kernel;
+    CUfunction of_library, of_module;
+    cuModuleLoadData(&module, "");
+    cuLibraryGetKernel(&kernel, NULL, "_ZN2at6native6reduceIfEEvPT_");
+    cuKernelGetFunction(&of_library, kernel);
+    cuModuleGetFunction(&of_module, module, "triton_fused_0");
+    for (long i = 0; i < count; i++) {
+        launch(old_kernel);
+        cuLaunchKernel_ptsz(of_module, 1, 2, 3, 4, 5, 6, 0, STREAM, NULL, NULL);
+        cuLaunchCooperativeKernel((CUfunction)kernel, 9, 1, 1, 32, 1, 1, 0, NULL, NULL);
+        cuLaunchKernelEx(&(CUlaunchConfig){7, 8, 9, 10, 11, 12, 0, STREAM, NULL, 0}, of_library,
+                         NULL, NULL);
+        cuGraphLaunch(NULL, STREAM);
+        move_memory();
+    }
+    launch_after_unload(module);
+    return count;
+}
+
+KEPT long loop(double seconds)
+{
+    long count = 0;
+    stand_in_set_delays(20000, 5000000, 0);
+    for (double end = now() + seconds; now() < end; count++)
+        launch(old_kernel);
+    return count;
+}
+
+static void *check_calls(void *unused)
+{
+    for (CUdeviceptr pointer = 0;; pointer = 0) {
+        if (launch(old_kernel) || cuMemAlloc_v2(&pointer, TOO_MUCH) != 2 || !pointer ||
+            (__atomic_add_fetch(&progress, 1, __ATOMIC_RELAXED) % 64 == 0 &&
+             cuStreamSynchronize(STREAM)))
+            abort();
+    }
+    return unused;
+}
+
+static long load(long threads)
+{
+    pthread_t thread;
+    for (long i = 0; i < threads; i++)
+        if (pthread_create(&thread, NULL, check_calls, NULL) != 0)
+            abort();
+    return threads;
+}
+
+static long go_on_in_child(void)
+{
+    if (fork() != 0)
+        _exit(wait(NULL) < 0);
+    return getpid();
+}
+
+int main(void)
+{
+    cuModuleGetFunction(&old_kernel, NULL, "older_than_the_attach");
+    char line[64];
+    for (puts("ready"); fflush(stdout) == 0 && fgets(line, sizeof(line), stdin);) {
+        double number = strtod(line + strcspn(line, " "), NULL);
+        line[strcspn(line, " \n")] = '\0';
+        printf("%ld\n", strcmp(line, "mix") == 0    ? mix((long)number)
+                        : strcmp(line, "loop") == 0 ? loop(number)
+                        : strcmp(line, "fork") == 0 ? go_on_in_child()
+                        : strcmp(line, "load") == 0 ? load((long)number)
+                        : strcmp(line, "ping") == 0 ? cuCtxSynchronize()
+                                                    : __atomic_load_n(&progress, __ATOMIC_RELAXED));
+    }
+    return 0;
+}

@@ -1,0 +1,47 @@
+"""Says "ready", and evaluates each line of input among the functions below."""
+
+import ctypes
+import sys
+
+from simulated import Gpu
+
+gpu = old_kernels = None
+
+
+def load():
+    global gpu, old_kernels
+    gpu = Gpu(sys.argv[1])
+    old_kernels = gpu.kernel("first"), gpu.kernel("second")
+
+
+def step():
+    gpu.upload(0, None, 4096, None)  # @upload
+    for _ in range(3):
+        gpu.framework.mm(old_kernels[0])  # @mm
+    gpu.framework.relu(old_kernels[1])  # @relu
+    gpu.framework.stream_synchronize(None)  # @synchronise
+    gpu.download(None, 0, 4)  # @download
+
+
+def train(steps):
+    for _ in range(steps):
+        step()
+    return gpu.driver.stand_in_synchronised()
+
+
+def hang(spins):
+    gpu.set_delays(0, -1, spins)
+    print("hanging", flush=True)
+    gpu.framework.stream_synchronize(None)  # @hang
+
+
+def poll():
+    gpu.set_delays(1_000_000, 0)
+    print("polling", flush=True)
+    while True:
+        gpu.driver.cuCtxGetFlags(ctypes.byref(ctypes.c_uint()))  # @poll
+
+
+print("ready", flush=True)
+for line in sys.stdin:
+    print(eval(line), flush=True)
