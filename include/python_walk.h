@@ -140,10 +140,8 @@ VERIFIED_ONCE __u64 python_digest_object(struct python_walk *walk, __u64 digest,
 
 #define NOT_CODE ((__u64)-1)
 
-VERIFIED_ONCE __u64 python_fingerprint(struct python_walk *walk, __u64 code)
+PYTHON_INLINE __u64 python_fingerprint(struct python_walk *walk, __u64 code)
 {
-    if (!walk)
-        return NOT_CODE;
     const struct python_layout *layout = &walk->target.python;
     __u8 *bytes = walk->code_bytes;
     __u64 type = walk->target.python_code_type;
@@ -208,10 +206,8 @@ VERIFIED_ONCE __u32 python_instruction(struct python_walk *walk, __u64 code)
     return offset < 0 || offset >> 30 ? 0 : offset + 1;
 }
 
-VERIFIED_ONCE int python_take_frame(struct python_walk *walk, struct capture_sample *sample)
+PYTHON_INLINE bool python_take_frame(struct python_walk *walk, struct capture_sample *sample)
 {
-    if (!walk || !sample)
-        return false;
     const struct python_layout *layout = &walk->target.python;
     __u8 *bytes = walk->frame_bytes;
     __u64 count = sample->python_count;
@@ -279,20 +275,26 @@ VERIFIED_ONCE int python_list_anchor(struct python_walk *walk, struct capture_sa
 }
 
 /* The verifier goes through every turn of a loop while the user waits for a first stack. So a long
- * loop is short ones within each other. */
-#define REPEATED(name, step, times)                                                 \
-    VERIFIED_ONCE int name(struct python_walk *walk, struct capture_sample *sample) \
-    {                                                                               \
-        _Pragma("GCC unroll 1") for (int i = 0; i < (times);                        \
-                                     i++) if (!step(walk, sample)) return false;    \
-        return true;                                                                \
-    }
+ * loop is short ones within each other. Calls may nest only eight deep, and the probes use all. */
+#define STEPS_AT_ONCE 32
 
-REPEATED(python_list_some_anchors, python_list_anchor, 32)
-REPEATED(python_list_anchors, python_list_some_anchors, CAPTURE_PYTHON_FRAMES / 32)
-REPEATED(python_walk_some_frames, python_step, 32)
-/* From 3.12 an entry frame may follow each real one. */
-REPEATED(python_walk_frames, python_walk_some_frames, 2 * CAPTURE_PYTHON_FRAMES / 32 + 1)
+VERIFIED_ONCE int python_take_steps(struct python_walk *walk, struct capture_sample *sample,
+                                    int lists_anchors)
+{
+    for (int i = 0; i < STEPS_AT_ONCE; i++)
+        if (!(lists_anchors ? python_list_anchor(walk, sample) : python_step(walk, sample)))
+            return false;
+    return true;
+}
+
+PYTHON_INLINE void take_all_steps(struct python_walk *walk, struct capture_sample *sample,
+                                  bool lists_anchors)
+{
+    /* From 3.12 an entry frame may follow each real one. */
+    for (int i = 0; i <= 2 * CAPTURE_PYTHON_FRAMES / STEPS_AT_ONCE; i++)
+        if (!python_take_steps(walk, sample, lists_anchors))
+            break;
+}
 
 PYTHON_INLINE bool holds_gil(struct python_walk *walk)
 {
@@ -313,12 +315,13 @@ VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample
     walk->outer_frame = 0;
     if (linkage == PYTHON_CFRAME_NAMED)
         look_at_outer_cframe(walk);
-    python_walk_frames(walk, sample);
+    take_all_steps(walk, sample, false);
 
     /* 3.9 links a generator that throw() passes through to nothing. */
     __u64 last = (__u64)sample->python_count - 1;
     pin_value(last);
-    if (walk->frame || (last && last < CAPTURE_PYTHON_FRAMES && sample->python[last].suspended)) {
+    bool ends_early = last < CAPTURE_PYTHON_FRAMES && sample->python[last].suspended;
+    if (walk->frame || (ends_early && sample->python_count > 1)) {
         sample->flags |= sample->python_count == CAPTURE_PYTHON_FRAMES ? CAPTURE_PYTHON_CUT
                                                                        : CAPTURE_PYTHON_BROKEN;
     } else if (walk->outer_frame) {
@@ -327,6 +330,6 @@ VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample
         sample->flags |= CAPTURE_PYTHON_BROKEN;
     }
     if (linkage == PYTHON_CFRAME_COUNTED)
-        python_list_anchors(walk, sample);
+        take_all_steps(walk, sample, true);
     return 0;
 }

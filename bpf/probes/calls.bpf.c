@@ -208,11 +208,9 @@ int on_call(struct pt_regs *regs)
     return count_call(caller, call, 0, bpf_ktime_get_ns());
 }
 
-VERIFIED_ONCE int finish_call(struct caller *caller, struct open_call *open, __u32 result,
-                              __u64 now)
+static __always_inline int finish_call(struct caller *caller, struct open_call *open, __u32 result,
+                                       __u64 now)
 {
-    if (!open)
-        return 0;
     struct probe_call *call = &open->call;
     const struct probe_plan *plan = &control.plans[call->key.function % PROBE_FUNCTIONS];
     bool stepped = is_stepped(call);
@@ -235,6 +233,15 @@ VERIFIED_ONCE int finish_call(struct caller *caller, struct open_call *open, __u
     return 0;
 }
 
+/* OPEN_CALLS if there is none. */
+VERIFIED_ONCE __u64 find_open_call(const struct caller *caller, __u64 slot, __u32 function)
+{
+    for (int i = 0; caller && i < OPEN_CALLS; i++)
+        if (caller->open[i].slot == slot && caller->open[i].call.key.function == function)
+            return i;
+    return OPEN_CALLS;
+}
+
 /* It may run more than once for a return, since any link to the function will do. */
 SEC("uprobe")
 int on_return(struct pt_regs *regs)
@@ -242,10 +249,9 @@ int on_return(struct pt_regs *regs)
     __u64 now = bpf_ktime_get_ns();
     union probe_cookie cookie = {bpf_get_attach_cookie(regs)};
     struct caller *caller = current_caller(0);
-    for (int i = 0; caller && i < OPEN_CALLS; i++) {
-        struct open_call *open = &caller->open[i];
-        if (open->slot == RETURN_SLOT_AT_RETURN(regs) && open->call.key.function == cookie.function)
-            return finish_call(caller, open, RETURN_VALUE(regs), now);
-    }
-    return 0;
+    __u64 index = find_open_call(caller, RETURN_SLOT_AT_RETURN(regs), cookie.function);
+    pin_value(index);
+    return caller && index < OPEN_CALLS
+               ? finish_call(caller, &caller->open[index], RETURN_VALUE(regs), now)
+               : 0;
 }

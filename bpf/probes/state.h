@@ -19,7 +19,6 @@ struct open_call {
 struct caller {
     struct open_call open[OPEN_CALLS];
     struct open_call entering;
-    struct probe_key key;
     struct {
         __u32 epoch, calls;
     } recent[PROBE_FUNCTIONS];
@@ -46,22 +45,24 @@ static __always_inline void forget_details(struct probe_key *key)
     __builtin_memset(&key->name, 0, sizeof(*key) - __builtin_offsetof(struct probe_key, name));
 }
 
-VERIFIED_ONCE int tally_add(struct probe_key *key, const struct probe_tally *part)
+VERIFIED_ONCE int tally_add(const struct probe_key *whole_key, const struct probe_tally *part)
 {
-    if (!key || !part)
+    static struct probe_tally nothing;
+    if (!whole_key || !part)
         return 0;
+    struct probe_key key = *whole_key; /* older kernels take no key from an argument */
     __u32 side = control.side & 1;
     void *map = side ? (void *)&tallies_1 : (void *)&tallies_0;
-    struct probe_tally *sum = bpf_map_lookup_elem(map, key);
-    /* Ever new shapes must not crowd out the counts themselves. */
-    if (!sum && control.entries[side] > PROBE_TALLIES / 2) {
-        forget_details(key);
-        sum = bpf_map_lookup_elem(map, key);
+    struct probe_tally *sum = bpf_map_lookup_elem(map, &key);
+    if (!sum) {
+        /* Ever new shapes must not crowd out the counts themselves. */
+        if (__sync_fetch_and_add(&control.entries[side], 1) > PROBE_TALLIES / 2)
+            forget_details(&key);
+        bpf_map_update_elem(map, &key, &nothing, BPF_NOEXIST);
+        sum = bpf_map_lookup_elem(map, &key);
     }
     if (!sum) {
-        __sync_fetch_and_add(&control.entries[side], 1);
-        if (bpf_map_update_elem(map, key, part, BPF_ANY) && !key->bucket)
-            __sync_fetch_and_add(&control.missed, part->calls);
+        __sync_fetch_and_add(&control.missed, key.bucket ? 0 : part->calls);
         return 0;
     }
     sum->calls += part->calls;
