@@ -4,7 +4,7 @@
 #include "agent/job/command.h"
 #include "agent/job/members.h"
 #include "agent/job/target.h"
-#include "agent/recorder.h"
+#include "agent/output.h"
 #include "common/clock.h"
 
 #include <errno.h>
@@ -37,7 +37,7 @@ struct run {
     char name[16];
     struct ring_file ring;
     struct pipeline *pipeline;
-    struct recorder recorder;
+    struct output output;
     uint64_t started; /* zero until sampling has */
     int stop_signal;
 };
@@ -146,7 +146,7 @@ static int prepare(struct run *run, struct error *error)
         return -1;
     run->pipeline =
         pipeline_create(&run->source, run->ring.header, wanted.follows_children, &options->probes);
-    return options->output ? recorder_prepare(&run->recorder, options->output, error) : 0;
+    return options->output ? output_prepare(&run->output, options->output, error) : 0;
 }
 
 static int start_sampling(struct run *run, struct error *error)
@@ -184,9 +184,9 @@ static void check_cgroup(struct run *run)
         job_complete(job);
 }
 
-static void check_recorder(struct run *run)
+static void check_output(struct run *run)
 {
-    if (recorder_has_failed(&run->recorder))
+    if (output_has_failed(&run->output))
         console_say(&run->console, "the recording %s has stopped; sampling goes on",
                     run->options->output);
 }
@@ -234,7 +234,7 @@ static enum ring_end work_until(struct run *run, uint64_t deadline)
         if (run->started) {
             struct pipeline_totals totals = pipeline_totals(run->pipeline);
             check_cgroup(run);
-            check_recorder(run);
+            check_output(run);
             console_news(&run->console, pipeline_job(run->pipeline), &totals);
             console_status(&run->console, &totals, clock_now() - run->started);
         }
@@ -269,7 +269,7 @@ static int profile(struct run *run, struct error *error)
     if ((!options->delay && start_sampling(run, error) < 0) ||
         (run->command.pid && command_release(&run->command, error) < 0))
         return -1;
-    if (options->output && recorder_start(&run->recorder, run->ring.path, error) < 0)
+    if (options->output && output_start(&run->output, run->ring.path, error) < 0)
         return -1;
     if (run->command.pid)
         console_say(&run->console, "started %d (%s), %lu Hz", run->command.pid,
@@ -325,7 +325,7 @@ int run_agent(const struct options *options, struct error *error)
     else
         ring_file_deinit(&run.ring);
 
-    bool is_recorded = recorder_finish(&run.recorder, status < 0);
+    bool is_recorded = output_finish(&run.output, status < 0);
     if (status == EXIT_DONE && !is_recorded) {
         console_say(&run.console, "%s does not hold the whole run", options->output);
         status = EXIT_FAILED;

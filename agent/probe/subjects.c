@@ -290,11 +290,11 @@ static void adjust(struct subjects *subjects, struct subject *subject, const boo
     array_each (file, &subject->files) {
         struct links old = {0};
         move_links(&old, &file->steady);
-        array_each (link, &old.open)
-            array_push(
-                &(subjects->programs.control->is_windowed[link->function] ? closing : &file->steady)
-                     ->open,
-                *link);
+        array_each (link, &old.open) {
+            struct links *home =
+                subjects->programs.control->is_windowed[link->function] ? closing : &file->steady;
+            array_push(&home->open, *link);
+        }
         array_deinit(&old.open);
         attach(subjects, subject, file, added, 0);
     }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, JOBS, SOURCES, VIEWER, python_in, read_line, share, wait_for
+from harness import AGENT, JOBS, SOURCES, VIEWER, ask, python_in, read_line, share, wait_for
 
 CPUS = sorted(os.sched_getaffinity(0))
 LENGTHS = [pytest.param(8, 499, id="8s"), pytest.param(30, 99, id="30s", marks=pytest.mark.slow)]
@@ -152,3 +152,56 @@ def test_without_the_wall_event_the_viewer_says_so(lab):
     assert lab.report("top")["mode"] == "cpu"
     result = lab.run(VIEWER, "--mode", "wall")
     assert result.returncode == 1 and "--mode cpu" in result.stderr
+
+
+def wait_until_stacks_show(lab, *texts):
+    wait_for(
+        lambda: all(text in lab.view("--print", "stacks") for text in texts),
+        lambda: lab.view("--print", "stacks"),
+    )
+
+
+def test_a_native_thread_stuck_on_a_mutex_is_not_taken_for_parked(lab):
+    lab.attach(lab.job(JOBS / "waits", "deadlock"))
+    wait_until_stacks_show(lab, "\n    lock_twice\n", "\n1 parked in idle\n")
+
+
+def test_a_stopped_job_is_said_to_be_stopped(lab):
+    job = lab.job(JOBS / "waits", "crowd", 0)
+    lab.attach(job)
+    job.send_signal(signal.SIGSTOP)
+    wait_until_stacks_show(lab, "stopped by a signal", "compute")
+
+
+def test_a_ring_too_small_for_the_open_waits_says_so(lab):
+    lab.attach(lab.job(JOBS / "waits", "crowd", 3000), "--ring-size", "64K")
+    wait_for(lambda: "raise --ring-size" in lab.run(VIEWER, "--print", "threads").stderr, "a word")
+
+
+def test_what_ran_before_an_exec_keeps_its_name_and_its_time(lab):
+    job = lab.job("sh", "-c", f"echo ready; read line; exec {JOBS / 'waits'} crowd 0")
+    agent = lab.attach(job)
+    wait_for(lambda: lab.health()["elapsed"] > 1, "a second of the shell")
+    assert ask(job, "") == "ready"
+    lab.gather(50)
+    lab.stop(agent)
+    rows = {row["process"]: row for row in lab.report("threads")["rows"]}
+    assert rows["sh"]["state"] == "ended" and rows["sh"]["seconds"] > 0.9
+    assert rows["sh"]["seconds"] + rows["waits"]["seconds"] == pytest.approx(
+        lab.health()["elapsed"], rel=0.05
+    )
+
+
+def test_the_time_of_processes_too_brief_for_a_tick_is_all_counted(lab):
+    job = lab.job(
+        "sh",
+        "-c",
+        "echo ready; read line; for i in $(seq 200); do /bin/true; done; echo; read line",
+    )
+    agent = lab.attach(job)
+    ask(job, "")
+    lab.stop(agent)
+    assert (
+        sum(row["process"] == "true" and row["running"] > 0 for row in lab.threads().values())
+        == 200
+    )

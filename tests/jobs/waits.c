@@ -2,10 +2,13 @@
  *
  *   waits phases MICROSECONDS   in each such period computes 30%, sleeps 50%, and waits 20% on a
  *                               pipe; answers SIGUSR1 with the seconds that each has taken
- *   waits naps MICROSECONDS     sleeps for that long in one function, and a quarter of it in
- * another waits crowd COUNT           computes beside that many idle threads waits vfork is in
- * uninterruptible sleep, for a child that never ends waits switches              two threads wake
- * each other; for each line of input, a count of switches, it prints the seconds that they took */
+ *   waits naps MICROSECONDS     sleeps that long in one function, and a quarter of it in another
+ *   waits crowd COUNT           computes beside that many idle threads
+ *   waits deadlock              sleeps, beside an idle thread and one that is stuck on a mutex
+ *   waits vfork                 is in uninterruptible sleep, for a child that never ends
+ *   waits switches              two threads wake each other; for each line of input, a count of
+ *                               switches, it prints the seconds that they took
+ */
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -128,6 +131,22 @@ static void crowd(long count)
         compute(1000);
 }
 
+static void *lock_twice(void *unused)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    while (pthread_mutex_lock(&mutex) == 0)
+        continue;
+    return unused;
+}
+
+static void deadlock(void)
+{
+    start_thread(idle);
+    start_thread(lock_twice);
+    ready();
+    pause();
+}
+
 static void switches(void)
 {
     char line[32];
@@ -161,6 +180,8 @@ int main(int argc, char **argv)
         naps(number);
     else if (strcmp(job, "crowd") == 0)
         crowd(number);
+    else if (strcmp(job, "deadlock") == 0)
+        deadlock();
     else if (strcmp(job, "vfork") == 0)
         wait_for_child();
     else if (strcmp(job, "switches") == 0)

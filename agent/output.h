@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct recorder {
+struct output {
     const char *path;
     char *viewer; /* NULL until it is prepared */
     int file;
@@ -17,9 +17,9 @@ struct recorder {
 };
 
 /* Finds out whether it can be done, and leaves what the file holds alone. */
-int recorder_prepare(struct recorder *recorder, const char *path, struct error *error);
-int recorder_start(struct recorder *recorder, const char *ring_path, struct error *error);
+int output_prepare(struct output *output, const char *path, struct error *error);
+int output_start(struct output *output, const char *ring_path, struct error *error);
 /* True once, if it has ended early. It has then said why. */
-bool recorder_has_failed(struct recorder *recorder);
+bool output_has_failed(struct output *output);
 /* Once the ring has ended, waits for it. Returns whether all went well, as it does with no -o. */
-bool recorder_finish(struct recorder *recorder, bool run_has_failed);
+bool output_finish(struct output *output, bool run_has_failed);

@@ -1,0 +1,107 @@
+#include "agent/output.h"
+
+#include "agent/ring/reader_access.h"
+#include "common/alloc.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char *viewer_beside_us(void)
+{
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    return self ? alloc_printf("%.*sprofview", (int)(text_basename(self) - self), self)
+                : alloc_string("profview");
+}
+
+static int open_file(struct output *output)
+{
+    if (strcmp(output->path, "-") == 0)
+        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    int fd = open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    output->has_made_file = fd >= 0;
+    return fd >= 0 || errno != EEXIST ? fd : open(output->path, O_WRONLY | O_CLOEXEC);
+}
+
+int output_prepare(struct output *output, const char *path, struct error *error)
+{
+    *output = (struct output){.path = path, .viewer = viewer_beside_us(), .file = -1};
+    if (access(output->viewer, X_OK) < 0)
+        return error_set(error, "-o needs %s, which is not there; keep the two programs together",
+                         output->viewer);
+    output->file = open_file(output);
+    if (output->file < 0)
+        return error_set(error, "cannot write %s: %s; choose another file for -o", path,
+                         strerror(errno));
+    return isatty(output->file)
+               ? error_set(error, "a recording is not for a terminal; give -o a file")
+               : 0;
+}
+
+static bool make_private_and_empty(const struct output *output)
+{
+    struct stat status;
+    if (strcmp(output->path, "-") == 0 || fstat(output->file, &status) < 0 ||
+        !S_ISREG(status.st_mode))
+        return true;
+    fchmod(output->file, 0600);
+    if (output->has_made_file)
+        reader_access_give(output->file);
+    return ftruncate(output->file, 0) == 0;
+}
+
+int output_start(struct output *output, const char *ring_path, struct error *error)
+{
+    /* In a group of its own, so that Ctrl-C ends the run and only then the recording. */
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output->file, STDOUT_FILENO);
+    char *arguments[] = {output->viewer, "--stream", "--", (char *)ring_path, NULL};
+    signal(SIGCHLD, SIG_DFL);
+    int cause = make_private_and_empty(output) ? posix_spawn(&output->pid, output->viewer, &actions,
+                                                             &attributes, arguments, environ)
+                                               : errno;
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return cause ? error_set(error, "cannot record to %s: %s", output->path, strerror(cause)) : 0;
+}
+
+static bool reap(struct output *output, int flags)
+{
+    int status = 0;
+    if (!output->pid || waitpid(output->pid, &status, flags) == 0)
+        return false;
+    output->pid = 0;
+    output->has_failed = status != 0;
+    return true;
+}
+
+bool output_has_failed(struct output *output)
+{
+    bool has_ended = reap(output, WNOHANG);
+    output->has_failed |= has_ended;
+    return has_ended;
+}
+
+bool output_finish(struct output *output, bool run_has_failed)
+{
+    if (!output->viewer)
+        return true;
+    if (run_has_failed && output->has_made_file)
+        unlink(output->path);
+    reap(output, 0);
+    close_indirect(&output->file);
+    free(output->viewer);
+    return !output->has_failed;
+}
