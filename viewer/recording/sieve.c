@@ -134,17 +134,17 @@ static bool cut_status(struct sieve *sieve, uint32_t thread, struct timed_record
 /* Returns whether anything of the record is left. */
 static bool cut(struct sieve *sieve, uint32_t thread, struct timed_record *record)
 {
-    struct cursor rest = record->rest;
     if (record->type == RING_RECORD_SAMPLE)
         return cut_span(sieve, record);
     if (record->type > RING_RECORD_STATUS)
         return record->time > sieve->window.from && record->time <= sieve->window.to;
-    if (sieve->study->choice.mode == &modes[MODE_CPU])
+    struct cursor rest = record->rest;
+    uint64_t state = cursor_varint(&rest);
+    if (sieve->study->choice.mode == &modes[MODE_CPU] && state != RING_THREAD_GONE)
         return false;
     if (record->type == RING_RECORD_STATUS)
         return cut_status(sieve, thread, record);
-    return cursor_varint(&rest) == RING_THREAD_RUNNING ? cut_run(sieve, thread, record)
-                                                       : cut_span(sieve, record);
+    return state == RING_THREAD_RUNNING ? cut_run(sieve, thread, record) : cut_span(sieve, record);
 }
 
 static void sift_timed(struct sieve *sieve, enum ring_record type, struct cursor *fields)
