@@ -178,7 +178,7 @@ static const struct cli_option table[] = {
     {0, "max-overhead", "PERCENT",
      "of a thread's time, for probes (default 1; 100 counts every call)", set_max_overhead, NULL},
     {0, "probe", "LIBRARY:SYMBOL", "count the calls of another function", set_probe, NULL},
-    {0, "probe-returns", NULL, "time them too; an exception through one then aborts the job",
+    {0, "probe-returns", NULL, "time them too; an exception or stack switch in one kills the job",
      set_probe_returns, NULL},
 };
 
@@ -219,6 +219,8 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
         for (size_t i = 0; i < COUNT_OF(events); i++)
             options->events |= events[i].bits;
     options->probes.follows_driver = options->events & RING_EVENT_CUDA;
+    if (options->command && options->output && strcmp(options->output, "-") == 0)
+        return error_set(error, "the command would write into the recording; give -o a file");
     if (options->probes.times_all && !options->probes.functions.count)
         return error_set(error, "--probe-returns is for the functions of --probe; name one");
     return 0;

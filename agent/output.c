@@ -100,7 +100,12 @@ bool output_finish(struct output *output, bool run_has_failed)
         return true;
     if (run_has_failed && output->has_made_file)
         unlink(output->path);
+    /* If its disk never takes the rest, Ctrl-C must still end us. It then goes on by itself. */
+    sigset_t none, blocked;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, &blocked);
     reap(output, 0);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
     close_indirect(&output->file);
     free(output->viewer);
     return !output->has_failed;

@@ -182,7 +182,7 @@ void pipeline_finish(struct pipeline *pipeline)
 {
     while (!drain(pipeline))
         continue;
-    probes_finish(pipeline->probes);
+    probes_pause(pipeline->probes);
     publish(pipeline, pipeline->wall ? wall_finish(pipeline->wall) : clock_now());
 }
 

@@ -95,6 +95,7 @@ static int catch_signals(struct run *run, struct error *error)
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGTSTP);
     struct sigaction hang_up;
     if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* as by nohup */
         sigaddset(&signals, SIGHUP);
@@ -165,6 +166,8 @@ static int start_sampling(struct run *run, struct error *error)
     job_complete(job);
     if (!run->command.pid && probes_check(pipeline_probes(run->pipeline), error) < 0)
         return -1;
+    if (run->command.pid)
+        probes_expect_command(pipeline_probes(run->pipeline));
     probes_work(pipeline_probes(run->pipeline)); /* calls count from when we say we are attached */
     run->started = clock_now();
     ring_store(&run->ring.header->sampling_since, run->started);
@@ -200,6 +203,33 @@ static bool job_has_ended(const struct run *run)
     return !job_running(pipeline_job(run->pipeline));
 }
 
+/* For Ctrl-Z. While we are stopped, nobody would keep the probes within their budget. */
+static void suspend(struct run *run)
+{
+    if (run->pipeline)
+        probes_pause(pipeline_probes(run->pipeline));
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+}
+
+/* Returns whether we are asked to end. */
+static bool take_signal(struct run *run)
+{
+    const struct pollfd *signals = &run->waits.items[WAIT_SIGNALS];
+    struct signalfd_siginfo received;
+    if (!signals->revents || read(signals->fd, &received, sizeof(received)) != sizeof(received))
+        return false;
+    if (received.ssi_signo == SIGTSTP)
+        suspend(run);
+    else
+        run->stop_signal = (int)received.ssi_signo;
+    return received.ssi_signo != SIGTSTP;
+}
+
 static enum ring_end take_events(struct run *run)
 {
     for (size_t i = 0; i < run->targets.count; i++) {
@@ -210,13 +240,7 @@ static enum ring_end take_events(struct run *run)
         target->fd = -1;
         run->targets_left--;
     }
-    const struct pollfd *signals = &run->waits.items[WAIT_SIGNALS];
-    struct signalfd_siginfo received;
-    if (signals->revents && read(signals->fd, &received, sizeof(received)) == sizeof(received)) {
-        run->stop_signal = (int)received.ssi_signo;
-        return RING_END_SIGNAL;
-    }
-    return RING_END_NONE;
+    return take_signal(run) ? RING_END_SIGNAL : RING_END_NONE;
 }
 
 static enum ring_end wait_up_to(struct run *run, uint64_t pause)
@@ -298,13 +322,11 @@ static int profile(struct run *run, struct error *error)
 static int outcome_of_command(struct run *run)
 {
     while (run->targets_left && (!run->stop_signal || run->stop_signal == SIGINT)) {
-        struct signalfd_siginfo received;
         struct pollfd *waits = run->waits.items;
         if (poll(waits, run->waits.count, -1) > 0 && waits[WAIT_TARGETS].revents)
             run->targets_left = 0;
-        else if (waits[WAIT_SIGNALS].revents &&
-                 read(waits[WAIT_SIGNALS].fd, &received, sizeof(received)) > 0)
-            run->stop_signal = (int)received.ssi_signo;
+        else
+            take_signal(run);
     }
     if (!run->targets_left)
         return command_wait(&run->command);
@@ -318,6 +340,7 @@ int run_agent(const struct options *options, struct error *error)
     int status = prepare(&run, error) < 0 || profile(&run, error) < 0 ? -1 : EXIT_DONE;
 
     pipeline_destroy(run.pipeline);
+    run.pipeline = NULL;
     source_deinit(&run.source);
     run.waits.items[WAIT_SOURCE].fd = -1; /* it was the source's */
     if (status < 0)

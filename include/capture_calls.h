@@ -6,6 +6,7 @@
 
 #define PROBE_FUNCTIONS 256
 #define PROBE_PROCESSES 1024
+#define PROBE_GROUPS 2
 #define PROBE_TALLIES 16384
 #define PROBE_KERNELS 65536
 #define PROBE_NAME_SIZE 4096
@@ -38,6 +39,7 @@ struct probe_plan {
     __u8 unit, stride;
     __u8 direction; /* enum ring_direction */
     __u8 naming;
+    __u8 group;     /* whose links come off together at the end of a window */
     __u8 is_driver; /* it returns zero for success, and calls within it are its own business */
 };
 
@@ -51,9 +53,16 @@ union probe_cookie {
     };
 };
 
+struct probe_window {
+    __s32 in_flight;  /* calls of the last window that have not returned */
+    __u32 idle_traps; /* since it ended */
+};
+
 struct probe_process {
     __u32 pid, serial;
-    __u32 generation; /* a link of another is about to be closed, or is not yet in use */
+    __u32 generation;  /* a link of another is about to be closed, or is not yet in use */
+    __u32 is_windowed; /* until it calls a windowed function, all its probes are steady */
+    struct probe_window windows[PROBE_GROUPS];
 };
 
 #define PROBE_ONLY_COST 0xffff /* in place of a direction, for traps that were not counted */
@@ -93,9 +102,8 @@ struct probe_control {
     __u32 window; /* zero between windows */
     __u32 is_governed;
     __u32 entries[2];
-    __s64 in_flight;   /* calls of the last window that have not returned */
-    __u64 last_window; /* which that is */
-    __u64 outside_window, missed, bursts;
+    __u32 last_window;
+    __u64 missed, bursts;
     struct probe_costs costs;
     __u8 is_windowed[PROBE_FUNCTIONS], is_stepped[PROBE_FUNCTIONS];
     struct probe_plan plans[PROBE_FUNCTIONS];

@@ -36,7 +36,8 @@ PYTHON_INLINE void walk_met_code(struct python_walk *walk, struct capture_sample
                                  struct capture_python_frame *frame);
 
 #define FIELD(type, bytes, offset) \
-    (*(type __attribute__((may_alias)) *)&(bytes)[(offset) & (PYTHON_STRUCT_MAX - sizeof(type))])
+    (*(__typeof__(type)            \
+           __attribute__((may_alias)) *)&(bytes)[(offset) & (PYTHON_STRUCT_MAX - sizeof(type))])
 
 /* Zero when it cannot be read. */
 PYTHON_INLINE __u64 read_word(struct python_walk *walk, __u64 address)

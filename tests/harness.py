@@ -138,9 +138,8 @@ class Lab:
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
             list(map(str, command)),
-            start_new_session=True,
             env={**self.environment, **(env or {})},
-            **{**pipes, **options},
+            **{"start_new_session": True, **pipes, **options},
         )
         self.started.append(process)
         return process

@@ -170,8 +170,9 @@ void job_begin_round(struct job *job)
     job->is_changing = false;
 }
 
-static void apply_fork(struct job *job, const struct process *parent, const struct change *change)
+static void apply_fork(struct job *job, struct process *parent, const struct change *change)
 {
+    parent->has_unfollowed_child = !job->follows_children;
     const struct process *known = job_find(job, change->other);
     if (!job->follows_children || (known && known->known_since > change->time))
         return;

@@ -44,15 +44,15 @@ static uint32_t time_calls(size_t function)
     return times[ROUNDS / 2];
 }
 
-/* The mean of the fullest latency bucket, which a call that was interrupted cannot move. */
-static uint32_t usual_latency(const struct tally_list *list, size_t function)
+/* Of the lowest bucket: to take too much off a call's time would be worse than too little. */
+static uint32_t least_latency(const struct tally_list *list, size_t function)
 {
-    struct probe_tally fullest = {0};
+    uint64_t least = UINT64_MAX;
     array_each (each, &list->all)
         if (each->key.function == FIRST_FUNCTION + function && each->key.bucket &&
-            each->tally.timed > fullest.timed)
-            fullest = each->tally;
-    return fullest.timed ? fullest.time / fullest.timed : 0;
+            each->tally.timed && each->tally.time / each->tally.timed < least)
+            least = each->tally.time / each->tally.timed;
+    return least == UINT64_MAX ? 0 : least;
 }
 
 static bool attach_to_ourselves(struct links *links, struct probe_programs *programs,
@@ -99,7 +99,7 @@ int probe_costs_measure(struct probe_programs *programs, const struct probe_plan
     probe_programs_turn(programs);
     probe_programs_take(programs, &list);
     for (size_t stepped = 0; stepped < 2; stepped++)
-        costs.inside[stepped] = usual_latency(&list, stepped);
+        costs.inside[stepped] = least_latency(&list, stepped);
     array_deinit(&list.all);
     programs->control->costs = costs;
     return 0;

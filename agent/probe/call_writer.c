@@ -118,24 +118,17 @@ static struct batch batch_at(const struct tally_list *list, size_t first)
     return batch;
 }
 
-static void note_dearest(const struct batch *batch, double *by_function)
-{
-    double sum = 0;
-    for (const struct keyed_tally *each = batch->first; each < batch->first + batch->count;
-         each++) {
-        sum = each > batch->first && each[-1].key.function == each->key.function ? sum : 0;
-        sum += each->key.bucket ? 0 : (double)each->tally.cost;
-        by_function[each->key.function] = fmax(by_function[each->key.function], sum);
-    }
-}
-
 static void write_batch(struct call_writer *writer, const struct batch *batch,
                         const struct tally_span *span)
 {
     const struct probe_key *key = &batch->first->key;
-    struct process *process = subjects_process(writer->subjects, key->serial);
-    if (!process || (key->is_windowed && !span->window))
+    const struct subject *subject = subjects_find(writer->subjects, key->serial);
+    if (!subject || (key->is_windowed ? !span->window : span->is_tail))
         return;
+    struct process *process = subject->process;
+    /* Calls so soon after a late attach mean that there were others before it. */
+    bool has_missed = span->has_missed_calls ||
+                      subject->joined_late_at + LATE_JOIN_DOUBT / 2 > span->time - span->elapsed;
     /* The thread got less far in the window than it does unprobed. */
     double window = (double)span->window;
     double scale = key->is_windowed
@@ -151,15 +144,35 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
         const struct keyed_tally *each = &batch->first[i];
         /* The last steady count of a function says so too, for no window may ever see another call.
          */
-        bool is_estimate = key->is_windowed || span->has_missed_calls ||
+        bool is_estimate = key->is_windowed || has_missed ||
                            writer->subjects->programs.control->is_windowed[each->key.function];
         record.flags = is_estimate ? RING_CALL_ESTIMATED : 0;
         if (!each->key.bucket && each->tally.calls)
-            write_calls(writer, &each->key, &each->tally, &record, fmax(scale, 1));
+            write_calls(writer, &each->key, &each->tally, &record, fmax(scale, 0));
         i += each->key.bucket
-                 ? write_latencies(writer, each, batch->count - i, record, fmax(scale, 1))
+                 ? write_latencies(writer, each, batch->count - i, record, fmax(scale, 0))
                  : 1;
     }
+}
+
+/* Returns how many of the tallies are that process's. */
+static size_t weigh_process(const struct keyed_tally *first, size_t left,
+                            struct governor_news *news)
+{
+    double costs[2][PROBE_FUNCTIONS] = {0}, sums[2] = {0};
+    const struct keyed_tally *each = first;
+    for (; each < first + left && each->key.serial == first->key.serial; each++) {
+        double cost = each->key.bucket ? 0 : (double)each->tally.cost;
+        costs[each->key.is_windowed][each->key.function] += cost;
+        sums[each->key.is_windowed] += cost;
+    }
+    for (size_t i = 0; i < PROBE_FUNCTIONS; i++) {
+        news->steady[i] = fmax(news->steady[i], costs[0][i]);
+        news->in_window[i] = fmax(news->in_window[i], costs[1][i]);
+    }
+    news->cost = fmax(news->cost, sums[0] + sums[1]);
+    news->window_cost = fmax(news->window_cost, sums[1]);
+    return each - first;
 }
 
 void tallies_weigh(struct tally_list *list, const struct tally_span *span,
@@ -167,17 +180,8 @@ void tallies_weigh(struct tally_list *list, const struct tally_span *span,
 {
     *news = (struct governor_news){.elapsed = span->elapsed, .window = span->window};
     array_sort(&list->all, in_order);
-    double of_thread = 0;
-    for (size_t first = 0; first < list->all.count;) {
-        struct batch batch = batch_at(list, first);
-        note_dearest(&batch, batch.first->key.is_windowed ? news->in_window : news->steady);
-        of_thread =
-            (first && batch.first[-1].key.tid == batch.first->key.tid ? of_thread : 0) + batch.cost;
-        news->cost = fmax(news->cost, of_thread);
-        if (batch.first->key.is_windowed)
-            news->window_cost = fmax(news->window_cost, batch.cost);
-        first += batch.count;
-    }
+    for (size_t first = 0; first < list->all.count;)
+        first += weigh_process(&list->all.items[first], list->all.count - first, news);
 }
 
 void call_writer_write_tallies(struct call_writer *writer, const struct tally_list *list,
@@ -188,6 +192,8 @@ void call_writer_write_tallies(struct call_writer *writer, const struct tally_li
         write_batch(writer, &batch, span);
         first += batch.count;
     }
+    if (!news)
+        return;
     uint64_t overhead = (uint64_t)(RING_COUNTER_WHOLE * news->cost / (double)(span->elapsed + 1));
     encoder_write_counter(writer->encoder, &(struct stack_counter){.name = RING_COUNTER_OVERHEAD,
                                                                    .device = -1,

@@ -21,7 +21,7 @@
     .factors = {MEMBER(112, 8), MEMBER(120, 8)}
 #define COPY_3D STRUCT(200), .from = MEMBER(32, 4), .to = MEMBER(120, 4), .unit = 1, \
     .factors = {MEMBER(176, 8), MEMBER(184, 8), MEMBER(192, 8)}
-#define SYNCHRONISES .priority = PRIORITY_SYNCHRONISES
+#define PRECIOUS .priority = PRIORITY_PRECIOUS
 #define ORDINARY .priority = PRIORITY_ORDINARY
 #define ALWAYS .priority = PRIORITY_ALWAYS
 
@@ -101,9 +101,9 @@ static const struct row {
     {"cuMemUnmap", ONE, .plan = {BYTES(1)}},
     {"cuMemSetAccess", ONE, .plan = {BYTES(1)}},
     {"cuStreamWaitEvent", ONE, .plan = {STREAM(0)}},
-    {"cuStreamSynchronize", ONE, .plan = {STREAM(0)}, SYNCHRONISES},
-    {"cuEventSynchronize", ONE, SYNCHRONISES},
-    {"cuCtxSynchronize", V2, SYNCHRONISES},
+    {"cuStreamSynchronize", ONE, .plan = {STREAM(0)}, PRECIOUS},
+    {"cuEventSynchronize", ONE, PRECIOUS},
+    {"cuCtxSynchronize", V2, PRECIOUS},
     {"cuModuleLoad", ONE, ALWAYS},
     {"cuModuleLoadData", ONE, ALWAYS},
     {"cuModuleLoadDataEx", ONE, ALWAYS},
@@ -112,9 +112,9 @@ static const struct row {
     {"cuLibraryLoadFromFile", ONE, ALWAYS},
     {"cuModuleUnload", ONE, .plan = {.naming = PROBE_UNLOADS}, ALWAYS},
     {"cuLibraryUnload", ONE, .plan = {.naming = PROBE_UNLOADS}, ALWAYS},
-    {"cuModuleGetFunction", ONE, .plan = {.naming = PROBE_NAMES_BY_TEXT}, ALWAYS},
-    {"cuLibraryGetKernel", ONE, .plan = {.naming = PROBE_NAMES_BY_TEXT}, ALWAYS},
-    {"cuKernelGetFunction", ONE, .plan = {.naming = PROBE_NAMES_BY_KERNEL}, ALWAYS},
+    {"cuModuleGetFunction", ONE, .plan = {.naming = PROBE_NAMES_BY_TEXT}, PRECIOUS},
+    {"cuLibraryGetKernel", ONE, .plan = {.naming = PROBE_NAMES_BY_TEXT}, PRECIOUS},
+    {"cuKernelGetFunction", ONE, .plan = {.naming = PROBE_NAMES_BY_KERNEL}, PRECIOUS},
 };
 // clang-format on
 

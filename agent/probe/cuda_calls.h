@@ -10,8 +10,8 @@
 /* Who gives way to whom when probes cost too much. */
 enum probe_priority {
     PRIORITY_ORDINARY,
-    PRIORITY_SYNCHRONISES, /* rare and long, so windows would say little of it */
-    PRIORITY_ALWAYS,       /* a name that is missed once is lost */
+    PRIORITY_PRECIOUS, /* windows would miss its rare long calls, or the names that it tells */
+    PRIORITY_ALWAYS,   /* a missed unload would leave names on the wrong kernels */
 };
 
 struct probed_function {

@@ -42,34 +42,31 @@ static bool window_dearest(struct governor *governor, const double *loads,
     return true;
 }
 
-static bool shed_load(struct governor *governor, const struct governor_news *news)
+static void shed_load(struct governor *governor, const struct governor_news *news)
 {
     double loads[PROBE_FUNCTIONS], allowed = governor->budget * STEADY_SHARE;
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
         loads[i] =
             fmax(governor->loads[i], news->steady[i] / fmax((double)news->elapsed, BURST_TIME));
-    bool has_changed = false;
-    while (sum_of(governor, loads, PRIORITY_SYNCHRONISES) > allowed &&
-           window_dearest(governor, loads, PRIORITY_SYNCHRONISES))
-        has_changed = true;
+    while (sum_of(governor, loads, PRIORITY_PRECIOUS) > allowed &&
+           window_dearest(governor, loads, PRIORITY_PRECIOUS))
+        continue;
     /* Windows for others would not make the loading of modules any cheaper. */
     while (sum_of(governor, loads, -1) - sum_of(governor, loads, PRIORITY_ALWAYS) > allowed &&
            window_dearest(governor, loads, PRIORITY_ORDINARY))
-        has_changed = true;
+        continue;
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
         if (governor->is_windowed[i])
             governor->window_cost +=
                 news->steady[i] / (double)news->elapsed * (double)governor->window;
-    return has_changed;
 }
 
-bool governor_decide(struct governor *governor, const struct governor_news *news)
+void governor_decide(struct governor *governor, const struct governor_news *news)
 {
     if (governor->budget >= 1 || !news->elapsed)
-        return false;
+        return;
     double elapsed = (double)news->elapsed, allowed = governor->budget * STEADY_SHARE;
     double weight = 1 - exp(-elapsed / MEMORY);
-    bool has_changed = false;
     governor->debt =
         fmax(0, governor->debt + sum_of(governor, news->steady, -1) - allowed * elapsed);
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++) {
@@ -83,15 +80,14 @@ bool governor_decide(struct governor *governor, const struct governor_news *news
         governor->quiet_for[i] =
             *load < QUIET_BELOW * allowed ? governor->quiet_for[i] + news->elapsed : 0;
         governor->is_windowed[i] = governor->quiet_for[i] < QUIET_ENOUGH;
-        has_changed |= !governor->is_windowed[i];
     }
-    if (news->window)
-        governor->window_cost += WINDOW_WEIGHT * (news->window_cost - governor->window_cost);
+    /* Traps go on until the links have closed, and are then reported without a window. */
+    governor->window_cost +=
+        WINDOW_WEIGHT * (news->window_cost - (news->window ? governor->window_cost : 0));
     if (governor->debt > allowed * CREDIT_TIME) {
         governor->debt = 0;
-        has_changed |= shed_load(governor, news);
+        shed_load(governor, news);
     }
-    return has_changed;
 }
 
 uint64_t governor_rest(const struct governor *governor)

@@ -6,7 +6,8 @@
 
 #include <stdint.h>
 
-/* Costs are nanoseconds that the probes took from the thread that paid most. */
+/* Costs are nanoseconds that the probes took from the process that paid most. Its threads are
+ * added up, since they may be taking turns at the same work. */
 struct governor_news {
     uint64_t elapsed;
     double steady[PROBE_FUNCTIONS];
@@ -27,8 +28,7 @@ struct governor {
     double debt, window_cost;
 };
 
-/* Returns whether any function is now probed in the other way. */
-bool governor_decide(struct governor *governor, const struct governor_news *news);
+void governor_decide(struct governor *governor, const struct governor_news *news);
 
 /* The mean time between windows; zero if there are none. */
 uint64_t governor_rest(const struct governor *governor);

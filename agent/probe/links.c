@@ -112,6 +112,13 @@ bool links_open(struct links *links, const struct probe_programs *programs, pid_
     return true;
 }
 
+void links_move(struct links *to, struct links *from)
+{
+    array_each (link, &from->open)
+        array_push(&to->open, *link);
+    array_deinit(&from->open);
+}
+
 /* Takes a list that ends with -1. */
 static void *close_all(void *list)
 {

@@ -26,6 +26,7 @@ bool links_can_be_multi(void);
 /* Adds to the set. Fails with errno set; what was attached by then is in the set. */
 bool links_open(struct links *links, const struct probe_programs *programs, pid_t pid, int file,
                 const struct probe_site *sites, size_t count);
+void links_move(struct links *to, struct links *from);
 /* Returns at once. */
 void links_close(struct links *links, const struct probe_programs *programs);
 bool links_are_closing(void);

@@ -1,7 +1,7 @@
 #include "agent/probe/probes.h"
 
-#include "agent/probe/calibration.h"
 #include "agent/probe/call_writer.h"
+#include "agent/probe/windows.h"
 #include "common/clock.h"
 
 #include <unistd.h>
@@ -13,8 +13,7 @@
 #define TALLY_INTERVAL (400 * MILLISECOND)
 #define BURST_CHECK_INTERVAL (5 * MILLISECOND)
 #define SETTLING MILLISECOND
-#define LINGER_MAX SECOND
-#define LINGER_TRAPS_MAX 200 /* that others run into while we wait for a long call */
+#define LINGER_MAX (2 * SECOND)
 
 /* All processes share their windows: ranks that wait for each other would else add up their delays.
  */
@@ -29,7 +28,8 @@ struct probes {
     struct subjects subjects;
     struct governor governor;
     struct call_writer writer;
-    struct tally_list tallies;
+    struct tally_list tallies, last_window;
+    uint64_t last_window_length;
 
     enum phase phase;
     uint64_t phase_ends, turned_at, window_due;
@@ -54,9 +54,10 @@ struct probes *probes_create(struct job *job, struct encoder *encoder,
         if (user_probe_parse(&probe, *text, &ignored) < 0)
             continue;
         array_push(&subjects->user_probes, probe);
-        *function++ = (struct probed_function){.symbol = alloc_string(probe.symbol),
-                                               .has_return = options->times_all ||
-                                                             user_probe_cannot_throw(&probe)};
+        *function++ = (struct probed_function){
+            .symbol = alloc_string(probe.symbol),
+            .has_return = (options->times_all || user_probe_cannot_throw(&probe)) &&
+                          !user_probe_needs_own_return(&probe)};
     }
     probes->governor =
         (struct governor){.budget = options->budget, .functions = subjects->functions};
@@ -73,7 +74,14 @@ void probes_destroy(struct probes *probes)
     subjects_deinit(&probes->subjects);
     kernel_names_deinit(&probes->writer.names);
     array_deinit(&probes->tallies.all);
+    array_deinit(&probes->last_window.all);
     free(probes);
+}
+
+void probes_expect_command(struct probes *probes)
+{
+    if (probes->subjects.counts_everything || probes->subjects.user_probes.count)
+        subjects_load(&probes->subjects);
 }
 
 int probes_check(const struct probes *probes, struct error *error)
@@ -117,11 +125,7 @@ static void turn(struct probes *probes)
 
 static void open_window(struct probes *probes)
 {
-    volatile struct probe_control *control = probes->subjects.programs.control;
-    uint16_t window = control->last_window % UINT16_MAX + 1;
-    subjects_attach_window(&probes->subjects, window);
-    control->in_flight = 0;
-    control->window = control->last_window = window;
+    windows_open(&probes->subjects);
     probes->window_began = clock_now();
     probes->nominal_scale = 1 + (double)(probes->window_began - probes->windows_cover_until) /
                                     (double)probes->governor.window;
@@ -130,8 +134,7 @@ static void open_window(struct probes *probes)
 
 static void close_window(struct probes *probes)
 {
-    volatile struct probe_control *control = probes->subjects.programs.control;
-    control->outside_window = control->window = 0;
+    windows_end(&probes->subjects);
     uint64_t now = clock_now();
     probes->span.window = now - probes->window_began;
     probes->span.stands_for = now - probes->windows_cover_until;
@@ -149,9 +152,17 @@ static void write_tallies(struct probes *probes, bool goes_on)
     probes->tallies.all.count = 0;
     probe_programs_take(&probes->subjects.programs, &probes->tallies);
     tallies_weigh(&probes->tallies, &probes->span, &news);
-    if (goes_on && governor_decide(&probes->governor, &news))
-        subjects_set_windowed(&probes->subjects, probes->governor.is_windowed);
+    if (goes_on) {
+        governor_decide(&probes->governor, &news);
+        windows_assign(&probes->subjects, probes->governor.is_windowed, &probes->tallies);
+    }
     call_writer_write_tallies(&probes->writer, &probes->tallies, &probes->span, &news);
+    if (probes->span.window) {
+        struct tally_list spare = probes->last_window;
+        probes->last_window = probes->tallies;
+        probes->tallies = spare;
+        probes->last_window_length = probes->span.window;
+    }
     probes->span.window = 0;
 }
 
@@ -192,7 +203,6 @@ uint64_t probes_work(struct probes *probes)
         probes->turned_at = 0;
         return 0;
     }
-    const volatile struct probe_control *control = subjects->programs.control;
     uint64_t now = clock_now();
     if (!probes->turned_at) {
         probes->turned_at = probes->windows_cover_until = now;
@@ -200,12 +210,13 @@ uint64_t probes_work(struct probes *probes)
             subjects->programs.has_multi_links ? WINDOW : WINDOW_OF_SINGLE_LINKS;
         enter(probes, PHASE_RESTING, TALLY_INTERVAL / 4);
     }
+    if (probes->phase == PHASE_RESTING &&
+        subjects->last_late_join + LATE_JOIN_DOUBT / 2 > probes->turned_at &&
+        subjects->last_late_join + LATE_JOIN_DOUBT < probes->phase_ends)
+        probes->phase_ends = subjects->last_late_join + LATE_JOIN_DOUBT;
     if (probes->phase == PHASE_IN_WINDOW && now >= probes->phase_ends)
         close_window(probes);
-    if (probes->phase == PHASE_LINGERING &&
-        (control->in_flight <= 0 || control->outside_window > LINGER_TRAPS_MAX ||
-         now >= probes->phase_ends)) {
-        links_close(&subjects->windowed, &subjects->programs);
+    if (probes->phase == PHASE_LINGERING && windows_close(subjects, now >= probes->phase_ends)) {
         turn(probes);
     } else if (probes->phase == PHASE_SETTLING && now >= probes->phase_ends) {
         settle(probes);
@@ -219,7 +230,7 @@ uint64_t probes_work(struct probes *probes)
     return window_is_next ? probes->window_due : probes->phase_ends;
 }
 
-void probes_finish(struct probes *probes)
+void probes_pause(struct probes *probes)
 {
     if (!probes->turned_at)
         return;
@@ -230,4 +241,13 @@ void probes_finish(struct probes *probes)
     turn(probes);
     usleep(SETTLING / 1000);
     write_tallies(probes, false);
+    struct tally_span tail = {.time = probes->turned_at,
+                              .window = probes->last_window_length,
+                              .stands_for = probes->turned_at - probes->windows_cover_until,
+                              .is_tail = true};
+    if (governor_rest(&probes->governor))
+        call_writer_write_tallies(&probes->writer, &probes->last_window, &tail, NULL);
+    subjects_detach(&probes->subjects);
+    probes->turned_at = probes->window_due = 0;
+    probes->phase = PHASE_RESTING;
 }

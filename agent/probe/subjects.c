@@ -13,17 +13,11 @@
  * all who map that file. So we wait to see whether it is a DataLoader's worker, or soon gone. */
 #define FORKED_WAIT (300 * MILLISECOND)
 #define DRAINS_KEPT 2
-
-static void move_links(struct links *to, struct links *from)
-{
-    array_each (link, &from->open)
-        array_push(&to->open, *link);
-    array_deinit(&from->open);
-}
+#define CLEANING_INTERVAL (250 * MILLISECOND)
 
 static void file_deinit(struct subject_file *file, struct links *closing)
 {
-    move_links(closing, &file->steady);
+    links_move(closing, &file->steady);
     array_deinit(&file->sites);
     close_indirect(&file->fd);
     module_release(file->module);
@@ -34,17 +28,13 @@ static void drop_files(struct subject *subject, struct links *closing)
     array_each (file, &subject->files)
         file_deinit(file, closing);
     array_deinit(&subject->files);
+    for (size_t group = 0; group < PROBE_GROUPS; group++)
+        links_move(closing, &subject->windows[group]);
 }
 
 void subjects_deinit(struct subjects *subjects)
 {
-    array_each (subject, &subjects->all)
-        drop_files(subject, &subjects->windowed);
-    if (subjects->programs.skeleton) {
-        for (size_t i = 0; i < PROBE_PROCESSES; i++)
-            subjects->programs.control->processes[i].pid = 0;
-        links_finish(&subjects->windowed, &subjects->programs);
-    }
+    subjects_detach(subjects);
     probe_programs_deinit(&subjects->programs);
     array_deinit(&subjects->all);
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
@@ -54,7 +44,7 @@ void subjects_deinit(struct subjects *subjects)
     array_deinit(&subjects->user_probes);
 }
 
-static bool load(struct subjects *subjects)
+bool subjects_load(struct subjects *subjects)
 {
     struct probe_programs *programs = &subjects->programs;
     const struct source *source = subjects->job->source;
@@ -64,8 +54,10 @@ static bool load(struct subjects *subjects)
     if (probe_programs_load(programs, &maps, &subjects->failure) < 0 ||
         probe_costs_measure(programs, &subjects->functions[0].plan, &subjects->failure) < 0)
         return false;
-    for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
+    for (size_t i = 0; i < PROBE_FUNCTIONS; i++) {
+        subjects->functions[i].plan.group = subjects->functions[i].priority != PRIORITY_ORDINARY;
         programs->control->plans[i] = subjects->functions[i].plan;
+    }
     programs->control->is_governed = !subjects->counts_everything;
     return true;
 }
@@ -115,9 +107,14 @@ static void find_sites(struct subjects *subjects, struct process *process,
     }
 }
 
-/* Attaches those of the file's sites whose function is `chosen`. */
-static void attach(struct subjects *subjects, struct subject *subject, struct subject_file *file,
-                   const bool *chosen, uint16_t window)
+volatile struct probe_process *subject_control(const struct subjects *subjects,
+                                               const struct subject *subject)
+{
+    return &subjects->programs.control->processes[subject - subjects->all.items];
+}
+
+void subject_attach(struct subjects *subjects, struct subject *subject, struct subject_file *file,
+                    const bool *chosen, uint16_t window, struct links *links)
 {
     size_t index = subject - subjects->all.items;
     ARRAY(struct probe_site) sites = {0};
@@ -131,17 +128,19 @@ static void attach(struct subjects *subjects, struct subject *subject, struct su
         if (chosen[site.cookie.function])
             array_push(&sites, site);
     }
-    if (!links_open(window ? &subjects->windowed : &file->steady, &subjects->programs,
-                    (pid_t)subject->process->described.pid, file->fd, sites.items, sites.count) &&
+    if (!links_open(links, &subjects->programs, (pid_t)subject->process->described.pid, file->fd,
+                    sites.items, sites.count) &&
         errno != ESRCH)
         report(subject->process, strerror(errno));
     array_deinit(&sites);
 }
 
-static void choose(const struct subjects *subjects, bool is_windowed, bool *chosen)
+void subject_choose_steady(const struct subjects *subjects, const struct subject *subject,
+                           bool *chosen)
 {
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
-        chosen[i] = subjects->programs.control->is_windowed[i] == is_windowed;
+        chosen[i] = !subject_control(subjects, subject)->is_windowed ||
+                    !subjects->programs.control->is_windowed[i];
 }
 
 static bool returns_are_safe(struct process *process)
@@ -173,7 +172,7 @@ static struct subject *admit(struct subjects *subjects, struct process *process)
     struct subject *subject = subject_of(subjects, process);
     if (subject)
         return subject;
-    if (!load(subjects)) {
+    if (!subjects_load(subjects)) {
         report(process, subjects->failure.text);
         return NULL;
     }
@@ -188,7 +187,7 @@ static struct subject *admit(struct subjects *subjects, struct process *process)
     *subject = (struct subject){.process = process, .returns_are_safe = returns_are_safe(process)};
     process->holders++;
     subjects->programs.control->processes[index] =
-        (struct probe_process){process->described.pid, process->described.serial, 0};
+        (struct probe_process){.pid = process->described.pid, .serial = process->described.serial};
     return subject;
 }
 
@@ -218,16 +217,32 @@ static void consider(struct subjects *subjects, struct process *process,
     file.fd = mapped_file_open(process->space.pid, &mapped, &status);
     module_retain(file.module);
     bool chosen[PROBE_FUNCTIONS];
-    choose(subjects, false, chosen);
-    attach(subjects, subject, &file, chosen, 0);
+    subject_choose_steady(subjects, subject, chosen);
+    subject_attach(subjects, subject, &file, chosen, 0, &file.steady);
+    if (subjects->has_started)
+        subject->joined_late_at = subjects->last_late_join = clock_now();
     array_push(&subject->files, file);
 }
 
 static bool must_wait(const struct subjects *subjects, const struct process *process)
 {
-    return process->is_forked && !subjects->counts_everything &&
+    return process->is_forked && !subjects->counts_everything && !subjects->user_probes.count &&
            (process->described.role == RING_ROLE_WORKER ||
             clock_now() < process->known_since + FORKED_WAIT);
+}
+
+/* A child inherits the breakpoints. The closing of a link takes them out of all who have none. */
+static void clean_children(struct subjects *subjects, struct subject *subject,
+                           struct links *closing)
+{
+    if (!subject->process->has_unfollowed_child || !subjects->programs.has_multi_links ||
+        clock_now() < subjects->cleaned_at + CLEANING_INTERVAL)
+        return;
+    subject->process->has_unfollowed_child = false;
+    subjects->cleaned_at = clock_now();
+    array_each (file, &subject->files) /* with these cookies the link counts nothing */
+        links_open(closing, &subjects->programs, getpid(), file->fd, file->sites.items,
+                   file->sites.count);
 }
 
 bool subjects_update(struct subjects *subjects)
@@ -245,9 +260,12 @@ bool subjects_update(struct subjects *subjects)
     array_each (subject, &subjects->all) {
         if (subject->process && subject->process->ended_in_round)
             drop_files(subject, &closing);
+        else if (subject->process)
+            clean_children(subjects, subject, &closing);
         has_any |= subject->process != NULL;
     }
     links_close(&closing, &subjects->programs);
+    subjects->has_started |= subjects->job->processes.count > 0;
     return has_any;
 }
 
@@ -262,66 +280,21 @@ void subjects_forget_ended(struct subjects *subjects)
     }
 }
 
-struct process *subjects_process(const struct subjects *subjects, uint32_t serial)
+struct subject *subjects_find(const struct subjects *subjects, uint32_t serial)
 {
     array_each (subject, &subjects->all)
         if (subject->process && subject->process->described.serial == serial)
-            return subject->process;
+            return subject;
     return NULL;
 }
 
-/* A link to many functions can only be replaced as a whole. */
-static void relink(struct subjects *subjects, struct subject *subject, struct links *closing)
+void subjects_detach(struct subjects *subjects)
 {
-    bool chosen[PROBE_FUNCTIONS];
-    choose(subjects, false, chosen);
-    subject->generation++;
-    array_each (file, &subject->files) {
-        move_links(closing, &file->steady);
-        attach(subjects, subject, file, chosen, 0);
-    }
-    subjects->programs.control->processes[subject - subjects->all.items].generation =
-        subject->generation;
-}
-
-static void adjust(struct subjects *subjects, struct subject *subject, const bool *added,
-                   struct links *closing)
-{
-    array_each (file, &subject->files) {
-        struct links old = {0};
-        move_links(&old, &file->steady);
-        array_each (link, &old.open) {
-            struct links *home =
-                subjects->programs.control->is_windowed[link->function] ? closing : &file->steady;
-            array_push(&home->open, *link);
-        }
-        array_deinit(&old.open);
-        attach(subjects, subject, file, added, 0);
-    }
-}
-
-void subjects_set_windowed(struct subjects *subjects, const bool *is_windowed)
-{
-    bool added[PROBE_FUNCTIONS];
-    for (size_t i = 0; i < PROBE_FUNCTIONS; i++) {
-        added[i] = subjects->programs.control->is_windowed[i] && !is_windowed[i];
-        subjects->programs.control->is_windowed[i] = is_windowed[i];
-    }
     struct links closing = {0};
     array_each (subject, &subjects->all) {
-        if (subject->process && subjects->programs.has_multi_links)
-            relink(subjects, subject, &closing);
-        else
-            adjust(subjects, subject, added, &closing);
+        drop_files(subject, &closing);
+        if (subject->process)
+            subject->process->has_new_code = true;
     }
-    links_close(&closing, &subjects->programs);
-}
-
-void subjects_attach_window(struct subjects *subjects, uint16_t window)
-{
-    bool chosen[PROBE_FUNCTIONS];
-    choose(subjects, true, chosen);
-    array_each (subject, &subjects->all)
-        array_each (file, &subject->files)
-            attach(subjects, subject, file, chosen, window);
+    links_finish(&closing, &subjects->programs);
 }

@@ -18,6 +18,8 @@ struct subject {
     bool returns_are_safe;
     uint16_t generation; /* of its steady links */
     unsigned drains_since_end;
+    uint64_t joined_late_at; /* when it was last probed after its calls could have begun; or zero */
+    struct links windows[PROBE_GROUPS];
     ARRAY(struct subject_file) files;
 };
 
@@ -32,7 +34,8 @@ struct subjects {
     bool has_seen_driver;
 
     ARRAY(struct subject) all; /* by their index in the control, of which zero is not used */
-    struct links windowed;
+    bool has_started;          /* the processes that were there at first have been probed */
+    uint64_t last_late_join, cleaned_at;
 };
 
 void subjects_deinit(struct subjects *subjects);
@@ -42,7 +45,17 @@ bool subjects_update(struct subjects *subjects);
 /* After the tallies have been taken: lets go of processes that can have left no more. */
 void subjects_forget_ended(struct subjects *subjects);
 /* NULL if it is gone. */
-struct process *subjects_process(const struct subjects *subjects, uint32_t serial);
+struct subject *subjects_find(const struct subjects *subjects, uint32_t serial);
+/* Takes every probe off, until the next update. */
+void subjects_detach(struct subjects *subjects);
 
-void subjects_set_windowed(struct subjects *subjects, const bool *is_windowed);
-void subjects_attach_window(struct subjects *subjects, uint16_t window);
+/* Loads the programs, unless that has been tried. */
+bool subjects_load(struct subjects *subjects);
+
+volatile struct probe_process *subject_control(const struct subjects *subjects,
+                                               const struct subject *subject);
+/* Attaches the file's sites whose function is `chosen`. `window` is zero for steady links. */
+void subject_attach(struct subjects *subjects, struct subject *subject, struct subject_file *file,
+                    const bool *chosen, uint16_t window, struct links *links);
+void subject_choose_steady(const struct subjects *subjects, const struct subject *subject,
+                           bool *chosen);

@@ -36,6 +36,17 @@ bool user_probe_cannot_throw(const struct user_probe *probe)
     return false;
 }
 
+bool user_probe_needs_own_return(const struct user_probe *probe)
+{
+    static const char *const parts[] = {"setjmp", "getcontext", "swapcontext", "vfork",
+                                        "clone",  "dlopen",     "dlmopen",     "dlsym",
+                                        "dlvsym", "_Unwind_",   "__cxa_"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strstr(probe->symbol, parts[i]))
+            return true;
+    return false;
+}
+
 static bool begins_with_word(const char *name, const char *word)
 {
     return text_starts_with(name, word) && strchr(".-", name[strlen(word)]);

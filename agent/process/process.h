@@ -17,10 +17,10 @@ struct process {
     uint64_t known_since;
     uint64_t ended_in_round; /* zero while it runs */
     bool needs_label, may_have_ended, number_is_reused, problem_was_told;
-    bool is_forked;    /* and has not run another program since */
-    bool has_new_code; /* until the probes have looked */
-    bool is_replaced;  /* by an exec */
-    unsigned holders;  /* it is kept, ended or not, while anything holds it */
+    bool is_forked;                          /* and has not run another program since */
+    bool has_new_code, has_unfollowed_child; /* until the probes have looked */
+    bool is_replaced;                        /* by an exec */
+    unsigned holders;                        /* it is kept, ended or not, while anything holds it */
 };
 
 struct process *process_create(pid_t pid, struct module_set *modules);

@@ -79,8 +79,8 @@ VERIFIED_ONCE int count_call(struct caller *caller, struct probe_call *call, __u
         take_stack(call, flags);
     tally_add(&call->key, &call->tally);
     if (call->tally.timed) {
-        forget_details(&call->key);
-        call->key.direction = 0;
+        forget_shape(&call->key);
+        call->key.direction = call->key.name = call->key.kernel = 0;
         call->key.bucket = bucket_of(call->tally.time) + 1;
         tally_add(&call->key, &call->tally);
     }
@@ -100,6 +100,15 @@ VERIFIED_ONCE int is_pending(__u64 slot)
     return false;
 }
 
+/* A tail call shares its caller's slot. So does a new call after a longjmp out of the last one. */
+static __always_inline bool holds_trampoline(__u64 slot)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u64 address;
+    bpf_probe_read_user(&address, sizeof(address), (void *)slot);
+    return address == BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
+}
+
 enum nesting {
     ALONE,
     WITHIN_ITSELF,
@@ -110,7 +119,7 @@ VERIFIED_ONCE int nesting_within(struct open_call *outer, const struct open_call
 {
     if (!outer || !inner)
         return ALONE;
-    if (outer->slot < inner->slot || !is_pending(outer->slot)) {
+    if (outer->slot < inner->slot || !holds_trampoline(outer->slot) || !is_pending(outer->slot)) {
         outer->slot = 0;
         return ALONE;
     }
@@ -140,7 +149,7 @@ VERIFIED_ONCE int await_return(struct caller *caller)
             continue;
         caller->open[i] = caller->entering;
         if (caller->entering.window)
-            __sync_fetch_and_add(&control.in_flight, 1);
+            __sync_fetch_and_add(&window_of(&caller->entering)->in_flight, 1);
         caller->open[i].start = bpf_ktime_get_ns();
         return true;
     }
@@ -153,7 +162,7 @@ static __always_inline bool is_in_use(union probe_cookie cookie,
     if (cookie.is_windowed)
         return cookie.generation == control.window;
     return cookie.generation == process->generation &&
-           !control.is_windowed[cookie.function % PROBE_FUNCTIONS];
+           !(process->is_windowed && control.is_windowed[cookie.function % PROBE_FUNCTIONS]);
 }
 
 /* For a trap that has cost the thread, though its call is not to be counted. */
@@ -184,13 +193,15 @@ int on_call(struct pt_regs *regs)
     __builtin_memset(entering, 0, sizeof(*entering));
     entering->slot = RETURN_SLOT_AT_ENTRY(regs);
     entering->window = cookie.is_windowed ? cookie.generation : 0;
+    entering->process = cookie.process;
+    entering->group = plan->group;
     call->address = PROGRAM_COUNTER(regs);
     call->key.serial = process->serial;
     call->key.tid = tid_of(task);
     call->key.is_windowed = cookie.is_windowed;
     call->key.function = cookie.function;
     if (!is_in_use(cookie, process)) {
-        __sync_fetch_and_add(&control.outside_window, 1);
+        __sync_fetch_and_add(&window_of(entering)->idle_traps, 1);
         return count_cost(call, cookie.has_return);
     }
     int nesting = find_nesting(caller);
@@ -228,7 +239,8 @@ static __always_inline int finish_call(struct caller *caller, struct open_call *
     if (open->window && open->window != control.last_window)
         return 0; /* the agent has given up waiting for it */
     count_call(caller, call, CAPTURE_RETURNED, now);
-    if (open->window && __sync_fetch_and_add(&control.in_flight, -1) == 1 && !control.window)
+    if (open->window && __sync_fetch_and_add(&window_of(open)->in_flight, -1) == 1 &&
+        !control.window)
         nudge_agent();
     return 0;
 }

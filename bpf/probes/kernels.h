@@ -39,6 +39,15 @@ static __always_inline __u32 send_name(__u64 address, __u64 now)
     return was_read ? number : 0;
 }
 
+static __always_inline bool is_still_named(const struct known_handle *known, __u64 serial)
+{
+    if (!known || !known->name)
+        return false;
+    struct known_handle *module =
+        bpf_map_lookup_elem(&handles, &(struct handle){serial, known->module});
+    return !module || module->time < known->time;
+}
+
 /* After a call that has succeeded. The driver has just read the name, so it is in memory. */
 VERIFIED_ONCE int learn_handle(struct open_call *open, __u32 naming, __u64 now)
 {
@@ -51,6 +60,9 @@ VERIFIED_ONCE int learn_handle(struct open_call *open, __u32 naming, __u64 now)
     } else if (bpf_probe_read_user(&handle.value, sizeof(handle.value), (void *)open->naming[0])) {
         return 0;
     } else if (naming == PROBE_NAMES_BY_TEXT) {
+        struct known_handle *old = bpf_map_lookup_elem(&handles, &handle);
+        if (old && old->module == open->naming[1] && is_still_named(old, handle.serial))
+            return 0;
         known = (struct known_handle){send_name(open->naming[2], now), open->naming[1], now};
     } else {
         struct known_handle *kernel =
@@ -70,17 +82,13 @@ VERIFIED_ONCE int name_kernel(struct probe_key *key, __u64 now)
         return false;
     struct handle handle = {key->serial, key->kernel};
     struct known_handle *known = bpf_map_lookup_elem(&handles, &handle);
-    if (known && known->name) {
-        struct known_handle *module =
-            bpf_map_lookup_elem(&handles, &(struct handle){key->serial, known->module});
-        if (!module || module->time < known->time) {
-            key->name = known->name;
-            key->kernel = 0;
-            return false;
-        }
-    } else if (known && known->time && now - known->time < LABEL_LASTS) {
+    if (known && is_still_named(known, key->serial)) {
+        key->name = known->name;
+        key->kernel = 0;
         return false;
     }
+    if (known && !known->name && known->time && now - known->time < LABEL_LASTS)
+        return false;
     bpf_map_update_elem(&handles, &handle, &(struct known_handle){.time = now}, BPF_ANY);
     return true;
 }

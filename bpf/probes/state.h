@@ -11,7 +11,9 @@ struct probe_control control;
 
 struct open_call {
     __u64 slot; /* of its return address; zero for a free entry */
-    __u64 start, window;
+    __u64 start;
+    __u32 window;
+    __u16 process, group;
     __u64 naming[3]; /* its first arguments */
     struct probe_call call;
 };
@@ -40,9 +42,9 @@ struct {
     __type(value, struct probe_tally);
 } tallies_0 SEC(".maps"), tallies_1 SEC(".maps");
 
-static __always_inline void forget_details(struct probe_key *key)
+static __always_inline void forget_shape(struct probe_key *key)
 {
-    __builtin_memset(&key->name, 0, sizeof(*key) - __builtin_offsetof(struct probe_key, name));
+    __builtin_memset(&key->stream, 0, sizeof(*key) - __builtin_offsetof(struct probe_key, stream));
 }
 
 VERIFIED_ONCE int tally_add(const struct probe_key *whole_key, const struct probe_tally *part)
@@ -57,7 +59,7 @@ VERIFIED_ONCE int tally_add(const struct probe_key *whole_key, const struct prob
     if (!sum) {
         /* Ever new shapes must not crowd out the counts themselves. */
         if (__sync_fetch_and_add(&control.entries[side], 1) > PROBE_TALLIES / 2)
-            forget_details(&key);
+            forget_shape(&key);
         bpf_map_update_elem(map, &key, &nothing, BPF_NOEXIST);
         sum = bpf_map_lookup_elem(map, &key);
     }
@@ -74,6 +76,11 @@ VERIFIED_ONCE int tally_add(const struct probe_key *whole_key, const struct prob
     if (part->longest > sum->longest)
         sum->longest = part->longest;
     return 0;
+}
+
+static __always_inline struct probe_window *window_of(const struct open_call *open)
+{
+    return &control.processes[open->process % PROBE_PROCESSES].windows[open->group % PROBE_GROUPS];
 }
 
 /* The inverse of ring_bucket_floor. */

@@ -10,13 +10,13 @@ enum {
     LAUNCH,
     COPY,
     SYNCHRONISE,
-    NAME,
+    UNLOAD,
     KINDS
 };
 
 static const struct probed_function functions[PROBE_FUNCTIONS] = {
-    [SYNCHRONISE].priority = PRIORITY_SYNCHRONISES,
-    [NAME].priority = PRIORITY_ALWAYS,
+    [SYNCHRONISE].priority = PRIORITY_PRECIOUS,
+    [UNLOAD].priority = PRIORITY_ALWAYS,
 };
 
 static struct governor governor_with(double budget)
@@ -58,15 +58,15 @@ TEST(only_the_frequent_function_is_windowed_and_most_of_the_budget_is_used)
     }
 }
 
-TEST(synchronisation_gives_way_last_and_naming_never)
+TEST(synchronisation_gives_way_last_and_unloading_never)
 {
     struct governor governor = governor_with(0.01);
     run(&governor, (double[KINDS]){[COPY] = 0.003, [SYNCHRONISE] = 0.004}, 60);
     assert_true(governor.is_windowed[COPY] && !governor.is_windowed[SYNCHRONISE]);
     governor = governor_with(0.01);
-    run(&governor, (double[KINDS]){[COPY] = 0.001, [SYNCHRONISE] = 0.2, [NAME] = 0.1}, 60);
+    run(&governor, (double[KINDS]){[COPY] = 0.001, [SYNCHRONISE] = 0.2, [UNLOAD] = 0.1}, 60);
     assert_true(governor.is_windowed[SYNCHRONISE]);
-    assert_false(governor.is_windowed[NAME] || governor.is_windowed[COPY]);
+    assert_false(governor.is_windowed[UNLOAD] || governor.is_windowed[COPY]);
 }
 
 TEST(a_function_that_has_gone_quiet_is_counted_exactly_again)
@@ -89,7 +89,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_frequent_function_is_windowed_and_most_of_the_budget_is_used),
-        cmocka_unit_test(synchronisation_gives_way_last_and_naming_never),
+        cmocka_unit_test(synchronisation_gives_way_last_and_unloading_never),
         cmocka_unit_test(a_function_that_has_gone_quiet_is_counted_exactly_again),
         cmocka_unit_test(without_a_limit_nothing_is_windowed),
     };
