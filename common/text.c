@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
+#include <wchar.h>
 
 void text_add_utf8(struct buffer *out, uint32_t code_point)
 {
@@ -78,6 +79,35 @@ char *text_clean(struct span bytes)
     struct buffer out = {0};
     text_add_clean(&out, bytes);
     return buffer_release(&out);
+}
+
+static int take_width(struct cursor *text)
+{
+    int width = wcwidth((wchar_t)text_take_utf8(text));
+    return width < 0 ? 1 : width;
+}
+
+int text_width(const char *text)
+{
+    int width = 0;
+    for (struct cursor cursor = cursor_over(span_of_string(text)); cursor.left;)
+        width += take_width(&cursor);
+    return width;
+}
+
+void text_add_fitted(struct buffer *out, const char *text, int width)
+{
+    bool is_cut = width > 0 && text_width(text) > width;
+    int room = width - is_cut;
+    for (struct cursor cursor = cursor_over(span_of_string(text)); cursor.left;) {
+        const uint8_t *start = cursor.at;
+        int taken = take_width(&cursor);
+        if (taken > room)
+            break;
+        buffer_add(out, start, cursor.at - start);
+        room -= taken;
+    }
+    buffer_printf(out, "%s%*s", is_cut ? "~" : "", room > 0 ? room : 0, "");
 }
 
 const char *text_basename(const char *path)
@@ -156,6 +186,45 @@ struct short_text text_percent(double share)
     return out;
 }
 
+struct short_text text_change(double share)
+{
+    struct short_text out = {0};
+    if (share >= 0.0005 || share <= -0.0005)
+        snprintf(out.text, sizeof(out.text), "%+.1f", share * 100);
+    return out;
+}
+
+struct short_text text_span(uint64_t ns)
+{
+    uint64_t minute = 60 * SECOND, hour = 60 * minute;
+    uint64_t unit = ns < SECOND        ? MILLISECOND
+                    : ns % hour == 0   ? hour
+                    : ns % minute == 0 ? minute
+                                       : SECOND;
+    struct short_text out;
+    snprintf(out.text, sizeof(out.text), "%g%s", (double)ns / (double)unit,
+             unit == MILLISECOND ? "ms"
+             : unit == SECOND    ? "s"
+             : unit == minute    ? "m"
+                                 : "h");
+    return out;
+}
+
+struct short_text text_moment(uint64_t ns)
+{
+    unsigned long hundredths = (ns + 5 * MILLISECOND) / (10 * MILLISECOND);
+    unsigned long seconds = hundredths / 100;
+    struct short_text out;
+    int length = seconds < 3600
+                     ? snprintf(out.text, sizeof(out.text), "%lu:%02lu", seconds / 60, seconds % 60)
+                     : snprintf(out.text, sizeof(out.text), "%lu:%02lu:%02lu", seconds / 3600,
+                                seconds / 60 % 60, seconds % 60);
+    if (hundredths % 100)
+        snprintf(out.text + length, sizeof(out.text) - length, hundredths % 10 ? ".%02lu" : ".%lu",
+                 hundredths % 10 ? hundredths % 100 : hundredths % 100 / 10);
+    return out;
+}
+
 int text_parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
                       struct error *error)
 {
@@ -190,13 +259,30 @@ static bool parse_scaled(const char *text, const struct unit *units, uint64_t *r
     return false;
 }
 
+/* M:SS or H:MM:SS, with or without a fraction, as text_moment writes them. */
+static bool parse_moment(const char *text, uint64_t *ns)
+{
+    static const struct unit plain[] = {{"", SECOND}, {0}};
+    AUTO_FREE char *copy = alloc_string(text);
+    *ns = 0;
+    int fields = 0;
+    for (char *rest = copy; rest; fields++) {
+        uint64_t field;
+        if (fields == 3 || *ns > UINT32_MAX * MILLISECOND ||
+            !parse_scaled(strsep(&rest, ":"), plain, &field) || (fields && field >= 60 * SECOND))
+            return false;
+        *ns = *ns * 60 + field;
+    }
+    return true;
+}
+
 int text_parse_duration(const char *text, uint64_t *ns, struct error *error)
 {
     static const struct unit units[] = {
         {"", SECOND},       {"ms", MILLISECOND},  {"s", SECOND},
         {"m", 60 * SECOND}, {"h", 3600 * SECOND}, {0},
     };
-    if (!parse_scaled(text, units, ns))
+    if (!parse_scaled(text, units, ns) && !parse_moment(text, ns))
         return error_set(error, "'%s' is not a time; write it like 500ms, 30s, 5m or 2h", text);
     return 0;
 }

@@ -1,10 +1,23 @@
 /* profview: shows, prints and exports what profagent has written to a ring. */
+#include "viewer/attach.h"
 #include "viewer/options.h"
 #include "viewer/recording/stream.h"
 #include "viewer/report/ring_list.h"
+#include "viewer/ui/picker.h"
 #include "viewer/ui/terminal.h"
+#include "viewer/ui/watch.h"
 
 #include <errno.h>
+#include <locale.h>
+
+#define GATHERED_BY_DEFAULT                                              \
+    (3 * SECOND) /* by an agent that was started only to print or export \
+                  */
+
+struct sources {
+    struct attachment attachment;
+    struct feed *feed, *base; /* the latter only if it is another */
+};
 
 static void warn(const char *warning)
 {
@@ -12,18 +25,85 @@ static void warn(const char *warning)
         fprintf(stderr, "%s: %s\n", program_invocation_short_name, warning);
 }
 
+static int open_sources(struct sources *sources, const struct viewer_options *options,
+                        const char *source, struct error *error)
+{
+    if (options->base && !(sources->base = feed_open(options->base, error)))
+        return -1;
+    if (sources->base) {
+        feed_poll(sources->base);
+        feed_drain(sources->base);
+    }
+    sources->feed = options->attach_to
+                        ? attachment_open(&sources->attachment, options->attach_to, error)
+                        : feed_open(source, error);
+    if (!sources->feed)
+        return -1;
+    feed_poll(sources->feed);
+    return 0;
+}
+
+static void close_sources(struct sources *sources)
+{
+    attachment_close(&sources->attachment);
+    feed_destroy(sources->feed);
+    feed_destroy(sources->base);
+}
+
+static int start_study(struct study *study, const struct sources *sources,
+                       const struct viewer_options *options, struct chores *chores,
+                       struct error *error)
+{
+    struct study_choice choice = options->choice;
+    choice.chores = chores;
+    if (study_init(study, sources->feed, &choice, error) < 0)
+        return -1;
+    if (viewer_options_compare(options))
+        study_compare(study, sources->base ? sources->base : sources->feed,
+                      time_is_chosen(options->base_time) ? options->base_time : choice.time);
+    if (choice.mode && choice.mode != study->choice.mode)
+        return error_set(error, "%s has no wall time to compare with; use --mode cpu",
+                         options->base);
+    return 0;
+}
+
+static int watch(const struct viewer_options *options, struct sources *sources, struct error *error)
+{
+    struct chores *chores = chores_create();
+    struct study study;
+    int result = start_study(&study, sources, options, chores, error);
+    if (result == 0)
+        watch_study(&study);
+    terminal_close();
+    chores_destroy(chores);
+    study_deinit(&study);
+    return result;
+}
+
+static int check_choice(const struct study *study, struct error *error)
+{
+    const struct feed *feed = study->feed;
+    const struct health *health = &study->health;
+    if (time_is_chosen(study->choice.time) && !window_length(study_covered(study)))
+        return error_set(error, "%s %s holds nothing of that time, only %s to %s", feed_noun(feed),
+                         feed->label,
+                         text_moment(excess_of(health->known.from, health->origin)).text,
+                         text_moment(health->elapsed).text);
+    if (!study->choice.filter.ranges.count)
+        return 0;
+    for (uint32_t thread = 1; thread < feed->profile.threads.count; thread++)
+        if (filter_passes(&study->choice.filter, &feed->profile, thread))
+            return 0;
+    AUTO_BUFFER struct buffer filter = {0};
+    filter_describe(&study->choice.filter, &filter);
+    return error_set(error, "no thread in %s %s matches %s; see --print threads", feed_noun(feed),
+                     feed->label, buffer_text(&filter));
+}
+
 static int present(const struct viewer_options *options, struct study *study, struct error *error)
 {
-    if (options->task == TASK_WATCH && terminal_run(study))
-        return 0;
-    feed_drain(study->feed);
-    study_refresh(study);
-    if (study->choice.filter.ranges.count && !study->matching_threads) {
-        AUTO_BUFFER struct buffer filter = {0};
-        filter_describe(&study->choice.filter, &filter);
-        return error_set(error, "no thread in ring %s matches %s; see --print threads",
-                         study->feed->label, buffer_text(&filter));
-    }
+    if (check_choice(study, error) < 0)
+        return -1;
     if (options->task != TASK_EXPORT)
         report_write(options->report, study, options->as_json, stdout);
     else if (export_write(options->format, study, options->output, error) < 0)
@@ -36,18 +116,35 @@ static int present(const struct viewer_options *options, struct study *study, st
     return 0;
 }
 
-static int examine(const struct viewer_options *options, struct error *error)
+static int write_once(const struct viewer_options *options, struct sources *sources,
+                      struct error *error)
 {
-    struct feed *feed = feed_open(options->source, error);
-    if (!feed)
-        return -1;
-    feed_poll(feed);
+    struct time_choice time = options->choice.time;
+    attachment_gather(&sources->attachment, sources->feed,
+                      time.to     ? time.to
+                      : time.last ? time.last
+                                  : time.from + GATHERED_BY_DEFAULT);
+    feed_drain(sources->feed);
     struct study study;
-    int result = study_init(&study, feed, &options->choice, error) < 0
+    int result = start_study(&study, sources, options, NULL, error) < 0
                      ? -1
                      : present(options, &study, error);
     study_deinit(&study);
-    feed_destroy(feed);
+    return result;
+}
+
+static int examine(const struct viewer_options *options, struct error *error)
+{
+    AUTO_FREE char *picked = NULL;
+    bool may_watch = options->task == TASK_WATCH;
+    if (may_watch && !options->source && !options->attach_to && !picker_run(&picked))
+        return 0;
+    struct sources sources = {0};
+    int result = open_sources(&sources, options, picked ? picked : options->source, error) < 0 ? -1
+                 : may_watch && terminal_open() ? watch(options, &sources, error)
+                                                : write_once(options, &sources, error);
+    terminal_close();
+    close_sources(&sources);
     return result;
 }
 
@@ -77,6 +174,7 @@ static int perform(const struct viewer_options *options, struct error *error)
 
 int main(int argc, char **argv)
 {
+    setlocale(LC_CTYPE, "");
     struct viewer_options options;
     struct error error;
     int status = viewer_options_parse(&options, argc, argv, &error) < 0 ? EXIT_USAGE

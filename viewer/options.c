@@ -94,7 +94,96 @@ static int set_all_frames(void *options, const char *value, struct error *error)
     return 0;
 }
 
+static int set_attach(void *options, const char *value, struct error *error)
+{
+    uint64_t pid;
+    int result = text_parse_number(value, 1, INT32_MAX, &pid, error);
+    ((struct viewer_options *)options)->attach_to = (pid_t)pid;
+    return result;
+}
+
+static int parse_end(const char *value, uint64_t *ns, struct error *error)
+{
+    if (text_parse_duration(value, ns, error) < 0)
+        return -1;
+    return *ns ? 0 : error_set(error, "'%s' leaves no time to show; give a longer one", value);
+}
+
+static int set_last(void *options, const char *value, struct error *error)
+{
+    return parse_end(value, &choice_of(options)->time.last, error);
+}
+
+static int set_from(void *options, const char *value, struct error *error)
+{
+    return text_parse_duration(value, &choice_of(options)->time.from, error);
+}
+
+static int set_to(void *options, const char *value, struct error *error)
+{
+    return parse_end(value, &choice_of(options)->time.to, error);
+}
+
+static int set_base(void *options, const char *value, struct error *error)
+{
+    (void)error;
+    ((struct viewer_options *)options)->base = value;
+    return 0;
+}
+
+static int set_base_from(void *options, const char *value, struct error *error)
+{
+    uint64_t *from = &((struct viewer_options *)options)->base_time.from;
+    int result = text_parse_duration(value, from, error);
+    *from = most_of(*from, 1); /* a zero would say that it was not given */
+    return result;
+}
+
+static int set_base_to(void *options, const char *value, struct error *error)
+{
+    return parse_end(value, &((struct viewer_options *)options)->base_time.to, error);
+}
+
+static int set_grep(void *options, const char *value, struct error *error)
+{
+    struct pattern pattern = {0};
+    int result = pattern_set(&pattern, value, false, error);
+    pattern_deinit(&pattern);
+    choice_of(options)->grep = value;
+    return result;
+}
+
+static const struct grouping {
+    const char *name;
+    enum top_grouping top; /* TOP_GROUPINGS for those of the timeline */
+    bool by_process;
+} groupings[] = {
+    {"function", TOP_BY_FUNCTION, false}, {"line", TOP_BY_LINE, false},
+    {"library", TOP_BY_LIBRARY, false},   {"thread", TOP_GROUPINGS, false},
+    {"process", TOP_GROUPINGS, true},
+};
+
+static const struct choices grouping_choices = CHOICES("grouping", groupings);
+
+static int set_grouping(void *options, const char *value, struct error *error)
+{
+    const struct grouping *grouping = choices_find(&grouping_choices, value, error);
+    if (grouping && grouping->top < TOP_GROUPINGS)
+        choice_of(options)->arrangement.top = grouping->top;
+    else if (grouping)
+        choice_of(options)->arrangement.by_process = grouping->by_process;
+    return grouping ? 0 : -1;
+}
+
+static int set_inverted(void *options, const char *value, struct error *error)
+{
+    (void)value, (void)error;
+    choice_of(options)->arrangement.is_inverted = true;
+    return 0;
+}
+
 static const struct cli_option table[] = {
+    {'p', "attach", "PID", "show that process, starting an agent if it has none", set_attach, NULL},
     {0, "list", NULL, "list the rings", set_list, NULL},
     {0, "clean", NULL, "remove the rings that have ended", set_clean, NULL},
     {0, "print", "VIEW", "print once and exit", set_print, &report_choices},
@@ -104,9 +193,19 @@ static const struct cli_option table[] = {
     {0, "stream", NULL, "write the ring to stdout as a growing recording", set_stream, NULL},
     {0, "mode", "MODE", "which time is shown (default: the first that the ring has)", set_mode,
      &mode_choices},
+    {0, "last", "TIME", "only that much before the end, as in 30s or 5m", set_last, NULL},
+    {0, "from", "TIME", "only from that long after sampling began", set_from, NULL},
+    {0, "to", "TIME", "only until that long after sampling began", set_to, NULL},
     {0, "pid", "LIST", "only these processes", set_pids, NULL},
     {0, "tid", "LIST", "only these threads", set_tids, NULL},
     {0, "rank", "LIST", "only these ranks and their workers, as in 0,4-7", set_ranks, NULL},
+    {0, "grep", "REGEX", "only stacks with a frame that matches", set_grep, NULL},
+    {0, "diff", "BASE", "compare with another source", set_base, NULL},
+    {0, "diff-from", "TIME", "compare with the time from then on, of BASE or else of SOURCE",
+     set_base_from, NULL},
+    {0, "diff-to", "TIME", "the same, until then", set_base_to, NULL},
+    {0, "by", "GROUPING", "the rows of top, or of timeline", set_grouping, &grouping_choices},
+    {0, "invert", NULL, "start tree and flame from the innermost frames", set_inverted, NULL},
     {0, "all-threads", NULL, "keep parked helper threads", set_all_threads, NULL},
     {0, "all-frames", NULL, "keep interpreter, dispatcher and start-up frames", set_all_frames,
      NULL},
@@ -114,6 +213,7 @@ static const struct cli_option table[] = {
 
 static const struct cli cli = {
     .usage = "Usage: profview [OPTION...] [SOURCE]\n"
+             "       profview [OPTION...] -p PID\n"
              "\n"
              "Shows what profagent has sampled, live. SOURCE is a ring's name, a PID, the path of\n"
              "a ring or a recording, or - for a recording on stdin; the default is the newest\n"
@@ -122,9 +222,42 @@ static const struct cli cli = {
     .option_count = COUNT_OF(table),
 };
 
-static bool chooses_anything(const struct study_choice *choice)
+static bool chooses_anything(const struct viewer_options *options)
 {
-    return choice->mode || choice->filter.ranges.count || choice->all_frames || choice->all_threads;
+    const struct study_choice *choice = &options->choice;
+    return choice->mode || choice->filter.ranges.count || choice->all_frames ||
+           choice->all_threads || choice->grep || time_is_chosen(choice->time) ||
+           viewer_options_compare(options);
+}
+
+static bool is_empty(struct time_choice time)
+{
+    return time.to && time.from >= time.to;
+}
+
+static int check_together(const struct viewer_options *options, struct error *error)
+{
+    enum task task = options->task;
+    if (options->attach_to && options->source)
+        return error_set(error, "unexpected '%s'; give either a source or -p", options->source);
+    if (options->attach_to && task != TASK_WATCH && task != TASK_PRINT && task != TASK_EXPORT)
+        return error_set(error, "-p does not go with --list, --clean or --stream");
+    if (options->choice.time.last && options->choice.time.from)
+        return error_set(error, "give either --last or --from");
+    if (is_empty(options->choice.time) || is_empty(options->base_time))
+        return error_set(error, "a window must begin before it ends");
+    if (task == TASK_STREAM && (options->as_json || chooses_anything(options)))
+        return error_set(error, "--stream writes everything; choose what to see when you open it");
+    if (options->as_json && (task == TASK_EXPORT || task == TASK_CLEAN))
+        return error_set(error, "--json goes only with --print or --list");
+    bool can_compare = task == TASK_WATCH || (task == TASK_PRINT && options->report->can_compare);
+    if (viewer_options_compare(options) && !can_compare)
+        return error_set(error,
+                         "a comparison is shown on the screen, or by --print top, tree or flame");
+    if (options->base && options->source && !strcmp(options->base, "-") &&
+        !strcmp(options->source, "-"))
+        return error_set(error, "stdin can be only one of the two sources");
+    return 0;
 }
 
 int viewer_options_parse(struct viewer_options *options, int argc, char **argv, struct error *error)
@@ -144,10 +277,8 @@ int viewer_options_parse(struct viewer_options *options, int argc, char **argv, 
         return error_set(error, "unexpected '%s'; give one source", argv[first + 1]);
     options->source = argv[first];
 
-    if (options->task == TASK_STREAM && (options->as_json || chooses_anything(&options->choice)))
-        return error_set(error, "--stream writes everything; choose what to see when you open it");
-    if (options->as_json && (options->task == TASK_EXPORT || options->task == TASK_CLEAN))
-        return error_set(error, "--json goes only with --print or --list");
+    if (check_together(options, error) < 0)
+        return -1;
     if (options->as_json && options->task == TASK_WATCH)
         options->task = TASK_PRINT;
     if (options->task != TASK_EXPORT)

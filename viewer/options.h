@@ -16,8 +16,11 @@ enum task {
 
 struct viewer_options {
     enum task task;
-    const char *source;          /* NULL: the newest ring */
-    const struct report *report; /* NULL: the default one */
+    const char *source;           /* NULL: the newest ring */
+    pid_t attach_to;              /* in place of a source */
+    const char *base;             /* the source to compare with */
+    struct time_choice base_time; /* zeros: as the source's */
+    const struct report *report;  /* NULL: the default one */
     bool as_json;
     const struct format *format;
     const char *output;
@@ -27,3 +30,8 @@ struct viewer_options {
 /* The options borrow from `argv`. Deinit their filter, after a failure too. */
 int viewer_options_parse(struct viewer_options *options, int argc, char **argv,
                          struct error *error);
+
+static inline bool viewer_options_compare(const struct viewer_options *options)
+{
+    return options->base || time_is_chosen(options->base_time);
+}

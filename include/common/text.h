@@ -15,6 +15,11 @@ void text_add_utf8(struct buffer *out, uint32_t code_point);
 uint32_t text_take_utf8(struct cursor *cursor);
 #define TEXT_MALFORMED UINT32_MAX
 
+/* Of clean text on a terminal, in cells. */
+int text_width(const char *text);
+/* Padded, or cut and ended with ~, to exactly that many cells. */
+void text_add_fitted(struct buffer *out, const char *text, int width);
+
 const char *text_basename(const char *path);
 bool text_starts_with(const char *text, const char *prefix);
 
@@ -29,6 +34,10 @@ struct short_text text_duration(uint64_t ns); /* 0.25 s, 3m07s, 2h05m */
 struct short_text text_latency(uint64_t ns);  /* 850ns, 4.20us, 51.3ms */
 /* 12.3%. Never rounds to 0.0% or 100.0% what is not quite that. */
 struct short_text text_percent(double share);
+
+struct short_text text_change(double share); /* +12.3, in points; empty for none */
+struct short_text text_span(uint64_t ns);    /* 500ms, 30s, 5m: as a user would give it */
+struct short_text text_moment(uint64_t ns);  /* 0:07.25, 12:30, 1:02:03 */
 
 int text_parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
                       struct error *error);

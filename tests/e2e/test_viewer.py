@@ -37,7 +37,7 @@ def test_a_live_job_can_be_read_zoomed_and_left_with_the_terminal_restored(lab, 
     assert re.search(r"^split  live .*\n.* at 999 Hz, 100.0% complete, 0 lost", first)
     terminal.wait_until(lambda screen: samples_on(screen) > samples_on(first))
 
-    terminal.press("Tab")
+    terminal.press("Tab", "Tab")
     assert re.search("sixty.*thirty.*ten", terminal.wait_for("▏sixty"))
     terminal.press("Down", "Down", "Down", "Right", "Enter")
     zoomed = terminal.wait_until(lambda screen: "sixty" not in screen and "▏thirty" in screen)
@@ -77,10 +77,12 @@ def test_help_resizing_and_the_end_of_the_job(lab, job, terminal):
     terminal.enter(lab.viewer_program)
     terminal.wait_for("bare_aligned")
     terminal.press("?")
-    terminal.wait_for(r"p +pause the screen")
+    terminal.wait_for(r"p Space +pause the screen")
+    terminal.press("End")
+    terminal.wait_for(r"e +export what is shown")
     terminal.press("Escape")
     terminal.wait_for("bare_aligned")
-    terminal.press("2")
+    terminal.press("3")
     for columns, rows, sight in (
         (1, 1, r"\A.?\n\Z"),
         (20, 5, "^▏all +100.0%$"),
@@ -96,12 +98,13 @@ def test_threads_and_stacks_filter_and_the_mode_switches(lab, terminal):
     lab.attach(lab.job(JOBS / "waits", "crowd", 50, env={"RANK": "3"}), "-F", 499)
     terminal.enter(lab.viewer_program)
     terminal.wait_for(r"wall time, 50 parked threads folded(.|\n)*compute")
-    terminal.press("4")
+    terminal.press("6")
     terminal.wait_for(r"1 thread .*\n  waits \(\d+, rank 3\): main thread\n(.*\n)*? +compute")
     terminal.press("t")
     terminal.wait_for(r"50 threads sleeping in pause since before attach")
-    terminal.press("t", "3")
+    terminal.press("t", "5")
     terminal.wait_for(r"and 50 parked")
+    terminal.press("Down")
     for scope in (r"thread \d+", r"process \d+", "rank 3"):
         terminal.press("f")
         terminal.wait_for(f"wall time of {scope}")
@@ -114,7 +117,7 @@ def test_threads_and_stacks_filter_and_the_mode_switches(lab, terminal):
         "pause  "
         not in terminal.wait_for(r"CPU time(.|\n)*^ +\d\d+\.\d% .* compute").split("Tab")[0]
     )
-    terminal.press("3", "Down", "Enter")
+    terminal.press("5", "Home", "Down", "Enter")
     terminal.wait_for(r"CPU time of thread \d+(.|\n)*▏compute")
 
 

@@ -57,6 +57,11 @@ static bool screen_shows(const char *text)
     return false;
 }
 
+static void screen_press(struct screen *screen, int key)
+{
+    screen_take(screen, (struct input){INPUT_KEY, .key = key});
+}
+
 /* Draws, and checks the work done since the last check. */
 static void draw_within(struct screen *screen, const struct study *study, uint64_t most,
                         struct names_effort *before)
@@ -93,7 +98,6 @@ TEST(one_screen_formats_about_a_screenful)
     struct screen *screen = screen_create(&study);
     draw_within(screen, &study, ROWS, &effort);
     assert_true(screen_shows("step (lazy.py:"));
-    assert_int_equal(effort.tables, 0); /* only Python functions have self time */
 
     screen_press(screen, 's');
     draw_within(screen, &study, ROWS, &effort);
@@ -101,7 +105,7 @@ TEST(one_screen_formats_about_a_screenful)
     draw_within(screen, &study, 1, &effort); /* again: just the selection's full name */
     screen_press(screen, KEY_END);
     draw_within(screen, &study, ROWS, &effort);
-    screen_press(screen, '2');
+    screen_press(screen, '3');
     draw_within(screen, &study, ROWS, &effort);
     assert_true(screen_shows("lazy::f10002"));
 

@@ -69,23 +69,26 @@ TEST(recursion_counts_once_in_top_and_boxes_keep_their_proportions)
     test_study_init(&study, feed);
 
     struct top top = {0};
-    top_compute(&top, study_tree(&study), TOP_BY_TOTAL);
+    top_compute(&top, &study, TOP_BY_FUNCTION, TOP_BY_TOTAL);
     assert_int_equal(top.rows.count, 3);
     assert_string_equal(names_function(study.names, top.rows.items[0].function), "outer (a.py:10)");
-    assert_int_equal(top.rows.items[0].self, TEST_PERIOD);
-    assert_int_equal(top.rows.items[0].total, 10 * TEST_PERIOD);
+    assert_int_equal(top.rows.items[0].weights.self, TEST_PERIOD);
+    assert_int_equal(top.rows.items[0].weights.total, 10 * TEST_PERIOD);
 
     struct flame flame = {0};
-    flame_compute(&flame, study_tree(&study), CALL_ROOT, 100);
+    struct outline outline = {0};
+    outline_start(&outline, study_tree(&study), false);
+    flame_compute(&flame, &outline, BRANCH_ROOT, 100);
     const int widths[] = {100, 100, 90, 60, 60};
     assert_int_equal(flame.boxes.count, COUNT_OF(widths));
     for (size_t i = 0; i < COUNT_OF(widths); i++)
         assert_int_equal(flame.boxes.items[i].width, widths[i]);
-    flame_compute(&flame, study_tree(&study), flame.boxes.items[2].call, 90);
+    flame_compute(&flame, &outline, flame.boxes.items[2].branch, 90);
     assert_int_equal(flame.boxes.items[2].width, 90);
     assert_int_equal(flame.boxes.items[3].width, 60);
 
     flame_deinit(&flame);
+    outline_deinit(&outline);
     top_deinit(&top);
     study_deinit(&study);
     feed_destroy(feed);

@@ -13,7 +13,7 @@ void call_tree_init(struct call_tree *tree, const struct profile *profile, struc
 {
     *tree = (struct call_tree){.profile = profile, .names = names, .options = options};
     array_push(&tree->calls, (struct call){0});
-    array_push(&tree->of_node, CALL_ROOT);
+    array_push(&tree->of_node, CALL_ROOT + 1);
 }
 
 void call_tree_deinit(struct call_tree *tree)
@@ -21,13 +21,26 @@ void call_tree_deinit(struct call_tree *tree)
     array_deinit(&tree->calls);
     idmap_deinit(&tree->call_ids);
     array_deinit(&tree->of_node);
+    array_deinit(&tree->pending);
     array_deinit(&tree->verdicts);
+}
+
+bool call_tree_renew(struct call_tree *tree, const struct profile *profile, struct names *names,
+                     struct call_tree_options options)
+{
+    bool is_outdated = tree->guessed_in && tree->guessed_in != names_generation(names) + 1;
+    if (tree->profile && !is_outdated && memcmp(&tree->options, &options, sizeof(options)) == 0)
+        return false;
+    call_tree_deinit(tree);
+    call_tree_init(tree, profile, names, options);
+    return true;
 }
 
 static uint32_t child_for(struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
     uint32_t function = names_function_of(tree->names, frame);
     bool by_frame = tree->options.by_line && tree->profile->frames.items[frame].code;
+    by_frame = by_frame || (tree->options.by_source && names_have_source(tree->names, function));
     uint64_t key = key_of_pair(parent, by_frame ? 2 * frame + 1 : 2 * function);
     uint32_t id = idmap_get(&tree->call_ids, key);
     if (!id) {
@@ -56,33 +69,87 @@ static bool is_folded(struct call_tree *tree, const struct profile_node *node, u
     return *verdict == FOLDED;
 }
 
-uint32_t call_tree_place(struct call_tree *tree, uint32_t node_id)
+static void place_anew(struct call_tree *tree, uint32_t id)
 {
-    while (tree->of_node.count <= node_id) {
-        const struct profile_node *node = &tree->profile->nodes.items[tree->of_node.count];
-        uint32_t caller = tree->of_node.items[node->parent];
-        uint32_t call =
-            is_folded(tree, node, caller) ? caller : child_for(tree, caller, node->frame);
-        array_push(&tree->of_node, call);
+    const struct profile *profile = tree->profile;
+    uint64_t guesses = names_guesses(tree->names);
+    for (; !*array_reach(&tree->of_node, id); id = profile->nodes.items[id].parent)
+        array_push(&tree->pending, id);
+    uint32_t call = tree->of_node.items[id] - 1;
+    while (tree->pending.count) {
+        id = tree->pending.items[--tree->pending.count];
+        const struct profile_node *node = &profile->nodes.items[id];
+        call = is_folded(tree, node, call) ? call : child_for(tree, call, node->frame);
+        tree->of_node.items[id] = call + 1;
     }
-    /* A stack of nothing but folded frames shows its innermost. */
-    uint32_t call = tree->of_node.items[node_id];
-    return call != CALL_ROOT
-               ? call
-               : child_for(tree, CALL_ROOT, tree->profile->nodes.items[node_id].frame);
+    if (!tree->guessed_in && guesses != names_guesses(tree->names))
+        tree->guessed_in = names_generation(tree->names) + 1;
+}
+
+/* The root, for a stack of nothing but folded frames. */
+static uint32_t call_of(struct call_tree *tree, uint32_t node)
+{
+    if (node >= tree->of_node.count || !tree->of_node.items[node])
+        place_anew(tree, node);
+    return tree->of_node.items[node] - 1;
+}
+
+uint32_t call_tree_place(struct call_tree *tree, uint32_t node)
+{
+    uint32_t call = call_of(tree, node);
+    return call != CALL_ROOT ? call
+                             : child_for(tree, CALL_ROOT, tree->profile->nodes.items[node].frame);
+}
+
+bool call_tree_shows(struct call_tree *tree, uint32_t node)
+{
+    uint32_t call = call_of(tree, node);
+    return call != call_of(tree, tree->profile->nodes.items[node].parent);
 }
 
 void call_tree_weigh(struct call_tree *tree, const struct profile_stack *stacks, size_t count)
 {
     array_each (call, &tree->calls)
-        call->self = call->total = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t call = call_tree_place(tree, stacks[i].node);
-        tree->calls.items[call].self += stacks[i].weight;
+        call->weights = (struct weights){0};
+    for (const struct profile_stack *stack = stacks; count--; stack++) {
+        uint32_t call = call_tree_place(tree, stack->node);
+        struct weights *weights = &tree->calls.items[call].weights;
+        weights->self += stack->weight;
+        weights->self_waiting += stack->activity.state != RING_THREAD_RUNNING ? stack->weight : 0;
     }
     for (size_t id = tree->calls.count - 1; id != CALL_ROOT; id--) {
         struct call *call = &tree->calls.items[id];
-        call->total += call->self;
-        tree->calls.items[call->parent].total += call->total;
+        struct weights own = weights_of_self(&call->weights);
+        weights_add_total(&call->weights, &own);
+        weights_add_total(&tree->calls.items[call->parent].weights, &call->weights);
     }
+}
+
+void call_tree_weigh_baseline(struct call_tree *tree, const struct stack_list *baseline)
+{
+    array_each (stack, baseline) {
+        uint32_t call = call_tree_place(tree, stack->node);
+        tree->calls.items[call].weights.base_self += stack->weight;
+    }
+    for (size_t id = tree->calls.count - 1; baseline->count && id != CALL_ROOT; id--) {
+        struct call *call = &tree->calls.items[id];
+        call->weights.base_total += call->weights.base_self;
+        tree->calls.items[call->parent].weights.base_total += call->weights.base_total;
+    }
+}
+
+static uint32_t first_with_time(const struct call *calls, uint32_t id)
+{
+    while (id != CALL_ROOT && weights_are_empty(&calls[id].weights))
+        id = calls[id].next_sibling;
+    return id;
+}
+
+uint32_t call_tree_next(const struct call_tree *tree, uint32_t id, bool may_descend)
+{
+    const struct call *calls = tree->calls.items;
+    uint32_t next = may_descend ? first_with_time(calls, calls[id].first_child) : CALL_ROOT;
+    for (; next == CALL_ROOT && id != CALL_ROOT; id = calls[id].parent)
+        next = first_with_time(calls, calls[id].next_sibling);
+    return next;
 }

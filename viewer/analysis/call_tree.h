@@ -3,6 +3,7 @@
  * the profile and the names. */
 #pragma once
 
+#include "viewer/analysis/weights.h"
 #include "viewer/names/names.h"
 
 #define CALL_ROOT 0
@@ -11,12 +12,18 @@ struct call {
     uint32_t parent, first_child, next_sibling;
     uint32_t function;
     uint32_t frame; /* one of those that it stands for */
-    uint64_t self, total;
+    union {
+        struct weights weights;
+        struct {
+            uint64_t self, total; /* the first two of those */
+        };
+    };
 };
 
 struct call_tree_options {
     bool all_frames;
-    bool by_line; /* Python frames at different lines stay apart */
+    bool by_line;   /* Python frames at different lines stay apart */
+    bool by_source; /* and so do native frames that have DWARF */
 };
 
 struct call_tree {
@@ -26,16 +33,34 @@ struct call_tree {
     ARRAY(struct call) calls; /* a parent comes before its children */
 
     struct idmap call_ids;
-    ARRAY(uint32_t) of_node;
+    ARRAY(uint32_t) of_node; /* a call plus one; zero for a node that has not been placed */
+    ARRAY(uint32_t) pending;
     ARRAY(uint8_t) verdicts; /* by function: whether it is folded */
+    uint64_t guessed_in;     /* the names' generation, plus one, if its shape rests on a guess */
 };
 
 void call_tree_init(struct call_tree *tree, const struct profile *profile, struct names *names,
                     struct call_tree_options options);
 void call_tree_deinit(struct call_tree *tree);
 
+/* Starts a zeroed, outdated or differently made tree afresh, and says whether it did. */
+bool call_tree_renew(struct call_tree *tree, const struct profile *profile, struct names *names,
+                     struct call_tree_options options);
+
 /* The call in which a sample that ends at this node of the profile ends. Never the root. */
 uint32_t call_tree_place(struct call_tree *tree, uint32_t node);
 
-/* Sets every call's time from these stacks. */
+/* Whether the node's own frame is a call of the tree. */
+bool call_tree_shows(struct call_tree *tree, uint32_t node);
+
+/* Sets every call's time from these stacks; and then, if wanted, from those of a baseline. */
 void call_tree_weigh(struct call_tree *tree, const struct profile_stack *stacks, size_t count);
+void call_tree_weigh_baseline(struct call_tree *tree, const struct stack_list *baseline);
+
+static inline const struct weights *call_tree_all(const struct call_tree *tree)
+{
+    return &tree->calls.items[CALL_ROOT].weights;
+}
+
+/* The next call in depth-first order that has any time, or the root after the last. */
+uint32_t call_tree_next(const struct call_tree *tree, uint32_t call, bool may_descend);

@@ -118,7 +118,9 @@ static void add_tally(struct grouper *grouper, struct call_tally tally)
                                      scaled(own->bytes, stacks->bytes, total->bytes),
                                      scaled(own->time, stacks->time, total->time),
                                      own->longest};
-    bool counts_stacks = grouper->grouping == DRIVER_BY_LINE && stacks->calls;
+    /* Only its stacks can say how much of a total matches a pattern. */
+    bool is_grepped = grouper->study->grep.pattern.text;
+    bool counts_stacks = (grouper->grouping == DRIVER_BY_LINE && stacks->calls) || is_grepped;
     if (counts_stacks && !site->node)
         return;
     struct driver_row *row = add_part(grouper, (struct driver_part){.tally = tally});
@@ -180,11 +182,13 @@ void driver_table_compute(struct driver_table *table, struct study *study,
     array_each (tally, &study->calls.tallies)
         survey(&grouper, tally);
     array_each (tally, &study->calls.tallies)
-        if (study_matches(study, tally->site.thread))
+        if (study_matches(study, tally->site.thread) &&
+            study_greps(study, tally->site.node, (struct activity){0}))
             add_tally(&grouper, *tally);
     if (grouping != DRIVER_BY_KERNEL && (grouper.probed.count || has_driver(grouper.profile)))
         array_each (stack, &study->snapshot.stacks)
-            if (study_matches(study, stack->thread))
+            if (study_matches(study, stack->thread) &&
+                study_greps(study, stack->node, stack->activity))
                 add_sampled(&grouper, stack);
 
     array_sort(&table->rows, most_time_first);

@@ -1,54 +1,34 @@
 #include "viewer/analysis/flame.h"
 
-struct callee {
-    uint32_t call;
-    uint64_t total;
-};
-
-static int largest_first(const void *left, const void *right)
-{
-    const struct callee *a = left, *b = right;
-    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->call, b->call);
-}
-
-static void add_callers(struct flame *flame, const struct call *calls, uint32_t zoom, int width)
-{
-    int depth = 0;
-    for (uint32_t call = zoom; call != CALL_ROOT; call = calls[call].parent)
-        depth++;
-    flame->boxes.count = 0;
-    for (uint32_t call = zoom; depth >= 0; call = calls[call].parent, depth--)
-        *array_reach(&flame->boxes, depth) = (struct flame_box){call, depth, 0, width, 0};
-}
-
 static int cell_at(uint64_t time, double cells_per_time)
 {
     return (int)((double)time * cells_per_time + 0.5);
 }
 
-void flame_compute(struct flame *flame, const struct call_tree *tree, uint32_t zoom, int width)
+void flame_compute(struct flame *flame, struct outline *outline, uint32_t zoom, int width)
 {
-    const struct call *calls = tree->calls.items;
-    add_callers(flame, calls, zoom, width);
-    double scale = calls[zoom].total ? width / (double)calls[zoom].total : 0;
-    ARRAY(struct callee) callees = {0};
+    flame->boxes.count = 0;
+    uint32_t id = zoom;
+    for (int depth = outline_branch(outline, zoom)->depth; depth >= 0; depth--) {
+        *array_reach(&flame->boxes, depth) = (struct flame_box){id, depth, 0, width, 0};
+        id = outline_branch(outline, id)->parent;
+    }
+    double scale = share_of(width, outline_branch(outline, zoom)->weights.total);
     for (size_t i = flame->boxes.count - 1; i < flame->boxes.count; i++) {
-        struct flame_box parent = flame->boxes.items[i];
-        callees.count = 0;
-        for (uint32_t call = calls[parent.call].first_child; call; call = calls[call].next_sibling)
-            if (cell_at(calls[call].total, scale))
-                array_push(&callees, (struct callee){call, calls[call].total});
-        array_sort(&callees, largest_first);
-        uint64_t offset = parent.offset;
-        array_each (callee, &callees) {
-            int left = cell_at(offset, scale), right = cell_at(offset + callee->total, scale);
+        struct flame_box box = flame->boxes.items[i];
+        struct branch parent = outline_expand(outline, box.branch);
+        uint64_t offset = box.offset;
+        for (id = parent.first_child; id < parent.first_child + parent.children; id++) {
+            uint64_t total = outline_branch(outline, id)->weights.total;
+            int left = cell_at(offset, scale), right = cell_at(offset + total, scale);
+            if (!cell_at(total, scale))
+                break;
             if (right > left)
-                array_push(&flame->boxes, (struct flame_box){callee->call, parent.depth + 1, left,
-                                                             right - left, offset});
-            offset += callee->total;
+                array_push(&flame->boxes,
+                           (struct flame_box){id, box.depth + 1, left, right - left, offset});
+            offset += total;
         }
     }
-    array_deinit(&callees);
 }
 
 void flame_deinit(struct flame *flame)
@@ -56,11 +36,19 @@ void flame_deinit(struct flame *flame)
     array_deinit(&flame->boxes);
 }
 
-size_t flame_find(const struct flame *flame, const struct call_tree *tree, uint32_t call)
+size_t flame_find(const struct flame *flame, const struct outline *outline, uint32_t branch)
 {
-    for (; call != CALL_ROOT; call = tree->calls.items[call].parent)
+    for (; branch != BRANCH_ROOT; branch = outline_branch(outline, branch)->parent)
         array_each (box, &flame->boxes)
-            if (box->call == call)
+            if (box->branch == branch)
                 return box - flame->boxes.items;
     return 0;
+}
+
+struct short_text flame_figure(const struct outline *outline, uint32_t branch, bool has_baseline)
+{
+    const struct weights *weights = &outline_branch(outline, branch)->weights;
+    const struct weights *all = call_tree_all(outline->tree);
+    return has_baseline ? text_change(weights_total_change(weights, all))
+                        : text_percent(share_of(weights->total, all->total));
 }

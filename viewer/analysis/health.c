@@ -6,7 +6,9 @@ static const char *story_of(const struct feed *feed)
 {
     const struct ring_header *header = feed->reader.live;
     if (feed->is_broken)
-        return "ring destroyed";
+        return feed->is_recording ? "damaged" : "ring destroyed";
+    if (feed->is_cut_short)
+        return "cut short";
     switch (feed->state) {
     case RING_LIVE:
         return ring_load(&header->sampling_since) ? "live" : "waiting to start";
@@ -15,6 +17,8 @@ static const char *story_of(const struct feed *feed)
     case RING_CRASHED:
         return "agent crashed";
     default:
+        if (feed->is_recording && ring_end_of(header) == RING_END_NONE)
+            return "job was still running";
         return ring_end_of(header) == RING_END_JOB ? "job ended" : "agent finished";
     }
 }

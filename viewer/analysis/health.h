@@ -22,6 +22,11 @@ struct health {
     bool is_damaged;
 };
 
+static inline const char *feed_noun(const struct feed *feed)
+{
+    return feed->is_recording ? "recording" : "ring";
+}
+
 struct health health_of(const struct feed *feed);
 
 static inline uint64_t health_lost(const struct health *health)

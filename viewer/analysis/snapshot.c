@@ -28,9 +28,13 @@ static bool is_idle(struct snapshot *snapshot, const struct profile *profile, st
     if (!activity_may_be_idle(stack->activity) || thread_is_main(profile, stack->thread))
         return false;
     uint8_t *verdict = array_reach(&snapshot->idle_nodes, stack->node);
-    if (*verdict == UNDECIDED)
-        *verdict = stack_is_idle(profile, names, stack->node) ? IDLE : BUSY;
-    return *verdict == IDLE;
+    if (*verdict != UNDECIDED)
+        return *verdict == IDLE;
+    uint64_t guesses = names_guesses(names);
+    bool idle = stack_is_idle(profile, names, stack->node);
+    if (guesses == names_guesses(names))
+        *verdict = idle ? IDLE : BUSY;
+    return idle;
 }
 
 static void find_parked(struct snapshot *snapshot, const struct profile *profile,

@@ -23,9 +23,9 @@ struct thread_summary {
 struct snapshot {
     /* Open waits count up to the moment. Where the ring has wall time, each thread's samples are
      * scaled to the time that it ran. */
-    ARRAY(struct profile_stack) stacks;
+    struct stack_list stacks;
     /* The samples as they were taken. Scaling would lose the threads too brief to get one. */
-    ARRAY(struct profile_stack) samples;
+    struct stack_list samples;
     ARRAY(struct thread_summary) threads; /* by the profile's ids */
     ARRAY(uint8_t) idle_nodes;
 };

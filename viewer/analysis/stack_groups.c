@@ -88,15 +88,12 @@ static bool leads(const struct profile *profile, uint32_t thread)
     return thread_is_main(profile, thread) && (role == RING_ROLE_RANK || role == RING_ROLE_NONE);
 }
 
-void stack_groups_compute(struct stack_groups *groups, const struct study *study)
+void stack_groups_compute(struct stack_groups *groups, struct study *study)
 {
     const struct profile *profile = &study->feed->profile;
     clear(groups);
-    if (!groups->tree.profile || groups->tree.options.all_frames != study->choice.all_frames) {
-        call_tree_deinit(&groups->tree);
-        call_tree_init(&groups->tree, profile, study->names,
-                       (struct call_tree_options){study->choice.all_frames, .by_line = true});
-    }
+    call_tree_renew(&groups->tree, profile, study->names,
+                    (struct call_tree_options){study->choice.all_frames, .by_line = true});
     size_t count;
     AUTO_FREE uint32_t *order = threads_in_order(study, &count);
     struct idmap ids = {0};
@@ -105,6 +102,7 @@ void stack_groups_compute(struct stack_groups *groups, const struct study *study
             const struct thread_summary *state = &study->snapshot.threads.items[*thread];
             bool is_there = state->is_known ? state->activity.state != RING_THREAD_GONE
                                             : state->is_lost || !study->health.has_waits;
+            is_there = is_there && study_greps(study, state->node, state->activity);
             if (is_there && pass == (study_folds(study, *thread) ? 2 : !leads(profile, *thread)))
                 add_thread(groups, &ids, study, *thread);
         }
@@ -112,6 +110,15 @@ void stack_groups_compute(struct stack_groups *groups, const struct study *study
     idmap_deinit(&ids);
     for (uint32_t id = 0; id < groups->groups.count; id++)
         add_lines(groups, study, id);
+}
+
+const char *stack_groups_why_empty(const struct study *study)
+{
+    if (!study->matching_threads)
+        return study_why_empty(study);
+    return study->grep.pattern.text
+               ? "No thread is at a frame that matches."
+               : "No thread is left. Rewind, or give --to, to see where they were.";
 }
 
 static void add_threads(const struct study *study, const struct stack_group *group, size_t first,

@@ -32,8 +32,9 @@ struct stack_groups {
     ARRAY(struct stack_line) lines; /* frames come innermost first */
 };
 
-void stack_groups_compute(struct stack_groups *groups, const struct study *study);
+void stack_groups_compute(struct stack_groups *groups, struct study *study);
 void stack_groups_deinit(struct stack_groups *groups);
+const char *stack_groups_why_empty(const struct study *study);
 
 void stack_line_add_text(const struct stack_groups *groups, const struct stack_line *line,
                          const struct study *study, struct buffer *out);

@@ -1,5 +1,9 @@
 #include "viewer/analysis/study.h"
 
+#include "viewer/analysis/import.h"
+
+#define RECORDS_LAG (2 * SECOND) /* by then, all of a moment's time has been written */
+
 const struct mode modes[] = {
     [MODE_WALL] = {"wall", "wall time"},
     [MODE_CPU] = {"cpu", "CPU time"},
@@ -7,32 +11,157 @@ const struct mode modes[] = {
 
 const struct choices mode_choices = CHOICES("mode", modes);
 
+static struct names *names_for(struct feed *feed)
+{
+    struct names *names = names_create(&feed->profile);
+    names_allow_downloads(names);
+    return names;
+}
+
 int study_init(struct study *study, struct feed *feed, const struct study_choice *choice,
                struct error *error)
 {
     bool has_waits = health_of(feed).has_waits;
-    *study = (struct study){.feed = feed, .names = names_create(&feed->profile), .choice = *choice};
+    *study = (struct study){.feed = feed, .names = names_for(feed), .choice = *choice};
+    names_use_chores(study->names, choice->chores);
     study->choice.filter = (struct filter){0};
     array_each (range, &choice->filter.ranges)
         array_push(&study->choice.filter.ranges, *range);
     if (!choice->mode)
         study->choice.mode = &modes[has_waits ? MODE_WALL : MODE_CPU];
     if (choice->mode == &modes[MODE_WALL] && !has_waits)
-        return error_set(
-            error, "ring %s has no wall time; use --mode cpu, or run profagent without -e cpu",
-            feed->label);
+        return error_set(error,
+                         "%s %s has no wall time; use --mode cpu, or run profagent without -e cpu",
+                         feed_noun(feed), feed->label);
+    if (pattern_set(&study->grep.pattern, choice->grep, false, error) < 0)
+        return -1;
     study_refresh(study);
     return 0;
 }
 
+static void drop_base(struct study *study)
+{
+    if (study->base)
+        study_deinit(study->base);
+    free(study->base);
+    study->base = NULL;
+    array_deinit(&study->baseline);
+}
+
 void study_deinit(struct study *study)
 {
-    call_tree_deinit(&study->tree);
+    drop_base(study);
+    call_tree_deinit(&study->by_function[0].tree);
+    call_tree_deinit(&study->by_function[1].tree);
+    call_tree_deinit(&study->by_source.tree);
     array_deinit(&study->shown);
+    array_deinit(&study->matching);
     snapshot_deinit(&study->snapshot);
     calls_deinit(&study->calls);
+    grep_deinit(&study->grep);
     filter_deinit(&study->choice.filter);
-    names_destroy(study->names);
+    if (!study->borrows_names)
+        names_destroy(study->names);
+}
+
+bool study_folds(const struct study *study, uint32_t thread)
+{
+    return study->snapshot.threads.items[thread].is_parked && !study->choice.all_threads &&
+           !filter_has(&study->choice.filter, FILTER_TID);
+}
+
+uint32_t study_shown_node(const struct study *study, uint32_t node, struct activity activity)
+{
+    const struct profile *profile = &study->feed->profile;
+    while (!study->choice.all_frames && activity.state != RING_THREAD_RUNNING &&
+           profile->nodes.items[node].parent) {
+        const struct profile_frame *frame =
+            &profile->frames.items[profile->nodes.items[node].frame];
+        if (profile->functions.items[frame->function].kind != RING_FRAME_KERNEL)
+            break;
+        node = profile->nodes.items[node].parent;
+    }
+    return node;
+}
+
+static struct weighed_tree *function_tree(struct study *study)
+{
+    return &study->by_function[study->choice.all_frames];
+}
+
+bool study_greps(struct study *study, uint32_t node, struct activity activity)
+{
+    return !study->grep.pattern.text || grep_matches(&study->grep, &function_tree(study)->tree,
+                                                     study_shown_node(study, node, activity));
+}
+
+/* A parked thread buries nothing in CPU time, so all of that is shown. */
+static bool counts_thread(const struct study *study, uint32_t thread)
+{
+    return study_matches(study, thread) &&
+           (study->choice.mode != &modes[MODE_WALL] || !study_folds(study, thread));
+}
+
+bool study_shows(struct study *study, struct profile_stack *stack)
+{
+    if (!counts_thread(study, stack->thread) || !study_greps(study, stack->node, stack->activity))
+        return false;
+    stack->node = study_shown_node(study, stack->node, stack->activity);
+    return true;
+}
+
+static const struct stack_list *stacks_of_mode(const struct study *study)
+{
+    return study->choice.mode == &modes[MODE_WALL] ? &study->snapshot.stacks
+                                                   : &study->snapshot.samples;
+}
+
+/* Drops the threads that the pattern leaves nothing of. */
+static void grep_threads(struct study *study)
+{
+    AUTO_FREE bool *has_match = alloc_zeroed(study->matching.count * sizeof(*has_match));
+    array_each (stack, stacks_of_mode(study))
+        study->total_before_grep += counts_thread(study, stack->thread) ? stack->weight : 0;
+    array_each (stack, &study->snapshot.stacks)
+        if (study_matches(study, stack->thread) && !has_match[stack->thread])
+            has_match[stack->thread] = study_greps(study, stack->node, stack->activity);
+    array_each (tally, &study->calls.tallies)
+        has_match[tally->site.thread] |= study_greps(study, tally->site.node, (struct activity){0});
+    for (uint32_t thread = 0; thread < study->matching.count; thread++)
+        study->matching.items[thread] &= has_match[thread];
+}
+
+static void choose_threads(struct study *study)
+{
+    study->matching.count = study->matching_threads = study->folded_threads = 0;
+    for (uint32_t thread = 0; thread < study->snapshot.threads.count; thread++)
+        array_push(&study->matching,
+                   thread && !study->snapshot.threads.items[thread].is_absent &&
+                       filter_passes(&study->choice.filter, &study->feed->profile, thread));
+    if (study->grep.pattern.text)
+        grep_threads(study);
+    for (uint32_t thread = 1; thread < study->matching.count; thread++) {
+        study->matching_threads += study_matches(study, thread);
+        study->folded_threads += study_matches(study, thread) && study_folds(study, thread);
+    }
+}
+
+static void choose_stacks(struct study *study)
+{
+    study->revision++;
+    study->total = study->total_before_grep = study->shown.count = 0;
+    struct call_tree_options options = {.all_frames = study->choice.all_frames};
+    if (call_tree_renew(&function_tree(study)->tree, &study->feed->profile, study->names, options))
+        grep_forget(&study->grep);
+    choose_threads(study);
+    array_make_room(&study->shown, stacks_of_mode(study)->count);
+    array_each (each, stacks_of_mode(study)) {
+        struct profile_stack stack = *each;
+        if (study_shows(study, &stack)) {
+            study->shown.items[study->shown.count++] = stack;
+            study->total += stack.weight;
+        }
+    }
 }
 
 static struct window window_of(const struct study *study)
@@ -57,16 +186,91 @@ static void take_window(struct study *study)
     calls_copy_within(&study->calls, &profile->calls, &profile->history.call_log, study->window);
     snapshot_take(&study->snapshot, profile, study->names, study->health.has_waits, study->window,
                   study->feed->read_until);
-    study_reconsider(study);
+    choose_stacks(study);
+}
+
+static void take_baseline(struct study *study)
+{
+    const struct study *base = study->base;
+    study->baseline.count = 0;
+    array_each (stack, &base->shown)
+        array_push(&study->baseline, *stack);
+    if (base->feed != study->feed)
+        import_stacks(&study->baseline, &base->feed->profile, base->names, &study->feed->profile,
+                      study->names);
+    study->functions_at_import = study->feed->profile.functions.count;
+    study->revision++;
+}
+
+/* Another source stays as it was opened. Its functions may find their match in ours any time. */
+static void refresh_baseline(struct study *study)
+{
+    struct study *base = study->base;
+    bool is_growing = base->feed == study->feed &&
+                      base->window.to > excess_of(base->health.known.to, RECORDS_LAG);
+    if (is_growing)
+        study_refresh(base);
+    if (is_growing || (base->feed != study->feed &&
+                       study->functions_at_import != study->feed->profile.functions.count))
+        take_baseline(study);
 }
 
 void study_refresh(struct study *study)
 {
     struct health before = study->health;
     study->health = health_of(study->feed);
-    if (!study->revision || before.bytes_written != study->health.bytes_written ||
-        before.elapsed != study->health.elapsed)
-        take_window(study);
+    if (study->revision && before.bytes_written == study->health.bytes_written &&
+        before.elapsed == study->health.elapsed)
+        return;
+    study->scope_revision++;
+    take_window(study);
+    if (study->base)
+        refresh_baseline(study);
+}
+
+void study_take_names(struct study *study)
+{
+    bool is_due = study->guesses != names_guesses(study->names) ||
+                  (study->base && study->base->guesses != names_guesses(study->base->names));
+    if (!is_due || study->generation == names_generation(study->names))
+        return;
+    for (struct study *each = study; each; each = each->base) {
+        each->generation = names_generation(each->names);
+        each->guesses = names_guesses(each->names);
+    }
+    for (struct study *each = study; each; each = each->base) {
+        if (each->grep.has_guessed)
+            grep_forget(&each->grep);
+        each->scope_revision++;
+        take_window(each);
+    }
+    if (study->base)
+        take_baseline(study);
+}
+
+/* Numbers of processes and threads mean something only within one run. */
+static void pass_choices_on(const struct study *study, struct study *base)
+{
+    bool is_same_run = base->feed->reader.fixed.run_id == study->feed->reader.fixed.run_id;
+    base->choice.mode = study->choice.mode;
+    base->choice.all_frames = study->choice.all_frames;
+    base->choice.all_threads = study->choice.all_threads;
+    base->choice.filter.ranges.count = 0;
+    array_each (range, &study->choice.filter.ranges)
+        if (is_same_run || range->key == FILTER_RANK)
+            array_push(&base->choice.filter.ranges, *range);
+    study_set_grep(base, &study->grep.pattern);
+}
+
+void study_reconsider(struct study *study)
+{
+    study->scope_revision++;
+    grep_forget(&study->grep);
+    choose_stacks(study);
+    if (study->base) {
+        pass_choices_on(study, study->base);
+        take_baseline(study);
+    }
 }
 
 void study_set_time(struct study *study, struct time_choice time)
@@ -75,65 +279,11 @@ void study_set_time(struct study *study, struct time_choice time)
     take_window(study);
 }
 
-bool study_matches(const struct study *study, uint32_t thread)
+void study_set_grep(struct study *study, const struct pattern *pattern)
 {
-    return !study->snapshot.threads.items[thread].is_absent &&
-           filter_passes(&study->choice.filter, &study->feed->profile, thread);
-}
-
-bool study_folds(const struct study *study, uint32_t thread)
-{
-    return study->snapshot.threads.items[thread].is_parked && !study->choice.all_threads &&
-           !filter_has(&study->choice.filter, FILTER_TID);
-}
-
-uint32_t study_shown_node(const struct study *study, uint32_t node, struct activity activity)
-{
-    const struct profile *profile = &study->feed->profile;
-    while (!study->choice.all_frames && activity.state != RING_THREAD_RUNNING &&
-           profile->nodes.items[node].parent) {
-        const struct profile_frame *frame =
-            &profile->frames.items[profile->nodes.items[node].frame];
-        if (profile->functions.items[frame->function].kind != RING_FRAME_KERNEL)
-            break;
-        node = profile->nodes.items[node].parent;
-    }
-    return node;
-}
-
-bool study_shows(struct study *study, struct profile_stack *stack)
-{
-    /* A parked thread buries nothing in CPU time, so all of that is shown. */
-    if (!study_matches(study, stack->thread) ||
-        (study->choice.mode == &modes[MODE_WALL] && study_folds(study, stack->thread)))
-        return false;
-    stack->node = study_shown_node(study, stack->node, stack->activity);
-    return true;
-}
-
-void study_reconsider(struct study *study)
-{
-    bool is_wall = study->choice.mode == &modes[MODE_WALL];
-    study->revision++;
-    study->total = study->shown.count = study->matching_threads = study->folded_threads = 0;
-    for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++) {
-        study->matching_threads += study_matches(study, thread);
-        study->folded_threads += study_matches(study, thread) && study_folds(study, thread);
-    }
-    const struct snapshot *snapshot = &study->snapshot;
-    for (size_t i = 0; i < (is_wall ? snapshot->stacks.count : snapshot->samples.count); i++) {
-        struct profile_stack stack =
-            is_wall ? snapshot->stacks.items[i] : snapshot->samples.items[i];
-        if (!study_shows(study, &stack))
-            continue;
-        array_push(&study->shown, stack);
-        study->total += stack.weight;
-    }
-    if (!study->tree.profile || study->tree.options.all_frames != study->choice.all_frames) {
-        call_tree_deinit(&study->tree);
-        call_tree_init(&study->tree, &study->feed->profile, study->names,
-                       (struct call_tree_options){.all_frames = study->choice.all_frames});
-    }
+    struct error ignored; /* it has been compiled before */
+    pattern_set(&study->grep.pattern, pattern->text, pattern->ignores_case, &ignored);
+    study_reconsider(study);
 }
 
 void study_focus(struct study *study, enum filter_key key, uint32_t thread)
@@ -146,67 +296,47 @@ void study_focus(struct study *study, enum filter_key key, uint32_t thread)
     study_reconsider(study);
 }
 
-const struct call_tree *study_tree(struct study *study)
+void study_compare(struct study *study, struct feed *feed, struct time_choice time)
 {
-    if (study->tree_revision != study->revision)
-        call_tree_weigh(&study->tree, study->shown.items, study->shown.count);
-    study->tree_revision = study->revision;
-    return &study->tree;
+    drop_base(study);
+    struct study *base = study->base = alloc_zeroed(sizeof(*base));
+    bool is_own = feed == study->feed;
+    *base = (struct study){.feed = feed,
+                           .names = is_own ? study->names : names_for(feed),
+                           .borrows_names = is_own,
+                           .choice = {.mode = &modes[MODE_CPU], .time = time}};
+    names_use_chores(base->names, study->choice.chores);
+    study_refresh(base);
+    if (!study_has_waits(study))
+        study->choice.mode = &modes[MODE_CPU];
+    study_reconsider(study);
 }
 
-void study_add_scope(const struct study *study, struct buffer *out)
+void study_stop_comparing(struct study *study)
 {
-    buffer_add_string(out, study->choice.mode->title);
-    if (study->choice.filter.ranges.count) {
-        buffer_add_string(out, " of ");
-        filter_describe(&study->choice.filter, out);
-    }
-    if (study->choice.all_frames)
-        buffer_add_string(out, ", all frames");
-    if (study->folded_threads && study->choice.mode == &modes[MODE_WALL])
-        buffer_printf(out, ", %s parked thread%s folded", text_count(study->folded_threads).text,
-                      study->folded_threads == 1 ? "" : "s");
+    drop_base(study);
+    study->revision++;
 }
 
-const char *study_why_empty(const struct study *study)
+static struct call_tree *weighed(struct study *study, struct weighed_tree *weighed)
 {
-    if (study->choice.filter.ranges.count && !study->matching_threads)
-        return "No thread matches the filter.";
-    if (study->choice.mode == &modes[MODE_CPU] && study->matching_threads)
-        return "No CPU time: these threads have only waited.";
-    if (ring_state_has_ended(study->health.state))
-        return "No samples were taken.";
-    return study->health.has_waits ? "No samples yet."
-                                   : "No samples yet: the job has not been seen on a CPU.";
+    if (weighed->revision != study->revision) {
+        call_tree_weigh(&weighed->tree, study->shown.items, study->shown.count);
+        call_tree_weigh_baseline(&weighed->tree, &study->baseline);
+    }
+    weighed->revision = study->revision;
+    return &weighed->tree;
 }
 
-char *study_warning(const struct study *study)
+struct call_tree *study_tree(struct study *study)
 {
-    const struct profile *profile = &study->feed->profile;
-    const char *missing = names_missing_file(study->names);
-    if (study->health.is_damaged)
-        return alloc_printf("ring %s is damaged; this is only what could be read of it",
-                            study->feed->label);
-    if (study->health.untracked)
-        return alloc_printf("%s threads or processes are missing: the agent had no room for them",
-                            text_count(study->health.untracked).text);
-    if (study->health.missing_waits)
-        return alloc_printf(
-            "%s waiting threads are missing: the ring is too small for them; raise --ring-size",
-            text_count(study->health.missing_waits).text);
-    uint32_t problem = 0, problems = 0;
-    array_each (process, &profile->processes) {
-        problem = problem ? problem : process->problem;
-        problems += process->problem != 0;
-    }
-    if (problem) {
-        AUTO_FREE char *text = text_clean(profile->strings.items[problem]);
-        return problems == 1
-                   ? alloc_string(text)
-                   : alloc_printf("%s; and %u more in --print health", text, problems - 1);
-    }
-    return missing ? alloc_printf(
-                         "no names for %s: the file is gone or has changed since the job loaded it",
-                         missing)
-                   : NULL;
+    return weighed(study, function_tree(study));
+}
+
+struct call_tree *study_source_tree(struct study *study)
+{
+    if (study->by_source.revision != study->revision)
+        call_tree_renew(&study->by_source.tree, &study->feed->profile, study->names,
+                        (struct call_tree_options){study->choice.all_frames, true, true});
+    return weighed(study, &study->by_source);
 }

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "common/cli.h"
-#include "viewer/analysis/call_tree.h"
 #include "viewer/analysis/filter.h"
+#include "viewer/analysis/grep.h"
 #include "viewer/analysis/health.h"
 #include "viewer/analysis/snapshot.h"
 
@@ -27,28 +27,64 @@ struct time_choice {
     uint64_t last; /* before `to`, or before the latest record */
 };
 
+static inline bool time_is_chosen(struct time_choice time)
+{
+    return time.from || time.to || time.last;
+}
+
+enum top_grouping {
+    TOP_BY_FUNCTION,
+    TOP_BY_LINE,
+    TOP_BY_LIBRARY,
+    TOP_GROUPINGS
+};
+
+/* How views arrange what is shown. No number depends on it. */
+struct arrangement {
+    enum top_grouping top;
+    bool is_inverted; /* trees start from the innermost frames */
+    bool by_process;  /* of the timeline's rows */
+};
+
 struct study_choice {
     const struct mode *mode; /* NULL: wall if the ring has it */
     struct filter filter;
-    struct time_choice time; /* change it with study_set_time */
+    const char *grep;        /* only to start with; see study_set_grep */
+    struct time_choice time; /* see study_set_time */
     bool all_frames, all_threads;
+    struct arrangement arrangement;
+    struct chores *chores; /* for names; NULL to wait for each. Destroy them before the study. */
+};
+
+struct weighed_tree {
+    struct call_tree tree;
+    uint64_t revision;
 };
 
 struct study {
     struct feed *feed; /* borrowed */
     struct names *names;
     struct study_choice choice; /* after changing it, call study_reconsider */
+    struct grep grep;
     struct health health;
     struct window window; /* as chosen: either end may be open */
     struct snapshot snapshot;
     struct calls calls;
-    uint64_t revision; /* changes whenever any of the below may have */
+    uint64_t generation, guesses; /* of the names, when it last caught up with them */
+    uint64_t revision;            /* changes whenever any of the below may have */
+    uint64_t scope_revision;      /* the same, but not for a mere change of window */
 
-    ARRAY(struct profile_stack) shown;
+    struct stack_list shown;
     uint64_t total;
+    uint64_t total_before_grep;
     size_t matching_threads, folded_threads;
-    struct call_tree tree;
-    uint64_t tree_revision;
+    ARRAY(bool) matching;                          /* by thread */
+    struct weighed_tree by_function[2], by_source; /* the former without and with all frames */
+
+    struct study *base;         /* what it is compared with, or NULL */
+    struct stack_list baseline; /* what that shows, in our profile's ids */
+    size_t functions_at_import;
+    bool borrows_names;
 };
 
 /* Copies the choice. Deinit it after a failure too. */
@@ -58,12 +94,25 @@ void study_deinit(struct study *study);
 
 /* Catches up with what the feed has read. */
 void study_refresh(struct study *study);
-/* If `all_frames` has changed the tree starts afresh, and ids of its calls mean nothing any more.
- */
+/* Catches up with the chores that names have been waiting for. */
+void study_take_names(struct study *study);
+
+/* Ids of calls may mean nothing any more after any of these. */
 void study_reconsider(struct study *study);
 void study_set_time(struct study *study, struct time_choice time);
+void study_set_grep(struct study *study, const struct pattern *pattern);
 /* Filters by that key of that thread; drops the filter where there is no such thing. */
 void study_focus(struct study *study, enum filter_key key, uint32_t thread);
+
+/* Takes that time of a feed, which it borrows and which may be its own, as the baseline. If that
+ * lacks wall time, the mode becomes CPU time. */
+void study_compare(struct study *study, struct feed *feed, struct time_choice time);
+void study_stop_comparing(struct study *study);
+
+static inline bool study_has_waits(const struct study *study)
+{
+    return study->health.has_waits && (!study->base || study->base->health.has_waits);
+}
 
 /* The part of the window for which there are records. */
 static inline struct window study_covered(const struct study *study)
@@ -71,24 +120,41 @@ static inline struct window study_covered(const struct study *study)
     return window_overlap(study->window, study->health.known);
 }
 
-bool study_matches(const struct study *study, uint32_t thread);
+static inline bool study_matches(const struct study *study, uint32_t thread)
+{
+    return thread < study->matching.count && study->matching.items[thread];
+}
+
 /* Whether a thread that matches is left out for being parked. */
 bool study_folds(const struct study *study, uint32_t thread);
 /* Where a stack ends as it is shown: a wait's kernel frames are folded away. */
 uint32_t study_shown_node(const struct study *study, uint32_t node, struct activity activity);
-
+/* Whether a stack passes --grep. All do if there is none. */
+bool study_greps(struct study *study, uint32_t node, struct activity activity);
 /* Whether a stack of the snapshot is shown; if so, its node becomes the one that is. */
 bool study_shows(struct study *study, struct profile_stack *stack);
 
-/* By function. Built when first asked for, since folding takes some lookups. */
-const struct call_tree *study_tree(struct study *study);
+/* By function, and by line. Built when first asked for, since folding takes some lookups. */
+struct call_tree *study_tree(struct study *study);
+struct call_tree *study_source_tree(struct study *study);
 
 static inline double study_share(const struct study *study, uint64_t weight)
 {
     return share_of(weight, study->total);
 }
 
-/* "wall time of rank 1; 12 parked threads folded" */
+/* Those of everything, against which changes are measured. */
+static inline struct weights study_all(const struct study *study)
+{
+    return (struct weights){.total = study->total,
+                            .base_total = study->base ? study->base->total : 0};
+}
+
+/* In words; see study_text.c. */
+
+/* "0:10 to 0:25", "last 30s" or "since attach". */
+void study_add_time(const struct study *study, struct buffer *out);
+/* "wall time of rank 1, last 30s, 12 parked threads folded" */
 void study_add_scope(const struct study *study, struct buffer *out);
 const char *study_why_empty(const struct study *study);
 /* What the user should know of the numbers, or NULL. The caller frees it. */

@@ -19,38 +19,43 @@ static int by_keys(const void *left, const void *right)
     return COMPARE(a->thread, b->thread);
 }
 
-uint32_t *threads_in_order(const struct study *study, size_t *count)
+void threads_sort(uint32_t *threads, size_t count, const struct profile *profile,
+                  const struct snapshot *snapshot)
 {
-    const struct profile *profile = &study->feed->profile;
-    const struct thread_summary *summaries = study->snapshot.threads.items;
+    const struct thread_summary *summaries = snapshot->threads.items;
     AUTO_FREE bool *is_running = alloc_zeroed(profile->processes.count * sizeof(*is_running));
-    for (uint32_t id = 1; id < study->snapshot.threads.count; id++)
+    for (uint32_t id = 1; id < snapshot->threads.count; id++)
         is_running[profile->threads.items[id].process] |=
             summaries[id].activity.state != RING_THREAD_GONE;
 
-    ARRAY(struct ordered) all = {0};
-    for (uint32_t id = 1; id < study->snapshot.threads.count; id++) {
-        uint32_t process_id = profile->threads.items[id].process;
+    AUTO_FREE struct ordered *all = alloc_zeroed(count * sizeof(*all));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t id = threads[i], process_id = profile->threads.items[id].process;
         const struct profile_process *process = &profile->processes.items[process_id];
         /* Coarse, so that like threads do not keep changing places on the screen. */
         uint64_t busy = (uint64_t)(20 * share_of(summaries[id].by_state[RING_THREAD_RUNNING],
                                                  summaries[id].total));
-        if (study_matches(study, id))
-            array_push(
-                &all,
-                (struct ordered){
-                    id,
-                    {!is_running[process_id],
-                     process->role == RING_ROLE_LAUNCHER ? UINT64_MAX : (uint32_t)process->rank,
-                     key_of_pair(process->serial, process_id), !thread_is_main(profile, id),
-                     summaries[id].activity.state == RING_THREAD_GONE, ~busy,
-                     profile->threads.items[id].tid}});
+        all[i] = (struct ordered){
+            id,
+            {!is_running[process_id],
+             process->role == RING_ROLE_LAUNCHER ? UINT64_MAX : (uint32_t)process->rank,
+             key_of_pair(process->serial, process_id), !thread_is_main(profile, id),
+             summaries[id].activity.state == RING_THREAD_GONE, ~busy,
+             profile->threads.items[id].tid}};
     }
-    array_sort(&all, by_keys);
-    uint32_t *threads = alloc_zeroed(all.count * sizeof(*threads));
-    for (*count = 0; *count < all.count; ++*count)
-        threads[*count] = all.items[*count].thread;
-    array_deinit(&all);
+    qsort(all, count, sizeof(*all), by_keys);
+    for (size_t i = 0; i < count; i++)
+        threads[i] = all[i].thread;
+}
+
+uint32_t *threads_in_order(const struct study *study, size_t *count)
+{
+    uint32_t *threads = alloc_zeroed(study->snapshot.threads.count * sizeof(*threads));
+    *count = 0;
+    for (uint32_t id = 1; id < study->snapshot.threads.count; id++)
+        if (study_matches(study, id))
+            threads[(*count)++] = id;
+    threads_sort(threads, *count, &study->feed->profile, &study->snapshot);
     return threads;
 }
 

@@ -29,9 +29,11 @@ extern const char thread_table_titles[];
 void thread_row_add_text(const struct thread_row *row, const struct study *study,
                          struct buffer *out);
 
-/* The threads that match the filter, in the order in which people look for them: ranks before
- * others, the running before the ended, and in each process the main thread and then the busiest.
- * The caller frees the result. */
+/* Into the order in which people look for them: ranks before others, the running before the ended,
+ * and in each process the main thread and then the busiest. */
+void threads_sort(uint32_t *threads, size_t count, const struct profile *profile,
+                  const struct snapshot *snapshot);
+/* Those that match the filter, in that order. The caller frees the result. */
 uint32_t *threads_in_order(const struct study *study, size_t *count);
 
 /* "sleeping in read for 12.5s" */

@@ -1,64 +1,153 @@
 #include "viewer/analysis/top.h"
 
-static int in_order(uint64_t first_a, uint64_t first_b, const struct top_row *a,
-                    const struct top_row *b)
+#include "viewer/names/labels.h"
+
+#include <math.h>
+
+const char *const top_grouping_names[] = {"function", "line", "library"};
+const char *const top_grouping_titles[] = {"FUNCTION", "LINE", "LIBRARY"};
+
+static const struct source_place *native_line(struct names *names, uint32_t frame)
 {
-    if (first_a != first_b)
-        return COMPARE(first_b, first_a);
-    /* Where the first of the two times is equal, their sum compares the other. */
-    int other = COMPARE(b->self + b->total, a->self + a->total);
-    return other ? other : COMPARE(a->function, b->function);
+    const struct source_chain *chain = names_source(names, frame);
+    return chain && chain->places.items[0].file ? chain->places.items : NULL;
 }
 
-static int by_self(const void *left, const void *right)
+static uint64_t key_of(const struct top *top, const struct call *call)
 {
-    const struct top_row *a = left, *b = right;
-    return in_order(a->self, b->self, a, b);
+    struct names *names = top->tree->names;
+    if (top->grouping == TOP_BY_FUNCTION)
+        return call->function;
+    if (top->grouping == TOP_BY_LIBRARY)
+        return hash_span(top->tree->profile->functions.items[call->function].kind,
+                         library_of_function(top->tree->profile, call->function));
+    const struct source_place *place = native_line(names, call->frame);
+    uint64_t key =
+        key_of_pair(call->function, place ? place->line : names_line(names, call->frame));
+    return place ? hash_span(key, span_of_string(place->file)) : key;
 }
 
-static int by_total(const void *left, const void *right)
+static void assign_slots(struct top *top)
 {
-    const struct top_row *a = left, *b = right;
-    return in_order(a->total, b->total, a, b);
-}
-
-/* Depth first, knowing how often each function is among the callers. Rows are by function id. */
-static void add_up(const struct call_tree *tree, struct top_row *rows)
-{
-    AUTO_FREE uint32_t *entered = alloc_zeroed(tree->profile->functions.count * sizeof(*entered));
-    const struct call *calls = tree->calls.items;
-    for (uint32_t id = calls[CALL_ROOT].first_child; id != CALL_ROOT;) {
-        const struct call *call = &calls[id];
-        rows[call->function].self += call->self;
-        if (!entered[call->function]++)
-            rows[call->function].total += call->total;
-        if (call->first_child) {
-            id = call->first_child;
+    const struct call_tree *tree = top->tree;
+    struct idmap slots = {0};
+    ARRAY(uint32_t) known = {0}; /* by function, or by frame */
+    top->slots.count = top->slot_of_call.count = 0;
+    array_push(&top->slots, (struct top_row){0});
+    (void)array_reach(&top->slot_of_call, tree->calls.count - 1);
+    for (uint32_t id = 1; id < tree->calls.count; id++) {
+        const struct call *call = &tree->calls.items[id];
+        if (weights_are_empty(&call->weights))
             continue;
+        uint32_t *slot =
+            array_reach(&known, top->grouping == TOP_BY_LINE ? call->frame : call->function);
+        uint64_t key = *slot ? 0 : key_of(top, call);
+        if (!*slot && !(*slot = idmap_get(&slots, key))) {
+            idmap_put(&slots, key, *slot = top->slots.count);
+            array_push(
+                &top->slots,
+                (struct top_row){.key = key, .function = call->function, .frame = call->frame});
         }
-        for (; id != CALL_ROOT; id = calls[id].parent) {
-            entered[calls[id].function]--;
-            if (calls[id].next_sibling)
-                break;
-        }
-        id = calls[id].next_sibling;
+        top->slot_of_call.items[id] = *slot;
+    }
+    array_deinit(&known);
+    idmap_deinit(&slots);
+}
+
+/* Adds each call to its slot's row, knowing how often each slot is among its callers. Slot zero
+ * takes the calls that do not count. */
+static void add_up(const struct call_tree *tree, const uint32_t *slot_of_call,
+                   struct top_rows *rows)
+{
+    AUTO_FREE uint32_t *entered = alloc_zeroed(rows->count * sizeof(*entered));
+    const struct call *calls = tree->calls.items;
+    uint32_t last = CALL_ROOT;
+    for (uint32_t id; (id = call_tree_next(tree, last, true)) != CALL_ROOT; last = id) {
+        for (; last != calls[id].parent; last = calls[last].parent)
+            entered[slot_of_call[last]]--;
+        struct weights *sum = &rows->items[slot_of_call[id]].weights;
+        weights_add_self(sum, &calls[id].weights);
+        if (!entered[slot_of_call[id]]++)
+            weights_add_total(sum, &calls[id].weights);
     }
 }
 
-void top_compute(struct top *top, const struct call_tree *tree, enum top_order order)
+static int highest_rank_first(const void *left, const void *right)
 {
-    size_t functions = tree->profile->functions.count;
-    AUTO_FREE struct top_row *all = alloc_zeroed(functions * sizeof(*all));
-    add_up(tree, all);
-    top->rows.count = 0;
-    for (uint32_t function = 0; function < functions; function++)
-        if (all[function].total)
-            array_push(&top->rows,
-                       (struct top_row){function, all[function].self, all[function].total});
-    array_sort(&top->rows, order == TOP_BY_SELF ? by_self : by_total);
+    const struct top_row *a = left, *b = right;
+    if (a->rank != b->rank)
+        return COMPARE(b->rank, a->rank);
+    /* Where the first of the two times is equal, their sum compares the other. */
+    int other = COMPARE(b->weights.self + b->weights.total, a->weights.self + a->weights.total);
+    return other ? other : COMPARE(a->frame, b->frame);
+}
+
+static void rank(const struct top_rows *slots, const struct weights *all, enum top_order order,
+                 struct top_rows *out)
+{
+    out->count = 0;
+    for (size_t slot = 1; slot < slots->count; slot++) {
+        struct top_row row = slots->items[slot];
+        row.rank = fabs(
+            (order == TOP_BY_SELF ? weights_self_change : weights_total_change)(&row.weights, all));
+        if (!weights_are_empty(&row.weights))
+            array_push(out, row);
+    }
+    array_sort(out, highest_rank_first);
+}
+
+void top_compute(struct top *top, struct study *study, enum top_grouping grouping,
+                 enum top_order order)
+{
+    top->grouping = grouping;
+    top->tree = grouping == TOP_BY_LINE ? study_source_tree(study) : study_tree(study);
+    assign_slots(top);
+    add_up(top->tree, top->slot_of_call.items, &top->slots);
+    rank(&top->slots, call_tree_all(top->tree), order, &top->rows);
 }
 
 void top_deinit(struct top *top)
 {
     array_deinit(&top->rows);
+    array_deinit(&top->slots);
+    array_deinit(&top->slot_of_call);
+}
+
+void top_neighbours(const struct top *top, uint64_t key, enum top_side side, struct top_rows *out)
+{
+    struct top_rows slots = {0};
+    uint32_t chosen = 0;
+    array_each (row, &top->slots) {
+        chosen = slots.count && row->key == key ? slots.count : chosen;
+        array_push(&slots, (struct top_row){row->key, row->function, .frame = row->frame});
+    }
+    AUTO_FREE uint32_t *edges = alloc_zeroed(top->tree->calls.count * sizeof(*edges));
+    for (uint32_t id = 1; chosen && id < top->slot_of_call.count; id++) {
+        uint32_t callee = top->slot_of_call.items[id];
+        uint32_t caller = top->slot_of_call.items[top->tree->calls.items[id].parent];
+        if (caller != callee && (side == TOP_CALLERS ? callee : caller) == chosen)
+            edges[id] = side == TOP_CALLERS ? caller : callee;
+    }
+    add_up(top->tree, edges, &slots);
+    rank(&slots, &(struct weights){.total = call_tree_all(top->tree)->total}, TOP_BY_TOTAL, out);
+    while (out->count && !out->items[out->count - 1].weights.total) /* only in the baseline */
+        out->count--;
+    array_deinit(&slots);
+}
+
+void top_add_name(const struct top *top, const struct top_row *row, struct buffer *out)
+{
+    struct names *names = top->tree->names;
+    if (top->grouping == TOP_BY_LIBRARY) {
+        label_add_library(top->tree->profile, row->function, out);
+        return;
+    }
+    bool by_line = top->grouping == TOP_BY_LINE;
+    buffer_add_string(out, by_line ? names_frame(names, row->frame)
+                                   : names_function(names, row->function));
+    const struct source_place *place = by_line ? native_line(names, row->frame) : NULL;
+    if (place) {
+        AUTO_FREE char *file = text_clean(span_of_string(text_basename(place->file)));
+        buffer_printf(out, " (%s:%u)", file, place->line);
+    }
 }

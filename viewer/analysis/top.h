@@ -1,22 +1,49 @@
-/* Time by function. No name is needed to count or to sort. Zero-initialise one to start. */
+/* Time by function, line or library. No name is needed to count functions, or to sort.
+ * Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/analysis/call_tree.h"
+#include "viewer/analysis/study.h"
 
 struct top_row {
-    uint32_t function;
-    uint64_t self;
-    uint64_t total; /* with its callees; a recursive function counts once in each stack */
+    uint64_t key;             /* the same for as long as the grouping is */
+    uint32_t function, frame; /* one of each that it stands for */
+    struct weights weights;   /* in totals, what recurs counts once in each stack */
+    double rank;
 };
 
+/* Where there is a baseline, by how much each has changed. */
 enum top_order {
     TOP_BY_SELF,
     TOP_BY_TOTAL
 };
 
-struct top {
-    ARRAY(struct top_row) rows; /* largest first */
+struct top_rows {
+    struct top_row *items;
+    size_t count, capacity;
 };
 
-void top_compute(struct top *top, const struct call_tree *tree, enum top_order order);
+struct top {
+    struct top_rows rows; /* largest first */
+    enum top_grouping grouping;
+    const struct call_tree *tree;
+
+    struct top_rows slots;        /* the rows before sorting, after a blank */
+    ARRAY(uint32_t) slot_of_call; /* of the calls that have time */
+};
+
+extern const char *const top_grouping_names[TOP_GROUPINGS];
+extern const char *const top_grouping_titles[TOP_GROUPINGS];
+
+void top_compute(struct top *top, struct study *study, enum top_grouping grouping,
+                 enum top_order order);
 void top_deinit(struct top *top);
+
+enum top_side {
+    TOP_CALLERS,
+    TOP_CALLEES
+};
+
+/* Those next to a row in any stack, each with the total of the calls between the two. */
+void top_neighbours(const struct top *top, uint64_t key, enum top_side side, struct top_rows *out);
+
+void top_add_name(const struct top *top, const struct top_row *row, struct buffer *out);

@@ -65,6 +65,8 @@ struct profile_function {
     uint32_t is_region; /* it may stand for several functions, which only symbols tell apart */
 };
 
+#define FRAME_NOWHERE UINT64_MAX /* the offset of a native frame from another build */
+
 struct profile_frame {
     uint64_t offset; /* from the function's start; for Python, plus one */
     uint32_t function, code;
@@ -85,6 +87,11 @@ struct profile_stack {
     uint32_t thread, node;
     struct activity activity;
     uint64_t weight; /* nanoseconds */
+};
+
+struct stack_list {
+    struct profile_stack *items;
+    size_t count, capacity;
 };
 
 struct profile_totals {

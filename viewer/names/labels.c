@@ -62,6 +62,43 @@ const char *label_of_state(uint32_t state)
     return states[state].key;
 }
 
+/* Empty for a file that is in none. */
+static struct span package_of(const char *path)
+{
+    const char *packages = strstr(path, "-packages/");
+    if (packages) {
+        const char *name = packages + strlen("-packages/");
+        return (struct span){(const uint8_t *)name, strcspn(name, "/.")};
+    }
+    bool is_standard = strstr(path, "/lib/python3") || strstr(path, "/lib64/python3") ||
+                       text_starts_with(path, "<frozen ");
+    return span_of_string(is_standard ? "standard library" : NULL);
+}
+
+struct span library_of_function(const struct profile *profile, uint32_t id)
+{
+    const struct profile_function *function = &profile->functions.items[id];
+    if (function->kind == RING_FRAME_NATIVE)
+        return span_of_string(
+            text_basename(profile_text(profile, profile->modules.items[function->place].path)));
+    if (function->kind != RING_FRAME_PYTHON)
+        return span_of_string(function->kind == RING_FRAME_KERNEL      ? "[kernel]"
+                              : function->kind == RING_FRAME_GAP       ? "[gap]"
+                              : function->kind == RING_FRAME_TRUNCATED ? "[truncated]"
+                                                                       : "[unknown]");
+    const char *path = profile_text(profile, function->place);
+    return package_of(path).size ? package_of(path) : span_of_string(text_basename(path));
+}
+
+void label_add_library(const struct profile *profile, uint32_t id, struct buffer *out)
+{
+    const struct profile_function *function = &profile->functions.items[id];
+    text_add_clean(out, library_of_function(profile, id));
+    if (function->kind == RING_FRAME_PYTHON &&
+        package_of(profile_text(profile, function->place)).size)
+        buffer_add_string(out, " (Python)");
+}
+
 void label_add_activity(const struct profile *profile, struct activity activity, struct buffer *out)
 {
     if (activity.flags & RING_WAITS_FOR_GIL) {

@@ -15,6 +15,12 @@ uint32_t name_of_thread(const struct profile_thread *thread);
 const char *label_of_role(uint32_t role);
 const char *label_of_state(uint32_t state);
 
+/* What a function is part of, raw: a native library's file name, a Python package's name, or for
+ * the user's own code its file's name. It lasts as long as the profile. */
+struct span library_of_function(const struct profile *profile, uint32_t function);
+/* "libc.so.6", "torch (Python)" */
+void label_add_library(const struct profile *profile, uint32_t function, struct buffer *out);
+
 /* "sleeping in futex" */
 void label_add_activity(const struct profile *profile, struct activity activity,
                         struct buffer *out);

@@ -1,24 +1,19 @@
 #include "viewer/names/names.h"
 
-#include "common/symbols.h"
 #include "common/text.h"
+#include "viewer/names/debuginfod.h"
 #include "viewer/names/demangle.h"
+#include "viewer/names/library.h"
 #include "viewer/names/python_lines.h"
-#include "viewer/names/symbol_file.h"
 
 #include <inttypes.h>
-
-struct module_names {
-    bool was_opened;
-    struct elf_file *file;
-    struct symbols *symbols;
-};
 
 struct function_names {
     bool was_looked_up;
     const char *symbol;
     char *name;
-    uint32_t made_from; /* the function's raw name at the time; the ring may bring one later */
+    uint32_t made_from;  /* the function's raw name at the time; the ring may bring one later */
+    uint64_t guessed_in; /* the generation, plus one; zero for a final name */
 };
 
 struct frame_names {
@@ -29,9 +24,11 @@ struct frame_names {
 struct names {
     struct profile *profile;
     struct names_effort effort;
+    struct library_options options;
+    uint64_t guesses;
     char *missing_file;
     /* By the profile's ids, and grown on demand. */
-    ARRAY(struct module_names) modules;
+    ARRAY(struct library *) libraries;
     ARRAY(struct function_names) functions;
     ARRAY(struct frame_names) frames;
 };
@@ -47,15 +44,13 @@ void names_destroy(struct names *names)
 {
     if (!names)
         return;
-    array_each (module, &names->modules) {
-        symbols_destroy(module->symbols);
-        elf_file_destroy(module->file);
-    }
+    array_each (library, &names->libraries)
+        library_destroy(*library);
     array_each (function, &names->functions)
         free(function->name);
     array_each (frame, &names->frames)
         free(frame->name);
-    array_deinit(&names->modules);
+    array_deinit(&names->libraries);
     array_deinit(&names->functions);
     array_deinit(&names->frames);
     free(names->missing_file);
@@ -72,21 +67,50 @@ const char *names_missing_file(const struct names *names)
     return names->missing_file;
 }
 
+void names_allow_downloads(struct names *names)
+{
+    names->options.may_download = debuginfod_is_configured();
+}
+
+void names_use_chores(struct names *names, struct chores *chores)
+{
+    names->options.chores = chores;
+}
+
+uint64_t names_guesses(const struct names *names)
+{
+    return names->guesses;
+}
+
+uint64_t names_generation(const struct names *names)
+{
+    return chores_finished(names->options.chores);
+}
+
+static struct library *library_of(struct names *names, uint32_t module)
+{
+    struct library **library = array_reach(&names->libraries, module);
+    if (!*library) {
+        *library = library_create(
+            module_identity_of(names->profile, &names->profile->modules.items[module]),
+            &names->options);
+        names->effort.tables++;
+    }
+    return *library;
+}
+
 static struct symbol look_up(struct names *names, uint32_t module_id, uint64_t address,
                              uint64_t floor)
 {
     const struct profile_module *module = &names->profile->modules.items[module_id];
-    struct module_names *known = array_reach(&names->modules, module_id);
-    if (!known->was_opened) {
-        known->was_opened = true;
-        known->file = symbol_file_open(names->profile, module);
-        known->symbols = known->file ? symbols_create(known->file) : NULL;
-        names->effort.tables++;
-        if (!known->file && !(module->flags & RING_MODULE_NO_FILE) && !names->missing_file)
-            names->missing_file = text_clean(names->profile->strings.items[module->path]);
-    }
+    bool is_final;
+    const struct symbols *symbols = library_symbols(library_of(names, module_id), &is_final);
+    names->guesses += !is_final;
+    if (is_final && !symbols && module_id && !(module->flags & RING_MODULE_NO_FILE) &&
+        !names->missing_file)
+        names->missing_file = text_clean(names->profile->strings.items[module->path]);
     names->effort.lookups++;
-    return known->symbols ? symbols_find(known->symbols, address, floor) : (struct symbol){0};
+    return symbols ? symbols_find(symbols, address, floor) : (struct symbol){0};
 }
 
 uint32_t names_function_of(struct names *names, uint32_t frame_id)
@@ -96,15 +120,17 @@ uint32_t names_function_of(struct names *names, uint32_t frame_id)
     if (!function.is_region)
         return frame.function;
     struct frame_names *known = array_reach(&names->frames, frame_id);
-    if (!known->function) {
-        struct symbol symbol =
-            look_up(names, function.place, function.start + frame.offset, function.start);
-        function.start = symbol.start;
-        function.is_region = false;
-        known->function =
-            symbol.name ? profile_add_function(names->profile, function) : frame.function;
-    }
-    return known->function;
+    if (known->function)
+        return known->function;
+    uint64_t guesses = names->guesses;
+    struct symbol symbol =
+        look_up(names, function.place, function.start + frame.offset, function.start);
+    function.start = symbol.start;
+    function.is_region = false;
+    uint32_t found = symbol.name ? profile_add_function(names->profile, function) : 0;
+    found = found ? found : frame.function;
+    known->function = guesses == names->guesses ? found : 0;
+    return found;
 }
 
 const char *names_symbol(struct names *names, uint32_t function_id)
@@ -116,8 +142,9 @@ const char *names_symbol(struct names *names, uint32_t function_id)
         return NULL;
     struct function_names *known = array_reach(&names->functions, function_id);
     if (!known->was_looked_up) {
-        known->was_looked_up = true;
+        uint64_t guesses = names->guesses;
         known->symbol = look_up(names, function->place, function->start, function->start).name;
+        known->was_looked_up = guesses == names->guesses;
     }
     return known->symbol;
 }
@@ -188,14 +215,40 @@ const char *names_function(struct names *names, uint32_t function)
 {
     struct function_names *known = array_reach(&names->functions, function);
     uint32_t raw = names->profile->functions.items[function].name;
-    if (!known->name || known->made_from != raw) {
+    uint64_t generation = names_generation(names) + 1, guesses = names->guesses;
+    if (!known->name || known->made_from != raw ||
+        (known->guessed_in && known->guessed_in != generation)) {
         struct buffer name = {0};
         add_function(names, function, demangle_short, &name);
         free(known->name);
         known->name = buffer_release(&name);
         known->made_from = raw;
+        known->guessed_in = guesses == names->guesses ? 0 : generation;
     }
+    names->guesses += known->guessed_in != 0;
     return known->name;
+}
+
+bool names_have_source(struct names *names, uint32_t function_id)
+{
+    const struct profile_function *function = &names->profile->functions.items[function_id];
+    if (function->kind != RING_FRAME_NATIVE)
+        return false;
+    bool is_final, has_lines = library_has_lines(library_of(names, function->place), &is_final);
+    names->guesses += !is_final;
+    return has_lines;
+}
+
+const struct source_chain *names_source(struct names *names, uint32_t frame_id)
+{
+    const struct profile_frame *frame = &names->profile->frames.items[frame_id];
+    if (frame->offset == FRAME_NOWHERE || !names_have_source(names, frame->function))
+        return NULL;
+    const struct profile_function *function = &names->profile->functions.items[frame->function];
+    const struct source_chain *chain =
+        library_source(library_of(names, function->place), function->start + frame->offset);
+    names->guesses += !chain;
+    return chain && chain->places.count ? chain : NULL;
 }
 
 uint32_t names_line(struct names *names, uint32_t frame_id)

@@ -1,11 +1,12 @@
 /* Names for what a profile holds, worked out in layers, each only when asked for and then kept:
  * a module's symbol table, a function's raw symbol, its readable name, a frame's line.
  * It borrows the profile. Strings last until it next grows and, but for raw symbols, are safe to
- * show. */
+ * show. With chores, an answer that would take long is a guess: what is known so far. */
 #pragma once
 
-#include "common/buffer.h"
 #include "viewer/model/profile.h"
+#include "viewer/names/chores.h"
+#include "viewer/names/dwarf_lines.h"
 
 struct names;
 
@@ -17,6 +18,15 @@ struct names_effort {
 struct names *names_create(struct profile *profile);
 void names_destroy(struct names *names);
 struct names_effort names_effort(const struct names *names);
+
+/* From debuginfod, if the user has configured it. */
+void names_allow_downloads(struct names *names);
+/* NULL, as at first, has every answer waited for. */
+void names_use_chores(struct names *names, struct chores *chores);
+/* How many guesses have been given. What is made from one is good only until the next generation.
+ */
+uint64_t names_guesses(const struct names *names);
+uint64_t names_generation(const struct names *names);
 
 /* Only a frame in code without unwind information needs a lookup for this. */
 uint32_t names_function_of(struct names *names, uint32_t frame);
@@ -30,6 +40,11 @@ const char *names_function(struct names *names, uint32_t function);
 const char *names_frame(struct names *names, uint32_t frame);
 /* Zero for a frame that is not Python's, or has none. */
 uint32_t names_line(struct names *names, uint32_t frame);
+
+/* Whether a function is native, and has DWARF. */
+bool names_have_source(struct names *names, uint32_t function);
+/* Of such a function's frame; NULL if nothing is known of it. */
+const struct source_chain *names_source(struct names *names, uint32_t frame);
 
 /* "python", "native", "kernel" or "marker". */
 const char *names_kind(const struct names *names, uint32_t function);

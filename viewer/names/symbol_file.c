@@ -7,48 +7,63 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-static struct elf_file *open_with_build_id(const char *path, struct span build_id,
-                                           struct stat *status)
+struct candidate {
+    struct elf_file *file; /* NULL for none */
+    int fd;
+};
+
+static struct candidate discard(struct candidate candidate)
 {
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
-    struct elf_file *file = fd >= 0 && fstat(fd, status) == 0 ? elf_file_open(fd) : NULL;
-    if (!file)
-        return NULL;
-    struct span found = elf_file_build_id(file);
-    if (found.size == build_id.size &&
-        (!found.size || memcmp(found.data, build_id.data, found.size) == 0))
-        return file;
-    elf_file_destroy(file);
-    return NULL;
+    if (candidate.file)
+        close(candidate.fd);
+    elf_file_destroy(candidate.file);
+    return (struct candidate){0};
 }
 
-static struct elf_file *open_own_file(const char *path, struct span build_id,
-                                      const struct profile_module *module)
+static struct candidate open_with_build_id(const char *path, struct span build_id)
 {
+    int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
+    struct candidate candidate = {fd >= 0 ? elf_file_open(fd) : NULL, fd};
+    if (!candidate.file) {
+        close_indirect(&fd);
+        return candidate;
+    }
+    struct span found = elf_file_build_id(candidate.file);
+    bool is_same = found.size == build_id.size &&
+                   (!found.size || memcmp(found.data, build_id.data, found.size) == 0);
+    return is_same ? candidate : discard(candidate);
+}
+
+static struct candidate open_own_file(const struct module_identity *identity)
+{
+    if (identity->module.flags & RING_MODULE_NO_FILE)
+        return (struct candidate){0};
+    struct candidate own = open_with_build_id(identity->path, identity->build_id);
     struct stat status;
-    struct elf_file *file =
-        module->flags & RING_MODULE_NO_FILE ? NULL : open_with_build_id(path, build_id, &status);
-    if (!file || build_id.size ||
-        ((uint64_t)status.st_size == module->file_size &&
-         timespec_ns(status.st_mtim) == module->file_time))
-        return file;
-    elf_file_destroy(file);
-    return NULL;
+    bool is_same =
+        identity->build_id.size || (own.file && fstat(own.fd, &status) == 0 &&
+                                    (uint64_t)status.st_size == identity->module.file_size &&
+                                    timespec_ns(status.st_mtim) == identity->module.file_time);
+    return is_same ? own : discard(own);
 }
 
-static struct elf_file *open_by_build_id(struct span build_id)
+static struct candidate open_by_build_id(const struct module_identity *identity)
 {
+    struct span build_id = identity->build_id;
     AUTO_BUFFER struct buffer path = {0};
     buffer_add_string(&path, DEBUG_FOLDER "/.build-id/");
     for (size_t i = 0; i < build_id.size; i++)
         buffer_printf(&path, "%s%02x", i == 1 ? "/" : "", build_id.data[i]);
     buffer_add_string(&path, ".debug");
-    struct stat status;
-    return build_id.size ? open_with_build_id(buffer_text(&path), build_id, &status) : NULL;
+    if (!build_id.size)
+        return (struct candidate){0};
+    return open_with_build_id(identity->download ? identity->download : buffer_text(&path),
+                              build_id);
 }
 
 static bool has_checksum(const struct elf_file *file, uint32_t checksum)
@@ -59,41 +74,88 @@ static bool has_checksum(const struct elf_file *file, uint32_t checksum)
 }
 
 /* `.gnu_debuglink` holds a file's name, padding to four bytes, and that file's CRC. */
-static struct elf_file *open_by_link(const struct elf_file *own, const char *own_path,
-                                     struct span build_id)
+static struct candidate open_by_link(const struct elf_file *own,
+                                     const struct module_identity *identity,
+                                     bool (*suffices)(const struct elf_file *))
 {
     static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
     GElf_Shdr section;
     if (!elf_file_section(own, ".gnu_debuglink", &section))
-        return NULL;
+        return (struct candidate){0};
     struct span link = elf_file_section_bytes(own, &section);
     struct cursor cursor = cursor_over(link);
-    const char *name = cursor_string(&cursor), *slash = strrchr(own_path, '/');
+    const char *name = cursor_string(&cursor), *slash = strrchr(identity->path, '/');
     for (size_t i = 0; name && slash && i < COUNT_OF(places); i++) {
-        AUTO_FREE char *path = alloc_printf("%s%.*s/%s%s", places[i][0], (int)(slash - own_path),
-                                            own_path, places[i][1], name);
-        struct stat status;
-        struct elf_file *file = open_with_build_id(path, build_id, &status);
-        if (file && !symbols_are_stripped(file) &&
-            (build_id.size || has_checksum(file, span_uint(link, link.size - 4, 4))))
-            return file;
-        elf_file_destroy(file);
+        AUTO_FREE char *path =
+            alloc_printf("%s%.*s/%s%s", places[i][0], (int)(slash - identity->path), identity->path,
+                         places[i][1], name);
+        struct candidate linked = open_with_build_id(path, identity->build_id);
+        if (linked.file && suffices(linked.file) &&
+            (identity->build_id.size ||
+             has_checksum(linked.file, span_uint(link, link.size - 4, 4))))
+            return linked;
+        discard(linked);
     }
-    return NULL;
+    return (struct candidate){0};
+}
+
+/* The module's own file, if no other suffices either. */
+static struct candidate find(const struct module_identity *identity,
+                             bool (*suffices)(const struct elf_file *))
+{
+    struct candidate own = open_own_file(identity);
+    if (own.file && suffices(own.file))
+        return own;
+    struct candidate debug = open_by_build_id(identity);
+    if (debug.file && !suffices(debug.file))
+        debug = discard(debug);
+    if (!debug.file && own.file)
+        debug = open_by_link(own.file, identity, suffices);
+    if (!debug.file)
+        return own;
+    discard(own);
+    return debug;
+}
+
+static bool has_symbols(const struct elf_file *file)
+{
+    return !symbols_are_stripped(file);
+}
+
+static bool has_dwarf(const struct elf_file *file)
+{
+    GElf_Shdr section;
+    return elf_file_section(file, ".debug_info", &section) && section.sh_type != SHT_NOBITS;
+}
+
+struct module_identity module_identity_of(const struct profile *profile,
+                                          const struct profile_module *module)
+{
+    return (struct module_identity){*module, profile_text(profile, module->path),
+                                    profile->strings.items[module->build_id], NULL};
+}
+
+struct elf_file *symbol_file_find(const struct module_identity *identity)
+{
+    struct candidate found = find(identity, has_symbols);
+    if (found.file)
+        close(found.fd);
+    return found.file;
 }
 
 struct elf_file *symbol_file_open(const struct profile *profile,
                                   const struct profile_module *module)
 {
-    const char *path = profile_text(profile, module->path);
-    struct span build_id = profile->strings.items[module->build_id];
-    struct elf_file *own = open_own_file(path, build_id, module);
-    if (own && !symbols_are_stripped(own))
-        return own;
-    struct elf_file *debug = open_by_build_id(build_id);
-    if (!debug && own)
-        debug = open_by_link(own, path, build_id);
-    bool use_debug = debug && !symbols_are_stripped(debug);
-    elf_file_destroy(use_debug ? own : debug);
-    return use_debug ? debug : own;
+    struct module_identity identity = module_identity_of(profile, module);
+    return symbol_file_find(&identity);
+}
+
+int symbol_file_find_dwarf(const struct module_identity *identity)
+{
+    struct candidate found = find(identity, has_dwarf);
+    if (found.file && !has_dwarf(found.file))
+        found = discard(found);
+    int fd = found.file ? found.fd : -1;
+    elf_file_destroy(found.file);
+    return fd;
 }

@@ -1,34 +1,11 @@
+#include "viewer/analysis/health_text.h"
 #include "viewer/report/report.h"
 
 void health_print(struct study *study, FILE *out)
 {
-    const struct health *health = &study->health;
-    const struct ring_header *header = &study->feed->reader.fixed;
-    AUTO_FREE char *command = HEADER_TEXT(header->command);
-    AUTO_FREE char *host = HEADER_TEXT(header->host);
-    AUTO_FREE char *source = HEADER_TEXT(header->source);
-    fprintf(out, "ring      %s (%s)\n", study->feed->label, health->story);
-    fprintf(out, "job       %u on %s: %s\n", header->first_pid, host, command);
-    fprintf(out, "source    %s, at %.0f Hz for %s\n", source, health->rate,
-            text_duration(health->elapsed).text);
-    fprintf(out, "samples   %s, for %s of CPU time\n", text_count(health->totals.samples).text,
-            text_duration(health->totals.weight).text);
-    fprintf(out, "complete  %s reach their root; %s have a gap\n",
-            text_percent(health_complete(health)).text,
-            text_percent(share_of(health->totals.with_gap, health->totals.samples)).text);
-    fprintf(out, "lost      %s: %s dropped by the agent, %s overwritten before they were read\n",
-            text_count(health_lost(health)).text, text_count(health->dropped).text,
-            text_count(health->overwritten).text);
-    fprintf(out, "written   %s, to a ring of %s\n", text_size(health->bytes_written).text,
-            text_size(ring_file_size(header)).text);
-
-    const struct profile *profile = &study->feed->profile;
-    fprintf(out, "processes %zu\n", profile->processes.count - 1);
-    array_each (process, &profile->processes) {
-        AUTO_FREE char *problem = text_clean(profile->strings.items[process->problem]);
-        if (process->problem)
-            fprintf(out, "          %s\n", problem);
-    }
+    AUTO_BUFFER struct buffer text = {0};
+    health_add_text(study, &text);
+    fputs(buffer_text(&text), out);
 }
 
 void health_describe(struct study *study, json_object *into)
@@ -54,6 +31,10 @@ void health_describe(struct study *study, json_object *into)
     json_add_count(into, "untracked", health->untracked);
 
     const struct profile *profile = &study->feed->profile;
+    struct coarseness coarseness = profile->history.coarseness;
+    json_add_seconds(into, "coarse_until", excess_of(coarseness.until, health->origin));
+    json_add_seconds(into, "coarse_step", coarseness.grain);
+    json_add_flag(into, "tables_full", profile_is_full(profile));
     json_object *processes = json_add_array(into, "processes");
     for (uint32_t id = 1; id < profile->processes.count; id++) {
         json_object *row = json_object_new_object();

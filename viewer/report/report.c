@@ -3,10 +3,21 @@
 #include "common/clock.h"
 #include "viewer/names/labels.h"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define WIDTH_DEFAULT 100
+#define WIDTH_MAX 10000
+
 static const struct report reports[] = {
-    {"top", top_print, top_describe},          {"threads", threads_print, threads_describe},
-    {"stacks", stacks_print, stacks_describe}, {"cuda", cuda_print, cuda_describe},
-    {"health", health_print, health_describe},
+    {"top", top_print, top_describe, .can_compare = true},
+    {"tree", tree_print, tree_describe, .can_compare = true},
+    {"flame", flame_print, tree_describe, .can_compare = true},
+    {"timeline", timeline_print, timeline_describe, false},
+    {"threads", threads_print, threads_describe, false},
+    {"stacks", stacks_print, stacks_describe, false},
+    {"cuda", cuda_print, cuda_describe, false},
+    {"health", health_print, health_describe, false},
 };
 
 const struct choices report_choices = CHOICES("view", reports);
@@ -22,6 +33,14 @@ static void print_heading(const struct study *study, FILE *out)
             buffer_text(&lines));
 }
 
+static void describe_window(const struct study *study, json_object *into)
+{
+    struct window covered = study_covered(study);
+    json_add_seconds(into, "from",
+                     excess_of(least_of(covered.from, covered.to), study->health.origin));
+    json_add_seconds(into, "to", excess_of(covered.to, study->health.origin));
+}
+
 void report_write(const struct report *report, struct study *study, bool as_json, FILE *out)
 {
     report = report ? report : &reports[0];
@@ -34,8 +53,65 @@ void report_write(const struct report *report, struct study *study, bool as_json
     json_object *object = json_object_new_object();
     json_add_text(object, "view", report->name);
     json_add_text(object, "mode", study->choice.mode->name);
+    describe_window(study, object);
+    if (study->base) {
+        json_object *base = json_object_new_object();
+        json_add_text(base, "source", study->base->feed->label);
+        describe_window(study->base, base);
+        json_add_seconds(base, "seconds", study->base->total);
+        json_object_object_add(object, "baseline", base);
+    }
     report->describe(study, object);
     json_write(object, out);
+}
+
+int report_width(void)
+{
+    struct winsize size;
+    struct error ignored;
+    uint64_t width;
+    const char *columns = getenv("COLUMNS");
+    if (columns && text_parse_number(columns, 2, WIDTH_MAX, &width, &ignored) == 0)
+        return (int)width;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col
+                                                                           : WIDTH_DEFAULT;
+}
+
+void json_add_weights(json_object *object, const struct study *study, const struct weights *weights)
+{
+    json_add_number(object, "share", study_share(study, weights->self));
+    json_add_number(object, "total", study_share(study, weights->total));
+    json_add_seconds(object, "seconds", weights->self);
+    json_add_number(object, "waiting", study_share(study, weights->self_waiting));
+    if (!study->base)
+        return;
+    struct weights all = study_all(study);
+    json_add_number(object, "base_share", study_share(study->base, weights->base_self));
+    json_add_number(object, "base_total", study_share(study->base, weights->base_total));
+    json_add_seconds(object, "base_seconds", weights->base_self);
+    json_add_number(object, "change", weights_self_change(weights, &all));
+    json_add_number(object, "total_change", weights_total_change(weights, &all));
+}
+
+void json_add_file(json_object *object, const struct names *names, uint32_t function)
+{
+    AUTO_BUFFER struct buffer place = {0};
+    names_add_place(names, function, true, &place);
+    json_add_text(object, "file", buffer_text(&place));
+}
+
+static int largest_share_first(const void *left, const void *right)
+{
+    double a = json_object_get_double(json_object_object_get(*(json_object *const *)left, "share"));
+    double b =
+        json_object_get_double(json_object_object_get(*(json_object *const *)right, "share"));
+    return COMPARE(b, a);
+}
+
+void json_sort_by_share(json_object *rows)
+{
+    if (json_object_array_length(rows))
+        json_object_array_sort(rows, largest_share_first);
 }
 
 void json_add_text(json_object *object, const char *key, const char *text)
@@ -95,11 +171,16 @@ void json_add_count(json_object *object, const char *key, uint64_t count)
     json_object_object_add(object, key, json_object_new_uint64(count));
 }
 
-void json_add_number(json_object *object, const char *key, double number)
+json_object *json_number(double number)
 {
     char text[32];
     snprintf(text, sizeof(text), "%.9g", number);
-    json_object_object_add(object, key, json_object_new_double_s(number, text));
+    return json_object_new_double_s(number, text);
+}
+
+void json_add_number(json_object *object, const char *key, double number)
+{
+    json_object_object_add(object, key, json_number(number));
 }
 
 void json_add_seconds(json_object *object, const char *key, uint64_t ns)

@@ -11,6 +11,7 @@ struct report {
     const char *name;
     void (*print)(struct study *study, FILE *out);
     void (*describe)(struct study *study, json_object *into);
+    bool can_compare;
 };
 
 extern const struct choices report_choices;
@@ -19,6 +20,12 @@ extern const struct choices report_choices;
 void report_write(const struct report *report, struct study *study, bool as_json, FILE *out);
 
 /* For the reports themselves. */
+int report_width(void);
+json_object *json_number(double number);
+void json_sort_by_share(json_object *rows);
+void json_add_weights(json_object *object, const struct study *study,
+                      const struct weights *weights);
+void json_add_file(json_object *object, const struct names *names, uint32_t function);
 void json_add_text(json_object *object, const char *key, const char *text);
 void json_add_flag(json_object *object, const char *key, bool flag);
 json_object *json_add_array(json_object *object, const char *key);
@@ -37,6 +44,11 @@ void json_write(json_object *object, FILE *out);
 
 void top_print(struct study *study, FILE *out);
 void top_describe(struct study *study, json_object *into);
+void tree_print(struct study *study, FILE *out);
+void flame_print(struct study *study, FILE *out);
+void tree_describe(struct study *study, json_object *into);
+void timeline_print(struct study *study, FILE *out);
+void timeline_describe(struct study *study, json_object *into);
 void threads_print(struct study *study, FILE *out);
 void threads_describe(struct study *study, json_object *into);
 void stacks_print(struct study *study, FILE *out);

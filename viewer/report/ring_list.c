@@ -6,6 +6,26 @@
 #include <errno.h>
 #include <unistd.h>
 
+void ring_list_add_line(const struct ring_list *list, const struct ring_entry *ring,
+                        struct buffer *out)
+{
+    int width = (int)strlen("NAME");
+    array_each (each, &list->rings)
+        width = (int)most_of(strlen(each->name), width);
+    if (!ring) {
+        buffer_printf(out, "%-*s  %-8s  %7s  %7s  %9s  %s", width, "NAME", "STATE", "PID", "AGE",
+                      "SIZE", "COMMAND");
+        return;
+    }
+    const struct ring_header *header = &ring->header;
+    AUTO_FREE char *command = HEADER_TEXT(header->command);
+    buffer_printf(
+        out, "%-*s  %-8s  %7u  %7s  %9s  %s", width, ring->name, ring_state_name(ring->state),
+        header->first_pid,
+        text_duration(excess_of(clock_read(CLOCK_REALTIME), header->anchor_realtime)).text,
+        text_size(ring_file_size(header)).text, command);
+}
+
 static void print_list(const struct ring_list *list, FILE *out)
 {
     if (!list->rings.count) {
@@ -13,20 +33,10 @@ static void print_list(const struct ring_list *list, FILE *out)
                 ring_folder());
         return;
     }
-    int width = (int)strlen("NAME");
-    array_each (ring, &list->rings)
-        width = (int)strlen(ring->name) > width ? (int)strlen(ring->name) : width;
-    fprintf(out, "%-*s  %-8s  %7s  %7s  %9s  %s\n", width, "NAME", "STATE", "PID", "AGE", "SIZE",
-            "COMMAND");
-    uint64_t now = clock_read(CLOCK_REALTIME);
-    array_each (ring, &list->rings) {
-        const struct ring_header *header = &ring->header;
-        AUTO_FREE char *command = HEADER_TEXT(header->command);
-        fprintf(
-            out, "%-*s  %-8s  %7u  %7s  %9s  %s\n", width, ring->name, ring_state_name(ring->state),
-            header->first_pid,
-            text_duration(now > header->anchor_realtime ? now - header->anchor_realtime : 0).text,
-            text_size(ring_file_size(header)).text, command);
+    for (size_t i = 0; i <= list->rings.count; i++) {
+        AUTO_BUFFER struct buffer line = {0};
+        ring_list_add_line(list, i ? &list->rings.items[i - 1] : NULL, &line);
+        fprintf(out, "%s\n", buffer_text(&line));
     }
 }
 

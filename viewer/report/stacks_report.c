@@ -7,8 +7,7 @@ void stacks_print(struct study *study, FILE *out)
     struct stack_groups groups = {0};
     stack_groups_compute(&groups, study);
     if (!groups.lines.count)
-        fprintf(out, "%s\n",
-                study->matching_threads ? "No thread is left." : study_why_empty(study));
+        fprintf(out, "%s\n", stack_groups_why_empty(study));
     array_each (line, &groups.lines) {
         AUTO_BUFFER struct buffer text = {0};
         stack_line_add_text(&groups, line, study, &text);

@@ -1,6 +1,6 @@
 /* Calls of the CUDA driver by call, kernel or line; and the arguments and stacks behind a row. */
 #include "viewer/analysis/driver_text.h"
-#include "viewer/ui/view.h"
+#include "viewer/ui/list.h"
 
 #define VARIANTS_SHOWN 8
 
@@ -15,15 +15,11 @@ struct detail_line {
     uint32_t item; /* an index, or the frame */
 };
 
-struct list_place {
-    int cursor, first;
-};
-
 struct cuda_state {
     struct driver_table table;
     enum driver_grouping grouping;
     uint64_t revision;
-    struct list_place in_table, in_detail;
+    struct list in_table, in_detail;
     uint64_t followed; /* the key of the cursor's row, once it has moved or been opened */
 
     bool is_open;
@@ -81,6 +77,8 @@ static void update(struct cuda_state *state, struct study *study)
     state->is_open = state->is_open && followed;
     if (state->is_open)
         open_row(state, study, followed);
+    state->in_table.count = (int)state->table.rows.count;
+    state->in_detail.count = (int)state->lines.count;
 }
 
 /* Returns what is left of the area. */
@@ -95,26 +93,17 @@ static struct area draw_preface(const struct study *study, struct area area)
     return (struct area){area.top + used, area.rows - used, area.columns};
 }
 
-static void draw_table(struct cuda_state *state, struct study *study, struct area area)
+static enum style describe_row(void *self, struct study *study, int index, struct buffer *out)
 {
-    struct list_place *place = &state->in_table;
-    int count = (int)state->table.rows.count, rows = area.rows - 1;
-    paint_field(area.top, 0, area.columns, STYLE_BAR, driver_table_titles[state->grouping]);
-    if (!count)
-        paint_text(area.top + 1 + rows / 3, 2, STYLE_PLAIN,
-                   driver_why_empty(study, state->grouping));
-    place->first = scroll_to(place->first, place->cursor, rows, count);
-    for (int i = place->first; i < count && i < place->first + rows; i++) {
-        AUTO_BUFFER struct buffer text = {0};
-        driver_row_add_text(&state->table.rows.items[i], study, state->grouping, &text);
-        paint_field(area.top + 1 + i - place->first, 0, area.columns,
-                    i == place->cursor ? STYLE_SELECTED : STYLE_PLAIN, buffer_text(&text));
-    }
+    const struct cuda_state *state = self;
+    driver_row_add_text(&state->table.rows.items[index], study, state->grouping, out);
+    return STYLE_PLAIN;
 }
 
-static enum style describe_line(const struct cuda_state *state, struct study *study,
-                                const struct detail_line *line, struct buffer *out)
+static enum style describe_line(void *self, struct study *study, int index, struct buffer *out)
 {
+    const struct cuda_state *state = self;
+    const struct detail_line *line = &state->lines.items[index];
     const struct profile *profile = &study->feed->profile;
     if (line->kind == DETAIL_FRAME) {
         buffer_printf(out, "    %s", names_frame(study->names, line->item));
@@ -130,66 +119,106 @@ static enum style describe_line(const struct cuda_state *state, struct study *st
     return STYLE_PLAIN;
 }
 
-static void draw_detail(struct cuda_state *state, struct study *study, struct area area)
+static struct list *list_of(struct cuda_state *state, struct study *study)
+{
+    update(state, study);
+    return state->is_open ? &state->in_detail : &state->in_table;
+}
+
+static struct lines lines_of(struct cuda_state *state, struct stage *stage)
+{
+    return (struct lines){state->is_open ? describe_line : describe_row, state, stage};
+}
+
+/* The footer has room for the name that the table cuts. */
+static void select_row(const struct cuda_state *state, struct stage *stage)
 {
     const struct driver_row *row = &state->table.rows.items[state->in_table.cursor];
+    const struct detail_line *line =
+        state->is_open && state->lines.count ? &state->lines.items[state->in_detail.cursor] : NULL;
+    uint32_t frame = !line ? row->subject.frame : line->kind == DETAIL_FRAME ? line->item : 0;
+    stage->selection.frame = frame;
+    stage->selection.function = frame ? names_function_of(stage->study->names, frame) : 0;
+    if (line)
+        return;
+    driver_row_add_name(row, stage->study, state->grouping, &stage->title);
+    if (row->subject.frame && row->subject.operation)
+        buffer_printf(&stage->title, " > %s",
+                      names_function(stage->study->names, row->subject.operation));
+    driver_row_add_amounts(row, &stage->facts);
+}
+
+static void draw(void *self, struct stage *stage)
+{
+    struct cuda_state *state = self;
+    struct study *study = stage->study;
+    struct list *list = list_of(state, study);
+    struct area area = draw_preface(study, stage->area);
     AUTO_BUFFER struct buffer title = {0};
-    driver_row_add_name(row, study, state->grouping, &title);
-    buffer_add_string(&title, ": ");
-    driver_row_add_amounts(row, &title);
-    paint_field(area.top, 0, area.columns, STYLE_BAR, buffer_text(&title));
-
-    struct list_place *place = &state->in_detail;
-    int count = (int)state->lines.count, rows = area.rows - 1;
-    place->cursor = cursor_after(ACTION_NONE, place->cursor, count, area);
-    place->first = scroll_to(place->first, place->cursor, rows, count);
-    for (int i = place->first; i < count && i < place->first + rows; i++) {
-        AUTO_BUFFER struct buffer text = {0};
-        enum style style = describe_line(state, study, &state->lines.items[i], &text);
-        paint_field(area.top + 1 + i - place->first, 0, area.columns,
-                    i == place->cursor ? STYLE_SELECTED : style, buffer_text(&text));
+    if (state->is_open) {
+        const struct driver_row *row = &state->table.rows.items[state->in_table.cursor];
+        driver_row_add_name(row, study, state->grouping, &title);
+        buffer_add_string(&title, ": ");
+        driver_row_add_amounts(row, &title);
+    } else {
+        buffer_add_string(&title, driver_table_titles[state->grouping]);
     }
+    if (area.rows > 1)
+        paint_field(area_take_top(&area, 1).top, 0, area.columns, STYLE_BAR, buffer_text(&title));
+    list_draw_lines(list, area, lines_of(state, stage));
+    if (state->table.rows.count)
+        select_row(state, stage);
+    else
+        view_say(area, driver_why_empty(study, state->grouping));
 }
 
-static struct selection draw(void *self, struct study *study, struct area area)
+static void follow_cursor(struct cuda_state *state)
 {
-    struct cuda_state *state = self;
-    update(state, study);
-    (state->is_open ? draw_detail : draw_table)(state, study, draw_preface(study, area));
-    return (struct selection){0};
+    int cursor = state->in_table.cursor;
+    state->followed = cursor || state->is_open ? state->table.rows.items[cursor].key : 0;
 }
 
-static bool act(void *self, struct study *study, struct area area, enum action action)
+static bool act(void *self, struct stage *stage, enum action action)
 {
     struct cuda_state *state = self;
-    update(state, study);
+    struct list *list = list_of(state, stage->study);
     if (action == ACTION_GROUP) {
         state->grouping = (state->grouping + 1) % DRIVER_GROUPINGS;
         state->revision = state->followed = 0;
-    } else if (state->is_open) {
-        state->is_open = action != ACTION_BACK;
-        state->in_detail.cursor =
-            cursor_after(action, state->in_detail.cursor, (int)state->lines.count, area);
-    } else if (action == ACTION_BACK) {
-        return false;
-    } else if (state->table.rows.count) {
-        int cursor = state->in_table.cursor =
-            cursor_after(action, state->in_table.cursor, (int)state->table.rows.count, area);
-        state->is_open = action == ACTION_ENTER;
-        state->followed = cursor || state->is_open ? state->table.rows.items[cursor].key : 0;
-        state->in_detail = (struct list_place){0};
-        state->revision = state->is_open ? 0 : state->revision;
+        return true;
     }
+    if (action == (state->is_open ? ACTION_BACK : ACTION_ENTER) && state->table.rows.count) {
+        state->is_open = !state->is_open;
+        state->in_detail = (struct list){0};
+        state->revision = 0;
+    } else if (!list_move(list, action)) {
+        return false;
+    }
+    follow_cursor(state);
     return true;
+}
+
+static enum action click(void *self, struct stage *stage, struct input click)
+{
+    enum action action = list_click(list_of(self, stage->study), click);
+    follow_cursor(self);
+    return action;
+}
+
+static void find(void *self, struct stage *stage, int direction)
+{
+    struct list *list = list_of(self, stage->study);
+    list_find_line(list, direction, lines_of(self, stage));
+    follow_cursor(self);
 }
 
 const struct view cuda_view = {
     .name = "cuda",
-    .own_keys = ACTION_BIT(ACTION_GROUP) | ACTION_BIT(ACTION_BACK),
-    .shows_threads = true,
-    .opens_rows = true,
+    .bar = {ACTION_ENTER, ACTION_BACK, ACTION_GROUP, ACTION_DETAIL},
     .state_size = sizeof(struct cuda_state),
     .deinit = deinit,
     .draw = draw,
     .act = act,
+    .click = click,
+    .find = find,
 };

@@ -1,115 +1,173 @@
-/* The flame graph, with its root at the top and callees below their callers. */
+/* The flame graph, with its root at the top. Against a baseline, colours show what has changed. */
 #include "viewer/analysis/flame.h"
-#include "viewer/ui/view.h"
+#include "viewer/ui/list.h"
 
-#define NAMED_FROM_WIDTH 4 /* a narrower box could show nothing of a name, so none is made */
-#define CALLERS_SHOWN 2    /* above a box that was zoomed in on */
+#define NAMED_FROM_WIDTH 4   /* a narrower box could show nothing of a name, so none is made */
+#define FIGURE_FROM_WIDTH 12 /* where it matters more than the name's end */
+#define CALLERS_SHOWN 2      /* above a box that was zoomed in on */
+#define SMALL_CHANGE 0.005
+#define LARGE_CHANGE 0.05
 
 struct flame_state {
+    struct outline outline;
+    uint64_t revision;
     struct flame flame;
-    bool all_frames; /* as when the ids below were taken */
-    uint32_t cursor, zoom;
-    ARRAY(uint32_t) earlier_zooms;
+    struct branch_path cursor, zoom;
+    ARRAY(size_t) earlier_zooms; /* their depths */
     int first;
     bool zoom_is_new;
+    size_t match;
 };
 
 static void deinit(void *self)
 {
     struct flame_state *state = self;
+    outline_deinit(&state->outline);
     flame_deinit(&state->flame);
+    array_deinit(&state->cursor);
+    array_deinit(&state->zoom);
     array_deinit(&state->earlier_zooms);
 }
 
-static const struct call_tree *tree_for(struct flame_state *state, struct study *study)
+static const struct branch *branch_of(const struct flame_state *state, uint32_t id)
 {
-    if (state->all_frames != study->choice.all_frames) {
-        deinit(state);
-        *state = (struct flame_state){.all_frames = study->choice.all_frames};
-    }
-    const struct call_tree *tree = study_tree(study);
-    /* A filter or the mode may have left nothing of what we were zoomed in on. */
-    while (state->zoom != CALL_ROOT && !tree->calls.items[state->zoom].total)
-        state->zoom = tree->calls.items[state->zoom].parent;
-    return tree;
+    return outline_branch(&state->outline, id);
+}
+
+/* Another window or filter may have left nothing of what we were zoomed in on. */
+static uint32_t zoomed_branch(struct flame_state *state)
+{
+    uint32_t id = outline_follow(&state->outline, &state->zoom);
+    while (id != BRANCH_ROOT && !branch_of(state, id)->weights.total)
+        id = branch_of(state, id)->parent;
+    return id;
 }
 
 /* Returns the index of the cursor's box. */
-static size_t lay_out(struct flame_state *state, struct study *study, struct area area)
+static size_t lay_out(struct flame_state *state, struct stage *stage)
 {
-    const struct call_tree *tree = tree_for(state, study);
-    flame_compute(&state->flame, tree, state->zoom, area.columns);
-    return flame_find(&state->flame, tree, state->cursor);
+    struct study *study = stage->study;
+    bool is_inverted = study->choice.arrangement.is_inverted;
+    bool was_turned = state->outline.is_inverted != is_inverted;
+    if (was_turned)
+        state->cursor.count = state->zoom.count = state->earlier_zooms.count = 0;
+    if (was_turned || state->revision != study->revision)
+        outline_start(&state->outline, study_tree(study), is_inverted);
+    state->revision = study->revision;
+    flame_compute(&state->flame, &state->outline, zoomed_branch(state), stage->area.columns);
+    return flame_find(&state->flame, &state->outline,
+                      outline_follow(&state->outline, &state->cursor));
 }
 
-static void draw_box(struct study *study, const struct flame_box *box, int y, bool is_selected,
-                     bool is_odd)
+static enum style style_of_box(struct stage *stage, const struct branch *branch, bool is_odd)
 {
-    const struct call *call = &study->tree.calls.items[box->call];
-    enum style style = style_of_function(&study->feed->profile, call->function) + 1 + is_odd;
-    style = is_selected ? STYLE_SELECTED : style;
-    paint_text(y, box->left, style, paint_symbol("\u258f", "|"));
-    const char *name = box->call == CALL_ROOT ? "all"
+    struct study *study = stage->study;
+    if (stage->search.pattern.text)
+        return search_matches(&stage->search, study->names, branch->function)
+                   ? STYLE_MATCH
+                   : STYLE_MARKER_BOX + is_odd;
+    if (!study->base)
+        return style_of_time(&study->feed->profile, branch->function, &branch->weights) + 1 +
+               is_odd;
+    double change = weights_total_change(&branch->weights, call_tree_all(study_tree(study)));
+    double size = change < 0 ? -change : change;
+    return size < SMALL_CHANGE
+               ? STYLE_MARKER_BOX_2
+               : (change > 0 ? STYLE_GROWN_BOX : STYLE_SHRUNK_BOX) + (size >= LARGE_CHANGE);
+}
+
+static void draw_box(const struct flame_state *state, struct stage *stage,
+                     const struct flame_box *box, enum style style)
+{
+    struct study *study = stage->study;
+    int row = stage->area.top + box->depth - state->first;
+    const char *name = !box->depth ? state->outline.is_inverted ? "all, innermost first" : "all"
                        : box->width < NAMED_FROM_WIDTH
                            ? ""
-                           : names_function(study->names, call->function);
-    paint_field(y, box->left + 1, box->width - 1, style, name);
-
-    struct short_text share = text_percent(study_share(study, call->total));
-    int share_width = paint_width(share.text);
-    if (paint_width(name) + share_width + 4 <= box->width)
-        paint_text(y, box->left + box->width - share_width - 1, style, share.text);
+                           : names_function(study->names, branch_of(state, box->branch)->function);
+    struct short_text figure = flame_figure(&state->outline, box->branch, study->base);
+    int figure_width = paint_width(figure.text), name_width = box->width - 1;
+    bool has_figure = figure_width && (paint_width(name) + figure_width + 4 <= box->width ||
+                                       (study->base && box->width >= FIGURE_FROM_WIDTH));
+    paint_field(row, box->left, box->width, style, "");
+    paint_text(row, box->left, style, paint_symbol("\u258f", "|"));
+    paint_field(row, box->left + 1, name_width - (has_figure ? figure_width + 2 : 0), style, name);
+    if (has_figure)
+        paint_text(row, box->left + box->width - figure_width - 1, style, figure.text);
 }
 
-static struct selection draw(void *self, struct study *study, struct area area)
+static void draw(void *self, struct stage *stage)
 {
     struct flame_state *state = self;
-    size_t cursor = lay_out(state, study, area);
+    size_t cursor = lay_out(state, stage);
     const struct flame_box *boxes = state->flame.boxes.items;
+    int rows = stage->area.rows, depths = boxes[state->flame.boxes.count - 1].depth + 1;
     if (state->zoom_is_new)
-        state->first =
-            boxes[flame_find(&state->flame, &study->tree, state->zoom)].depth - CALLERS_SHOWN;
+        state->first = branch_of(state, zoomed_branch(state))->depth - CALLERS_SHOWN;
     state->zoom_is_new = false;
-    state->first = scroll_to(state->first, boxes[cursor].depth, area.rows,
-                             boxes[state->flame.boxes.count - 1].depth + 1);
+    /* Some rows ahead of the cursor stay in sight. */
+    state->first = (int)scroll_to(
+        state->first, least_of(boxes[cursor].depth + rows / 3, depths - 1), rows, depths);
+    state->first = (int)scroll_to(state->first, boxes[cursor].depth, rows, depths);
 
     bool is_odd = false;
     array_each (box, &state->flame.boxes) {
         is_odd = box > boxes && box[-1].depth == box->depth ? !is_odd : box->depth % 2;
-        if (box->depth >= state->first && box->depth < state->first + area.rows)
-            draw_box(study, box, area.top + box->depth - state->first, box == &boxes[cursor],
-                     is_odd);
+        if (box->depth >= state->first && box->depth < state->first + rows)
+            draw_box(state, stage, box,
+                     box == &boxes[cursor]
+                         ? STYLE_SELECTED
+                         : style_of_box(stage, branch_of(state, box->branch), is_odd));
     }
-    const struct call *call = &study->tree.calls.items[boxes[cursor].call];
-    return (struct selection){call->function, 0, call->self, call->total};
+    stage->selection.function = branch_of(state, boxes[cursor].branch)->function;
+    stage->selection.weights = branch_of(state, boxes[cursor].branch)->weights;
+    if (!cursor)
+        buffer_add_string(&stage->title, "all");
+    if (depths > state->first + rows)
+        buffer_printf(&stage->aside, "%s %d more rows", paint_symbol("\u2193", "v"),
+                      depths - state->first - rows);
 }
 
-static void zoom_in(struct flame_state *state, uint32_t call)
+static void zoom_to(struct flame_state *state, uint32_t id)
 {
-    if (call != state->zoom)
-        array_push(&state->earlier_zooms, state->zoom);
-    state->cursor = state->zoom = call;
+    uint32_t before = zoomed_branch(state);
+    if (!outline_is_under(&state->outline, id, before))
+        state->earlier_zooms.count = 0;
+    else if (id != before)
+        array_push(&state->earlier_zooms, branch_of(state, before)->depth);
+    outline_path_of(&state->outline, id, &state->zoom);
     state->zoom_is_new = true;
 }
 
-static uint32_t descend(const struct flame_state *state, const struct call *calls, uint32_t call,
-                        int levels)
+static bool zoom_out(struct flame_state *state)
 {
-    /* Boxes come row by row and largest first, so one pass follows the largest callees down. */
+    uint32_t before = zoomed_branch(state);
+    size_t depth =
+        state->earlier_zooms.count ? state->earlier_zooms.items[--state->earlier_zooms.count] : 0;
+    state->zoom.count = least_of(depth, excess_of(state->zoom.count, 1));
+    state->zoom_is_new = before != BRANCH_ROOT;
+    if (before != BRANCH_ROOT)
+        outline_path_of(&state->outline, before, &state->cursor);
+    return before != BRANCH_ROOT;
+}
+
+static uint32_t descend(const struct flame_state *state, uint32_t id, int levels)
+{
+    /* Boxes come row by row and largest first, so one pass follows the largest children down. */
     array_each (box, &state->flame.boxes) {
-        if (levels && box->call != CALL_ROOT && calls[box->call].parent == call) {
-            call = box->call;
+        if (levels && box->depth && branch_of(state, box->branch)->parent == id) {
+            id = box->branch;
             levels--;
         }
     }
-    return call;
+    return id;
 }
 
-static uint32_t ascend(const struct call *calls, uint32_t call, int levels)
+static uint32_t ascend(const struct flame_state *state, uint32_t id, int levels)
 {
-    for (; levels > 0; levels--)
-        call = calls[call].parent;
-    return call;
+    for (; levels > 0 && id != BRANCH_ROOT; levels--)
+        id = branch_of(state, id)->parent;
+    return id;
 }
 
 static uint32_t neighbour(const struct flame *flame, size_t index, int side)
@@ -117,69 +175,91 @@ static uint32_t neighbour(const struct flame *flame, size_t index, int side)
     size_t other = index + side;
     bool exists = other < flame->boxes.count &&
                   flame->boxes.items[other].depth == flame->boxes.items[index].depth;
-    return flame->boxes.items[exists ? other : index].call;
+    return flame->boxes.items[exists ? other : index].branch;
 }
 
-static bool act(void *self, struct study *study, struct area area, enum action action)
+static bool act(void *self, struct stage *stage, enum action action)
 {
     struct flame_state *state = self;
-    size_t index = lay_out(state, study, area);
-    const struct call *calls = study->tree.calls.items;
-    uint32_t call = state->flame.boxes.items[index].call;
-    switch (action) {
-    case ACTION_UP:
-    case ACTION_PAGE_UP:
-        state->cursor = ascend(calls, call, action == ACTION_UP ? 1 : area.rows);
-        break;
-    case ACTION_DOWN:
-    case ACTION_PAGE_DOWN:
-        state->cursor = descend(state, calls, call, action == ACTION_DOWN ? 1 : area.rows);
-        break;
-    case ACTION_FIRST:
-        state->cursor = CALL_ROOT;
-        break;
-    case ACTION_LAST:
-        state->cursor = descend(state, calls, call, INT32_MAX);
-        break;
-    case ACTION_LEFT:
-    case ACTION_RIGHT:
-        state->cursor = neighbour(&state->flame, index, action == ACTION_LEFT ? -1 : 1);
-        break;
-    case ACTION_ENTER:
-        zoom_in(state, call);
-        break;
-    case ACTION_BACK:
-        if (state->zoom == CALL_ROOT)
-            return false;
-        state->cursor = state->zoom;
-        state->zoom = state->earlier_zooms.count
-                          ? state->earlier_zooms.items[--state->earlier_zooms.count]
-                          : CALL_ROOT;
-        state->zoom_is_new = true;
-        break;
-    default:
-        break;
-    }
+    size_t index = lay_out(state, stage);
+    uint32_t id = state->flame.boxes.items[index].branch;
+    int page = stage->area.rows;
+    const int levels[ACTIONS] = {
+        [ACTION_UP] = -1,          [ACTION_DOWN] = 1,           [ACTION_PAGE_UP] = -page,
+        [ACTION_PAGE_DOWN] = page, [ACTION_FIRST] = -INT32_MAX, [ACTION_LAST] = INT32_MAX,
+    };
+    if (levels[action])
+        id = levels[action] < 0 ? ascend(state, id, -levels[action])
+                                : descend(state, id, levels[action]);
+    else if (action == ACTION_LEFT || action == ACTION_RIGHT)
+        id = neighbour(&state->flame, index, action == ACTION_LEFT ? -1 : 1);
+    else if (action == ACTION_ENTER)
+        zoom_to(state, id);
+    else
+        return action == ACTION_BACK && zoom_out(state);
+    outline_path_of(&state->outline, id, &state->cursor);
     return true;
 }
 
-static void reveal(void *self, struct study *study, uint32_t function)
+static enum action click(void *self, struct stage *stage, struct input click)
 {
-    const struct call_tree *tree = tree_for(self, study);
+    struct flame_state *state = self;
+    size_t cursor = lay_out(state, stage);
+    array_each (box, &state->flame.boxes) {
+        if (click.kind != INPUT_PRESS || box->depth != click.row - stage->area.top + state->first ||
+            click.column < box->left || click.column >= box->left + box->width)
+            continue;
+        outline_path_of(&state->outline, box->branch, &state->cursor);
+        return box == &state->flame.boxes.items[cursor] ? ACTION_ENTER : ACTION_NONE;
+    }
+    return ACTION_NONE;
+}
+
+/* Zooms only as far as it takes to give the match a box of its own. */
+static void find(void *self, struct stage *stage, int direction)
+{
+    struct flame_state *state = self;
+    uint32_t call = view_next_match(&stage->search, &state->match, direction);
+    if (call == CALL_ROOT)
+        return;
+    lay_out(state, stage);
+    uint32_t id = outline_locate(&state->outline, call), zoom = zoomed_branch(state);
+    uint64_t widest = branch_of(state, id)->weights.total * (stage->area.columns / 2);
+    if (!outline_is_under(&state->outline, id, zoom) ||
+        branch_of(state, zoom)->weights.total > widest) {
+        for (zoom = id; zoom != BRANCH_ROOT &&
+                        branch_of(state, branch_of(state, zoom)->parent)->weights.total <= widest;)
+            zoom = branch_of(state, zoom)->parent;
+        zoom_to(state, zoom);
+    }
+    outline_path_of(&state->outline, id, &state->cursor);
+}
+
+static void reveal(void *self, struct stage *stage, uint32_t function)
+{
+    struct flame_state *state = self;
+    lay_out(state, stage);
+    const struct call_tree *tree = study_tree(stage->study);
     const struct call *largest = NULL;
     array_each (call, &tree->calls)
-        if (call->function == function && (!largest || call->total > largest->total))
+        if (call->function == function &&
+            call->weights.total > (largest ? largest->weights.total : 0))
             largest = call;
-    if (largest)
-        zoom_in(self, largest - tree->calls.items);
+    uint32_t id = largest && function ? outline_locate(&state->outline, largest - tree->calls.items)
+                                      : BRANCH_ROOT;
+    zoom_to(state, id);
+    outline_path_of(&state->outline, id, &state->cursor);
 }
 
 const struct view flame_view = {
     .name = "flame",
-    .own_keys = ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_ALL_FRAMES),
+    .bar = {ACTION_ENTER, ACTION_BACK, ACTION_SEARCH, ACTION_INVERT, ACTION_DETAIL},
+    .shows_functions = true,
     .state_size = sizeof(struct flame_state),
     .deinit = deinit,
     .draw = draw,
     .act = act,
+    .click = click,
+    .find = find,
     .reveal = reveal,
 };

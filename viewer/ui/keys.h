@@ -1,10 +1,16 @@
 /* The key map. The help and the key bar are made from it. */
 #pragma once
 
-#include <stddef.h>
+#include "common/buffer.h"
 
+#define KEY_ESCAPE 27
+
+/* In the order of the help. */
 enum action {
     ACTION_NONE,
+    ACTION_NEXT_VIEW,
+    ACTION_PREVIOUS_VIEW,
+    ACTION_PICK_VIEW, /* by the digit that was pressed */
     ACTION_UP,
     ACTION_DOWN,
     ACTION_LEFT,
@@ -15,31 +21,45 @@ enum action {
     ACTION_LAST,
     ACTION_ENTER,
     ACTION_BACK,
-    ACTION_SORT,
-    ACTION_GROUP,
-    ACTION_NEXT_VIEW,
-    ACTION_PREVIOUS_VIEW,
-    ACTION_PICK_VIEW, /* by the digit that was pressed */
-    ACTION_ALL_FRAMES,
-    ACTION_ALL_THREADS,
-    ACTION_MODE,
-    ACTION_FILTER,
-    ACTION_PAUSE,
+    ACTION_SEARCH,
+    ACTION_NEXT_MATCH,
+    ACTION_PREVIOUS_MATCH,
     ACTION_HELP,
     ACTION_QUIT,
-};
 
-#define ACTION_BIT(action) (1u << (action))
+    ACTION_PAUSE,
+    ACTION_WINDOW,
+    ACTION_REWIND,
+    ACTION_FORWARD,
+    ACTION_RESET,
+    ACTION_SELECT,
+    ACTION_BASELINE,
+
+    ACTION_DETAIL,
+    ACTION_CALLERS,
+    ACTION_SORT,
+    ACTION_GROUP,
+    ACTION_INVERT,
+    ACTION_MORE,
+    ACTION_LESS,
+    ACTION_MODE,
+    ACTION_FILTER,
+    ACTION_GREP,
+    ACTION_ALL_FRAMES,
+    ACTION_ALL_THREADS,
+    ACTION_EXPORT,
+    ACTIONS
+};
 
 struct binding {
-    enum action action;
     int keys[3];
-    const char *keys_text;
-    const char *label; /* in the key bar; NULL to leave it out */
-    const char *help;  /* NULL where the row before tells of this one too */
+    const char *label;   /* in the key bar */
+    const char *help;    /* NULL where the row before tells of this one too */
+    const char *heading; /* of the part of the help that it begins */
 };
 
-extern const struct binding bindings[];
-extern const size_t binding_count;
+extern const struct binding bindings[ACTIONS];
 
 enum action action_of_key(int key);
+/* "Up", "q". For ACTION_PICK_VIEW, which has no key of its own, zero is "1-9". */
+void key_add_name(int key, struct buffer *out);

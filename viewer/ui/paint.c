@@ -25,6 +25,18 @@ static const struct look {
     [STYLE_SELECTED] = {DEFAULT, DEFAULT, DEFAULT, DEFAULT, A_REVERSE | A_BOLD, 0},
     [STYLE_GOOD] = {COLOR_GREEN, DEFAULT, 35, DEFAULT, A_BOLD, 0},
     [STYLE_WARNING] = {COLOR_RED, DEFAULT, 202, DEFAULT, A_BOLD, 0},
+    [STYLE_MATCH] = {COLOR_WHITE, COLOR_MAGENTA, 231, 163, A_BOLD, A_UNDERLINE},
+    [STYLE_RUNNING] = {COLOR_GREEN, DEFAULT, 35, DEFAULT, 0, 0},
+    [STYLE_CPU_WAIT] = {COLOR_YELLOW, DEFAULT, 172, DEFAULT, 0, 0},
+    [STYLE_SLEEPING] = {COLOR_CYAN, DEFAULT, 74, DEFAULT, 0, 0},
+    [STYLE_DISK_WAIT] = {COLOR_RED, DEFAULT, 196, DEFAULT, 0, 0},
+    [STYLE_GIL_WAIT] = {COLOR_MAGENTA, DEFAULT, 135, DEFAULT, 0, 0},
+    [STYLE_GROWN] = {COLOR_RED, DEFAULT, 167, DEFAULT, 0, 0},
+    [STYLE_GROWN_BOX] = {COLOR_RED, COLOR_WHITE, 16, 217, 0, 0},
+    [STYLE_GROWN_BOX_2] = {COLOR_WHITE, COLOR_RED, 231, 160, A_BOLD, 0},
+    [STYLE_SHRUNK] = {COLOR_CYAN, DEFAULT, 32, DEFAULT, 0, 0},
+    [STYLE_SHRUNK_BOX] = {COLOR_BLUE, COLOR_WHITE, 16, 153, 0, 0},
+    [STYLE_SHRUNK_BOX_2] = {COLOR_WHITE, COLOR_BLUE, 231, 26, A_BOLD, 0},
     [STYLE_PYTHON] = {COLOR_GREEN, DEFAULT, 35, DEFAULT, 0, 0},
     [STYLE_PYTHON_BOX] = {COLOR_BLACK, COLOR_GREEN, 16, 114, 0, 0},
     [STYLE_PYTHON_BOX_2] = {COLOR_BLACK, COLOR_GREEN, 16, 150, 0, 0},
@@ -34,9 +46,12 @@ static const struct look {
     [STYLE_KERNEL] = {COLOR_MAGENTA, DEFAULT, 135, DEFAULT, 0, 0},
     [STYLE_KERNEL_BOX] = {COLOR_BLACK, COLOR_MAGENTA, 16, 177, 0, 0},
     [STYLE_KERNEL_BOX_2] = {COLOR_BLACK, COLOR_MAGENTA, 16, 183, 0, 0},
-    [STYLE_DRIVER] = {COLOR_CYAN, DEFAULT, 33, DEFAULT, A_BOLD, 0},
+    [STYLE_DRIVER] = {COLOR_BLUE, DEFAULT, 33, DEFAULT, A_BOLD, 0},
     [STYLE_DRIVER_BOX] = {COLOR_WHITE, COLOR_BLUE, 231, 27, A_BOLD, A_UNDERLINE},
     [STYLE_DRIVER_BOX_2] = {COLOR_WHITE, COLOR_BLUE, 231, 33, A_BOLD, A_UNDERLINE},
+    [STYLE_WAITING] = {COLOR_CYAN, DEFAULT, 74, DEFAULT, 0, 0},
+    [STYLE_WAITING_BOX] = {COLOR_BLACK, COLOR_CYAN, 16, 117, 0, 0},
+    [STYLE_WAITING_BOX_2] = {COLOR_BLACK, COLOR_CYAN, 16, 153, 0, 0},
     [STYLE_MARKER] = {COLOR_RED, DEFAULT, 244, DEFAULT, 0, 0},
     [STYLE_MARKER_BOX] = {COLOR_BLACK, COLOR_WHITE, 16, 248, 0, 0},
     [STYLE_MARKER_BOX_2] = {COLOR_BLACK, COLOR_WHITE, 16, 251, 0, 0},
@@ -69,6 +84,30 @@ enum style style_of_function(const struct profile *profile, uint32_t function)
            : kind == RING_FRAME_NATIVE ? STYLE_NATIVE
            : kind == RING_FRAME_KERNEL ? STYLE_KERNEL
                                        : STYLE_MARKER;
+}
+
+enum style style_of_time(const struct profile *profile, uint32_t function,
+                         const struct weights *weights)
+{
+    enum style style = style_of_function(profile, function);
+    uint64_t waiting = style == STYLE_PYTHON ? weights->self_waiting : weights->waiting;
+    return function && style != STYLE_DRIVER && waiting > weights->total / 2 ? STYLE_WAITING
+                                                                             : style;
+}
+
+struct area area_take_top(struct area *area, int rows)
+{
+    struct area taken = {area->top, rows < area->rows ? rows : area->rows, area->columns};
+    area->top += taken.rows;
+    area->rows -= taken.rows;
+    return taken;
+}
+
+struct area area_take_bottom(struct area *area, int rows)
+{
+    rows = rows < area->rows ? rows : area->rows;
+    area->rows -= rows;
+    return (struct area){area->top + area->rows, rows, area->columns};
 }
 
 const char *paint_symbol(const char *unicode, const char *ascii)
@@ -129,4 +168,30 @@ int paint_text(int row, int column, enum style style, const char *text)
     int width = paint_width(text);
     paint_field(row, column, width, style, text);
     return column + width;
+}
+
+int paint_right(int row, enum style style, const char *text)
+{
+    int column = paint_width(text) < COLS ? COLS - paint_width(text) : 0;
+    paint_text(row, column, style, text);
+    return column;
+}
+
+int paint_wrapped(struct area area, enum style style, const char *text)
+{
+    int row = 0;
+    for (struct cursor rest = cursor_over(span_of_string(text)); rest.left && row < area.rows;
+         row++) {
+        struct cursor ahead = rest;
+        size_t size = 0;
+        for (int used = 0, width; ahead.left; size = rest.left - ahead.left) {
+            take_character(&ahead, &width);
+            used += width;
+            if (used > area.columns && size && row + 1 < area.rows)
+                break;
+        }
+        AUTO_FREE char *line = alloc_copy(cursor_take(&rest, size).data, size);
+        paint_field(area.top + row, 0, area.columns, style, line);
+    }
+    return row;
 }

@@ -1,203 +1,167 @@
 #include "viewer/ui/screen.h"
 
-#include "viewer/names/labels.h"
-#include "viewer/ui/view.h"
+#include "viewer/ui/detail_pane.h"
+#include "viewer/ui/export_dialog.h"
+#include "viewer/ui/frame.h"
+#include "viewer/ui/help.h"
+#include "viewer/ui/prompt.h"
+#include "viewer/ui/time_keys.h"
 
 #include <curses.h>
 
-#define HEADER_ROWS 3
-#define FOOTER_ROWS 3
-#define FRAMED_FROM_ROWS 10 /* on a lower screen the view gets every row */
-
-static const struct view *const views[] = {&top_view, &flame_view, &threads_view, &stacks_view,
-                                           &cuda_view};
+#define SEARCH_SLICE (5 * MILLISECOND)
 
 struct screen {
-    struct study *study;
-    size_t current;
-    void *states[COUNT_OF(views)];
-    struct selection selection;
+    struct stage stage;
+    struct frame frame;
+    ARRAY(void *) states; /* by view */
+    struct detail_pane detail;
+    struct help help;
+    struct export_dialog export;
+    struct time_keys time;
     uint32_t filtered_thread; /* the one that the filter was made from */
-    bool is_paused, shows_help;
+
+    struct buffer query;
+    bool is_typing_query;
+    bool owes_jump; /* to a match, once the search is complete */
+    int jump;
 };
 
 struct screen *screen_create(struct study *study)
 {
     struct screen *screen = alloc_zeroed(sizeof(*screen));
-    screen->study = study;
-    for (size_t i = 0; i < COUNT_OF(views); i++)
-        screen->states[i] = alloc_zeroed(views[i]->state_size);
+    screen->stage.study = study;
+    screen->stage.area = frame_inside(NULL);
+    for (size_t i = 0; i < view_count; i++)
+        array_push(&screen->states, alloc_zeroed(views[i]->state_size));
     return screen;
 }
 
 void screen_destroy(struct screen *screen)
 {
-    for (size_t i = 0; i < COUNT_OF(views); i++) {
-        views[i]->deinit(screen->states[i]);
-        free(screen->states[i]);
+    for (size_t i = 0; i < screen->states.count; i++) {
+        views[i]->deinit(screen->states.items[i]);
+        free(screen->states.items[i]);
     }
+    array_deinit(&screen->states);
+    search_deinit(&screen->stage.search);
+    buffer_deinit(&screen->stage.title);
+    buffer_deinit(&screen->stage.facts);
+    buffer_deinit(&screen->stage.aside);
+    buffer_deinit(&screen->query);
+    frame_deinit(&screen->frame);
+    detail_pane_deinit(&screen->detail);
+    export_dialog_deinit(&screen->export);
     free(screen);
+}
+
+static const struct view *view_of(const struct screen *screen)
+{
+    return views[screen->frame.view];
+}
+
+static void *state_of(const struct screen *screen)
+{
+    return screen->states.items[screen->frame.view];
 }
 
 void screen_update(struct screen *screen)
 {
-    feed_poll(screen->study->feed);
-    if (!screen->is_paused)
-        study_refresh(screen->study);
+    if (!screen->frame.is_paused)
+        study_refresh(screen->stage.study);
 }
 
-static struct area view_area(void)
+bool screen_is_busy(const struct screen *screen)
 {
-    return LINES >= FRAMED_FROM_ROWS
-               ? (struct area){HEADER_ROWS, LINES - HEADER_ROWS - FOOTER_ROWS, COLS}
-               : (struct area){0, LINES, COLS};
+    const struct search *search = &screen->stage.search;
+    return !screen->help.is_shown && view_of(screen)->shows_functions && search->pattern.text &&
+           !search->is_complete;
 }
 
-static void draw_header(const struct screen *screen)
+static void go_on_searching(struct screen *screen)
 {
-    const struct study *study = screen->study;
-    const struct health *health = &study->health;
-    AUTO_FREE char *command = HEADER_TEXT(study->feed->reader.fixed.command);
-    int column = paint_text(0, 0, STYLE_STRONG, study->feed->label) + 2;
-    enum style mood = health->state == RING_LIVE       ? STYLE_GOOD
-                      : health->state == RING_FINISHED ? STYLE_STRONG
-                                                       : STYLE_WARNING;
-    column = paint_text(0, column, screen->is_paused ? STYLE_WARNING : mood,
-                        screen->is_paused ? "PAUSED" : health->story) +
-             2;
-    paint_text(0, column, STYLE_PLAIN, command);
-
-    AUTO_BUFFER struct buffer summary = {0};
-    health_add_summary(health, &summary);
-    paint_text(1, 0, health->dropped ? STYLE_WARNING : STYLE_PLAIN, buffer_text(&summary));
-
-    column = 0;
-    for (size_t i = 0; i < COUNT_OF(views); i++) {
-        AUTO_FREE char *tab = alloc_printf(" %zu %s ", i + 1, views[i]->name);
-        column = paint_text(2, column, i == screen->current ? STYLE_SELECTED : STYLE_PLAIN, tab);
-    }
-    AUTO_BUFFER struct buffer scope = {0};
-    study_add_scope(study, &scope);
-    paint_text(2, column + 2, study->choice.filter.ranges.count ? STYLE_STRONG : STYLE_FAINT,
-               buffer_text(&scope));
+    if (view_of(screen)->shows_functions)
+        search_advance(&screen->stage.search, screen->stage.study, clock_now() + SEARCH_SLICE);
+    if (!screen->owes_jump || screen_is_busy(screen))
+        return;
+    screen->owes_jump = false;
+    if (screen->stage.search.pattern.text)
+        view_of(screen)->find(state_of(screen), &screen->stage, screen->jump);
 }
 
-static void describe_thread(const struct profile *profile, uint32_t thread, struct buffer *name,
-                            struct buffer *facts)
+static void draw_view(struct screen *screen, struct area area)
 {
-    uint32_t process = profile->threads.items[thread].process;
-    AUTO_FREE char *thread_label = label_of_thread(profile, thread);
-    AUTO_FREE char *process_label = label_of_process(profile, process);
-    buffer_printf(name, "%s of %s", thread_label, process_label);
-    text_add_clean(facts, profile->strings.items[profile->processes.items[process].command]);
+    struct stage *stage = &screen->stage;
+    struct area pane = area_take_bottom(&area, stage->shows_detail ? area.rows * 3 / 5 : 0);
+    stage->area = area;
+    stage->selection = (struct selection){0};
+    buffer_truncate(&stage->title, 0);
+    buffer_truncate(&stage->facts, 0);
+    buffer_truncate(&stage->aside, 0);
+    go_on_searching(screen);
+    if (view_of(screen)->shows_functions && !stage->study->total)
+        view_say(area, study_why_empty(stage->study));
+    else
+        view_of(screen)->draw(state_of(screen), stage);
+    if (pane.rows)
+        detail_pane_draw(&screen->detail, stage->study, &stage->selection, pane);
 }
 
-static void draw_detail(const struct screen *screen, int row)
+static bool is_asking_for_file(const struct screen *screen)
 {
-    struct study *study = screen->study;
-    const struct selection *selection = &screen->selection;
-    AUTO_BUFFER struct buffer name = {0};
-    AUTO_BUFFER struct buffer facts = {0};
-    if (selection->function) {
-        names_add_full(study->names, selection->function, &name);
-        buffer_printf(&facts, "self %s, total %s (%s)  ",
-                      text_percent(study_share(study, selection->self)).text,
-                      text_percent(study_share(study, selection->total)).text,
-                      text_duration(selection->total).text);
-        /* The end of a path says the most. */
-        size_t numbers = facts.size;
-        names_add_place(study->names, selection->function, true, &facts);
-        if (paint_width(buffer_text(&facts)) > COLS) {
-            buffer_truncate(&facts, numbers);
-            names_add_place(study->names, selection->function, false, &facts);
-        }
-    }
-    if (selection->thread && !selection->function)
-        describe_thread(&study->feed->profile, selection->thread, &name, &facts);
-    AUTO_FREE char *warning = study_warning(study);
-    paint_text(row, 0, STYLE_STRONG, buffer_text(&name));
-    paint_text(row + 1, 0, warning ? STYLE_WARNING : STYLE_FAINT,
-               warning ? warning : buffer_text(&facts));
-}
-
-static void draw_key_bar(const struct screen *screen, int row)
-{
-    unsigned hidden = 0;
-    for (size_t i = 0; i < COUNT_OF(views); i++)
-        hidden |= views[i]->own_keys & ~views[screen->current]->own_keys;
-    int column = 0;
-    for (const struct binding *binding = bindings; binding < bindings + binding_count; binding++) {
-        if (!binding->label || (hidden & ACTION_BIT(binding->action)))
-            continue;
-        column = paint_text(row, column, STYLE_STRONG, binding->keys_text) + 1;
-        column = paint_text(row, column, STYLE_BAR, binding->label) + 1;
-    }
-}
-
-static void draw_help(void)
-{
-    enum {
-        KEYS_COLUMN = 2,
-        HELP_COLUMN = 14
-    };
-    int row = 0;
-    paint_field(row++, 0, COLS, STYLE_BAR, " Keys. Press any to go back.");
-    for (size_t i = 0; i < binding_count; i++) {
-        if (!bindings[i].help)
-            continue;
-        paint_text(row, KEYS_COLUMN, STYLE_STRONG, bindings[i].keys_text);
-        paint_text(row++, HELP_COLUMN, STYLE_PLAIN, bindings[i].help);
-    }
-    int column = paint_text(++row, KEYS_COLUMN, STYLE_PYTHON_BOX, " Python ");
-    column = paint_text(row, column + 1, STYLE_NATIVE_BOX, " native ");
-    column = paint_text(row, column + 1, STYLE_DRIVER_BOX, " CUDA driver ");
-    paint_text(row++, column + 1, STYLE_KERNEL_BOX, " kernel_[k] ");
-    paint_text(row++, KEYS_COLUMN, STYLE_PLAIN,
-               "Self is time in a function itself; total includes what it calls.");
-    paint_text(row++, KEYS_COLUMN, STYLE_PLAIN,
-               "[gap]: frames may be missing here.  [unknown]: a frame without a name.");
-    paint_text(row, KEYS_COLUMN, STYLE_PLAIN,
-               "[truncated]: the stack does not reach its root, so it is not complete.");
-}
-
-static void draw_view(struct screen *screen)
-{
-    struct area area = view_area();
-    const struct view *view = views[screen->current];
-    bool is_empty = view->shows_threads ? !screen->study->matching_threads : !screen->study->total;
-    screen->selection = is_empty ? (struct selection){0}
-                                 : view->draw(screen->states[screen->current], screen->study, area);
-    if (is_empty)
-        paint_text(area.top + area.rows / 3, 2, STYLE_PLAIN, study_why_empty(screen->study));
-    if (area.top) {
-        draw_header(screen);
-        draw_detail(screen, LINES - FOOTER_ROWS);
-        draw_key_bar(screen, LINES - 1);
-    }
+    return screen->export.state == EXPORT_ASKING || screen->export.state == EXPORT_CONFIRMING;
 }
 
 void screen_draw(struct screen *screen)
 {
+    struct study *study = screen->stage.study;
     erase();
-    if (screen->shows_help)
-        draw_help();
-    else
-        draw_view(screen);
-    refresh();
+    if (!export_dialog_proceed(&screen->export, study, &screen->frame.notice) &&
+        screen->export.state == EXPORT_WAITING && !screen->frame.notice.size)
+        buffer_add_string(&screen->frame.notice, "The export waits for names; Esc calls it off.");
+    if (screen->help.is_shown) {
+        help_draw(&screen->help);
+        return;
+    }
+    AUTO_FREE char *warning = study_warning(study);
+    draw_view(screen, frame_inside(warning));
+    frame_draw(&screen->frame, &screen->stage, warning);
+    if (screen->is_typing_query)
+        prompt_draw(LINES - 1, "Search", &screen->query, "Enter: keep  Esc: cancel");
+    else if (is_asking_for_file(screen))
+        export_dialog_draw(&screen->export, LINES - 1);
+}
+
+static void jump_to_match(struct screen *screen, int direction)
+{
+    screen->jump = screen->owes_jump && direction ? screen->jump : direction;
+    screen->owes_jump = true;
+}
+
+static void type_query(struct screen *screen, int key)
+{
+    enum prompt_outcome outcome = prompt_press(&screen->query, key);
+    screen->is_typing_query = outcome != PROMPT_ENTERED && outcome != PROMPT_CANCELLED;
+    if (outcome == PROMPT_EDITED || outcome == PROMPT_CANCELLED)
+        search_set(&screen->stage.search,
+                   screen->is_typing_query ? buffer_text(&screen->query) : "");
+    if (outcome == PROMPT_ENTERED)
+        jump_to_match(screen, 0);
 }
 
 /* From a view that cannot zoom, Enter leads to the first that can. */
 static void reveal_selection(struct screen *screen)
 {
-    const struct selection *selection = &screen->selection;
-    if (selection->thread) {
-        screen->filtered_thread = selection->thread;
-        study_focus(screen->study, FILTER_TID, selection->thread);
+    struct selection selection = screen->stage.selection;
+    if (selection.thread) {
+        screen->filtered_thread = selection.thread;
+        study_focus(screen->stage.study, selection.is_process ? FILTER_PID : FILTER_TID,
+                    selection.thread);
     }
-    for (size_t i = 0; (selection->function || selection->thread) && i < COUNT_OF(views); i++) {
+    for (size_t i = 0; (selection.function || selection.thread) && i < view_count; i++) {
         if (views[i]->reveal) {
-            views[i]->reveal(screen->states[i], screen->study, selection->function);
-            screen->current = i;
+            screen->frame.view = i;
+            views[i]->reveal(state_of(screen), &screen->stage, selection.function);
             return;
         }
     }
@@ -206,67 +170,175 @@ static void reveal_selection(struct screen *screen)
 /* From the thread to its process, to its rank, to everything. */
 static void widen_filter(struct screen *screen)
 {
-    const struct filter *filter = &screen->study->choice.filter;
-    enum filter_key key = filter->ranges.count ? filter->ranges.items[0].key + 1 : FILTER_TID;
-    if (screen->selection.thread)
-        screen->filtered_thread = screen->selection.thread;
-    else if (!filter->ranges.count)
-        return;
-    study_focus(screen->study, key, screen->filtered_thread);
+    const struct selection *selection = &screen->stage.selection;
+    const struct filter *filter = &screen->stage.study->choice.filter;
+    enum filter_key key = filter->ranges.count    ? filter->ranges.items[0].key + 1
+                          : selection->is_process ? FILTER_PID
+                                                  : FILTER_TID;
+    if (selection->thread)
+        screen->filtered_thread = selection->thread;
+    if (selection->thread || filter->ranges.count)
+        study_focus(screen->stage.study, key, screen->filtered_thread);
+    else
+        buffer_add_string(&screen->frame.notice, "Choose a thread in timeline, threads or stacks.");
 }
 
-static void change_choice(struct study *study, enum action action)
+static void step_back(struct screen *screen)
 {
-    if (action == ACTION_ALL_FRAMES)
-        study->choice.all_frames = !study->choice.all_frames;
-    else if (action == ACTION_ALL_THREADS)
-        study->choice.all_threads = !study->choice.all_threads;
-    else if (study->health.has_waits)
-        study->choice.mode =
-            study->choice.mode == &modes[MODE_WALL] ? &modes[MODE_CPU] : &modes[MODE_WALL];
+    struct study *study = screen->stage.study;
+    if (screen->stage.shows_detail)
+        screen->stage.shows_detail = false;
+    else if (screen->stage.search.pattern.text)
+        search_set(&screen->stage.search, "");
+    else if (time_keys_act(&screen->time, study, ACTION_BACK, &screen->frame.notice))
+        return;
+    else if (study->grep.pattern.text)
+        study_set_grep(study, &(struct pattern){0});
+    else if (study->choice.filter.ranges.count)
+        study_focus(study, FILTER_KEYS, 0);
+    else if (study->base && study->base->feed == study->feed)
+        study_stop_comparing(study);
+}
+
+static void change_choice(struct screen *screen, enum action action)
+{
+    struct study *study = screen->stage.study;
+    struct study_choice *choice = &study->choice;
+    choice->all_frames ^= action == ACTION_ALL_FRAMES;
+    choice->all_threads ^= action == ACTION_ALL_THREADS;
+    if (action == ACTION_MODE && !study_has_waits(study))
+        buffer_add_string(&screen->frame.notice,
+                          "There is only CPU time: the agent ran with -e cpu.");
+    else if (action == ACTION_MODE)
+        choice->mode = &modes[choice->mode == &modes[MODE_WALL] ? MODE_CPU : MODE_WALL];
     study_reconsider(study);
 }
 
-bool screen_press(struct screen *screen, int key)
+static void use_search(struct screen *screen, enum action action)
 {
-    if (screen->shows_help) {
-        screen->shows_help = false;
-        return true;
+    struct stage *stage = &screen->stage;
+    if (action == ACTION_SEARCH) {
+        buffer_truncate(&screen->query, 0);
+        search_set(&stage->search, "");
+        screen->is_typing_query = true;
+    } else if (action == ACTION_GREP &&
+               (stage->search.pattern.text || stage->study->grep.pattern.text)) {
+        study_set_grep(stage->study, &stage->search.pattern);
+        search_set(&stage->search, "");
+    } else if (!stage->search.pattern.text) {
+        buffer_add_string(&screen->frame.notice, "Search for something first, with /.");
+    } else {
+        jump_to_match(screen, action == ACTION_NEXT_MATCH ? 1 : -1);
     }
-    enum action action = action_of_key(key);
-    const struct view *view = views[screen->current];
+}
+
+static void switch_view(struct screen *screen, enum action action, int key)
+{
+    size_t *view = &screen->frame.view;
+    if (action != ACTION_PICK_VIEW)
+        *view = (*view + (action == ACTION_NEXT_VIEW ? 1 : view_count - 1)) % view_count;
+    else if ((size_t)(key - '1') < view_count)
+        *view = key - '1';
+}
+
+/* "Now" is later than the last refresh. */
+static void reset(struct screen *screen)
+{
+    screen->frame.is_paused = false;
+    feed_poll(screen->stage.study->feed);
+    screen_update(screen);
+    time_keys_act(&screen->time, screen->stage.study, ACTION_RESET, &screen->frame.notice);
+}
+
+/* For what the view has left alone. */
+static void act(struct screen *screen, enum action action, int key)
+{
+    struct stage *stage = &screen->stage;
     switch (action) {
-    case ACTION_QUIT:
-        return false;
+    case ACTION_NEXT_VIEW:
+    case ACTION_PREVIOUS_VIEW:
+    case ACTION_PICK_VIEW:
+        switch_view(screen, action, key);
+        break;
+    case ACTION_ENTER:
+        reveal_selection(screen);
+        break;
+    case ACTION_BACK:
+        step_back(screen);
+        break;
+    case ACTION_SEARCH:
+    case ACTION_NEXT_MATCH:
+    case ACTION_PREVIOUS_MATCH:
+    case ACTION_GREP:
+        use_search(screen, action);
+        break;
     case ACTION_HELP:
-        screen->shows_help = true;
+        screen->help.is_shown = true;
         break;
     case ACTION_PAUSE:
-        screen->is_paused = !screen->is_paused;
+        screen->frame.is_paused = !screen->frame.is_paused;
         screen_update(screen);
+        break;
+    case ACTION_DETAIL:
+        stage->shows_detail = !stage->shows_detail;
+        break;
+    case ACTION_INVERT:
+        stage->study->choice.arrangement.is_inverted ^= true;
         break;
     case ACTION_ALL_FRAMES:
     case ACTION_ALL_THREADS:
     case ACTION_MODE:
-        change_choice(screen->study, action);
+        change_choice(screen, action);
         break;
     case ACTION_FILTER:
         widen_filter(screen);
         break;
-    case ACTION_NEXT_VIEW:
-    case ACTION_PREVIOUS_VIEW:
-        screen->current += action == ACTION_NEXT_VIEW ? 1 : COUNT_OF(views) - 1;
-        screen->current %= COUNT_OF(views);
+    case ACTION_EXPORT:
+        export_dialog_open(&screen->export, stage->study);
         break;
-    case ACTION_PICK_VIEW:
-        if ((size_t)(key - '1') < COUNT_OF(views))
-            screen->current = key - '1';
+    case ACTION_RESET:
+        reset(screen);
         break;
     default:
-        if (action == ACTION_ENTER && !view->reveal && !view->opens_rows)
-            reveal_selection(screen);
-        else if (!view->act(screen->states[screen->current], screen->study, view_area(), action))
-            study_focus(screen->study, FILTER_KEYS, 0);
+        time_keys_act(&screen->time, stage->study, action, &screen->frame.notice);
+    }
+}
+
+static enum action action_of_click(struct screen *screen, struct input click)
+{
+    struct area area = screen->stage.area;
+    bool is_inside = click.row >= area.top && click.row < area.top + area.rows;
+    return is_inside || click.kind == INPUT_RELEASE
+               ? view_of(screen)->click(state_of(screen), &screen->stage, click)
+               : ACTION_NONE;
+}
+
+bool screen_take(struct screen *screen, struct input input)
+{
+    struct study *study = screen->stage.study;
+    bool is_typing = screen->is_typing_query || is_asking_for_file(screen);
+    int key = input.kind == INPUT_KEY ? input.key
+              : is_typing             ? 0
+                                      : frame_key_at(&screen->frame, input);
+    enum action action = action_of_key(key);
+    if (input.kind != INPUT_RELEASE)
+        buffer_truncate(&screen->frame.notice, 0);
+    time_keys_note(&screen->time, study);
+    if (screen->help.is_shown) {
+        if (input.kind != INPUT_RELEASE)
+            help_act(&screen->help, action);
+    } else if (screen->is_typing_query) {
+        type_query(screen, key);
+    } else if (is_asking_for_file(screen)) {
+        export_dialog_press(&screen->export, key, &screen->frame.notice);
+    } else if (screen->export.state == EXPORT_WAITING && action == ACTION_BACK) {
+        screen->export.state = EXPORT_CLOSED;
+    } else if (action == ACTION_QUIT) {
+        return false;
+    } else {
+        action = key ? action : action_of_click(screen, input);
+        if (action && !view_of(screen)->act(state_of(screen), &screen->stage, action))
+            act(screen, action, key);
     }
     return true;
 }

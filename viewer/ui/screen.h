@@ -1,16 +1,20 @@
-/* The whole screen: header, the current view, its selection in detail, and the key bar.
- * Curses must have been started. It borrows the study. */
+/* The whole screen, and what the keys do to it. Curses must have been started. It borrows the
+ * study. */
 #pragma once
 
 #include "viewer/analysis/study.h"
+#include "viewer/ui/terminal.h"
 
 struct screen;
 
 struct screen *screen_create(struct study *study);
 void screen_destroy(struct screen *screen);
 
-/* Reads the ring, and unless the screen is paused takes the news in. */
+/* Takes in what the feed has read, unless the screen is paused. */
 void screen_update(struct screen *screen);
+/* Into curses' window, which the caller refreshes. */
 void screen_draw(struct screen *screen);
+/* Whether it has work in hand that the next drawing goes on with. */
+bool screen_is_busy(const struct screen *screen);
 /* Returns false when the user has asked to quit. */
-bool screen_press(struct screen *screen, int key);
+bool screen_take(struct screen *screen, struct input input);

@@ -1,11 +1,11 @@
-/* Where every thread is now. */
+/* Where every thread is at the window's end. */
 #include "viewer/analysis/stack_groups.h"
-#include "viewer/ui/view.h"
+#include "viewer/ui/list.h"
 
 struct stacks_state {
     struct stack_groups groups;
     uint64_t revision;
-    int cursor, first;
+    struct list list;
 };
 
 static void deinit(void *state)
@@ -13,18 +13,22 @@ static void deinit(void *state)
     stack_groups_deinit(&((struct stacks_state *)state)->groups);
 }
 
-static bool act(void *self, struct study *study, struct area area, enum action action)
+static struct list *list_of(void *self, struct stage *stage)
 {
     struct stacks_state *state = self;
-    if (state->revision != study->revision)
-        stack_groups_compute(&state->groups, study);
-    state->revision = study->revision;
-    state->cursor = cursor_after(action, state->cursor, (int)state->groups.lines.count, area);
-    return action != ACTION_BACK;
+    if (state->revision != stage->study->revision)
+        stack_groups_compute(&state->groups, stage->study);
+    state->revision = stage->study->revision;
+    state->list.count = (int)state->groups.lines.count;
+    return &state->list;
 }
 
-static enum style style_of_line(const struct stack_line *line, const struct profile *profile)
+static enum style describe_line(void *self, struct study *study, int index, struct buffer *out)
 {
+    const struct stack_groups *groups = &((struct stacks_state *)self)->groups;
+    const struct stack_line *line = &groups->lines.items[index];
+    const struct profile *profile = &study->feed->profile;
+    stack_line_add_text(groups, line, study, out);
     if (line->kind == LINE_FRAME)
         return style_of_function(profile, profile->frames.items[line->item].function);
     return line->kind == LINE_STATE    ? STYLE_BAR
@@ -32,38 +36,45 @@ static enum style style_of_line(const struct stack_line *line, const struct prof
                                        : STYLE_STRONG;
 }
 
-static struct selection draw(void *self, struct study *study, struct area area)
+static void draw(void *self, struct stage *stage)
 {
     struct stacks_state *state = self;
-    act(state, study, area, ACTION_NONE);
-    int count = (int)state->groups.lines.count;
-    if (!count) {
-        paint_text(area.top + area.rows / 3, 2, STYLE_PLAIN, "No thread is left.");
-        return (struct selection){0};
+    if (!list_of(state, stage)->count) {
+        view_say(stage->area, stack_groups_why_empty(stage->study));
+        return;
     }
-    const struct stack_line *lines = state->groups.lines.items;
-    state->first = scroll_to(state->first, state->cursor, area.rows, count);
-    for (int i = state->first; i < count && i < state->first + area.rows; i++) {
-        AUTO_BUFFER struct buffer text = {0};
-        stack_line_add_text(&state->groups, &lines[i], study, &text);
-        paint_field(area.top + i - state->first, 0, area.columns,
-                    i == state->cursor ? STYLE_SELECTED
-                                       : style_of_line(&lines[i], &study->feed->profile),
-                    buffer_text(&text));
+    list_draw_lines(&state->list, stage->area, (struct lines){describe_line, state, stage});
+    const struct stack_line *line = &state->groups.lines.items[state->list.cursor];
+    stage->selection.thread = state->groups.groups.items[line->group]
+                                  .threads.items[line->kind == LINE_THREADS ? line->item : 0];
+    if (line->kind == LINE_FRAME) {
+        stage->selection.frame = line->item;
+        stage->selection.function = names_function_of(stage->study->names, line->item);
     }
-    const struct stack_line *line = &lines[state->cursor];
-    return (struct selection){.thread =
-                                  state->groups.groups.items[line->group]
-                                      .threads.items[line->kind == LINE_THREADS ? line->item : 0]};
+}
+
+static bool act(void *self, struct stage *stage, enum action action)
+{
+    return list_move(list_of(self, stage), action);
+}
+
+static enum action click(void *self, struct stage *stage, struct input click)
+{
+    return list_click(list_of(self, stage), click);
+}
+
+static void find(void *self, struct stage *stage, int direction)
+{
+    list_find_line(list_of(self, stage), direction, (struct lines){describe_line, self, stage});
 }
 
 const struct view stacks_view = {
     .name = "stacks",
-    .own_keys =
-        ACTION_BIT(ACTION_FILTER) | ACTION_BIT(ACTION_ALL_THREADS) | ACTION_BIT(ACTION_ALL_FRAMES),
-    .shows_threads = true,
+    .bar = {ACTION_ENTER, ACTION_DETAIL, ACTION_FILTER, ACTION_ALL_THREADS, ACTION_ALL_FRAMES},
     .state_size = sizeof(struct stacks_state),
     .deinit = deinit,
     .draw = draw,
     .act = act,
+    .click = click,
+    .find = find,
 };

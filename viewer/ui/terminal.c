@@ -2,22 +2,23 @@
 
 #include "common/clock.h"
 #include "viewer/ui/paint.h"
-#include "viewer/ui/screen.h"
 
 #include <curses.h>
-#include <locale.h>
 #include <poll.h>
 #include <signal.h>
 #include <term.h>
 #include <unistd.h>
 
-#define UPDATE_INTERVAL (500 * MILLISECOND)
-#define UPDATE_INTERVAL_WHILE_EMPTY (50 * MILLISECOND)
 #define ESCAPE_DELAY_MS 25
+#define WAIT_MAX_MS 60000
+#define EMPTY_READS_MAX 100 /* of a terminal that says it has input; then it has none to give */
 
-static void restore(void)
+/* Keys are read through a pad, since reading through a window would paint it. */
+static WINDOW *keyboard;
+
+void terminal_close(void)
 {
-    if (!isendwin())
+    if (keyboard && !isendwin())
         endwin();
 }
 
@@ -34,7 +35,7 @@ static void restore_on_any_end(void)
         sigaction(fatal[i],
                   &(struct sigaction){.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND},
                   NULL);
-    atexit(restore);
+    atexit(terminal_close);
 }
 
 static bool can_show_a_screen(void)
@@ -48,47 +49,53 @@ static bool can_show_a_screen(void)
     return can_move_cursor;
 }
 
-/* Returns false when it is time to go. */
-static bool take_keys(struct screen *screen, uint64_t until)
+bool terminal_open(void)
 {
-    uint64_t now = clock_now();
-    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-    if (poll(&input, 1, until > now ? (int)((until - now) / MILLISECOND) + 1 : 0) > 0 &&
-        (input.revents & ~POLLIN))
-        return false; /* the terminal is gone */
-    for (int key; (key = getch()) != ERR;) {
-        if (key != KEY_RESIZE && !screen_press(screen, key))
-            return false;
-        screen_draw(screen);
-    }
-    return true;
-}
-
-bool terminal_run(struct study *study)
-{
-    setlocale(LC_CTYPE, "");
+    if (keyboard)
+        return true;
     if (!can_show_a_screen() || !newterm(NULL, stdout, stdin))
         return false;
+    keyboard = newpad(1, 1);
     restore_on_any_end();
     cbreak();
     noecho();
-    nodelay(stdscr, TRUE);
-    keypad(stdscr, TRUE);
+    nodelay(keyboard, TRUE);
+    keypad(keyboard, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
+    mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mouseinterval(0);
     curs_set(0);
     paint_init();
-
-    struct screen *screen = screen_create(study);
-    uint64_t next_update = 0;
-    do {
-        if (clock_now() >= next_update) {
-            screen_update(screen);
-            screen_draw(screen);
-            next_update =
-                clock_now() + (study->total ? UPDATE_INTERVAL : UPDATE_INTERVAL_WHILE_EMPTY);
-        }
-    } while (take_keys(screen, next_update));
-    screen_destroy(screen);
-    restore();
     return true;
+}
+
+static struct input input_of(int key)
+{
+    MEVENT mouse;
+    if (key != KEY_MOUSE)
+        return (struct input){key == KEY_RESIZE ? INPUT_RESIZE : INPUT_KEY, .key = key};
+    if (getmouse(&mouse) != OK)
+        return (struct input){.kind = INPUT_NONE};
+    if (mouse.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
+        return (struct input){INPUT_KEY, .key = mouse.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN};
+    return (struct input){mouse.bstate & BUTTON1_PRESSED    ? INPUT_PRESS
+                          : mouse.bstate & BUTTON1_RELEASED ? INPUT_RELEASE
+                                                            : INPUT_NONE,
+                          .row = mouse.y, .column = mouse.x};
+}
+
+struct input terminal_read(uint64_t until, int other)
+{
+    static int empty_reads;
+    int key = wgetch(keyboard);
+    if (key == ERR) {
+        struct pollfd ready[] = {{STDIN_FILENO, POLLIN, 0}, {other, POLLIN, 0}};
+        uint64_t wait = excess_of(until, clock_now());
+        poll(ready, COUNT_OF(ready), wait ? (int)least_of(wait / MILLISECOND + 1, WAIT_MAX_MS) : 0);
+        key = wgetch(keyboard);
+        empty_reads = key == ERR && ready[0].revents ? empty_reads + 1 : 0;
+        if ((ready[0].revents & ~POLLIN) || empty_reads > EMPTY_READS_MAX)
+            return (struct input){.kind = INPUT_GONE};
+    }
+    return key == ERR ? (struct input){.kind = INPUT_NONE} : input_of(key);
 }

@@ -1,12 +1,11 @@
-/* Each process and thread, with its time by state and what it is doing now. */
+/* Each process and thread, with its time by state and what it is doing at the window's end. */
 #include "viewer/analysis/thread_table.h"
-#include "viewer/ui/view.h"
+#include "viewer/ui/list.h"
 
 struct threads_state {
     struct thread_table table;
     uint64_t revision;
-    int cursor, first;
-    struct thread_row followed; /* once moved, the cursor stays on its row as rows change places */
+    struct list list;
 };
 
 static void deinit(void *state)
@@ -18,56 +17,72 @@ static void update(struct threads_state *state, const struct study *study)
 {
     if (state->revision == study->revision)
         return;
+    /* Once moved, the cursor stays on its row as rows change places. */
+    struct thread_row followed =
+        state->list.cursor ? state->table.rows.items[state->list.cursor] : (struct thread_row){0};
     state->revision = study->revision;
     thread_table_compute(&state->table, study);
-    state->cursor = 0;
+    state->list.count = (int)state->table.rows.count;
+    state->list.cursor = 0;
     array_each (row, &state->table.rows)
-        if (row->thread == state->followed.thread && row->kind == state->followed.kind)
-            state->cursor = (int)(row - state->table.rows.items);
+        if (row->thread == followed.thread && row->kind == followed.kind)
+            state->list.cursor = (int)(row - state->table.rows.items);
 }
 
-static enum style style_of_row(const struct thread_row *row, const struct study *study)
+static enum style describe_row(void *self, struct study *study, int index, struct buffer *out)
 {
+    const struct thread_row *row = &((struct threads_state *)self)->table.rows.items[index];
+    thread_row_add_text(row, study, out);
     if (row->kind == ROW_PROCESS)
         return STYLE_STRONG;
     bool has_ended = study->snapshot.threads.items[row->thread].activity.state == RING_THREAD_GONE;
     return row->kind == ROW_PARKED || has_ended ? STYLE_FAINT : STYLE_PLAIN;
 }
 
-static struct selection draw(void *self, struct study *study, struct area area)
+static void draw(void *self, struct stage *stage)
 {
     struct threads_state *state = self;
-    update(state, study);
-    int count = (int)state->table.rows.count, rows = area.rows - 1;
-    paint_field(area.top, 0, area.columns, STYLE_BAR, thread_table_titles);
-    state->first = scroll_to(state->first, state->cursor, rows, count);
-    for (int i = state->first; i < count && i < state->first + rows; i++) {
-        const struct thread_row *row = &state->table.rows.items[i];
-        AUTO_BUFFER struct buffer text = {0};
-        thread_row_add_text(row, study, &text);
-        paint_field(area.top + 1 + i - state->first, 0, area.columns,
-                    i == state->cursor ? STYLE_SELECTED : style_of_row(row, study),
-                    buffer_text(&text));
+    struct area area = stage->area;
+    update(state, stage->study);
+    if (!state->list.count) {
+        view_say(area, study_why_empty(stage->study));
+        return;
     }
-    return (struct selection){.thread = state->table.rows.items[state->cursor].thread};
+    if (area.rows > 1)
+        paint_field(area_take_top(&area, 1).top, 0, area.columns, STYLE_BAR, thread_table_titles);
+    list_draw_lines(&state->list, area, (struct lines){describe_row, state, stage});
+    stage->selection.thread = state->table.rows.items[state->list.cursor].thread;
+    stage->selection.is_process = state->table.rows.items[state->list.cursor].kind != ROW_THREAD;
 }
 
-static bool act(void *self, struct study *study, struct area area, enum action action)
+static struct list *list_of(void *self, const struct stage *stage)
 {
-    struct threads_state *state = self;
-    update(state, study);
-    state->cursor = cursor_after(action, state->cursor, (int)state->table.rows.count, area);
-    state->followed =
-        state->cursor ? state->table.rows.items[state->cursor] : (struct thread_row){0};
-    return action != ACTION_BACK;
+    update(self, stage->study);
+    return &((struct threads_state *)self)->list;
+}
+
+static bool act(void *self, struct stage *stage, enum action action)
+{
+    return list_move(list_of(self, stage), action);
+}
+
+static enum action click(void *self, struct stage *stage, struct input click)
+{
+    return list_click(list_of(self, stage), click);
+}
+
+static void find(void *self, struct stage *stage, int direction)
+{
+    list_find_line(list_of(self, stage), direction, (struct lines){describe_row, self, stage});
 }
 
 const struct view threads_view = {
     .name = "threads",
-    .own_keys = ACTION_BIT(ACTION_FILTER) | ACTION_BIT(ACTION_ALL_THREADS),
-    .shows_threads = true,
+    .bar = {ACTION_ENTER, ACTION_FILTER, ACTION_ALL_THREADS, ACTION_SEARCH},
     .state_size = sizeof(struct threads_state),
     .deinit = deinit,
     .draw = draw,
     .act = act,
+    .click = click,
+    .find = find,
 };

@@ -1,21 +1,42 @@
 #include "viewer/ui/view.h"
 
-int cursor_after(enum action action, int cursor, int count, struct area area)
+#define CHANGE_MARKED_FROM 0.005
+
+const struct view *const views[] = {&top_view,     &tree_view,   &flame_view, &timeline_view,
+                                    &threads_view, &stacks_view, &cuda_view,  &health_view};
+const size_t view_count = COUNT_OF(views);
+
+void view_say(struct area area, const char *text)
 {
-    int page = area.rows > 2 ? area.rows - 1 : 1;
-    const int moves[ACTION_QUIT + 1] = {
-        [ACTION_UP] = -1,          [ACTION_DOWN] = 1,       [ACTION_PAGE_UP] = -page,
-        [ACTION_PAGE_DOWN] = page, [ACTION_FIRST] = -count, [ACTION_LAST] = count,
-    };
-    cursor += moves[action];
-    cursor = cursor < count ? cursor : count - 1;
-    return cursor > 0 ? cursor : 0;
+    int room = area.columns - paint_width(text);
+    if (area.rows)
+        paint_text(area.top + area.rows / 3, room > 0 ? room / 2 : 0, STYLE_PLAIN, text);
 }
 
-int scroll_to(int first, int row, int rows, int count)
+int view_paint_weights(int row, const struct weights *weights, const struct study *study,
+                       enum weights_columns columns, bool is_selected)
 {
-    first = first < count - rows ? first : count - rows;
-    first = first > row - rows + 1 ? first : row - rows + 1;
-    first = first < row ? first : row;
-    return first > 0 ? first : 0;
+    struct weights all = study_all(study);
+    AUTO_BUFFER struct buffer text = {0};
+    weights_add_columns(weights, study, columns, &text);
+    buffer_add_string(&text, " ");
+    int end = paint_text(row, 0, is_selected ? STYLE_SELECTED : STYLE_PLAIN, buffer_text(&text));
+    const double changes[] = {weights_self_change(weights, &all),
+                              weights_total_change(weights, &all)};
+    for (int i = 0; study->base && !is_selected && i < 2; i++) {
+        struct short_text change = text_change(changes[i]);
+        if (changes[i] >= CHANGE_MARKED_FROM || changes[i] <= -CHANGE_MARKED_FROM)
+            paint_text(row, end / 2 * (i + 1) - 1 - paint_width(change.text),
+                       changes[i] > 0 ? STYLE_GROWN : STYLE_SHRUNK, change.text);
+    }
+    return end;
+}
+
+uint32_t view_next_match(const struct search *search, size_t *index, int direction)
+{
+    size_t count = search->matches.count;
+    if (!count)
+        return CALL_ROOT;
+    *index = direction ? (*index + count + direction) % count : 0;
+    return search->matches.items[*index].call;
 }

@@ -1,34 +1,61 @@
-/* A view of the screen. Each is one entry of the table in screen.c, and keeps its own state. */
+/* A view of the screen. Each is one entry of the table in view.c, and keeps its own state. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/search.h"
+#include "viewer/analysis/weights_text.h"
 #include "viewer/ui/keys.h"
 #include "viewer/ui/paint.h"
+#include "viewer/ui/terminal.h"
 
-/* What the cursor is on. */
+/* What the cursor is on. Zeros stand for none. */
 struct selection {
-    uint32_t function, thread; /* zero for none */
-    uint64_t self, total;
+    uint32_t function, frame, thread;
+    bool is_process; /* the thread stands for its process */
+    struct weights weights;
 };
+
+/* What a view works with. */
+struct stage {
+    struct study *study;
+    struct search search;
+    struct area area;
+    bool shows_detail; /* and so has little room for panes of a view's own */
+
+    /* Set by drawing. */
+    struct selection selection;
+    struct buffer title, facts; /* for the footer, in place of the selection's own */
+    struct buffer aside;        /* for the footer's right end */
+};
+
+#define BAR_ACTIONS_MAX 8
 
 struct view {
     const char *name;
-    unsigned own_keys;  /* ACTION_BITs that the key bar offers only here */
-    bool shows_threads; /* and so has something to show before any time is counted */
-    bool opens_rows;    /* and so takes Enter itself */
-    size_t state_size;  /* its state starts as zeros */
+    enum action bar[BAR_ACTIONS_MAX]; /* what the key bar offers here, most useful first */
+    bool shows_functions;             /* and so needs counted time, and can be compared */
+    size_t state_size;                /* its state starts as zeros */
     void (*deinit)(void *state);
-    struct selection (*draw)(void *state, struct study *study, struct area area);
-    /* Returns false for a step back when there is none to take. */
-    bool (*act)(void *state, struct study *study, struct area area, enum action action);
+    void (*draw)(void *state, struct stage *stage);
+    /* Gets each action first, and returns whether it has dealt with it. */
+    bool (*act)(void *state, struct stage *stage, enum action action);
+    /* Returns what the click amounts to, if more than it has done itself. */
+    enum action (*click)(void *state, struct stage *stage, struct input click);
+    /* Goes to the search's next match or the one before; for zero, to the first. */
+    void (*find)(void *state, struct stage *stage, int direction);
     /* Zooms in on a function chosen in another view, or out for zero. May be NULL. */
-    void (*reveal)(void *state, struct study *study, uint32_t function);
+    void (*reveal)(void *state, struct stage *stage, uint32_t function);
 };
 
-extern const struct view top_view, flame_view, threads_view, stacks_view, cuda_view;
+extern const struct view top_view, tree_view, flame_view, timeline_view, threads_view, stacks_view,
+    cuda_view, health_view;
 
-/* Where an action takes the cursor in a list of `count` rows. */
-int cursor_after(enum action action, int cursor, int count, struct area area);
+extern const struct view *const views[];
+extern const size_t view_count;
 
-/* The first row to show, moved from `first` as little as keeps `row` among `rows` of `count`. */
-int scroll_to(int first, int row, int rows, int count);
+/* In the middle of an area that has nothing else to show. */
+void view_say(struct area area, const char *text);
+/* A row's numbers. Returns the column after them. */
+int view_paint_weights(int row, const struct weights *weights, const struct study *study,
+                       enum weights_columns columns, bool is_selected);
+/* The call of the search's next match, or the root if it has none. `*index` keeps the place. */
+uint32_t view_next_match(const struct search *search, size_t *index, int direction);

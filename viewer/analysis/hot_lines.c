@@ -1,0 +1,92 @@
+#include "viewer/analysis/hot_lines.h"
+
+#define ADDRESSES_MAX 512 /* of a native function, that are looked up */
+
+static int most_time_first(const void *left, const void *right)
+{
+    const struct hot_line *a = left, *b = right;
+    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->frame, b->frame);
+}
+
+static bool is_frame_of(struct study *study, uint32_t frame, uint32_t function)
+{
+    const struct profile *profile = &study->feed->profile;
+    uint32_t own = profile->frames.items[frame].function;
+    bool may_be = own == function ||
+                  (profile->functions.items[own].is_region &&
+                   profile->functions.items[own].place == profile->functions.items[function].place);
+    return may_be && names_function_of(study->names, frame) == function;
+}
+
+/* A line for each of the function's frames, as yet without its number. */
+static void weigh_frames(struct hot_lines *hot, struct study *study, uint32_t function)
+{
+    const struct profile *profile = &study->feed->profile;
+    AUTO_FREE uint32_t *of_frame = alloc_zeroed(profile->frames.count * sizeof(*of_frame));
+    for (uint32_t frame = 1; frame < profile->frames.count; frame++) {
+        if (is_frame_of(study, frame, function)) {
+            array_push(&hot->lines, (struct hot_line){.frame = frame});
+            of_frame[frame] = hot->lines.count;
+        }
+    }
+    AUTO_FREE uint32_t *of_node = alloc_zeroed(profile->nodes.count * sizeof(*of_node));
+    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+        const struct profile_node *node = &profile->nodes.items[id];
+        of_node[id] = of_frame[node->frame] ? of_frame[node->frame] : of_node[node->parent];
+    }
+    struct call_tree *tree = study_tree(study);
+    array_each (stack, &study->shown) {
+        if (!of_node[stack->node])
+            continue;
+        struct hot_line *line = array_reach(&hot->lines, of_node[stack->node] - 1);
+        uint32_t call = call_tree_place(tree, stack->node);
+        line->total += stack->weight;
+        line->self += tree->calls.items[call].function == function ? stack->weight : 0;
+    }
+    array_sort(&hot->lines, most_time_first);
+}
+
+/* The hottest address decides which file is shown. */
+static uint32_t native_line(struct hot_lines *hot, struct names *names, uint32_t frame)
+{
+    const struct source_chain *chain = names_source(names, frame);
+    const struct source_place *place = chain ? chain->places.items : NULL;
+    if (!place || !place->file)
+        return 0;
+    hot->path = hot->path ? hot->path : place->file;
+    return strcmp(hot->path, place->file) == 0 ? place->line : 0;
+}
+
+void hot_lines_compute(struct hot_lines *hot, struct study *study, uint32_t function)
+{
+    const struct profile *profile = &study->feed->profile;
+    bool is_python = profile->functions.items[function].kind == RING_FRAME_PYTHON;
+    hot->path = is_python ? profile_text(profile, profile->functions.items[function].place) : NULL;
+    hot->lines.count = 0;
+    weigh_frames(hot, study, function);
+
+    struct idmap places = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < hot->lines.count && hot->lines.items[i].total; i++) {
+        struct hot_line line = hot->lines.items[i];
+        line.line = is_python           ? names_line(study->names, line.frame)
+                    : i < ADDRESSES_MAX ? native_line(hot, study->names, line.frame)
+                                        : 0;
+        uint32_t place = idmap_get(&places, line.line);
+        if (place) {
+            hot->lines.items[place - 1].self += line.self;
+            hot->lines.items[place - 1].total += line.total;
+        } else {
+            hot->lines.items[kept++] = line;
+            idmap_put(&places, line.line, kept);
+        }
+    }
+    idmap_deinit(&places);
+    hot->lines.count = kept;
+    array_sort(&hot->lines, most_time_first);
+}
+
+void hot_lines_deinit(struct hot_lines *hot)
+{
+    array_deinit(&hot->lines);
+}

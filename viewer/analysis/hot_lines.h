@@ -1,0 +1,19 @@
+/* Where in one function its time is spent, over all its callers. In a stack that holds it several
+ * times, the innermost counts. Zero-initialise one to start. */
+#pragma once
+
+#include "viewer/analysis/study.h"
+
+struct hot_line {
+    uint32_t line;  /* zero: the time of which no line is known */
+    uint32_t frame; /* the one with the most time */
+    uint64_t self, total;
+};
+
+struct hot_lines {
+    ARRAY(struct hot_line) lines; /* most time first */
+    const char *path;             /* of the source, raw; NULL if it is not known */
+};
+
+void hot_lines_compute(struct hot_lines *hot, struct study *study, uint32_t function);
+void hot_lines_deinit(struct hot_lines *hot);

@@ -1,0 +1,68 @@
+#include "viewer/analysis/search.h"
+
+enum {
+    UNDECIDED,
+    MATCHES,
+    DIFFERS
+};
+
+void search_set(struct search *search, const char *text)
+{
+    pattern_set_loosely(&search->pattern, text);
+    search->verdicts.count = search->matches.count = search->total = search->revision = 0;
+    search->is_complete = !search->pattern.text;
+}
+
+void search_deinit(struct search *search)
+{
+    pattern_deinit(&search->pattern);
+    array_deinit(&search->verdicts);
+    array_deinit(&search->matches);
+}
+
+bool search_matches(struct search *search, struct names *names, uint32_t function)
+{
+    if (!search->pattern.text || !function)
+        return false;
+    uint8_t *verdict = array_reach(&search->verdicts, function);
+    if (*verdict != UNDECIDED)
+        return *verdict == MATCHES;
+    uint64_t guesses = names_guesses(names);
+    bool matches = pattern_matches(&search->pattern, names_function(names, function));
+    *verdict = matches ? MATCHES : DIFFERS;
+    search->has_guessed |= guesses != names_guesses(names);
+    return matches;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct search_match *a = left, *b = right;
+    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->call, b->call);
+}
+
+void search_advance(struct search *search, struct study *study, uint64_t deadline)
+{
+    if (!search->pattern.text || (search->is_complete && search->revision == study->revision))
+        return;
+    if (search->has_guessed && search->generation != study->generation)
+        search->verdicts.count = search->has_guessed = 0;
+    search->generation = study->generation;
+    search->is_complete = false;
+    search->matches.count = search->total = 0;
+    const struct call_tree *tree = study_tree(study);
+    bool matches = false;
+    for (uint32_t id = CALL_ROOT; (id = call_tree_next(tree, id, !matches)) != CALL_ROOT;) {
+        const struct call *call = &tree->calls.items[id];
+        bool is_new = *array_reach(&search->verdicts, call->function) == UNDECIDED;
+        matches = search_matches(search, study->names, call->function);
+        if (is_new && clock_now() > deadline)
+            return;
+        if (matches && call->weights.total) {
+            array_push(&search->matches, (struct search_match){id, call->weights.total});
+            search->total += call->weights.total;
+        }
+    }
+    array_sort(&search->matches, largest_first);
+    search->is_complete = true;
+    search->revision = study->revision;
+}

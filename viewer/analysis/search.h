@@ -1,0 +1,28 @@
+/* Which functions' names match what the user has typed, and how much time lies under them. Naming
+ * every function takes a while, so it is done in slices. Zero-initialise one to start. */
+#pragma once
+
+#include "viewer/analysis/study.h"
+
+struct search_match {
+    uint32_t call;
+    uint64_t total;
+};
+
+struct search {
+    struct pattern pattern;
+    ARRAY(uint8_t) verdicts; /* by function */
+    bool has_guessed;
+    uint64_t generation;
+    bool is_complete; /* and so the rest is up to date */
+    uint64_t revision;
+    ARRAY(struct search_match) matches; /* outermost calls of the study's tree, largest first */
+    uint64_t total;
+};
+
+void search_set(struct search *search, const char *text);
+void search_deinit(struct search *search);
+
+bool search_matches(struct search *search, struct names *names, uint32_t function);
+/* Goes on until it is complete, or the clock has passed `deadline`. */
+void search_advance(struct search *search, struct study *study, uint64_t deadline);

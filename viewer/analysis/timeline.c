@@ -1,0 +1,193 @@
+#include "viewer/analysis/timeline.h"
+
+#include "viewer/analysis/thread_table.h"
+#include "viewer/names/labels.h"
+
+#define RULER_GAP 9 /* cells from one time to the next, at the least */
+
+const struct shade_name shade_names[] = {
+    [SHADE_RUNNING] = {"running", "running", "#"},
+    [SHADE_CPU_WAIT] = {"cpu_wait", "CPU wait", "c"},
+    [SHADE_SLEEPING] = {"sleeping", "sleeping", "."},
+    [SHADE_DISK_WAIT] = {"disk_wait", "disk", "d"},
+    [SHADE_GIL_WAIT] = {"gil_wait", "GIL wait", "g"},
+};
+
+static const uint32_t round_steps_ms[] = {10,      20,      50,       100,      200,     500,
+                                          1000,    2000,    5000,     10000,    20000,   30000,
+                                          60000,   120000,  300000,   600000,   1200000, 1800000,
+                                          3600000, 7200000, 21600000, 43200000, 86400000};
+
+void timeline_compute(struct timeline *timeline, const struct study *study,
+                      const struct snapshot *snapshot)
+{
+    const struct profile *profile = &study->feed->profile;
+    const struct filter *filter = &study->choice.filter;
+    bool keeps_parked = study->choice.all_threads || filter_has(filter, FILTER_TID);
+    timeline->by_process = study->choice.arrangement.by_process;
+    timeline->rows.count = timeline->threads.count = 0;
+    for (uint32_t id = 1; id < snapshot->threads.count; id++) {
+        const struct thread_summary *thread = &snapshot->threads.items[id];
+        if (!thread->is_absent && (keeps_parked || !thread->is_parked) &&
+            filter_passes(filter, profile, id))
+            array_push(&timeline->threads, id);
+    }
+    threads_sort(timeline->threads.items, timeline->threads.count, profile, snapshot);
+    uint32_t last_process = 0;
+    for (size_t i = 0; i < timeline->threads.count; i++) {
+        uint32_t thread = timeline->threads.items[i];
+        uint32_t process = profile->threads.items[thread].process;
+        if (!i || !timeline->by_process || process != last_process)
+            array_push(&timeline->rows, (struct timeline_row){thread, i, 0});
+        array_reach(&timeline->rows, timeline->rows.count - 1)->count++;
+        last_process = process;
+    }
+}
+
+void timeline_deinit(struct timeline *timeline)
+{
+    array_deinit(&timeline->rows);
+    array_deinit(&timeline->threads);
+}
+
+void timeline_add_label(const struct timeline *timeline, const struct timeline_row *row,
+                        const struct profile *profile, struct buffer *out)
+{
+    const struct profile_thread *thread = &profile->threads.items[row->thread];
+    const struct profile_process *process = &profile->processes.items[thread->process];
+    if (process->rank >= 0)
+        buffer_printf(out, "r%d ", process->rank);
+    bool stands_for_process = timeline->by_process || thread_is_main(profile, row->thread);
+    if (stands_for_process && process->role != RING_ROLE_RANK && label_of_role(process->role))
+        buffer_add_string(out, label_of_role(process->role));
+    else
+        text_add_clean(
+            out,
+            profile->strings.items[stands_for_process ? process->name : name_of_thread(thread)]);
+    buffer_printf(out, " (%u)", timeline->by_process ? process->pid : thread->tid);
+}
+
+uint64_t axis_next_step(uint64_t step, int direction)
+{
+    uint64_t below = round_steps_ms[0] * MILLISECOND;
+    for (size_t i = 0; i < COUNT_OF(round_steps_ms); i++) {
+        uint64_t round = round_steps_ms[i] * MILLISECOND;
+        if (round > step && direction > 0)
+            return round;
+        below = round < step ? round : below;
+    }
+    return direction > 0 ? 2 * least_of(step, UINT64_MAX / 4) : below;
+}
+
+uint64_t axis_step_for(const struct study *study, struct window window, size_t cells)
+{
+    uint64_t from = excess_of(window.from, study->health.origin);
+    uint64_t last = excess_of(window.to, study->health.origin + 1);
+    uint64_t step = axis_next_step(0, 1);
+    while (step < UINT64_MAX / 4 && (excess_of(last / step, from / step) >= cells ||
+                                     step < 2 * study->feed->reader.fixed.period))
+        step = axis_next_step(step, 1);
+    return step;
+}
+
+struct window axis_cell(const struct axis *axis, size_t cell)
+{
+    uint64_t from = axis->from + cell * axis->step;
+    return window_overlap((struct window){from, from + axis->step}, axis->limits);
+}
+
+void axis_add_ruler(const struct axis *axis, uint64_t origin, struct buffer *out)
+{
+    uint64_t gap = axis->step;
+    while (gap < UINT64_MAX / 4 && (gap / axis->step < RULER_GAP || gap % axis->step))
+        gap = axis_next_step(gap, 1);
+    size_t used = 0;
+    for (size_t cell = 0; cell < axis->cells; cell++) {
+        uint64_t time = axis->from + cell * axis->step - origin;
+        size_t length = 1 + strlen(text_moment(time).text);
+        if (time % gap == 0 && cell >= used && cell + length <= axis->cells) {
+            buffer_printf(out, "%*s|%s", (int)(cell - used), "", text_moment(time).text);
+            used = cell + length;
+        }
+    }
+}
+
+struct filler {
+    struct study *study;
+    const struct axis *axis;
+    struct window window;
+    struct timeline_cell *cells;
+};
+
+static void spread(const struct filler *filler, const struct event *event,
+                   const struct profile_stack *stack)
+{
+    struct window own = window_overlap(event_window(event), filler->window);
+    if (!window_length(own))
+        return;
+    enum shade shade =
+        stack->activity.flags & RING_WAITS_FOR_GIL ? SHADE_GIL_WAIT : stack->activity.state;
+    bool counts = study_greps(filler->study, stack->node, stack->activity);
+    const struct axis *axis = filler->axis;
+    for (size_t cell = (own.from - axis->from) / axis->step;
+         cell < axis->cells && axis->from + cell * axis->step < own.to; cell++) {
+        uint64_t weight = event_weight_within(event, axis_cell(axis, cell));
+        filler->cells[cell].by_shade[shade] += counts ? weight : 0;
+        filler->cells[cell].whole += weight;
+    }
+}
+
+static void spread_track(const struct filler *filler, uint32_t thread, enum track_kind kind)
+{
+    const struct profile *profile = &filler->study->feed->profile;
+    struct event_range range =
+        track_within(history_track(&profile->history, thread, kind), filler->window);
+    for (const struct event *event = range.first; event != range.end; event++)
+        spread(filler, event, &profile->stacks.items[event->stack]);
+}
+
+/* By the scheduler's clock if there is one. Samples then only say how much passes --grep. */
+static void add_running(const struct filler *filler, uint32_t thread)
+{
+    const struct study *study = filler->study;
+    struct filler samples = *filler;
+    AUTO_FREE struct timeline_cell *sampled = samples.cells =
+        alloc_zeroed(filler->axis->cells * sizeof(*sampled));
+    if (!study->health.has_waits || study->grep.pattern.text)
+        spread_track(&samples, thread, TRACK_SAMPLES);
+    for (size_t i = 0; i < filler->axis->cells; i++) {
+        struct window window = axis_cell(filler->axis, i);
+        uint64_t passing = sampled[i].by_shade[SHADE_RUNNING], whole = window_length(window);
+        if (whole && study->health.has_waits) {
+            whole = history_running(&study->feed->profile.history, thread, window);
+            passing = study->grep.pattern.text ? part_of(whole, share_of(passing, sampled[i].whole))
+                                               : whole;
+        }
+        filler->cells[i].by_shade[SHADE_RUNNING] += least_of(passing, whole);
+        filler->cells[i].whole += whole;
+    }
+}
+
+void timeline_fill(const struct timeline *timeline, const struct timeline_row *row,
+                   struct study *study, const struct axis *axis, struct timeline_cell *cells)
+{
+    const struct profile *profile = &study->feed->profile;
+    struct window all = {axis->from, axis->from + axis->cells * axis->step};
+    struct filler filler = {study, axis, window_overlap(all, axis->limits), cells};
+    memset(cells, 0, axis->cells * sizeof(*cells));
+    for (size_t i = row->first; i < row->first + row->count; i++) {
+        uint32_t thread = timeline->threads.items[i];
+        add_running(&filler, thread);
+        spread_track(&filler, thread, TRACK_WAITS);
+        struct profile_stack open = snapshot_open_wait(profile, thread, filler.window);
+        spread(&filler, &(struct event){.end = filler.window.to, .weight = open.weight}, &open);
+    }
+}
+
+enum shade timeline_cell_shade(const struct timeline_cell *cell)
+{
+    enum shade most = SHADE_RUNNING;
+    for (enum shade shade = 0; shade < SHADES; shade++)
+        most = cell->by_shade[shade] > cell->by_shade[most] ? shade : most;
+    return cell->by_shade[most] ? most : SHADES;
+}

@@ -1,0 +1,66 @@
+/* The `timeline` view's numbers: a row for each thread or process, and for each step of time its
+ * share in each state. Zero-initialise one to start. */
+#pragma once
+
+#include "viewer/analysis/study.h"
+
+/* The first four are the states of a thread, less the waits for the GIL. */
+enum shade {
+    SHADE_RUNNING,
+    SHADE_CPU_WAIT,
+    SHADE_SLEEPING,
+    SHADE_DISK_WAIT,
+    SHADE_GIL_WAIT,
+    SHADES
+};
+
+struct shade_name {
+    const char *key, *words;
+    const char *letter;
+};
+
+extern const struct shade_name shade_names[SHADES];
+
+struct timeline_cell {
+    uint64_t by_shade[SHADES]; /* of the stacks that pass --grep */
+    uint64_t whole;
+};
+
+struct timeline_row {
+    uint32_t thread;     /* a process's first */
+    size_t first, count; /* among the timeline's threads */
+};
+
+struct timeline {
+    ARRAY(struct timeline_row) rows;
+    ARRAY(uint32_t) threads;
+    bool by_process;
+};
+
+/* Its cells are steps from the start of sampling, cut to `limits`. */
+struct axis {
+    uint64_t from, step;
+    size_t cells;
+    struct window limits;
+};
+
+/* The rows of the threads that were there and not parked, by that snapshot. */
+void timeline_compute(struct timeline *timeline, const struct study *study,
+                      const struct snapshot *snapshot);
+void timeline_deinit(struct timeline *timeline);
+void timeline_add_label(const struct timeline *timeline, const struct timeline_row *row,
+                        const struct profile *profile, struct buffer *out);
+
+/* The least round step at which that many cells hold the window, and the next smaller or larger. */
+uint64_t axis_step_for(const struct study *study, struct window window, size_t cells);
+uint64_t axis_next_step(uint64_t step, int direction);
+struct window axis_cell(const struct axis *axis, size_t cell);
+/* A line of times, each behind a | at its cell. */
+void axis_add_ruler(const struct axis *axis, uint64_t origin, struct buffer *out);
+
+/* `cells` has room for those of the axis. */
+void timeline_fill(const struct timeline *timeline, const struct timeline_row *row,
+                   struct study *study, const struct axis *axis, struct timeline_cell *cells);
+
+/* The one with the most time; SHADES if the cell has none. */
+enum shade timeline_cell_shade(const struct timeline_cell *cell);

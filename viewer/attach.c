@@ -1,0 +1,132 @@
+#include "viewer/attach.h"
+
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define AGENT "profagent"
+#define LOOK_INTERVAL_US 10000
+
+static bool has_process(const struct feed *feed, uint32_t pid)
+{
+    const struct profile *profile = &feed->profile;
+    array_each (thread, &profile->threads)
+        if (profile->processes.items[thread->process].pid == pid &&
+            thread->status.activity.state != RING_THREAD_GONE)
+            return true;
+    return feed->reader.fixed.first_pid == pid;
+}
+
+/* Of that agent; or for zero, of any that has the process. */
+static struct feed *open_ring(pid_t agent, pid_t pid)
+{
+    struct ring_list list;
+    ring_list_init(&list);
+    struct feed *feed = NULL;
+    array_each (ring, &list.rings) {
+        struct error ignored;
+        if (feed || ring_state_has_ended(ring->state) ||
+            (agent && ring->header.agent_pid != (uint32_t)agent))
+            continue;
+        feed = feed_open(ring->name, &ignored);
+        if (feed)
+            feed_poll(feed);
+        if (feed && !agent && !has_process(feed, pid)) {
+            feed_destroy(feed);
+            feed = NULL;
+        }
+    }
+    ring_list_deinit(&list);
+    return feed;
+}
+
+/* The agent beside our own program, or else the one on the PATH. */
+static _Noreturn void become_agent(pid_t pid, int log, pid_t viewer)
+{
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *number = alloc_printf("%d", pid);
+    char *arguments[] = {AGENT, "-p", number, NULL};
+    setsid(); /* the terminal's signals are for us alone */
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != viewer)
+        _exit(EXIT_FAILED);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    if (self) {
+        AUTO_FREE char *beside =
+            alloc_printf("%.*s" AGENT, (int)(text_basename(self) - self), self);
+        execv(beside, arguments);
+    }
+    execvp(AGENT, arguments);
+    fprintf(stderr, "cannot run " AGENT ": %s; keep it beside profview, or on the PATH\n",
+            strerror(errno));
+    _exit(EXIT_FAILED);
+}
+
+/* In the agent's own last words. */
+static void explain_end(int log, pid_t pid, struct error *error)
+{
+    char said[sizeof(error->text)] = "";
+    off_t from = (off_t)excess_of(lseek(log, 0, SEEK_END), sizeof(said) - 1);
+    ssize_t size = pread(log, said, sizeof(said) - 1, from);
+    if (size > 0 && said[size - 1] == '\n')
+        said[size - 1] = '\0';
+    const char *line = strrchr(said, '\n') ? strrchr(said, '\n') + 1 : said;
+    line += text_starts_with(line, AGENT ": ") ? strlen(AGENT ": ") : 0;
+    if (*line)
+        error_format(error, "%s", line);
+    else
+        error_format(error, AGENT " ended without a word; try " AGENT " -p %d", pid);
+}
+
+struct feed *attachment_open(struct attachment *attachment, pid_t pid, struct error *error)
+{
+    struct feed *feed = open_ring(0, pid);
+    if (feed)
+        return feed;
+    /* Not a pipe, which would stall the agent once it was full. */
+    AUTO_CLOSE int log = memfd_create(AGENT, MFD_CLOEXEC);
+    pid_t viewer = getpid(), agent = log < 0 ? -1 : fork();
+    if (agent == 0)
+        become_agent(pid, log, viewer);
+    if (agent < 0) {
+        error_format(error, "cannot start " AGENT ": %s", strerror(errno));
+        return NULL;
+    }
+    while (!(feed = open_ring(agent, pid))) {
+        if (waitpid(agent, NULL, WNOHANG) != 0) {
+            explain_end(log, pid, error);
+            return NULL;
+        }
+        usleep(LOOK_INTERVAL_US);
+    }
+    attachment->agent = agent;
+    return feed;
+}
+
+void attachment_gather(struct attachment *attachment, struct feed *feed, uint64_t duration)
+{
+    while (attachment->agent && !feed->is_broken && !ring_state_has_ended(feed->state)) {
+        uint64_t since = ring_load(&feed->reader.live->sampling_since);
+        if (since && clock_now() >= since + duration)
+            break;
+        usleep(LOOK_INTERVAL_US);
+        feed_poll(feed);
+    }
+    attachment_close(attachment);
+    feed_poll(feed);
+}
+
+void attachment_close(struct attachment *attachment)
+{
+    if (attachment->agent && kill(attachment->agent, SIGTERM) == 0)
+        waitpid(attachment->agent, NULL, 0);
+    attachment->agent = 0;
+}

@@ -1,0 +1,27 @@
+/* One module's symbols and lines. Each is read when first asked for, as a chore, and from a
+ * server's debug file if the files here lack it. Until then the answers are what is known so far.
+ */
+#pragma once
+
+#include "common/symbols.h"
+#include "viewer/names/chores.h"
+#include "viewer/names/dwarf_lines.h"
+#include "viewer/names/symbol_file.h"
+
+struct library_options {
+    struct chores *chores; /* destroy them before the library */
+    bool may_download;
+};
+
+struct library;
+
+/* It borrows the options. */
+struct library *library_create(struct module_identity identity,
+                               const struct library_options *options);
+void library_destroy(struct library *library);
+
+/* NULL if it has none. They last as long as the library only if `*is_final` comes back true. */
+const struct symbols *library_symbols(struct library *library, bool *is_final);
+bool library_has_lines(struct library *library, bool *is_final);
+/* For a library with lines. NULL while it is being looked up. */
+const struct source_chain *library_source(struct library *library, uint64_t address);

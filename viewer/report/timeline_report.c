@@ -1,0 +1,96 @@
+#include "viewer/analysis/timeline.h"
+#include "viewer/report/report.h"
+
+#define LABEL_WIDTH 26
+#define CELLS_MIN 10
+#define CELLS_IN_JSON 100
+
+static struct axis axis_for(const struct study *study, size_t most_cells)
+{
+    struct window window = study_covered(study);
+    uint64_t step = axis_step_for(study, window, most_cells);
+    uint64_t from = window.from - excess_of(window.from, study->health.origin) % step;
+    size_t cells = window_length(window) ? (window.to - from + step - 1) / step : 0;
+    return (struct axis){from, step, least_of(cells, most_cells), window};
+}
+
+void timeline_print(struct study *study, FILE *out)
+{
+    struct timeline timeline = {0};
+    struct axis axis = axis_for(study, most_of(excess_of(report_width(), LABEL_WIDTH), CELLS_MIN));
+    timeline_compute(&timeline, study, &study->snapshot);
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_printf(&text, "Each column is %s, and shows the state that took most of it:\n",
+                  text_span(axis.step).text);
+    for (enum shade shade = 0; shade < SHADES; shade++)
+        buffer_printf(&text, "%s %s%s", shade_names[shade].letter, shade_names[shade].words,
+                      shade + 1 < SHADES ? "   " : "\n\n");
+    text_add_fitted(&text, timeline.by_process ? "PROCESS" : "THREAD", LABEL_WIDTH);
+    axis_add_ruler(&axis, study->health.origin, &text);
+
+    AUTO_FREE struct timeline_cell *cells = alloc_zeroed(axis.cells * sizeof(*cells));
+    array_each (row, &timeline.rows) {
+        AUTO_BUFFER struct buffer label = {0};
+        timeline_add_label(&timeline, row, &study->feed->profile, &label);
+        buffer_add_string(&text, "\n");
+        text_add_fitted(&text, buffer_text(&label), LABEL_WIDTH - 1);
+        buffer_add_string(&text, " ");
+        timeline_fill(&timeline, row, study, &axis, cells);
+        for (size_t i = 0; i < axis.cells; i++) {
+            enum shade shade = timeline_cell_shade(&cells[i]);
+            buffer_add_string(&text, shade < SHADES ? shade_names[shade].letter : " ");
+        }
+    }
+    fprintf(out, "%s\n",
+            timeline.rows.count && axis.cells ? buffer_text(&text) : study_why_empty(study));
+    timeline_deinit(&timeline);
+}
+
+static json_object *describe_row(struct study *study, const struct timeline *timeline,
+                                 const struct timeline_row *row, const struct axis *axis,
+                                 uint64_t shown)
+{
+    const struct profile *profile = &study->feed->profile;
+    json_object *object = json_object_new_object();
+    AUTO_BUFFER struct buffer label = {0};
+    timeline_add_label(timeline, row, profile, &label);
+    json_add_text(object, "name", buffer_text(&label));
+    json_add_number(object, "share", study_share(study, shown));
+    if (!timeline->by_process)
+        json_add_count(object, "tid", profile->threads.items[row->thread].tid);
+    json_add_process(object, profile, profile->threads.items[row->thread].process);
+
+    AUTO_FREE struct timeline_cell *cells = alloc_zeroed(axis->cells * sizeof(*cells));
+    timeline_fill(timeline, row, study, axis, cells);
+    for (enum shade shade = 0; shade < (study->health.has_waits ? SHADES : 1); shade++) {
+        json_object *shares = json_add_array(object, shade_names[shade].key);
+        for (size_t i = 0; i < axis->cells; i++)
+            json_object_array_add(shares,
+                                  json_number(share_of(cells[i].by_shade[shade], cells[i].whole)));
+    }
+    return object;
+}
+
+void timeline_describe(struct study *study, json_object *into)
+{
+    struct timeline timeline = {0};
+    struct axis axis = axis_for(study, CELLS_IN_JSON);
+    timeline_compute(&timeline, study, &study->snapshot);
+    AUTO_FREE uint64_t *by_thread =
+        alloc_zeroed(study->snapshot.threads.count * sizeof(*by_thread));
+    array_each (stack, &study->shown)
+        by_thread[stack->thread] += stack->weight;
+
+    json_add_text(into, "by", timeline.by_process ? "process" : "thread");
+    json_add_seconds(into, "start", excess_of(axis.from, study->health.origin));
+    json_add_seconds(into, "step", axis.step);
+    json_object *rows = json_add_array(into, "rows");
+    array_each (row, &timeline.rows) {
+        uint64_t shown = 0;
+        for (size_t i = row->first; i < row->first + row->count; i++)
+            shown += by_thread[timeline.threads.items[i]];
+        json_object_array_add(rows, describe_row(study, &timeline, row, &axis, shown));
+    }
+    json_sort_by_share(rows);
+    timeline_deinit(&timeline);
+}

@@ -1,0 +1,115 @@
+#include "viewer/ui/export_dialog.h"
+
+#include "viewer/ui/prompt.h"
+
+#include <sys/stat.h>
+
+#define FIRST_OFFERED "svg"
+
+static const struct format *format_at(size_t index)
+{
+    return (const struct format *)format_choices.entries + index;
+}
+
+void export_dialog_open(struct export_dialog *dialog, const struct study *study)
+{
+    struct error ignored;
+    if (!dialog->path.size)
+        dialog->format =
+            (const struct format *)choices_find(&format_choices, FIRST_OFFERED, &ignored) -
+            format_at(0);
+    char moment[sizeof("YYYYMMDD-HHMMSS")] = "";
+    time_t now = time(NULL);
+    strftime(moment, sizeof(moment), "%Y%m%d-%H%M%S", localtime(&now));
+    buffer_truncate(&dialog->path, 0);
+    buffer_printf(&dialog->path, "%.*s-%s%s", (int)strcspn(study->feed->label, "."),
+                  study->feed->label, moment, format_at(dialog->format)->extension);
+    dialog->state = EXPORT_ASKING;
+}
+
+void export_dialog_deinit(struct export_dialog *dialog)
+{
+    buffer_deinit(&dialog->path);
+}
+
+static void offer_next_format(struct export_dialog *dialog)
+{
+    const char *path = buffer_text(&dialog->path), *name = text_basename(path);
+    const char *extension = strstr(name, format_at(dialog->format)->extension);
+    extension = extension ? extension : strrchr(name, '.');
+    if (extension)
+        buffer_truncate(&dialog->path, extension - path);
+    dialog->format = (dialog->format + 1) % format_choices.count;
+    buffer_add_string(&dialog->path, format_at(dialog->format)->extension);
+}
+
+/* As the shell would have it. The caller frees it. */
+static char *path_of(const struct export_dialog *dialog)
+{
+    const char *path = buffer_text(&dialog->path), *home = getenv("HOME");
+    return home && text_starts_with(path, "~/") ? alloc_printf("%s%s", home, path + 1)
+                                                : alloc_string(path);
+}
+
+static void accept_name(struct export_dialog *dialog, struct buffer *notice)
+{
+    AUTO_FREE char *path = path_of(dialog);
+    struct error ignored;
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!strchr(path, '.') || !format_for_path(path, &ignored)) {
+        buffer_add_string(notice, "That name has no known extension; Tab offers them.");
+    } else if (exists && !S_ISREG(status.st_mode)) {
+        buffer_add_string(notice, "That is not a regular file.");
+    } else if (exists && dialog->state == EXPORT_ASKING) {
+        buffer_add_string(notice, "That file exists; Enter again replaces it.");
+        dialog->state = EXPORT_CONFIRMING;
+    } else {
+        dialog->state = EXPORT_WAITING;
+    }
+}
+
+void export_dialog_press(struct export_dialog *dialog, int key, struct buffer *notice)
+{
+    enum prompt_outcome outcome = prompt_press(&dialog->path, key);
+    if (outcome == PROMPT_TAB)
+        offer_next_format(dialog);
+    if (outcome == PROMPT_ENTERED)
+        accept_name(dialog, notice);
+    else
+        dialog->state = outcome == PROMPT_CANCELLED ? EXPORT_CLOSED : EXPORT_ASKING;
+}
+
+/* A file must not hold a guess. */
+static bool has_all_names(struct study *study)
+{
+    const struct chores *chores = study->choice.chores;
+    const struct call_tree *tree = study_tree(study);
+    array_each (call, &tree->calls)
+        if (call->weights.total)
+            names_symbol(study->names, call->function);
+    return !chores_are_pending(chores, LANE_FILES) && !chores_are_pending(chores, LANE_NETWORK);
+}
+
+bool export_dialog_proceed(struct export_dialog *dialog, struct study *study, struct buffer *notice)
+{
+    if (dialog->state != EXPORT_WAITING || !has_all_names(study))
+        return false;
+    AUTO_FREE char *path = path_of(dialog);
+    struct error error;
+    const struct format *format = format_for_path(path, &error);
+    names_use_chores(study->names, NULL);
+    int result = export_write(format, study, path, &error);
+    names_use_chores(study->names, study->choice.chores);
+    if (result == 0)
+        error_format(&error, "Wrote %s, as %s.", path, format->name);
+    buffer_truncate(notice, 0);
+    text_add_clean(notice, span_of_string(error.text));
+    dialog->state = EXPORT_CLOSED;
+    return true;
+}
+
+void export_dialog_draw(const struct export_dialog *dialog, int row)
+{
+    prompt_draw(row, "Export to", &dialog->path, "Tab: format  Enter: write  Esc: cancel");
+}

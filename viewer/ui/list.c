@@ -1,0 +1,88 @@
+#include "viewer/ui/list.h"
+
+int64_t scroll_to(int64_t first, int64_t wanted, int64_t room, int64_t count)
+{
+    first = first < count - room ? first : count - room;
+    first = first > wanted - room + 1 ? first : wanted - room + 1;
+    first = first < wanted ? first : wanted;
+    return first > 0 ? first : 0;
+}
+
+static void put_cursor(struct list *list, int cursor)
+{
+    cursor = cursor < list->count ? cursor : list->count - 1;
+    list->cursor = cursor > 0 ? cursor : 0;
+}
+
+int list_show(struct list *list, struct area area)
+{
+    put_cursor(list, list->cursor);
+    list->area = area;
+    list->first = (int)scroll_to(list->first, list->cursor, area.rows, list->count);
+    return list->first + area.rows < list->count ? list->first + area.rows : list->count;
+}
+
+bool list_move(struct list *list, enum action action)
+{
+    int page = list->area.rows > 2 ? list->area.rows - 1 : 1;
+    const int moves[ACTIONS] = {
+        [ACTION_UP] = -1,
+        [ACTION_DOWN] = 1,
+        [ACTION_PAGE_UP] = -page,
+        [ACTION_PAGE_DOWN] = page,
+        [ACTION_FIRST] = -list->count,
+        [ACTION_LAST] = list->count,
+    };
+    put_cursor(list, list->cursor + moves[action]);
+    return moves[action];
+}
+
+enum action list_click(struct list *list, struct input click)
+{
+    int row = click.row - list->area.top, before = list->cursor;
+    if (click.kind != INPUT_PRESS || row < 0 || row >= list->area.rows ||
+        list->first + row >= list->count)
+        return ACTION_NONE;
+    list->cursor = list->first + row;
+    return list->cursor == before ? ACTION_ENTER : ACTION_NONE;
+}
+
+void list_find(struct list *list, int direction, bool (*matches)(void *context, int index),
+               void *context)
+{
+    for (int step = 1; step <= list->count; step++) {
+        int index =
+            direction ? (list->cursor + list->count + direction * step) % list->count : step - 1;
+        if (matches(context, index)) {
+            list->cursor = index;
+            return;
+        }
+    }
+}
+
+void list_draw_lines(struct list *list, struct area area, struct lines lines)
+{
+    for (int end = list_show(list, area), i = list->first; i < end; i++) {
+        AUTO_BUFFER struct buffer text = {0};
+        enum style style = lines.describe(lines.state, lines.stage->study, i, &text);
+        bool matches = pattern_matches(&lines.stage->search.pattern, buffer_text(&text));
+        paint_field(list_screen_row(list, i), 0, area.columns,
+                    i == list->cursor ? STYLE_SELECTED
+                    : matches         ? STYLE_MATCH
+                                      : style,
+                    buffer_text(&text));
+    }
+}
+
+static bool line_matches(void *context, int index)
+{
+    const struct lines *lines = context;
+    AUTO_BUFFER struct buffer text = {0};
+    lines->describe(lines->state, lines->stage->study, index, &text);
+    return pattern_matches(&lines->stage->search.pattern, buffer_text(&text));
+}
+
+void list_find_line(struct list *list, int direction, struct lines lines)
+{
+    list_find(list, direction, line_matches, &lines);
+}

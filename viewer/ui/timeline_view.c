@@ -1,0 +1,319 @@
+/* Each thread's or process's state through time. It shows time beyond the study's window, faintly,
+ * since this is where windows are chosen. */
+#include "viewer/analysis/health_text.h"
+#include "viewer/analysis/timeline.h"
+#include "viewer/ui/list.h"
+
+#define LABEL_WIDTH 22
+#define BAR_HEIGHTS 7
+#define FRAMED_FROM_ROWS 6
+
+struct timeline_state {
+    struct snapshot snapshot; /* of all the time that is known */
+    struct timeline timeline;
+    uint64_t scope_revision;
+    struct list list;
+
+    uint64_t step;   /* zero: to fit */
+    uint64_t cursor; /* a time; zero: at the window's end */
+    uint64_t anchor; /* where the range that is being selected began, or zero */
+    bool is_dragging;
+    struct axis axis;
+    int left; /* the column of its first cell */
+
+    /* The rows on the screen, kept while only the window changes. */
+    ARRAY(struct timeline_cell) cells;
+    uint64_t cells_key;
+};
+
+static void deinit(void *self)
+{
+    struct timeline_state *state = self;
+    snapshot_deinit(&state->snapshot);
+    timeline_deinit(&state->timeline);
+    array_deinit(&state->cells);
+}
+
+static void update(struct timeline_state *state, struct study *study)
+{
+    if (state->scope_revision == study->scope_revision)
+        return;
+    state->scope_revision = study->scope_revision;
+    const struct snapshot *whole = &study->snapshot;
+    if (!window_is_all(study->window)) {
+        snapshot_take(&state->snapshot, &study->feed->profile, study->names,
+                      study->health.has_waits, WINDOW_ALL, study->feed->read_until);
+        whole = &state->snapshot;
+    }
+    timeline_compute(&state->timeline, study, whole);
+    state->list.count = (int)state->timeline.rows.count;
+}
+
+static uint64_t within_known(const struct study *study, uint64_t time)
+{
+    return most_of(least_of(time, excess_of(study->health.known.to, 1)), study->health.known.from);
+}
+
+static uint64_t cursor_time(const struct timeline_state *state, const struct study *study)
+{
+    return within_known(study,
+                        state->cursor ? state->cursor : excess_of(study_covered(study).to, 1));
+}
+
+static int64_t step_at(const struct study *study, uint64_t time, uint64_t step)
+{
+    return (int64_t)(excess_of(time, study->health.origin) / step);
+}
+
+static void lay_out(struct timeline_state *state, const struct study *study, struct area area)
+{
+    struct window known = study->health.known;
+    state->left = (int)least_of(LABEL_WIDTH, area.columns / 3);
+    int64_t cells = area.columns - state->left;
+    uint64_t fitting = axis_step_for(study, known, cells), step = state->step;
+    if (!step && study->choice.time.last)
+        step = axis_next_step(3 * study->choice.time.last / 2 / cells, 1);
+    step = step && step < fitting ? step : fitting;
+
+    int64_t least = step_at(study, known.from, step);
+    int64_t count = step_at(study, within_known(study, known.to), step) + 1 - least;
+    int64_t cursor = step_at(study, cursor_time(state, study), step) - least;
+    int64_t first = step == state->axis.step ? step_at(study, state->axis.from, step) - least
+                                             : cursor - cells / 2;
+    if (!state->cursor)
+        first =
+            scroll_to(first, step_at(study, study_covered(study).from, step) - least, cells, count);
+    first = scroll_to(first, cursor, cells, count);
+    state->axis = (struct axis){study->health.origin + (least + first) * step, step, cells, known};
+}
+
+static void fill_cells(struct timeline_state *state, struct study *study, int end)
+{
+    const struct axis *axis = &state->axis;
+    const uint64_t inputs[] = {study->scope_revision, axis->from, axis->step, axis->cells,
+                               key_of_pair(state->list.first, end)};
+    uint64_t key = hash_span(0, (struct span){(const uint8_t *)inputs, sizeof(inputs)});
+    array_make_room(&state->cells, (end - state->list.first) * axis->cells);
+    for (int i = state->list.first; key != state->cells_key && i < end; i++)
+        timeline_fill(&state->timeline, &state->timeline.rows.items[i], study, axis,
+                      &state->cells.items[(i - state->list.first) * axis->cells]);
+    state->cells_key = key;
+}
+
+static bool is_inside(const struct axis *axis, size_t cell, struct window window)
+{
+    return window_length(window_overlap(axis_cell(axis, cell), window));
+}
+
+static size_t cursor_cell(const struct timeline_state *state, const struct study *study)
+{
+    return least_of(excess_of(cursor_time(state, study), state->axis.from) / state->axis.step,
+                    state->axis.cells - 1);
+}
+
+/* A bar as high as its share on a CPU; where there is next to none, the state's letter. */
+static const char *symbol_of(const struct timeline_cell *cell, enum shade shade)
+{
+    static const char *const bars[BAR_HEIGHTS] = {"\u2581", "\u2582", "\u2583", "\u2584",
+                                                  "\u2585", "\u2586", "\u2587"};
+    int height = (int)(share_of(cell->by_shade[SHADE_RUNNING], cell->whole) * BAR_HEIGHTS + 0.5);
+    if (!height && shade != SHADE_RUNNING)
+        return shade == SHADE_SLEEPING ? paint_symbol("\u00b7", ".") : shade_names[shade].letter;
+    return paint_symbol(bars[least_of(excess_of(height, 1), BAR_HEIGHTS - 1)],
+                        shade_names[shade].letter);
+}
+
+static enum style describe_row(void *self, struct study *study, int index, struct buffer *out)
+{
+    const struct timeline *timeline = &((struct timeline_state *)self)->timeline;
+    timeline_add_label(timeline, &timeline->rows.items[index], &study->feed->profile, out);
+    return STYLE_PLAIN;
+}
+
+static const struct timeline_cell *cells_of(const struct timeline_state *state, int index)
+{
+    return &state->cells.items[(index - state->list.first) * state->axis.cells];
+}
+
+static void draw_cells(const struct timeline_state *state, const struct study *study, int index)
+{
+    const struct timeline_cell *cells = cells_of(state, index);
+    for (size_t i = 0; i < state->axis.cells; i++) {
+        enum shade shade = timeline_cell_shade(&cells[i]);
+        enum style style = is_inside(&state->axis, i, study->window) && shade < SHADES
+                               ? STYLE_RUNNING + shade
+                               : STYLE_FAINT;
+        paint_text(list_screen_row(&state->list, index), state->left + (int)i, style,
+                   shade < SHADES ? symbol_of(&cells[i], shade) : " ");
+    }
+}
+
+static void draw_ruler(const struct timeline_state *state, const struct study *study,
+                       struct area area)
+{
+    const struct axis *axis = &state->axis;
+    AUTO_BUFFER struct buffer text = {0};
+    text_add_fitted(&text, state->timeline.by_process ? "PROCESS" : "THREAD", state->left);
+    axis_add_ruler(axis, study->health.origin, &text);
+    paint_field(area.top, 0, area.columns, STYLE_BAR, buffer_text(&text));
+
+    AUTO_FREE char *step = alloc_printf("%s a column", text_span(axis->step).text);
+    paint_field(area.top + 1, 0, state->left - 1, STYLE_FAINT, step);
+    bool has_base = study->base && study->base->feed == study->feed;
+    for (size_t i = 0; i < axis->cells; i++) {
+        int column = state->left + (int)i;
+        if (i == cursor_cell(state, study))
+            paint_text(area.top + 1, column, STYLE_STRONG, paint_symbol("\u25bc", "v"));
+        else if (has_base && is_inside(axis, i, study->base->window))
+            paint_text(area.top + 1, column, STYLE_SHRUNK, "B");
+        else if (time_is_chosen(study->choice.time) && is_inside(axis, i, study->window))
+            paint_text(area.top + 1, column, STYLE_STRONG, paint_symbol("\u2501", "="));
+    }
+}
+
+static void draw_legend(const struct study *study, int row)
+{
+    int column = 0;
+    for (enum shade shade = 0; shade < (study->health.has_waits ? SHADES : 1); shade++) {
+        struct timeline_cell cell = {.whole = 1};
+        cell.by_shade[shade] = 1;
+        AUTO_FREE char *text =
+            alloc_printf("%s %s  ", symbol_of(&cell, shade), shade_names[shade].words);
+        column = paint_text(row, column, STYLE_RUNNING + shade, text);
+    }
+    AUTO_BUFFER struct buffer note = {0};
+    if (!health_add_coarseness(study, &note))
+        buffer_add_string(&note, paint_symbol("height: on a CPU", ""));
+    paint_text(row, column, STYLE_FAINT, buffer_text(&note));
+}
+
+static void describe_cursor(const struct timeline_state *state, struct stage *stage)
+{
+    size_t index = cursor_cell(state, stage->study);
+    const struct timeline_cell *cell = &cells_of(state, state->list.cursor)[index];
+    struct window window = axis_cell(&state->axis, index);
+    uint64_t origin = stage->study->health.origin;
+    buffer_printf(&stage->facts, "%s to %s", text_moment(excess_of(window.from, origin)).text,
+                  text_moment(excess_of(window.to, origin)).text);
+    for (enum shade shade = 0; shade < SHADES; shade++)
+        if (cell->by_shade[shade])
+            buffer_printf(&stage->facts, ", %s %s", shade_names[shade].words,
+                          text_percent(share_of(cell->by_shade[shade], cell->whole)).text);
+    if (state->anchor)
+        buffer_add_string(&stage->aside, "selecting; v or Enter ends");
+    stage->selection.thread = state->timeline.rows.items[state->list.cursor].thread;
+    stage->selection.is_process = state->timeline.by_process;
+}
+
+static void draw(void *self, struct stage *stage)
+{
+    struct timeline_state *state = self;
+    struct study *study = stage->study;
+    struct area area = stage->area;
+    update(state, study);
+    lay_out(state, study, area);
+    if (!state->list.count || !area.rows) {
+        view_say(area, study_why_empty(study));
+        return;
+    }
+    if (area.rows >= FRAMED_FROM_ROWS) {
+        draw_ruler(state, study, area_take_top(&area, 2));
+        draw_legend(study, area_take_bottom(&area, 1).top);
+    }
+    area.columns = state->left - 1;
+    list_draw_lines(&state->list, area, (struct lines){describe_row, state, stage});
+    int end = list_show(&state->list, area);
+    fill_cells(state, study, end);
+    for (int i = state->list.first; i < end; i++)
+        draw_cells(state, study, i);
+    describe_cursor(state, stage);
+}
+
+/* The scale holds still from here on, and a range that is being selected follows the cursor. */
+static void put_cursor(struct timeline_state *state, struct study *study, uint64_t time)
+{
+    uint64_t step = state->step = state->axis.step;
+    state->cursor = within_known(study, time);
+    if (!state->anchor)
+        return;
+    uint64_t from = step_at(study, least_of(state->anchor, state->cursor), step) * step;
+    uint64_t to = (step_at(study, most_of(state->anchor, state->cursor), step) + 1) * step;
+    study_set_time(study, (struct time_choice){.from = from, .to = to});
+}
+
+/* For the actions that take the window elsewhere. Returns whether there was anything to undo. */
+static bool let_go(struct timeline_state *state, bool of_scale)
+{
+    bool was_held = state->cursor || state->step;
+    state->cursor = state->anchor = 0;
+    state->step = of_scale ? 0 : state->step;
+    return was_held;
+}
+
+static bool act(void *self, struct stage *stage, enum action action)
+{
+    struct timeline_state *state = self;
+    struct study *study = stage->study;
+    update(state, study);
+    lay_out(state, study, stage->area);
+    uint64_t cursor = cursor_time(state, study), step = state->axis.step;
+    if (action == ACTION_LEFT || action == ACTION_RIGHT) {
+        put_cursor(state, study, action == ACTION_LEFT ? excess_of(cursor, step) : cursor + step);
+    } else if (action == ACTION_FIRST || action == ACTION_LAST) {
+        put_cursor(state, study, action == ACTION_FIRST ? 0 : UINT64_MAX);
+    } else if (action == ACTION_SELECT || (action == ACTION_ENTER && state->anchor)) {
+        state->anchor = state->anchor ? 0 : cursor;
+        put_cursor(state, study, cursor);
+    } else if (action == ACTION_MORE || action == ACTION_LESS) {
+        state->step = axis_next_step(step, action == ACTION_MORE ? -1 : 1);
+    } else if (action == ACTION_GROUP) {
+        study->choice.arrangement.by_process = !study->choice.arrangement.by_process;
+        state->scope_revision = state->cells_key = state->list.cursor = 0;
+    } else if (action == ACTION_BACK) {
+        return let_go(state, true) && !study->choice.time.to;
+    } else if (action == ACTION_REWIND || action == ACTION_FORWARD || action == ACTION_WINDOW ||
+               action == ACTION_RESET) {
+        let_go(state, action == ACTION_WINDOW || action == ACTION_RESET);
+        return false;
+    } else {
+        state->anchor = action == ACTION_UP || action == ACTION_DOWN ? state->anchor : 0;
+        return list_move(&state->list, action);
+    }
+    return true;
+}
+
+static enum action click(void *self, struct stage *stage, struct input click)
+{
+    struct timeline_state *state = self;
+    update(state, stage->study);
+    lay_out(state, stage->study, stage->area);
+    enum action action = list_click(&state->list, click);
+    uint64_t time = state->axis.from + excess_of(click.column, state->left) * state->axis.step;
+    bool was_dragging = state->is_dragging;
+    state->is_dragging = click.kind == INPUT_PRESS && click.column >= state->left;
+    if (!state->is_dragging && !(was_dragging && click.kind == INPUT_RELEASE))
+        return action;
+    bool has_moved = !state->is_dragging && within_known(stage->study, time) != state->cursor;
+    state->anchor = has_moved ? state->cursor : 0;
+    put_cursor(state, stage->study, time);
+    state->anchor = 0;
+    return ACTION_NONE;
+}
+
+static void find(void *self, struct stage *stage, int direction)
+{
+    struct timeline_state *state = self;
+    update(state, stage->study);
+    list_find_line(&state->list, direction, (struct lines){describe_row, state, stage});
+}
+
+const struct view timeline_view = {
+    .name = "timeline",
+    .bar = {ACTION_SELECT, ACTION_BASELINE, ACTION_REWIND, ACTION_MORE, ACTION_LESS, ACTION_GROUP},
+    .state_size = sizeof(struct timeline_state),
+    .deinit = deinit,
+    .draw = draw,
+    .act = act,
+    .click = click,
+    .find = find,
+};

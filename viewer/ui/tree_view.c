@@ -1,0 +1,224 @@
+/* The call tree as rows that open and close. Its hot paths start open. */
+#include "viewer/analysis/outline.h"
+#include "viewer/ui/list.h"
+
+#define OPEN_FROM 0.2 /* of the time */
+#define WIDE_FROM_COLUMNS 120
+
+enum {
+    UNTOUCHED,
+    OPEN,
+    CLOSED
+};
+
+struct tree_state {
+    struct outline outline;
+    uint64_t revision;
+    struct idmap openness; /* by a branch's key */
+    bool starts_closed;
+    ARRAY(uint32_t) rows;
+    struct list list;
+    struct branch_path cursor;
+    size_t match;
+    int levels_scrolled; /* off the left edge */
+};
+
+static void deinit(void *self)
+{
+    struct tree_state *state = self;
+    outline_deinit(&state->outline);
+    idmap_deinit(&state->openness);
+    array_deinit(&state->rows);
+    array_deinit(&state->cursor);
+}
+
+static const struct branch *branch_at(const struct tree_state *state, int row)
+{
+    return outline_branch(&state->outline, state->rows.items[row]);
+}
+
+static bool is_open(const struct tree_state *state, const struct branch *branch)
+{
+    return !branch->depth || idmap_get(&state->openness, branch->key) == OPEN;
+}
+
+static void set_open(struct tree_state *state, uint32_t id, bool open)
+{
+    idmap_put(&state->openness, outline_branch(&state->outline, id)->key, open ? OPEN : CLOSED);
+}
+
+static void list_rows(struct tree_state *state, const struct study *study)
+{
+    struct outline *outline = &state->outline;
+    uint32_t cursor = outline_follow(outline, &state->cursor);
+    ARRAY(uint32_t) pending = {0};
+    array_push(&pending, BRANCH_ROOT);
+    state->rows.count = state->list.cursor = 0;
+    while (pending.count) {
+        uint32_t id = pending.items[--pending.count];
+        struct branch branch = *outline_branch(outline, id);
+        if (!state->starts_closed && !outline->is_inverted &&
+            idmap_get(&state->openness, branch.key) == UNTOUCHED &&
+            study_share(study, branch.weights.total) >= OPEN_FROM)
+            set_open(state, id, true);
+        if (id != BRANCH_ROOT && outline_is_under(outline, cursor, id))
+            state->list.cursor = (int)state->rows.count;
+        if (id != BRANCH_ROOT)
+            array_push(&state->rows, id);
+        if (!is_open(state, &branch))
+            continue;
+        branch = outline_expand(outline, id);
+        for (uint32_t child = branch.first_child + branch.children; child-- > branch.first_child;)
+            array_push(&pending, child);
+    }
+    array_deinit(&pending);
+    state->list.count = (int)state->rows.count;
+}
+
+static void update(struct tree_state *state, struct study *study)
+{
+    bool is_inverted = study->choice.arrangement.is_inverted;
+    if (state->revision == study->revision && state->outline.is_inverted == is_inverted)
+        return;
+    if (state->outline.is_inverted != is_inverted)
+        state->cursor.count = 0;
+    state->revision = study->revision;
+    outline_start(&state->outline, study_tree(study), is_inverted);
+    list_rows(state, study);
+}
+
+static int indent_in(struct area area)
+{
+    return area.columns >= WIDE_FROM_COLUMNS ? 2 : 1;
+}
+
+static void draw_row(struct tree_state *state, struct stage *stage, int index)
+{
+    struct study *study = stage->study;
+    struct branch branch = outline_expand(&state->outline, state->rows.items[index]);
+    bool is_selected = index == state->list.cursor;
+    int row = list_screen_row(&state->list, index),
+        level = branch.depth - 1 - state->levels_scrolled;
+    int column = view_paint_weights(row, &branch.weights, study, weights_columns_for(study, true),
+                                    is_selected);
+    const char *mark = level < 0                 ? paint_symbol("\u00ab", "<")
+                       : !branch.children        ? " "
+                       : is_open(state, &branch) ? paint_symbol("\u25be", "-")
+                                                 : paint_symbol("\u25b8", "+");
+    AUTO_FREE char *lead =
+        alloc_printf("%*s%s ", level > 0 ? indent_in(stage->area) * level : 0, "", mark);
+    column = paint_text(row, column, is_selected ? STYLE_SELECTED : STYLE_FAINT, lead);
+    enum style style = is_selected ? STYLE_SELECTED
+                       : search_matches(&stage->search, study->names, branch.function)
+                           ? STYLE_MATCH
+                           : style_of_time(&study->feed->profile, branch.function, &branch.weights);
+    paint_field(row, column, stage->area.columns - column, style,
+                names_function(study->names, branch.function));
+}
+
+static void draw(void *self, struct stage *stage)
+{
+    struct tree_state *state = self;
+    struct area area = stage->area;
+    update(state, stage->study);
+    if (!state->list.count)
+        return;
+    AUTO_BUFFER struct buffer titles = {0};
+    weights_add_titles(weights_columns_for(stage->study, true), " ", " ", &titles);
+    buffer_printf(&titles, " FUNCTION, then its %s",
+                  state->outline.is_inverted ? "callers" : "callees");
+    if (area.rows > 1)
+        paint_field(area_take_top(&area, 1).top, 0, area.columns, STYLE_BAR, buffer_text(&titles));
+
+    /* The shallowest row stands at the edge, unless that would push the cursor's too far right. */
+    int end = list_show(&state->list, area), depth = branch_at(state, state->list.cursor)->depth;
+    int shallowest = depth, levels = area.columns / 4 / indent_in(area);
+    for (int i = state->list.first; i < end; i++)
+        shallowest = (int)least_of(shallowest, branch_at(state, i)->depth);
+    state->levels_scrolled = (depth - levels > shallowest ? depth - levels : shallowest) - 1;
+    for (int i = state->list.first; i < end; i++)
+        draw_row(state, stage, i);
+    stage->selection.function = branch_at(state, state->list.cursor)->function;
+    stage->selection.weights = branch_at(state, state->list.cursor)->weights;
+}
+
+static void go_to(struct tree_state *state, const struct study *study, uint32_t id)
+{
+    outline_path_of(&state->outline, id, &state->cursor);
+    while ((id = outline_branch(&state->outline, id)->parent) != BRANCH_ROOT)
+        set_open(state, id, true);
+    list_rows(state, study);
+}
+
+/* Returns where the cursor goes. */
+static uint32_t open_or_close(struct tree_state *state, uint32_t id, enum action action)
+{
+    struct branch branch = outline_expand(&state->outline, id);
+    bool was_open = branch.children && is_open(state, &branch);
+    if (action == ACTION_LESS) {
+        idmap_clear(&state->openness);
+        state->starts_closed = true;
+        return BRANCH_ROOT;
+    }
+    if (action == ACTION_LEFT && !was_open)
+        return branch.parent == BRANCH_ROOT ? id : branch.parent;
+    if (action == ACTION_RIGHT && was_open)
+        return branch.first_child;
+    set_open(state, id, action == ACTION_MORE || !was_open);
+    for (; action == ACTION_MORE && branch.children;
+         branch = outline_expand(&state->outline, branch.first_child))
+        set_open(state, branch.first_child, true);
+    return id;
+}
+
+static void follow_cursor(struct tree_state *state)
+{
+    if (state->list.count)
+        outline_path_of(&state->outline, state->rows.items[state->list.cursor], &state->cursor);
+}
+
+static bool act(void *self, struct stage *stage, enum action action)
+{
+    struct tree_state *state = self;
+    update(state, stage->study);
+    bool opens = action == ACTION_LEFT || action == ACTION_RIGHT || action == ACTION_ENTER ||
+                 action == ACTION_MORE || action == ACTION_LESS;
+    if (opens && state->list.count)
+        go_to(state, stage->study,
+              open_or_close(state, state->rows.items[state->list.cursor], action));
+    else if (list_move(&state->list, action))
+        follow_cursor(state);
+    else
+        return false;
+    return true;
+}
+
+static enum action click(void *self, struct stage *stage, struct input click)
+{
+    struct tree_state *state = self;
+    update(state, stage->study);
+    enum action action = list_click(&state->list, click);
+    follow_cursor(state);
+    return action;
+}
+
+static void find(void *self, struct stage *stage, int direction)
+{
+    struct tree_state *state = self;
+    update(state, stage->study);
+    uint32_t call = view_next_match(&stage->search, &state->match, direction);
+    if (call != CALL_ROOT)
+        go_to(state, stage->study, outline_locate(&state->outline, call));
+}
+
+const struct view tree_view = {
+    .name = "tree",
+    .bar = {ACTION_ENTER, ACTION_MORE, ACTION_LESS, ACTION_INVERT, ACTION_DETAIL, ACTION_SEARCH},
+    .shows_functions = true,
+    .state_size = sizeof(struct tree_state),
+    .deinit = deinit,
+    .draw = draw,
+    .act = act,
+    .click = click,
+    .find = find,
+};

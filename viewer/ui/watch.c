@@ -1,0 +1,84 @@
+#include "viewer/ui/watch.h"
+
+#include "viewer/ui/screen.h"
+
+#include <curses.h>
+
+#define POLL_INTERVAL (500 * MILLISECOND)
+#define POLL_INTERVAL_WHILE_EMPTY (50 * MILLISECOND)
+#define REFRESH_INTERVAL_MAX (5 * SECOND)
+#define REST_PER_REFRESH 100 /* so that refreshing takes a hundredth of a core */
+#define REST_PER_NAMES 3
+/* The first screen waits this long for symbols, so as not to show numbers that change at once. */
+#define FIRST_NAMES_WAIT (150 * MILLISECOND)
+
+struct pace {
+    uint64_t poll_due, refresh_due, names_due;
+    uint64_t paint_from;
+};
+
+/* The ring is read on time even when refreshing is slow, so that it does not lap us. */
+static void keep_up(struct screen *screen, struct study *study, struct pace *pace)
+{
+    uint64_t now = clock_now();
+    if (now >= pace->names_due) {
+        chores_collect(study->choice.chores);
+        study_take_names(study);
+    }
+    bool is_polling = now >= pace->poll_due, is_refreshing = is_polling && now >= pace->refresh_due;
+    if (is_polling)
+        feed_poll(study->feed);
+    uint64_t spent = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (is_refreshing)
+        screen_update(screen);
+    screen_draw(screen);
+    spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - spent;
+
+    bool is_naming = chores_are_pending(study->choice.chores, LANE_FILES);
+    if (!is_naming || now >= pace->paint_from) {
+        pace->paint_from = 0;
+        refresh();
+    }
+    if (is_polling)
+        pace->poll_due = now + (study->total || ring_state_has_ended(study->feed->state) ||
+                                        study->health.elapsed > SECOND
+                                    ? POLL_INTERVAL
+                                    : POLL_INTERVAL_WHILE_EMPTY);
+    /* The first drawing builds what the later ones only update. */
+    if (is_refreshing)
+        pace->refresh_due =
+            now +
+            (pace->refresh_due ? least_of(spent * REST_PER_REFRESH, REFRESH_INTERVAL_MAX) : 0);
+    if (now >= pace->names_due && !pace->paint_from)
+        pace->names_due = is_naming ? clock_now() + (clock_now() - now) * REST_PER_NAMES : 0;
+}
+
+static struct input await_input(const struct screen *screen, const struct study *study,
+                                const struct pace *pace)
+{
+    uint64_t until = screen_is_busy(screen) ? 0 : pace->poll_due;
+    if (pace->paint_from)
+        until = least_of(until, pace->paint_from);
+    if (clock_now() < pace->names_due) {
+        struct input input = terminal_read(least_of(until, pace->names_due), -1);
+        if (input.kind != INPUT_NONE)
+            return input;
+    }
+    return terminal_read(until, chores_descriptor(study->choice.chores));
+}
+
+void watch_study(struct study *study)
+{
+    struct screen *screen = screen_create(study);
+    struct pace pace = {.paint_from = clock_now() + FIRST_NAMES_WAIT};
+    for (bool goes_on = true; goes_on;) {
+        keep_up(screen, study, &pace);
+        struct input input = await_input(screen, study, &pace);
+        goes_on = input.kind != INPUT_GONE;
+        if (goes_on && input.kind != INPUT_NONE && input.kind != INPUT_RESIZE) {
+            pace.paint_from = 0;
+            goes_on = screen_take(screen, input);
+        }
+    }
+    screen_destroy(screen);
+}
