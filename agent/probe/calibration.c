@@ -11,7 +11,8 @@
 
 #define FIRST_FUNCTION (PROBE_FUNCTIONS - CALIBRATION_FUNCTIONS)
 #define ROUNDS 7
-#define CALLS_PER_ROUND 40
+#define CALLS_AT_FIRST 20 /* in a round */
+#define CALLS_LATER 3
 #define FUNCTION_SIZE 16
 
 /* Two with returns probed and two without. The kernel emulates a push, and single-steps a move. */
@@ -30,15 +31,15 @@ static int ascending(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static uint32_t time_calls(size_t function)
+static uint32_t time_calls(size_t function, int calls)
 {
     int (*call)(int) = (int (*)(int))(uintptr_t)(calibration_functions + function * FUNCTION_SIZE);
     uint64_t times[ROUNDS];
     for (size_t round = 0; round < ROUNDS; round++) {
         uint64_t start = clock_now();
-        for (int i = 0; i < CALLS_PER_ROUND; i++)
+        for (int i = 0; i < calls; i++)
             call(0);
-        times[round] = (clock_now() - start) / CALLS_PER_ROUND;
+        times[round] = (clock_now() - start) / calls;
     }
     qsort(times, ROUNDS, sizeof(times[0]), ascending);
     return times[ROUNDS / 2];
@@ -76,24 +77,21 @@ static bool attach_to_ourselves(struct links *links, struct probe_programs *prog
     return first && links_open(links, programs, getpid(), fd, sites, COUNT_OF(sites));
 }
 
-int probe_costs_measure(struct probe_programs *programs, const struct probe_plan *plan,
-                        struct error *error)
+int probe_costs_measure(struct probe_programs *programs, struct links *links,
+                        const struct probe_plan *plan, struct error *error)
 {
-    struct links links = {0};
-    if (!attach_to_ourselves(&links, programs, plan)) {
+    if (!attach_to_ourselves(links, programs, plan)) {
         error_format(
             error,
             "cannot attach probes: %s; it needs CAP_PERFMON, and on older kernels CAP_SYS_ADMIN",
             strerror(errno));
-        links_close(&links, programs);
         return -1;
     }
     struct probe_costs costs;
     for (size_t stepped = 0; stepped < 2; stepped++) {
-        costs.both[stepped] = time_calls(stepped);
-        costs.entry[stepped] = time_calls(2 + stepped);
+        costs.both[stepped] = time_calls(stepped, CALLS_AT_FIRST);
+        costs.entry[stepped] = time_calls(2 + stepped, CALLS_AT_FIRST);
     }
-    links_close(&links, programs);
 
     struct tally_list list = {0};
     probe_programs_turn(programs);
@@ -103,4 +101,20 @@ int probe_costs_measure(struct probe_programs *programs, const struct probe_plan
     array_deinit(&list.all);
     programs->control->costs = costs;
     return 0;
+}
+
+static uint32_t moved_towards(uint32_t old, uint32_t news)
+{
+    return (3 * (uint64_t)old + news) / 4;
+}
+
+void probe_costs_update(struct probe_programs *programs)
+{
+    volatile struct probe_costs *costs = &programs->control->costs;
+    for (size_t stepped = 0; stepped < 2; stepped++) {
+        costs->both[stepped] =
+            moved_towards(costs->both[stepped], time_calls(stepped, CALLS_LATER));
+        costs->entry[stepped] =
+            moved_towards(costs->entry[stepped], time_calls(2 + stepped, CALLS_LATER));
+    }
 }

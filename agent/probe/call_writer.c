@@ -162,7 +162,7 @@ static size_t weigh_process(const struct keyed_tally *first, size_t left,
     double costs[2][PROBE_FUNCTIONS] = {0}, sums[2] = {0};
     const struct keyed_tally *each = first;
     for (; each < first + left && each->key.serial == first->key.serial; each++) {
-        double cost = each->key.bucket ? 0 : (double)each->tally.cost;
+        double cost = each->key.bucket || !each->key.serial ? 0 : (double)each->tally.cost;
         costs[each->key.is_windowed][each->key.function] += cost;
         sums[each->key.is_windowed] += cost;
     }

@@ -1,5 +1,6 @@
 #include "agent/probe/probes.h"
 
+#include "agent/probe/calibration.h"
 #include "agent/probe/call_writer.h"
 #include "agent/probe/windows.h"
 #include "common/clock.h"
@@ -170,6 +171,8 @@ static void settle(struct probes *probes)
 {
     if (!governor_rest(&probes->governor))
         probes->windows_cover_until = clock_now();
+    if (probes->span.window)
+        probe_costs_update(&probes->subjects.programs);
     write_tallies(probes, true);
     subjects_forget_ended(&probes->subjects);
     /* At random times, so as not to fall into step with the job. */

@@ -35,6 +35,7 @@ static void drop_files(struct subject *subject, struct links *closing)
 void subjects_deinit(struct subjects *subjects)
 {
     subjects_detach(subjects);
+    links_finish(&subjects->calibration, &subjects->programs);
     probe_programs_deinit(&subjects->programs);
     array_deinit(&subjects->all);
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
@@ -52,7 +53,8 @@ bool subjects_load(struct subjects *subjects)
         return !subjects->failure.text[0];
     struct source_maps maps = source->type->maps(source->self);
     if (probe_programs_load(programs, &maps, &subjects->failure) < 0 ||
-        probe_costs_measure(programs, &subjects->functions[0].plan, &subjects->failure) < 0)
+        probe_costs_measure(programs, &subjects->calibration, &subjects->functions[0].plan,
+                            &subjects->failure) < 0)
         return false;
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++) {
         subjects->functions[i].plan.group = subjects->functions[i].priority != PRIORITY_ORDINARY;

@@ -26,7 +26,8 @@ struct subject {
 struct subjects {
     struct job *job;
     struct probe_programs programs; /* loaded when the first process needs them */
-    struct error failure;           /* why they could not be */
+    struct links calibration;
+    struct error failure; /* why they could not be */
     struct probed_function functions[PROBE_FUNCTIONS];
     size_t driver_functions; /* the user's follow */
     ARRAY(struct user_probe) user_probes;
