@@ -1,5 +1,5 @@
-/* pprof's profile.proto, gzipped. A location is one of the profile's frames, a function one of
- * its functions, and a mapping one of its modules, each under the id that it has there. */
+/* pprof's profile.proto, gzipped. A location is one of the profile's frames and a mapping one of
+ * its modules, each under the id that it has there. */
 #include "viewer/export/caption.h"
 #include "viewer/export/export.h"
 #include "viewer/names/labels.h"
@@ -30,7 +30,7 @@ struct pprof {
     const struct profile *profile;
     struct call_tree tree; /* only to tell which frames are folded */
     struct buffer out;     /* the Profile message, whose fields may come in any order */
-    struct idmap strings, locations, functions;
+    struct idmap strings, locations, functions, mappings_with_lines;
 };
 
 static void put_number(struct buffer *message, unsigned field, uint64_t value)
@@ -64,14 +64,6 @@ static void put_text(struct pprof *pprof, struct buffer *message, unsigned field
     put_number(message, field, idmap_get(&pprof->strings, key));
 }
 
-static bool is_new(struct idmap *written, uint32_t id)
-{
-    bool is_absent = !idmap_get(written, id);
-    if (is_absent)
-        idmap_put(written, id, 1);
-    return is_absent;
-}
-
 /* What has no module gets a mapping after theirs, by its kind. */
 static uint64_t mapping_of_kind(const struct pprof *pprof, enum ring_frame_kind kind)
 {
@@ -81,9 +73,9 @@ static uint64_t mapping_of_kind(const struct pprof *pprof, enum ring_frame_kind 
 }
 
 /* A mapping of the whole address space tells pprof that addresses are the file's own. */
-static void put_mapping(struct pprof *pprof, uint64_t id, const char *file, const char *build_id,
-                        bool has_lines)
+static void put_mapping(struct pprof *pprof, uint64_t id, const char *file, const char *build_id)
 {
+    bool has_lines = idmap_get(&pprof->mappings_with_lines, id);
     struct buffer mapping = {0};
     put_number(&mapping, MAPPING_ID, id);
     put_number(&mapping, MAPPING_LIMIT, UINT64_MAX);
@@ -105,58 +97,83 @@ static void put_mappings(struct pprof *pprof)
         AUTO_BUFFER struct buffer build_id = {0};
         for (size_t i = 0; i < bytes.size; i++)
             buffer_printf(&build_id, "%02x", bytes.data[i]);
-        put_mapping(pprof, id, path, buffer_text(&build_id), false);
+        put_mapping(pprof, id, path, buffer_text(&build_id));
     }
-    put_mapping(pprof, mapping_of_kind(pprof, RING_FRAME_PYTHON), "[python]", NULL, true);
-    put_mapping(pprof, mapping_of_kind(pprof, RING_FRAME_KERNEL), "[kernel]", NULL, false);
-    put_mapping(pprof, mapping_of_kind(pprof, RING_FRAME_UNKNOWN), "[markers]", NULL, false);
+    put_mapping(pprof, mapping_of_kind(pprof, RING_FRAME_PYTHON), "[python]", NULL);
+    put_mapping(pprof, mapping_of_kind(pprof, RING_FRAME_KERNEL), "[kernel]", NULL);
+    put_mapping(pprof, mapping_of_kind(pprof, RING_FRAME_UNKNOWN), "[markers]", NULL);
 }
 
-static void put_function(struct pprof *pprof, uint32_t id)
+/* Returns its id. pprof keeps the file with the function, so one whose lines lie in several files
+ * is written once for each. */
+static uint32_t put_function(struct pprof *pprof, uint32_t function, const char *file)
 {
+    uint64_t key = hash_span(function, span_of_string(file));
+    if (idmap_get(&pprof->functions, key))
+        return idmap_get(&pprof->functions, key);
+    uint32_t id = pprof->functions.count + 1;
+    idmap_put(&pprof->functions, key, id);
+
     struct names *names = pprof->study->names;
-    struct profile_function function = pprof->profile->functions.items[id];
     struct buffer message = {0};
-    const char *name = names_function(names, id);
+    const char *name = names_function(names, function);
     put_number(&message, FUNCTION_ID, id);
     put_text(pprof, &message, FUNCTION_NAME, name);
-    if (function.kind == RING_FRAME_PYTHON) {
-        AUTO_BUFFER struct buffer file = {0};
-        names_add_place(names, id, true, &file);
-        put_text(pprof, &message, FUNCTION_FILE, buffer_text(&file));
-        put_number(&message, FUNCTION_FIRST_LINE, function.start);
+    put_text(pprof, &message, FUNCTION_FILE, file);
+    if (pprof->profile->functions.items[function].kind == RING_FRAME_PYTHON) {
+        put_number(&message, FUNCTION_FIRST_LINE, pprof->profile->functions.items[function].start);
     } else {
         /* pprof takes a name that equals its symbol for mangled, and cuts out any brackets. */
-        AUTO_FREE char *symbol = text_clean(span_of_string(names_symbol(names, id)));
+        AUTO_FREE char *symbol = text_clean(span_of_string(names_symbol(names, function)));
         put_text(pprof, &message, FUNCTION_SYMBOL, strcmp(symbol, name) != 0 ? symbol : NULL);
     }
     put_message(&pprof->out, PROFILE_FUNCTION, &message);
+    return id;
+}
+
+/* Inlined code counts at the line that calls it, so that each function's time is as in `top`.
+ * Returns whether the line is known. */
+static bool put_line(struct pprof *pprof, struct buffer *location, uint32_t frame)
+{
+    struct names *names = pprof->study->names;
+    uint32_t function = names_function_of(names, frame), number = names_line(names, frame);
+    const struct source_chain *source = names_source(names, frame);
+    AUTO_BUFFER struct buffer file = {0};
+    if (source && source->places.items[0].file) {
+        text_add_clean(&file, span_of_string(source->places.items[0].file));
+        number = source->places.items[0].line;
+    } else if (pprof->profile->functions.items[function].kind == RING_FRAME_PYTHON) {
+        names_add_place(names, function, true, &file);
+    }
+    struct buffer line = {0};
+    put_number(&line, LINE_FUNCTION, put_function(pprof, function, buffer_text(&file)));
+    put_number(&line, LINE_NUMBER, number);
+    put_message(location, LOCATION_LINE, &line);
+    return number;
 }
 
 static void put_location(struct pprof *pprof, uint32_t id)
 {
-    uint32_t shown = names_function_of(pprof->study->names, id);
-    if (is_new(&pprof->functions, shown))
-        put_function(pprof, shown);
-    const struct profile_frame *frame = &pprof->profile->frames.items[id];
-    const struct profile_function *function = &pprof->profile->functions.items[frame->function];
-    bool is_native = function->kind == RING_FRAME_NATIVE;
-    struct buffer location = {0}, line = {0};
+    struct profile_frame frame = pprof->profile->frames.items[id];
+    struct profile_function function = pprof->profile->functions.items[frame.function];
+    bool is_native = function.kind == RING_FRAME_NATIVE;
+    uint64_t mapping = is_native ? function.place : mapping_of_kind(pprof, function.kind);
+    struct buffer location = {0};
     put_number(&location, LOCATION_ID, id);
-    put_number(&location, LOCATION_MAPPING,
-               is_native ? function->place : mapping_of_kind(pprof, function->kind));
-    put_number(&location, LOCATION_ADDRESS, is_native ? function->start + frame->offset : 0);
-    put_number(&line, LINE_FUNCTION, shown);
-    put_number(&line, LINE_NUMBER, names_line(pprof->study->names, id));
-    put_message(&location, LOCATION_LINE, &line);
+    put_number(&location, LOCATION_MAPPING, mapping);
+    put_number(&location, LOCATION_ADDRESS, is_native ? function.start + frame.offset : 0);
+    if (put_line(pprof, &location, id))
+        idmap_put(&pprof->mappings_with_lines, mapping, 1);
     put_message(&pprof->out, PROFILE_LOCATION, &location);
 }
 
 static void add_location(struct pprof *pprof, struct buffer *locations, uint32_t node)
 {
     uint32_t frame = pprof->profile->nodes.items[node].frame;
-    if (is_new(&pprof->locations, frame))
+    if (!idmap_get(&pprof->locations, frame)) {
+        idmap_put(&pprof->locations, frame, 1);
         put_location(pprof, frame);
+    }
     buffer_add_varint(locations, frame);
 }
 
@@ -266,7 +283,6 @@ void pprof_write(struct study *study, FILE *out)
     call_tree_init(&pprof.tree, pprof.profile, study->names,
                    (struct call_tree_options){.all_frames = study->choice.all_frames});
     put_bytes(&pprof.out, PROFILE_STRING, span_of_string(""));
-    put_mappings(&pprof);
     array_each (stack, &study->shown) {
         struct buffer sample = {0};
         put_stack(&pprof, &sample, stack->node);
@@ -274,6 +290,7 @@ void pprof_write(struct study *study, FILE *out)
         put_labels(&pprof, &sample, stack);
         put_message(&pprof.out, PROFILE_SAMPLE, &sample);
     }
+    put_mappings(&pprof);
     put_description(&pprof);
     write_gzipped(buffer_span(&pprof.out), out);
 
@@ -282,4 +299,5 @@ void pprof_write(struct study *study, FILE *out)
     idmap_deinit(&pprof.strings);
     idmap_deinit(&pprof.locations);
     idmap_deinit(&pprof.functions);
+    idmap_deinit(&pprof.mappings_with_lines);
 }

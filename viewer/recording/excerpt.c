@@ -50,6 +50,9 @@ static int record(const struct study *study, struct sieve *sieve, struct recorde
 
 int excerpt_write(const struct study *study, FILE *out, struct error *error)
 {
+    if (study->grep.pattern.text)
+        return error_set(error, "a recording keeps whole threads, so it takes no --grep; give that "
+                                "when you open it, or export another format");
     struct recorder_scope scope = {study->window, study->choice.mode == &modes[MODE_WALL]};
     /* Of what has been written since, the study cannot say what it would show. */
     if (!ring_state_has_ended(study->health.state))
