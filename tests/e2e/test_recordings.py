@@ -39,8 +39,19 @@ def outcome(process):
     return process.returncode, said
 
 
+def in_any_order(report):
+    """Rows that tie come in the order in which their source defined them."""
+    if isinstance(report, list):
+        return sorted(map(in_any_order, report), key=repr)
+    if isinstance(report, dict):
+        return {k: v if k == "frames" else in_any_order(v) for k, v in report.items()}
+    return report
+
+
 def everything_in(lab, source):
-    views = {view: lab.report(view, source) for view in ("health", "threads", "stacks")}
+    views = {
+        view: in_any_order(lab.report(view, source)) for view in ("health", "threads", "stacks")
+    }
     return views, lab.wall_stacks("--all-frames", source), lab.stacks("--all-frames", source)
 
 
@@ -67,11 +78,11 @@ def test_names_need_none_of_the_jobs_binaries(lab, path, case):
     lab.view("-o", path)
     program.unlink()
     assert "no names for" in lab.run(lab.viewer_program).stderr
-    for source in (path, lab.folder / "again.prof"):
+    copy = lab.folder / "made without the program.prof"
+    lab.view(path, "-o", copy)
+    for source in (path, copy):
         assert lab.stacks("--all-frames", source) == stacks
-        assert lab.run(lab.viewer_program, source, "-o", lab.folder / "again2.prof").stderr == ""
         assert lab.run(lab.viewer_program, source).stderr == ""
-        (lab.folder / "again2.prof").rename(lab.folder / "again.prof")
 
 
 def test_names_that_were_missing_when_it_was_made_are_still_warned_of(lab, path):
@@ -183,7 +194,7 @@ def test_calls_of_the_driver_come_through_whole_and_filtered(lab, path):
     for choice in ((), ("--pid", job.pid)):
         lab.view("job", "-o", path, *choice)
         kept = lab.report("cuda", path, *choice)
-        assert kept == lab.report("cuda", "job", *choice)
+        assert in_any_order(kept) == in_any_order(lab.report("cuda", "job", *choice))
         assert any(row["calls"] == 200 for row in kept["rows"])
 
 
