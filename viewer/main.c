@@ -56,6 +56,7 @@ static int start_study(struct study *study, const struct sources *sources,
 {
     struct study_choice choice = options->choice;
     choice.chores = chores;
+    choice.merges_instructions = chores != NULL;
     if (study_init(study, sources->feed, &choice, error) < 0)
         return -1;
     if (viewer_options_compare(options))

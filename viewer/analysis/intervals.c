@@ -8,10 +8,10 @@ struct layout {
 
 static void add(struct layout *layout, struct profile_stack stack, uint64_t start)
 {
+    uint64_t earliest = most_of(layout->study->window.from, layout->study->health.origin);
     if (stack.weight)
-        array_push(&layout->intervals,
-                   (struct interval){layout->thread, stack.node, stack.activity,
-                                     most_of(start, layout->study->window.from), stack.weight});
+        array_push(&layout->intervals, (struct interval){layout->thread, stack.node, stack.activity,
+                                                         most_of(start, earliest), stack.weight});
 }
 
 static struct event_range events_of(const struct layout *layout, enum track_kind kind)
@@ -24,10 +24,13 @@ static struct event_range events_of(const struct layout *layout, enum track_kind
 static void add_track(struct layout *layout, enum track_kind kind)
 {
     const struct profile *profile = &layout->study->feed->profile;
+    struct window window = layout->study->window;
     struct event_range range = events_of(layout, kind);
     for (const struct event *event = range.first; event != range.end; event++) {
         struct profile_stack stack = profile->stacks.items[event->stack];
-        stack.weight = event_weight_within(event, layout->study->window);
+        stack.weight = kind == TRACK_RUNS
+                           ? history_run_within(&profile->history, layout->thread, event, window)
+                           : event_weight_within(event, window);
         stack.node = stack.node ? stack.node : profile->unknown_node;
         add(layout, stack, event_window(event).from);
     }

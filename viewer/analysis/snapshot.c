@@ -50,37 +50,70 @@ static void find_parked(struct snapshot *snapshot, const struct profile *profile
     }
 }
 
+static uint32_t group_of(const struct merger *merger, uint32_t stack)
+{
+    return merger ? merger->group_of.items[stack] : stack;
+}
+
 /* Returns the sum. */
-static uint64_t weigh_track(const struct track *track, struct window window, uint64_t *weights)
+static uint64_t weigh_track(const struct track *track, struct window window,
+                            const struct merger *merger, uint64_t *weights)
 {
     uint64_t sum = 0;
     struct event_range range = track_within(track, window);
     for (const struct event *event = range.first; event != range.end; event++) {
         uint64_t weight = event_weight_within(event, window);
-        weights[event->stack] += weight;
+        weights[group_of(merger, event->stack)] += weight;
         sum += weight;
     }
     return sum;
 }
 
-/* The weight of each of the profile's stacks, which the caller frees; NULL if it is the whole. */
-static uint64_t *weigh(struct snapshot *snapshot, const struct profile *profile,
-                       struct window window)
+/* By stack, or by the merger's groups. */
+static void weigh(struct snapshot *snapshot, const struct snapshot_source *source,
+                  struct window window, uint64_t *weights)
 {
+    const struct profile *profile = source->profile;
     const struct history *history = &profile->history;
-    uint64_t *weights =
-        window_is_all(window) ? NULL : alloc_zeroed(profile->stacks.count * sizeof(*weights));
+    bool is_all = window_is_all(window);
+    for (uint32_t id = 1; is_all && id < profile->stacks.count; id++)
+        weights[group_of(source->merger, id)] += profile->stacks.items[id].weight;
     for (uint32_t id = 1; id < profile->threads.count; id++) {
         struct thread_summary *thread = &snapshot->threads.items[id];
         thread->running = profile->threads.items[id].running;
         thread->sampled = profile->threads.items[id].sampled;
-        if (!weights)
+        if (is_all)
             continue;
         thread->running = history_running(history, id, window);
-        thread->sampled = weigh_track(history_track(history, id, TRACK_SAMPLES), window, weights);
-        weigh_track(history_track(history, id, TRACK_WAITS), window, weights);
+        thread->sampled =
+            weigh_track(history_track(history, id, TRACK_SAMPLES), window, source->merger, weights);
+        weigh_track(history_track(history, id, TRACK_WAITS), window, source->merger, weights);
     }
-    return weights;
+}
+
+static void add_stacks(struct snapshot *snapshot, const struct snapshot_source *source,
+                       struct window window)
+{
+    const struct profile *profile = source->profile;
+    struct merger *merger = source->merger;
+    if (merger)
+        merger_update(merger, profile, source->names);
+    size_t count = merger ? merger->leaders.count : profile->stacks.count;
+    AUTO_FREE uint64_t *weights = alloc_zeroed(count * sizeof(*weights));
+    weigh(snapshot, source, window, weights);
+    for (size_t i = 0; i < count; i++) {
+        if (!weights[i])
+            continue;
+        struct profile_stack stack = profile->stacks.items[merger ? merger->leaders.items[i] : i];
+        stack.weight = weights[i];
+        if (stack.activity.state == RING_THREAD_RUNNING) {
+            const struct thread_summary *thread = &snapshot->threads.items[stack.thread];
+            array_push(&snapshot->samples, stack);
+            if (source->has_waits)
+                stack.weight = part_of(thread->running, share_of(stack.weight, thread->sampled));
+        }
+        add(snapshot, stack);
+    }
 }
 
 struct profile_stack snapshot_open_wait(const struct profile *profile, uint32_t thread,
@@ -92,26 +125,15 @@ struct profile_stack snapshot_open_wait(const struct profile *profile, uint32_t 
                                   status->activity, status->is_open ? window_length(window) : 0};
 }
 
-void snapshot_take(struct snapshot *snapshot, const struct profile *profile, struct names *names,
-                   bool has_waits, struct window window, uint64_t now)
+void snapshot_take(struct snapshot *snapshot, const struct snapshot_source *source,
+                   struct window window)
 {
+    const struct profile *profile = source->profile;
     snapshot->stacks.count = snapshot->samples.count = snapshot->threads.count = 0;
     for (uint32_t id = 0; id < profile->threads.count; id++)
-        array_push(&snapshot->threads, whereabouts_of(profile, id, window, now));
-
-    AUTO_FREE uint64_t *weights = weigh(snapshot, profile, window);
-    array_each (each, &profile->stacks) {
-        struct profile_stack stack = *each;
-        stack.weight = weights ? weights[each - profile->stacks.items] : stack.weight;
-        if (stack.weight && stack.activity.state == RING_THREAD_RUNNING) {
-            const struct thread_summary *thread = &snapshot->threads.items[stack.thread];
-            array_push(&snapshot->samples, stack);
-            if (has_waits)
-                stack.weight = part_of(thread->running, share_of(stack.weight, thread->sampled));
-        }
-        add(snapshot, stack);
-    }
-    window.to = least_of(window.to, now);
+        array_push(&snapshot->threads, whereabouts_of(profile, id, window, source->now));
+    add_stacks(snapshot, source, window);
+    window.to = least_of(window.to, source->now);
     for (uint32_t id = 1; id < profile->threads.count; id++) {
         struct thread_summary *thread = &snapshot->threads.items[id];
         if (!thread->sampled)
@@ -119,7 +141,7 @@ void snapshot_take(struct snapshot *snapshot, const struct profile *profile, str
         add(snapshot, snapshot_open_wait(profile, id, window));
         thread->is_absent = thread->is_absent && !thread->total && !thread->sampled;
     }
-    find_parked(snapshot, profile, names);
+    find_parked(snapshot, profile, source->names);
 }
 
 void snapshot_deinit(struct snapshot *snapshot)

@@ -2,7 +2,7 @@
  * start. */
 #pragma once
 
-#include "viewer/names/names.h"
+#include "viewer/analysis/merger.h"
 
 struct thread_summary {
     uint64_t by_state[RING_THREAD_GONE], total;
@@ -30,9 +30,16 @@ struct snapshot {
     ARRAY(uint8_t) idle_nodes;
 };
 
-/* `now` is the time up to which the profile is whole. */
-void snapshot_take(struct snapshot *snapshot, const struct profile *profile, struct names *names,
-                   bool has_waits, struct window window, uint64_t now);
+struct snapshot_source {
+    const struct profile *profile;
+    struct names *names;
+    struct merger *merger; /* NULL keeps every instruction apart */
+    bool has_waits;
+    uint64_t now; /* the time up to which the profile is whole */
+};
+
+void snapshot_take(struct snapshot *snapshot, const struct snapshot_source *source,
+                   struct window window);
 void snapshot_deinit(struct snapshot *snapshot);
 
 /* The part of a thread's open wait that lies in a window with an end; it may weigh nothing. */

@@ -23,6 +23,7 @@ int study_init(struct study *study, struct feed *feed, const struct study_choice
 {
     bool has_waits = health_of(feed).has_waits;
     *study = (struct study){.feed = feed, .names = names_for(feed), .choice = *choice};
+    study->merger = alloc_zeroed(sizeof(*study->merger));
     names_use_chores(study->names, choice->chores);
     study->choice.filter = (struct filter){0};
     array_each (range, &choice->filter.ranges)
@@ -60,8 +61,11 @@ void study_deinit(struct study *study)
     calls_deinit(&study->calls);
     grep_deinit(&study->grep);
     filter_deinit(&study->choice.filter);
-    if (!study->borrows_names)
-        names_destroy(study->names);
+    if (study->borrows_names)
+        return;
+    merger_deinit(study->merger);
+    free(study->merger);
+    names_destroy(study->names);
 }
 
 bool study_folds(const struct study *study, uint32_t thread)
@@ -179,13 +183,20 @@ static struct window window_of(const struct study *study)
     return history_widen(&study->feed->profile.history, window);
 }
 
+struct snapshot_source study_snapshot_source(const struct study *study)
+{
+    return (struct snapshot_source){&study->feed->profile, study->names,
+                                    study->choice.merges_instructions ? study->merger : NULL,
+                                    study->health.has_waits, study->feed->read_until};
+}
+
 static void take_window(struct study *study)
 {
     const struct profile *profile = &study->feed->profile;
     study->window = window_of(study);
     calls_copy_within(&study->calls, &profile->calls, &profile->history.call_log, study->window);
-    snapshot_take(&study->snapshot, profile, study->names, study->health.has_waits, study->window,
-                  study->feed->read_until);
+    struct snapshot_source source = study_snapshot_source(study);
+    snapshot_take(&study->snapshot, &source, study->window);
     choose_stacks(study);
 }
 
@@ -228,6 +239,16 @@ void study_refresh(struct study *study)
         refresh_baseline(study);
 }
 
+static void take_both_windows(struct study *study)
+{
+    for (struct study *each = study; each; each = each->base) {
+        each->scope_revision++;
+        take_window(each);
+    }
+    if (study->base)
+        take_baseline(study);
+}
+
 void study_take_names(struct study *study)
 {
     bool is_due = study->guesses != names_guesses(study->names) ||
@@ -237,15 +258,19 @@ void study_take_names(struct study *study)
     for (struct study *each = study; each; each = each->base) {
         each->generation = names_generation(each->names);
         each->guesses = names_guesses(each->names);
-    }
-    for (struct study *each = study; each; each = each->base) {
         if (each->grep.has_guessed)
             grep_forget(&each->grep);
-        each->scope_revision++;
-        take_window(each);
     }
-    if (study->base)
-        take_baseline(study);
+    take_both_windows(study);
+}
+
+void study_merge_instructions(struct study *study, bool merges)
+{
+    if (study->choice.merges_instructions == merges)
+        return;
+    for (struct study *each = study; each; each = each->base)
+        each->choice.merges_instructions = merges;
+    take_both_windows(study);
 }
 
 /* Numbers of processes and threads mean something only within one run. */
@@ -303,8 +328,11 @@ void study_compare(struct study *study, struct feed *feed, struct time_choice ti
     bool is_own = feed == study->feed;
     *base = (struct study){.feed = feed,
                            .names = is_own ? study->names : names_for(feed),
+                           .merger = is_own ? study->merger : alloc_zeroed(sizeof(*base->merger)),
                            .borrows_names = is_own,
-                           .choice = {.mode = &modes[MODE_CPU], .time = time}};
+                           .choice = {.mode = &modes[MODE_CPU],
+                                      .time = time,
+                                      .merges_instructions = study->choice.merges_instructions}};
     names_use_chores(base->names, study->choice.chores);
     study_refresh(base);
     if (!study_has_waits(study))
@@ -337,6 +365,7 @@ struct call_tree *study_source_tree(struct study *study)
 {
     if (study->by_source.revision != study->revision)
         call_tree_renew(&study->by_source.tree, &study->feed->profile, study->names,
-                        (struct call_tree_options){study->choice.all_frames, true, true});
+                        (struct call_tree_options){study->choice.all_frames, true,
+                                                   names_have_any_source(study->names)});
     return weighed(study, &study->by_source);
 }

@@ -52,6 +52,7 @@ struct study_choice {
     const char *grep;        /* only to start with; see study_set_grep */
     struct time_choice time; /* see study_set_time */
     bool all_frames, all_threads;
+    bool merges_instructions; /* see study_merge_instructions */
     struct arrangement arrangement;
     struct chores *chores; /* for names; NULL to wait for each. Destroy them before the study. */
 };
@@ -84,7 +85,9 @@ struct study {
     struct study *base;         /* what it is compared with, or NULL */
     struct stack_list baseline; /* what that shows, in our profile's ids */
     size_t functions_at_import;
-    bool borrows_names;
+
+    struct merger *merger;
+    bool borrows_names; /* and the merger */
 };
 
 /* Copies the choice. Deinit it after a failure too. */
@@ -101,6 +104,8 @@ void study_take_names(struct study *study);
 void study_reconsider(struct study *study);
 void study_set_time(struct study *study, struct time_choice time);
 void study_set_grep(struct study *study, const struct pattern *pattern);
+/* For speed, while nothing is asked of native lines or addresses. */
+void study_merge_instructions(struct study *study, bool merges);
 /* Filters by that key of that thread; drops the filter where there is no such thing. */
 void study_focus(struct study *study, enum filter_key key, uint32_t thread);
 
@@ -113,6 +118,8 @@ static inline bool study_has_waits(const struct study *study)
 {
     return study->health.has_waits && (!study->base || study->base->health.has_waits);
 }
+
+struct snapshot_source study_snapshot_source(const struct study *study);
 
 /* The part of the window for which there are records. */
 static inline struct window study_covered(const struct study *study)

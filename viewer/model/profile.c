@@ -154,16 +154,24 @@ uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t fra
     return id;
 }
 
+/* Those that end in [unknown] have a bound of their own, and a lone [unknown] always fits. */
+static bool takes_stack_beyond_bound(const struct profile *profile, uint32_t node)
+{
+    size_t bytes = profile->stacks.count * (sizeof(struct profile_stack) + ENTRY_OVERHEAD);
+    return node == profile->unknown_node ||
+           (profile->nodes.items[node].frame == unknown_frame(profile) &&
+            bytes < profile->bytes_max);
+}
+
 static void add_weight(struct profile *profile, struct profile_stack stack, uint64_t time)
 {
     struct activity activity = stack.activity;
     uint64_t key =
-        hash_mix(hash_mix(0, key_of_pair(stack.thread, stack.node)),
-                 key_of_pair(activity.system_call, activity.flags << 8 | activity.state));
+        hash_mix(hash_mix(0, key_of_pair(stack.thread, stack.node)), activity_key(activity));
     uint32_t id = idmap_get(&profile->stack_ids, key);
     if (id) {
         profile->stacks.items[id].weight += stack.weight;
-    } else if (make_room(profile, sizeof(stack)) || stack.node == profile->unknown_node) {
+    } else if (make_room(profile, sizeof(stack)) || takes_stack_beyond_bound(profile, stack.node)) {
         id = profile->stacks.count;
         idmap_put(&profile->stack_ids, key, id);
         array_push(&profile->stacks, stack);

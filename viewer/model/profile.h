@@ -26,6 +26,11 @@ struct activity {
     uint32_t system_call; /* a string */
 };
 
+static inline uint64_t activity_key(struct activity activity)
+{
+    return key_of_pair(activity.system_call, activity.flags << 8 | activity.state);
+}
+
 /* The agent's last word on where a thread is. */
 struct thread_status {
     bool is_known, is_open, is_older;

@@ -178,6 +178,11 @@ bool library_has_lines(struct library *library, bool *is_final)
     return library->lines != NULL;
 }
 
+bool library_has_read_lines(const struct library *library)
+{
+    return library->lines != NULL;
+}
+
 static void answer(void *context)
 {
     struct query *query = context;

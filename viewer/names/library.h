@@ -23,5 +23,7 @@ void library_destroy(struct library *library);
 /* NULL if it has none. They last as long as the library only if `*is_final` comes back true. */
 const struct symbols *library_symbols(struct library *library, bool *is_final);
 bool library_has_lines(struct library *library, bool *is_final);
+/* The same without asking for them. */
+bool library_has_read_lines(const struct library *library);
 /* For a library with lines. NULL while it is being looked up. */
 const struct source_chain *library_source(struct library *library, uint64_t address);

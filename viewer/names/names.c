@@ -239,6 +239,14 @@ bool names_have_source(struct names *names, uint32_t function_id)
     return has_lines;
 }
 
+bool names_have_any_source(const struct names *names)
+{
+    array_each (library, &names->libraries)
+        if (*library && library_has_read_lines(*library))
+            return true;
+    return false;
+}
+
 const struct source_chain *names_source(struct names *names, uint32_t frame_id)
 {
     const struct profile_frame *frame = &names->profile->frames.items[frame_id];

@@ -43,6 +43,8 @@ uint32_t names_line(struct names *names, uint32_t frame);
 
 /* Whether a function is native, and has DWARF. */
 bool names_have_source(struct names *names, uint32_t function);
+/* Whether that has turned out to be so for any function that was asked about. */
+bool names_have_any_source(const struct names *names);
 /* Of such a function's frame; NULL if nothing is known of it. */
 const struct source_chain *names_source(struct names *names, uint32_t frame);
 

@@ -112,10 +112,21 @@ static bool is_asking_for_file(const struct screen *screen)
     return screen->export.state == EXPORT_ASKING || screen->export.state == EXPORT_CONFIRMING;
 }
 
+/* Without chores, DWARF would turn up in the middle of a drawing. */
+static bool needs_instructions(const struct screen *screen)
+{
+    const struct study *study = screen->stage.study;
+    bool shows_lines = screen->stage.shows_detail || (view_of(screen) == &top_view &&
+                                                      study->choice.arrangement.top == TOP_BY_LINE);
+    return screen->export.state == EXPORT_WAITING || !study->choice.chores ||
+           (shows_lines && names_have_any_source(study->names));
+}
+
 void screen_draw(struct screen *screen)
 {
     struct study *study = screen->stage.study;
     erase();
+    study_merge_instructions(study, !needs_instructions(screen));
     if (!export_dialog_proceed(&screen->export, study, &screen->frame.notice) &&
         screen->export.state == EXPORT_WAITING && !screen->frame.notice.size)
         buffer_add_string(&screen->frame.notice, "The export waits for names; Esc calls it off.");
@@ -241,13 +252,12 @@ static void switch_view(struct screen *screen, enum action action, int key)
         *view = key - '1';
 }
 
-/* "Now" is later than the last refresh. */
-static void reset(struct screen *screen)
+/* Going on takes us to now, which is later than the last poll. */
+static void set_paused(struct screen *screen, bool is_paused)
 {
-    screen->frame.is_paused = false;
     feed_poll(screen->stage.study->feed);
+    screen->frame.is_paused = is_paused;
     screen_update(screen);
-    time_keys_act(&screen->time, screen->stage.study, ACTION_RESET, &screen->frame.notice);
 }
 
 /* For what the view has left alone. */
@@ -276,8 +286,7 @@ static void act(struct screen *screen, enum action action, int key)
         screen->help.is_shown = true;
         break;
     case ACTION_PAUSE:
-        screen->frame.is_paused = !screen->frame.is_paused;
-        screen_update(screen);
+        set_paused(screen, !screen->frame.is_paused);
         break;
     case ACTION_DETAIL:
         stage->shows_detail = !stage->shows_detail;
@@ -297,7 +306,8 @@ static void act(struct screen *screen, enum action action, int key)
         export_dialog_open(&screen->export, stage->study);
         break;
     case ACTION_RESET:
-        reset(screen);
+        set_paused(screen, false);
+        time_keys_act(&screen->time, stage->study, action, &screen->frame.notice);
         break;
     default:
         time_keys_act(&screen->time, stage->study, action, &screen->frame.notice);

@@ -1,6 +1,7 @@
 #include "viewer/ui/terminal.h"
 
 #include "common/clock.h"
+#include "viewer/ui/keys.h"
 #include "viewer/ui/paint.h"
 
 #include <curses.h>
@@ -49,6 +50,19 @@ static bool can_show_a_screen(void)
     return can_move_cursor;
 }
 
+/* Terminals disagree on these, and TERM often names another than the one in use. */
+static void define_common_keys(void)
+{
+    static const struct {
+        const char *sequence;
+        int key;
+    } keys[] = {{"\033[1~", KEY_HOME}, {"\033[H", KEY_HOME}, {"\033OH", KEY_HOME},
+                {"\033[4~", KEY_END},  {"\033[F", KEY_END},  {"\033OF", KEY_END}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (!key_defined(keys[i].sequence))
+            define_key(keys[i].sequence, keys[i].key);
+}
+
 bool terminal_open(void)
 {
     if (keyboard)
@@ -61,6 +75,7 @@ bool terminal_open(void)
     noecho();
     nodelay(keyboard, TRUE);
     keypad(keyboard, TRUE);
+    define_common_keys();
     set_escdelay(ESCAPE_DELAY_MS);
     mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     mouseinterval(0);
@@ -69,9 +84,27 @@ bool terminal_open(void)
     return true;
 }
 
+/* After an escape. A key that curses does not know must not be taken for the several that spell it.
+ */
+static bool skip_unknown_sequence(void)
+{
+    int next = wgetch(keyboard);
+    if (next != '[') {
+        if (next != ERR)
+            ungetch(next);
+        return false;
+    }
+    do
+        next = wgetch(keyboard);
+    while (next >= ' ' && next < '@');
+    return true;
+}
+
 static struct input input_of(int key)
 {
     MEVENT mouse;
+    if (key == KEY_ESCAPE && skip_unknown_sequence())
+        return (struct input){.kind = INPUT_NONE};
     if (key != KEY_MOUSE)
         return (struct input){key == KEY_RESIZE ? INPUT_RESIZE : INPUT_KEY, .key = key};
     if (getmouse(&mouse) != OK)

@@ -41,8 +41,8 @@ static void update(struct timeline_state *state, struct study *study)
     state->scope_revision = study->scope_revision;
     const struct snapshot *whole = &study->snapshot;
     if (!window_is_all(study->window)) {
-        snapshot_take(&state->snapshot, &study->feed->profile, study->names,
-                      study->health.has_waits, WINDOW_ALL, study->feed->read_until);
+        struct snapshot_source source = study_snapshot_source(study);
+        snapshot_take(&state->snapshot, &source, WINDOW_ALL);
         whole = &state->snapshot;
     }
     timeline_compute(&state->timeline, study, whole);

@@ -1,0 +1,184 @@
+"""How soon the viewer answers, and what it costs to leave open."""
+
+import fcntl
+import os
+import random
+import select
+import struct
+import subprocess
+import tempfile
+import termios
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+from rig import BUILD, OURS, PROFILER_CPU, RATE, TRAINING, Run, job, remove_ring, start, verdict
+
+ROWS, COLUMNS = 50, 160
+QUIET = 0.15  # without output, after which a screen is taken to be whole
+
+
+class Viewer:
+    """profview on a terminal of our own."""
+
+    def __init__(self, *arguments: object) -> None:
+        self.terminal, other = os.openpty()
+        fcntl.ioctl(other, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
+        environment = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
+        ends = dict.fromkeys(("stdin", "stdout"), other)
+        self.began = time.monotonic()
+        self.process = start(PROFILER_CPU, BUILD / "profview", *arguments, env=environment, **ends)
+        os.close(other)
+
+    def read(self, timeout: float) -> bytes:
+        is_ready = select.select([self.terminal], [], [], timeout)[0]
+        return os.read(self.terminal, 1 << 20) if is_ready else b""
+
+    def seconds_until(self, text: bytes) -> float:
+        seen = b""
+        while text not in seen:
+            seen += (more := self.read(60))
+            assert more, f"{text!r} never came"
+        return time.monotonic() - self.began
+
+    def press(self, key: str) -> float:
+        """Returns the time until the last byte that the key brought."""
+        began = last = time.monotonic()
+        os.write(self.terminal, key.encode())
+        while self.read(10 if last == began else QUIET):
+            last = time.monotonic()
+        assert last > began, f"{key!r} changed nothing"
+        return last - began
+
+    def cpu_seconds(self) -> float:
+        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+    def anonymous_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("RssAnon:")[2].split()[0]) * 1024 / 1e6
+
+
+@contextmanager
+def viewing(*arguments: object) -> Iterator[Viewer]:
+    viewer = Viewer(*arguments)
+    try:
+        yield viewer
+    finally:
+        viewer.process.kill()
+        viewer.process.wait()
+        os.close(viewer.terminal)
+
+
+@contextmanager
+def live_ring(seconds: int) -> Iterator[None]:
+    with job(*TRAINING) as training:
+        remove_ring()
+        run = Run(OURS, training.pid, RATE)
+        try:
+            time.sleep(seconds)
+            yield
+        finally:
+            run.stop()
+
+
+def first_screen() -> None:
+    seconds = 30
+    print(f"From launch until the viewer names a kernel: live PyTorch ring, {seconds} s old")
+    waits = []
+    with live_ring(seconds):
+        for _ in range(9):
+            with viewing("bench") as viewer:
+                waits.append(viewer.seconds_until(b"sgemm"))
+    print(f"  median {median(waits):.3f} s ({min(waits):.3f} to {max(waits):.3f})")
+    verdict("seconds", median(waits), 0.3)
+
+
+def open_viewer() -> None:
+    seconds = 15
+    print(f"CPU of an open viewer: live PyTorch ring, {COLUMNS}x{ROWS}, {seconds} s a view")
+    shares = {}
+    with live_ring(30), viewing("bench") as viewer:
+        for name, keys in (
+            ("top", "1"),
+            ("flame", "3"),
+            ("timeline", "4"),
+            ("top, last 10s", "1w"),
+        ):
+            os.write(viewer.terminal, keys.encode())
+            began, marks = time.monotonic(), []
+            for until in (2, 2 + seconds):
+                while time.monotonic() < began + until:
+                    viewer.read(0.05)
+                marks.append(viewer.cpu_seconds())
+            shares[name] = (marks[1] - marks[0]) / seconds * 100
+            print(f"  {name:16} {shares[name]:5.2f}%  {viewer.anonymous_megabytes():.1f} MB")
+    verdict("the most, in percent of a core", max(shares.values()), 2)
+
+
+def pytorch_like_script(samples: int, ranks: int) -> Iterator[str]:
+    """Stacks some 40 deep: modules, then an operator's layers, then a kernel's instruction."""
+    chance = random.Random(1)
+
+    def natives(family: str, count: int) -> list[str]:
+        return [f"_ZN2at6native{len(family) + 2}{family}{n:02}Ev+7" for n in range(count)]
+
+    places = []
+    for _ in range(400):
+        layers = [f"Layer{chance.randrange(3)}.forward@model.py:{10 * n + 1}" for n in range(5)]
+        calls = [each for layer in layers for each in ("Module._call_impl@module.py:1", layer)]
+        operator = f"op{chance.randrange(80)}x"
+        frames = ["<module>@train.py:1", "step@train.py:9", *calls, *natives(operator, 24)]
+        places.append((";".join(frames), natives(f"{operator}kernel", 30)))
+    for rank in range(ranks):
+        yield f"thread {100 + rank} {100 + rank} {rank} python\n"
+        for n in range(samples // ranks):
+            callers, kernels = places[int(len(places) * chance.random() ** 4)]
+            kernel = kernels[int(len(kernels) * chance.random() ** 6)]
+            yield f"run 10 {callers};{kernel}{int(200 * chance.random() ** 6)}\n"
+            if n % 50 == 49:
+                yield "sleep 100 <module>@train.py:1;all_reduce@train.py:20;futex+1\n"
+
+
+KEYS = {
+    "move in top": "j" * 9,
+    "sort top": "s" * 4,
+    "group top": "b" * 6,
+    "switch views": "2345681" * 2,
+    "move and zoom in flame": "3jjj\rjjl\r\x7f\x7f",
+    "invert flame": "i" * 4,
+    "wall or CPU time": "m" * 4,
+    "detail pane": "1d" + "j" * 6 + "d",
+    "slide the window": "w" * 5,
+    "rewind": "[" * 6 + "r",
+    "select on the timeline": "4gv" + "l" * 6 + "Ghh" + "v",
+    "compare": "B1r3",
+}
+
+
+def key_to_screen() -> None:
+    samples, ranks = 1_000_000, 4
+    print(f"Key to screen: {samples:,} synthetic samples of {ranks} ranks, {COLUMNS}x{ROWS}")
+    times: list[float] = []
+    # Not under /dev/shm, which in a container is too small.
+    with tempfile.TemporaryDirectory(prefix="profagent-bench-") as folder:
+        command = [str(BUILD / "tools/write_ring"), "large", "1G"]
+        environment = {**os.environ, "PROF_DIR": folder}
+        with subprocess.Popen(command, stdin=subprocess.PIPE, text=True, env=environment) as writer:
+            assert writer.stdin
+            writer.stdin.writelines(pytorch_like_script(samples, ranks))
+        with viewing(Path(folder, "profagent.large.ring")) as viewer:
+            print(f"  opened in {viewer.seconds_until(f'{samples:,} samples'.encode()):.2f} s")
+            while viewer.read(QUIET):
+                pass
+            for name, keys in KEYS.items():
+                each = [viewer.press(key) * 1e3 for key in keys]
+                print(f"  {name:24} median {median(each):5.1f} ms, slowest {max(each):5.1f}")
+                times += each
+            print(f"  {viewer.anonymous_megabytes():.0f} MB at the end")
+    verdict(f"the slowest of {len(times)} keys, in ms", max(times), 16)
+
+
+CASES = [first_screen, open_viewer, key_to_screen]
