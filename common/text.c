@@ -166,9 +166,11 @@ struct short_text text_latency(uint64_t ns)
     static const char *const units[] = {"ns", "us", "ms"};
     double value = (double)ns;
     size_t unit = 0;
-    for (; value >= 999.5; value /= 1000)
+    while (value >= 999.5) {
+        value /= 1000;
         if (++unit == COUNT_OF(units))
             return text_duration(ns);
+    }
     struct short_text text;
     int decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
     snprintf(text.text, sizeof(text.text), "%.*f%s", decimals, value, units[unit]);

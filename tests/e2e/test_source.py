@@ -44,13 +44,14 @@ def test_native_code_has_lines_inlined_calls_and_source(lab):
     profile_inlined(lab, False)
     top = lab.report("top", "--by", "line")["rows"][0]["name"]
     assert top == f"outermost (inlined.c:{line_of('outermost')})"
+    loop = line_of("innermost") - 1
     with Viewer(lab, size=(120, 40)) as viewer:
         viewer.wait_for("outermost")
         viewer.press("d")
         viewer.wait_for(
             rf"DETAIL .*/inlined\nat .*inlined.c:{line_of('outermost')}\n"
             rf"  inlined middle at .*inlined.c:{line_of('middle')}\n"
-            rf"  inlined innermost at .*inlined.c:({line_of('innermost')}|{line_of('innermost') - 1})$"
+            rf"  inlined innermost at .*inlined.c:({loop}|{loop + 1})$"
         )
         viewer.wait_for(rf"\d\d\.\d% +{line_of('outermost')} +middle\(\); // @outermost")
 
@@ -70,7 +71,8 @@ def test_python_source_is_shown_with_shares_unless_it_is_another_file(lab):
     job.kill()
     assert lab.report("top", "--by", "line")["rows"][0]["name"] == "work (job.py:3)"
     for sight in (
-        r" 1 +def work\(\):\n.* 2 +sum.*\n +\d\d\.\d% +\d\d+\.\d% +3 +sum\(range\(900_000\)\)  # \\x1b",
+        r" 1 +def work\(\):\n.* 2 +sum.*\n"
+        r" +\d\d+\.\d% +\d\d+\.\d% +3 +sum\(range\(900_000\)\)  # \\x1b",
         r"not the one that the job ran\n(.*\n)*.*% +3\n",
     ):
         with Viewer(lab) as viewer:

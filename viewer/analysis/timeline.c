@@ -3,6 +3,7 @@
 #include "viewer/analysis/thread_table.h"
 #include "viewer/names/labels.h"
 
+#define RUNNING_LAG (300 * MILLISECOND)
 #define RULER_GAP 9 /* cells from one time to the next, at the least */
 
 const struct shade_name shade_names[] = {
@@ -65,6 +66,14 @@ void timeline_add_label(const struct timeline *timeline, const struct timeline_r
             out,
             profile->strings.items[stands_for_process ? process->name : name_of_thread(thread)]);
     buffer_printf(out, " (%u)", timeline->by_process ? process->pid : thread->tid);
+}
+
+struct window timeline_known(const struct study *study)
+{
+    struct window known = study->health.known;
+    if (!ring_state_has_ended(study->health.state))
+        known.to = most_of(known.from, excess_of(known.to, RUNNING_LAG));
+    return known;
 }
 
 uint64_t axis_next_step(uint64_t step, int direction)

@@ -51,6 +51,10 @@ void timeline_deinit(struct timeline *timeline);
 void timeline_add_label(const struct timeline *timeline, const struct timeline_row *row,
                         const struct profile *profile, struct buffer *out);
 
+/* The time that it can show. The last moments of a live run have their waits but not yet their
+ * running, and so would seem to be all waiting. */
+struct window timeline_known(const struct study *study);
+
 /* The least round step at which that many cells hold the window, and the next smaller or larger. */
 uint64_t axis_step_for(const struct study *study, struct window window, size_t cells);
 uint64_t axis_next_step(uint64_t step, int direction);

@@ -129,6 +129,9 @@ void top_neighbours(const struct top *top, uint64_t key, enum top_side side, str
             edges[id] = side == TOP_CALLERS ? caller : callee;
     }
     add_up(top->tree, edges, &slots);
+    if (side == TOP_CALLERS)
+        array_each (row, &slots) /* what was added up is the callee's own */
+            row->weights.self = row->weights.self_waiting = row->weights.base_self = 0;
     rank(&slots, &(struct weights){.total = call_tree_all(top->tree)->total}, TOP_BY_TOTAL, out);
     while (out->count && !out->items[out->count - 1].weights.total) /* only in the baseline */
         out->count--;

@@ -7,7 +7,7 @@
 
 static struct axis axis_for(const struct study *study, size_t most_cells)
 {
-    struct window window = study_covered(study);
+    struct window window = window_overlap(study->window, timeline_known(study));
     uint64_t step = axis_step_for(study, window, most_cells);
     uint64_t from = window.from - excess_of(window.from, study->health.origin) % step;
     size_t cells = window_length(window) ? (window.to - from + step - 1) / step : 0;

@@ -166,9 +166,14 @@ static void draw_source(struct detail_pane *pane, struct study *study, uint32_t 
     AUTO_FREE char *titles = alloc_printf("   SELF   TOTAL  LINE  %s", note);
     draw_line(&area, *note ? STYLE_WARNING : STYLE_FAINT, titles);
 
-    struct listing listing = {
-        .first = function->kind == RING_FRAME_PYTHON ? most_of(function->start, 1) : 1,
-        .last = has_text ? source_text_count(&pane->source) : 0};
+    struct listing listing = {.first = 1, .last = has_text ? source_text_count(&pane->source) : 0};
+    if (function->kind == RING_FRAME_PYTHON) { /* what lies further out may be another function's */
+        uint32_t last = chosen;
+        array_each (line, &pane->hot.lines)
+            last = most_of(last, line->line);
+        listing.first = most_of(function->start, 1);
+        listing.last = least_of(listing.last, last);
+    }
     choose_lines(&listing, &pane->hot, chosen, area.rows);
     array_each (line, &listing.lines) {
         AUTO_BUFFER struct buffer text = {0};

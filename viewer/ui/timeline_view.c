@@ -51,7 +51,8 @@ static void update(struct timeline_state *state, struct study *study)
 
 static uint64_t within_known(const struct study *study, uint64_t time)
 {
-    return most_of(least_of(time, excess_of(study->health.known.to, 1)), study->health.known.from);
+    struct window known = timeline_known(study);
+    return most_of(least_of(time, excess_of(known.to, 1)), known.from);
 }
 
 static uint64_t cursor_time(const struct timeline_state *state, const struct study *study)
@@ -67,7 +68,7 @@ static int64_t step_at(const struct study *study, uint64_t time, uint64_t step)
 
 static void lay_out(struct timeline_state *state, const struct study *study, struct area area)
 {
-    struct window known = study->health.known;
+    struct window known = timeline_known(study);
     state->left = (int)least_of(LABEL_WIDTH, area.columns / 3);
     int64_t cells = area.columns - state->left;
     uint64_t fitting = axis_step_for(study, known, cells), step = state->step;
