@@ -5,7 +5,9 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
 #include <strings.h>
 #include <wchar.h>
@@ -119,6 +121,16 @@ const char *text_basename(const char *path)
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_matches_glob(const char *text, const char *pattern, int flags)
+{
+    static locale_t plain;
+    plain = plain ? plain : newlocale(LC_ALL_MASK, "C", NULL);
+    locale_t before = uselocale(plain);
+    bool matches = fnmatch(pattern, text, flags) == 0;
+    uselocale(before);
+    return matches;
 }
 
 struct short_text text_count(uint64_t count)

@@ -22,6 +22,8 @@ void text_add_fitted(struct buffer *out, const char *text, int width);
 
 const char *text_basename(const char *path);
 bool text_starts_with(const char *text, const char *prefix);
+/* fnmatch on bytes, which is several times faster than in a UTF-8 locale. */
+bool text_matches_glob(const char *text, const char *pattern, int flags);
 
 /* Returned by value, so that it can be used in place: printf("%s", text_count(n).text). */
 struct short_text {

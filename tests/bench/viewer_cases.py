@@ -17,7 +17,8 @@ from statistics import median
 from rig import BUILD, OURS, PROFILER_CPU, RATE, TRAINING, Run, job, remove_ring, start, verdict
 
 ROWS, COLUMNS = 50, 160
-QUIET = 0.15  # without output, after which a screen is taken to be whole
+WHOLE = 0.005  # without output, after which a screen is taken to be whole
+QUIET = 0.15  # the same for what follows by itself, as when debug files have been looked for
 
 
 class Viewer:
@@ -44,11 +45,13 @@ class Viewer:
         return time.monotonic() - self.began
 
     def press(self, key: str) -> float:
-        """Returns the time until the last byte that the key brought."""
+        """Returns the time until the last byte of the screen that the key brought."""
         began = last = time.monotonic()
         os.write(self.terminal, key.encode())
-        while self.read(10 if last == began else QUIET):
+        while self.read(10 if last == began else WHOLE):
             last = time.monotonic()
+        while self.read(QUIET):
+            pass
         assert last > began, f"{key!r} changed nothing"
         return last - began
 
@@ -164,7 +167,7 @@ def key_to_screen() -> None:
     times: list[float] = []
     # Not under /dev/shm, which in a container is too small.
     with tempfile.TemporaryDirectory(prefix="profagent-bench-") as folder:
-        command = [str(BUILD / "tools/write_ring"), "large", "1G"]
+        command = [str(BUILD / "tools/write_ring"), "large", "256M"]
         environment = {**os.environ, "PROF_DIR": folder}
         with subprocess.Popen(command, stdin=subprocess.PIPE, text=True, env=environment) as writer:
             assert writer.stdin

@@ -3,7 +3,6 @@
 #include "common/text.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 #define DRIVER "libcuda.so"
 
@@ -53,7 +52,7 @@ static bool is_kernel_library(const char *library)
 static bool symbol_matches(struct names *names, uint32_t frame, const char *pattern)
 {
     const char *symbol = names_symbol(names, names_function_of(names, frame));
-    return symbol && fnmatch(pattern, symbol, 0) == 0;
+    return symbol && text_matches_glob(symbol, pattern, 0);
 }
 
 struct call_origin call_origin_of(const struct profile *profile, struct names *names, uint32_t node)

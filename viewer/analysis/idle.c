@@ -7,7 +7,7 @@
 static bool matches_any(const char *text, const char *const *patterns)
 {
     for (; text && *patterns; patterns++)
-        if (fnmatch(*patterns, text, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+        if (text_matches_glob(text, *patterns, FNM_PATHNAME | FNM_LEADING_DIR))
             return true;
     return false;
 }

@@ -2,8 +2,6 @@
 
 #include "common/text.h"
 
-#include <fnmatch.h>
-
 /* The first row that matches decides. Patterns are the shell's. */
 static const struct rule {
     const char *library; /* NULL: any that holds the interpreter */
@@ -43,13 +41,13 @@ bool function_is_plumbing(const struct profile *profile, struct names *names, ui
     const char *library = library_of(profile, function);
     bool is_interpreter = profile->modules.items[function->place].flags & RING_MODULE_INTERPRETER;
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-        if (rule->library ? fnmatch(rule->library, library, 0) != 0 : !is_interpreter)
+        if (rule->library ? !text_matches_glob(library, rule->library, 0) : !is_interpreter)
             continue;
         /* Where no Python frames stand in for the interpreter's own, those are all there is. */
         if (!rule->symbol)
             return rule->is_plumbing && is_interpreter;
         const char *symbol = names_symbol(names, function_id);
-        if (symbol && fnmatch(rule->symbol, symbol, 0) == 0)
+        if (symbol && text_matches_glob(symbol, rule->symbol, 0))
             return rule->is_plumbing;
     }
     return false;

@@ -273,6 +273,12 @@ void study_merge_instructions(struct study *study, bool merges)
     take_both_windows(study);
 }
 
+static void copy_pattern(struct study *study, const struct pattern *pattern)
+{
+    struct error ignored; /* it has been compiled before */
+    pattern_set(&study->grep.pattern, pattern->text, pattern->ignores_case, &ignored);
+}
+
 /* Numbers of processes and threads mean something only within one run. */
 static void pass_choices_on(const struct study *study, struct study *base)
 {
@@ -284,7 +290,7 @@ static void pass_choices_on(const struct study *study, struct study *base)
     array_each (range, &study->choice.filter.ranges)
         if (is_same_run || range->key == FILTER_RANK)
             array_push(&base->choice.filter.ranges, *range);
-    study_set_grep(base, &study->grep.pattern);
+    copy_pattern(base, &study->grep.pattern);
 }
 
 void study_reconsider(struct study *study)
@@ -294,6 +300,7 @@ void study_reconsider(struct study *study)
     choose_stacks(study);
     if (study->base) {
         pass_choices_on(study, study->base);
+        study_reconsider(study->base);
         take_baseline(study);
     }
 }
@@ -306,8 +313,7 @@ void study_set_time(struct study *study, struct time_choice time)
 
 void study_set_grep(struct study *study, const struct pattern *pattern)
 {
-    struct error ignored; /* it has been compiled before */
-    pattern_set(&study->grep.pattern, pattern->text, pattern->ignores_case, &ignored);
+    copy_pattern(study, pattern);
     study_reconsider(study);
 }
 
@@ -326,17 +332,20 @@ void study_compare(struct study *study, struct feed *feed, struct time_choice ti
     drop_base(study);
     struct study *base = study->base = alloc_zeroed(sizeof(*base));
     bool is_own = feed == study->feed;
-    *base = (struct study){.feed = feed,
-                           .names = is_own ? study->names : names_for(feed),
-                           .merger = is_own ? study->merger : alloc_zeroed(sizeof(*base->merger)),
-                           .borrows_names = is_own,
-                           .choice = {.mode = &modes[MODE_CPU],
-                                      .time = time,
-                                      .merges_instructions = study->choice.merges_instructions}};
+    *base = (struct study){
+        .feed = feed,
+        .names = is_own ? study->names : names_for(feed),
+        .merger = is_own ? study->merger : alloc_zeroed(sizeof(*base->merger)),
+        .borrows_names = is_own,
+        .choice = {.time = time, .merges_instructions = study->choice.merges_instructions}};
     names_use_chores(base->names, study->choice.chores);
+    pass_choices_on(study, base);
     study_refresh(base);
-    if (!study_has_waits(study))
-        study->choice.mode = &modes[MODE_CPU];
+    if (study_has_waits(study) || study->choice.mode == &modes[MODE_CPU]) {
+        take_baseline(study);
+        return;
+    }
+    study->choice.mode = &modes[MODE_CPU];
     study_reconsider(study);
 }
 

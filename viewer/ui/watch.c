@@ -15,6 +15,7 @@
 struct pace {
     uint64_t poll_due, refresh_due, names_due;
     uint64_t paint_from;
+    bool is_prepared;
 };
 
 /* The ring is read on time even when refreshing is slow, so that it does not lap us. */
@@ -53,6 +54,16 @@ static void keep_up(struct screen *screen, struct study *study, struct pace *pac
         pace->names_due = is_naming ? clock_now() + (clock_now() - now) * REST_PER_NAMES : 0;
 }
 
+/* The tree by line takes longer to build than a key should, so an idle moment is used for it. */
+static void prepare(struct study *study, struct pace *pace)
+{
+    if (pace->is_prepared || pace->paint_from ||
+        chores_are_pending(study->choice.chores, LANE_FILES))
+        return;
+    pace->is_prepared = true;
+    study_source_tree(study);
+}
+
 static struct input await_input(const struct screen *screen, const struct study *study,
                                 const struct pace *pace)
 {
@@ -73,6 +84,7 @@ void watch_study(struct study *study)
     struct pace pace = {.paint_from = clock_now() + FIRST_NAMES_WAIT};
     for (bool goes_on = true; goes_on;) {
         keep_up(screen, study, &pace);
+        prepare(study, &pace);
         struct input input = await_input(screen, study, &pace);
         goes_on = input.kind != INPUT_GONE;
         if (goes_on && input.kind != INPUT_NONE && input.kind != INPUT_RESIZE) {
