@@ -57,6 +57,8 @@ $(call objects,agent): | $(GENERATED)
 $(BUILD)/obj/agent/source/bpf_programs.o $(BUILD)/obj/agent/source/bpf_source.o \
 	$(BUILD)/obj/agent/probe/programs.o: $(GENERATED)
 
+$(BUILD)/obj/viewer/export/svg.o: viewer/export/svg.js viewer/export/svg.css
+
 $(BUILD)/libagent.a: $(call objects,agent)
 $(BUILD)/libviewer.a: $(call objects,viewer)
 $(BUILD)/libcommon.a: $(call objects,common)

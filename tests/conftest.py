@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, Lab, Terminal
+from harness import BUILD, SOURCES, Lab, Terminal, python_in
 
 
 @pytest.hookimpl(wrapper=True)
@@ -42,3 +42,24 @@ def terminal(lab):
     terminal = Terminal(lab)
     yield terminal
     terminal.close()
+
+
+@pytest.fixture
+def torchrun(lab):
+    launchers = []
+
+    def start(*arguments):
+        # torchrun's own store would listen on every address, were there any but loopback.
+        launcher = lab.job(
+            *["unshare", "--net", python_in("torch-pypi"), SOURCES / "on_loopback.py"],
+            *["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", 29500],
+            *arguments,
+            env={"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
+        )
+        launchers.append(launcher)
+        return launcher
+
+    yield start
+    for launcher in launchers:  # its ranks have process groups of their own
+        launcher.terminate()
+        launcher.wait(timeout=60)

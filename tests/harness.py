@@ -19,7 +19,7 @@ BUILD = Path(os.environ.get("PROF_TEST_BUILD", ROOT / "build"))
 CACHE = Path(os.environ.get("PROF_TEST_CACHE", Path.home() / ".cache/profagent"))
 JOBS, SOURCES = BUILD / "jobs", ROOT / "tests/jobs"
 AGENT, VIEWER = BUILD / "profagent", BUILD / "profview"
-DEADLINE = 60
+DEADLINE = int(os.environ.get("PROF_TEST_DEADLINE", 60))
 NOBODY = 65534
 
 
@@ -122,7 +122,9 @@ class Lab:
         self.folder = folder
         self.rings = folder / "rings"
         self.rings.mkdir()
-        self.environment = {k: v for k, v in os.environ.items() if not k.startswith("SUDO_")}
+        self.environment = {
+            k: v for k, v in os.environ.items() if not k.startswith(("SUDO_", "DEBUGINFOD_"))
+        }
         self.environment.update(PROF_DIR=str(self.rings), LC_ALL="C.UTF-8")
         self.agent_program, self.viewer_program = AGENT, VIEWER
         self.started = []
@@ -227,6 +229,10 @@ class Terminal:
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
+
+    def go_to_top(self):
+        self.wait_for("overview")
+        self.press("1")
 
     def screen(self):
         return self.tmux("capture-pane", "-p")

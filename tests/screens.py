@@ -39,10 +39,12 @@ def write_ring(lab, name, script, size="1M"):
 class Viewer(Terminal):
     """Runs profview, and says its exit status when it ends."""
 
-    def __init__(self, lab, *arguments, size=(80, 24), environment=()):
+    def __init__(self, lab, *arguments, size=(80, 24), environment=(), in_top=True):
         super().__init__(lab, *size)
         command = ["env", *environment, lab.viewer_program, *arguments]
         self.enter("sh", "-c", '"$@"; echo "status $?"', "sh", *command)
+        if in_top:
+            self.go_to_top()
 
     def __enter__(self):
         return self

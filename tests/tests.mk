@@ -88,13 +88,13 @@ $(BUILD)/jobs/throws: tests/jobs/throws.cc
 STAND_INS := $(BUILD)/jobs/cuda
 WITH_DRIVER = -Wl,-rpath,'$$ORIGIN'
 
-stand-ins: $(addprefix $(STAND_INS)/,libcuda.so.1 libnvidia-ml.so.1 libframework.so)
+stand-ins: $(addprefix $(STAND_INS)/,libcuda.so.1 libnvidia-ml.so.1 libtorch_simulated.so)
 
 $(STAND_INS)/libcuda.so.1: tests/jobs/cuda/driver.c
 $(STAND_INS)/libnvidia-ml.so.1: tests/jobs/cuda/nvml.c
 $(STAND_INS)/%.so.1: JOB_EXTRA = -I. -shared -fPIC -s -Wl,-soname,$(@F)
-$(STAND_INS)/libframework.so: tests/jobs/cuda/framework.c $(STAND_INS)/libcuda.so.1
-$(STAND_INS)/libframework.so: private JOB_EXTRA = -shared -fPIC $(WITH_DRIVER)
+$(STAND_INS)/libtorch_simulated.so: tests/jobs/cuda/framework.c $(STAND_INS)/libcuda.so.1
+$(STAND_INS)/libtorch_simulated.so: private JOB_EXTRA = -shared -fPIC $(WITH_DRIVER)
 $(STAND_INS)/launches: tests/jobs/cuda/launches.c $(STAND_INS)/libcuda.so.1
 $(STAND_INS)/launches: private JOB_EXTRA = $(WITH_DRIVER)
 

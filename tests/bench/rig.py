@@ -20,6 +20,7 @@ SCRATCH = tempfile.TemporaryDirectory(prefix="profagent-bench-", dir="/dev/shm")
 OUTPUT = Path(SCRATCH.name, "output")
 RING = Path(SCRATCH.name, "profagent.bench.ring")
 os.environ["PROF_DIR"] = SCRATCH.name
+os.environ.pop("DEBUGINFOD_URLS", None)
 # The job has a core to itself, so that it loses only what is done to it on purpose.
 PROFILER_CPU, JOB_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
@@ -39,12 +40,14 @@ def start(cpu: int, *command: object, **options: Any) -> "subprocess.Popen[str]"
 
 @contextmanager
 def job(*command: object) -> Iterator["subprocess.Popen[str]"]:
-    process = start(JOB_CPU, *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process = start(
+        JOB_CPU, *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+    )
     try:
         assert process.stdout and process.stdout.readline() == "ready\n"
         yield process
     finally:
-        process.kill()
+        os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 

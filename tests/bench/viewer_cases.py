@@ -14,7 +14,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from rig import BUILD, OURS, PROFILER_CPU, RATE, TRAINING, Run, job, remove_ring, start, verdict
+from rig import (
+    BUILD,
+    OURS,
+    PROFILER_CPU,
+    RATE,
+    SOURCES,
+    TORCH_PYTHON,
+    TRAINING,
+    Run,
+    job,
+    remove_ring,
+    start,
+    verdict,
+    view,
+)
 
 ROWS, COLUMNS = 50, 160
 WHOLE = 0.005  # without output, after which a screen is taken to be whole
@@ -89,14 +103,30 @@ def live_ring(seconds: int) -> Iterator[None]:
 
 def first_screen() -> None:
     seconds = 30
-    print(f"From launch until the viewer names a kernel: live PyTorch ring, {seconds} s old")
+    print(f"From launch until the overview names an operator: live PyTorch ring, {seconds} s old")
     waits = []
     with live_ring(seconds):
         for _ in range(9):
             with viewing("bench") as viewer:
-                waits.append(viewer.seconds_until(b"sgemm"))
+                waits.append(viewer.seconds_until(b"aten::"))
     print(f"  median {median(waits):.3f} s ({min(waits):.3f} to {max(waits):.3f})")
     verdict("seconds", median(waits), 0.3)
+
+
+def first_finding() -> None:
+    print("From the agent's launch until the overview says that a job is starved of data")
+    waits = []
+    with job(TORCH_PYTHON, SOURCES / "training/faulty.py", "slow_storage") as training:
+        for _ in range(5):
+            remove_ring()
+            run = Run(OURS, training.pid, RATE)
+            while '"kind": "data"' not in view("--print", "overview", "--json"):
+                assert run.process.poll() is None
+                time.sleep(0.05)
+            waits.append(time.monotonic() - run.began)
+            run.stop()
+    print(f"  median {median(waits):.2f} s ({min(waits):.2f} to {max(waits):.2f})")
+    verdict("seconds", median(waits), 5)
 
 
 def open_viewer() -> None:
@@ -105,6 +135,7 @@ def open_viewer() -> None:
     shares = {}
     with live_ring(30), viewing("bench") as viewer:
         for name, keys in (
+            ("overview", ""),
             ("top", "1"),
             ("flame", "3"),
             ("timeline", "4"),
@@ -146,7 +177,8 @@ def pytorch_like_script(samples: int, ranks: int) -> Iterator[str]:
 
 
 KEYS = {
-    "move in top": "j" * 9,
+    "the verdict's views": "0" * 5,
+    "move in top": "1" + "j" * 9,
     "sort top": "s" * 4,
     "group top": "b" * 6,
     "switch views": "2345681" * 2,
@@ -184,4 +216,4 @@ def key_to_screen() -> None:
     verdict(f"the slowest of {len(times)} keys, in ms", max(times), 16)
 
 
-CASES = [first_screen, open_viewer, key_to_screen]
+CASES = [first_screen, first_finding, open_viewer, key_to_screen]

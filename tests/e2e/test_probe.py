@@ -35,7 +35,7 @@ def test_when_asked_it_is_timed_and_recursion_counts_its_time_once(lab):
 
 def test_nccl_is_timed_unasked_and_may_be_loaded_later_if_named_by_path(lab):
     job = lab.job(python_in("python3.12"), SOURCES / "cuda/train.py", STAND_INS)
-    lab.attach(job, *EXACT, "--probe", f"{STAND_INS}/libframework.so:ncclAllReduce")
+    lab.attach(job, *EXACT, "--probe", f"{STAND_INS}/libtorch_simulated.so:ncclAllReduce")
     ask(job, "load()")
 
     def both_are_timed():

@@ -43,7 +43,7 @@ def test_it_exits_when_the_terminal_goes_away(lab, is_told):
         lab, env={"TERM": "xterm"}, preexec_fn=take_terminal if is_told else None
     )
     with terminal:
-        read_until(terminal, b"gemm")
+        read_until(terminal, b"rank")
     assert viewer.wait(DEADLINE) in ((0, -signal.SIGHUP) if is_told else (0,))
 
 
@@ -53,7 +53,7 @@ def test_a_terminal_that_cannot_show_a_screen_gets_plain_text(lab, term):
     lab.environment.pop("TERM", None)
     viewer, terminal = on_a_pty(lab, env={"TERM": term} if term else {})
     with terminal:
-        assert b"\x1b" not in read_until(terminal, b"save (train.py:40)")
+        assert b"\x1b" not in read_until(terminal, b"MOSTLY")
         assert viewer.wait(DEADLINE) == 0
 
 
@@ -134,7 +134,7 @@ def test_one_command_starts_an_agent_that_ends_with_the_viewer(lab):
 def test_several_live_rings_get_a_picker_and_a_crashed_agent_is_named(lab):
     job = lab.job(JOBS / "waits", "crowd", 1)
     older, _ = (lab.attach(job, "-n", name) for name in ("older", "newer"))
-    with Viewer(lab) as viewer:
+    with Viewer(lab, in_top=False) as viewer:
         viewer.wait_for(r"Which one\?\n.*\nnewer +live.*\nolder +live")
         viewer.press("j", "Enter")
         viewer.wait_for(r"^older  live(.*\n)+.*compute")

@@ -28,27 +28,6 @@ def tell(job):
     job.stdin.flush()
 
 
-@pytest.fixture
-def torchrun(lab):
-    launchers = []
-
-    def start(*arguments):
-        # torchrun's own store would listen on every address, were there any but loopback.
-        launcher = lab.job(
-            *["unshare", "--net", python_in("torch-pypi"), SOURCES / "on_loopback.py"],
-            *["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", 29500],
-            *[DISTRIBUTED, *arguments],
-            env={"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
-        )
-        launchers.append(launcher)
-        return launcher
-
-    yield start
-    for launcher in launchers:  # its ranks have process groups of their own
-        launcher.terminate()
-        launcher.wait(timeout=60)
-
-
 def shows_deadlock(text):
     blocks = text.split("\n\n")
     wanted = [
@@ -63,7 +42,7 @@ def shows_deadlock(text):
 
 
 def test_a_deadlock_shows_at_once_and_still_after_the_ring_has_wrapped(lab, torchrun):
-    launcher = torchrun("deadlock", "with-chatter")
+    launcher = torchrun(DISTRIBUTED, "deadlock", "with-chatter")
     began = time.monotonic()
     lab.attach(launcher, "--ring-size", "128K", "-F", 9999)
     wait_for(lambda: shows_deadlock(lab.view("--print", "stacks")), "both ranks' stacks")
@@ -82,7 +61,7 @@ def test_a_deadlock_shows_at_once_and_still_after_the_ring_has_wrapped(lab, torc
     ["fork", *(pytest.param(way, marks=pytest.mark.slow) for way in ("spawn", "forkserver"))],
 )
 def test_workers_that_respawn_each_epoch_are_all_named(lab, torchrun, start):
-    agent = lab.attach(torchrun("loader", start), "-F", 499)
+    agent = lab.attach(torchrun(DISTRIBUTED, "loader", start), "-F", 499)
 
     def workers():
         return [p for p in processes(lab) if p["role"] == "worker"]

@@ -33,6 +33,7 @@ def test_a_live_job_can_be_read_zoomed_and_left_with_the_terminal_restored(lab, 
         "[ $a = $(stty -g) ] && echo same modes"
     )
     terminal.enter("sh", "-c", script)
+    terminal.go_to_top()
     first = terminal.wait_for(r"\d\.\d%\s+\d+\.\d%.* bare_aligned")
     assert re.search(r"^split  live .*\n.* at 999 Hz, 100.0% complete, 0 lost", first)
     terminal.wait_until(lambda screen: samples_on(screen) > samples_on(first))
@@ -53,6 +54,7 @@ def test_a_live_job_can_be_read_zoomed_and_left_with_the_terminal_restored(lab, 
 
 def test_top_sorts_unfolds_and_leads_to_the_flame_graph(lab, job, terminal):
     terminal.enter(lab.viewer_program)
+    terminal.go_to_top()
     assert "_start" not in terminal.wait_for("▾SELF.*\n.*bare_aligned")
     terminal.press("s")
     terminal.wait_for(r"▾TOTAL.*\n.* 100.0% .*(main|case_split|bare_aligned)")
@@ -64,6 +66,7 @@ def test_top_sorts_unfolds_and_leads_to_the_flame_graph(lab, job, terminal):
 
 def test_pause_holds_the_screen_while_collection_goes_on(lab, job, terminal):
     terminal.enter(lab.viewer_program)
+    terminal.go_to_top()
     terminal.wait_for("bare_aligned")
     terminal.press("p")
     paused = samples_on(terminal.wait_for("PAUSED"))
@@ -75,6 +78,7 @@ def test_pause_holds_the_screen_while_collection_goes_on(lab, job, terminal):
 
 def test_help_resizing_and_the_end_of_the_job(lab, job, terminal):
     terminal.enter(lab.viewer_program)
+    terminal.go_to_top()
     terminal.wait_for("bare_aligned")
     terminal.press("?")
     terminal.wait_for(r"p Space +pause the screen")
@@ -97,6 +101,7 @@ def test_help_resizing_and_the_end_of_the_job(lab, job, terminal):
 def test_threads_and_stacks_filter_and_the_mode_switches(lab, terminal):
     lab.attach(lab.job(JOBS / "waits", "crowd", 50, env={"RANK": "3"}), "-F", 499)
     terminal.enter(lab.viewer_program)
+    terminal.go_to_top()
     terminal.wait_for(r"wall time, 50 parked threads folded(.|\n)*compute")
     terminal.press("6")
     terminal.wait_for(r"1 thread .*\n  waits \(\d+, rank 3\): main thread\n(.*\n)*? +compute")
@@ -123,6 +128,7 @@ def test_threads_and_stacks_filter_and_the_mode_switches(lab, terminal):
 
 def test_a_signal_restores_the_terminal_too(lab, job, terminal):
     terminal.enter(lab.viewer_program)
+    terminal.go_to_top()
     terminal.wait_for("bare_aligned")
     terminal.press("C-c")
     terminal.wait_until(lambda screen: "bare_aligned" not in screen and "prompt>" in screen)
@@ -135,6 +141,7 @@ def test_wide_and_hostile_names_keep_their_columns(lab):
     terminal = Terminal(lab, 120, 30)
     try:
         terminal.enter(lab.viewer_program)
+        terminal.go_to_top()
         screen = terminal.wait_for(r"plain \(plain:1\)")
     finally:
         terminal.close()
@@ -146,11 +153,11 @@ def test_wide_and_hostile_names_keep_their_columns(lab):
         ).index("FILE")
 
 
-def test_without_a_terminal_it_prints_top_and_json_agrees(lab, job):
+def test_without_a_terminal_it_prints_the_overview_and_top_s_json_agrees(lab, job):
     job.kill()
     lab.started[1].wait(timeout=30)
-    text, top = lab.view(), lab.report("TOP")
-    assert text == lab.view("--print", "top")
+    text, top = lab.view("--print", "top"), lab.report("TOP")
+    assert lab.view() == lab.view("--print", "overview")
     shares = [row["share"] for row in top["rows"]]
     assert shares == sorted(shares, reverse=True) and sum(shares) == pytest.approx(1)
     (sixty,) = (row for row in top["rows"] if row["name"] == "sixty")
@@ -184,7 +191,7 @@ def test_an_export_goes_to_a_file_and_never_over_the_ring(lab, job):
         ("absent", 1, "no ring 'absent'"),
         (sys.executable, 1, "is not a ring"),
         ("/dev/null", 1, "not a regular file"),
-        ("--print nope", 2, "choose from: top"),
+        ("--print nope", 2, "choose from: overview, top"),
         ("-f nope", 2, "choose from: folded"),
         ("--mode nope", 2, "unknown mode 'nope'"),
         ("-o out.nope", 2, "-f folded"),

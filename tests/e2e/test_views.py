@@ -23,7 +23,7 @@ def test_top_by_function_and_library_with_callers_and_callees(lab):
         viewer.shows("""
 job  job ended  python train.py
 1,000 samples in 10.0s at 100 Hz, 100.0% complete, 0 lost
- 1 top  2 tree  3 flame  4 timeline  5 threads  6 stacks  7 cuda  8 health
+0 overview 1 top 2 tree 3 flame 4 timeline 5 threads 6 stacks 7 cuda 8 health
 wall time, 1 parked thread folded
   ▾SELF   TOTAL     TIME FUNCTION
   45.0%   45.0%    9.00s gemm

@@ -12,12 +12,7 @@ struct call {
     uint32_t parent, first_child, next_sibling;
     uint32_t function;
     uint32_t frame; /* one of those that it stands for */
-    union {
-        struct weights weights;
-        struct {
-            uint64_t self, total; /* the first two of those */
-        };
-    };
+    struct weights weights;
 };
 
 struct call_tree_options {

@@ -11,9 +11,9 @@
 
 const char *const driver_grouping_names[] = {"call", "kernel", "line"};
 const char *const driver_table_titles[] = {
-    " SHARE     TIME      CALLS    P50    P99    MAX      BYTES  CALL",
-    " SHARE     TIME   LAUNCHES   MEAN  KERNEL",
-    " SHARE     TIME      CALLS   MEAN  CALL                  LINE",
+    " SHARE     TIME      CALLS     P50     P99     MAX      BYTES  CALL",
+    " SHARE     TIME   LAUNCHES    MEAN  KERNEL",
+    " SHARE     TIME      CALLS    MEAN  CALL                  LINE",
 };
 
 const struct counter *counter_find(const struct study *study, const char *name, int32_t device,
@@ -145,13 +145,14 @@ void driver_row_add_text(const struct driver_row *row, struct study *study,
              text_latency(driver_row_time(row)));
     add_cell(out, 11, amounts->calls, row->is_estimated, text_count(amounts->calls));
     if (grouping == DRIVER_BY_CALL) {
-        add_cell(out, 7, amounts->timed, false, text_latency(driver_row_quantile(row, study, 0.5)));
-        add_cell(out, 7, amounts->timed, false,
+        add_cell(out, 8, amounts->timed, row->is_estimated,
+                 text_latency(driver_row_quantile(row, study, 0.5)));
+        add_cell(out, 8, amounts->timed, row->is_estimated,
                  text_latency(driver_row_quantile(row, study, 0.99)));
-        add_cell(out, 7, amounts->timed, false, text_latency(amounts->longest));
+        add_cell(out, 8, amounts->timed, row->is_estimated, text_latency(amounts->longest));
         add_cell(out, 11, amounts->bytes, row->is_estimated, text_size(amounts->bytes));
     } else {
-        add_cell(out, 7, amounts->timed, false,
+        add_cell(out, 8, amounts->timed, row->is_estimated,
                  text_latency(amounts->timed ? amounts->time / amounts->timed : 0));
     }
     buffer_add_string(out, "  ");

@@ -58,6 +58,7 @@ void study_deinit(struct study *study)
     array_deinit(&study->shown);
     array_deinit(&study->matching);
     snapshot_deinit(&study->snapshot);
+    stack_reader_deinit(&study->reader);
     calls_deinit(&study->calls);
     grep_deinit(&study->grep);
     filter_deinit(&study->choice.filter);
@@ -377,4 +378,12 @@ struct call_tree *study_source_tree(struct study *study)
                         (struct call_tree_options){study->choice.all_frames, true,
                                                    names_have_any_source(study->names)});
     return weighed(study, &study->by_source);
+}
+
+struct stack_reader *study_reader(struct study *study)
+{
+    study->reader.profile = &study->feed->profile;
+    study->reader.names = study->names;
+    stack_reader_renew(&study->reader);
+    return &study->reader;
 }

@@ -8,6 +8,7 @@
 #include "viewer/analysis/grep.h"
 #include "viewer/analysis/health.h"
 #include "viewer/analysis/snapshot.h"
+#include "viewer/verdict/reader.h"
 
 struct mode {
     const char *name, *title;
@@ -82,6 +83,8 @@ struct study {
     ARRAY(bool) matching;                          /* by thread */
     struct weighed_tree by_function[2], by_source; /* the former without and with all frames */
 
+    struct stack_reader reader; /* see study_reader */
+
     struct study *base;         /* what it is compared with, or NULL */
     struct stack_list baseline; /* what that shows, in our profile's ids */
     size_t functions_at_import;
@@ -114,6 +117,12 @@ void study_focus(struct study *study, enum filter_key key, uint32_t thread);
 void study_compare(struct study *study, struct feed *feed, struct time_choice time);
 void study_stop_comparing(struct study *study);
 
+/* Whether the user has asked for something that only the views of functions can show. */
+static inline bool study_is_of_functions(const struct study *study)
+{
+    return study->base || study->choice.arrangement.top || study->choice.arrangement.is_inverted;
+}
+
 static inline bool study_has_waits(const struct study *study)
 {
     return study->health.has_waits && (!study->base || study->base->health.has_waits);
@@ -144,6 +153,9 @@ bool study_shows(struct study *study, struct profile_stack *stack);
 /* By function, and by line. Built when first asked for, since folding takes some lookups. */
 struct call_tree *study_tree(struct study *study);
 struct call_tree *study_source_tree(struct study *study);
+
+/* For what stacks mean in a training job. */
+struct stack_reader *study_reader(struct study *study);
 
 static inline double study_share(const struct study *study, uint64_t weight)
 {

@@ -2,6 +2,7 @@
 
 #include "viewer/analysis/thread_table.h"
 #include "viewer/names/labels.h"
+#include "viewer/verdict/training.h"
 
 #define RUNNING_LAG (300 * MILLISECOND)
 #define RULER_GAP 9 /* cells from one time to the next, at the least */
@@ -19,7 +20,7 @@ static const uint32_t round_steps_ms[] = {10,      20,      50,       100,      
                                           60000,   120000,  300000,   600000,   1200000, 1800000,
                                           3600000, 7200000, 21600000, 43200000, 86400000};
 
-void timeline_compute(struct timeline *timeline, const struct study *study,
+void timeline_compute(struct timeline *timeline, struct study *study,
                       const struct snapshot *snapshot)
 {
     const struct profile *profile = &study->feed->profile;
@@ -34,14 +35,19 @@ void timeline_compute(struct timeline *timeline, const struct study *study,
             array_push(&timeline->threads, id);
     }
     threads_sort(timeline->threads.items, timeline->threads.count, profile, snapshot);
-    uint32_t last_process = 0;
-    for (size_t i = 0; i < timeline->threads.count; i++) {
-        uint32_t thread = timeline->threads.items[i];
-        uint32_t process = profile->threads.items[thread].process;
-        if (!i || !timeline->by_process || process != last_process)
-            array_push(&timeline->rows, (struct timeline_row){thread, i, 0});
-        array_reach(&timeline->rows, timeline->rows.count - 1)->count++;
-        last_process = process;
+    AUTO_FREE uint32_t *trainers = training_threads(study, snapshot, true);
+    const uint32_t *threads = timeline->threads.items;
+    for (size_t first = 0, end; first < timeline->threads.count; first = end) {
+        uint32_t process = profile->threads.items[threads[first]].process;
+        for (end = first + 1; timeline->by_process && end < timeline->threads.count &&
+                              profile->threads.items[threads[end]].process == process;
+             end++)
+            continue;
+        array_push(&timeline->rows,
+                   (struct timeline_row){threads[first], first, end - first, false});
+        for (size_t i = first; i < end; i++)
+            if (threads[i] == trainers[process])
+                array_push(&timeline->rows, (struct timeline_row){threads[i], i, 1, true});
     }
 }
 
@@ -56,6 +62,10 @@ void timeline_add_label(const struct timeline *timeline, const struct timeline_r
 {
     const struct profile_thread *thread = &profile->threads.items[row->thread];
     const struct profile_process *process = &profile->processes.items[thread->process];
+    if (row->shows_phases) {
+        buffer_add_string(out, "  its phases");
+        return;
+    }
     if (process->rank >= 0)
         buffer_printf(out, "r%d ", process->rank);
     bool stands_for_process = timeline->by_process || thread_is_main(profile, row->thread);
@@ -126,6 +136,7 @@ struct filler {
     const struct axis *axis;
     struct window window;
     struct timeline_cell *cells;
+    struct stack_reader *reader; /* only for a row of phases */
 };
 
 static void spread(const struct filler *filler, const struct event *event,
@@ -137,11 +148,13 @@ static void spread(const struct filler *filler, const struct event *event,
     enum shade shade =
         stack->activity.flags & RING_WAITS_FOR_GIL ? SHADE_GIL_WAIT : stack->activity.state;
     bool counts = study_greps(filler->study, stack->node, stack->activity);
+    enum phase phase = filler->reader ? stack_read(filler->reader, stack->node).phase : PHASE_OTHER;
     const struct axis *axis = filler->axis;
     for (size_t cell = (own.from - axis->from) / axis->step;
          cell < axis->cells && axis->from + cell * axis->step < own.to; cell++) {
         uint64_t weight = event_weight_within(event, axis_cell(axis, cell));
         filler->cells[cell].by_shade[shade] += counts ? weight : 0;
+        filler->cells[cell].by_phase[phase] += counts ? weight : 0;
         filler->cells[cell].whole += weight;
     }
 }
@@ -182,11 +195,15 @@ void timeline_fill(const struct timeline *timeline, const struct timeline_row *r
 {
     const struct profile *profile = &study->feed->profile;
     struct window all = {axis->from, axis->from + axis->cells * axis->step};
-    struct filler filler = {study, axis, window_overlap(all, axis->limits), cells};
+    struct filler filler = {study, axis, window_overlap(all, axis->limits), cells,
+                            row->shows_phases ? study_reader(study) : NULL};
     memset(cells, 0, axis->cells * sizeof(*cells));
     for (size_t i = row->first; i < row->first + row->count; i++) {
         uint32_t thread = timeline->threads.items[i];
-        add_running(&filler, thread);
+        if (row->shows_phases)
+            spread_track(&filler, thread, TRACK_SAMPLES);
+        else
+            add_running(&filler, thread);
         spread_track(&filler, thread, TRACK_WAITS);
         struct profile_stack open = snapshot_open_wait(profile, thread, filler.window);
         spread(&filler, &(struct event){.end = filler.window.to, .weight = open.weight}, &open);
@@ -199,4 +216,12 @@ enum shade timeline_cell_shade(const struct timeline_cell *cell)
     for (enum shade shade = 0; shade < SHADES; shade++)
         most = cell->by_shade[shade] > cell->by_shade[most] ? shade : most;
     return cell->by_shade[most] ? most : SHADES;
+}
+
+enum phase timeline_cell_phase(const struct timeline_cell *cell)
+{
+    enum phase most = PHASE_OTHER;
+    for (enum phase phase = 0; phase < PHASES; phase++)
+        most = cell->by_phase[phase] > cell->by_phase[most] ? phase : most;
+    return cell->by_phase[most] ? most : PHASES;
 }

@@ -23,12 +23,14 @@ extern const struct shade_name shade_names[SHADES];
 
 struct timeline_cell {
     uint64_t by_shade[SHADES]; /* of the stacks that pass --grep */
+    uint64_t by_phase[PHASES]; /* the same, in a row of phases */
     uint64_t whole;
 };
 
 struct timeline_row {
     uint32_t thread;     /* a process's first */
     size_t first, count; /* among the timeline's threads */
+    bool shows_phases;   /* of a training thread, under the row of its states */
 };
 
 struct timeline {
@@ -45,7 +47,7 @@ struct axis {
 };
 
 /* The rows of the threads that were there and not parked, by that snapshot. */
-void timeline_compute(struct timeline *timeline, const struct study *study,
+void timeline_compute(struct timeline *timeline, struct study *study,
                       const struct snapshot *snapshot);
 void timeline_deinit(struct timeline *timeline);
 void timeline_add_label(const struct timeline *timeline, const struct timeline_row *row,
@@ -68,3 +70,5 @@ void timeline_fill(const struct timeline *timeline, const struct timeline_row *r
 
 /* The one with the most time; SHADES if the cell has none. */
 enum shade timeline_cell_shade(const struct timeline_cell *cell);
+/* The same; PHASES if it has none. */
+enum phase timeline_cell_phase(const struct timeline_cell *cell);

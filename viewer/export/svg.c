@@ -56,7 +56,7 @@ static uint64_t time_too_small(const struct call_tree *tree)
 {
     ARRAY(struct box) all = {0};
     array_each (call, &tree->calls)
-        array_push(&all, (struct box){.total = call->total});
+        array_push(&all, (struct box){.total = call->weights.total});
     array_sort(&all, largest_first);
     uint64_t time = all.count > BOXES_MAX ? all.items[BOXES_MAX].total : 0;
     array_deinit(&all);
@@ -68,13 +68,15 @@ static void lay_out(struct picture *picture)
     const struct call *calls = picture->tree.calls.items;
     uint64_t too_small = time_too_small(&picture->tree);
     picture->is_whole = !too_small;
-    array_push(&picture->boxes, (struct box){.call = CALL_ROOT, .total = calls[CALL_ROOT].total});
+    array_push(&picture->boxes,
+               (struct box){.call = CALL_ROOT, .total = calls[CALL_ROOT].weights.total});
     for (size_t i = 0; i < picture->boxes.count; i++) {
         struct box parent = picture->boxes.items[i];
         size_t first = picture->boxes.count;
         for (uint32_t id = calls[parent.call].first_child; id; id = calls[id].next_sibling)
-            if (calls[id].total > too_small)
-                array_push(&picture->boxes, (struct box){id, parent.depth + 1, 0, calls[id].total});
+            if (calls[id].weights.total > too_small)
+                array_push(&picture->boxes,
+                           (struct box){id, parent.depth + 1, 0, calls[id].weights.total});
         struct box *callees = picture->boxes.items + first;
         size_t count = picture->boxes.count - first;
         qsort(callees, count, sizeof(*callees), largest_first);
@@ -100,7 +102,7 @@ static void write_box(const struct picture *picture, const struct box *box, uint
 {
     const struct call_tree *tree = &picture->tree;
     uint32_t function = tree->calls.items[box->call].function;
-    uint64_t whole = tree->calls.items[CALL_ROOT].total;
+    uint64_t whole = tree->calls.items[CALL_ROOT].weights.total;
     const char *name = box->depth ? names_function(tree->names, function) : "all";
     const char *kind = box->depth && function_is_in_driver(tree->profile, function)
                            ? "cuda"

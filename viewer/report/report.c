@@ -10,12 +10,17 @@
 #define WIDTH_MAX 10000
 
 static const struct report reports[] = {
+    {"overview", overview_print, overview_describe, false},
     {"top", top_print, top_describe, .can_compare = true},
     {"tree", tree_print, tree_describe, .can_compare = true},
     {"flame", flame_print, tree_describe, .can_compare = true},
     {"timeline", timeline_print, timeline_describe, false},
     {"threads", threads_print, threads_describe, false},
     {"stacks", stacks_print, stacks_describe, false},
+    {"phases", phases_print, phases_describe, false},
+    {"ops", ops_print, ops_describe, false},
+    {"modules", modules_print, modules_describe, false},
+    {"ranks", ranks_print, ranks_describe, false},
     {"cuda", cuda_print, cuda_describe, false},
     {"health", health_print, health_describe, false},
 };
@@ -43,7 +48,8 @@ static void describe_window(const struct study *study, json_object *into)
 
 void report_write(const struct report *report, struct study *study, bool as_json, FILE *out)
 {
-    report = report ? report : &reports[0];
+    for (const struct report *first = reports; !report; first++)
+        report = first->can_compare || !study_is_of_functions(study) ? first : NULL;
     if (!as_json) {
         if (report->print != health_print)
             print_heading(study, out);

@@ -42,6 +42,16 @@ void json_add_seconds(json_object *object, const char *key, uint64_t ns);
 /* Also releases the object. */
 void json_write(json_object *object, FILE *out);
 
+void overview_print(struct study *study, FILE *out);
+void overview_describe(struct study *study, json_object *into);
+void phases_print(struct study *study, FILE *out);
+void phases_describe(struct study *study, json_object *into);
+void ops_print(struct study *study, FILE *out);
+void ops_describe(struct study *study, json_object *into);
+void modules_print(struct study *study, FILE *out);
+void modules_describe(struct study *study, json_object *into);
+void ranks_print(struct study *study, FILE *out);
+void ranks_describe(struct study *study, json_object *into);
 void top_print(struct study *study, FILE *out);
 void top_describe(struct study *study, json_object *into);
 void tree_print(struct study *study, FILE *out);

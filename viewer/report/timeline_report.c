@@ -38,12 +38,30 @@ void timeline_print(struct study *study, FILE *out)
         timeline_fill(&timeline, row, study, &axis, cells);
         for (size_t i = 0; i < axis.cells; i++) {
             enum shade shade = timeline_cell_shade(&cells[i]);
-            buffer_add_string(&text, shade < SHADES ? shade_names[shade].letter : " ");
+            enum phase phase = timeline_cell_phase(&cells[i]);
+            if (row->shows_phases)
+                buffer_add_string(&text, phase < PHASES ? phases[phase].letter : " ");
+            else
+                buffer_add_string(&text, shade < SHADES ? shade_names[shade].letter : " ");
         }
     }
     fprintf(out, "%s\n",
             timeline.rows.count && axis.cells ? buffer_text(&text) : study_why_empty(study));
     timeline_deinit(&timeline);
+}
+
+static void describe_phases(struct study *study, const struct timeline *timeline,
+                            const struct timeline_row *row, const struct axis *axis,
+                            json_object *into)
+{
+    AUTO_FREE struct timeline_cell *cells = alloc_zeroed(axis->cells * sizeof(*cells));
+    timeline_fill(timeline, row, study, axis, cells);
+    json_object *names = json_add_array(into, "phases");
+    for (size_t i = 0; i < axis->cells; i++) {
+        enum phase phase = timeline_cell_phase(&cells[i]);
+        json_object_array_add(names,
+                              phase < PHASES ? json_object_new_string(phases[phase].name) : NULL);
+    }
 }
 
 static json_object *describe_row(struct study *study, const struct timeline *timeline,
@@ -86,6 +104,11 @@ void timeline_describe(struct study *study, json_object *into)
     json_add_seconds(into, "step", axis.step);
     json_object *rows = json_add_array(into, "rows");
     array_each (row, &timeline.rows) {
+        if (row->shows_phases) {
+            describe_phases(study, &timeline, row, &axis,
+                            json_object_array_get_idx(rows, json_object_array_length(rows) - 1));
+            continue;
+        }
         uint64_t shown = 0;
         for (size_t i = row->first; i < row->first + row->count; i++)
             shown += by_thread[timeline.threads.items[i]];

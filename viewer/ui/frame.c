@@ -79,19 +79,38 @@ static void draw_time_bar(const struct study *study, int row)
     }
 }
 
+/* The current view and those that share its digit always have their names, and the others for as
+ * long as there is room. Returns the column after them. */
+static int lay_out_tabs(struct frame *frame, int row, size_t named, bool draws)
+{
+    int column = 0;
+    for (size_t i = 0; i < view_count; i++) {
+        int digit = view_digit(i);
+        bool is_near = digit == view_digit(frame->view),
+             has_digit = !i || digit != view_digit(i - 1);
+        bool has_name = is_near || (has_digit ? i < named : named > view_count);
+        AUTO_FREE char *tab =
+            alloc_printf("%.*s%s%s", has_digit, (char[]){(char)digit},
+                         has_digit && has_name ? " " : "", has_name ? views[i]->name : "");
+        int right = column + (int)strlen(tab);
+        if (draws) {
+            paint_text(row, column, i == frame->view ? STYLE_SELECTED : STYLE_PLAIN, tab);
+            array_push(&frame->hotspots,
+                       (struct hotspot){row, column, right, KEY_OF_VIEW + (int)i});
+        }
+        column = *tab ? right + 1 +
+                            (named > view_count && i + 1 < view_count && digit != view_digit(i + 1))
+                      : column;
+    }
+    return column - 1;
+}
+
 static void draw_tabs(struct frame *frame, int row)
 {
-    int wanted = 0, column = 0;
-    for (size_t i = 0; i < view_count; i++)
-        wanted += paint_width(views[i]->name) + (int)strlen(" 1  ");
-    for (size_t i = 0; i < view_count; i++) {
-        AUTO_FREE char *tab = wanted <= COLS || i == frame->view
-                                  ? alloc_printf(" %zu %s ", i + 1, views[i]->name)
-                                  : alloc_printf(" %zu ", i + 1);
-        int right = paint_text(row, column, i == frame->view ? STYLE_SELECTED : STYLE_PLAIN, tab);
-        array_push(&frame->hotspots, (struct hotspot){row, column, right, '1' + (int)i});
-        column = right;
-    }
+    size_t named = view_count + 1;
+    while (named && lay_out_tabs(frame, row, named, false) > COLS)
+        named--;
+    lay_out_tabs(frame, row, named, true);
 }
 
 static void add_search(const struct stage *stage, const struct view *view, struct buffer *out)

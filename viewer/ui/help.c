@@ -63,6 +63,14 @@ void help_draw(struct help *help)
     int row = next_row(help), column = KEYS_COLUMN;
     for (size_t i = 0; i < COUNT_OF(swatches); i++)
         column = paint_text(row, column, swatches[i].style, swatches[i].text) + 1;
+    for (enum phase phase = 0; phase < PHASES; phase++) {
+        if (phase % (PHASES / 2) == 0) {
+            row = next_row(help);
+            column = KEYS_COLUMN;
+        }
+        column = paint_text(row, column, STYLE_PHASE_BOX + phase, phases[phase].letter);
+        column = paint_text(row, column + 1, STYLE_PLAIN, phases[phase].name) + 2;
+    }
     for (size_t i = 0; i < COUNT_OF(notes); i++)
         paint_text(next_row(help), KEYS_COLUMN, STYLE_PLAIN, notes[i]);
     paint_field(0, 0, COLS, STYLE_BAR,

@@ -9,7 +9,7 @@
 const struct binding bindings[ACTIONS] = {
     [ACTION_NEXT_VIEW] = {{'\t'}, "view", "the next view; the one before", "Moving"},
     [ACTION_PREVIOUS_VIEW] = {.keys = {KEY_BTAB}},
-    [ACTION_PICK_VIEW] = {.help = "the view with that number"},
+    [ACTION_PICK_VIEW] = {.help = "the view with that number; 0 again, the next beside it"},
     [ACTION_UP] = {{KEY_UP, 'k'}, .help = "up and down; in flame, to caller and largest callee"},
     [ACTION_DOWN] = {.keys = {KEY_DOWN, 'j'}},
     [ACTION_LEFT] = {{KEY_LEFT, 'h'}, .help = "sideways; in top, to the largest caller and callee"},
@@ -66,7 +66,7 @@ const struct binding bindings[ACTIONS] = {
 
 enum action action_of_key(int key)
 {
-    if (key >= '1' && key <= '9')
+    if ((key >= '0' && key <= '9') || key >= KEY_OF_VIEW)
         return ACTION_PICK_VIEW;
     for (enum action action = 0; key && action < ACTIONS; action++)
         for (size_t k = 0; k < COUNT_OF(bindings[action].keys); k++)
@@ -81,7 +81,7 @@ void key_add_name(int key, struct buffer *out)
         int key;
         const char *name;
     } names[] = {
-        {0, "1-9"},           {'\t', "Tab"},       {KEY_BTAB, "Shift-Tab"},
+        {0, "0-8"},           {'\t', "Tab"},       {KEY_BTAB, "Shift-Tab"},
         {KEY_UP, "Up"},       {KEY_DOWN, "Down"},  {KEY_LEFT, "Left"},
         {KEY_RIGHT, "Right"}, {KEY_PPAGE, "PgUp"}, {KEY_NPAGE, "PgDn"},
         {KEY_HOME, "Home"},   {KEY_END, "End"},    {'\n', "Enter"},

@@ -3,6 +3,7 @@
 
 #include "viewer/analysis/weights.h"
 #include "viewer/model/profile.h"
+#include "viewer/verdict/phase.h"
 
 enum style {
     STYLE_PLAIN,
@@ -45,6 +46,7 @@ enum style {
     STYLE_MARKER,
     STYLE_MARKER_BOX,
     STYLE_MARKER_BOX_2,
+    STYLE_PHASE_BOX, /* add the phase */
 };
 
 struct area {

@@ -27,11 +27,18 @@ struct screen {
     int jump;
 };
 
+static const struct view *view_of(const struct screen *screen)
+{
+    return views[screen->frame.view];
+}
+
 struct screen *screen_create(struct study *study)
 {
     struct screen *screen = alloc_zeroed(sizeof(*screen));
     screen->stage.study = study;
     screen->stage.area = frame_inside(NULL);
+    while (study_is_of_functions(study) && !view_of(screen)->shows_functions)
+        screen->frame.view++;
     for (size_t i = 0; i < view_count; i++)
         array_push(&screen->states, alloc_zeroed(views[i]->state_size));
     return screen;
@@ -53,11 +60,6 @@ void screen_destroy(struct screen *screen)
     detail_pane_deinit(&screen->detail);
     export_dialog_deinit(&screen->export);
     free(screen);
-}
-
-static const struct view *view_of(const struct screen *screen)
-{
-    return views[screen->frame.view];
 }
 
 static void *state_of(const struct screen *screen)
@@ -248,8 +250,13 @@ static void switch_view(struct screen *screen, enum action action, int key)
     size_t *view = &screen->frame.view;
     if (action != ACTION_PICK_VIEW)
         *view = (*view + (action == ACTION_NEXT_VIEW ? 1 : view_count - 1)) % view_count;
-    else if ((size_t)(key - '1') < view_count)
-        *view = key - '1';
+    else if (key >= KEY_OF_VIEW)
+        *view = key - KEY_OF_VIEW;
+    else if (view_digit(*view) == key && view_digit((*view + 1) % view_count) == key)
+        ++*view;
+    else
+        for (size_t i = view_count; i-- > 0;)
+            *view = view_digit(i) == key ? i : *view;
 }
 
 /* Going on takes us to now, which is later than the last poll. */

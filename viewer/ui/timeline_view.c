@@ -136,6 +136,18 @@ static const struct timeline_cell *cells_of(const struct timeline_state *state, 
     return &state->cells.items[(index - state->list.first) * state->axis.cells];
 }
 
+static void draw_phases(const struct timeline_state *state, const struct study *study, int index)
+{
+    for (size_t i = 0; i < state->axis.cells; i++) {
+        enum phase phase = timeline_cell_phase(&cells_of(state, index)[i]);
+        if (phase < PHASES)
+            paint_text(list_screen_row(&state->list, index), state->left + (int)i,
+                       is_inside(&state->axis, i, study->window) ? STYLE_PHASE_BOX + phase
+                                                                 : STYLE_FAINT,
+                       phases[phase].letter);
+    }
+}
+
 static void draw_cells(const struct timeline_state *state, const struct study *study, int index)
 {
     const struct timeline_cell *cells = cells_of(state, index);
@@ -196,7 +208,12 @@ static void describe_cursor(const struct timeline_state *state, struct stage *st
     uint64_t origin = stage->study->health.origin;
     buffer_printf(&stage->facts, "%s to %s", text_moment(excess_of(window.from, origin)).text,
                   text_moment(excess_of(window.to, origin)).text);
-    for (enum shade shade = 0; shade < SHADES; shade++)
+    bool shows_phases = state->timeline.rows.items[state->list.cursor].shows_phases;
+    for (enum phase phase = 0; shows_phases && phase < PHASES; phase++)
+        if (cell->by_phase[phase])
+            buffer_printf(&stage->facts, ", %s %s", phases[phase].name,
+                          text_percent(share_of(cell->by_phase[phase], cell->whole)).text);
+    for (enum shade shade = 0; !shows_phases && shade < SHADES; shade++)
         if (cell->by_shade[shade])
             buffer_printf(&stage->facts, ", %s %s", shade_names[shade].words,
                           text_percent(share_of(cell->by_shade[shade], cell->whole)).text);
@@ -226,7 +243,7 @@ static void draw(void *self, struct stage *stage)
     int end = list_show(&state->list, area);
     fill_cells(state, study, end);
     for (int i = state->list.first; i < end; i++)
-        draw_cells(state, study, i);
+        (state->timeline.rows.items[i].shows_phases ? draw_phases : draw_cells)(state, study, i);
     describe_cursor(state, stage);
 }
 

@@ -2,9 +2,19 @@
 
 #define CHANGE_MARKED_FROM 0.005
 
-const struct view *const views[] = {&top_view,     &tree_view,   &flame_view, &timeline_view,
-                                    &threads_view, &stacks_view, &cuda_view,  &health_view};
+const struct view *const views[] = {
+    &overview_view, &phases_view, &ops_view,    &modules_view,  &ranks_view,
+    &top_view,      &tree_view,   &flame_view,  &timeline_view, &threads_view,
+    &stacks_view,   &cuda_view,   &health_view,
+};
 const size_t view_count = COUNT_OF(views);
+
+#define VERDICT_VIEWS 5
+
+int view_digit(size_t index)
+{
+    return index < VERDICT_VIEWS ? '0' : '1' + (int)(index - VERDICT_VIEWS);
+}
 
 void view_say(struct area area, const char *text)
 {

@@ -47,10 +47,13 @@ struct view {
 };
 
 extern const struct view top_view, tree_view, flame_view, timeline_view, threads_view, stacks_view,
-    cuda_view, health_view;
+    cuda_view, health_view, overview_view, phases_view, ops_view, modules_view, ranks_view;
 
 extern const struct view *const views[];
 extern const size_t view_count;
+
+/* The key that picks a view. Where several share one, it goes from each to the next. */
+int view_digit(size_t index);
 
 /* In the middle of an area that has nothing else to show. */
 void view_say(struct area area, const char *text);

@@ -1,5 +1,5 @@
 /* A stand-in for libnvidia-ml.so.1: one GPU, used by the process in $STAND_IN_PID and by init.
- * With $STAND_IN_HANGS it never answers. */
+ * It is $STAND_IN_BUSY percent busy. With $STAND_IN_HANGS it never answers. */
 #include "agent/gpu/nvml.h"
 
 #include <stdio.h>
@@ -46,7 +46,9 @@ int nvmlDeviceGetMemoryInfo(struct nvml_device *device, struct nvml_memory *memo
 
 int nvmlDeviceGetUtilizationRates(struct nvml_device *device, struct nvml_utilization *utilization)
 {
-    *utilization = (struct nvml_utilization){.gpu = 45, .memory = 20};
+    const char *busy = getenv("STAND_IN_BUSY");
+    *utilization =
+        (struct nvml_utilization){.gpu = busy ? strtoul(busy, NULL, 10) : 45, .memory = 20};
     return !device;
 }
 

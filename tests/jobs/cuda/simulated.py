@@ -7,7 +7,7 @@ from ctypes import byref, c_int64, c_size_t, c_uint64, c_void_p
 class Gpu:
     def __init__(self, folder):
         self.driver = ctypes.CDLL(f"{folder}/libcuda.so.1")
-        self.framework = ctypes.CDLL(f"{folder}/libframework.so")
+        self.framework = ctypes.CDLL(f"{folder}/libtorch_simulated.so")
         self.driver.stand_in_synchronised.restype = c_int64
         self.upload = self.find("cuMemcpyHtoDAsync", c_uint64, c_void_p, c_size_t, c_void_p)
         self.download = self.find("cuMemcpyDtoH", c_void_p, c_uint64, c_size_t)

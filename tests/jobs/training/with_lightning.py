@@ -62,5 +62,7 @@ with tempfile.TemporaryDirectory() as folder:
     began = time.monotonic()
     trainer.fit(model, *loaders)
     spent = {name: sum(each) for name, each in profiler.recorded_durations.items()}
-    print(json.dumps({**spent, "all": time.monotonic() - began}), flush=True)
+    spent["all"] = time.monotonic() - began
+    print("done", flush=True)
     sys.stdin.readline()
+    print(json.dumps(spent), flush=True)

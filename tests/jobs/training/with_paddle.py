@@ -66,8 +66,9 @@ with paddle.profiler.Profiler(
 ) as profiler:
     print("ready", flush=True)
     whole = train(int(sys.stdin.readline()))
+    print("done", flush=True)
+    sys.stdin.readline()
 spent = collections.Counter(all=whole)
 for root in profiler.profiler_result.get_data().values():
     add_up(root, spent)
 print(json.dumps(spent), flush=True)
-sys.stdin.readline()

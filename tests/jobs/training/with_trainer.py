@@ -1,4 +1,4 @@
-"""A small BERT under Hugging Face's Trainer, which evaluates and saves as often as the arguments say."""
+"""A small BERT under Hugging Face's Trainer, which evaluates and saves every ten steps."""
 
 import sys
 import tempfile
@@ -34,8 +34,8 @@ with tempfile.TemporaryDirectory(dir=sys.argv[1]) as folder:
         folder,
         max_steps=10**6,
         eval_strategy="steps",
-        eval_steps=int(sys.argv[2]),
-        save_steps=int(sys.argv[3]),
+        eval_steps=10,
+        save_steps=10,
         save_total_limit=1,
         disable_tqdm=True,
         report_to="none",

@@ -1,0 +1,131 @@
+"""Phases, operators and modules, against the frameworks' own profilers on the same run."""
+
+import json
+import subprocess
+
+import pytest
+
+from harness import BUILD, SOURCES, ask, python_in, wait_for
+
+TRAINING = SOURCES / "training"
+SECONDS = 6
+
+
+def by_name(lab, view, key="share"):
+    return {row["name"]: row[key] for row in lab.report(view)["rows"]}
+
+
+def profile_beside(lab, script):
+    """Returns the seconds that the job's own profiler measured."""
+    job = lab.job(python_in("torch-pypi"), TRAINING / script)
+    agent = lab.attach(job, "-F", 999)
+    assert ask(job, SECONDS) == "done"
+    lab.stop(agent)
+    return json.loads(ask(job, ""))
+
+
+def assert_close(ours, theirs, whole, points):
+    for name, seconds in theirs.items():
+        print(f"{name}: {ours[name] / whole:.3f} against {seconds / whole:.3f}")
+    for name, seconds in theirs.items():
+        assert ours[name] / whole == pytest.approx(seconds / whole, abs=points / 100), name
+
+
+def test_phases_agree_with_lightning_s_simple_profiler(lab):
+    spent = profile_beside(lab, "with_lightning.py")
+
+    def ending(*endings):
+        return sum(seconds for name, seconds in spent.items() if name.endswith(endings))
+
+    forward, backward = ending("Strategy.training_step"), ending("Strategy.backward")
+    theirs = {
+        "data": ending("train_dataloader_next"),
+        "forward": forward,
+        "backward": backward,
+        "optimizer": ending(".optimizer_step") - forward - backward,
+        "validation": ending("val_next", "Strategy.validation_step"),
+        "checkpoint": ending("save_checkpoint"),
+    }
+    assert min(theirs.values()) > 0
+    assert_close(by_name(lab, "phases", "seconds"), theirs, spent["all"], 5)
+    assert lab.report("modules")["tree"][0]["name"] == "Classifier"
+
+
+def test_phases_agree_with_paddle_s_profiler(lab):
+    spent = profile_beside(lab, "with_paddle.py")
+    names = {
+        "data": "Dataloader",
+        "forward": "Forward",
+        "backward": "Backward",
+        "optimizer": "Optimization",
+    }
+    theirs = {ours: spent[name] for ours, name in names.items()}
+    assert_close(by_name(lab, "phases", "seconds"), theirs, spent["all"], 5)
+    assert {"matmul", "MatmulGradNode"} <= set(list(by_name(lab, "ops"))[:3])
+    tree = [(row["depth"], row["name"]) for row in lab.report("modules")["tree"]]
+    assert tree[0] == (0, "Net") and {(1, "Head"), (1, "Linear"), (2, "Linear")} <= set(tree)
+
+
+def test_operators_and_the_step_time_agree_with_torch_profiler(lab):
+    spent = profile_beside(lab, "with_torch_profiler.py")
+    whole, step = spent.pop("all"), spent.pop("step")
+    largest = dict(sorted(spent.items(), key=lambda item: -item[1])[:5])
+    assert_close(by_name(lab, "ops", "seconds"), largest, whole, 3)
+    totals = by_name(lab, "ops", "total")
+    assert set(totals) <= set(spent) and totals["AddmmBackward0"] > 0.1
+    report = lab.report("phases")
+    print(f"a step: {report['step_seconds']} against {step}")
+    assert report["step_seconds"] == pytest.approx(step, rel=0.15)
+
+
+def test_hugging_face_s_trainer_has_all_its_phases(lab):
+    lab.attach(
+        lab.job(python_in("torch-pypi"), TRAINING / "with_trainer.py", lab.folder), "-F", 499
+    )
+    wanted = ("data", "forward", "backward", "optimizer", "validation", "checkpoint")
+
+    def has_them_all():
+        shares = by_name(lab, "phases")
+        return all(shares.get(name) for name in wanted) and shares["other"] < 0.05
+
+    wait_for(has_them_all, lambda: lab.view("--print", "phases"))
+    assert "BertSelfAttention" in by_name(lab, "modules")
+
+
+def test_modules_make_a_tree_and_steps_too_short_for_the_rate_get_no_time(lab):
+    job = lab.job(python_in("torch-pypi"), TRAINING / "faulty.py", "healthy")
+    lab.attach(job, "-F", 19, "-d", 5).wait()
+    report = lab.report("modules")
+    tree = [(row["depth"], row["name"]) for row in report["tree"]]
+    assert tree[:4] == [(0, "Tower"), (1, "Sequential"), (2, "Block"), (3, "Linear")]
+    assert report["rows"][0]["name"] == "Linear"
+    assert sum(row["share"] for row in report["rows"]) == pytest.approx(report["tree"][0]["total"])
+    assert "step_seconds" not in lab.report("phases")
+
+
+def test_work_on_an_autograd_thread_is_the_training_thread_s_backward(lab):
+    job = lab.job(python_in("torch-pypi"), TRAINING / "faulty.py", "autograd_thread")
+    lab.attach(job, "-F", 499, "-d", 3).wait()
+    assert lab.threads()[job.pid]["sleeping"] > 0.5
+    assert by_name(lab, "phases")["backward"] > 0.9 and by_name(lab, "ops")["aten::mm"] > 0.3
+    assert lab.report("phases")["seconds"] == pytest.approx(lab.health()["elapsed"], rel=0.03)
+
+
+def test_the_overloads_of_nearly_all_of_pytorch_s_operators_are_told_from_their_names(lab):
+    script = """import torch
+for s in torch._C._jit_get_all_schemas():
+    name = s.name + "." * bool(s.overload_name) + s.overload_name
+    if s.name.startswith("aten::") and torch._C._dispatch_has_kernel(name):
+        print(s.name[6:], name[6:].replace(".", "_"))"""
+    pairs = [
+        line.split() for line in lab.run(python_in("torch-pypi"), "-c", script).stdout.splitlines()
+    ]
+    structs = "\n".join(struct for _, struct in pairs) + "\n"
+    ours = subprocess.check_output(
+        [BUILD / "tools/strip_overloads"], input=structs, text=True
+    ).split()
+    wrong = [(name, found) for (name, _), found in zip(pairs, ours, strict=True) if name != found]
+    print(len(wrong), "of", len(pairs), wrong)
+    assert len(wrong) < 0.05 * len(pairs)
+    # To keep a rare overload's name does little harm, but to cut into an operator's would mislead.
+    assert [pair for pair in wrong if len(pair[1]) < len(pair[0]) and pair[0].islower()] == []

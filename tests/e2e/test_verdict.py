@@ -1,0 +1,161 @@
+"""The overview's findings, on real jobs with a planted fault."""
+
+import time
+
+import pytest
+
+from harness import JOBS, SOURCES, ask, frame_at, python_in, wait_for
+from screens import Viewer
+
+
+FAULTY, RANKS = SOURCES / "training/faulty.py", SOURCES / "training/faulty_ranks.py"
+STAND_INS = JOBS / "cuda"
+
+
+def faulty(lab, *arguments):
+    return lab.job(python_in("torch-pypi"), FAULTY, *arguments)
+
+
+def findings(lab, *options):
+    return lab.report("overview", *options)["findings"]
+
+
+def verdict_on(lab, job, **popen):
+    """The findings of three seconds."""
+    agent = lab.attach(job, "-d", 3, **popen)
+    assert agent.wait(timeout=60) == 0
+    print(lab.view("--print", "overview"))
+    return findings(lab)
+
+
+def kinds(found):
+    return [finding["kind"] for finding in found]
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "function", "mark", "words"),
+    [
+        ("slow_workers", "data", "decode_jpeg", "decode", "The workers spend"),
+        ("slow_storage", "data", "fetch_from_bucket", "bucket", "The workers spend"),
+        ("no_workers", "data", "decode_jpeg", "decode", "on the training thread"),
+        ("gil", "gil", "tokenize_forever", "tokenize", "Thread tokenizer"),
+        ("checkpoint", "checkpoint", "checkpoint.<locals>.persist", "save", "saving"),
+        ("gpu_sync", "gpu_sync", "gpu_sync.<locals>.read_loss", "item", "for the GPU"),
+        ("launch", "launch", "OnGpu.forward", "launch", "a second"),
+        ("idle_loop", "other", "report_to_server", "report", "outside the model"),
+    ],
+)
+def test_a_planted_fault_comes_first_with_its_line(lab, fault, kind, function, mark, words):
+    first = verdict_on(lab, faulty(lab, fault, STAND_INS))[0]
+    line = frame_at(function, FAULTY, mark)
+    assert (first["kind"], first["line"]) == (kind, line)
+    assert line in first["text"] and words in first["text"] and first["try"]
+    if fault == "launch":
+        (relu,) = (row for row in lab.report("ops")["rows"] if row["name"] == "aten::relu")
+        assert relu["launches"] > 10_000 and relu["estimated"] and relu["driver_seconds"] > 0.5
+
+
+def test_more_threads_than_cores_is_starvation_for_a_cpu(lab):
+    assert kinds(verdict_on(lab, faulty(lab, "cpu_starved")))[0] == "cpu_starved"
+
+
+@pytest.mark.parametrize("loop", ["healthy", "healthy_with_workers"])
+def test_a_healthy_job_gets_no_alarm(lab, loop):
+    assert kinds(verdict_on(lab, faulty(lab, loop))) == ["compute"]
+
+
+def test_waiting_for_a_gpu_that_is_always_busy_is_healthy(lab):
+    job = faulty(lab, "gpu_sync", STAND_INS)
+    nvml = {"LD_LIBRARY_PATH": str(STAND_INS), "STAND_IN_PID": str(job.pid), "STAND_IN_BUSY": "98"}
+    (finding,) = verdict_on(lab, job, env=nvml)
+    assert finding["kind"] == "compute" and "GPU 98% busy" in finding["text"]
+
+
+def test_a_job_that_stops_while_we_watch_is_seen_to_hang(lab):
+    job = faulty(lab, "stuck_worker", lab.folder / "stop")
+    lab.attach(job)
+    wait_for(lambda: "too_few_samples" not in kinds(findings(lab)), "a first verdict")
+    assert "hang" not in kinds(findings(lab))
+    (lab.folder / "stop").touch()
+    wait_for(lambda: kinds(findings(lab)) == ["hang"], lambda: lab.view("--print", "overview"))
+    assert "open_shard" in findings(lab)[0]["text"]
+    assert "hang" not in kinds(findings(lab, "--to", 1.6))
+
+
+def test_a_thread_that_spins_in_the_driver_for_ever_hangs(lab):
+    train = SOURCES / "cuda/train.py"
+    job = lab.job(python_in("python3.12"), train, STAND_INS)
+    ask(job, "load()")
+    ask(job, "hang(True)")
+    lab.attach(job)
+    wait_for(lambda: kinds(findings(lab)) == ["hang"], lambda: lab.view("--print", "overview"))
+    assert (
+        f"in cuStreamSynchronize, at {frame_at('hang', train, 'hang')}" in findings(lab)[0]["text"]
+    )
+
+
+@pytest.mark.usefixtures("sanitized")
+def test_the_straggler_is_the_late_rank_and_not_the_waiting_one(lab, torchrun):
+    first = verdict_on(lab, torchrun(RANKS, "straggler"))[0]
+    line = frame_at("slow_preprocess", RANKS, "preprocess")
+    assert (first["kind"], first["rank"], first["line"]) == ("straggler", 1, line)
+    assert first["text"].startswith("Rank 1 holds the job back: rank 0 waits for it")
+    print(lab.view("--print", "ranks"))
+    ranks = {row["rank"]: row for row in lab.report("ranks")["rows"]}
+    assert ranks[1]["late"] and ranks[1]["differs"]["name"] == line and not ranks[0]["late"]
+    # Its wait lies inside backward.
+    assert ranks[0]["phases"]["communication"] > ranks[0]["phases"]["backward"]
+
+
+def test_ranks_that_only_ever_wait_briefly_do_not_hang(lab, torchrun):
+    agent = lab.attach(torchrun(RANKS, "dozing"), "-d", 4)
+    agent.wait()
+    first = findings(lab)[0]
+    assert (first["kind"], first["rank"]) == ("straggler", 0)
+
+
+def test_a_hang_names_the_rank_that_is_outside_the_collective(lab, torchrun):
+    launcher = torchrun(RANKS, "hang")
+    began = time.monotonic()
+    lab.attach(launcher)
+    wait_for(lambda: kinds(findings(lab)) == ["hang"], lambda: lab.view("--print", "overview"))
+    print(f"found after {time.monotonic() - began:.1f} s:", lab.view("--print", "overview"))
+    (finding,) = findings(lab)
+    assert (finding["rank"], finding["line"]) == (0, frame_at("wait_for_upload", RANKS, "upload"))
+    assert finding["text"].startswith("Rank 1 has not moved")
+    assert frame_at("train", RANKS, "backward") in finding["text"]
+
+
+def test_two_healthy_ranks_get_no_alarm(lab, torchrun):
+    assert kinds(verdict_on(lab, torchrun(RANKS, "none"))) == ["compute"]
+
+
+@pytest.mark.usefixtures("sanitized")
+def test_another_program_gets_a_summary_and_a_moment_gets_no_verdict(lab):
+    (finding,) = verdict_on(lab, lab.job(JOBS / "waits", "naps", 20_000))
+    assert finding["kind"] == "summary" and "not look like a training job" in finding["text"]
+    assert finding["line"] == "nap"
+    assert kinds(findings(lab, "--last", "500ms")) == ["too_few_samples"]
+    assert "CPU time alone" in findings(lab, "--mode", "cpu")[0]["text"]
+    for view in ("phases", "ops", "modules", "ranks"):
+        assert lab.report(view)["rows"] == [] and "No thread has been" in lab.view("--print", view)
+
+
+@pytest.mark.usefixtures("sanitized")
+def test_the_first_screen_is_the_verdict_and_enter_opens_its_stacks(lab):
+    verdict_on(lab, faulty(lab, "slow_storage"))
+    with Viewer(lab, environment=["TERM=xterm-256color"], in_top=False) as viewer:
+        viewer.wait_for(r"^The job is starved of data(.*\n)+ +\d+ python +d{8}.* \d+% data")
+        viewer.press("Enter")
+        viewer.wait_for(r"of these, sleeping.*worker.*\n +clock_nanosleep\n +fetch_from_bucket")
+        viewer.press("Escape")
+        viewer.wait_for("^The job is starved")
+        for shown in (r"% .* data +d{9}", r"s +aten::", r"s +Sequential\n.*s {4}Conv2d", "^RANK"):
+            viewer.press("0")
+            viewer.wait_for(shown)
+        viewer.press("4")
+        viewer.wait_for(r"^  its phases .*ddd")
+        viewer.click("overview")
+        viewer.wait_for("^The job is starved")
+    (row,) = (row for row in lab.report("timeline")["rows"] if "phases" in row)
+    assert row["phases"].count("data") > len(row["phases"]) / 2

@@ -1,0 +1,59 @@
+"""Data-parallel training, under torchrun, with the fault that the argument names."""
+
+import sys
+import time
+
+import torch
+import torch.distributed as dist
+from torch import nn
+
+FAULT = sys.argv[1]
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.cell, self.head = nn.GRU(64, 128), nn.Linear(128, 4)
+
+    def forward(self, x):
+        return self.head(self.cell(x)[0])
+
+
+def slow_preprocess():
+    sum(range(12_000_000))  # @preprocess
+
+
+def wait_for_upload():
+    time.sleep(3600)  # @upload
+
+
+def train(rank):
+    model = nn.parallel.DistributedDataParallel(Recurrent())
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+    batch = torch.randn(64, 96, 64)
+    for step in range(10**9):
+        if FAULT == "straggler" and rank == 1:
+            slow_preprocess()
+        if FAULT == "hang" and rank == 0 and step == 3:
+            wait_for_upload()
+        optimizer.zero_grad()
+        model(batch).square().mean().backward()  # @backward
+        optimizer.step()
+        if step == 2 and rank == 0:
+            print("ready", flush=True)
+
+
+def exchange_only(rank):
+    """Nearly all of the time is in one place, and yet it moves."""
+    total = torch.ones(1)
+    dist.barrier()
+    if rank == 0:
+        print("ready", flush=True)
+    while True:
+        if rank == 0:
+            time.sleep(0.3)  # @doze
+        dist.all_reduce(total)
+
+
+dist.init_process_group("gloo")
+(exchange_only if FAULT == "dozing" else train)(dist.get_rank())

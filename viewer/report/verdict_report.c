@@ -1,0 +1,194 @@
+/* `overview`, `phases`, `ops`, `modules` and `ranks`. */
+#include "viewer/names/labels.h"
+#include "viewer/report/report.h"
+#include "viewer/verdict/breakdown.h"
+#include "viewer/verdict/overview.h"
+#include "viewer/verdict/sheet.h"
+
+static void print_sheet(sheet_writer *write, struct study *study, FILE *out)
+{
+    struct training training = {0};
+    struct sheet sheet = {.width = report_width()};
+    training_compute(&training, study);
+    write(&sheet, &training);
+    array_each (line, &sheet.lines)
+        fprintf(out, "%s\n", buffer_text(&line->text));
+    sheet_deinit(&sheet);
+    training_deinit(&training);
+}
+
+static json_object *add_row(json_object *rows, const char *name, double share)
+{
+    json_object *row = json_object_new_object();
+    json_add_text(row, "name", name);
+    json_add_number(row, "share", share);
+    json_object_array_add(rows, row);
+    return row;
+}
+
+static json_object *add_timed_row(json_object *rows, const struct training *training, uint32_t name,
+                                  uint64_t self, uint64_t total)
+{
+    AUTO_FREE char *text = text_clean(training->reader->profile->strings.items[name]);
+    json_object *row = add_row(rows, text, share_of(self, training->total));
+    json_add_number(row, "total", share_of(total, training->total));
+    json_add_seconds(row, "seconds", self);
+    return row;
+}
+
+static void add_step(json_object *into, uint64_t step)
+{
+    if (step) {
+        json_add_seconds(into, "step_seconds", step);
+        json_add_number(into, "steps_per_second", share_of(SECOND, step));
+    }
+}
+
+static void add_trainer(json_object *row, const struct training *training,
+                        const struct trainer *trainer)
+{
+    json_object *split = json_object_new_object();
+    for (enum phase phase = 0; phase < PHASES; phase++)
+        json_add_number(split, phases[phase].name,
+                        share_of(trainer->by_phase[phase], trainer->total));
+    json_object_object_add(row, "phases", split);
+    add_step(row, trainer_step_time(training, trainer));
+}
+
+static json_object *add_thread_row(json_object *rows, const struct training *training,
+                                   uint32_t thread, const struct trainer *trainer)
+{
+    const struct profile *profile = training->reader->profile;
+    uint32_t process = profile->threads.items[thread].process;
+    AUTO_FREE char *name =
+        trainer ? trainer_label(training, trainer) : label_of_process(profile, process);
+    json_object *row = add_row(rows, name, trainer ? share_of(trainer->total, training->total) : 0);
+    json_add_process(row, profile, process);
+    json_add_count(row, "tid", profile->threads.items[thread].tid);
+    if (trainer)
+        add_trainer(row, training, trainer);
+    return row;
+}
+
+static void describe_finding(const struct training *training, const struct finding *finding,
+                             json_object *into)
+{
+    json_object *object = json_object_new_object();
+    json_add_text(object, "kind", finding->kind);
+    json_add_text(object, "text", buffer_text(&finding->text));
+    if (finding->rank >= 0)
+        json_add_count(object, "rank", finding->rank);
+    if (finding->share >= 0)
+        json_add_number(object, "share", finding->share);
+    if (finding->frame)
+        json_add_text(object, "line", names_frame(training->study->names, finding->frame));
+    if (finding->advice.size)
+        json_add_text(object, "try", buffer_text(&finding->advice));
+    json_object_array_add(into, object);
+}
+
+static void describe_overview(const struct training *training, json_object *into)
+{
+    struct findings findings = findings_of(training);
+    json_object *list = json_add_array(into, "findings"), *rows = json_add_array(into, "rows");
+    array_each (finding, &findings.all)
+        describe_finding(training, finding, list);
+    findings_deinit(&findings);
+    size_t count;
+    AUTO_FREE struct overview_row *all = overview_rows(training, &count);
+    for (size_t i = 0; i < count; i++) {
+        AUTO_BUFFER struct buffer now = {0};
+        overview_add_now(training, &all[i], &now);
+        json_add_text(add_thread_row(rows, training, all[i].thread, all[i].trainer), "now",
+                      buffer_text(&now));
+    }
+    json_sort_by_share(rows);
+    add_step(into, training_step_time(training));
+}
+
+static void describe_phases(const struct training *training, json_object *into)
+{
+    json_object *rows = json_add_array(into, "rows"), *threads = json_add_array(into, "threads");
+    for (enum phase phase = 0; training->total && phase < PHASES; phase++) {
+        double share = share_of(training->by_phase[phase], training->total);
+        json_object *row = add_row(rows, phases[phase].name, share);
+        json_add_number(row, "total", share);
+        json_add_seconds(row, "seconds", training->by_phase[phase]);
+    }
+    json_sort_by_share(rows);
+    array_each (trainer, &training->trainers)
+        add_thread_row(threads, training, trainer->thread, trainer);
+    add_step(into, training_step_time(training));
+}
+
+static void describe_ops(const struct training *training, json_object *into)
+{
+    struct operator_table table = operators_of(training);
+    json_object *rows = json_add_array(into, "rows");
+    array_each (each, &table.rows) {
+        json_object *row = add_timed_row(rows, training, each->name, each->self, each->total);
+        json_add_seconds(row, "driver_seconds", each->in_driver);
+        json_add_count(row, "launches", each->launches);
+        json_add_flag(row, "estimated", each->is_estimated);
+    }
+    array_deinit(&table.rows);
+}
+
+static void describe_modules(const struct training *training, json_object *into)
+{
+    struct module_table classes = modules_by_class(training), tree = modules_as_tree(training);
+    json_object *rows = json_add_array(into, "rows"), *paths = json_add_array(into, "tree");
+    array_each (row, &classes.rows)
+        add_timed_row(rows, training, row->name, row->self, row->total);
+    array_each (row, &tree.rows)
+        json_add_count(add_timed_row(paths, training, row->name, row->self, row->total), "depth",
+                       row->depth);
+    array_deinit(&classes.rows);
+    array_deinit(&tree.rows);
+}
+
+static void describe_ranks(const struct training *training, json_object *into)
+{
+    struct rank_table table = ranks_compare(training);
+    json_object *rows = json_add_array(into, "rows");
+    array_each (each, &table.rows) {
+        json_object *row = add_thread_row(rows, training, each->trainer->thread, each->trainer);
+        json_add_number(row, "waiting", each->waiting);
+        json_add_flag(row, "late", each == table.late);
+        if (!each->frame)
+            continue;
+        json_object *difference = json_object_new_object();
+        json_add_text(difference, "name", names_frame(training->study->names, each->frame));
+        json_add_number(difference, "share", each->own_share);
+        json_add_number(difference, "others", each->others_share);
+        json_object_object_add(row, "differs", difference);
+    }
+    json_sort_by_share(rows);
+    array_deinit(&table.rows);
+}
+
+static void describe_with(void (*describe)(const struct training *, json_object *),
+                          struct study *study, json_object *into)
+{
+    struct training training = {0};
+    training_compute(&training, study);
+    json_add_seconds(into, "seconds", training.total);
+    describe(&training, into);
+    training_deinit(&training);
+}
+
+#define VERDICT_REPORT(name)                                     \
+    void name##_print(struct study *study, FILE *out)            \
+    {                                                            \
+        print_sheet(name##_write, study, out);                   \
+    }                                                            \
+    void name##_describe(struct study *study, json_object *into) \
+    {                                                            \
+        describe_with(describe_##name, study, into);             \
+    }
+
+VERDICT_REPORT(overview)
+VERDICT_REPORT(phases)
+VERDICT_REPORT(ops)
+VERDICT_REPORT(modules)
+VERDICT_REPORT(ranks)

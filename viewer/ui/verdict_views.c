@@ -1,0 +1,151 @@
+/* `overview`, `phases`, `ops`, `modules` and `ranks`: each shows a sheet, and Enter opens the
+ * stacks behind a line. */
+#include "viewer/ui/list.h"
+#include "viewer/verdict/sheet.h"
+
+struct verdict_state {
+    struct training training;
+    struct sheet sheet;
+    uint64_t revision;
+    struct sheet_link opened;
+    struct list in_sheet, in_evidence;
+    int skipped; /* a first line of titles, which stays where it is */
+};
+
+static void deinit(void *self)
+{
+    struct verdict_state *state = self;
+    sheet_deinit(&state->sheet);
+    training_deinit(&state->training);
+}
+
+static struct list *list_of(struct verdict_state *state)
+{
+    return state->opened.kind ? &state->in_evidence : &state->in_sheet;
+}
+
+static const struct sheet_line *line_at(const struct verdict_state *state, int index)
+{
+    return &state->sheet.lines.items[state->skipped + index];
+}
+
+static void update(struct verdict_state *state, const struct stage *stage, sheet_writer *write)
+{
+    if (state->revision == stage->study->revision && state->sheet.width == stage->area.columns)
+        return;
+    state->revision = stage->study->revision;
+    training_compute(&state->training, stage->study);
+    sheet_deinit(&state->sheet);
+    state->sheet = (struct sheet){.width = stage->area.columns};
+    if (state->opened.kind)
+        evidence_write(&state->sheet, &state->training, state->opened);
+    else
+        write(&state->sheet, &state->training);
+    state->skipped = !state->opened.kind && state->sheet.lines.count &&
+                     state->sheet.lines.items[0].tone == TONE_TITLES;
+    list_of(state)->count = (int)state->sheet.lines.count - state->skipped;
+}
+
+static enum style describe_line(void *self, struct study *study, int index, struct buffer *out)
+{
+    static const enum style styles[] = {
+        [TONE_PLAIN] = STYLE_PLAIN, [TONE_FAINT] = STYLE_FAINT,   [TONE_STRONG] = STYLE_STRONG,
+        [TONE_TITLES] = STYLE_BAR,  [TONE_ALARM] = STYLE_WARNING, [TONE_CALM] = STYLE_GOOD,
+    };
+    const struct sheet_line *line = line_at(self, index);
+    const struct profile *profile = &study->feed->profile;
+    sheet_line_add_text(line, study->names, out);
+    return line->tone == TONE_FRAME
+               ? style_of_function(profile, profile->frames.items[line->frame].function)
+               : styles[line->tone];
+}
+
+static void draw_bar(const struct sheet_line *line, int row)
+{
+    /* What comes before the bar need not take a byte to a cell. */
+    struct cursor text = cursor_over(buffer_span(&line->text));
+    AUTO_BUFFER struct buffer before = {0};
+    while (text.left && text_width(buffer_text(&before)) < line->bar_column)
+        text_add_utf8(&before, text_take_utf8(&text));
+    for (int cell = 0; cell < line->bar_width; cell++) {
+        char letter = (char)cursor_uint(&text, 1);
+        for (enum phase phase = 0; phase < PHASES; phase++)
+            if (phases[phase].letter[0] == letter)
+                paint_text(row, line->bar_column + cell, STYLE_PHASE_BOX + phase,
+                           phases[phase].letter);
+    }
+}
+
+static void draw_with(sheet_writer *write, struct verdict_state *state, struct stage *stage)
+{
+    update(state, stage, write);
+    struct area area = stage->area;
+    struct list *list = list_of(state);
+    if (state->skipped && area.rows > 1)
+        paint_field(area_take_top(&area, 1).top, 0, area.columns, STYLE_BAR,
+                    buffer_text(&line_at(state, -1)->text));
+    list_draw_lines(list, area, (struct lines){describe_line, state, stage});
+    for (int end = list_show(list, area), i = list->first; i < end; i++)
+        draw_bar(line_at(state, i), list_screen_row(list, i));
+    if (!list->count)
+        return;
+    const struct sheet_line *line = line_at(state, list->cursor);
+    stage->selection.thread = line->link.kind == LINK_THREAD ? line->link.id : 0;
+    if (line->link.kind || state->opened.kind)
+        buffer_add_string(&stage->aside,
+                          state->opened.kind ? "Esc goes back" : "Enter shows the stacks");
+}
+
+static bool act_with(sheet_writer *write, struct verdict_state *state, struct stage *stage,
+                     enum action action)
+{
+    update(state, stage, write);
+    struct list *list = list_of(state);
+    if (action == ACTION_ENTER && !state->opened.kind && list->count) {
+        state->opened = line_at(state, (int)least_of(list->cursor, list->count - 1))->link;
+        state->in_evidence = (struct list){0};
+    } else if (action == ACTION_BACK && state->opened.kind) {
+        state->opened = (struct sheet_link){0};
+    } else {
+        return action == ACTION_ENTER || list_move(list, action);
+    }
+    state->revision = 0;
+    return true;
+}
+
+static enum action click(void *state, struct stage *stage, struct input click)
+{
+    (void)stage;
+    return list_click(list_of(state), click);
+}
+
+static void find(void *state, struct stage *stage, int direction)
+{
+    list_find_line(list_of(state), direction, (struct lines){describe_line, state, stage});
+}
+
+#define VERDICT_VIEW(title)                                                          \
+    static void draw_##title(void *state, struct stage *stage)                       \
+    {                                                                                \
+        draw_with(title##_write, state, stage);                                      \
+    }                                                                                \
+    static bool act_in_##title(void *state, struct stage *stage, enum action action) \
+    {                                                                                \
+        return act_with(title##_write, state, stage, action);                        \
+    }                                                                                \
+    const struct view title##_view = {                                               \
+        .name = #title,                                                              \
+        .bar = {ACTION_ENTER, ACTION_BACK, ACTION_WINDOW, ACTION_REWIND},            \
+        .state_size = sizeof(struct verdict_state),                                  \
+        .deinit = deinit,                                                            \
+        .draw = draw_##title,                                                        \
+        .act = act_in_##title,                                                       \
+        .click = click,                                                              \
+        .find = find,                                                                \
+    }
+
+VERDICT_VIEW(overview);
+VERDICT_VIEW(phases);
+VERDICT_VIEW(ops);
+VERDICT_VIEW(modules);
+VERDICT_VIEW(ranks);

@@ -1,0 +1,198 @@
+#include "viewer/verdict/findings.h"
+
+#include "viewer/verdict/breakdown.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#define JUDGED_FROM (3 * SECOND / 2)
+#define PERIODS_MIN 50
+#define OPERATOR_NAMED_FROM 0.05
+
+static const struct kind {
+    const char *name;
+    bool (*find)(const struct inquiry *inquiry, struct finding *finding);
+} kinds[] = {
+    {"hang", find_hang},
+    {"straggler", find_straggler},
+    {"data", find_data},
+    {"gil", find_gil},
+    {"cpu_starved", find_cpu_starved},
+    {"checkpoint", find_checkpoint},
+    {"gpu_sync", find_gpu_sync},
+    {"launch", find_launch},
+    {"communication", find_communication},
+    {"validation", find_validation},
+    {"logging", find_logging},
+    {"compile", find_compile},
+    {"other", find_other},
+};
+
+static void finding_deinit(struct finding *finding)
+{
+    buffer_deinit(&finding->text);
+    buffer_deinit(&finding->advice);
+    array_deinit(&finding->evidence);
+}
+
+void findings_deinit(struct findings *findings)
+{
+    array_each (finding, &findings->all)
+        finding_deinit(finding);
+    array_deinit(&findings->all);
+}
+
+struct short_text finding_percent(double share)
+{
+    struct short_text text;
+    snprintf(text.text, sizeof(text.text), "%.0f%%", 100 * share);
+    return text;
+}
+
+void finding_name(struct finding *finding, const struct inquiry *inquiry,
+                  const struct trainer *trainer, const char *otherwise)
+{
+    AUTO_FREE char *label = trainer_label(inquiry->training, trainer);
+    size_t size = finding->text.size;
+    if (trainer->rank >= 0 && (!size || (size > 1 && finding->text.data[size - 2] == '.')))
+        label[0] = (char)toupper(label[0]);
+    buffer_add_string(&finding->text, inquiry->training->trainers.count > 1 || trainer->rank > 0
+                                          ? label
+                                          : otherwise);
+    finding->rank = trainer->rank;
+}
+
+struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,
+                              const struct stack_list *stacks, const char *words)
+{
+    struct hot_spot spot = stacks_hot_spot(inquiry->reader, stacks);
+    if (spot.frame) {
+        buffer_printf(&finding->text, "%s %s", words,
+                      names_frame(inquiry->study->names, spot.frame));
+        finding->frame = spot.frame;
+    }
+    return spot;
+}
+
+static struct finding finding_of_kind(const char *kind, bool is_alarm)
+{
+    return (struct finding){.kind = kind, .is_alarm = is_alarm, .rank = -1, .share = -1};
+}
+
+static struct finding too_few_samples(const struct inquiry *inquiry)
+{
+    struct finding finding = finding_of_kind("too_few_samples", false);
+    buffer_printf(&finding.text, "There are too few samples to judge by: %s of them, at %.0f Hz.",
+                  text_duration(window_length(study_covered(inquiry->study))).text,
+                  inquiry->study->health.rate);
+    buffer_add_string(&finding.advice, time_is_chosen(inquiry->study->choice.time)
+                                           ? "a longer window."
+                                       : ring_state_has_ended(inquiry->study->health.state)
+                                           ? "a longer run, or a higher --rate."
+                                           : "waiting a moment.");
+    return finding;
+}
+
+static struct finding summary(const struct inquiry *inquiry, const char *why)
+{
+    struct finding finding = finding_of_kind("summary", false);
+    const struct study *study = inquiry->study;
+    stacks_select(inquiry->reader, &study->shown, (struct criteria){0}, &finding.evidence);
+    uint64_t running = stacks_select(inquiry->reader, &study->shown,
+                                     (struct criteria){.states = BIT(RING_THREAD_RUNNING)}, NULL);
+    buffer_add_string(&finding.text, why);
+    if (study->choice.mode == &modes[MODE_WALL] && study->total)
+        buffer_printf(&finding.text, " Its threads run %s of the time, and wait %s.",
+                      finding_percent(study_share(study, running)).text,
+                      finding_percent(1 - study_share(study, running)).text);
+    struct hot_spot spot =
+        finding_place(&finding, inquiry, &finding.evidence, " Most time goes to");
+    if (spot.frame) {
+        finding.share = study_share(study, spot.weight);
+        buffer_printf(&finding.text, ": %s.", finding_percent(finding.share).text);
+    }
+    return finding;
+}
+
+static struct finding compute(const struct inquiry *inquiry)
+{
+    const struct training *training = inquiry->training;
+    struct finding finding = finding_of_kind("compute", false);
+    struct criteria computing = {.phases = BIT(PHASE_FORWARD) | BIT(PHASE_BACKWARD) |
+                                           BIT(PHASE_OPTIMIZER)};
+    struct criteria bare = {.phases = BIT(PHASE_OTHER), .any_marks = MARK_OPERATOR | MARK_DRIVER};
+    uint64_t weight = 0;
+    array_each (trainer, &training->trainers)
+        weight += stacks_select(inquiry->reader, &trainer->stacks, computing, &finding.evidence) +
+                  stacks_select(inquiry->reader, &trainer->stacks, bare, &finding.evidence);
+    finding.share = share_of(weight, training->total);
+    buffer_printf(&finding.text, "Nothing holds the job back: it computes %s of the time",
+                  finding_percent(finding.share).text);
+    if (gpu_utilization(inquiry->study) >= 0)
+        buffer_printf(&finding.text, ", and keeps the GPU %s busy",
+                      finding_percent(gpu_utilization(inquiry->study)).text);
+    buffer_add_string(&finding.text, ".");
+    struct operator_table operators = operators_of(training);
+    if (operators.rows.count &&
+        share_of(operators.rows.items[0].self, training->total) >= OPERATOR_NAMED_FROM) {
+        buffer_add_string(&finding.text, " The largest operator is ");
+        text_add_clean(&finding.text,
+                       inquiry->reader->profile->strings.items[operators.rows.items[0].name]);
+        buffer_printf(
+            &finding.text, ", at %s.",
+            finding_percent(share_of(operators.rows.items[0].self, training->total)).text);
+    }
+    array_deinit(&operators.rows);
+    buffer_add_string(
+        &finding.advice,
+        "mixed precision or a compiler; the ops and modules views show where they would pay.");
+    return finding;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->kind, b->kind);
+}
+
+static void find_alarms(struct findings *findings, const struct inquiry *inquiry)
+{
+    for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+        struct finding finding = finding_of_kind(kind->name, true);
+        if (kind->find(inquiry, &finding))
+            array_push(&findings->all, finding);
+        else
+            finding_deinit(&finding);
+        if (finding.stands_alone)
+            break;
+    }
+    array_sort(&findings->all, heaviest_first);
+    while (findings->all.count > FINDINGS_MAX)
+        finding_deinit(&findings->all.items[--findings->all.count]);
+}
+
+struct findings findings_of(const struct training *training)
+{
+    struct study *study = training->study;
+    struct rank_table ranks = ranks_compare(training);
+    struct inquiry inquiry = {training, study, training->reader, &ranks};
+    struct findings findings = {0};
+    const char *limit = study->choice.mode == &modes[MODE_CPU]
+                            ? "CPU time alone cannot tell what a job waits for."
+                        : study->grep.pattern.text
+                            ? "Only the stacks that match are counted, so the job is not judged."
+                            : NULL;
+    if (window_length(study_covered(study)) <
+        most_of(JUDGED_FROM, least_of(PERIODS_MIN * study->feed->reader.fixed.period, 60 * SECOND)))
+        array_push(&findings.all, too_few_samples(&inquiry));
+    else if (limit)
+        array_push(&findings.all, summary(&inquiry, limit));
+    else
+        find_alarms(&findings, &inquiry);
+    if (!findings.all.count)
+        array_push(&findings.all,
+                   training->total ? compute(&inquiry)
+                                   : summary(&inquiry, "This does not look like a training job."));
+    array_deinit(&ranks.rows);
+    return findings;
+}

@@ -1,0 +1,61 @@
+/* Why the job is slow, in words. Each kind of finding is one entry of the table in findings.c. */
+#pragma once
+
+#include "common/buffer.h"
+#include "viewer/verdict/ranks.h"
+
+#define FINDINGS_MAX 3
+
+struct finding {
+    const char *kind;
+    double weight; /* what orders them: mostly the share of time at stake */
+    bool is_alarm;
+    bool stands_alone;
+    int32_t rank;   /* negative unless it is about one */
+    double share;   /* negative for none */
+    uint32_t frame; /* the line that it names, or zero */
+    struct buffer text, advice;
+    struct stack_list evidence;
+};
+
+struct findings {
+    ARRAY(struct finding) all; /* one to three, most important first */
+};
+
+struct findings findings_of(const struct training *training);
+void findings_deinit(struct findings *findings);
+
+/* For the kinds. Each fills in the finding and returns true, or leaves it alone. */
+struct inquiry {
+    const struct training *training;
+    struct study *study;
+    struct stack_reader *reader;
+    const struct rank_table *ranks;
+};
+
+/* Adds a trainer's name, or `otherwise` if it is the only one; and notes its rank. */
+void finding_name(struct finding *finding, const struct inquiry *inquiry,
+                  const struct trainer *trainer, const char *otherwise);
+/* Adds " WORDS function (file.py:12)" for the hottest place of these stacks, if they have one. */
+struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,
+                              const struct stack_list *stacks, const char *words);
+
+/* "71%" */
+struct short_text finding_percent(double share);
+
+bool find_hang(const struct inquiry *inquiry, struct finding *finding);
+bool find_straggler(const struct inquiry *inquiry, struct finding *finding);
+bool find_data(const struct inquiry *inquiry, struct finding *finding);
+bool find_gil(const struct inquiry *inquiry, struct finding *finding);
+bool find_cpu_starved(const struct inquiry *inquiry, struct finding *finding);
+bool find_checkpoint(const struct inquiry *inquiry, struct finding *finding);
+bool find_gpu_sync(const struct inquiry *inquiry, struct finding *finding);
+bool find_launch(const struct inquiry *inquiry, struct finding *finding);
+bool find_communication(const struct inquiry *inquiry, struct finding *finding);
+bool find_validation(const struct inquiry *inquiry, struct finding *finding);
+bool find_logging(const struct inquiry *inquiry, struct finding *finding);
+bool find_compile(const struct inquiry *inquiry, struct finding *finding);
+bool find_other(const struct inquiry *inquiry, struct finding *finding);
+
+/* The mean utilisation of the GPUs that the job uses; negative if it is not known. */
+double gpu_utilization(const struct study *study);

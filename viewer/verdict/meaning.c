@@ -1,0 +1,105 @@
+#include "viewer/verdict/meaning.h"
+
+#include "common/text.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#define PATTERN_MAX 128
+
+/* Returns the alternative that matches, or NULL. */
+static const char *match(const char *patterns, const char *text)
+{
+    for (const char *at = patterns; text && *at;) {
+        char one[PATTERN_MAX] = "";
+        size_t length = strcspn(at, "|");
+        memcpy(one, at, length < PATTERN_MAX ? length : PATTERN_MAX - 1);
+        if (fnmatch(one, text, 0) == 0)
+            return at;
+        at += length + (at[length] == '|');
+    }
+    return NULL;
+}
+
+static bool is_own_file(const char *path)
+{
+    return !match("*/site-packages/*|*/dist-packages/*|*/lib*/python3*/*|<frozen "
+                  "*|*/torchinductor_*|<eval_with_key*",
+                  path);
+}
+
+/* The longest ending, with its underscore; zero if there is none. */
+static size_t overload_ending(const char *name)
+{
+    if (match(overload_lookalikes, name))
+        return 0;
+    for (const char *at = name + 1; *name && (at = strchr(at, '_')); at++)
+        if (match(overload_endings, at + 1) && at > name + strspn(name, "_"))
+            return strlen(at);
+    return 0;
+}
+
+size_t length_without_overload(struct span bytes)
+{
+    AUTO_FREE char *name = alloc_copy(bytes.data, bytes.size);
+    for (char *at = name; *at; at++)
+        if (at > name && at[0] == '_' && isupper((unsigned char)at[1]))
+            at[0] = at[1] = '\0';
+    for (size_t ending; (ending = overload_ending(name));)
+        name[strlen(name) - ending] = '\0';
+    return strlen(name);
+}
+
+/* In a mangled name each part follows its length. */
+static uint32_t operator_name(struct profile *profile, const struct rule *rule, const char *symbol)
+{
+    char *rest;
+    size_t length = strtoul(symbol + strcspn(rule->what, "*"), &rest, 10);
+    struct span name = {(const uint8_t *)rest, strnlen(rest, length)};
+    if (strcmp(rule->operator_prefix, "aten::") == 0)
+        name.size = length_without_overload(name);
+    const char *wrapper = memmem(name.data, name.size, "_ad_func", strlen("_ad_func"));
+    AUTO_FREE char *text =
+        alloc_printf("%s%.*s", rule->operator_prefix,
+                     (int)(wrapper ? (size_t)(wrapper - rest) : name.size), rest);
+    return name.size ? profile_add_string(profile, span_of_string(text)) : 0;
+}
+
+/* Of "build.<locals>.Block.forward", Block. */
+static uint32_t class_name(struct profile *profile, const char *method)
+{
+    const char *end = strrchr(method, '.'), *dot = memrchr(method, '.', end - method);
+    const char *start = dot ? dot + 1 : method;
+    return *start == '<'
+               ? 0
+               : profile_add_string(profile, (struct span){(const uint8_t *)start, end - start});
+}
+
+struct meaning meaning_of(struct profile *profile, struct names *names, uint32_t function_id)
+{
+    const struct profile_function *function = &profile->functions.items[function_id];
+    bool is_python = function->kind == RING_FRAME_PYTHON;
+    struct meaning meaning = {.is_known = true};
+    if (!is_python && function->kind != RING_FRAME_NATIVE)
+        return meaning;
+    const char *place =
+        is_python
+            ? profile_text(profile, function->place)
+            : text_basename(profile_text(profile, profile->modules.items[function->place].path));
+    meaning.is_own = is_python && is_own_file(place);
+    for (const struct rule *rule = rules; rule < rules + rule_count; rule++) {
+        if (is_python == (rule->place == IN_NATIVE) ||
+            (rule->place == IN_OWN_PYTHON && !meaning.is_own) || !match(rule->where, place))
+            continue;
+        const char *name = names_symbol(names, function_id);
+        if (!match(rule->what, name))
+            continue;
+        meaning.phase = rule->phase;
+        meaning.marks = rule->marks;
+        meaning.name = rule->marks & MARK_OPERATOR ? operator_name(profile, rule, name)
+                       : rule->marks & MARK_MODULE ? class_name(profile, name)
+                                                   : 0;
+        break;
+    }
+    return meaning;
+}

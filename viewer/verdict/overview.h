@@ -1,0 +1,16 @@
+/* The rows under the overview's findings: one for each rank or process. */
+#pragma once
+
+#include "viewer/verdict/training.h"
+
+struct overview_row {
+    uint32_t thread;               /* the one that trains, or else the first */
+    const struct trainer *trainer; /* or NULL */
+};
+
+/* Trainers first. Other processes that have ended are left out while any runs. The caller frees the
+ * result. */
+struct overview_row *overview_rows(const struct training *training, size_t *count);
+/* "backward at train_step (train.py:12)" */
+void overview_add_now(const struct training *training, const struct overview_row *row,
+                      struct buffer *out);

@@ -1,0 +1,139 @@
+#include "viewer/verdict/pace.h"
+
+#include "viewer/verdict/training.h"
+
+#define EVENTS_READ 4000 /* the latest, of each track */
+#define STEPS_MIN 4
+#define PERIODS_PER_PART 2.5 /* below that, a part would often fall between two samples */
+#define REGULAR_WITHIN 0.3
+#define REGULAR_SHARE 0.75
+
+/* A thread's samples and waits, in the order of their ends. */
+struct walk {
+    struct event_range tracks[2];
+    uint64_t until;
+};
+
+static struct walk walk_of(const struct profile *profile, uint32_t thread, struct window window)
+{
+    struct walk walk = {
+        {track_within(history_track(&profile->history, thread, TRACK_SAMPLES), window),
+         track_within(history_track(&profile->history, thread, TRACK_WAITS), window)},
+        window.to};
+    /* Where the history is coarse, order means nothing. */
+    uint64_t from = profile->history.coarseness.until;
+    for (struct event_range *track = walk.tracks; track < walk.tracks + 2; track++)
+        if (track->end - track->first > EVENTS_READ)
+            from = most_of(from, track->end[-EVENTS_READ].end);
+    for (struct event_range *track = walk.tracks; from && track < walk.tracks + 2; track++) {
+        const struct event *first = track->end;
+        while (first > track->first && first[-1].end >= from)
+            first--;
+        track->first = first;
+    }
+    return walk;
+}
+
+static const struct event *walk_next(struct walk *walk)
+{
+    struct event_range *a = &walk->tracks[0], *b = &walk->tracks[1];
+    struct event_range *earlier =
+        b->first == b->end || (a->first != a->end && a->first->end < b->first->end) ? a : b;
+    return earlier->first != earlier->end && earlier->first->end <= walk->until ? earlier->first++
+                                                                                : NULL;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* The mean of those near the median, if most are. Steps shorter than the period can beat against
+ * it, but the beats are irregular, since the period varies. */
+static uint64_t regular_mean(uint64_t *lengths, size_t count)
+{
+    qsort(lengths, count, sizeof(*lengths), ascending);
+    uint64_t median = lengths[count / 2], slack = part_of(median, REGULAR_WITHIN), sum = 0,
+             near = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (lengths[i] + slack >= median && lengths[i] <= median + slack) {
+            sum += lengths[i];
+            near++;
+        }
+    }
+    return near && share_of(near, count) >= REGULAR_SHARE ? sum / near : 0;
+}
+
+/* A step ends where the second set of phases gives way to the first. */
+static uint64_t time_between(struct stack_reader *reader, struct walk walk, const unsigned parts[2],
+                             uint64_t period)
+{
+    ARRAY(uint64_t) lengths = {0};
+    uint64_t weights[2] = {0}, last_end = 0, step_began = 0;
+    bool is_in_second = false;
+    for (const struct event *event; (event = walk_next(&walk));) {
+        unsigned phase =
+            BIT(stack_read(reader, reader->profile->stacks.items[event->stack].node).phase);
+        if (!(phase & (parts[0] | parts[1])))
+            continue;
+        if (is_in_second && (phase & parts[0])) {
+            if (step_began)
+                array_push(&lengths, last_end - step_began);
+            step_began = last_end;
+        }
+        is_in_second = phase & parts[1];
+        weights[is_in_second] += event->weight;
+        last_end = event->end;
+    }
+    bool is_resolved =
+        lengths.count >= STEPS_MIN &&
+        least_of(weights[0], weights[1]) >= part_of(period * (lengths.count + 1), PERIODS_PER_PART);
+    uint64_t step = is_resolved ? regular_mean(lengths.items, lengths.count) : 0;
+    array_deinit(&lengths);
+    return step;
+}
+
+uint64_t pace_step_time(struct stack_reader *reader, uint32_t thread, struct window window,
+                        uint64_t period)
+{
+    enum {
+        DATA = BIT(PHASE_DATA),
+        FORWARD = BIT(PHASE_FORWARD),
+        UPDATE = BIT(PHASE_BACKWARD) | BIT(PHASE_OPTIMIZER),
+    };
+    static const unsigned divisions[][2] = {{DATA | FORWARD, UPDATE}, {DATA, FORWARD | UPDATE}};
+    struct walk walk = walk_of(reader->profile, thread, window);
+    uint64_t step = 0;
+    for (size_t i = 0; i < COUNT_OF(divisions) && !step; i++)
+        step = time_between(reader, walk, divisions[i], period);
+    return step;
+}
+
+static uint64_t call_of(struct stack_reader *reader, uint32_t node)
+{
+    const struct profile *profile = reader->profile;
+    const struct profile_node *python = &profile->nodes.items[stack_read(reader, node).python_node];
+    return key_of_pair(python->parent, profile->frames.items[python->frame].function);
+}
+
+struct stillness pace_stillness(struct stack_reader *reader, uint32_t thread, uint32_t node,
+                                struct window window)
+{
+    struct stillness stillness = {0};
+    struct walk walk = walk_of(reader->profile, thread, window);
+    uint64_t call = 0, began = 0, last_end = 0;
+    for (const struct event *event; (event = walk_next(&walk));) {
+        uint64_t seen = call_of(reader, reader->profile->stacks.items[event->stack].node);
+        if (seen && seen != call) {
+            stillness.longest = most_of(stillness.longest, last_end - began);
+            began = last_end ? last_end : most_of(event_window(event).from, window.from);
+            call = seen;
+        }
+        last_end = seen ? event->end : last_end;
+    }
+    if (call && call == call_of(reader, node))
+        stillness.current = excess_of(window.to, began);
+    else
+        stillness.longest = most_of(stillness.longest, excess_of(last_end, began));
+    return stillness;
+}

@@ -1,0 +1,18 @@
+/* What the order of a thread's stacks tells: how long a step takes, and whether it still moves. */
+#pragma once
+
+#include "viewer/verdict/reader.h"
+
+/* Nanoseconds for one forward and backward pass. Zero unless the latest steps are regular, and long
+ * enough for the rate to tell their parts apart. */
+uint64_t pace_step_time(struct stack_reader *reader, uint32_t thread, struct window window,
+                        uint64_t period);
+
+struct stillness {
+    uint64_t current; /* how long it has been seen in only this call of a Python function */
+    uint64_t longest; /* of the earlier such stays, which it came out of */
+};
+
+/* `node` is where the thread is at the window's end. */
+struct stillness pace_stillness(struct stack_reader *reader, uint32_t thread, uint32_t node,
+                                struct window window);

@@ -1,0 +1,341 @@
+/* The findings that a share of the training threads' time goes to something it need not. */
+#include "viewer/analysis/driver_text.h"
+#include "viewer/names/labels.h"
+#include "viewer/verdict/findings.h"
+
+/* Shares of a training thread's time. */
+#define DATA_FROM 0.20
+#define GIL_FROM 0.15
+#define CPU_WAIT_FROM 0.25
+#define CHECKPOINT_FROM 0.15
+#define GPU_WAIT_FROM 0.25
+#define LAUNCHING_FROM 0.25
+#define COMMUNICATION_FROM 0.50
+#define VALIDATION_FROM 0.40
+#define LOGGING_FROM 0.20
+#define COMPILE_FROM 0.20
+#define OTHER_FROM 0.35
+
+#define UNEVEN_FROM 0.15 /* between the worst trainer's share and the mean of the rest */
+#define GPU_BUSY_FROM 0.90
+#define MANY_LAUNCHES 10000 /* a second */
+#define TINY_LAUNCH (100 * MILLISECOND / 1000)
+
+/* Waits for the GIL or a CPU are not the fault of whatever the thread was doing. */
+#define ITS_OWN .states = ~BIT(RING_THREAD_RUNNABLE), .no_flags = RING_WAITS_FOR_GIL
+
+/* Selects the evidence, and starts the text with who it is about: one trainer if it stands out, and
+ * else all. Returns the trainer that is worst off, or NULL if the share is too small. */
+static const struct trainer *suspect(const struct inquiry *inquiry, struct finding *finding,
+                                     struct criteria criteria, double least)
+{
+    const struct training *training = inquiry->training;
+    const struct trainer *worst = NULL;
+    double most = 0;
+    uint64_t sum = 0, own = 0;
+    array_each (trainer, &training->trainers) {
+        uint64_t weight = stacks_select(inquiry->reader, &trainer->stacks, criteria, NULL);
+        sum += weight;
+        if (share_of(weight, trainer->total) > most) {
+            most = share_of(weight, trainer->total);
+            worst = trainer;
+            own = weight;
+        }
+    }
+    if (!worst)
+        return NULL;
+    bool is_alone = training->trainers.count == 1 ||
+                    most - share_of(sum - own, training->total - worst->total) >= UNEVEN_FROM;
+    finding->weight = finding->share = is_alone ? most : share_of(sum, training->total);
+    if (finding->share < least)
+        return NULL;
+    array_each (trainer, &training->trainers)
+        if (!is_alone || trainer == worst)
+            stacks_select(inquiry->reader, &trainer->stacks, criteria, &finding->evidence);
+    if (is_alone)
+        finding_name(finding, inquiry, worst, "The job");
+    else
+        buffer_add_string(&finding->text, "The job");
+    return worst;
+}
+
+static bool find_spending(const struct inquiry *inquiry, struct finding *finding,
+                          struct criteria criteria, double least, const char *activity,
+                          const char *advice)
+{
+    if (!suspect(inquiry, finding, criteria, least))
+        return false;
+    buffer_printf(&finding->text, " spends %s of its time %s", finding_percent(finding->share).text,
+                  activity);
+    finding_place(finding, inquiry, &finding->evidence, ", at");
+    buffer_add_string(&finding->text, ".");
+    buffer_add_string(&finding->advice, advice);
+    return true;
+}
+
+bool find_straggler(const struct inquiry *inquiry, struct finding *finding)
+{
+    const struct rank_row *late = inquiry->ranks->late;
+    if (!late)
+        return false;
+    const struct training *training = inquiry->training;
+    finding_name(finding, inquiry, late->trainer, "");
+    finding->share = inquiry->ranks->others_waiting;
+    AUTO_FREE char *other = trainer_label(
+        training, &training->trainers.items[late->trainer == training->trainers.items]);
+    AUTO_FREE char *waiters = training->trainers.count > 2 ? alloc_string("the others wait")
+                                                           : alloc_printf("%s waits", other);
+    buffer_printf(&finding->text, " holds the job back: %s for it %s of the time.", waiters,
+                  finding_percent(finding->share).text);
+    stacks_select(
+        inquiry->reader, &late->trainer->stacks,
+        (struct criteria){.function = late->function, .no_marks = WAITS_FOR_OTHERS.any_marks},
+        &finding->evidence);
+    if (late->frame)
+        buffer_printf(&finding->text, " It spends %s in %s.", finding_percent(late->own_share).text,
+                      names_frame(inquiry->study->names, late->frame));
+    else
+        buffer_add_string(&finding->text, " It does the same work as the others, more slowly.");
+    finding->frame = late->frame;
+    /* It comes before its own causes, but for a checkpoint, which one rank usually writes. */
+    bool is_saving = share_of(late->trainer->by_phase[PHASE_CHECKPOINT], late->trainer->total) >
+                     (finding->share - late->waiting) / 2;
+    finding->weight = is_saving ? CHECKPOINT_FROM / 2 : 1 + finding->share;
+    buffer_add_string(&finding->advice,
+                      late->frame
+                          ? "sharing that work out evenly, or moving it off the training thread."
+                          : "checking that rank's batch sizes, cores and device.");
+    return true;
+}
+
+/* The busy stacks of the processes and threads that load data for it. */
+static struct stack_list feeders_of(const struct inquiry *inquiry, int32_t rank)
+{
+    const struct profile *profile = inquiry->reader->profile;
+    struct stack_list stacks = {0};
+    array_each (stack, &inquiry->study->snapshot.stacks) {
+        struct reading reading = stack_read(inquiry->reader, stack->node);
+        bool is_busy = reading.own_frame || stack->activity.state != RING_THREAD_SLEEPING;
+        if ((reading.marks & MARK_FEEDS) && is_busy &&
+            (rank < 0 || filter_value(profile, stack->thread, FILTER_RANK) == rank))
+            array_push(&stacks, *stack);
+    }
+    return stacks;
+}
+
+bool find_data(const struct inquiry *inquiry, struct finding *finding)
+{
+    if (!suspect(inquiry, finding, (struct criteria){.phases = BIT(PHASE_DATA), ITS_OWN},
+                 DATA_FROM))
+        return false;
+    uint64_t spent = stacks_select(inquiry->reader, &finding->evidence, (struct criteria){0}, NULL);
+    struct stack_list feeders = feeders_of(inquiry, finding->rank);
+    uint64_t fed = stacks_select(inquiry->reader, &feeders, (struct criteria){0}, NULL);
+    if (fed < spent / 4) {
+        buffer_printf(&finding->text, " spends %s of its time loading data on the training thread",
+                      finding_percent(finding->share).text);
+        finding_place(finding, inquiry, &finding->evidence, ", most of it in");
+        buffer_add_string(
+            &finding->advice,
+            "DataLoader workers (num_workers), so that loading overlaps with training.");
+        array_deinit(&feeders);
+    } else {
+        buffer_printf(
+            &finding->text,
+            " is starved of data: it waits %s of the time for the next batch. The workers spend %s "
+            "of theirs",
+            finding_percent(finding->share).text,
+            finding_percent(share_of(stacks_hot_spot(inquiry->reader, &feeders).weight, fed)).text);
+        finding_place(finding, inquiry, &feeders, " in");
+        buffer_add_string(&finding->advice,
+                          "more workers, or doing that work once, ahead of training.");
+        array_deinit(&finding->evidence);
+        finding->evidence = feeders;
+    }
+    buffer_add_string(&finding->text, ".");
+    return true;
+}
+
+static uint32_t gil_holder(const struct study *study, const struct trainer *waiter)
+{
+    const struct thread_summary *threads = study->snapshot.threads.items;
+    uint32_t holder = 0;
+    for (uint32_t id = 1; id < study->snapshot.threads.count; id++)
+        if (id != waiter->thread &&
+            study->feed->profile.threads.items[id].process == waiter->process &&
+            threads[id].gil_held > threads[holder].gil_held)
+            holder = id;
+    return holder;
+}
+
+bool find_gil(const struct inquiry *inquiry, struct finding *finding)
+{
+    const struct trainer *waiter =
+        suspect(inquiry, finding, (struct criteria){.all_flags = RING_WAITS_FOR_GIL}, GIL_FROM);
+    if (!waiter)
+        return false;
+    buffer_printf(&finding->text, " waits for the GIL %s of the time.",
+                  finding_percent(finding->share).text);
+    buffer_add_string(
+        &finding->advice,
+        "moving that thread's work to another process, or into code that releases the GIL.");
+    uint32_t holder = gil_holder(inquiry->study, waiter);
+    if (!holder)
+        return true;
+    finding->evidence.count = 0;
+    array_each (stack, &inquiry->study->snapshot.stacks)
+        if (stack->thread == holder && (stack->activity.flags & RING_HOLDS_GIL))
+            array_push(&finding->evidence, *stack);
+    AUTO_FREE char *label = label_of_thread(inquiry->reader->profile, holder);
+    const struct thread_summary *summary = &inquiry->study->snapshot.threads.items[holder];
+    buffer_printf(&finding->text, " Thread %s holds it %s", label,
+                  finding_percent(share_of(summary->gil_held, summary->total)).text);
+    finding_place(finding, inquiry, &finding->evidence, ", in");
+    buffer_add_string(&finding->text, ".");
+    return true;
+}
+
+bool find_cpu_starved(const struct inquiry *inquiry, struct finding *finding)
+{
+    if (!suspect(
+            inquiry, finding,
+            (struct criteria){.states = BIT(RING_THREAD_RUNNABLE), .no_flags = RING_WAITS_FOR_GIL},
+            CPU_WAIT_FROM))
+        return false;
+    uint64_t running = 0, waiting = 0, span = window_length(study_covered(inquiry->study));
+    array_each (thread, &inquiry->study->snapshot.threads) {
+        running += thread->by_state[RING_THREAD_RUNNING];
+        waiting += thread->by_state[RING_THREAD_RUNNABLE];
+    }
+    buffer_printf(&finding->text,
+                  " waits for a CPU %s of the time. Its threads want %.1f cores, and get %.1f.",
+                  finding_percent(finding->share).text, share_of(running + waiting, span),
+                  share_of(running, span));
+    buffer_add_string(&finding->advice,
+                      "fewer threads (OMP_NUM_THREADS, num_workers) or more cores; check the CPU "
+                      "quota, the affinity, and what else runs here.");
+    return true;
+}
+
+double gpu_utilization(const struct study *study)
+{
+    double sums[2] = {0};
+    unsigned counts[2] = {0};
+    array_each (counter, &study->calls.counters) {
+        const struct counter *busy = counter_find(study, RING_COUNTER_GPU_BUSY, counter->device, 0);
+        if (!busy || counter != counter_find(study, RING_COUNTER_GPU_MEMORY, counter->device,
+                                             counter->process))
+            continue;
+        sums[counter->process != 0] += counter_mean(busy) / RING_COUNTER_WHOLE;
+        counts[counter->process != 0]++;
+    }
+    /* Without NVML's word on who uses which, only a machine's one GPU is sure to be the job's. */
+    return counts[1] ? sums[1] / counts[1] : counts[0] == 1 ? sums[0] : -1;
+}
+
+static void add_utilization(struct finding *finding, const struct study *study)
+{
+    if (gpu_utilization(study) >= 0)
+        buffer_printf(&finding->text, " The GPU is %s busy.",
+                      finding_percent(gpu_utilization(study)).text);
+}
+
+bool find_gpu_sync(const struct inquiry *inquiry, struct finding *finding)
+{
+    /* To wait for a GPU that is never idle is what a healthy job does. */
+    if (gpu_utilization(inquiry->study) >= GPU_BUSY_FROM || inquiry->ranks->late ||
+        !find_spending(inquiry, finding, (struct criteria){.any_marks = MARK_GPU_WAIT, ITS_OWN},
+                       GPU_WAIT_FROM, "waiting for the GPU",
+                       "fewer calls of .item(), .cpu() and synchronize() in the loop, which leave "
+                       "the GPU nothing queued."))
+        return false;
+    add_utilization(finding, inquiry->study);
+    return true;
+}
+
+bool find_launch(const struct inquiry *inquiry, struct finding *finding)
+{
+    const struct study *study = inquiry->study;
+    struct call_amounts launches = {0};
+    array_each (tally, &study->calls.tallies)
+        if (!tally->site.node && (tally->site.flags & RING_CALL_LAUNCHES) &&
+            study_matches(study, tally->site.thread))
+            call_amounts_add(&launches, &tally->amounts);
+    uint64_t gpu_wait = 0;
+    array_each (trainer, &inquiry->training->trainers)
+        gpu_wait += stacks_select(inquiry->reader, &trainer->stacks,
+                                  (struct criteria){.any_marks = MARK_GPU_WAIT}, NULL);
+    double rate = share_of(launches.calls, inquiry->training->total) * SECOND;
+    /* Slow launches are waiting for room in the queue of a GPU that is behind. */
+    if (gpu_utilization(study) >= GPU_BUSY_FROM ||
+        share_of(gpu_wait, inquiry->training->total) >= GPU_WAIT_FROM ||
+        launches.time > launches.timed * TINY_LAUNCH ||
+        !suspect(inquiry, finding, (struct criteria){.any_marks = MARK_LAUNCH, ITS_OWN},
+                 rate >= MANY_LAUNCHES ? 0 : LAUNCHING_FROM))
+        return false;
+    buffer_add_string(&finding->text, " is bound by launches:");
+    if (launches.calls)
+        buffer_printf(&finding->text, " it makes about %s a second, and",
+                      text_count((uint64_t)rate / 100 * 100).text);
+    buffer_printf(&finding->text, " the driver alone takes %s of its time",
+                  finding_percent(finding->share).text);
+    finding_place(finding, inquiry, &finding->evidence, ", mostly at");
+    buffer_add_string(&finding->text, ".");
+    add_utilization(finding, study);
+    finding->weight = finding->weight > OTHER_FROM ? finding->weight : OTHER_FROM;
+    buffer_add_string(&finding->advice,
+                      "larger batches, fused operators, torch.compile or CUDA graphs.");
+    return true;
+}
+
+bool find_checkpoint(const struct inquiry *inquiry, struct finding *finding)
+{
+    return find_spending(inquiry, finding,
+                         (struct criteria){.phases = BIT(PHASE_CHECKPOINT), ITS_OWN},
+                         CHECKPOINT_FROM, "saving checkpoints",
+                         "saving less often, to a faster disk, or in the background.");
+}
+
+bool find_communication(const struct inquiry *inquiry, struct finding *finding)
+{
+    return !inquiry->ranks->late &&
+           find_spending(inquiry, finding,
+                         (struct criteria){.phases = BIT(PHASE_COMMUNICATION), ITS_OWN},
+                         COMMUNICATION_FROM, "in collectives",
+                         "larger batches or gradient accumulation; and looking for a late rank on "
+                         "other machines.");
+}
+
+bool find_validation(const struct inquiry *inquiry, struct finding *finding)
+{
+    return find_spending(inquiry, finding,
+                         (struct criteria){.phases = BIT(PHASE_VALIDATION), ITS_OWN},
+                         VALIDATION_FROM, "validating", "validating less often, or on less data.");
+}
+
+bool find_logging(const struct inquiry *inquiry, struct finding *finding)
+{
+    return find_spending(
+        inquiry, finding,
+        (struct criteria){.phases = BIT(PHASE_LOGGING), .no_marks = MARK_GPU_WAIT, ITS_OWN},
+        LOGGING_FROM, "logging", "logging every so many steps.");
+}
+
+bool find_compile(const struct inquiry *inquiry, struct finding *finding)
+{
+    return find_spending(inquiry, finding, (struct criteria){.phases = BIT(PHASE_COMPILE), ITS_OWN},
+                         COMPILE_FROM, "compiling",
+                         "TORCH_LOGS=recompiles, if this goes on past the first steps.");
+}
+
+bool find_other(const struct inquiry *inquiry, struct finding *finding)
+{
+    struct criteria outside = {
+        .phases = BIT(PHASE_OTHER), .no_marks = MARK_OPERATOR | MARK_DRIVER, ITS_OWN};
+    bool is_found = !inquiry->ranks->late &&
+                    find_spending(inquiry, finding, outside, OTHER_FROM,
+                                  "outside the model, the optimizer and the data loader",
+                                  "moving that work out of the training loop.");
+    finding->weight /= 2; /* any finding that knows the cause is worth more */
+    return is_found;
+}

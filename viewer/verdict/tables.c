@@ -1,0 +1,179 @@
+/* The sheets of `phases`, `ops`, `modules` and `ranks`. */
+#include "viewer/names/labels.h"
+#include "viewer/verdict/breakdown.h"
+#include "viewer/verdict/pace.h"
+#include "viewer/verdict/sheet.h"
+
+#define BAR_WIDTH 20
+#define TRAINERS_ASKED 4 /* for the step time */
+
+uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer)
+{
+    const struct study *study = training->study;
+    return study->health.rate > 0
+               ? pace_step_time(training->reader, trainer->thread, study_covered(study),
+                                (uint64_t)(SECOND / study->health.rate))
+               : 0;
+}
+
+uint64_t training_step_time(const struct training *training)
+{
+    uint64_t step = 0;
+    for (size_t i = 0; !step && i < training->trainers.count && i < TRAINERS_ASKED; i++)
+        step = trainer_step_time(training, &training->trainers.items[i]);
+    return step;
+}
+
+static bool has_training(struct sheet *sheet, const struct training *training)
+{
+    if (!training->total)
+        sheet_add_paragraph(sheet, TONE_PLAIN, "",
+                            "No thread has been seen training with PyTorch, Lightning, Hugging "
+                            "Face's Trainer or Paddle.");
+    return training->total;
+}
+
+static struct short_text percent_of(const struct training *training, uint64_t weight)
+{
+    return text_percent(share_of(weight, training->total));
+}
+
+static void add_phase(struct sheet *sheet, const struct training *training, enum phase phase,
+                      uint64_t step)
+{
+    uint64_t alone[PHASES] = {0}, weight = alone[phase] = training->by_phase[phase];
+    struct stack_list stacks = {0};
+    array_each (trainer, &training->trainers)
+        stacks_select(training->reader, &trainer->stacks, (struct criteria){.phases = BIT(phase)},
+                      &stacks);
+    uint32_t frame = stacks_hot_spot(training->reader, &stacks).frame;
+    array_deinit(&stacks);
+    sheet->link = (struct sheet_link){LINK_PHASE, phase};
+    struct sheet_line *line =
+        sheet_add(sheet, TONE_PLAIN, "%6s %8s  %-13s ", percent_of(training, weight).text,
+                  step ? text_latency(part_of(step, share_of(weight, training->total))).text
+                       : text_duration(weight).text,
+                  phases[phase].name);
+    sheet_add_bar(line, alone, training->total, BAR_WIDTH * 3 / 4);
+    buffer_printf(&line->text, " %s", frame ? names_frame(training->study->names, frame) : "");
+}
+
+void phases_write(struct sheet *sheet, const struct training *training)
+{
+    if (!has_training(sheet, training))
+        return;
+    uint64_t step = training_step_time(training);
+    /* Shares of a mode or a pattern are not those of a step. */
+    bool is_whole =
+        training->study->choice.mode == &modes[MODE_WALL] && !training->study->grep.pattern.text;
+    sheet_add(sheet, TONE_TITLES, "%6s %8s  %-13s %*s %s", "SHARE",
+              step && is_whole ? "A STEP" : "TIME", "PHASE", BAR_WIDTH * 3 / 4, "", "MOSTLY AT");
+    for (size_t i = 1; i <= PHASES; i++)
+        if (training->by_phase[i % PHASES])
+            add_phase(sheet, training, i % PHASES, is_whole ? step : 0);
+    sheet->link = (struct sheet_link){0};
+    sheet_add(sheet, TONE_PLAIN, "%s", "");
+    if (step)
+        sheet_add(sheet, TONE_STRONG, "A step takes %s: %.3g steps a second.",
+                  text_latency(step).text, share_of(SECOND, step));
+    else
+        sheet_add(sheet, TONE_FAINT,
+                  "No step time: steps are too few, too uneven, or too short for %.0f Hz.",
+                  training->study->health.rate);
+}
+
+void ops_write(struct sheet *sheet, const struct training *training)
+{
+    if (!has_training(sheet, training))
+        return;
+    struct operator_table table = operators_of(training);
+    bool has_driver = false;
+    array_each (row, &table.rows)
+        has_driver |= row->in_driver || row->launches;
+    if (table.rows.count)
+        sheet_add(sheet, TONE_TITLES, "  SELF   TOTAL     TIME%s  OPERATOR",
+                  has_driver ? "   DRIVER   LAUNCHES" : "");
+    else
+        sheet_add(sheet, TONE_PLAIN, "No operator has been seen.");
+    array_each (row, &table.rows) {
+        sheet->link = (struct sheet_link){LINK_OPERATOR, row->name};
+        struct sheet_line *line =
+            sheet_add(sheet, TONE_PLAIN, "%6s %7s %8s", percent_of(training, row->self).text,
+                      percent_of(training, row->total).text, text_duration(row->self).text);
+        AUTO_FREE char *launches =
+            alloc_printf("%s%s", row->is_estimated ? "~" : "",
+                         row->launches ? text_count(row->launches).text : "-");
+        if (has_driver)
+            buffer_printf(&line->text, " %8s %10s",
+                          row->in_driver ? text_duration(row->in_driver).text : "-", launches);
+        buffer_add_string(&line->text, "  ");
+        text_add_clean(&line->text, training->reader->profile->strings.items[row->name]);
+    }
+    array_deinit(&table.rows);
+}
+
+void modules_write(struct sheet *sheet, const struct training *training)
+{
+    if (!has_training(sheet, training))
+        return;
+    struct module_table tree = modules_as_tree(training);
+    if (tree.rows.count)
+        sheet_add(sheet, TONE_TITLES,
+                  " TOTAL    SELF     TIME  MODULE (forward only: backward runs outside modules)");
+    else
+        sheet_add(sheet, TONE_PLAIN, "No module's forward has been seen.");
+    array_each (row, &tree.rows) {
+        sheet->link = (struct sheet_link){LINK_MODULE, row->path};
+        struct sheet_line *line =
+            sheet_add(sheet, TONE_PLAIN, "%6s %7s %8s  %*s", percent_of(training, row->total).text,
+                      percent_of(training, row->self).text, text_duration(row->total).text,
+                      2 * row->depth, "");
+        text_add_clean(&line->text, training->reader->profile->strings.items[row->name]);
+    }
+    array_deinit(&tree.rows);
+}
+
+static void add_rank(struct sheet *sheet, const struct training *training,
+                     const struct rank_row *row, const struct rank_row *late)
+{
+    bool is_late = row == late;
+    const struct trainer *trainer = row->trainer;
+    AUTO_FREE char *label = trainer_label(training, trainer);
+    uint64_t step = trainer_step_time(training, trainer);
+    sheet->link = (struct sheet_link){LINK_THREAD, trainer->thread};
+    struct sheet_line *line = sheet_add(sheet, is_late ? TONE_ALARM : TONE_PLAIN, "%s", "");
+    text_add_fitted(&line->text, label, 15);
+    sheet_add_bar(line, trainer->by_phase, trainer->total, BAR_WIDTH);
+    buffer_printf(&line->text, " %5s %7s", finding_percent(row->waiting).text,
+                  step ? text_latency(step).text : "-");
+    static const enum phase shown[] = {PHASE_DATA,      PHASE_FORWARD,       PHASE_BACKWARD,
+                                       PHASE_OPTIMIZER, PHASE_COMMUNICATION, PHASE_OTHER};
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        buffer_printf(&line->text, " %4s",
+                      finding_percent(share_of(trainer->by_phase[shown[i]], trainer->total)).text);
+    if (row->frame && (is_late || !late)) {
+        AUTO_FREE char *text = alloc_printf(
+            "%s%s in %s, against %s for the others", is_late ? "the others wait for it: " : "",
+            finding_percent(row->own_share).text, names_frame(training->study->names, row->frame),
+            finding_percent(row->others_share).text);
+        sheet_add_paragraph(sheet, is_late ? TONE_ALARM : TONE_FAINT, "    ", text);
+    }
+}
+
+void ranks_write(struct sheet *sheet, const struct training *training)
+{
+    if (!has_training(sheet, training))
+        return;
+    struct rank_table table = ranks_compare(training);
+    sheet_add(sheet, TONE_TITLES, "%-15s%-*s WAITS    STEP DATA  FWD BACK  OPT COMM OTHER", "RANK",
+              BAR_WIDTH, "PHASES");
+    if (table.late)
+        add_rank(sheet, training, table.late, table.late);
+    array_each (row, &table.rows)
+        if (row != table.late)
+            add_rank(sheet, training, row, table.late);
+    sheet->link = (struct sheet_link){0};
+    sheet_add(sheet, TONE_PLAIN, "%s", "");
+    sheet_add(sheet, TONE_FAINT, "WAITS: in collectives, or for its GPU.");
+    array_deinit(&table.rows);
+}

@@ -1,0 +1,243 @@
+#include "viewer/verdict/training.h"
+
+#include "viewer/names/labels.h"
+
+#define BARE_CLAIM 1 /* nanosecond */
+
+static void clear(struct training *training)
+{
+    array_each (trainer, &training->trainers)
+        array_deinit(&trainer->stacks);
+    training->trainers.count = training->total = 0;
+    memset(training->by_phase, 0, sizeof(training->by_phase));
+}
+
+void training_deinit(struct training *training)
+{
+    clear(training);
+    array_deinit(&training->trainers);
+}
+
+/* A rank's main thread trains unless another is seen to: it may be stuck anywhere. */
+static uint64_t *rate_threads(struct study *study, const struct snapshot *snapshot)
+{
+    struct stack_reader *reader = study_reader(study);
+    const struct profile *profile = &study->feed->profile;
+    uint64_t *claims = alloc_zeroed(snapshot->threads.count * sizeof(*claims));
+    array_each (stack, &snapshot->stacks) {
+        uint32_t role =
+            profile->processes.items[profile->threads.items[stack->thread].process].role;
+        if (role == RING_ROLE_WORKER || role == RING_ROLE_LAUNCHER ||
+            !filter_passes(&study->choice.filter, profile, stack->thread))
+            continue;
+        struct reading reading = stack_read(reader, stack->node);
+        bool is_main = thread_is_main(profile, stack->thread);
+        bool computes = reading.phase >= PHASE_FORWARD && reading.phase <= PHASE_OPTIMIZER;
+        bool drives = reading.marks & (MARK_LAUNCH | MARK_GPU_WAIT);
+        if ((reading.marks & (MARK_FEEDS | MARK_AUTOGRAD)) || (!is_main && !reading.python_node))
+            continue;
+        if ((reading.marks & MARK_TRAINS) && (is_main || computes || drives))
+            claims[stack->thread] += stack->weight;
+        else if (is_main && role == RING_ROLE_RANK && reading.python_node && !claims[stack->thread])
+            claims[stack->thread] = BARE_CLAIM;
+    }
+    return claims;
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct trainer *a = left, *b = right;
+    return a->rank != b->rank ? COMPARE((uint32_t)a->rank, (uint32_t)b->rank)
+                              : COMPARE(a->process, b->process);
+}
+
+uint32_t *training_threads(struct study *study, const struct snapshot *snapshot, bool needs_proof)
+{
+    const struct profile *profile = &study->feed->profile;
+    AUTO_FREE uint64_t *claims = rate_threads(study, snapshot);
+    uint32_t *best = alloc_zeroed(profile->processes.count * sizeof(*best));
+    for (uint32_t thread = 1; thread < snapshot->threads.count; thread++) {
+        uint32_t *rival = &best[profile->threads.items[thread].process];
+        if (claims[thread] > claims[*rival] && (claims[thread] > BARE_CLAIM || !needs_proof))
+            *rival = thread;
+    }
+    return best;
+}
+
+static void choose_trainers(struct training *training)
+{
+    const struct profile *profile = &training->study->feed->profile;
+    AUTO_FREE uint32_t *best = training_threads(training->study, &training->study->snapshot, false);
+    for (uint32_t id = 1; id < profile->processes.count; id++) {
+        const struct profile_process *process = &profile->processes.items[id];
+        if (best[id])
+            array_push(&training->trainers,
+                       (struct trainer){.thread = best[id], .process = id, .rank = process->rank});
+    }
+    array_sort(&training->trainers, by_rank);
+}
+
+static bool waits_for_autograd(struct stack_reader *reader, const struct profile_stack *stack)
+{
+    return stack->activity.state == RING_THREAD_SLEEPING &&
+           stack_read(reader, stack->node).phase == PHASE_BACKWARD;
+}
+
+/* `lent` holds the busy stacks of the process's autograd threads, which may have run side by side.
+ */
+static void stand_in(struct stack_reader *reader, struct trainer *trainer,
+                     const struct stack_list *lent)
+{
+    uint64_t waited = 0, offered = stacks_select(reader, lent, (struct criteria){0}, NULL);
+    array_each (stack, &trainer->stacks)
+        waited += waits_for_autograd(reader, stack) ? stack->weight : 0;
+    uint64_t taken = least_of(waited, offered);
+    array_each (stack, &trainer->stacks)
+        if (taken && waits_for_autograd(reader, stack))
+            stack->weight = part_of(stack->weight, share_of(waited - taken, waited));
+    array_each (stack, lent) {
+        struct profile_stack part = *stack;
+        part.weight = part_of(stack->weight, share_of(taken, offered));
+        array_push(&trainer->stacks, part);
+    }
+}
+
+static void keep_shown(struct training *training, struct trainer *trainer)
+{
+    struct study *study = training->study;
+    size_t kept = 0;
+    array_each (stack, &trainer->stacks) {
+        if (!stack->weight ||
+            (study->choice.mode == &modes[MODE_CPU] &&
+             stack->activity.state != RING_THREAD_RUNNING) ||
+            !study_greps(study, stack->node, stack->activity))
+            continue;
+        enum phase phase = stack_read(training->reader, stack->node).phase;
+        trainer->by_phase[phase] += stack->weight;
+        training->by_phase[phase] += stack->weight;
+        trainer->total += stack->weight;
+        trainer->stacks.items[kept++] = *stack;
+    }
+    trainer->stacks.count = kept;
+    training->total += trainer->total;
+}
+
+void training_compute(struct training *training, struct study *study)
+{
+    const struct profile *profile = &study->feed->profile;
+    clear(training);
+    training->study = study;
+    training->reader = study_reader(study);
+    choose_trainers(training);
+    size_t count = training->trainers.count;
+    AUTO_FREE uint32_t *places = alloc_zeroed(profile->processes.count * sizeof(*places));
+    AUTO_FREE struct stack_list *lent = alloc_zeroed(count * sizeof(*lent));
+    for (size_t i = 0; i < count; i++)
+        places[training->trainers.items[i].process] = i + 1;
+    array_each (stack, &study->snapshot.stacks) {
+        uint32_t place = places[profile->threads.items[stack->thread].process];
+        if (!place)
+            continue;
+        struct trainer *trainer = &training->trainers.items[place - 1];
+        struct reading reading = stack_read(training->reader, stack->node);
+        if (stack->thread == trainer->thread)
+            array_push(&trainer->stacks, *stack);
+        else if ((reading.marks & MARK_AUTOGRAD) && reading.phase &&
+                 !waits_for_autograd(training->reader, stack))
+            array_push(&lent[place - 1], *stack);
+    }
+    for (size_t i = 0; i < count; i++) {
+        stand_in(training->reader, &training->trainers.items[i], &lent[i]);
+        keep_shown(training, &training->trainers.items[i]);
+        array_deinit(&lent[i]);
+    }
+}
+
+static uint32_t function_of_place(struct stack_reader *reader, uint32_t node)
+{
+    return names_function_of(reader->names, stack_place(reader, node));
+}
+
+static bool is_within_operator(struct stack_reader *reader, struct reading reading, uint32_t name)
+{
+    while (reading.operator_node && reading.operator_name != name)
+        reading = stack_read(reader, reader->profile->nodes.items[reading.operator_node].parent);
+    return reading.operator_node;
+}
+
+static bool is_within_module(const struct stack_reader *reader, uint32_t path, uint32_t wanted)
+{
+    while (path > wanted)
+        path = reader->modules.items[path].parent;
+    return path == wanted;
+}
+
+static bool meets(struct stack_reader *reader, const struct profile_stack *stack,
+                  const struct criteria *criteria)
+{
+    struct reading reading = stack_read(reader, stack->node);
+    return (!criteria->phases || (criteria->phases & BIT(reading.phase))) &&
+           (!criteria->states || (criteria->states & BIT(stack->activity.state))) &&
+           (!criteria->any_marks || (reading.marks & criteria->any_marks)) &&
+           !(reading.marks & criteria->no_marks) &&
+           (stack->activity.flags & (criteria->all_flags | criteria->no_flags)) ==
+               criteria->all_flags &&
+           (!criteria->function || function_of_place(reader, stack->node) == criteria->function) &&
+           (!criteria->operator_name ||
+            is_within_operator(reader, reading, criteria->operator_name)) &&
+           (!criteria->module || is_within_module(reader, reading.module, criteria->module));
+}
+
+uint64_t stacks_select(struct stack_reader *reader, const struct stack_list *stacks,
+                       struct criteria criteria, struct stack_list *into)
+{
+    uint64_t weight = 0;
+    array_each (stack, stacks) {
+        if (!meets(reader, stack, &criteria))
+            continue;
+        weight += stack->weight;
+        if (into)
+            array_push(into, *stack);
+    }
+    return weight;
+}
+
+/* Among the stacks of that function, by line; or for zero among all, by function. */
+static struct hot_spot heaviest(struct stack_reader *reader, const struct stack_list *stacks,
+                                uint32_t within)
+{
+    ARRAY(struct hot_spot) spots = {0};
+    struct idmap ids = {0};
+    struct hot_spot best = {0};
+    array_each (stack, stacks) {
+        uint32_t frame = stack_place(reader, stack->node),
+                 function = names_function_of(reader->names, frame);
+        if ((within && function != within) || stack->node == reader->profile->unknown_node)
+            continue;
+        uint64_t key = within ? names_line(reader->names, frame) : function;
+        if (!idmap_get(&ids, key)) {
+            array_push(&spots, (struct hot_spot){frame, function, 0});
+            idmap_put(&ids, key, spots.count);
+        }
+        struct hot_spot *spot = array_reach(&spots, idmap_get(&ids, key) - 1);
+        spot->weight += stack->weight;
+        best = spot->weight > best.weight ? *spot : best;
+    }
+    array_deinit(&spots);
+    idmap_deinit(&ids);
+    return best;
+}
+
+struct hot_spot stacks_hot_spot(struct stack_reader *reader, const struct stack_list *stacks)
+{
+    struct hot_spot spot = heaviest(reader, stacks, 0);
+    if (spot.function)
+        spot.frame = heaviest(reader, stacks, spot.function).frame;
+    return spot;
+}
+
+char *trainer_label(const struct training *training, const struct trainer *trainer)
+{
+    return trainer->rank >= 0 ? alloc_printf("rank %d", trainer->rank)
+                              : label_of_process(&training->study->feed->profile, trainer->process);
+}
