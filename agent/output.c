@@ -38,14 +38,21 @@ int output_prepare(struct output *output, const char *path, struct error *error)
     if (output->file < 0)
         return error_set(error, "cannot write %s: %s; choose another file for -o", path,
                          strerror(errno));
+    /* Ours until the viewer takes it, which holds it for as long as it writes. */
+    if (fcntl(output->file, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0 &&
+        (errno == EAGAIN || errno == EACCES)) {
+        output->has_made_file = false;
+        return error_set(error, "%s is still being recorded; choose another file for -o", path);
+    }
     return isatty(output->file)
                ? error_set(error, "a recording is not for a terminal; give -o a file")
                : 0;
 }
 
-static bool make_private_and_empty(const struct output *output)
+static bool hand_file_over(const struct output *output)
 {
     struct stat status;
+    fcntl(output->file, F_SETLK, &(struct flock){.l_type = F_UNLCK});
     if (strcmp(output->path, "-") == 0 || fstat(output->file, &status) < 0 ||
         !S_ISREG(status.st_mode))
         return true;
@@ -69,9 +76,9 @@ int output_start(struct output *output, const char *ring_path, struct error *err
     posix_spawn_file_actions_adddup2(&actions, output->file, STDOUT_FILENO);
     char *arguments[] = {output->viewer, "--stream", "--", (char *)ring_path, NULL};
     signal(SIGCHLD, SIG_DFL);
-    int cause = make_private_and_empty(output) ? posix_spawn(&output->pid, output->viewer, &actions,
-                                                             &attributes, arguments, environ)
-                                               : errno;
+    int cause = hand_file_over(output) ? posix_spawn(&output->pid, output->viewer, &actions,
+                                                     &attributes, arguments, environ)
+                                       : errno;
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return cause ? error_set(error, "cannot record to %s: %s", output->path, strerror(cause)) : 0;

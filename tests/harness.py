@@ -19,11 +19,11 @@ BUILD = Path(os.environ.get("PROF_TEST_BUILD", ROOT / "build"))
 CACHE = Path(os.environ.get("PROF_TEST_CACHE", Path.home() / ".cache/profagent"))
 JOBS, SOURCES = BUILD / "jobs", ROOT / "tests/jobs"
 AGENT, VIEWER = BUILD / "profagent", BUILD / "profview"
-DEADLINE = int(os.environ.get("PROF_TEST_DEADLINE", 60))
+DEADLINE = 60
 NOBODY = 65534
 
 
-# pyenv's are shared builds, conda-forge's static, and Debian's static, stripped and not relocatable.
+# pyenv's are shared builds, conda-forge's static, and Debian's static, stripped and not PIE.
 QUICK_PYTHONS = "python3.10 python3.11 python3.12 python3.13 torch-conda"
 SLOW_PYTHONS = """python3.8 python3.9 system conda3.8 conda3.9 conda3.10 conda3.11 conda3.12
     conda3.14 conda3.15 conda3.13t conda3.14t"""

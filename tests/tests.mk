@@ -1,6 +1,6 @@
 # Tests, the demo, benchmarks and linters. Included by the Makefile.
 
-.PHONY: demo test test-all test-gpu stand-ins bench lint format unit-tests run-unit-tests test-programs
+.PHONY: environments demo test test-all test-gpu stand-ins bench lint format unit-tests run-unit-tests test-programs
 
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/profagent
 ENVIRONMENT := PROF_TEST_CACHE=$(CACHE) tests/environment
@@ -10,8 +10,11 @@ IN_TEST := $(AS_ROOT) env PROF_TEST_CACHE=$(CACHE) PROF_TEST_BUILD=$(abspath $(B
 	PYTHONDONTWRITEBYTECODE=1
 PYTEST := $(IN_TEST) $(TOOLS)/pytest -c tests/pyproject.toml
 SUBMAKE := $(MAKE) --no-print-directory -j$(shell nproc)
-OTHER_PYTHONS := python3.7 python3.10 python3.11 python3.12 python3.13
-MATRIX := python3.8 python3.9 $(addprefix conda,3.8 3.9 3.10 3.11 3.12 3.14 3.15 3.13t 3.14t)
+QUICK := torch-pypi torch-conda cuda-headers python3.7 python3.10 python3.11 python3.12 python3.13
+SLOW := kernel-6.1 python3.8 python3.9 $(addprefix conda,3.8 3.9 3.10 3.11 3.12 3.14 3.15 3.13t 3.14t)
+
+environments:
+	@$(ENVIRONMENT) $(QUICK) $(SLOW)
 
 demo:
 	@packaging/packages install build demo
@@ -24,12 +27,12 @@ test:
 	@$(SUBMAKE) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
 	@$(MAKE) -s run-unit-tests
 	@$(MAKE) -s run-unit-tests BUILD=$(BUILD)/sanitized
-	@$(ENVIRONMENT) tools torch-pypi torch-conda cuda-headers $(OTHER_PYTHONS)
+	@$(ENVIRONMENT) tools $(QUICK)
 	$(PYTEST) tests/e2e -m "not slow"
 
 test-all: test
 	@packaging/packages install vm peers
-	@$(ENVIRONMENT) kernel-6.1 $(MATRIX)
+	@$(ENVIRONMENT) $(SLOW)
 	$(PYTEST) tests/e2e tests/vm -m slow
 
 test-gpu:

@@ -90,6 +90,10 @@ static int check_choice(const struct study *study, struct error *error)
                          feed->label,
                          text_moment(excess_of(health->known.from, health->origin)).text,
                          text_moment(health->elapsed).text);
+    if (study->base && !study->base->total)
+        return error_set(
+            error,
+            "the baseline holds no time to compare with; check --diff, --diff-from and --diff-to");
     if (!study->choice.filter.ranges.count)
         return 0;
     for (uint32_t thread = 1; thread < feed->profile.threads.count; thread++)
@@ -110,6 +114,8 @@ static int present(const struct viewer_options *options, struct study *study, st
     else if (export_write(options->format, study, options->output, error) < 0)
         return -1;
 
+    if (options->task == TASK_EXPORT && !study->total)
+        warn(study_why_empty(study));
     AUTO_FREE char *warning = study_warning(study);
     if (study->health.is_damaged)
         return error_set(error, "%s", warning);

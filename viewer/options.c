@@ -172,6 +172,8 @@ static int set_grouping(void *options, const char *value, struct error *error)
         choice_of(options)->arrangement.top = grouping->top;
     else if (grouping)
         choice_of(options)->arrangement.by_process = grouping->by_process;
+    choice_of(options)->arrangement.has_top |= grouping && grouping->top < TOP_GROUPINGS;
+    choice_of(options)->arrangement.has_rows |= grouping && grouping->top == TOP_GROUPINGS;
     return grouping ? 0 : -1;
 }
 
@@ -235,6 +237,23 @@ static bool is_empty(struct time_choice time)
     return time.to && time.from >= time.to;
 }
 
+/* The screen has every view; a task has one at most. */
+static int check_arrangement(const struct viewer_options *options, struct error *error)
+{
+    const struct arrangement *arrangement = &options->choice.arrangement;
+    const char *view = options->task == TASK_PRINT ? options->report->name : "";
+    if (options->task == TASK_WATCH)
+        return 0;
+    if ((arrangement->has_top && strcmp(view, "top") != 0) ||
+        (arrangement->has_rows && strcmp(view, "timeline") != 0))
+        return error_set(
+            error,
+            "--by function, line or library is for top, and --by thread or process for timeline");
+    if (arrangement->is_inverted && strcmp(view, "tree") != 0 && strcmp(view, "flame") != 0)
+        return error_set(error, "--invert is for tree and flame, on the screen or with --print");
+    return 0;
+}
+
 static int check_together(const struct viewer_options *options, struct error *error)
 {
     enum task task = options->task;
@@ -248,6 +267,9 @@ static int check_together(const struct viewer_options *options, struct error *er
         return error_set(error, "a window must begin before it ends");
     if (task == TASK_STREAM && (options->as_json || chooses_anything(options)))
         return error_set(error, "--stream writes everything; choose what to see when you open it");
+    if ((task == TASK_LIST || task == TASK_CLEAN) && chooses_anything(options))
+        return error_set(error,
+                         "--list and --clean are for all rings, and take no filter or window");
     if (options->as_json && (task == TASK_EXPORT || task == TASK_CLEAN))
         return error_set(error, "--json goes only with --print or --list");
     bool can_compare = task == TASK_WATCH || (task == TASK_PRINT && options->report->can_compare);
@@ -257,7 +279,7 @@ static int check_together(const struct viewer_options *options, struct error *er
     if (options->base && options->source && !strcmp(options->base, "-") &&
         !strcmp(options->source, "-"))
         return error_set(error, "stdin can be only one of the two sources");
-    return 0;
+    return check_arrangement(options, error);
 }
 
 int viewer_options_parse(struct viewer_options *options, int argc, char **argv, struct error *error)

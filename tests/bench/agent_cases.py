@@ -58,7 +58,11 @@ def time_taken(layers: int) -> None:
                 alone = ask(loop, seconds)
                 run = Run(profiler, loop.pid, rate)
                 ask(loop, 1)
-                taken[profiler].append((ask(loop, seconds) - alone) / seconds / rate)
+                lost = ask(loop, seconds) - alone
+                if profiler is PY_SPY and run.process.poll() is not None:
+                    print("  py-spy ended by itself; that round of it is left out")
+                    continue
+                taken[profiler].append(lost / seconds / rate)
                 run.stop()
                 # py-spy pauses the job at every tick, but gives up on many of its stacks.
                 least = 1 if profiler is PY_SPY else 0.8 * rate * seconds

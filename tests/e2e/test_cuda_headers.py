@@ -10,8 +10,9 @@ import pytest
 from harness import BUILD, CACHE, ROOT, SOURCES
 
 ARGUMENTS_SIZE = 96
-FAMILIES = r"""cu(Launch(Kernel|Cooperative|Host)|GraphLaunch|Memcpy|Memset|MemAlloc|MemFree|MemHost(Alloc|Reg|Unreg)
-    |Mem(Create|Release|Map|Unmap)(_|$)|MemAddress|(Stream|Event|Ctx)Synchronize|(Module|Library)(Load|Unload))"""
+FAMILIES = r"""cu(Launch(Kernel|Cooperative|Host)|GraphLaunch|Memcpy|Memset|MemAlloc|MemFree
+    |MemHost(Alloc|Reg|Unreg)|Mem(Create|Release|Map|Unmap)(_|$)|MemAddress
+    |(Stream|Event|Ctx)Synchronize|(Module|Library)(Load|Unload))"""
 NAMES = {
     "factor": "ByteCount|bytesize|size|N|Width|WidthInBytes|Height|Depth",
     "stream": "hStream",
@@ -116,7 +117,8 @@ def assertions_for(row, parameters):
             key, names
         )
         yield f"offsetof({struct}, {member}) == {offset - ARGUMENTS_SIZE}"
-        yield f"sizeof((({struct} *)0)->{member}) == {size} && sizeof({struct}) >= {row['struct_size']}"
+        yield f"sizeof((({struct} *)0)->{member}) == {size}"
+        yield f"sizeof({struct}) >= {row['struct_size']}"
         if key == "geometry":
             yield f"offsetof({struct}, blockDimZ) == 5 * {row['stride']}"
     offered = {split(each)[1] for each in parameters}
@@ -162,12 +164,14 @@ def test_our_nvml_declarations_agree_with_nvml_h():
         ): "pid:pid time:timeStamp compute:smUtil",
     }
     ours = (ROOT / "agent/gpu/nvml.h").read_text().replace("\\\n", "")
-    source = '#define NVML_NO_UNVERSIONED_FUNC_DEFS\n#include <nvml.h>\n#include <stddef.h>\n#include "agent/gpu/nvml.h"\n'
+    source = "#define NVML_NO_UNVERSIONED_FUNC_DEFS\n#include <nvml.h>\n"
+    source += '#include <stddef.h>\n#include "agent/gpu/nvml.h"\n'
     source += '_Static_assert(NVML_ERROR_NOT_FOUND == 6 && NVML_VALUE_NOT_AVAILABLE == -1, "");\n'
     for (own, real), members in structs.items():
         source += f'_Static_assert(sizeof(struct {own}) == sizeof({real}), "");\n'
         for mine, theirs in (pair.split(":") for pair in members.split()):
-            source += f'_Static_assert(offsetof(struct {own}, {mine}) == offsetof({real}, {theirs}), "");\n'
+            same = f"offsetof(struct {own}, {mine}) == offsetof({real}, {theirs})"
+            source += f'_Static_assert({same}, "");\n'
         ours = re.sub(rf"struct {own} \*", f"{real} *", ours)
     functions = re.findall(
         r"X\((nvml\w+),\s*(\([^()]*\))\)", ours.replace("struct nvml_device *", "nvmlDevice_t ")

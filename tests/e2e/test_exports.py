@@ -10,6 +10,7 @@ import pytest
 from browser import Browser
 
 from harness import ROOT, SOURCES, Lab, frame_at, parse_folded, python_in, wait_for
+from screens import training, write_ring
 
 pytestmark = pytest.mark.usefixtures("sanitized")
 
@@ -318,3 +319,17 @@ def test_binary_formats_stay_off_the_terminal(lab):
         assert result.returncode == 1 and "a terminal" in result.stderr
     os.close(keyboard)
     os.close(screen)
+
+
+def test_brief_threads_add_up_in_folded_counts(lab):
+    threads = "".join(f"thread 1 {n} 0 t\nsleep 4 work@job.py:1;read+1\n" for n in range(1, 51))
+    write_ring(lab, "job", threads)
+    assert sum(stack.count for stack in lab.wall_stacks()) == 20
+
+
+def test_nothing_to_export_keeps_the_file_that_was_there(lab):
+    write_ring(lab, "job", training())
+    file = lab.folder / "old.folded"
+    file.write_text("precious")
+    result = lab.run(lab.viewer_program, "--grep", "absent", "-o", file)
+    assert result.returncode == 1 and file.read_text() == "precious"

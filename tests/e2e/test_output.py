@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import AGENT, JOBS, NOBODY, read_line, wait_for
+from harness import AGENT, JOBS, NOBODY, VIEWER, read_line, wait_for
 
 
 def busy(lab):
@@ -67,3 +67,14 @@ def test_a_run_that_cannot_start_leaves_files_as_they_were(lab):
     assert (
         result.returncode == 1 and "cannot write" in result.stderr and not list(lab.rings.iterdir())
     )
+
+
+def test_a_file_that_is_being_recorded_is_not_written_over(lab):
+    file, job = lab.folder / "run.prof", busy(lab)
+    agent = lab.attach(job, "-o", file)
+    wait_for(lambda: file.stat().st_size, "the recording to begin")
+    for rival in ([AGENT, "-p", job.pid, "-n", "other"], [VIEWER]):
+        result = lab.run(*rival, "-o", file)
+        assert result.returncode == 1 and "still being recorded" in result.stderr
+    lab.stop(agent)
+    assert not lab.health(file)["damaged"]

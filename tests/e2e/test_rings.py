@@ -111,7 +111,7 @@ def test_under_sudo_only_the_invoking_user_reads_and_nobody_writes(lab, on_tmpfs
         "256M",
         f"""as() {{ id=$1; shift; setpriv --reuid $id --regid {NOBODY} --clear-groups "$@"; }}
         SUDO_UID={NOBODY} SUDO_GID={NOBODY} {AGENT} -n r -F 999 -d 0.3 -p {job.pid}
-        as {NOBODY} {viewer} r | grep -c ' spin$'
+        as {NOBODY} {viewer} r --print top | grep -c ' spin$'
         as {NOBODY - 1} {viewer} r || echo no reading
         as {NOBODY} truncate -s 0 *.ring || echo no writing
         as {NOBODY} chmod 666 *.ring || echo no sharing""",

@@ -198,7 +198,8 @@ def test_a_container_s_files_and_pids_are_seen_through_the_right_view(lab, agent
     shutil.copy(JOBS / "libsecond.so", lab.folder / "app/libjob.so")  # what the path means outside
     namespaces = "unshare --pid --fork --mount-proc --kill-child"
     agent = f"{AGENT} -F 999 -d 1 -n boxed -p"
-    code = f"import ctypes; w = ctypes.CDLL('{lab.folder}/app/libjob.so').work\nopen('up', 'w')\nwhile 1: w()"
+    code = f"import ctypes; w = ctypes.CDLL('{lab.folder}/app/libjob.so').work\n"
+    code += "open('up', 'w')\nwhile 1: w()"
     job = shlex.join([str(python_in("python3.12")), "-c", code])
     mount = "mount -t overlay overlay -o lowerdir=lower:work app"
     attach = f"& until [ -e up ]; do sleep 0.05; done; {agent} $!; kill -9 $!"

@@ -25,7 +25,8 @@ CHAINS = {
     "vfork": [],
 }
 OURS = re.compile(
-    r"main|case_.*|bare_.*|decoy_.*|after_decoy|dispatch|realigned|on_signal|in_thread|\[(jit|gap|truncated)\]"
+    r"main|case_.*|bare_.*|decoy_.*|after_decoy|dispatch|realigned|"
+    r"on_signal|in_thread|\[(jit|gap|truncated)\]"
 )
 
 pytestmark = pytest.mark.usefixtures("sanitized")

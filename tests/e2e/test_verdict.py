@@ -7,7 +7,6 @@ import pytest
 from harness import JOBS, SOURCES, ask, frame_at, python_in, wait_for
 from screens import Viewer
 
-
 FAULTY, RANKS = SOURCES / "training/faulty.py", SOURCES / "training/faulty_ranks.py"
 STAND_INS = JOBS / "cuda"
 

@@ -205,6 +205,9 @@ def test_an_export_goes_to_a_file_and_never_over_the_ring(lab, job):
         ("--by nope", 2, "choose from: function"),
         ("-p 1 ring", 2, "either a source or -p"),
         ("--list --clean", 2, "only one"),
+        ("--clean --pid 1", 2, "for all rings"),
+        ("-f svg --invert", 2, "tree and flame"),
+        ("--print top --by thread", 2, "for timeline"),
     ],
 )
 def test_bad_input_gets_one_line(lab, arguments, status, words):

@@ -64,7 +64,7 @@ static void screen_press(struct screen *screen, int key)
 
 /* Draws, and checks the work done since the last check. */
 static void draw_within(struct screen *screen, const struct study *study, uint64_t most,
-                        struct names_effort *before)
+                        uint64_t most_lines, struct names_effort *before)
 {
     screen_draw(screen);
     struct names_effort now = names_effort(study->names);
@@ -72,7 +72,7 @@ static void draw_within(struct screen *screen, const struct study *study, uint64
                   now.formatted - before->formatted);
     assert_in_range(now.lookups - before->lookups, 0, most);
     assert_in_range(now.formatted - before->formatted, 0, most);
-    assert_int_equal(now.lines, 0);
+    assert_in_range(now.lines - before->lines, 0, most_lines);
     *before = now;
 }
 
@@ -96,17 +96,20 @@ TEST(one_screen_formats_about_a_screenful)
     resizeterm(ROWS, COLUMNS);
     paint_init();
     struct screen *screen = screen_create(&study);
-    draw_within(screen, &study, ROWS, &effort);
+    draw_within(screen, &study, ROWS, ROWS, &effort);
+    assert_true(screen_shows("MOSTLY"));
+    screen_press(screen, '1');
+    draw_within(screen, &study, ROWS, 0, &effort);
     assert_true(screen_shows("step (lazy.py:"));
 
     screen_press(screen, 's');
-    draw_within(screen, &study, ROWS, &effort);
+    draw_within(screen, &study, ROWS, 0, &effort);
     assert_true(screen_shows("lazy::f10001"));
-    draw_within(screen, &study, 1, &effort); /* again: just the selection's full name */
+    draw_within(screen, &study, 1, 0, &effort); /* again: just the selection's full name */
     screen_press(screen, KEY_END);
-    draw_within(screen, &study, ROWS, &effort);
+    draw_within(screen, &study, ROWS, 0, &effort);
     screen_press(screen, '3');
-    draw_within(screen, &study, ROWS, &effort);
+    draw_within(screen, &study, ROWS, 0, &effort);
     assert_true(screen_shows("lazy::f10002"));
 
     /* The counters do count: an export needs every name. */

@@ -24,7 +24,11 @@ static bool frame_matches(struct grep *grep, struct names *names, uint32_t frame
 {
     uint8_t *verdict = array_reach(&grep->of_frame, frame);
     if (*verdict == UNDECIDED)
-        *verdict = pattern_matches(&grep->pattern, names_frame(names, frame)) ? MATCHES : DIFFERS;
+        *verdict = pattern_matches(&grep->pattern, names_frame(names, frame)) ||
+                           pattern_matches(&grep->pattern,
+                                           names_function(names, names_function_of(names, frame)))
+                       ? MATCHES
+                       : DIFFERS;
     return *verdict == MATCHES;
 }
 

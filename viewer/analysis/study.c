@@ -40,11 +40,19 @@ int study_init(struct study *study, struct feed *feed, const struct study_choice
     return 0;
 }
 
+static void destroy(struct study *study)
+{
+    if (study)
+        study_deinit(study);
+    free(study);
+}
+
 static void drop_base(struct study *study)
 {
-    if (study->base)
-        study_deinit(study->base);
-    free(study->base);
+    if (study->base && !study->base->borrows_names && study->choice.chores)
+        array_push(&study->retired, study->base);
+    else
+        destroy(study->base);
     study->base = NULL;
     array_deinit(&study->baseline);
 }
@@ -52,6 +60,9 @@ static void drop_base(struct study *study)
 void study_deinit(struct study *study)
 {
     drop_base(study);
+    array_each (base, &study->retired)
+        destroy(*base);
+    array_deinit(&study->retired);
     call_tree_deinit(&study->by_function[0].tree);
     call_tree_deinit(&study->by_function[1].tree);
     call_tree_deinit(&study->by_source.tree);
@@ -376,7 +387,8 @@ struct call_tree *study_source_tree(struct study *study)
     if (study->by_source.revision != study->revision)
         call_tree_renew(&study->by_source.tree, &study->feed->profile, study->names,
                         (struct call_tree_options){study->choice.all_frames, true,
-                                                   names_have_any_source(study->names)});
+                                                   !study->choice.chores ||
+                                                       names_have_any_source(study->names)});
     return weighed(study, &study->by_source);
 }
 

@@ -43,8 +43,9 @@ enum top_grouping {
 /* How views arrange what is shown. No number depends on it. */
 struct arrangement {
     enum top_grouping top;
-    bool is_inverted; /* trees start from the innermost frames */
-    bool by_process;  /* of the timeline's rows */
+    bool has_top, has_rows; /* the user has named `top`, or `by_process` */
+    bool is_inverted;       /* trees start from the innermost frames */
+    bool by_process;        /* of the timeline's rows */
 };
 
 struct study_choice {
@@ -85,8 +86,9 @@ struct study {
 
     struct stack_reader reader; /* see study_reader */
 
-    struct study *base;         /* what it is compared with, or NULL */
-    struct stack_list baseline; /* what that shows, in our profile's ids */
+    struct study *base;            /* what it is compared with, or NULL */
+    struct stack_list baseline;    /* what that shows, in our profile's ids */
+    ARRAY(struct study *) retired; /* former bases, for which chores may still be at work */
     size_t functions_at_import;
 
     struct merger *merger;
@@ -120,7 +122,8 @@ void study_stop_comparing(struct study *study);
 /* Whether the user has asked for something that only the views of functions can show. */
 static inline bool study_is_of_functions(const struct study *study)
 {
-    return study->base || study->choice.arrangement.top || study->choice.arrangement.is_inverted;
+    return study->base || study->choice.arrangement.has_top ||
+           study->choice.arrangement.is_inverted;
 }
 
 static inline bool study_has_waits(const struct study *study)

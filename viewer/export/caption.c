@@ -6,7 +6,9 @@ void caption_init(struct caption *caption, const struct study *study)
     AUTO_FREE char *command = HEADER_TEXT(header->command);
     AUTO_FREE char *host = HEADER_TEXT(header->host);
     struct buffer summary = {0};
-    study_add_scope(study, &summary);
+    struct study alone = *study; /* a file has no baseline */
+    alone.base = NULL;
+    study_add_scope(&alone, &summary);
     buffer_add_string(&summary, "; ");
     health_add_summary(&study->health, &summary);
     *caption = (struct caption){alloc_printf("%s, on %s", command, host), buffer_release(&summary),

@@ -1,9 +1,11 @@
 #include "viewer/export/export.h"
 
+#include "common/file_map.h"
 #include "viewer/export/draft.h"
 #include "viewer/recording/excerpt.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -86,6 +88,13 @@ static int replace_file(const struct format *format, struct study *study, const 
     return result;
 }
 
+static bool is_being_recorded(const char *path)
+{
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
+    struct flock lock = {.l_type = F_RDLCK};
+    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 static bool is_same_file(int fd, const struct stat *file)
 {
     struct stat opened;
@@ -104,6 +113,10 @@ int export_write(const struct format *format, struct study *study, const char *p
     if (exists && is_same_file(study->feed->reader.fd, &old))
         return error_set(error, "%s is the %s itself; choose another file for -o", path,
                          study->feed->is_recording ? "recording" : "ring");
+    if (exists && is_being_recorded(path))
+        return error_set(error, "%s is still being recorded; choose another file for -o", path);
+    if (exists && S_ISREG(old.st_mode) && !study->total && !format->copy)
+        return error_set(error, "%s is kept as it was. %s", path, study_why_empty(study));
     return exists && !S_ISREG(old.st_mode)
                ? write_to_device(format, study, path, error)
                : replace_file(format, study, path, exists ? &old : NULL, error);

@@ -45,6 +45,31 @@ static int by_text(const void *left, const void *right)
     return strcmp(((const struct line *)left)->text, ((const struct line *)right)->text);
 }
 
+static const char *frames_of(const struct line *line)
+{
+    const char *thread = strchrnul(line->text, ';');
+    return *thread ? strchrnul(thread + 1, ';') : thread;
+}
+
+static int by_frames(const void *left, const void *right)
+{
+    int order = strcmp(frames_of(left), frames_of(right));
+    return order ? order : by_text(left, right);
+}
+
+/* What rounding leaves of a line goes to the next, which is the most like it, so that brief threads
+ * and waits add up. Lines that read the same, as a line's instructions do, become one. */
+static void count_periods(struct line *lines, size_t count, uint64_t period)
+{
+    uint64_t carried = period / 2;
+    for (size_t i = 0; i < count; i++) {
+        carried += lines[i].weight;
+        lines[i].weight =
+            i + 1 < count && by_text(&lines[i], &lines[i + 1]) == 0 ? 0 : carried / period;
+        carried -= lines[i].weight * period;
+    }
+}
+
 void folded_write(struct study *study, FILE *out)
 {
     const struct profile *profile = &study->feed->profile;
@@ -63,17 +88,12 @@ void folded_write(struct study *study, FILE *out)
         lines.items[idmap_get(&line_ids, key) - 1].weight += stack->weight;
     }
 
-    /* Different instructions of a line, and different overloads, read the same. */
+    array_sort(&lines, by_frames);
+    count_periods(lines.items, lines.count, study->feed->reader.fixed.period);
     array_sort(&lines, by_text);
-    uint64_t period = study->feed->reader.fixed.period, weight = 0;
     array_each (line, &lines) {
-        weight += line->weight;
-        if (line == &lines.items[lines.count - 1] || by_text(line, line + 1) != 0) {
-            uint64_t count = (weight + period / 2) / period;
-            if (count)
-                fprintf(out, "%s %" PRIu64 "\n", line->text, count);
-            weight = 0;
-        }
+        if (line->weight)
+            fprintf(out, "%s %" PRIu64 "\n", line->text, line->weight);
         free(line->text);
     }
     array_deinit(&lines);

@@ -82,7 +82,10 @@ static void sift_chunk(struct sieve *sieve, struct cursor *fields)
     uint64_t lost = excess_of(written_before, sieve->samples_in);
     sieve->samples_in = written_before;
     sieve->time = cursor_varint(fields);
-    if (lost && sieve->latest < sieve->window.to && sieve->time > sieve->window.from) {
+    /* A viewer that has been open for long knows time that the ring no longer has. */
+    if (!sieve->latest && sieve->time > sieve->study->health.known.from + SECOND)
+        sieve->window.from = most_of(sieve->window.from, least_of(sieve->time, sieve->window.to));
+    if (lost && sieve->latest < sieve->window.to && sieve->time >= sieve->window.from) {
         sieve->samples_out += lost;
         if (sieve->receiver.take)
             rewriter_open(&sieve->rewriter, sieve->samples_out, sieve->time);

@@ -27,6 +27,7 @@ void health_describe(struct study *study, json_object *into)
     json_add_number(into, "with_gap", share_of(health->totals.with_gap, health->totals.samples));
     json_add_count(into, "bytes_written", health->bytes_written);
     json_add_count(into, "ring_size", ring_file_size(header));
+    json_add_flag(into, "cut_short", study->feed->is_cut_short);
     json_add_flag(into, "damaged", health->is_damaged);
     json_add_count(into, "untracked", health->untracked);
 

@@ -112,6 +112,17 @@ static json_object *describe_branch(struct study *study, const struct outline *o
     return row;
 }
 
+/* An inverted tree has very many rows, and one takes ten times less memory once it is text. json-c
+ * prints a number's own spelling as it is. */
+static json_object *as_text(json_object *row)
+{
+    json_object *text = json_object_new_double_s(
+        0, json_object_to_json_string_ext(row, JSON_C_TO_STRING_SPACED |
+                                                   JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(row);
+    return text;
+}
+
 void tree_describe(struct study *study, json_object *into)
 {
     struct outline outline = {0};
@@ -132,7 +143,7 @@ void tree_describe(struct study *study, json_object *into)
     json_object *rows = json_add_array(into, "rows");
     array_each (listed, &all)
         if (listed->branch != BRANCH_ROOT)
-            json_object_array_add(rows, describe_branch(study, &outline, listed));
+            json_object_array_add(rows, as_text(describe_branch(study, &outline, listed)));
     array_deinit(&all);
     outline_deinit(&outline);
 }

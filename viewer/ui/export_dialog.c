@@ -81,28 +81,38 @@ void export_dialog_press(struct export_dialog *dialog, int key, struct buffer *n
 }
 
 /* A file must not hold a guess. */
-static bool has_all_names(struct study *study)
+static bool has_all_names(struct study *study, const struct format *format)
 {
     const struct chores *chores = study->choice.chores;
     const struct call_tree *tree = study_tree(study);
-    array_each (call, &tree->calls)
+    array_each (call, &tree->calls) {
         if (call->weights.total)
             names_symbol(study->names, call->function);
+        if (call->weights.total && format->write == pprof_write)
+            names_have_source(study->names, call->function);
+    }
     return !chores_are_pending(chores, LANE_FILES) && !chores_are_pending(chores, LANE_NETWORK);
 }
 
 bool export_dialog_proceed(struct export_dialog *dialog, struct study *study, struct buffer *notice)
 {
-    if (dialog->state != EXPORT_WAITING || !has_all_names(study))
+    if (dialog->state != EXPORT_WAITING)
         return false;
     AUTO_FREE char *path = path_of(dialog);
     struct error error;
     const struct format *format = format_for_path(path, &error);
+    if (!has_all_names(study, format))
+        return false;
     names_use_chores(study->names, NULL);
     int result = export_write(format, study, path, &error);
     names_use_chores(study->names, study->choice.chores);
     if (result == 0)
-        error_format(&error, "Wrote %s, as %s.", path, format->name);
+        error_format(&error, "Wrote %s, as %s%s%s.", path, format->name,
+                     study->base ? ", without the baseline" : "",
+                     format->copy && !study->feed->is_recording &&
+                             ring_load(&study->feed->reader.live->oldest)
+                         ? ", of the time that the ring still holds"
+                         : "");
     buffer_truncate(notice, 0);
     text_add_clean(notice, span_of_string(error.text));
     dialog->state = EXPORT_CLOSED;
