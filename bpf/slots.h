@@ -145,7 +145,7 @@ static __always_inline struct slot_handle slot_create(struct task_struct *task)
     slot_begin(handle);
     slot->since = bpf_ktime_get_ns();
     slot->activity = slot->tally = CAPTURE_RUNNABLE;
-    for (__u16 state = 0; state < CAPTURE_GONE; state++)
+    for (__u32 state = 0; state < CAPTURE_GONE; state++)
         slot->activities[state] = state;
     slot->pid = pid_of(task);
     slot->tid = tid_of(task);

@@ -41,6 +41,8 @@ def kinds(found):
         ("checkpoint", "checkpoint", "checkpoint.<locals>.persist", "save", "saving"),
         ("gpu_sync", "gpu_sync", "gpu_sync.<locals>.read_loss", "item", "for the GPU"),
         ("launch", "launch", "OnGpu.forward", "launch", "a second"),
+        ("prefetch_thread", "data", "fetch_from_bucket", "bucket", "Its other threads"),
+        ("train_and_evaluate", "stall", "Lookup.forward", "lookup", "asleep"),
         ("idle_loop", "other", "report_to_server", "report", "outside the model"),
     ],
 )
@@ -58,9 +60,9 @@ def test_more_threads_than_cores_is_starvation_for_a_cpu(lab):
     assert kinds(verdict_on(lab, faulty(lab, "cpu_starved")))[0] == "cpu_starved"
 
 
-@pytest.mark.parametrize("loop", ["healthy", "healthy_with_workers"])
+@pytest.mark.parametrize("loop", ["healthy", "healthy_with_workers", "gpu_bound"])
 def test_a_healthy_job_gets_no_alarm(lab, loop):
-    assert kinds(verdict_on(lab, faulty(lab, loop))) == ["compute"]
+    assert kinds(verdict_on(lab, faulty(lab, loop, STAND_INS))) == ["compute"]
 
 
 def test_waiting_for_a_gpu_that_is_always_busy_is_healthy(lab):
@@ -104,6 +106,13 @@ def test_the_straggler_is_the_late_rank_and_not_the_waiting_one(lab, torchrun):
     assert ranks[1]["late"] and ranks[1]["differs"]["name"] == line and not ranks[0]["late"]
     # Its wait lies inside backward.
     assert ranks[0]["phases"]["communication"] > ranks[0]["phases"]["backward"]
+
+
+def test_a_straggler_is_found_among_ranks_that_have_no_number(lab, torchrun):
+    unnamed = ("--no-python", "sh", "-c", 'NUMBER=$RANK exec env -u RANK "$@"', "sh")
+    first = verdict_on(lab, torchrun(*unnamed, python_in("torch-pypi"), RANKS, "straggler"))[0]
+    line = frame_at("slow_preprocess", RANKS, "preprocess")
+    assert (first["kind"], first["line"]) == ("straggler", line) and "rank" not in first
 
 
 def test_ranks_that_only_ever_wait_briefly_do_not_hang(lab, torchrun):

@@ -15,9 +15,9 @@ static uint64_t gather(const struct training *training, struct sheet_link link,
 {
     if (link.kind == LINK_FINDING) {
         struct findings findings = findings_of(training);
-        if (link.id < findings.all.count)
-            stacks_select(training->reader, &findings.all.items[link.id].evidence,
-                          (struct criteria){0}, stacks);
+        array_each (finding, &findings.all)
+            if (finding->id == link.id)
+                stacks_select(training->reader, &finding->evidence, (struct criteria){0}, stacks);
         findings_deinit(&findings);
     } else if (link.kind == LINK_THREAD) {
         array_each (stack, &training->study->shown)

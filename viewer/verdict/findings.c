@@ -8,6 +8,8 @@
 #define JUDGED_FROM (3 * SECOND / 2)
 #define PERIODS_MIN 50
 #define OPERATOR_NAMED_FROM 0.05
+#define PHASE_NAMED_FROM 0.05
+#define HEALTHY_FROM 0.45 /* of the time computing */
 
 static const struct kind {
     const char *name;
@@ -25,6 +27,7 @@ static const struct kind {
     {"validation", find_validation},
     {"logging", find_logging},
     {"compile", find_compile},
+    {"stall", find_stall},
     {"other", find_other},
 };
 
@@ -114,6 +117,32 @@ static struct finding summary(const struct inquiry *inquiry, const char *why)
     return finding;
 }
 
+/* No loss is large enough for a finding of its own, but together they are. */
+static struct finding mixed(const struct inquiry *inquiry, double computing)
+{
+    const struct training *training = inquiry->training;
+    struct finding finding = finding_of_kind("mixed", true);
+    finding.share = 1 - computing;
+    buffer_printf(&finding.text, "The job computes only %s of the time, for no single reason",
+                  finding_percent(computing).text);
+    const char *lead = ":";
+    for (size_t i = 1; i <= PHASES; i++) {
+        enum phase phase = i % PHASES;
+        double share = share_of(training->by_phase[phase], training->total);
+        if ((phase >= PHASE_FORWARD && phase <= PHASE_OPTIMIZER) || share < PHASE_NAMED_FROM)
+            continue;
+        buffer_printf(&finding.text, "%s %s %s", lead, phases[phase].name,
+                      finding_percent(share).text);
+        lead = ",";
+        array_each (trainer, &training->trainers)
+            stacks_select(inquiry->reader, &trainer->stacks,
+                          (struct criteria){.phases = BIT(phase)}, &finding.evidence);
+    }
+    buffer_add_string(&finding.text, ".");
+    buffer_add_string(&finding.advice, "the phases view, which gives the line behind each.");
+    return finding;
+}
+
 static struct finding compute(const struct inquiry *inquiry)
 {
     const struct training *training = inquiry->training;
@@ -124,8 +153,13 @@ static struct finding compute(const struct inquiry *inquiry)
     uint64_t weight = 0;
     array_each (trainer, &training->trainers)
         weight += stacks_select(inquiry->reader, &trainer->stacks, computing, &finding.evidence) +
-                  stacks_select(inquiry->reader, &trainer->stacks, bare, &finding.evidence);
+                  stacks_select(inquiry->reader, &trainer->stacks, bare, &finding.evidence) -
+                  stacks_select(inquiry->reader, &trainer->stacks, STALLED, NULL);
     finding.share = share_of(weight, training->total);
+    if (finding.share < HEALTHY_FROM && gpu_utilization(inquiry->study) < GPU_BUSY_FROM) {
+        finding_deinit(&finding);
+        return mixed(inquiry, share_of(weight, training->total));
+    }
     buffer_printf(&finding.text, "Nothing holds the job back: it computes %s of the time",
                   finding_percent(finding.share).text);
     if (gpu_utilization(inquiry->study) >= 0)
@@ -159,6 +193,7 @@ static void find_alarms(struct findings *findings, const struct inquiry *inquiry
 {
     for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
         struct finding finding = finding_of_kind(kind->name, true);
+        finding.id = 1 + kind - kinds;
         if (kind->find(inquiry, &finding))
             array_push(&findings->all, finding);
         else

@@ -5,9 +5,11 @@
 #include "viewer/verdict/ranks.h"
 
 #define FINDINGS_MAX 3
+#define GPU_BUSY_FROM 0.90
 
 struct finding {
     const char *kind;
+    uint32_t id;   /* of its kind, among those of one verdict */
     double weight; /* what orders them: mostly the share of time at stake */
     bool is_alarm;
     bool stands_alone;
@@ -40,6 +42,13 @@ void finding_name(struct finding *finding, const struct inquiry *inquiry,
 struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,
                               const struct stack_list *stacks, const char *words);
 
+/* A sleep in backward, an operator or the driver may be a wait for those who compute. */
+#define STALLED                                                                          \
+    ((struct criteria){.phases = BIT(PHASE_FORWARD) | BIT(PHASE_OPTIMIZER),              \
+                       .states = BIT(RING_THREAD_SLEEPING) | BIT(RING_THREAD_DISK_WAIT), \
+                       .no_marks = MARK_OPERATOR | MARK_DRIVER,                          \
+                       .no_flags = RING_WAITS_FOR_GIL})
+
 /* "71%" */
 struct short_text finding_percent(double share);
 
@@ -55,6 +64,7 @@ bool find_communication(const struct inquiry *inquiry, struct finding *finding);
 bool find_validation(const struct inquiry *inquiry, struct finding *finding);
 bool find_logging(const struct inquiry *inquiry, struct finding *finding);
 bool find_compile(const struct inquiry *inquiry, struct finding *finding);
+bool find_stall(const struct inquiry *inquiry, struct finding *finding);
 bool find_other(const struct inquiry *inquiry, struct finding *finding);
 
 /* The mean utilisation of the GPUs that the job uses; negative if it is not known. */

@@ -73,6 +73,12 @@ static uint32_t working_thread(const struct inquiry *inquiry, const struct train
     return trainer->thread;
 }
 
+static bool takes_long(struct reading reading)
+{
+    return reading.phase == PHASE_CHECKPOINT || reading.phase == PHASE_COMPILE ||
+           reading.phase == PHASE_VALIDATION;
+}
+
 static struct standstill standstill_of(const struct inquiry *inquiry, const struct trainer *trainer)
 {
     uint32_t thread = working_thread(inquiry, trainer);
@@ -82,6 +88,8 @@ static struct standstill standstill_of(const struct inquiry *inquiry, const stru
     still.waits_for_others = still.reading.marks & WAITS_FOR_OTHERS.any_marks;
     if (still.where->is_known && still.where->activity.state != RING_THREAD_GONE)
         still.length = still_for(inquiry, thread, still.where, still.reading);
+    if (takes_long(still.reading) && !still.waits_for_others && still.length < SURELY_STUCK_FROM)
+        still.length = 0;
     return still;
 }
 
@@ -146,8 +154,9 @@ static bool find_in_plain_program(const struct inquiry *inquiry, struct finding 
         buffer_add_string(&finding->text, ": it is ");
         add_whereabouts(finding, inquiry, where);
         add_evidence(finding, thread, where);
-        buffer_add_string(&finding->advice,
-                          "the stacks view, to see who holds the lock that it waits for.");
+        buffer_add_string(
+            &finding->advice,
+            "the stacks view, to see what it waits for. An idle program looks the same.");
         return finding->stands_alone = true;
     }
     return false;
@@ -157,13 +166,15 @@ static bool is_stuck_too(const struct inquiry *inquiry, const struct standstill 
                          uint64_t waited)
 {
     const struct thread_summary *where = outsider->where;
-    return outsider->length || where->activity.state == RING_THREAD_GONE ||
-           waited >= SURELY_STUCK_FROM ||
-           pace_stillness(inquiry->reader, outsider->trainer->thread, where->node,
-                          study_covered(inquiry->study))
-                       .current +
-                   POLL_MAX >=
-               waited;
+    if (outsider->length || where->activity.state == RING_THREAD_GONE)
+        return true;
+    if (takes_long(outsider->reading))
+        return false;
+    return waited >= SURELY_STUCK_FROM || pace_stillness(inquiry->reader, outsider->trainer->thread,
+                                                         where->node, study_covered(inquiry->study))
+                                                      .current +
+                                                  POLL_MAX >=
+                                              waited;
 }
 
 static void describe_outsider(struct finding *finding, const struct inquiry *inquiry,
@@ -205,29 +216,39 @@ static void describe_feeder(struct finding *finding, const struct inquiry *inqui
     }
 }
 
+/* Whether what it waits for is at work. A GPU that spins in a collective also looks busy. */
+static bool may_be_served(const struct inquiry *inquiry, const struct standstill *stuck)
+{
+    if (stuck->waits_for_others)
+        return !(stuck->reading.marks & MARK_COLLECTIVE) &&
+               gpu_utilization(inquiry->study) >= GPU_BUSY_FROM;
+    unsigned marks = stuck->reading.phase != PHASE_DATA ? MARK_TRAINS
+                     : stuck->reading.is_guess          ? 0
+                                                        : MARK_FEEDS;
+    return has_busy_thread(inquiry, marks, stuck->length);
+}
+
 bool find_hang(const struct inquiry *inquiry, struct finding *finding)
 {
     if (!inquiry->training->trainers.count)
         return find_in_plain_program(inquiry, finding);
     struct standstill stuck = {0}, outsider = {0};
     size_t alike = 0;
-    array_each (trainer, &inquiry->training->trainers) {
-        struct standstill still = standstill_of(inquiry, trainer);
+    array_each (row, &inquiry->ranks->rows) {
+        struct standstill still = standstill_of(inquiry, row->trainer);
         if (still.length && (!stuck.trainer || still.waits_for_others > stuck.waits_for_others)) {
             stuck = still;
             alike = 0;
         }
         alike += still.length && still.waits_for_others &&
                  still.waits_for_others == stuck.waits_for_others;
-        if (!still.waits_for_others && trainer->rank >= 0 &&
+        if (!still.waits_for_others && row->is_peer &&
             (!outsider.trainer || still.length > outsider.length))
             outsider = still;
     }
     bool has_outsider = stuck.waits_for_others && outsider.trainer;
     if (!stuck.trainer || (has_outsider && !is_stuck_too(inquiry, &outsider, stuck.length)) ||
-        (!stuck.waits_for_others && stuck.length < SURELY_STUCK_FROM &&
-         has_busy_thread(inquiry, stuck.reading.phase == PHASE_DATA ? MARK_FEEDS : MARK_TRAINS,
-                         stuck.length)))
+        (!has_outsider && stuck.length < SURELY_STUCK_FROM && may_be_served(inquiry, &stuck)))
         return false;
 
     finding_name(finding, inquiry, stuck.trainer, "The job");

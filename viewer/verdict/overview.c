@@ -52,7 +52,8 @@ static void add_finding(struct sheet *sheet, const struct finding *finding, size
 {
     AUTO_FREE char *lead = count > 1 ? alloc_printf("%zu. ", number + 1) : alloc_string("");
     AUTO_FREE char *try = alloc_printf("%*sTry ", (int)strlen(lead), "");
-    sheet->link = (struct sheet_link){finding->evidence.count ? LINK_FINDING : LINK_NONE, number};
+    sheet->link =
+        (struct sheet_link){finding->evidence.count ? LINK_FINDING : LINK_NONE, finding->id};
     sheet_add_paragraph(sheet, finding->is_alarm ? TONE_ALARM : TONE_CALM, lead,
                         buffer_text(&finding->text));
     if (finding->advice.size)
@@ -119,7 +120,8 @@ static void add_key(struct sheet *sheet, const struct training *training)
     sheet_add(sheet, TONE_PLAIN, "%s", "");
     sheet_add_paragraph(sheet, TONE_FAINT, "", buffer_text(&text));
     if (step)
-        sheet_add(sheet, TONE_FAINT, "A step takes %s: %.3g steps a second.",
+        sheet_add(sheet, TONE_FAINT,
+                  "A step (one forward and backward pass) takes %s: %.3g a second.",
                   text_latency(step).text, share_of(SECOND, step));
 }
 

@@ -48,7 +48,7 @@ static int ascending(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* The mean of those near the median, if most are. Steps shorter than the period can beat against
+/* The mean, if most are near the median. Steps shorter than the period can beat against
  * it, but the beats are irregular, since the period varies. */
 static uint64_t regular_mean(uint64_t *lengths, size_t count)
 {
@@ -56,12 +56,10 @@ static uint64_t regular_mean(uint64_t *lengths, size_t count)
     uint64_t median = lengths[count / 2], slack = part_of(median, REGULAR_WITHIN), sum = 0,
              near = 0;
     for (size_t i = 0; i < count; i++) {
-        if (lengths[i] + slack >= median && lengths[i] <= median + slack) {
-            sum += lengths[i];
-            near++;
-        }
+        sum += lengths[i];
+        near += lengths[i] + slack >= median && lengths[i] <= median + slack;
     }
-    return near && share_of(near, count) >= REGULAR_SHARE ? sum / near : 0;
+    return count && share_of(near, count) >= REGULAR_SHARE ? sum / count : 0;
 }
 
 /* A step ends where the second set of phases gives way to the first. */

@@ -59,7 +59,7 @@ static void find_late(struct rank_table *table)
     const struct rank_row *least = NULL;
     ARRAY(double) waits = {0};
     array_each (row, &table->rows) {
-        if (row->trainer->rank < 0)
+        if (!row->is_peer)
             continue;
         least = !least || row->waiting < least->waiting ? row : least;
         array_push(&waits, row->waiting);
@@ -67,20 +67,45 @@ static void find_late(struct rank_table *table)
     array_sort(&waits, ascending);
     if (least && waits.count > 1) {
         table->others_waiting = waits.items[1 + (waits.count - 1) / 2];
-        table->late = table->others_waiting - least->waiting >= LATE_FROM ? least : NULL;
+        /* A rank that never synchronises waits for its GPU in launches, once the queue is full. */
+        double lead = table->others_waiting - least->waiting - least->launching;
+        table->late = lead >= LATE_FROM ? least : NULL;
     }
     array_deinit(&waits);
+}
+
+static double share_marked(const struct training *training, const struct trainer *trainer,
+                           unsigned marks)
+{
+    return share_of(stacks_select(training->reader, &trainer->stacks,
+                                  (struct criteria){.any_marks = marks}, NULL),
+                    trainer->total);
+}
+
+/* Lightning's own launcher and torch.multiprocessing.spawn leave no rank in the environment. */
+static bool has_nameless_ranks(const struct training *training)
+{
+    size_t ranked = 0;
+    bool communicates = false;
+    array_each (trainer, &training->trainers) {
+        ranked += trainer->rank >= 0;
+        communicates |= trainer->by_phase[PHASE_COMMUNICATION] > 0;
+    }
+    return ranked < 2 && communicates;
 }
 
 struct rank_table ranks_compare(const struct training *training)
 {
     struct rank_table table = {0};
     struct shares all = {0};
+    bool are_all_peers = has_nameless_ranks(training);
     array_each (trainer, &training->trainers) {
-        uint64_t waiting =
-            stacks_select(training->reader, &trainer->stacks, WAITS_FOR_OTHERS, NULL);
-        array_push(&table.rows, (struct rank_row){.trainer = trainer,
-                                                  .waiting = share_of(waiting, trainer->total)});
+        array_push(&table.rows,
+                   (struct rank_row){
+                       .trainer = trainer,
+                       .is_peer = are_all_peers || trainer->rank >= 0,
+                       .waiting = share_marked(training, trainer, WAITS_FOR_OTHERS.any_marks),
+                       .launching = share_marked(training, trainer, MARK_LAUNCH)});
         add_shares(&all, training->reader, trainer);
     }
     for (size_t i = 0; table.rows.count > 1 && i < table.rows.count; i++)

@@ -8,7 +8,8 @@
 
 struct rank_row {
     const struct trainer *trainer;
-    double waiting; /* shares, of its own time */
+    bool is_peer;              /* of the other trainers, in one distributed job */
+    double waiting, launching; /* shares, of its own time */
     /* The function in which it most exceeds the others' mean, waits for them apart; or zero. */
     uint32_t frame, function;
     double own_share, others_share;

@@ -50,7 +50,11 @@ static bool takes_over(const struct reading *caller, const struct meaning *calle
     bool refutes_guess = caller->is_guess && !(callee->marks & MARK_GUESS) &&
                          callee->phase != PHASE_FORWARD &&
                          phases[callee->phase].strength <= phases[PHASE_BACKWARD].strength;
-    return refutes_guess || phases[callee->phase].strength >= phases[caller->phase].strength;
+    /* Nor is a logger that calls the model logging. */
+    bool is_wrapped = caller->phase == PHASE_LOGGING && callee->phase >= PHASE_FORWARD &&
+                      callee->phase <= PHASE_OPTIMIZER && !(callee->marks & MARK_GUESS);
+    return refutes_guess || is_wrapped ||
+           phases[callee->phase].strength >= phases[caller->phase].strength;
 }
 
 static bool proves_training(const struct meaning *meaning)

@@ -9,6 +9,7 @@ const struct rule rules[] = {
     /* PyTorch */
     {IN_PYTHON, "*/torch/utils/data/_utils/*",
      "_worker_loop|_pin_memory_loop", PHASE_DATA, MARK_FEEDS},
+    {IN_PYTHON, "*/torch/utils/data/_utils/fetch.py", "*", PHASE_DATA, MARK_FETCHES},
     {IN_PYTHON, "*/torch/utils/data/*|*/torchdata/*", "*", PHASE_DATA},
     {IN_PYTHON, "*/torch/autograd/__init__.py", "backward|grad", PHASE_BACKWARD},
     {IN_PYTHON, "*/torch/_tensor.py", "*backward", PHASE_BACKWARD},
@@ -17,13 +18,15 @@ const struct rule rules[] = {
     {IN_PYTHON, "*/torch/nn/modules/module.py", "*zero_grad", PHASE_OPTIMIZER},
     {IN_PYTHON, "*/torch/nn/functional.py|*/_aot_autograd/runtime_wrappers.py|*/torchinductor_*",
      "*", PHASE_FORWARD},
+    {IN_PYTHON, "<eval_with_key*", "*", PHASE_FORWARD},
+    {IN_PYTHON, "*/torch/_dynamo/eval_frame.py", "*compile_wrapper", PHASE_FORWARD, MARK_GUESS},
     {IN_PYTHON, "*/torch/optim/*|*/torch/nn/utils/clip_grad.py|*/torch/amp/grad_scaler.py",
      "*", PHASE_OPTIMIZER},
     {IN_PYTHON, "*/torch/distributed/distributed_c10d.py|*/distributed/_functional_collectives.py",
      "*", PHASE_COMMUNICATION},
     {IN_PYTHON, "*/torch/serialization.py", "save", PHASE_CHECKPOINT},
     {IN_PYTHON, "*/torch/distributed/checkpoint/*|*/safetensors/*",
-     "*save*|*state_dict", PHASE_CHECKPOINT},
+     "*save*|get_*state_dict", PHASE_CHECKPOINT},
     {IN_PYTHON, "*/torch/_dynamo/convert_frame.py|*/torch/_inductor/compile_fx.py|*/triton/compiler/*",
      "*", PHASE_COMPILE},
     {IN_NATIVE, "libtorch*", "_ZN2at4_ops*4callE*", PHASE_OTHER, MARK_OPERATOR, "aten::"},
@@ -66,12 +69,14 @@ const struct rule rules[] = {
 
     /* Paddle */
     {IN_PYTHON, "*/paddle/io/dataloader/*", "_worker_loop|*._thread_loop", PHASE_DATA, MARK_FEEDS},
+    {IN_PYTHON, "*/paddle/io/dataloader/fetcher.py", "*", PHASE_DATA, MARK_FETCHES},
     {IN_PYTHON, "*/paddle/io/*", "*", PHASE_DATA},
     {IN_PYTHON, "*/paddle/*/tensor_patch_methods.py|*/paddle/autograd/backward_mode.py",
      "*backward", PHASE_BACKWARD},
     {IN_PYTHON, "*/paddle/nn/layer/layers.py", "*__call__", PHASE_FORWARD},
     {IN_PYTHON, "*/paddle/nn/functional/*", "*", PHASE_FORWARD},
-    {IN_PYTHON, "*/paddle/optimizer/*|*/paddle/nn/clip.py", "*", PHASE_OPTIMIZER},
+    {IN_PYTHON, "*/paddle/optimizer/*|*/paddle/nn/clip.py|*/paddle/amp/grad_scaler.py",
+     "*", PHASE_OPTIMIZER},
     {IN_PYTHON, "*/paddle/distributed/communication/*", "*", PHASE_COMMUNICATION},
     {IN_PYTHON, "*/paddle/framework/io.py", "save", PHASE_CHECKPOINT},
     {IN_PYTHON, "*/paddle/hapi/model.py", "*.evaluate|*.eval_batch", PHASE_VALIDATION},
@@ -83,8 +88,10 @@ const struct rule rules[] = {
      "_ZN6paddle11distributed12EagerReducer16FinalizeBackward*", PHASE_COMMUNICATION},
 
     /* Loggers, collectives and the CUDA driver */
-    {IN_PYTHON, "*/tensorboard*/*|*/wandb/*|*/mlflow/*|*/visualdl/*|*/python3*/logging/*",
-     "*", PHASE_LOGGING},
+    {IN_PYTHON, "*/wandb/agents/*|*/wandb/wandb_agent.py|*/mlflow/*autolog*",
+     "*", PHASE_OTHER}, /* these run the whole of training */
+    {IN_PYTHON, "*-packages/tensorboard*/*|*/torch/utils/tensorboard/*|*-packages/wandb/*|"
+     "*-packages/mlflow/*|*-packages/visualdl/*|*/python3*/logging/*", "*", PHASE_LOGGING},
     {IN_PYTHON, "*/tqdm/*", "*update|*refresh|*set_postfix|*set_description|*write", PHASE_LOGGING},
     {IN_NATIVE, "libnccl*|libmpi*", "nccl[A-Z]*|MPI_*|PMPI_*", PHASE_COMMUNICATION},
     {IN_NATIVE, "libcuda.so*",
@@ -94,10 +101,15 @@ const struct rule rules[] = {
      "cuMemcpyHtoD*", PHASE_DATA, MARK_DRIVER | MARK_GUESS | MARK_ONLY_ALONE},
     {IN_NATIVE, "libcuda.so*", "cu[A-Z]*", PHASE_OTHER, MARK_DRIVER},
 
+    /* Hand-made prefetching */
+    {IN_PYTHON, "*/python3*/queue.py|*/python3*/multiprocessing/queues.py",
+     "get|*.get", PHASE_DATA, MARK_QUEUE | MARK_GUESS | MARK_ONLY_ALONE},
+
     /* What people call their own functions */
     {IN_PYTHON, "*", "*.forward", PHASE_FORWARD, MARK_MODULE | MARK_GUESS},
     {IN_OWN_PYTHON, "*", "*.training_step|*.validation_step", PHASE_OTHER, MARK_MODULE},
     {IN_OWN_PYTHON, "*", "backward|*.backward", PHASE_BACKWARD, MARK_GUESS},
+    {IN_OWN_PYTHON, "*", "*train_and_*|*fit_and_*|*train_eval|*train_validate", PHASE_OTHER},
     {IN_OWN_PYTHON, "*",
      "*evaluate|*validate|*validation|*_eval|eval_*|*.eval_*|evaluate_*|validate_*|val_*|"
      "estimate_loss", PHASE_VALIDATION, MARK_GUESS | MARK_ONLY_ALONE},

@@ -17,9 +17,11 @@ enum mark {
     MARK_DRIVER = 1 << 7,
     MARK_GUESS = 1 << 8,      /* from a common name, which proves nothing */
     MARK_ONLY_ALONE = 1 << 9, /* its phase holds only outside all others */
+    MARK_FETCHES = 1 << 10,   /* a feeder is at work, even if it sleeps */
+    MARK_QUEUE = 1 << 11,     /* a wait for what another thread or process makes */
     /* Not for rules. */
-    MARK_COLLECTIVE = 1 << 10, /* communication, even within a stronger phase */
-    MARK_TRAINS = 1 << 11,     /* what only a training job does */
+    MARK_COLLECTIVE = 1 << 12, /* communication, even within a stronger phase */
+    MARK_TRAINS = 1 << 13,     /* what only a training job does */
 };
 
 enum rule_place {

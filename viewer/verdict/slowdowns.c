@@ -10,14 +10,17 @@
 #define CHECKPOINT_FROM 0.15
 #define GPU_WAIT_FROM 0.25
 #define LAUNCHING_FROM 0.25
+#define MANY_LAUNCHING_FROM 0.05 /* the framework takes several times as long to ask for them */
 #define COMMUNICATION_FROM 0.50
 #define VALIDATION_FROM 0.40
 #define LOGGING_FROM 0.20
 #define COMPILE_FROM 0.20
+#define STALL_FROM 0.25
 #define OTHER_FROM 0.35
 
-#define UNEVEN_FROM 0.15 /* between the worst trainer's share and the mean of the rest */
-#define GPU_BUSY_FROM 0.90
+#define UNEVEN_FROM 0.15    /* between the worst trainer's share and the mean of the rest */
+#define GPU_BOUND_FROM 0.80 /* in waits that are long */
+#define LONG_GPU_WAIT (50 * MILLISECOND)
 #define MANY_LAUNCHES 10000 /* a second */
 #define TINY_LAUNCH (100 * MILLISECOND / 1000)
 
@@ -115,7 +118,8 @@ static struct stack_list feeders_of(const struct inquiry *inquiry, int32_t rank)
     struct stack_list stacks = {0};
     array_each (stack, &inquiry->study->snapshot.stacks) {
         struct reading reading = stack_read(inquiry->reader, stack->node);
-        bool is_busy = reading.own_frame || stack->activity.state != RING_THREAD_SLEEPING;
+        bool is_busy = reading.own_frame || (reading.marks & MARK_FETCHES) ||
+                       stack->activity.state != RING_THREAD_SLEEPING;
         if ((reading.marks & MARK_FEEDS) && is_busy &&
             (rank < 0 || filter_value(profile, stack->thread, FILTER_RANK) == rank))
             array_push(&stacks, *stack);
@@ -123,18 +127,44 @@ static struct stack_list feeders_of(const struct inquiry *inquiry, int32_t rank)
     return stacks;
 }
 
+/* Who fills a queue cannot be seen: these are the process's other threads that run its own code. */
+static void add_producers(const struct inquiry *inquiry, const struct trainer *trainer,
+                          struct stack_list *stacks)
+{
+    const struct snapshot *snapshot = &inquiry->study->snapshot;
+    array_each (stack, &snapshot->stacks) {
+        struct reading reading = stack_read(inquiry->reader, stack->node);
+        if (stack->thread != trainer->thread && reading.own_frame &&
+            !(reading.marks & MARK_QUEUE) && !snapshot->threads.items[stack->thread].is_parked &&
+            inquiry->reader->profile->threads.items[stack->thread].process == trainer->process)
+            array_push(stacks, *stack);
+    }
+}
+
 bool find_data(const struct inquiry *inquiry, struct finding *finding)
 {
-    if (!suspect(inquiry, finding, (struct criteria){.phases = BIT(PHASE_DATA), ITS_OWN},
-                 DATA_FROM))
+    const struct trainer *starved =
+        suspect(inquiry, finding, (struct criteria){.phases = BIT(PHASE_DATA), ITS_OWN}, DATA_FROM);
+    if (!starved)
         return false;
     uint64_t spent = stacks_select(inquiry->reader, &finding->evidence, (struct criteria){0}, NULL);
     struct stack_list feeders = feeders_of(inquiry, finding->rank);
+    bool is_queued = stacks_select(inquiry->reader, &finding->evidence,
+                                   (struct criteria){.any_marks = MARK_QUEUE}, NULL) > spent / 2;
+    bool has_workers = feeders.count;
+    if (is_queued && !has_workers)
+        add_producers(inquiry, starved, &feeders);
     uint64_t fed = stacks_select(inquiry->reader, &feeders, (struct criteria){0}, NULL);
-    if (fed < spent / 4) {
+    if (fed < spent / 4 && is_queued) {
+        buffer_printf(&finding->text, " waits %s of the time for a queue",
+                      finding_percent(finding->share).text);
+        finding_place(finding, inquiry, &finding->evidence, ", at");
+        buffer_add_string(&finding->advice, "the threads view, to see what should fill it.");
+        array_deinit(&feeders);
+    } else if (fed < spent / 4) {
         buffer_printf(&finding->text, " spends %s of its time loading data on the training thread",
                       finding_percent(finding->share).text);
-        finding_place(finding, inquiry, &finding->evidence, ", most of it in");
+        finding_place(finding, inquiry, &finding->evidence, ", chiefly in");
         buffer_add_string(
             &finding->advice,
             "DataLoader workers (num_workers), so that loading overlaps with training.");
@@ -142,9 +172,9 @@ bool find_data(const struct inquiry *inquiry, struct finding *finding)
     } else {
         buffer_printf(
             &finding->text,
-            " is starved of data: it waits %s of the time for the next batch. The workers spend %s "
+            " is starved of data: it waits %s of the time for the next batch. %s spend %s "
             "of theirs",
-            finding_percent(finding->share).text,
+            finding_percent(finding->share).text, has_workers ? "The workers" : "Its other threads",
             finding_percent(share_of(stacks_hot_spot(inquiry->reader, &feeders).weight, fed)).text);
         finding_place(finding, inquiry, &feeders, " in");
         buffer_add_string(&finding->advice,
@@ -240,6 +270,17 @@ static void add_utilization(struct finding *finding, const struct study *study)
                       finding_percent(gpu_utilization(study)).text);
 }
 
+/* A few long waits leave the GPU idle for no more than the little time between them. */
+static bool is_gpu_bound(const struct inquiry *inquiry, double waiting)
+{
+    struct call_amounts waits = {0};
+    array_each (tally, &inquiry->study->calls.tallies)
+        if (tally->site.node && study_matches(inquiry->study, tally->site.thread) &&
+            (stack_read(inquiry->reader, tally->site.node).marks & MARK_GPU_WAIT))
+            call_amounts_add(&waits, &tally->amounts);
+    return waiting >= GPU_BOUND_FROM && waits.time > waits.timed * LONG_GPU_WAIT;
+}
+
 bool find_gpu_sync(const struct inquiry *inquiry, struct finding *finding)
 {
     /* To wait for a GPU that is never idle is what a healthy job does. */
@@ -247,7 +288,8 @@ bool find_gpu_sync(const struct inquiry *inquiry, struct finding *finding)
         !find_spending(inquiry, finding, (struct criteria){.any_marks = MARK_GPU_WAIT, ITS_OWN},
                        GPU_WAIT_FROM, "waiting for the GPU",
                        "fewer calls of .item(), .cpu() and synchronize() in the loop, which leave "
-                       "the GPU nothing queued."))
+                       "the GPU nothing queued.") ||
+        is_gpu_bound(inquiry, finding->share))
         return false;
     add_utilization(finding, inquiry->study);
     return true;
@@ -271,7 +313,7 @@ bool find_launch(const struct inquiry *inquiry, struct finding *finding)
         share_of(gpu_wait, inquiry->training->total) >= GPU_WAIT_FROM ||
         launches.time > launches.timed * TINY_LAUNCH ||
         !suspect(inquiry, finding, (struct criteria){.any_marks = MARK_LAUNCH, ITS_OWN},
-                 rate >= MANY_LAUNCHES ? 0 : LAUNCHING_FROM))
+                 rate >= MANY_LAUNCHES ? MANY_LAUNCHING_FROM : LAUNCHING_FROM))
         return false;
     buffer_add_string(&finding->text, " is bound by launches:");
     if (launches.calls)
@@ -282,7 +324,7 @@ bool find_launch(const struct inquiry *inquiry, struct finding *finding)
     finding_place(finding, inquiry, &finding->evidence, ", mostly at");
     buffer_add_string(&finding->text, ".");
     add_utilization(finding, study);
-    finding->weight = finding->weight > OTHER_FROM ? finding->weight : OTHER_FROM;
+
     buffer_add_string(&finding->advice,
                       "larger batches, fused operators, torch.compile or CUDA graphs.");
     return true;
@@ -328,6 +370,14 @@ bool find_compile(const struct inquiry *inquiry, struct finding *finding)
                          "TORCH_LOGS=recompiles, if this goes on past the first steps.");
 }
 
+bool find_stall(const struct inquiry *inquiry, struct finding *finding)
+{
+    return !inquiry->ranks->late &&
+           find_spending(inquiry, finding, STALLED, STALL_FROM,
+                         "asleep within the model or the optimizer",
+                         "doing that waiting ahead of the step, or beside it.");
+}
+
 bool find_other(const struct inquiry *inquiry, struct finding *finding)
 {
     struct criteria outside = {
@@ -335,7 +385,7 @@ bool find_other(const struct inquiry *inquiry, struct finding *finding)
     bool is_found = !inquiry->ranks->late &&
                     find_spending(inquiry, finding, outside, OTHER_FROM,
                                   "outside the model, the optimizer and the data loader",
-                                  "moving that work out of the training loop.");
+                                  "moving that work out of the loop.");
     finding->weight /= 2; /* any finding that knows the cause is worth more */
     return is_found;
 }

@@ -74,7 +74,8 @@ void phases_write(struct sheet *sheet, const struct training *training)
     sheet->link = (struct sheet_link){0};
     sheet_add(sheet, TONE_PLAIN, "%s", "");
     if (step)
-        sheet_add(sheet, TONE_STRONG, "A step takes %s: %.3g steps a second.",
+        sheet_add(sheet, TONE_STRONG,
+                  "A step (one forward and backward pass) takes %s: %.3g a second.",
                   text_latency(step).text, share_of(SECOND, step));
     else
         sheet_add(sheet, TONE_FAINT,
@@ -119,7 +120,7 @@ void modules_write(struct sheet *sheet, const struct training *training)
     struct module_table tree = modules_as_tree(training);
     if (tree.rows.count)
         sheet_add(sheet, TONE_TITLES,
-                  " TOTAL    SELF     TIME  MODULE (forward only: backward runs outside modules)");
+                  " TOTAL    SELF     TIME  MODULE (forward passes, recomputed ones too)");
     else
         sheet_add(sheet, TONE_PLAIN, "No module's forward has been seen.");
     array_each (row, &tree.rows) {

@@ -79,8 +79,9 @@ static void choose_trainers(struct training *training)
 
 static bool waits_for_autograd(struct stack_reader *reader, const struct profile_stack *stack)
 {
-    return stack->activity.state == RING_THREAD_SLEEPING &&
-           stack_read(reader, stack->node).phase == PHASE_BACKWARD;
+    struct reading reading = stack_read(reader, stack->node);
+    return stack->activity.state == RING_THREAD_SLEEPING && reading.phase == PHASE_BACKWARD &&
+           !(reading.marks & MARK_DRIVER) && !(stack->activity.flags & RING_WAITS_FOR_GIL);
 }
 
 /* `lent` holds the busy stacks of the process's autograd threads, which may have run side by side.

@@ -1,6 +1,8 @@
 """Training loops with one planted fault each, or none. The argument names the loop to run."""
 
+import itertools
 import os
+import queue
 import sys
 import tempfile
 import threading
@@ -102,6 +104,7 @@ def tokenize_forever():
 
 
 def gil():
+    torch.optim.AdamW(Tower(1).parameters())  # its imports would take minutes beside the thread
     threading.Thread(target=tokenize_forever, name="tokenizer", daemon=True).start()
     fit(Tower(64), noise(256, 64))
 
@@ -129,6 +132,29 @@ def report_to_server():
 
 def idle_loop():
     fit(Tower(64), noise(256, 64), report_to_server)
+
+
+def prefetch_thread():
+    batches = queue.Queue(2)
+
+    def produce():
+        while True:
+            fetch_from_bucket()
+            fetch_from_bucket()
+            batches.put(torch.ones(8, 16))
+
+    threading.Thread(target=produce, daemon=True).start()
+    fit(Tower(16), (batches.get() for _ in itertools.count()))
+
+
+class Lookup(nn.Linear):
+    def forward(self, x):
+        time.sleep(0.05)  # @lookup
+        return super().forward(x)
+
+
+def train_and_evaluate():
+    fit(Lookup(8, 8), noise(8, 8))
 
 
 def stuck_worker():
@@ -161,6 +187,12 @@ def gpu_sync():
         model.gpu.framework.stream_synchronize(None)  # @item
 
     fit(model, noise(8), read_loss)
+
+
+def gpu_bound():
+    model = OnGpu(launches=5)
+    model.gpu.set_delays(call=10_000, synchronise=200_000_000)
+    fit(model, noise(8), lambda: model.gpu.framework.stream_synchronize(None))
 
 
 def launch():

@@ -1,5 +1,6 @@
 """Data-parallel training, under torchrun, with the fault that the argument names."""
 
+import os
 import sys
 import time
 
@@ -55,5 +56,5 @@ def exchange_only(rank):
         dist.all_reduce(total)
 
 
-dist.init_process_group("gloo")
+dist.init_process_group("gloo", rank=int(os.environ.get("NUMBER", -1)))
 (exchange_only if FAULT == "dozing" else train)(dist.get_rank())
