@@ -208,7 +208,9 @@ static void write_status(struct account *account, const struct ledger *ledger,
                 (struct entry){RING_RECORD_STATUS, slot->activity,
                                began_before_us(slot) ? RING_STATUS_OLDER : 0, has_stack,
                                ledger->now, age_of(slot, ledger->now)});
-    account->status_due = ledger->now + STATUS_INTERVAL;
+    /* Running time shows only once it is paid, so the first screen needs the first ones sooner. */
+    uint64_t elapsed = ledger->now - ledger->began;
+    account->status_due = ledger->now + (elapsed < STATUS_INTERVAL ? elapsed / 2 : STATUS_INTERVAL);
 }
 
 static void follow(struct account *account, struct ledger *ledger, const struct capture_slot *slot)

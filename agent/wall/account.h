@@ -12,7 +12,7 @@ struct ledger {
     struct encoder *encoder;
     struct stack_builder *builder;
     struct wait_reader *reader;
-    uint64_t now;
+    uint64_t began, now;
     uint64_t last_tick;
     bool ticks_are_close;     /* the last one was no more than a period or two ago */
     uint64_t reading_ends;    /* after this time, stacks wait for the next tick */

@@ -33,8 +33,10 @@ struct wall *wall_create(struct job *job, struct ring_header *ring, struct encod
     wall->ring = ring;
     job->wall_round = 0;
     wall->shared = job->source->type->slots(job->source->self);
-    wall->ledger = (struct ledger){
-        .encoder = encoder, .builder = builder, .reader = wait_reader_create(kernel)};
+    wall->ledger = (struct ledger){.encoder = encoder,
+                                   .builder = builder,
+                                   .reader = wait_reader_create(kernel),
+                                   .began = clock_now()};
     wall->period = ring->period < TICK_MIN   ? TICK_MIN
                    : ring->period > TICK_MAX ? TICK_MAX
                                              : ring->period;
