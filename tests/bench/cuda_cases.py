@@ -15,11 +15,13 @@ BPFTRACE = f"""
 
 
 def launches_under_bpftrace(loop: "subprocess.Popen[str]", seconds: float) -> float:
-    tracer = start(PROFILER_CPU, "bpftrace", "-e", BPFTRACE, "-p", loop.pid, stdout=subprocess.PIPE)
+    caught = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    tracer = start(PROFILER_CPU, "bpftrace", "-e", BPFTRACE, "-p", loop.pid, **caught)
     time.sleep(2)
     count = ask(loop, f"loop {seconds}")
     tracer.send_signal(signal.SIGINT)
-    assert "@latency" in tracer.communicate()[0]
+    said = tracer.communicate()[0]
+    assert "@latency" in said, said
     return count
 
 

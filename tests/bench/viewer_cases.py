@@ -178,6 +178,7 @@ def pytorch_like_script(samples: int, ranks: int) -> Iterator[str]:
 
 KEYS = {
     "the verdict's views": "0" * 5,
+    "rewind the overview": "[" * 3 + "r",
     "move in top": "1" + "j" * 9,
     "sort top": "s" * 4,
     "group top": "b" * 6,

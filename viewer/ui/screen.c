@@ -52,6 +52,7 @@ void screen_destroy(struct screen *screen)
     }
     array_deinit(&screen->states);
     search_deinit(&screen->stage.search);
+    training_deinit(&screen->stage.training);
     buffer_deinit(&screen->stage.title);
     buffer_deinit(&screen->stage.facts);
     buffer_deinit(&screen->stage.aside);

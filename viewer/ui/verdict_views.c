@@ -4,7 +4,7 @@
 #include "viewer/verdict/sheet.h"
 
 struct verdict_state {
-    struct training training;
+
     struct sheet sheet;
     uint64_t revision;
     struct sheet_link opened;
@@ -16,7 +16,6 @@ static void deinit(void *self)
 {
     struct verdict_state *state = self;
     sheet_deinit(&state->sheet);
-    training_deinit(&state->training);
 }
 
 static struct list *list_of(struct verdict_state *state)
@@ -29,18 +28,18 @@ static const struct sheet_line *line_at(const struct verdict_state *state, int i
     return &state->sheet.lines.items[state->skipped + index];
 }
 
-static void update(struct verdict_state *state, const struct stage *stage, sheet_writer *write)
+static void update(struct verdict_state *state, struct stage *stage, sheet_writer *write)
 {
     if (state->revision == stage->study->revision && state->sheet.width == stage->area.columns)
         return;
     state->revision = stage->study->revision;
-    training_compute(&state->training, stage->study);
+    training_compute(&stage->training, stage->study);
     sheet_deinit(&state->sheet);
     state->sheet = (struct sheet){.width = stage->area.columns};
     if (state->opened.kind)
-        evidence_write(&state->sheet, &state->training, state->opened);
+        evidence_write(&state->sheet, &stage->training, state->opened);
     else
-        write(&state->sheet, &state->training);
+        write(&state->sheet, &stage->training);
     state->skipped = !state->opened.kind && state->sheet.lines.count &&
                      state->sheet.lines.items[0].tone == TONE_TITLES;
     list_of(state)->count = (int)state->sheet.lines.count - state->skipped;

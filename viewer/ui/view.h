@@ -6,6 +6,7 @@
 #include "viewer/ui/keys.h"
 #include "viewer/ui/paint.h"
 #include "viewer/ui/terminal.h"
+#include "viewer/verdict/training.h"
 
 /* What the cursor is on. Zeros stand for none. */
 struct selection {
@@ -18,6 +19,7 @@ struct selection {
 struct stage {
     struct study *study;
     struct search search;
+    struct training training; /* which the verdict's views share */
     struct area area;
     bool shows_detail; /* and so has little room for panes of a view's own */
 

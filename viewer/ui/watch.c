@@ -54,13 +54,14 @@ static void keep_up(struct screen *screen, struct study *study, struct pace *pac
         pace->names_due = is_naming ? clock_now() + (clock_now() - now) * REST_PER_NAMES : 0;
 }
 
-/* The tree by line takes longer to build than a key should, so an idle moment is used for it. */
+/* The trees take longer to build than a key should, so an idle moment is used for them. */
 static void prepare(struct study *study, struct pace *pace)
 {
     if (pace->is_prepared || pace->paint_from ||
         chores_are_pending(study->choice.chores, LANE_FILES))
         return;
     pace->is_prepared = true;
+    study_tree(study);
     study_source_tree(study);
 }
 

@@ -94,10 +94,8 @@ static struct reading read_on(struct stack_reader *reader, struct reading readin
     return reading;
 }
 
-struct reading stack_read(struct stack_reader *reader, uint32_t node)
+struct reading stack_read_anew(struct stack_reader *reader, uint32_t node)
 {
-    if (node < reader->readings.count && reader->readings.items[node].is_known)
-        return reader->readings.items[node];
     struct reading *readings = array_reach(&reader->readings, node) - node;
     uint32_t known = node;
     for (; known && !readings[known].is_known; known = reader->profile->nodes.items[known].parent)

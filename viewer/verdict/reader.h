@@ -37,7 +37,14 @@ void stack_reader_deinit(struct stack_reader *reader);
 /* Starts afresh if names that it lacked have come. */
 void stack_reader_renew(struct stack_reader *reader);
 
-struct reading stack_read(struct stack_reader *reader, uint32_t node);
+struct reading stack_read_anew(struct stack_reader *reader, uint32_t node);
+
+static inline struct reading stack_read(struct stack_reader *reader, uint32_t node)
+{
+    bool is_known = node < reader->readings.count && reader->readings.items[node].is_known;
+    return is_known ? reader->readings.items[node] : stack_read_anew(reader, node);
+}
+
 /* The frame to name for a stack: the user's own, else Python's, else the innermost outside the
  * system's. */
 uint32_t stack_place(struct stack_reader *reader, uint32_t node);

@@ -10,10 +10,12 @@
 uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer)
 {
     const struct study *study = training->study;
-    return study->health.rate > 0
-               ? pace_step_time(training->reader, trainer->thread, study_covered(study),
-                                (uint64_t)(SECOND / study->health.rate))
-               : 0;
+    struct trainer *kept = &training->trainers.items[trainer - training->trainers.items];
+    if (!kept->knows_step && study->health.rate > 0)
+        kept->step = pace_step_time(training->reader, trainer->thread, study_covered(study),
+                                    (uint64_t)(SECOND / study->health.rate));
+    kept->knows_step = true;
+    return kept->step;
 }
 
 uint64_t training_step_time(const struct training *training)
@@ -44,8 +46,9 @@ static void add_phase(struct sheet *sheet, const struct training *training, enum
     uint64_t alone[PHASES] = {0}, weight = alone[phase] = training->by_phase[phase];
     struct stack_list stacks = {0};
     array_each (trainer, &training->trainers)
-        stacks_select(training->reader, &trainer->stacks, (struct criteria){.phases = BIT(phase)},
-                      &stacks);
+        if (trainer->by_phase[phase])
+            stacks_select(training->reader, &trainer->stacks,
+                          (struct criteria){.phases = BIT(phase)}, &stacks);
     uint32_t frame = stacks_hot_spot(training->reader, &stacks).frame;
     array_deinit(&stacks);
     sheet->link = (struct sheet_link){LINK_PHASE, phase};

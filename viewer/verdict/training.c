@@ -3,6 +3,7 @@
 #include "viewer/names/labels.h"
 
 #define BARE_CLAIM 1 /* nanosecond */
+#define NODES_TO_A_PAGE (4096 / sizeof(struct reading))
 
 static void clear(struct training *training)
 {
@@ -64,10 +65,28 @@ uint32_t *training_threads(struct study *study, const struct snapshot *snapshot,
     return best;
 }
 
-static void choose_trainers(struct training *training)
+/* Every table goes over the stacks several times. In this order their readings lie side by side,
+ * which on a large profile is several times faster. */
+static struct stack_list roughly_by_node(const struct stack_list *stacks, size_t nodes)
+{
+    size_t pages = nodes / NODES_TO_A_PAGE + 1;
+    AUTO_FREE size_t *next = alloc_zeroed((pages + 1) * sizeof(*next));
+    array_each (stack, stacks)
+        next[stack->node / NODES_TO_A_PAGE + 1]++;
+    for (size_t page = 1; page < pages; page++)
+        next[page] += next[page - 1];
+    struct stack_list sorted = {0};
+    array_make_room(&sorted, stacks->count);
+    sorted.count = stacks->count;
+    array_each (stack, stacks)
+        sorted.items[next[stack->node / NODES_TO_A_PAGE]++] = *stack;
+    return sorted;
+}
+
+static void choose_trainers(struct training *training, const struct snapshot *snapshot)
 {
     const struct profile *profile = &training->study->feed->profile;
-    AUTO_FREE uint32_t *best = training_threads(training->study, &training->study->snapshot, false);
+    AUTO_FREE uint32_t *best = training_threads(training->study, snapshot, false);
     for (uint32_t id = 1; id < profile->processes.count; id++) {
         const struct profile_process *process = &profile->processes.items[id];
         if (best[id])
@@ -126,16 +145,21 @@ static void keep_shown(struct training *training, struct trainer *trainer)
 void training_compute(struct training *training, struct study *study)
 {
     const struct profile *profile = &study->feed->profile;
+    if (training->revision == study->revision)
+        return;
     clear(training);
     training->study = study;
+    training->revision = study->revision;
     training->reader = study_reader(study);
-    choose_trainers(training);
+    struct snapshot snapshot = study->snapshot;
+    snapshot.stacks = roughly_by_node(&study->snapshot.stacks, profile->nodes.count);
+    choose_trainers(training, &snapshot);
     size_t count = training->trainers.count;
     AUTO_FREE uint32_t *places = alloc_zeroed(profile->processes.count * sizeof(*places));
     AUTO_FREE struct stack_list *lent = alloc_zeroed(count * sizeof(*lent));
     for (size_t i = 0; i < count; i++)
         places[training->trainers.items[i].process] = i + 1;
-    array_each (stack, &study->snapshot.stacks) {
+    array_each (stack, &snapshot.stacks) {
         uint32_t place = places[profile->threads.items[stack->thread].process];
         if (!place)
             continue;
@@ -147,8 +171,10 @@ void training_compute(struct training *training, struct study *study)
                  !waits_for_autograd(training->reader, stack))
             array_push(&lent[place - 1], *stack);
     }
+    array_deinit(&snapshot.stacks);
     for (size_t i = 0; i < count; i++) {
-        stand_in(training->reader, &training->trainers.items[i], &lent[i]);
+        if (lent[i].count)
+            stand_in(training->reader, &training->trainers.items[i], &lent[i]);
         keep_shown(training, &training->trainers.items[i]);
         array_deinit(&lent[i]);
     }

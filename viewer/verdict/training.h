@@ -11,16 +11,19 @@ struct trainer {
     /* While it sleeps in backward, the stacks of the autograd threads stand in for its own. */
     struct stack_list stacks;
     uint64_t total, by_phase[PHASES];
+    uint64_t step; /* see trainer_step_time */
+    bool knows_step;
 };
 
 struct training {
     struct study *study;
+    uint64_t revision; /* of the study */
     struct stack_reader *reader;
     ARRAY(struct trainer) trainers; /* by rank */
     uint64_t total, by_phase[PHASES];
 };
 
-/* Honours the study's filter, mode and pattern. */
+/* Honours the study's filter, mode and pattern. Does nothing if the study has not changed. */
 void training_compute(struct training *training, struct study *study);
 void training_deinit(struct training *training);
 
