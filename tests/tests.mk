@@ -1,6 +1,7 @@
 # Tests, the demo, benchmarks and linters. Included by the Makefile.
 
-.PHONY: environments demo test test-all test-gpu stand-ins bench lint format unit-tests run-unit-tests test-programs
+.PHONY: environments demo test test-all test-gpu stand-ins bench lint format unit-tests \
+	run-unit-tests test-programs test-builds
 
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/profagent
 ENVIRONMENT := PROF_TEST_CACHE=$(CACHE) tests/environment
@@ -13,6 +14,9 @@ SUBMAKE := $(MAKE) --no-print-directory -j$(shell nproc)
 QUICK := torch-pypi torch-conda cuda-headers python3.7 python3.10 python3.11 python3.12 python3.13
 SLOW := kernel-6.1 python3.8 python3.9 $(addprefix conda,3.8 3.9 3.10 3.11 3.12 3.14 3.15 3.13t 3.14t)
 
+QUICK_TESTS := not slow
+EVERY_PYTHON := tests/e2e/test_python.py
+
 environments:
 	@$(ENVIRONMENT) $(QUICK) $(SLOW)
 
@@ -21,19 +25,23 @@ demo:
 	@$(SUBMAKE) -s all stand-ins
 	@packaging/demo $(BUILD)
 
-test:
+test-builds:
 	@packaging/packages install build demo test
 	@$(SUBMAKE) -s all test-programs unit-tests
 	@$(SUBMAKE) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
+
+test: test-builds
 	@$(MAKE) -s run-unit-tests
 	@$(MAKE) -s run-unit-tests BUILD=$(BUILD)/sanitized
 	@$(ENVIRONMENT) tools $(QUICK)
-	$(PYTEST) tests/e2e -m "not slow"
+	$(PYTEST) tests/e2e -m "$(QUICK_TESTS)"
 
+test-all: QUICK_TESTS := not slow and not abridged
 test-all: test
 	@packaging/packages install vm peers
 	@$(ENVIRONMENT) $(SLOW)
-	$(PYTEST) tests/e2e tests/vm -m slow
+	$(PYTEST) $(EVERY_PYTHON) -m slow -n 2
+	$(PYTEST) tests/e2e tests/vm -m slow --ignore $(EVERY_PYTHON)
 
 test-gpu:
 	@packaging/packages install build demo test

@@ -278,7 +278,10 @@ def driver_code(pid):
         return memory.read(end - start)
 
 
-@pytest.mark.parametrize("rounds", [10, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "rounds",
+    [pytest.param(10, marks=pytest.mark.abridged), pytest.param(100, marks=pytest.mark.slow)],
+)
 def test_attaching_detaching_and_killing_never_disturb_the_job(lab, rounds):
     job = lab.job(LAUNCHES)
     ask(job, "load 2")

@@ -11,7 +11,10 @@ import pytest
 from harness import AGENT, JOBS, SOURCES, VIEWER, ask, python_in, read_line, share, wait_for
 
 CPUS = sorted(os.sched_getaffinity(0))
-LENGTHS = [pytest.param(8, 499, id="8s"), pytest.param(30, 99, id="30s", marks=pytest.mark.slow)]
+LENGTHS = [
+    pytest.param(8, 499, id="8s", marks=pytest.mark.abridged),
+    pytest.param(30, 99, id="30s", marks=pytest.mark.slow),
+]
 
 
 def on(cpu):
