@@ -2,6 +2,7 @@
 /* The CPU sampler: runs at each tick of each CPU's clock, and copies what the agent needs to
  * rebuild the interrupted thread's stack. */
 #include "sample.h"
+#include "slots.h"
 
 __u32 sample_weight; /* the agent keeps it at the clocks' current period */
 
@@ -24,6 +25,7 @@ int on_tick(struct tick *tick)
     struct capture_sample *sample = &scratch->sample;
     sample_begin(sample, task, CAPTURE_SAMPLE);
     sample->weight = sample_weight;
+    slot_confirm_running(slot_of(task), sample->record.time);
     if (registers_are_in_kernel(&tick->interrupted)) {
         long size = bpf_get_stack(tick, sample->kernel, sizeof(sample->kernel), 0);
         sample->kernel_count = size > 0 ? (__u64)size / sizeof(sample->kernel[0]) : 0;

@@ -41,15 +41,12 @@ int on_switch(__u64 *arguments)
     struct slot_handle handle = previous->pid ? slot_of(previous) : (struct slot_handle){0};
     if (handle.slot) {
         now = bpf_ktime_get_ns();
+        slot_confirm_running(handle, now);
         leave_cpu(handle, previous, (__u8)arguments[0], now);
     }
     handle = next->pid ? slot_of(next) : (struct slot_handle){0};
-    if (handle.slot) {
-        slot_begin(handle);
-        slot_change(handle.slot, CAPTURE_RUNNING, now ? now : bpf_ktime_get_ns());
-        handle.slot->runs++;
-        slot_end(handle);
-    }
+    if (handle.slot)
+        slot_enter_cpu(handle, now ? now : bpf_ktime_get_ns());
     return 0;
 }
 

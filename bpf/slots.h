@@ -94,6 +94,22 @@ static __always_inline void slot_change(struct capture_slot *slot, __u16 activit
     slot->tally = tally_for(slot, activity);
 }
 
+static __always_inline void slot_enter_cpu(struct slot_handle handle, __u64 now)
+{
+    slot_begin(handle);
+    slot_change(handle.slot, CAPTURE_RUNNING, now);
+    handle.slot->runs++;
+    slot_end(handle);
+}
+
+/* For a thread that we find on a CPU. The kernel may skip a hook, and then it would seem to wait,
+ * with an outdated stack, for as long as it keeps that CPU. */
+static __always_inline void slot_confirm_running(struct slot_handle handle, __u64 now)
+{
+    if (handle.slot && handle.slot->activity != CAPTURE_RUNNING)
+        slot_enter_cpu(handle, now);
+}
+
 /* Of a task that is off its CPU and was not preempted. */
 static __always_inline __u16 activity_of(struct task_struct *task)
 {

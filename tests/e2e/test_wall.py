@@ -1,5 +1,8 @@
 """Wall time: every thread's states, against the job's own clock and the kernel's accounts."""
 
+import contextlib
+import ctypes
+import mmap
 import os
 import re
 import signal
@@ -84,6 +87,32 @@ def test_with_all_cores_busy_cpu_wait_matches_schedstat(lab, seconds, rate):
         assert ours == pytest.approx(truth, abs=0.03)
     assert_time_is_all_there(lab, threads)
     assert share(lab.wall_stacks(), lambda s: "compute" in s.frames) > 0.95
+
+
+def slots_of(agent):
+    """The agent's map of `struct capture_slot`, to write to."""
+    pidfd_getfd = 438
+    for info in Path(f"/proc/{agent.pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if re.search(r"map_type:\t2\n(.*\n)*max_entries:\t16384\n", info.read_text()):
+                pidfd = os.pidfd_open(agent.pid)
+                fd = ctypes.CDLL(None).syscall(pidfd_getfd, pidfd, int(info.name), 0)
+                os.close(pidfd)
+                with open(fd, "rb") as file:
+                    return mmap.mmap(file.fileno(), mmap.PAGESIZE)
+    raise AssertionError("the agent has no slots")
+
+
+def test_a_switch_that_the_kernel_does_not_report_is_made_up_for(lab):
+    job = lab.job(JOBS / "waits", "crowd", 0, **on(CPUS[-1]))
+    slots = slots_of(lab.attach(job, "-F", 999, **on(CPUS[0])))
+    activity, running, runnable = 16, 0, 1
+    corrected = 0
+    for _ in range(40):
+        slots[activity] = runnable
+        time.sleep(0.02)
+        corrected += slots[activity] == running
+    assert corrected >= 25
 
 
 @pytest.mark.usefixtures("sanitized")
