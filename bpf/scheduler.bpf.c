@@ -22,9 +22,8 @@ static __always_inline void leave_cpu(struct slot_handle handle, struct task_str
 {
     /* A task can be preempted between setting its state and going to sleep. */
     __u16 activity = was_preempted ? CAPTURE_RUNNABLE : activity_of(task);
-    __u64 key = (__u64)task;
     if (activity == CAPTURE_GONE)
-        bpf_map_delete_elem(&slot_numbers, &key);
+        slot_disown(handle.slot, task);
     slot_begin(handle);
     slot_change(handle.slot, activity, now);
     if (activity & ACTIVITY_GIL_WAIT)

@@ -22,6 +22,11 @@ struct {
     __type(value, __u32);
 } slot_numbers SEC(".maps") __weak;
 
+/* Where a thread's slot was last found, which is quicker to try than the hash. The slot has the
+ * last word; the id only keeps other processes' switches off its cache line. */
+#define SLOT_HINTS 1024
+__u64 slot_hints[SLOT_HINTS] __weak; /* the id, above the number */
+
 /* Those that the agent has finished with. */
 struct {
     __uint(type, BPF_MAP_TYPE_QUEUE);
@@ -46,8 +51,22 @@ static __always_inline struct slot_handle slot_at(__u32 number)
 static __always_inline struct slot_handle slot_of(struct task_struct *task)
 {
     __u64 key = (__u64)task;
+    __u64 id = (__u32)task->pid, *hint = &slot_hints[id % SLOT_HINTS];
+    struct slot_handle handle = *hint >> 32 == id ? slot_at(*hint) : (struct slot_handle){0};
+    if (handle.slot && handle.slot->task == key)
+        return handle;
     __u32 *number = bpf_map_lookup_elem(&slot_numbers, &key);
-    return number ? slot_at(*number) : (struct slot_handle){0};
+    if (!number)
+        return (struct slot_handle){0};
+    *hint = id << 32 | *number;
+    return slot_at(*number);
+}
+
+static __always_inline void slot_disown(struct capture_slot *slot, struct task_struct *task)
+{
+    __u64 key = (__u64)task;
+    slot->task = 0;
+    bpf_map_delete_elem(&slot_numbers, &key);
 }
 
 /* The scheduler lets only one CPU at a time change a task's state, so a slot has one writer. */
@@ -166,7 +185,9 @@ static __always_inline struct slot_handle slot_create(struct task_struct *task)
     slot->pid = pid_of(task);
     slot->tid = tid_of(task);
     slot_save_task(slot, task);
+    slot->task = key;
     if (bpf_map_update_elem(&slot_numbers, &key, &number, BPF_NOEXIST)) {
+        slot->task = 0;
         bpf_map_push_elem(&free_slots, &number, 0); /* someone else was quicker */
         return (struct slot_handle){0};
     }

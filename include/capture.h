@@ -175,6 +175,7 @@ struct capture_slot {
     __u16 tally;
     __u16 was_adopted; /* the thread is older than the slot */
     __u32 pid, tid;
+    __u64 task; /* its address in the kernel; zero once it is gone */
     __u16 activities[CAPTURE_TALLIES];
     __u64 totals[CAPTURE_TALLIES];
     __u64 long_wait_since, long_wait_end; /* of the last long one, or the one it was adopted in */
