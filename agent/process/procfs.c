@@ -175,6 +175,9 @@ size_t memory_read_some(pid_t pid, uint64_t address, void *out, size_t size)
 {
     struct iovec here = {out, size}, there = {(void *)address, size};
     ssize_t done = process_vm_readv(pid, &here, 1, &there, 1, 0);
+    /* The first thread may have exited since the sample, and the news of that be yet to come. */
+    if (done < 0 && errno == ESRCH)
+        done = process_vm_readv(procfs_live_thread(pid), &here, 1, &there, 1, 0);
     return done > 0 ? done : 0;
 }
 

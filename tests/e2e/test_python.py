@@ -1,6 +1,7 @@
 """Python frames: their names, their lines, and their order among native ones."""
 
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -194,9 +195,12 @@ def test_a_second_mapping_of_the_interpreter_is_not_taken_for_it(lab):
 
 def test_code_that_is_first_run_after_the_main_thread_has_exited_is_named(lab):
     job = lab.job(python_in("python3.10"), CASES, "leaderless")
-    lab.attach(job, "-F", 999)
+    agent = lab.attach(job, "-F", 999)
+    agent.send_signal(signal.SIGSTOP)  # so that it meets the samples from before the exit after it
     job.stdin.write(b"\n")
     job.stdin.flush()
+    wait_for(lambda: ") Z " in Path(f"/proc/{job.pid}/stat").read_text(), "the main thread's exit")
+    agent.send_signal(signal.SIGCONT)
     lab.gather(300)
     assert share(lab.stacks(), lambda s: s.python[-6:] == KNOWN[-6:]) > 0.8
 
