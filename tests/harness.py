@@ -211,7 +211,8 @@ class Terminal:
 
     def __init__(self, lab, columns=100, rows=30):
         self.lab = lab
-        self.socket = lab.folder / "tmux"
+        # Not the socket of an earlier one, whose server may still be on its way out.
+        self.socket = lab.folder / f"tmux{len(lab.started)}"
         self.tmux("new-session", "-d", "-x", columns, "-y", rows, "env PS1='prompt> ' sh")
         self.wait_for("prompt>")
 
