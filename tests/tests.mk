@@ -17,8 +17,10 @@ SLOW := kernel-6.1 python3.8 python3.9 $(addprefix conda,3.8 3.9 3.10 3.11 3.12 
 QUICK_TESTS := not slow
 EVERY_PYTHON := tests/e2e/test_python.py
 
+# PyPI's PyTorch takes longer than all the others together.
 environments:
-	@$(ENVIRONMENT) $(QUICK) $(SLOW)
+	@$(ENVIRONMENT) torch-pypi & \
+	$(ENVIRONMENT) $(filter-out torch-pypi,$(QUICK) $(SLOW)) && wait $$!
 
 demo:
 	@packaging/packages install build demo
