@@ -2,74 +2,57 @@
 
 import json
 import re
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import AGENT, CACHE, JOBS, ROOT, VIEWER, parse_folded, share
+from guest import Guest
+from harness import ROOT, parse_folded, share
 
-PYTHON = Path("/usr/bin/python3").resolve()
 INSTRUCTIONS_MAX = 250_000
 
 pytestmark = pytest.mark.slow
 
-
-def install(root, source, target=None):
-    target = root / str(target or source).lstrip("/")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(source, target)
-
-
-def install_program(root, source, target):
-    install(root, source, target)
-    linked = subprocess.run(["ldd", source], capture_output=True, text=True).stdout
-    for library in re.findall(r"(/\S+) \(0x", linked):
-        install(root, library)
-
-
-def make_image(lab):
-    root = lab.folder / "root"
-    install(root, ROOT / "tests/vm/init", "init")
-    install(root, shutil.which("busybox"), "bin/busybox")
-    (root / "bin/sh").symlink_to("busybox")
-    for program in (AGENT, VIEWER, JOBS / "chains", JOBS / "waits", JOBS / "cuda/launches"):
-        install_program(root, program, f"bin/{program.name}")
-    install_program(root, PYTHON, PYTHON)
-    install(root, JOBS / "cuda/libcuda.so.1", "bin/libcuda.so.1")
-    library = Path("/usr/lib", PYTHON.name)
-    for file in (library / "os.py", *(library / "encodings").glob("*.py")):
-        install(root, file)
-    (root / "spin.py").write_text(
-        "class Model:\n  def forward(self):\n    print('ready', flush=True)\n"
-        "    while True: pass\nModel().forward()\n"
-    )
-    (root / "jobs").mkdir()
-    (root / "jobs/native").write_text("exec chains outer")
-    (root / "jobs/waits").write_text("exec waits phases 20000")
-    (root / "jobs/with_cuda").write_text(
-        "mkfifo /tmp/orders; (echo load 1; sleep 999) >/tmp/orders & exec launches </tmp/orders"
-    )
-    (root / "jobs/python").write_text(f"exec {PYTHON} -S /spin.py")
-    lab.run("sh", "-c", "find . | cpio -o -H newc >../image", cwd=root).check_returncode()
-    return lab.folder / "image"
+SCRIPT = """
+profile() {
+    name=$1
+    shift
+    section "$name log"
+    start "$@"
+    PROF_DEBUG=1 profagent -p "$job" -n "$name" &
+    agent=$!
+    await "$agent" has_samples "$name" 100
+    section "$name verified"
+    cat "/proc/$agent/fdinfo/"* | grep verified_insns
+    section "$name end"
+    kill "$agent" "$job"
+    wait "$agent"
+    section "$name stacks"
+    profview "$name" --all-frames -f folded
+    section "$name calls"
+    profview "$name" --print cuda --json
+}
+section kernel
+uname -r
+profile native chains outer
+profile waits waits phases 20000
+profile python python3 -S /spin.py
+mkfifo /tmp/orders
+(echo load 1; sleep 999) >/tmp/orders &
+profile with_cuda sh -c 'exec launches </tmp/orders'
+"""
 
 
 def boot(lab):
-    kernel, report = CACHE / "kernel-6.1/vmlinuz", lab.folder / "report"
-    if not kernel.exists():
-        pytest.skip("apt offers no Debian 6.1 kernel here")
-    console = lab.run(
-        *["qemu-system-x86_64", "-accel", "tcg", "-m", 1024, "-nic", "none", "-display", "none"],
-        *["-no-reboot", "-serial", "stdio", "-serial", f"file:{report}", "-kernel", kernel],
-        *["-initrd", make_image(lab), "-append", "console=ttyS0 quiet panic=-1"],
-        timeout=400,
+    guest = Guest(lab)
+    for job in ("chains", "waits", "cuda/launches"):
+        guest.install_program(guest.build / "jobs" / job)
+    guest.install_python()
+    guest.write(
+        "spin.py",
+        "class Model:\n  def forward(self):\n    print('ready', flush=True)\n"
+        "    while True: pass\nModel().forward()\n",
     )
-    parts = re.split(r"^=== (.*)\n", report.read_text(), flags=re.MULTILINE)
-    sections = dict(zip(parts[1::2], parts[2::2]))
-    assert "done" in sections, (console.stdout, console.stderr, sections)
-    return sections
+    return guest.boot(SCRIPT)
 
 
 def test_every_program_loads_with_room_to_spare_and_samples(lab):
