@@ -1,5 +1,6 @@
 #include "agent/job/target.h"
 
+#include "agent/host/obstacles.h"
 #include "agent/process/procfs.h"
 #include "agent/unwind/machine.h"
 #include "common/alloc.h"
@@ -16,17 +17,8 @@ static int check_access(pid_t pid, pid_t thread, struct error *error)
     uint8_t byte;
     if (memory_read(thread, 0, &byte, 1) || errno == EFAULT || errno == ESRCH)
         return 0;
-    const char *cause = strerror(errno);
-    struct task_status status;
-    if (geteuid() == 0)
-        return error_set(error,
-                         "cannot read process %d: %s; a container needs CAP_SYS_PTRACE "
-                         "(docker run --cap-add SYS_PTRACE)",
-                         pid, cause);
-    if (procfs_status(pid, &status) && status.user != getuid())
-        return error_set(error, "process %d belongs to user %u, not to you; run it with sudo", pid,
-                         status.user);
-    return error_set(error, "cannot read process %d: %s; run it with sudo", pid, cause);
+    obstacle_to_reading(thread, errno, error);
+    return error_set(error, "cannot read process %d: %s", pid, error->text);
 }
 
 static int check_machine(pid_t pid, pid_t thread, struct error *error)

@@ -1,24 +1,18 @@
 #include "agent/source/bpf_programs.h"
 
+#include "agent/host/obstacles.h"
 #include "agent/source/kernel_version.h"
+#include "agent/source/libbpf_log.h"
 #include "common/clock.h"
 
 #include <bpf/bpf.h>
-#include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define TYPICAL_RECORD (48 << 10)
 #define BUFFERED_TIME (250 * MILLISECOND) /* with every CPU in the job */
 #define BUFFER_MIN (8 << 20)
 #define BUFFER_MAX (64 << 20) /* it is charged to our cgroup, which may be the job's */
-
-__attribute__((format(printf, 2, 0))) static int
-on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-    return level != LIBBPF_DEBUG && getenv("PROF_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
-}
 
 static int check_kernel(const struct source_options *options, struct error *error)
 {
@@ -30,24 +24,6 @@ static int check_kernel(const struct source_options *options, struct error *erro
                          "upgrade it, or if your vendor has fixed that, pass --source bpf",
                          system.release);
     return 0;
-}
-
-static int explain_load_failure(int code, struct error *error)
-{
-    if (code == EPERM && geteuid() != 0)
-        return error_set(error, "cannot load BPF programs as user %u; run it with sudo", geteuid());
-    if (code == EPERM || code == ENOSYS)
-        return error_set(error,
-                         "cannot load BPF programs: %s; a container needs CAP_BPF and CAP_PERFMON, "
-                         "and the bpf system call allowed by seccomp",
-                         strerror(code));
-    if (access(BTF_PATH, R_OK) < 0)
-        return error_set(error, "cannot load BPF programs without " BTF_PATH
-                                "; the kernel needs CONFIG_DEBUG_INFO_BTF, and /sys mounted");
-    return error_set(error,
-                     "the kernel rejected the BPF programs: %s; they need Linux 5.15 or later, and "
-                     "PROF_DEBUG=1 shows the log",
-                     strerror(code));
 }
 
 static uint32_t buffer_size(uint64_t period)
@@ -85,13 +61,15 @@ struct programs *bpf_programs_load(const struct source_options *options, struct 
 {
     if (check_kernel(options, error) < 0)
         return NULL;
-    libbpf_set_print(on_libbpf_message);
+    host_raise_file_limit();
+    libbpf_log_start();
     struct programs *programs = programs__open();
     int result = programs ? load(programs, options) : -errno;
     if (result == 0)
         return programs;
-    explain_load_failure(-result, error);
     programs__destroy(programs);
+    libbpf_log_explain(-result, error);
+    error_format(error, "cannot use BPF: %s", error->text);
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "agent/source/clocks.h"
 
+#include "agent/host/obstacles.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -9,7 +10,6 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -71,20 +71,18 @@ static int add_clock(struct clocks *clocks, int cpu, int program_fd, struct erro
     int fd = open_event(cpu, clocks->period);
     if (fd < 0 && errno == ENODEV)
         return 0; /* offline */
-    void *buffer =
-        fd < 0 ? MAP_FAILED : mmap(NULL, buffer_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (buffer != MAP_FAILED) {
-        array_push(&clocks->each, (struct cpu_clock){fd, buffer});
-        if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) == 0)
-            return 0;
-    } else {
-        close_indirect(&fd);
+    if (fd < 0)
+        return obstacle_to_perf(errno, true, error);
+    void *buffer = mmap(NULL, buffer_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (buffer == MAP_FAILED) {
+        obstacle_to_perf_buffer(errno, error);
+        close(fd);
+        return -1;
     }
-    const char *advice = errno == EMFILE ? "; raise the limit on open files (ulimit -n)"
-                         : errno == EACCES || errno == EPERM
-                             ? "; it needs CAP_PERFMON, and perf_event_open allowed by seccomp"
-                             : "";
-    return error_set(error, "cannot sample CPU %d: %s%s", cpu, strerror(errno), advice);
+    array_push(&clocks->each, (struct cpu_clock){fd, buffer});
+    if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
+        return error_set(error, "its clock takes no BPF program: %s", strerror(errno));
+    return 0;
 }
 
 int clocks_init(struct clocks *clocks, uint64_t period, int program_fd, uint32_t *weight,
@@ -96,12 +94,9 @@ int clocks_init(struct clocks *clocks, uint64_t period, int program_fd, uint32_t
     if (check_rate(period, error) < 0)
         return -1;
 
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++)
         if (add_clock(clocks, cpu, program_fd, error) < 0)
-            return -1;
+            return error_set(error, "cannot sample CPU %d: %s", cpu, error->text);
     return 0;
 }
 
