@@ -105,10 +105,6 @@ int job_attach(struct job *job, pid_t pid, struct error *error)
     if (!source->type->watch(source->self, pid, &process->interpreter.memory.target))
         return error_set(error, "cannot profile process %d: %s; at most %d fit", pid,
                          strerror(errno), CAPTURE_TARGETS);
-    /* If it ended just before, nothing would ever take its number off the list. */
-    struct task_status status;
-    if (!procfs_status(pid, &status) || (status.is_zombie && status.threads <= 1))
-        source->type->unwatch(source->self, pid);
     return 0;
 }
 
@@ -266,14 +262,26 @@ static void remove_ended(struct job *job)
         idmap_put(&job->by_pid, job->processes.items[i]->described.pid, i + 1);
 }
 
+/* The source misses the end of a process that was already exiting when it came to be watched, and
+ * the kernel may skip a hook. */
+static bool has_ended(const struct job *job, pid_t pid)
+{
+    const struct source *source = job->source;
+    if (!source->type->is_watched(source->self, pid))
+        return true;
+    if (!procfs_has_ended(pid))
+        return false;
+    source->type->unwatch(source->self, pid);
+    return true;
+}
+
 void job_end_round(struct job *job)
 {
     array_each (each, &job->processes) {
         struct process *process = *each;
         if (process->ended_in_round)
             continue;
-        if (process->may_have_ended &&
-            !job->source->type->is_watched(job->source->self, (pid_t)process->described.pid)) {
+        if (process->may_have_ended && has_ended(job, (pid_t)process->described.pid)) {
             process->ended_in_round = job->round;
             continue;
         }

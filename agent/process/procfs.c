@@ -113,14 +113,28 @@ static void keep_first_live(void *context, pid_t tid)
         *live = tid;
 }
 
-pid_t procfs_live_thread(pid_t pid)
+/* Zero if there is none. */
+static pid_t find_live_thread(pid_t pid)
 {
     AUTO_FREE char *path = alloc_printf("/proc/%d/task", pid);
     pid_t live = 0;
     keep_first_live(&live, pid);
     if (!live)
         procfs_each_number(path, keep_first_live, &live);
+    keep_first_live(&live, pid); /* a thread that execs may have taken that number meanwhile */
+    return live;
+}
+
+pid_t procfs_live_thread(pid_t pid)
+{
+    pid_t live = find_live_thread(pid);
     return live ? live : pid;
+}
+
+bool procfs_has_ended(pid_t pid)
+{
+    errno = 0;
+    return !find_live_thread(pid) && errno != EMFILE && errno != ENFILE;
 }
 
 char *procfs_command(pid_t pid)

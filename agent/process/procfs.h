@@ -23,6 +23,8 @@ bool procfs_status(pid_t pid, struct task_status *status);
 
 /* A thread through which the process's memory can be seen: not the first one if that has exited. */
 pid_t procfs_live_thread(pid_t pid);
+/* True from when its last thread has begun to exit. */
+bool procfs_has_ended(pid_t pid);
 
 /* The arguments joined by spaces, or NULL. The caller frees them. */
 char *procfs_command(pid_t pid);

@@ -104,6 +104,22 @@ def test_old_new_and_reparented_descendants_are_followed_until_the_last_ends(lab
     assert "the job ended" in agent.communicate(timeout=30)[1].decode() and agent.returncode == 0
 
 
+def test_a_child_that_was_already_exiting_does_not_keep_the_agent(lab):
+    # The first process of a PID namespace stays in its exit until the second has been reaped.
+    script = """if True:
+        import ctypes, os, signal
+        ctypes.CDLL(None).unshare(0x20000000)
+        first, second = (os.fork() or signal.pause() for _ in range(2))
+        os.kill(first, signal.SIGKILL)
+        os.waitid(os.P_PID, second, os.WEXITED | os.WNOWAIT)
+        print("ready", flush=True)
+        input()"""
+    job = lab.job(python_in("python3.12"), "-c", script)
+    agent = lab.attach(job)
+    tell(job)
+    assert "the job ended" in agent.communicate(timeout=30)[1].decode()
+
+
 def test_no_children_leaves_them_out(lab):
     job = lab.job("sh", "-c", f"{SPINNER} & read line; {SPINNER} & exec {SPINNER}")
     lab.attach(job, "--no-children", "-F", 499)
