@@ -1,4 +1,5 @@
 # make          build/profagent and build/profview
+# make install  with PREFIX and DESTDIR; also uninstall, deb and static: see docs/install.md
 # make demo     profile a bundled job
 # make test     unit tests, plain and sanitized, and end-to-end tests
 # make test-all the same, then every Python, 30 s runs, and Debian's kernel in QEMU
@@ -75,5 +76,6 @@ $(BUILD)/profview: $(BUILD)/obj/viewer/main.o $(BUILD)/libviewer.a $(BUILD)/libc
 clean:
 	rm -rf $(BUILD)
 
+include packaging/install.mk
 include tests/tests.mk
 -include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/bpf/*/*.d $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

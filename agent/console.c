@@ -1,6 +1,7 @@
 #include "agent/console.h"
 
 #include "common/clock.h"
+#include "common/linkage.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -72,6 +73,11 @@ void console_news(struct console *console, const struct job *job,
                     "lowered the rate to %lu Hz, for as long as these stacks would cost the job "
                     "over a tenth of its time",
                     SECOND / totals->slowed_period);
+    }
+    if (totals->uses_gpus && !console->has_told_of_nvml && linkage_is_static()) {
+        console->has_told_of_nvml = true;
+        console_say(console, "the static profagent cannot load NVML, so the GPUs' load and memory "
+                             "are left out; an ordinary build has them");
     }
 }
 

@@ -8,7 +8,7 @@ struct console {
     bool is_shared; /* with a command, whose output a status line would garble */
     bool status_is_shown;
     uint64_t status_due;
-    bool has_told_of_slowing;
+    bool has_told_of_slowing, has_told_of_nvml;
     unsigned problems_told;
 };
 
@@ -17,7 +17,7 @@ void console_say(struct console *console, const char *format, ...)
 
 /* `named` of the job's first processes get a line each, and the rest are counted. */
 void console_attached(struct console *console, const struct job *job, size_t named, uint64_t rate);
-/* Tells, once each, of processes that cannot be read in full, and of a lowered rate. */
+/* Tells, once each, of processes that cannot be read in full, a lowered rate, and no NVML. */
 void console_news(struct console *console, const struct job *job,
                   const struct pipeline_totals *totals);
 void console_how_to_view(struct console *console, const struct ring_file *ring, const char *name);

@@ -167,6 +167,7 @@ uint64_t pipeline_work(struct pipeline *pipeline)
     uint64_t probes_due = probes_work(pipeline->probes);
     if (!pipeline->gpus && probes_have_seen_driver(pipeline->probes))
         pipeline->gpus = gpus_create();
+    pipeline->totals.uses_gpus = pipeline->gpus != NULL;
     if (pipeline->gpus)
         gpus_write(pipeline->gpus, &pipeline->job, pipeline->encoder);
     publish(pipeline, pipeline->wall ? wall_tick(pipeline->wall, is_done ? began : 0) : began);

@@ -11,6 +11,7 @@ struct pipeline_totals {
     uint64_t samples, complete, dropped;
     uint64_t bytes;
     uint64_t slowed_period; /* zero at the rate that was asked for */
+    bool uses_gpus;
 };
 
 struct pipeline *pipeline_create(const struct source *source, struct ring_header *ring,

@@ -1,6 +1,8 @@
 #include "common/cli.h"
 
 #include "common/alloc.h"
+#include "common/linkage.h"
+#include "common/version.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -14,10 +16,10 @@ static const char *const *choice_at(const struct choices *choices, size_t index)
     return (const void *)((const char *)choices->entries + index * choices->entry_size);
 }
 
-static void add_choices(struct buffer *out, const struct choices *choices)
+static void add_choices(struct buffer *out, const struct choices *choices, const char *between)
 {
     for (size_t i = 0; i < choices->count; i++)
-        buffer_printf(out, "%s%s", i ? ", " : "", *choice_at(choices, i));
+        buffer_printf(out, "%s%s", i ? between : "", *choice_at(choices, i));
 }
 
 const void *choices_find(const struct choices *choices, const char *name, struct error *error)
@@ -26,7 +28,7 @@ const void *choices_find(const struct choices *choices, const char *name, struct
         if (strcasecmp(*choice_at(choices, i), name) == 0)
             return choice_at(choices, i);
     AUTO_BUFFER struct buffer valid = {0};
-    add_choices(&valid, choices);
+    add_choices(&valid, choices, ", ");
     error_format(error, "unknown %s '%s'; choose from: %s", choices->noun, name,
                  buffer_text(&valid));
     return NULL;
@@ -44,29 +46,77 @@ static void print_option(const struct cli_option *option)
     buffer_printf(&line, "%*s%s", line.size < 26 ? 27 - (int)line.size : 1, "", option->help);
     if (option->choices) {
         buffer_add_string(&line, ": ");
-        add_choices(&line, option->choices);
+        add_choices(&line, option->choices, ", ");
     }
     puts(buffer_text(&line));
+}
+
+/* Every program has these, after its own. Each prints something and ends the parsing. */
+enum {
+    SHOW_HELP,
+    SHOW_TABLE,
+    SHOW_VERSION,
+};
+
+static const struct cli_option standard[] = {
+    [SHOW_HELP] = {.letter = 'h', .name = "help", .help = "show this help"},
+    [SHOW_TABLE] = {.name = "help-table", .help = "list the options for scripts and completions"},
+    [SHOW_VERSION] = {.name = "version", .help = "show the version"},
+};
+
+static size_t count_of(const struct cli *cli)
+{
+    return cli->option_count + COUNT_OF(standard);
+}
+
+static const struct cli_option *option_at(const struct cli *cli, size_t index)
+{
+    return index < cli->option_count ? &cli->options[index] : &standard[index - cli->option_count];
 }
 
 static void print_help(const struct cli *cli)
 {
     printf("%s\nOptions:\n", cli->usage);
-    for (size_t i = 0; i < cli->option_count; i++)
-        print_option(&cli->options[i]);
-    print_option(&(struct cli_option){.letter = 'h', .name = "help", .help = "show this help"});
+    for (size_t i = 0; i < count_of(cli); i++)
+        print_option(option_at(cli, i));
+}
+
+/* NAME|LETTER|VALUE|CHOICES|HELP, which the man pages and the completions are made from. */
+static void print_table(const struct cli *cli)
+{
+    for (size_t i = 0; i < count_of(cli); i++) {
+        const struct cli_option *option = option_at(cli, i);
+        AUTO_BUFFER struct buffer choices = {0};
+        if (option->choices)
+            add_choices(&choices, option->choices, " ");
+        printf("%s|%.1s|%s|%s|%s\n", option->name, &option->letter,
+               option->value ? option->value : "", buffer_text(&choices), option->help);
+    }
+}
+
+static int show(const struct cli *cli, const struct cli_option *option)
+{
+    if (option == &standard[SHOW_HELP])
+        print_help(cli);
+    else if (option == &standard[SHOW_TABLE])
+        print_table(cli);
+    else
+        printf("%s " VERSION "%s\n", program_invocation_short_name,
+               linkage_is_static() ? " (static)" : "");
+    return CLI_HELP_SHOWN;
 }
 
 static int code_of(const struct cli *cli, size_t index)
 {
-    return cli->options[index].letter ? cli->options[index].letter : FIRST_CODE + (int)index;
+    char letter = option_at(cli, index)->letter;
+    return letter ? letter : FIRST_CODE + (int)index;
 }
 
 static const struct cli_option *option_of(const struct cli *cli, int code)
 {
-    for (size_t i = 0; i < cli->option_count; i++)
+    for (size_t i = 0; i < count_of(cli); i++)
         if (code_of(cli, i) == code)
-            return &cli->options[i];
+            return option_at(cli, i);
     return NULL;
 }
 
@@ -92,16 +142,15 @@ static bool is_abbreviated(const char *word, const char *name)
 
 int cli_parse(const struct cli *cli, int argc, char **argv, void *settings, struct error *error)
 {
-    AUTO_FREE struct option *longs = alloc_zeroed((cli->option_count + 2) * sizeof(*longs));
+    AUTO_FREE struct option *longs = alloc_zeroed((count_of(cli) + 1) * sizeof(*longs));
     AUTO_BUFFER struct buffer letters = {0};
-    buffer_add_string(&letters, cli->operands_end_options ? "+:h" : ":h");
-    for (size_t i = 0; i < cli->option_count; i++) {
-        const struct cli_option *option = &cli->options[i];
+    buffer_add_string(&letters, cli->operands_end_options ? "+:" : ":");
+    for (size_t i = 0; i < count_of(cli); i++) {
+        const struct cli_option *option = option_at(cli, i);
         longs[i] = (struct option){option->name, option->value != NULL, NULL, code_of(cli, i)};
         if (option->letter)
             buffer_printf(&letters, "%c%s", option->letter, option->value ? ":" : "");
     }
-    longs[cli->option_count] = (struct option){"help", no_argument, NULL, 'h'};
 
     optind = 0;
     for (;;) {
@@ -109,16 +158,14 @@ int cli_parse(const struct cli *cli, int argc, char **argv, void *settings, stru
         int code = getopt_long(argc, argv, buffer_text(&letters), longs, &long_index);
         if (code == -1)
             return optind;
-        if (code == 'h') {
-            print_help(cli);
-            return CLI_HELP_SHOWN;
-        }
         const struct cli_option *option = option_of(cli, code);
         if (!option)
             return explain_refusal(cli, argv[optind - 1], error);
         const char *word = argv[optind - 1 - (optarg == argv[optind - 1])];
         if (long_index >= 0 && is_abbreviated(word, option->name))
             return error_set(error, "unknown option '%s'; did you mean --%s?", word, option->name);
+        if (!option->apply)
+            return show(cli, option);
         if (option->apply(settings, optarg, error) < 0)
             return error_set(error, "--%s: %s", option->name, error->text);
     }

@@ -121,7 +121,7 @@ $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libagent.a $(BUILD)/libv
 HOST_SOURCES := $(sort $(wildcard $(foreach d,agent viewer common tests tests/jobs,$(d)/*.c $(d)/*/*.c)))
 C_FILES := $(HOST_SOURCES) $(wildcard bpf/*.c bpf/*/*.c tests/jobs/*.cc \
 	$(foreach d,agent viewer include tests tests/jobs bpf,$(d)/*.h $(d)/*/*.h))
-SCRIPTS := .ci/run tests/environment $(wildcard packaging/*) tests/vm/init tests/vm/fetch-arm64
+SCRIPTS := .ci/run tests/environment $(PACKAGING_SCRIPTS) tests/vm/init tests/vm/fetch-arm64
 RUFF = $(TOOLS)/ruff $(1) --no-cache --config tests/pyproject.toml tests
 
 lint:

@@ -3,12 +3,12 @@
 #include "viewer/options.h"
 #include "viewer/recording/stream.h"
 #include "viewer/report/ring_list.h"
+#include "viewer/ui/built_in.h"
 #include "viewer/ui/picker.h"
 #include "viewer/ui/terminal.h"
 #include "viewer/ui/watch.h"
 
 #include <errno.h>
-#include <locale.h>
 
 #define GATHERED_BY_DEFAULT                                              \
     (3 * SECOND) /* by an agent that was started only to print or export \
@@ -181,7 +181,7 @@ static int perform(const struct viewer_options *options, struct error *error)
 
 int main(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, "");
+    built_in_set_locale();
     struct viewer_options options;
     struct error error;
     int status = viewer_options_parse(&options, argc, argv, &error) < 0 ? EXIT_USAGE

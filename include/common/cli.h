@@ -1,5 +1,5 @@
-/* Command lines described by tables, from which parsing, --help and the errors for unknown names
- * all come. */
+/* Command lines described by tables, from which parsing, --help, the errors for unknown names, the
+ * man pages and the completions all come. */
 #pragma once
 
 #include "common/buffer.h"
@@ -36,7 +36,7 @@ struct cli {
     bool operands_end_options;
 };
 
-#define CLI_HELP_SHOWN 0
+#define CLI_HELP_SHOWN 0 /* or the version */
 
 /* Applies the options to `settings`. Returns the index of the first operand, CLI_HELP_SHOWN,
  * or -1. */

@@ -1,6 +1,7 @@
 /* What a study shows and what may be wrong with it, in words. */
 #include "viewer/analysis/study.h"
 
+#include "common/linkage.h"
 #include "viewer/names/debuginfod.h"
 
 void study_add_time(const struct study *study, struct buffer *out)
@@ -118,6 +119,9 @@ static char *warning_of_names(const struct names *names)
         return alloc_printf(
             "no names for %s: the file is gone or has changed since the job loaded it",
             names_missing_file(names));
+    if (debuginfod_is_missing() && linkage_is_static())
+        return alloc_string("DEBUGINFOD_URLS is set, but the static profview cannot load its "
+                            "client; use an ordinary build");
     return debuginfod_is_missing()
                ? alloc_string("DEBUGINFOD_URLS is set, but its client is not installed; install "
                               "libdebuginfod1")

@@ -5,7 +5,7 @@
 #include "viewer/names/chores.h"
 
 bool debuginfod_is_configured(void);
-/* Configured, but the client is not installed. */
+/* Configured, but the client is not installed, or this program is static. */
 bool debuginfod_is_missing(void);
 
 /* The path of the file in the cache, which the caller frees; or NULL. It gives up soon after the

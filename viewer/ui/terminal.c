@@ -1,6 +1,7 @@
 #include "viewer/ui/terminal.h"
 
 #include "common/clock.h"
+#include "viewer/ui/built_in.h"
 #include "viewer/ui/keys.h"
 #include "viewer/ui/paint.h"
 
@@ -39,12 +40,17 @@ static void restore_on_any_end(void)
     atexit(terminal_close);
 }
 
-static bool can_show_a_screen(void)
+/* Sets `type` to the terminal's name, if that is not $TERM. */
+static bool can_show_a_screen(const char **type)
 {
     int ignored;
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) ||
-        setupterm(NULL, STDOUT_FILENO, &ignored) != OK)
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return false;
+    if (setupterm(NULL, STDOUT_FILENO, &ignored) != OK) {
+        *type = built_in_offer_terminal();
+        if (!*type || setupterm(*type, STDOUT_FILENO, &ignored) != OK)
+            return false;
+    }
     bool can_move_cursor = tigetstr("cup") != NULL;
     del_curterm(cur_term);
     return can_move_cursor;
@@ -67,7 +73,8 @@ bool terminal_open(void)
 {
     if (keyboard)
         return true;
-    if (!can_show_a_screen() || !newterm(NULL, stdout, stdin))
+    const char *type = NULL;
+    if (!can_show_a_screen(&type) || !newterm(type, stdout, stdin))
         return false;
     keyboard = newpad(1, 1);
     restore_on_any_end();
