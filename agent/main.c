@@ -1,6 +1,15 @@
 /* profagent: samples a running job's stacks into a shared-memory ring. */
+#include "agent/check/check.h"
+#include "agent/host/privileges.h"
 #include "agent/options.h"
 #include "agent/run.h"
+
+static int act(const struct options *options, struct error *error)
+{
+    if (privileges_confine(error) < 0)
+        return -1;
+    return options->only_checks ? check_run(options) : run_agent(options, error);
+}
 
 int main(int argc, char **argv)
 {
@@ -10,7 +19,7 @@ int main(int argc, char **argv)
     if (options_init(&options, argc, argv, &error) < 0) {
         error_print(&error);
         status = EXIT_USAGE;
-    } else if (!options.help_was_shown && (status = run_agent(&options, &error)) < 0) {
+    } else if (!options.help_was_shown && (status = act(&options, &error)) < 0) {
         error_print(&error);
         status = EXIT_FAILED;
     }

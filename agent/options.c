@@ -161,6 +161,13 @@ static int set_probe_returns(void *options, const char *value, struct error *err
     return 0;
 }
 
+static int set_check(void *options, const char *value, struct error *error)
+{
+    (void)value, (void)error;
+    ((struct options *)options)->only_checks = true;
+    return 0;
+}
+
 static const struct cli_option table[] = {
     {'p', "pid", "PID[,PID...]", "attach to running processes and their descendants", set_pids,
      NULL},
@@ -180,12 +187,14 @@ static const struct cli_option table[] = {
     {0, "probe", "LIBRARY:SYMBOL", "count the calls of another function", set_probe, NULL},
     {0, "probe-returns", NULL, "time them too; an exception or stack switch in one kills the job",
      set_probe_returns, NULL},
+    {0, "check", NULL, "say what works here, and how to fix what does not", set_check, NULL},
 };
 
 static const struct cli cli = {
     .usage = "Usage: profagent -p PID[,PID...] [OPTION...]\n"
              "       profagent --cgroup PATH [OPTION...]\n"
              "       profagent [OPTION...] -- COMMAND [ARGUMENT...]\n"
+             "       profagent --check [-p PID[,PID...]]\n"
              "\n"
              "Samples a job's Python, native and kernel stacks, without pausing it, into a ring\n"
              "that profview shows. Times read 500ms, 30s, 5m or 2h, and sizes 64K or 16M.\n"
@@ -205,6 +214,8 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
     if (first < argc)
         options->command = argv + first;
     bool attaches = options->pids.count || options->cgroup;
+    if (options->only_checks && (options->command || options->cgroup || options->output))
+        return error_set(error, "--check runs and records nothing; give it only -p PID, or no job");
     if (options->command && attaches)
         return error_set(
             error,
@@ -213,7 +224,7 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
     if (options->command && strcmp(argv[first - 1], "--") != 0)
         return error_set(error, "unexpected '%s'; put -p before a PID, or -- before a command",
                          argv[first]);
-    if (!options->command && !attaches)
+    if (!options->command && !attaches && !options->only_checks)
         return error_set(error, "nothing to profile; give -p PID or -- COMMAND, or see --help");
     if (!options->events)
         for (size_t i = 0; i < COUNT_OF(events); i++)

@@ -19,6 +19,7 @@ struct options {
     uint64_t ring_size;               /* zero: the default */
     struct probe_options probes;
     const char *output; /* NULL: no recording */
+    bool only_checks;
     bool help_was_shown;
 };
 

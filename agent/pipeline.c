@@ -32,14 +32,14 @@ static struct symbol find_kernel_symbol(void *context, uint64_t address, uint64_
     return symbol.name ? symbol : source->type->find_kernel_symbol(source->self, address, floor);
 }
 
-struct pipeline *pipeline_create(const struct source *source, struct ring_header *ring,
+struct pipeline *pipeline_create(const struct source *source, const struct ring_file *file,
                                  bool follows_children, const struct probe_options *probes)
 {
     struct pipeline *pipeline = alloc_zeroed(sizeof(*pipeline));
     pipeline->job = (struct job){
         .source = source, .follows_children = follows_children, .wall_round = UINT64_MAX};
-    pipeline->ring = ring;
-    pipeline->encoder = encoder_create(ring, (struct namer){find_kernel_symbol, pipeline});
+    struct ring_header *ring = pipeline->ring = file->header;
+    pipeline->encoder = encoder_create(file, (struct namer){find_kernel_symbol, pipeline});
     if (ring->events & RING_EVENT_WALL)
         pipeline->wall = wall_create(&pipeline->job, ring, pipeline->encoder, &pipeline->builder,
                                      &pipeline->kernel);

@@ -14,7 +14,7 @@ struct pipeline_totals {
     bool uses_gpus;
 };
 
-struct pipeline *pipeline_create(const struct source *source, struct ring_header *ring,
+struct pipeline *pipeline_create(const struct source *source, const struct ring_file *file,
                                  bool follows_children, const struct probe_options *probes);
 void pipeline_destroy(struct pipeline *pipeline);
 

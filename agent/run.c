@@ -1,6 +1,7 @@
 #include "agent/run.h"
 
 #include "agent/console.h"
+#include "agent/host/privileges.h"
 #include "agent/job/command.h"
 #include "agent/job/members.h"
 #include "agent/job/target.h"
@@ -84,7 +85,8 @@ static int find_targets(struct run *run, struct error *error)
     if (!run->options->command)
         return 0;
     run->console.is_shared = isatty(STDOUT_FILENO);
-    if (command_fork(&run->command, run->options->command, error) < 0)
+    if (command_fork(&run->command, run->options->command, error) < 0 ||
+        target_check_readable(run->command.pid, run->command.pid, error) < 0)
         return -1;
     return add_target(run, run->command.pid, target_pidfd(run->command.pid, error));
 }
@@ -143,11 +145,16 @@ static int prepare(struct run *run, struct error *error)
         .source = run->source.type->name,
         .command = command,
     };
-    if (ring_file_init(&run->ring, &plan, error) < 0)
+    privileges_suspend();
+    bool has_files =
+        ring_file_init(&run->ring, &plan, error) == 0 &&
+        (!options->output || output_prepare(&run->output, options->output, error) == 0);
+    privileges_resume();
+    if (!has_files)
         return -1;
     run->pipeline =
-        pipeline_create(&run->source, run->ring.header, wanted.follows_children, &options->probes);
-    return options->output ? output_prepare(&run->output, options->output, error) : 0;
+        pipeline_create(&run->source, &run->ring, wanted.follows_children, &options->probes);
+    return 0;
 }
 
 static int start_sampling(struct run *run, struct error *error)
@@ -297,7 +304,7 @@ static int profile(struct run *run, struct error *error)
         return -1;
     if (run->command.pid)
         console_say(&run->console, "started %d (%s), %lu Hz", run->command.pid,
-                    run->ring.header->command, options->rate);
+                    run->ring.fixed.command, options->rate);
     if (options->delay)
         console_say(&run->console, "sampling starts in %s", text_duration(options->delay).text);
     console_how_to_view(&run->console, &run->ring, ring_name(run));
@@ -343,6 +350,7 @@ int run_agent(const struct options *options, struct error *error)
     run.pipeline = NULL;
     source_deinit(&run.source);
     run.waits.items[WAIT_SOURCE].fd = -1; /* it was the source's */
+    privileges_suspend();
     if (status < 0)
         ring_file_discard(&run.ring);
     else

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,13 +48,35 @@ static struct feed *open_ring(pid_t agent, pid_t pid)
     return feed;
 }
 
+/* Has SIGTERM sent to us when the viewer's end of the pipe closes. Unlike the parent's death
+ * signal, this survives the exec of a file with capabilities. */
+static void hold_lifeline(int end)
+{
+    fcntl(end, F_SETOWN, getpid());
+    fcntl(end, F_SETSIG, SIGTERM);
+    fcntl(end, F_SETFL, O_ASYNC);
+    fcntl(end, F_SETFD, 0);
+}
+
+/* The PID, unless another user has left a ring of that name, as root does after sudo. */
+static char *free_ring_name(const char *number)
+{
+    AUTO_FREE char *path = ring_path(number);
+    struct stat status;
+    return lstat(path, &status) == 0 && status.st_uid != geteuid()
+               ? alloc_printf("%s-%u", number, geteuid())
+               : alloc_string(number);
+}
+
 /* The agent beside our own program, or else the one on the PATH. */
-static _Noreturn void become_agent(pid_t pid, int log, pid_t viewer)
+static _Noreturn void become_agent(pid_t pid, int log, pid_t viewer, int lifeline)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     AUTO_FREE char *number = alloc_printf("%d", pid);
-    char *arguments[] = {AGENT, "-p", number, NULL};
+    AUTO_FREE char *name = free_ring_name(number);
+    char *arguments[] = {AGENT, "-p", number, "-n", name, NULL};
     setsid(); /* the terminal's signals are for us alone */
+    hold_lifeline(lifeline);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != viewer)
         _exit(EXIT_FAILED);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -93,9 +116,11 @@ struct feed *attachment_open(struct attachment *attachment, pid_t pid, struct er
         return feed;
     /* Not a pipe, which would stall the agent once it was full. */
     AUTO_CLOSE int log = memfd_create(AGENT, MFD_CLOEXEC);
-    pid_t viewer = getpid(), agent = log < 0 ? -1 : fork();
+    int ends[2] = {-1, -1}; /* ours stays open for as long as we live */
+    pid_t viewer = getpid(), agent = log < 0 || pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
     if (agent == 0)
-        become_agent(pid, log, viewer);
+        become_agent(pid, log, viewer, ends[0]);
+    close_indirect(&ends[0]);
     if (agent < 0) {
         error_format(error, "cannot start " AGENT ": %s", strerror(errno));
         return NULL;

@@ -63,6 +63,14 @@ uint64_t capabilities_bound(void)
     return set;
 }
 
+uint64_t capabilities_of_use(void)
+{
+    uint64_t set = 0;
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        set |= known[i].bit;
+    return set;
+}
+
 struct capability_list capabilities_list(uint64_t set, enum capability_style style)
 {
     const char *names[COUNT_OF(known)];

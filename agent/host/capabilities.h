@@ -16,6 +16,8 @@ struct capabilities capabilities_get(void);
 bool capabilities_set(struct capabilities sets);
 /* The most that we or our descendants could ever be given. */
 uint64_t capabilities_bound(void);
+/* Those that the agent has a use for. */
+uint64_t capabilities_of_use(void);
 
 enum capability_style {
     CAPABILITIES_IN_PROSE,      /* CAP_BPF and CAP_PERFMON */
@@ -28,5 +30,5 @@ struct capability_list {
     char text[256];
 };
 
-/* Names those of the set that the agent has a use for. */
+/* Names those of the set that are of use. */
 struct capability_list capabilities_list(uint64_t set, enum capability_style style);

@@ -6,7 +6,6 @@
 #include "common/text.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -146,6 +145,18 @@ int obstacle_to_bpf(int code, struct error *error)
     return code == EPERM ? explain_rest(code, host_call_name(HOST_CALL_BPF), error) : 0;
 }
 
+int obstacle_to_probes(int code, struct error *error)
+{
+    struct host host = host_inspect();
+    if (code == EMFILE)
+        return explain_file_limit(&host, error);
+    if ((code == EACCES || code == EPERM) && host_lacks(&host, CAPABILITY(SYS_ADMIN)))
+        return explain_lack(&host, CAPABILITY(SYS_ADMIN), error);
+    if (access("/sys/bus/event_source/devices/uprobe", F_OK) < 0)
+        return error_set(error, "this kernel has no uprobes; use one with CONFIG_UPROBE_EVENTS");
+    return explain_rest(code, "the attachment", error);
+}
+
 static bool is_our_descendant(pid_t pid)
 {
     struct task_status status;
@@ -170,35 +181,58 @@ static bool only_attaching_is_refused(pid_t pid)
     return readlink(path, &first, 1) == 1;
 }
 
+static const char *what_root_lacks(const struct host *host)
+{
+    return host->user ? "" : ", and root lacks CAP_SYS_PTRACE here";
+}
+
+/* Returns zero if Yama has nothing against it. */
+static int explain_yama(const struct host *host, bool is_descendant, struct error *error)
+{
+    struct error way = way_to_get(host, CAPABILITY(SYS_PTRACE));
+    if (host->ptrace_scope == SCOPE_NOBODY)
+        return error_set(error, "kernel.yama.ptrace_scope is 3, which binds root too; "
+                                "configure a lower value, and reboot");
+    if (host->capabilities & CAPABILITY(SYS_PTRACE))
+        return 0;
+    if (host->ptrace_scope == SCOPE_ADMIN)
+        return error_set(error, "kernel.yama.ptrace_scope is 2%s; %s", what_root_lacks(host),
+                         way.text);
+    if (host->ptrace_scope == SCOPE_DESCENDANTS && !is_descendant)
+        return error_set(error,
+                         "kernel.yama.ptrace_scope is 1%s; start the job with "
+                         "profagent -- COMMAND, or %s",
+                         what_root_lacks(host), way.text);
+    return 0;
+}
+
+int obstacle_to_attaching(struct error *error)
+{
+    struct host host = host_inspect();
+    return explain_yama(&host, false, error);
+}
+
 int obstacle_to_reading(pid_t pid, int code, struct error *error)
 {
     struct host host = host_inspect();
     struct task_status status = {.user = host.user};
     procfs_status(pid, &status);
     struct error way = way_to_get(&host, CAPABILITY(SYS_PTRACE));
-    const char *lack = host.user ? "" : ", and root lacks CAP_SYS_PTRACE here";
+    const char *lack = what_root_lacks(&host);
+    bool may_be_lack = code == EPERM && host_lacks(&host, CAPABILITY(SYS_PTRACE)) &&
+                       host.ptrace_scope != SCOPE_NOBODY;
     if (host.calls[HOST_CALL_READ_MEMORY] != CALL_WORKS)
         return explain_call(&host, HOST_CALL_READ_MEMORY, CAPABILITY(SYS_PTRACE), error);
-    if (host.ptrace_scope == SCOPE_NOBODY)
-        return error_set(error, "kernel.yama.ptrace_scope is 3, which binds root too; "
-                                "set it lower at boot, and reboot");
-    if (code != EPERM || !host_lacks(&host, CAPABILITY(SYS_PTRACE)))
-        return explain_rest(code, host_call_name(HOST_CALL_READ_MEMORY), error);
-    if (status.user != host.user)
+    if (may_be_lack && status.user != host.user)
         return error_set(error, "it belongs to user %u%s; %s", status.user,
                          host.user ? ", not to you" : lack, way.text);
-    if (is_undumpable(pid, status.user))
+    if (may_be_lack && is_undumpable(pid, status.user))
         return error_set(error, "it is marked as not dumpable%s; %s", lack, way.text);
-    if (!only_attaching_is_refused(pid))
+    if (may_be_lack && !only_attaching_is_refused(pid))
         return error_set(error, "it has a group, capabilities or a namespace that we do not%s; %s",
                          lack, way.text);
-    if (host.ptrace_scope == SCOPE_DESCENDANTS && !is_our_descendant(pid))
-        return error_set(error,
-                         "kernel.yama.ptrace_scope is 1%s; start the job with "
-                         "profagent -- COMMAND, or %s",
-                         lack, way.text);
-    if (host.ptrace_scope == SCOPE_ADMIN)
-        return error_set(error, "kernel.yama.ptrace_scope is 2%s; %s", lack, way.text);
+    if (explain_yama(&host, is_our_descendant(pid), error) < 0)
+        return -1;
     return explain_rest(code, host_call_name(HOST_CALL_READ_MEMORY), error);
 }
 

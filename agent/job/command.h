@@ -1,5 +1,5 @@
-/* The command of `profagent -- COMMAND`: forked first, so that it inherits nothing of ours, and
- * held back until we are ready for it. */
+/* The command of `profagent -- COMMAND`: forked first, so that it inherits nothing of ours, not
+ * even privileges, and held back until we are ready for it. */
 #pragma once
 
 #include "common/error.h"

@@ -1,5 +1,6 @@
 #include "agent/job/target.h"
 
+#include "agent/host/facts.h"
 #include "agent/host/obstacles.h"
 #include "agent/process/procfs.h"
 #include "agent/unwind/machine.h"
@@ -7,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -39,6 +41,30 @@ int target_check_readable(pid_t thread, pid_t pid, struct error *error)
     return check_access(pid, thread, error) < 0 ? -1 : check_machine(pid, thread, error);
 }
 
+int target_check_files(pid_t thread, pid_t pid, struct error *error)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/environ", thread);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct task_status status;
+    /* The files of one that is exiting are root's. */
+    if (fd >= 0 || errno != EACCES || !procfs_status(thread, &status) || status.is_exiting ||
+        status.user == geteuid() ||
+        obstacle_of_capabilities(CAPABILITY(DAC_READ_SEARCH), error) == 0)
+        return 0;
+    return error_set(error, "cannot see the rank or the private files of process %d: %s", pid,
+                     error->text);
+}
+
+static int explain_absence(pid_t pid, struct error *error)
+{
+    /* Signal zero only asks. */
+    if (!host_inspect().hides_processes || (kill(pid, 0) < 0 && errno == ESRCH))
+        return error_set(error, "there is no process %d; find the job's PID with ps or pgrep", pid);
+    error_format(error, "run it as that process's user");
+    obstacle_of_capabilities(CAPABILITY(SYS_PTRACE), error);
+    return error_set(error, "hidepid on /proc hides process %d: %s", pid, error->text);
+}
+
 int target_pidfd(pid_t pid, struct error *error)
 {
     int fd = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -49,7 +75,7 @@ int target_check(pid_t pid, struct error *error)
 {
     struct task_status status;
     if (!procfs_status(pid, &status))
-        return error_set(error, "there is no process %d; find the job's PID with ps or pgrep", pid);
+        return explain_absence(pid, error);
     if (status.is_kernel_thread)
         return error_set(error, "%d (%s) is a kernel thread; choose a program's PID", pid,
                          status.name);

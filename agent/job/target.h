@@ -9,6 +9,8 @@
 int target_check(pid_t pid, struct error *error);
 /* The part of that which holds for any process. `thread` is one of its live ones. */
 int target_check_readable(pid_t thread, pid_t pid, struct error *error);
+/* Of a readable one: fails if what is private to its user is closed to us. Profiling goes on. */
+int target_check_files(pid_t thread, pid_t pid, struct error *error);
 
 /* Returns a pidfd for the caller to close, readable once the process has ended; or -1. */
 int target_pidfd(pid_t pid, struct error *error);

@@ -1,5 +1,6 @@
 #include "agent/probe/calibration.h"
 
+#include "agent/host/obstacles.h"
 #include "agent/probe/links.h"
 #include "common/clock.h"
 #include "common/elf_file.h"
@@ -81,11 +82,8 @@ int probe_costs_measure(struct probe_programs *programs, struct links *links,
                         const struct probe_plan *plan, struct error *error)
 {
     if (!attach_to_ourselves(links, programs, plan)) {
-        error_format(
-            error,
-            "cannot attach probes: %s; it needs CAP_PERFMON, and on older kernels CAP_SYS_ADMIN",
-            strerror(errno));
-        return -1;
+        obstacle_to_probes(errno, error);
+        return error_set(error, "cannot attach probes: %s", error->text);
     }
     struct probe_costs costs;
     for (size_t stepped = 0; stepped < 2; stepped++) {

@@ -1,6 +1,7 @@
 #include "agent/probe/programs.h"
 
 #include "agent/probe/links.h"
+#include "agent/source/libbpf_log.h"
 #include "agent/source/skeleton.h"
 
 #include "call_programs.skel.h"
@@ -28,14 +29,13 @@ int probe_programs_load(struct probe_programs *programs, const struct source_map
                         struct error *error)
 {
     bool is_multi = links_can_be_multi();
+    libbpf_log_start();
     struct call_programs *skeleton = call_programs__open();
     int result = skeleton ? load(skeleton, maps, is_multi) : -errno;
     if (!skeleton || result < 0) {
         call_programs__destroy(skeleton);
-        return error_set(error,
-                         "cannot load the probes: %s; the kernel needs CONFIG_UPROBE_EVENTS, and "
-                         "PROF_DEBUG=1 shows the log",
-                         strerror(-result));
+        libbpf_log_explain(-result, error);
+        return error_set(error, "cannot load the probes: %s", error->text);
     }
     *programs = (struct probe_programs){skeleton, &skeleton->bss->control,
                                         bpf_program__fd(skeleton->progs.on_call),

@@ -45,6 +45,9 @@ int mapped_file_open(pid_t pid, const struct code_mapping *mapping, struct stat 
         fd = open_if_mapped(as_target_sees, mapping, file);
     if (fd < 0)
         fd = open_if_mapped(mapping->path, mapping, file);
+    AUTO_FREE char *program = alloc_printf("/proc/%d/exe", pid); /* even if it is deleted */
+    if (fd < 0)
+        fd = open_if_mapped(program, mapping, file);
     /* The loader may have cut the mapping down since it was reported. */
     struct code_mapping current = *mapping;
     if (fd < 0 && procfs_each_mapping(pid, adopt_current_range, &current))

@@ -24,10 +24,10 @@ struct encoder {
     struct idmap symbols, frames, nodes;
 };
 
-struct encoder *encoder_create(struct ring_header *ring, struct namer kernel)
+struct encoder *encoder_create(const struct ring_file *ring, struct namer kernel)
 {
     struct encoder *encoder = alloc_zeroed(sizeof(*encoder));
-    encoder->writer.header = ring;
+    encoder->writer = (struct ring_writer){.header = ring->header, .fixed = &ring->fixed};
     encoder->kernel = kernel;
     return encoder;
 }
@@ -119,7 +119,7 @@ static uint32_t module_id(struct encoder *encoder, struct stack_module *module)
 static uint32_t code_id(struct encoder *encoder, struct stack_code *code)
 {
     if (code->ref.stamp != encoder->stamp) {
-        bool fits = code->lines.size <= encoder->writer.header->chunk_size / LINE_TABLE_SHARE;
+        bool fits = code->lines.size <= encoder->writer.fixed->chunk_size / LINE_TABLE_SHARE;
         put_text(encoder, code->name, TEXT_MAX);
         put_text(encoder, code->file, TEXT_MAX);
         put_number(encoder, code->first_line);

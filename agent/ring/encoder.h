@@ -2,11 +2,12 @@
  * It borrows the mapped ring, and keeps no pointer to anything in a sample. */
 #pragma once
 
+#include "agent/ring/ring_file.h"
 #include "agent/ring/stack.h"
 
 struct encoder;
 
-struct encoder *encoder_create(struct ring_header *ring, struct namer kernel);
+struct encoder *encoder_create(const struct ring_file *ring, struct namer kernel);
 void encoder_destroy(struct encoder *encoder);
 
 /* Returns whether the stack was written as reaching its root. One too large for a whole chunk

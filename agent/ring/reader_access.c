@@ -1,30 +1,19 @@
 #include "agent/ring/reader_access.h"
 
+#include "agent/host/invoker.h"
+#include "agent/host/privileges.h"
 #include "common/file_map.h"
-#include "common/text.h"
 
 #include <fcntl.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
-#include <stdlib.h>
 #include <sys/fsuid.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* Zero unless we are root through sudo. */
-static uint32_t invoker_id(const char *variable)
-{
-    const char *text = getenv(variable);
-    uint64_t id;
-    struct error ignored;
-    if (geteuid() != 0 || !text || text_parse_number(text, 0, UINT32_MAX - 1, &id, &ignored) < 0)
-        return 0;
-    return id;
-}
-
 bool reader_access_grant(int fd)
 {
-    uint32_t user = invoker_id("SUDO_UID");
+    uint32_t user = invoker_get().user;
     if (!user)
         return true;
     const struct {
@@ -45,17 +34,21 @@ bool reader_access_grant(int fd)
 
 void reader_access_give(int fd)
 {
-    uint32_t user = invoker_id("SUDO_UID");
-    if (user && fchown(fd, user, invoker_id("SUDO_GID")) < 0)
+    uint32_t user = invoker_get().user;
+    if (user && fchown(fd, user, invoker_get().group) < 0)
         reader_access_grant(fd);
 }
 
 int reader_access_open(const char *path)
 {
-    uint32_t user = invoker_id("SUDO_UID");
-    if (!user)
-        return file_open_regular(AT_FDCWD, path, O_RDONLY);
-    gid_t our_group = setfsgid(invoker_id("SUDO_GID"));
+    uint32_t user = invoker_get().user;
+    if (!user) {
+        privileges_suspend();
+        int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
+        privileges_resume();
+        return fd;
+    }
+    gid_t our_group = setfsgid(invoker_get().group);
     uid_t our_user = setfsuid(user);
     int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
     setfsuid(our_user);

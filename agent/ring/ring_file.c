@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -103,6 +104,21 @@ static int prepare_folder(const struct ring_plan *plan, uint64_t *size, struct e
     return choose_size(plan, free_space(), size, error);
 }
 
+int ring_file_check(const struct ring_plan *plan, uint64_t *size, struct error *error)
+{
+    AUTO_FREE char *copy = alloc_string(ring_folder());
+    AUTO_FREE char *inside =
+        alloc_printf("%s/.", access(copy, F_OK) < 0 && errno == ENOENT ? dirname(copy) : copy);
+    if (access(inside, W_OK) < 0)
+        return error_set(error, "cannot write in %s: %s; set PROF_DIR to another folder",
+                         ring_folder(), strerror(errno));
+    struct ring_list list;
+    ring_list_init(&list);
+    int result = choose_size(plan, space_within_reach(&list), size, error);
+    ring_list_deinit(&list);
+    return result;
+}
+
 static void describe(struct ring_header *header, const struct ring_plan *plan, uint64_t size)
 {
     uint64_t chunks = size / CHUNK_SIZE_GOOD;
@@ -141,7 +157,7 @@ static bool fill(struct ring_file *ring, const struct ring_plan *plan, uint64_t 
     if (mapped == MAP_FAILED)
         return false;
     ring->header = mapped;
-    *ring->header = header;
+    *ring->header = ring->fixed = header;
     ring->is_root_only = !reader_access_grant(ring->fd);
     return true;
 }
@@ -185,7 +201,7 @@ int ring_file_init(struct ring_file *ring, const struct ring_plan *plan, struct 
 void ring_file_deinit(struct ring_file *ring)
 {
     if (ring->header)
-        munmap(ring->header, ring_file_size(ring->header));
+        munmap(ring->header, ring_file_size(&ring->fixed));
     if (ring->path)
         close_indirect(&ring->fd);
     free(ring->path);

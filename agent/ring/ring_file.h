@@ -20,11 +20,14 @@ struct ring_plan {
 
 struct ring_file {
     struct ring_header *header; /* the whole file, mapped; NULL when there is none */
+    struct ring_header fixed;   /* our copy: the file's owner may be less privileged than we are */
     int fd;
     char *path;
     bool is_root_only; /* the user who ran sudo could not be given access */
 };
 
+/* Whether one could be made, and of what size. Changes nothing. */
+int ring_file_check(const struct ring_plan *plan, uint64_t *size, struct error *error);
 /* Leaves nothing behind when it fails. */
 int ring_file_init(struct ring_file *ring, const struct ring_plan *plan, struct error *error);
 /* The file stays, for later readers. */

@@ -1,5 +1,5 @@
 /* The writer's half of the ring protocol: appends whole records to chunks, and never waits.
- * It borrows the mapped ring, whose geometry must be filled in. */
+ * It borrows the mapped ring. */
 #pragma once
 
 #include "common/cursor.h"
@@ -7,6 +7,7 @@
 
 struct ring_writer {
     struct ring_header *header;
+    const struct ring_header *fixed; /* its geometry, where nobody else can change it */
     uint64_t head;
     uint64_t chunk_end; /* equal to `head` before the first chunk */
 };

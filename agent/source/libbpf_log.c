@@ -1,6 +1,7 @@
 #include "agent/source/libbpf_log.h"
 
 #include "agent/host/obstacles.h"
+#include "agent/host/privileges.h"
 #include "agent/ring/reader_access.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
@@ -53,7 +54,9 @@ static char *save(void)
 int libbpf_log_explain(int code, struct error *error)
 {
     if (obstacle_to_bpf(code, error) == 0) {
+        privileges_suspend();
         AUTO_FREE char *path = save();
+        privileges_resume();
         error_format(error,
                      "the kernel rejected a program (%s); they need Linux 5.15 or later, and %s%s",
                      strerror(code), path ? "the log is in " : "PROF_DEBUG=1 shows the log",

@@ -175,7 +175,7 @@ int main(int argc, char **argv)
         error_print(&error);
         return EXIT_FAILED;
     }
-    encoder = encoder_create(ring.header, (struct namer){0});
+    encoder = encoder_create(&ring, (struct namer){0});
     ring.header->sampling_since = ring.header->heartbeat = ORIGIN;
     AUTO_FREE char *line = NULL;
     for (size_t room = 0; getline(&line, &room, stdin) > 0;) {

@@ -242,7 +242,8 @@ TEST(records_and_header_fields_of_later_versions_are_carried_but_never_filtered)
     struct ring_header *header = scene.ring.file.header;
     struct encoder_place place = encoder_place(scene.ring.encoder);
     ring_writer_append(
-        &(struct ring_writer){.header = header, .head = place.head, .chunk_end = place.chunk_end},
+        &(struct ring_writer){
+            .header = header, .fixed = header, .head = place.head, .chunk_end = place.chunk_end},
         (struct span){unknown, sizeof(unknown)});
     ((uint8_t *)header)[NEW_FIELD] = 42;
     finish(&scene);

@@ -1,0 +1,139 @@
+#include "agent/check/check.h"
+
+#include "agent/check/job_check.h"
+#include "agent/check/setting.h"
+#include "agent/check/sheet.h"
+#include "agent/host/obstacles.h"
+#include "agent/host/privileges.h"
+#include "agent/job/command.h"
+#include "agent/job/target.h"
+#include "agent/probe/subjects.h"
+#include "agent/ring/ring_file.h"
+#include "common/clock.h"
+#include "common/ring_folder.h"
+#include "common/text.h"
+
+/* `outcome` is that of the experiment, which has set `error` if it is negative. */
+static bool report(const char *name, int outcome, const struct error *error, const char *success)
+{
+    if (outcome < 0)
+        sheet_failure(name, error);
+    else
+        sheet_row(MARK_YES, name, "%s", success);
+    return outcome >= 0;
+}
+
+static void try_probes(const struct source *source)
+{
+    struct job job = {.source = source};
+    AUTO_FREE struct subjects *subjects = alloc_zeroed(sizeof(*subjects));
+    subjects->job = &job;
+    int outcome = subjects_load(subjects) ? 0 : -1;
+    report("  probes", outcome, &subjects->failure,
+           subjects->programs.has_multi_links
+               ? "CUDA calls are counted"
+               : "CUDA calls are counted, by the slower single links");
+    subjects_deinit(subjects);
+}
+
+static void try_extras(const struct source *source)
+{
+    struct error lack;
+    try_probes(source);
+    report("  kernel in waits", obstacle_of_capabilities(CAPABILITY(SYS_ADMIN), &lack), &lack,
+           "waiting threads have kernel frames");
+}
+
+/* Nothing is watched, so no job is touched. */
+static bool try_source(const struct source_type *type, const struct options *options)
+{
+    struct source_options wanted = {.period = (SECOND + options->rate / 2) / options->rate,
+                                    .keeps_wall_time = options->events & RING_EVENT_WALL,
+                                    .follows_children = !options->no_children,
+                                    .was_named = type == options->source};
+    struct error error;
+    struct source source = {type, type->open(&wanted, &error)};
+    int outcome = source.self ? type->start(source.self, &error) : -1;
+    if (source.self)
+        type->stop(source.self);
+    bool works = report(type->name, outcome, &error, "Python, native and kernel stacks");
+    if (works && type->maps)
+        try_extras(&source);
+    source_deinit(&source);
+    return works;
+}
+
+/* Returns the one that would be used, or NULL. */
+static const struct source_type *try_sources(const struct options *options)
+{
+    const struct source_choice *choices = source_choices.entries;
+    const struct source_type *chosen = NULL;
+    sheet_heading("Sources, best first");
+    for (size_t i = 0; i < source_choices.count; i++) {
+        const struct source_type *type = choices[i].type;
+        if (type && try_source(type, options) && !chosen &&
+            (!options->source || options->source == type))
+            chosen = type;
+    }
+    return chosen;
+}
+
+static int try_command(struct error *error)
+{
+    char *anything[] = {"/", NULL}; /* it is never released */
+    struct command command;
+    if (command_fork(&command, anything, error) < 0)
+        return -1;
+    int outcome = target_check_readable(command.pid, command.pid, error);
+    command_wait(&command);
+    return outcome;
+}
+
+static bool try_access(const struct host *host)
+{
+    struct error error;
+    sheet_heading("What can be profiled");
+    bool works = report("new jobs", try_command(&error), &error, "with -- COMMAND");
+    if (!works)
+        return false;
+    report("your own jobs", obstacle_to_attaching(&error), &error, "with -p PID");
+    if (!host->is_in_user_namespace)
+        report("others' jobs", obstacle_of_capabilities(CAPABILITY(SYS_PTRACE), &error), &error,
+               "with -p PID");
+    return true;
+}
+
+static bool try_ring(const struct options *options)
+{
+    struct error error;
+    uint64_t size = 0;
+    privileges_suspend();
+    int outcome = ring_file_check(&(struct ring_plan){.size = options->ring_size}, &size, &error);
+    privileges_resume();
+    AUTO_FREE char *room = alloc_printf("%s has room for %s", ring_folder(), text_size(size).text);
+    sheet_heading("Where samples go");
+    return report("ring", outcome, &error, room);
+}
+
+int check_run(const struct options *options)
+{
+    struct host host = host_inspect();
+    setting_print(&host);
+    /* Before the sources, which may leave threads behind: it forks. */
+    bool can_read = try_access(&host) || options->pids.count;
+    const struct source_type *source = try_sources(options);
+    bool has_room = try_ring(options);
+    array_each (pid, &options->pids)
+        can_read &= job_check(*pid, !options->no_children);
+    setting_print_grants(&host);
+
+    if (source && has_room && can_read) {
+        sheet_heading("Profiling works, with the %s source.", source->name);
+        return EXIT_DONE;
+    }
+    sheet_heading("Profiling does not work: %s.", !can_read ? "the job cannot be read"
+                                                  : source  ? "there is no place for the ring"
+                                                  : options->source ? "that source is refused"
+                                                                    : "every source is refused");
+    return EXIT_FAILED;
+}

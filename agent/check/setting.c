@@ -1,0 +1,122 @@
+#include "agent/check/setting.h"
+
+#include "agent/check/sheet.h"
+#include "agent/host/invoker.h"
+#include "common/alloc.h"
+#include "common/text.h"
+
+#define FOR_BPF (CAPABILITY(BPF) | CAPABILITY(PERFMON))
+
+/* `meanings` are of the values from `least` up; the last is also of all higher ones. */
+static void print_sysctl(const char *name, int value, int least, const char *const *meanings)
+{
+    if (value == SETTING_ABSENT) {
+        sheet_row(MARK_NONE, "sysctl", "this kernel has no %s", name);
+        return;
+    }
+    for (int each = least; each < value && meanings[1]; each++)
+        meanings++;
+    sheet_row(MARK_NONE, "sysctl", "%s = %d: %s", name, value, *meanings);
+}
+
+static void print_machine(const struct host *host)
+{
+    static const char *const lockdowns[] = {
+        [LOCKDOWN_NONE] = "none that we can see",
+        [LOCKDOWN_INTEGRITY] = "integrity, which allows profiling",
+        [LOCKDOWN_CONFIDENTIALITY] = "confidentiality, which rules out BPF",
+    };
+    static const char *const paranoia[] = {"users may sample their jobs", "may take CAP_SYS_ADMIN",
+                                           NULL};
+    static const char *const bpf[] = {"makes no difference", NULL};
+    static const char *const scopes[] = {"users may read their jobs", "users may read descendants",
+                                         "takes CAP_SYS_PTRACE", "nobody may read a process", NULL};
+    sheet_heading("This machine");
+    sheet_row(MARK_NONE, "kernel", "%s %s on %s", host->system.sysname, host->system.release,
+              host->system.machine);
+    if (host->can_freeze_on_user_reads) {
+        sheet_row(MARK_NO, "BPF reads", "reading a job's memory can freeze this kernel");
+        sheet_fix("upgrade to Linux 6.1.36, 6.3.10 or later");
+    }
+    if (host->kills_on_return_probes) {
+        sheet_row(MARK_NO, "return probes",
+                  "they can kill a job under seccomp, so calls are counted but not timed");
+        sheet_fix("upgrade to Linux 6.12.14, 6.13.3 or later");
+    }
+    sheet_row(MARK_NONE, "BTF", host->has_btf ? HOST_BTF : "missing, which rules out BPF");
+    sheet_row(MARK_NONE, "lockdown", "%s", lockdowns[host->lockdown]);
+    print_sysctl("perf_event_paranoid", host->perf_event_paranoid, 2, paranoia);
+    print_sysctl("unprivileged_bpf_disabled", host->unprivileged_bpf_disabled, 0, bpf);
+    print_sysctl("yama.ptrace_scope", host->ptrace_scope, 0, scopes);
+}
+
+static void print_seccomp(const struct host *host)
+{
+    AUTO_BUFFER struct buffer refused = {0};
+    for (enum host_call call = 0; call < HOST_CALLS; call++)
+        if (host->calls[call] == CALL_FILTERED)
+            buffer_printf(&refused, "%s%s", refused.size ? ", " : "", host_call_name(call));
+    if (refused.size)
+        sheet_row(MARK_NONE, "seccomp", "a filter refuses %s", buffer_text(&refused));
+    else
+        sheet_row(MARK_NONE, "seccomp",
+                  host->has_seccomp_filter ? "a filter, which allows the sources' calls"
+                                           : "no filter");
+}
+
+static const char *limit_text(rlim_t limit, struct short_text *text)
+{
+    return limit == RLIM_INFINITY ? "unlimited" : text->text;
+}
+
+static void print_process(const struct host *host)
+{
+    struct capability_list held = capabilities_list(host->capabilities, CAPABILITIES_IN_PROSE);
+    struct short_text files = text_count(host->files.rlim_max),
+                      locked = text_size(host->locked_memory.rlim_cur);
+    uid_t invoker = invoker_get().user;
+    sheet_heading("This process");
+    if (invoker)
+        sheet_row(MARK_NONE, "user", "root, through sudo for user %u", invoker);
+    else
+        sheet_row(MARK_NONE, "user", "%u%s", host->user, host->user ? "" : " (root)");
+    sheet_row(MARK_NONE, "capabilities", "%s%s",
+              !(capabilities_of_use() & ~host->capabilities) ? "all that are of use"
+              : held.text[0]                                 ? held.text
+                                                             : "none that are of use",
+              host->is_in_user_namespace ? ", within a user namespace" : "");
+    sheet_row(MARK_NONE, "container", "%s", container_name(host->container));
+    print_seccomp(host);
+    sheet_row(MARK_NONE, "/proc", "%s",
+              host->hides_processes ? "hidepid hides others' processes from ordinary users"
+                                    : "shows every user's processes");
+    sheet_row(MARK_NONE, "limits", "%s open files, %s of locked memory",
+              limit_text(host->files.rlim_max, &files),
+              limit_text(host->locked_memory.rlim_cur, &locked));
+}
+
+void setting_print(const struct host *host)
+{
+    print_machine(host);
+    print_process(host);
+}
+
+void setting_print_grants(const struct host *host)
+{
+    uint64_t wanted = FOR_BPF | CAPABILITY(SYS_PTRACE);
+    if (!host_lacks(host, FOR_BPF) || host->is_in_user_namespace)
+        return;
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    sheet_heading("Ways to get the capabilities for BPF");
+    if (host->user && host->can_gain_privileges && !(wanted & ~host->capability_bound)) {
+        sheet_example("For one run:", "sudo profagent ...");
+        sheet_example("For all who may run the file, who can then see the stacks of any process:",
+                      "sudo setcap %s=p \\\n    %s",
+                      capabilities_list(wanted, CAPABILITIES_FOR_SETCAP).text,
+                      self ? self : "profagent");
+    }
+    sheet_example("As root in Docker 23 or later:", "docker run %s ...",
+                  capabilities_list(wanted, CAPABILITIES_FOR_DOCKER).text);
+    sheet_example("In Kubernetes:", "securityContext:\n  runAsUser: 0\n  capabilities: {add: [%s]}",
+                  capabilities_list(wanted, CAPABILITIES_FOR_KUBERNETES).text);
+}

@@ -1,0 +1,171 @@
+"""--check, and the cause and fix that each refusal is given."""
+
+import re
+import stat
+from pathlib import Path
+
+import pytest
+
+from harness import AGENT, BUILD, JOBS, NOBODY, SOURCES, ask, python_in
+from users import FOR_BPF, after_mounting, as_root_without, as_user, open_to_all, spinner
+
+BTF = Path("/sys/kernel/btf/vmlinux")
+IN_DOCKER = after_mounting("mount -t tmpfs none /run && touch /run/.containerenv")
+
+
+class Sheet:
+    """The rows by name, each as one line that starts with its mark."""
+
+    def __init__(self, result):
+        assert result.stderr == ""
+        self.status, self.text = result.returncode, result.stdout
+        joined = re.sub(r"\n {24,}", " ", self.text)
+        found = re.findall(r"^  (yes |NO  |    )(.{17}) (.*)", joined, re.MULTILINE)
+        self.rows = {name.strip(): f"{mark.strip()} {text}".strip() for mark, name, text in found}
+        self.verdict = self.text.splitlines()[-1]
+
+    def __getitem__(self, name):
+        return self.rows[name]
+
+
+@pytest.fixture(autouse=True)
+def _for_any_user(lab):
+    open_to_all(lab)
+    lab.environment.pop("KUBERNETES_SERVICE_HOST", None)
+
+
+def check(lab, *before, options=(), **popen):
+    return Sheet(lab.run(*before, lab.agent_program, "--check", *options, **popen))
+
+
+def refusal(lab, *before, **popen):
+    result = lab.run(*before, lab.agent_program, "--source", "bpf", "--", "echo", "ran", **popen)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1), result
+    assert list(lab.rings.iterdir()) == []
+    return result.stderr
+
+
+def test_for_root_all_works_and_the_job_is_described(lab):
+    lab.agent_program = BUILD / "sanitized/profagent"
+    train = f"{python_in('python3.12')} {SOURCES}/cuda/train.py {JOBS}/cuda"
+    launcher = lab.job("sh", "-c", f"{train}; true")
+    ask(launcher, "load()")
+    (child,) = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+    sheet = check(lab, options=("-p", f"{launcher.pid},{child}"))
+    assert sheet.status == 0 and sheet.verdict == "Profiling works, with the bpf source."
+    assert all(sheet[name].startswith("yes") for name in ("bpf", "probes", "ring", "others' jobs"))
+    assert re.fullmatch(r"yes python\S*: Python 3\.12\.\d+, CUDA", sheet[f"child {child}"])
+    assert sheet["Python"].startswith("yes Python 3.12.")
+    assert sheet["CUDA"] == f"yes {(JOBS / 'cuda/libcuda.so.1').resolve()}"
+    assert "sudo" not in sheet.text and list(lab.rings.iterdir()) == []
+
+
+def test_an_ordinary_user_is_told_each_way_to_bpf_within_80_columns(lab):
+    sheet = check(lab, *as_user(), options=("--source", "bpf"))
+    assert sheet.status == 1 and "that source is refused" in sheet.verdict
+    assert f"user {NOBODY} lacks CAP_BPF and CAP_PERFMON fix: run it as root" in sheet["bpf"]
+    for way in ("sudo setcap", "--cap-add BPF --cap-add PERFMON", "add: [BPF, PERFMON"):
+        assert way in sheet.text
+    assert max(map(len, sheet.text.splitlines())) < 80
+
+
+def test_a_job_that_cannot_be_read_fails_the_check(lab):
+    sheet = check(lab, *as_user(capabilities=FOR_BPF), options=("-p", spinner(lab, 0).pid))
+    assert sheet.status == 1 and sheet["bpf"].startswith("yes")
+    assert "belongs to user 0, not to you fix: run it as root" in sheet["readable"]
+
+
+def test_an_unsupported_python_is_named_and_does_not_fail_the_check(lab):
+    job = lab.job(python_in("python3.7"), "-c", "print('ready', flush=True); input()")
+    sheet = check(lab, options=("-p", job.pid))
+    assert sheet.status == 0 and re.match(r"NO Python .*native stacks only", sheet["Python"])
+
+
+def test_a_folder_that_is_closed_or_full_fails_the_check(lab):
+    lab.rings.chmod(0o755)
+    closed = check(lab, *as_user(capabilities=FOR_BPF))
+    assert closed.status == 1 and "Permission denied fix: set PROF_DIR" in closed["ring"]
+    full = check(lab, *after_mounting(f"mount -t tmpfs -o size=128k none {lab.rings}"))
+    assert full.status == 1 and "has only 128 KiB free" in full["ring"]
+
+
+@pytest.mark.parametrize("job", [("--", "true"), ("--cgroup", "/"), ("-o", "file")])
+def test_it_runs_and_records_nothing(lab, job):
+    result = lab.run(AGENT, "--check", *job)
+    assert (result.returncode, result.stdout) == (2, "") and "--check" in result.stderr
+
+
+@pytest.mark.parametrize("answer", ["EPERM", "ENOSYS"])
+@pytest.mark.parametrize("call", ["bpf", "perf_event_open", "process_vm_readv"])
+def test_a_seccomp_filter_is_told_from_a_lack_of_privileges(lab, answer, call):
+    before = (*IN_DOCKER, lab.folder / "refuse", answer, call)
+    sheet = check(lab, *before, options=("--source", "bpf"))
+    assert sheet.status == 1 and sheet["seccomp"] == f"a filter refuses {call}"
+    row = sheet["new jobs" if call == "process_vm_readv" else "bpf"]
+    assert f"filter refuses {call} fix: start the container with --security-opt seccomp=" in row
+
+
+def test_a_command_that_could_not_be_read_is_never_started(lab):
+    said = refusal(lab, lab.folder / "refuse", "EPERM", "process_vm_readv")
+    assert "a seccomp filter refuses process_vm_readv" in said
+
+
+def test_a_filter_that_allows_the_calls_is_not_blamed(lab):
+    said = refusal(lab, lab.folder / "refuse", "EPERM", "ptrace", *as_user())
+    assert "lacks CAP_BPF" in said and "seccomp" not in said
+
+
+def test_root_in_a_container_is_given_its_flags_and_never_sudo(lab):
+    without = (*IN_DOCKER, *as_root_without("bpf", "perfmon", "sys_admin"))
+    flags = "start the container with --cap-add BPF --cap-add PERFMON"
+    assert f"root lacks CAP_BPF and CAP_PERFMON here; {flags}" in refusal(lab, *without)
+    filtered = (*without, lab.folder / "refuse", "EPERM", "bpf,perf_event_open")
+    assert f"a seccomp filter refuses bpf; {flags}" in refusal(lab, *filtered)
+    in_pod = refusal(lab, *without, env={"KUBERNETES_SERVICE_HOST": "127.0.0.1"})
+    assert "add BPF, PERFMON to the securityContext" in in_pod
+    assert "sudo" not in check(lab, *filtered).text
+
+
+def test_only_the_capability_that_is_missing_is_named(lab):
+    assert "lacks CAP_PERFMON;" in refusal(lab, *as_user(capabilities=["bpf"]))
+    assert "lacks CAP_BPF;" in refusal(lab, *as_user(capabilities=["perfmon"]))
+
+
+def test_root_of_a_user_namespace_is_sent_to_the_host(lab):
+    said = refusal(lab, "unshare", "--map-root-user")
+    assert "a user namespace cannot grant CAP_BPF" in said and "on the host" in said
+
+
+def test_a_kernel_without_btf_is_named(lab):
+    said = refusal(lab, *after_mounting(f"mount -t tmpfs none {BTF.parent}"))
+    assert f"there is no {BTF}" in said and "CONFIG_DEBUG_INFO_BTF" in said
+
+
+def test_a_process_that_hidepid_hides_is_not_called_missing(lab):
+    hidden = (*after_mounting("mount -t proc -o hidepid=2 proc /proc"), *as_user())
+    sheet = check(lab, *hidden, options=("-p", spinner(lab, 0).pid))
+    assert "hidepid on /proc hides process" in sheet["readable"] and "hidepid" in sheet["/proc"]
+    assert "there is no process" in check(lab, *hidden, options=("-p", 2**31 - 1))["readable"]
+
+
+def test_ones_own_process_that_is_not_dumpable_is_named_so(lab):
+    script = "import ctypes; ctypes.CDLL(None).prctl(4, 0); print('ready', flush=True); input()"
+    job = lab.job(*as_user(), python_in("system"), "-c", script)
+    assert "not dumpable" in check(lab, *as_user(), options=("-p", job.pid))["readable"]
+
+
+def test_a_rejected_program_leaves_the_verifiers_log_in_a_private_file(lab):
+    # Without this field the programs hold an instruction that no verifier accepts.
+    types, logs = lab.folder / "types", lab.folder / "logs"
+    types.write_bytes(BTF.read_bytes().replace(b"\0thread_pid\0", b"\0thread_pie\0"))
+    logs.mkdir()
+    said = refusal(lab, *after_mounting(f"mount --bind {types} {BTF}"), env={"TMPDIR": str(logs)})
+    (log,) = logs.iterdir()
+    assert "the kernel rejected a program" in said and f"the log is in {log}\n" in said
+    assert "PROG LOAD LOG" in log.read_text() and stat.S_IMODE(log.stat().st_mode) == 0o600
+
+
+def test_the_soft_limit_on_files_is_raised_but_not_for_the_command(lab):
+    assert "limit of 12 open files is too low" in refusal(lab, "prlimit", "--nofile=12:12")
+    result = lab.run("prlimit", "--nofile=12:4096", AGENT, "--", "sh", "-c", "ulimit -n")
+    assert (result.returncode, result.stdout) == (0, "12\n"), result.stderr

@@ -1,0 +1,39 @@
+"""Runs the programs with less than root's privileges."""
+
+import shutil
+
+from harness import AGENT, BUILD, JOBS, NOBODY, VIEWER
+
+FOR_BPF = ("bpf", "perfmon")
+SOMEBODY = NOBODY - 1
+
+
+def open_to_all(lab):
+    """Copies the programs to where any user can run them, since the checkout may be closed."""
+    lab.agent_program, lab.viewer_program = (shutil.copy(p, lab.folder) for p in (AGENT, VIEWER))
+    for program in (JOBS / "native", BUILD / "tools/refuse"):
+        shutil.copy(program, lab.folder)
+    lab.rings.chmod(0o1777)
+
+
+def as_user(user=NOBODY, capabilities=(), groups=()):
+    """The words to put before a command. The capabilities are ambient."""
+    words = ["setpriv", "--reuid", user, "--regid", user]
+    words += ["--groups", ",".join(map(str, groups))] if groups else ["--clear-groups"]
+    for option in ("--inh-caps", "--ambient-caps") if capabilities else ():
+        words += [option, ",".join(f"+{name}" for name in capabilities)]
+    # setpriv keeps its capabilities up to the exec, which would thus pass any closed folder.
+    return [*words, "env"]
+
+
+def as_root_without(*capabilities):
+    return ["setpriv", "--bounding-set", ",".join(f"-{name}" for name in capabilities)]
+
+
+def after_mounting(script):
+    """The words to put before a command, which then has mounts of its own."""
+    return ["unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "sh"]
+
+
+def spinner(lab, user=NOBODY, **options):
+    return lab.job(*as_user(user), lab.folder / "native", "recurse", 3, **options)
