@@ -57,6 +57,13 @@ void console_attached(struct console *console, const struct job *job, size_t nam
                     among ? among : "");
 }
 
+void console_source(struct console *console, const struct source *source)
+{
+    if (source->obstacle.text[0])
+        console_say(console, "using the %s source, so %s: %s", source->type->name,
+                    source->type->limits, source->obstacle.text);
+}
+
 void console_news(struct console *console, const struct job *job,
                   const struct pipeline_totals *totals)
 {
@@ -69,10 +76,8 @@ void console_news(struct console *console, const struct job *job,
     }
     if (totals->slowed_period && !console->has_told_of_slowing) {
         console->has_told_of_slowing = true;
-        console_say(console,
-                    "lowered the rate to %lu Hz, for as long as these stacks would cost the job "
-                    "over a tenth of its time",
-                    SECOND / totals->slowed_period);
+        console_say(console, "lowered the rate to %lu Hz, for as long as %s",
+                    SECOND / totals->slowed_period, job->source->type->slows_while);
     }
     if (totals->uses_gpus && !console->has_told_of_nvml && linkage_is_static()) {
         console->has_told_of_nvml = true;
@@ -120,6 +125,8 @@ static void add_totals(struct buffer *out, const struct pipeline_totals *totals,
     if (totals->samples)
         buffer_printf(out, ", %s complete",
                       text_percent((double)totals->complete / (double)totals->samples).text);
+    if (totals->inconsistent)
+        buffer_printf(out, ", %s inconsistent", text_count(totals->inconsistent).text);
     buffer_printf(out, ", %s lost, %s written", text_count(totals->dropped).text,
                   text_size(totals->bytes).text);
 }

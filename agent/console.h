@@ -17,6 +17,8 @@ void console_say(struct console *console, const char *format, ...)
 
 /* `named` of the job's first processes get a line each, and the rest are counted. */
 void console_attached(struct console *console, const struct job *job, size_t named, uint64_t rate);
+/* If it is not the best one: what is missing, why, and how to get it. */
+void console_source(struct console *console, const struct source *source);
 /* Tells, once each, of processes that cannot be read in full, a lowered rate, and no NVML. */
 void console_news(struct console *console, const struct job *job,
                   const struct pipeline_totals *totals);

@@ -226,6 +226,8 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
                          argv[first]);
     if (!options->command && !attaches && !options->only_checks)
         return error_set(error, "nothing to profile; give -p PID or -- COMMAND, or see --help");
+    options->must_count_calls =
+        (options->events & RING_EVENT_CUDA) || options->probes.functions.count;
     if (!options->events)
         for (size_t i = 0; i < COUNT_OF(events); i++)
             options->events |= events[i].bits;

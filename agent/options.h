@@ -18,8 +18,9 @@ struct options {
     const char *name;                 /* NULL: the first PID */
     uint64_t ring_size;               /* zero: the default */
     struct probe_options probes;
-    const char *output; /* NULL: no recording */
     bool only_checks;
+    bool must_count_calls; /* the user has asked for it */
+    const char *output;    /* NULL: no recording */
     bool help_was_shown;
 };
 

@@ -29,7 +29,9 @@ static struct symbol find_kernel_symbol(void *context, uint64_t address, uint64_
     const struct pipeline *pipeline = context;
     const struct source *source = pipeline->job.source;
     struct symbol symbol = kernel_stacks_find(&pipeline->kernel, address);
-    return symbol.name ? symbol : source->type->find_kernel_symbol(source->self, address, floor);
+    return symbol.name || !source->type->find_kernel_symbol
+               ? symbol
+               : source->type->find_kernel_symbol(source->self, address, floor);
 }
 
 struct pipeline *pipeline_create(const struct source *source, const struct ring_file *file,
@@ -121,6 +123,10 @@ static void on_sample(void *context, const struct capture_sample *sample)
     }
     pipeline->totals.complete += encoder_write(pipeline->encoder, &stack);
     pipeline->totals.samples++;
+    pipeline->totals.inconsistent += pipeline->builder.is_inconsistent;
+    pipeline->totals.python_only += pipeline->builder.is_python_only;
+    if (pipeline->wall)
+        wall_note_sample(pipeline->wall, sample, &stack);
 }
 
 static bool drain(struct pipeline *pipeline)
@@ -144,6 +150,8 @@ static void publish(struct pipeline *pipeline, uint64_t heartbeat)
     pipeline->totals.bytes = ring_load(&ring->head);
     pipeline->totals.slowed_period = counts.period > ring->period ? counts.period : 0;
     ring_store(&ring->dropped, pipeline->totals.dropped);
+    ring_store(&ring->inconsistent, pipeline->totals.inconsistent);
+    ring_store(&ring->python_only, pipeline->totals.python_only);
     ring_store(&ring->untracked, counts.untracked);
     ring_store(&ring->slowed_period, pipeline->totals.slowed_period);
     ring_beat(ring, heartbeat);
@@ -176,6 +184,8 @@ uint64_t pipeline_work(struct pipeline *pipeline)
         pipeline->job.is_changing ? PAUSE_MIN : pipeline->pause + pipeline->pause / 2 + PAUSE_MIN;
     pipeline->pause = pause < PAUSE_MAX ? pause : PAUSE_MAX;
     uint64_t next = is_done ? began + pipeline->pause : began;
+    const struct source *source = pipeline->job.source;
+    next = sooner(next, source->type->due ? source->type->due(source->self) : 0);
     return sooner(sooner(next, probes_due), pipeline->wall ? wall_due(pipeline->wall) : 0);
 }
 

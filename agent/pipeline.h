@@ -8,7 +8,7 @@
 struct pipeline;
 
 struct pipeline_totals {
-    uint64_t samples, complete, dropped;
+    uint64_t samples, complete, dropped, inconsistent, python_only;
     uint64_t bytes;
     uint64_t slowed_period; /* zero at the rate that was asked for */
     bool uses_gpus;

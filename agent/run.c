@@ -128,7 +128,8 @@ static int prepare(struct run *run, struct error *error)
     uint64_t period = (SECOND + options->rate / 2) / options->rate;
     struct source_options wanted = {.period = period,
                                     .keeps_wall_time = options->events & RING_EVENT_WALL,
-                                    .follows_children = !options->no_children};
+                                    .follows_children = !options->no_children,
+                                    .must_count_calls = options->must_count_calls};
     if (find_targets(run, error) < 0 || catch_signals(run, error) < 0 ||
         source_init(&run->source, options->source, wanted, error) < 0)
         return -1;
@@ -140,9 +141,10 @@ static int prepare(struct run *run, struct error *error)
         .name = ring_name(run),
         .size = options->ring_size,
         .period = period,
-        .events = options->events,
+        .events = options->events & ~(run->source.type->maps ? 0 : RING_EVENT_CUDA),
         .first_pid = run->first_pid,
         .source = run->source.type->name,
+        .limits = run->source.type->limits,
         .command = command,
     };
     privileges_suspend();
@@ -307,6 +309,7 @@ static int profile(struct run *run, struct error *error)
                     run->ring.fixed.command, options->rate);
     if (options->delay)
         console_say(&run->console, "sampling starts in %s", text_duration(options->delay).text);
+    console_source(&run->console, &run->source);
     console_how_to_view(&run->console, &run->ring, ring_name(run));
 
     enum ring_end end = RING_END_DURATION;

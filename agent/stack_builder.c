@@ -44,26 +44,29 @@ static bool python_waits_for(const struct mixing *mixing, size_t holder)
            mixing->builder->holders[mixing->python_added] == holder;
 }
 
-static void add_python_held_by(struct mixing *mixing, size_t holder)
+static void add_next_python(struct mixing *mixing)
 {
     struct interpreter *interpreter = mixing->interpreter;
+    const struct capture_python_frame *frame = &mixing->sample->python[mixing->python_added++];
+    struct python_code *code = python_codes_find(&interpreter->codes, &interpreter->memory, frame);
+    mixing->builder->outermost_marks = code ? code->marks : 0;
+    mixing->builder->marks |= mixing->builder->outermost_marks;
+    if (!code)
+        add_marker(mixing->builder, RING_FRAME_UNKNOWN);
+    else if (!(code->marks & CODE_HIDDEN))
+        add_caller(mixing->builder, (struct stack_frame){.kind = RING_FRAME_PYTHON,
+                                                         .code = &code->described,
+                                                         .address = frame->instruction});
+}
+
+static void add_python_held_by(struct mixing *mixing, size_t holder)
+{
     const struct native_stack *native = &mixing->builder->native;
     bool holder_is_missing = holder == native->count || native->frames[holder].kind == NATIVE_GAP;
     if (holder_is_missing && python_waits_for(mixing, holder))
         add_marker(mixing->builder, RING_FRAME_GAP);
-    while (python_waits_for(mixing, holder)) {
-        const struct capture_python_frame *frame = &mixing->sample->python[mixing->python_added++];
-        struct python_code *code =
-            python_codes_find(&interpreter->codes, &interpreter->memory, frame);
-        mixing->builder->outermost_marks = code ? code->marks : 0;
-        mixing->builder->marks |= mixing->builder->outermost_marks;
-        if (!code)
-            add_marker(mixing->builder, RING_FRAME_UNKNOWN);
-        else if (!(code->marks & CODE_HIDDEN))
-            add_caller(mixing->builder, (struct stack_frame){.kind = RING_FRAME_PYTHON,
-                                                             .code = &code->described,
-                                                             .address = frame->instruction});
-    }
+    while (python_waits_for(mixing, holder))
+        add_next_python(mixing);
 }
 
 /* How many native frames are known to lie inside the outermost Python frame. */
@@ -116,12 +119,55 @@ static void unwind_sample(const struct mixing *mixing, struct address_space *spa
         .is_main_stack = sample->flags & CAPTURE_MAIN_STACK,
         .may_span_stacks =
             (sample->flags & (CAPTURE_STACK_HOLES | CAPTURE_MAIN_STACK)) == CAPTURE_STACK_HOLES,
-        .live_address = mixing->python_count ? python_innermost_anchor(sample, linkage) : 0,
+        .live_address = mixing->python_count && !(sample->flags & CAPTURE_PYTHON_LATE)
+                            ? python_innermost_anchor(sample, linkage)
+                            : 0,
         .probes = sample->probes,
         .is_in_kernel = sample->kernel_count > 0,
     };
     memcpy(input.registers.value, sample->registers, sizeof(input.registers.value));
+    if (sample->flags & CAPTURE_FEW_REGISTERS) {
+        input.registers.known = 0;
+        register_set(&input.registers, REGISTER_SP, sample->registers[REGISTER_SP]);
+        register_set(&input.registers, REGISTER_PC, sample->registers[REGISTER_PC]);
+    }
     unwind(&input, &mixing->builder->native);
+}
+
+/* Returns whether they reach their root. */
+static bool add_python_alone(struct mixing *mixing)
+{
+    uint32_t flags = mixing->sample->flags;
+    mixing->builder->is_python_only = mixing->python_count;
+    if (!mixing->python_count || (flags & CAPTURE_PYTHON_TORN))
+        add_marker(mixing->builder, RING_FRAME_UNKNOWN);
+    while (mixing->python_added < mixing->python_count)
+        add_next_python(mixing);
+    return mixing->python_count && !(flags & (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN));
+}
+
+/* Frames of two moments never share a stack. Where late Python frames do not go with the native
+ * ones, they stand alone; unless they are of a wait, which a sample of CPU time is not. */
+static bool add_thread_frames(struct mixing *mixing, struct address_space *space)
+{
+    struct stack_builder *builder = mixing->builder;
+    const struct capture_sample *sample = mixing->sample;
+    const struct python_runtime *runtime = &mixing->interpreter->runtime;
+    bool has_native = !(sample->flags & CAPTURE_NO_REGISTERS);
+    builder->is_inconsistent = sample->flags & CAPTURE_PYTHON_TORN;
+    if (has_native)
+        unwind_sample(mixing, space);
+    if (has_native && mixing->python_count)
+        python_interleave(sample, runtime, &builder->native, builder->holders);
+    bool go_together =
+        has_native && (!mixing->python_count || !(sample->flags & CAPTURE_PYTHON_LATE) ||
+                       python_has_stayed(sample, runtime, &builder->native, builder->holders));
+    if (!go_together && (sample->flags & CAPTURE_STOPPED_RUNNING)) {
+        builder->is_inconsistent = true;
+        mixing->python_count = 0;
+        go_together = has_native;
+    }
+    return go_together ? add_user_frames(mixing) : add_python_alone(mixing);
 }
 
 static void add_returned_call(struct stack_builder *builder, struct address_space *space,
@@ -142,6 +188,7 @@ void stack_build(struct stack_builder *builder, struct address_space *space,
 {
     builder->first = STACK_FRAMES_MAX;
     builder->marks = builder->outermost_marks = 0;
+    builder->is_inconsistent = builder->is_python_only = false;
     for (size_t i = 0; i < sample->kernel_count; i++)
         add_caller(builder, (struct stack_frame){.kind = RING_FRAME_KERNEL,
                                                  .address = sample->kernel[i] - (i > 0)});
@@ -154,10 +201,7 @@ void stack_build(struct stack_builder *builder, struct address_space *space,
         if (sample->python_epoch == interpreter->memory.target.python_epoch)
             mixing.python_count = sample->python_count;
         python_codes_trim(&interpreter->codes);
-        unwind_sample(&mixing, space);
-        if (mixing.python_count)
-            python_interleave(sample, &interpreter->runtime, &builder->native, builder->holders);
-        reaches_root = add_user_frames(&mixing);
+        reaches_root = add_thread_frames(&mixing, space);
     }
     if (!reaches_root)
         add_marker(builder, RING_FRAME_TRUNCATED);

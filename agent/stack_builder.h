@@ -15,6 +15,7 @@ struct stack_builder {
     struct stack_frame frames[STACK_FRAMES_MAX]; /* filled from the end */
     size_t first;
     unsigned marks, outermost_marks; /* enum code_mark, of the last stack's code */
+    bool is_inconsistent, is_python_only;
 };
 
 /* Sets the frames and count of `stack`. */

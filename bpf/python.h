@@ -4,6 +4,7 @@
 
 #include "shared.h"
 
+#define WALK_IDENTIFIES_CODE true
 #include "python_walk.h"
 
 #define SENT_CODES 16384

@@ -12,9 +12,7 @@ static __always_inline void note_gil_wait(struct capture_slot *slot, struct task
         bpf_probe_read_user(&switches, sizeof(switches),
                             (void *)target->python_gil + target->python.gil_holder +
                                 PYTHON_GIL_SWITCHES);
-    if (!switches || switches != slot->gil_switches)
-        slot->gil_wait_since = slot->since;
-    slot->gil_switches = switches;
+    capture_note_gil_wait(slot, switches);
 }
 
 static __always_inline void leave_cpu(struct slot_handle handle, struct task_struct *task,
@@ -83,7 +81,7 @@ int adopt_thread(struct bpf_iter__task *context)
     if (*(volatile __u32 *)&slot->sequence == 1) {
         slot->was_adopted = true;
         slot->activity = activity;
-        slot->tally = tally_for(slot, activity);
+        slot->tally = capture_tally_for(slot, activity);
         slot_save_task(slot, task);
         slot_end(handle);
     }

@@ -85,20 +85,6 @@ static __always_inline void slot_end(struct slot_handle handle)
         *handle.mark = SLOT_CHANGED;
 }
 
-static __always_inline __u16 tally_for(struct capture_slot *slot, __u16 activity)
-{
-    if (activity < CAPTURE_GONE)
-        return activity;
-    bool has_flag = activity & (ACTIVITY_GIL_WAIT | ACTIVITY_WOKEN | ACTIVITY_STOPPED);
-    for (__u16 i = CAPTURE_GONE; i < CAPTURE_TALLIES && activity != CAPTURE_GONE; i++) {
-        if (!slot->activities[i] && (has_flag || i < CAPTURE_TALLIES - CAPTURE_TALLIES_KEPT))
-            slot->activities[i] = activity;
-        if (slot->activities[i] == activity)
-            return i;
-    }
-    return activity % CAPTURE_GONE;
-}
-
 static __always_inline void slot_change(struct capture_slot *slot, __u16 activity, __u64 now)
 {
     __u64 lasted = now > slot->since ? now - slot->since : 0;
@@ -110,7 +96,7 @@ static __always_inline void slot_change(struct capture_slot *slot, __u16 activit
     }
     slot->since += lasted;
     slot->activity = activity;
-    slot->tally = tally_for(slot, activity);
+    slot->tally = capture_tally_for(slot, activity);
 }
 
 static __always_inline void slot_enter_cpu(struct slot_handle handle, __u64 now)

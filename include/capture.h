@@ -68,6 +68,13 @@ enum capture_flag {
     CAPTURE_PYTHON_UNFOUND = 1 << 6, /* the search for the thread's state gave up */
     CAPTURE_HOLDS_GIL = 1 << 7,
     CAPTURE_RETURNED = 1 << 8, /* the registers are those just after the call */
+
+    /* From the sources that poll. */
+    CAPTURE_FEW_REGISTERS = 1 << 9,    /* only the stack pointer and program counter */
+    CAPTURE_NO_REGISTERS = 1 << 10,    /* nor a stack; the thread may be running */
+    CAPTURE_PYTHON_LATE = 1 << 11,     /* the Python frames were read after the rest */
+    CAPTURE_STOPPED_RUNNING = 1 << 12, /* and by then the thread was waiting */
+    CAPTURE_PYTHON_TORN = 1 << 13,     /* the innermost changed as we read, and are left out */
 };
 
 /* A return address that the kernel has replaced with its return-probe trampoline. */
@@ -95,6 +102,7 @@ struct capture_sample {
     __u32 kernel_count, python_count;
     __u32 anchor_count; /* with PYTHON_CFRAME_COUNTED, anchors are a list of their own */
 
+    __u64 slot; /* its thread's, from a source that polls */
     __u32 stack_offset, stack_size;
     __u64 stack_address;
     __u64 thread_pointer;
@@ -174,6 +182,7 @@ struct capture_slot {
     __u16 activity;
     __u16 tally;
     __u16 was_adopted; /* the thread is older than the slot */
+    __u16 lacks;       /* enum capture_flag, about its registers */
     __u32 pid, tid;
     __u64 task; /* its address in the kernel; zero once it is gone */
     __u16 activities[CAPTURE_TALLIES];
@@ -190,6 +199,28 @@ struct capture_slot {
     __u64 registers[CAPTURE_REGISTERS];
     struct capture_probes probes;
 };
+
+PYTHON_INLINE __u16 capture_tally_for(struct capture_slot *slot, __u16 activity)
+{
+    if (activity < CAPTURE_GONE)
+        return activity;
+    int has_flag = activity & (ACTIVITY_GIL_WAIT | ACTIVITY_WOKEN | ACTIVITY_STOPPED);
+    for (__u16 i = CAPTURE_GONE; i < CAPTURE_TALLIES && activity != CAPTURE_GONE; i++) {
+        if (!slot->activities[i] && (has_flag || i < CAPTURE_TALLIES - CAPTURE_TALLIES_KEPT))
+            slot->activities[i] = activity;
+        if (slot->activities[i] == activity)
+            return i;
+    }
+    return activity % CAPTURE_GONE;
+}
+
+/* `switches` is the GIL's own count, or zero. */
+PYTHON_INLINE void capture_note_gil_wait(struct capture_slot *slot, __u64 switches)
+{
+    if (!switches || switches != slot->gil_switches)
+        slot->gil_wait_since = slot->since;
+    slot->gil_switches = switches;
+}
 
 /* The hooks set a slot's mark to SLOT_CHANGED, and the agent lowers it when the thread is at rest.
  */

@@ -1,6 +1,7 @@
 /* Reads a thread's chain of Python frames. BPF runs this at the instant of a sample, and the agent
- * for a thread that waits. Whoever includes it defines VERIFIED_ONCE, pin_value and the functions
- * declared below. It is written for the verifier: bounded, and with pointers checked at entry. */
+ * from outside. Whoever includes it defines VERIFIED_ONCE, pin_value, the functions declared below,
+ * and WALK_IDENTIFIES_CODE: false if it calls python_identify itself, afterwards. It is written for
+ * the verifier: bounded, and with pointers checked at entry. */
 #pragma once
 
 #include "capture.h"
@@ -230,7 +231,7 @@ PYTHON_INLINE bool python_take_frame(struct python_walk *walk, struct capture_sa
                      FIELD(__u8, bytes, layout->frame_owner) != running &&
                      FIELD(__u64, bytes, layout->frame_generator),
     };
-    if (!python_identify(walk, sample, &sample->python[count]))
+    if (WALK_IDENTIFIES_CODE && !python_identify(walk, sample, &sample->python[count]))
         return false;
     sample->python_count = count + 1;
     sample->outermost_frame = walk->frame;

@@ -53,9 +53,14 @@ struct ring_header {
     uint64_t untracked;      /* threads and processes for which the agent had no room */
     uint64_t slowed_period;  /* in place of `period` while samples cost too much; else zero */
     uint64_t open_waits;     /* how many there are; a small ring may not hold them all */
+    uint64_t inconsistent;   /* samples whose Python frames moved as they were read */
+    uint64_t python_only;    /* samples that have Python frames and no native ones */
+    uint64_t reserved_changing[21];
+
+    char limits[256]; /* fixed: what the source lacks, in words */
 };
 
-_Static_assert(sizeof(struct ring_header) == 584, "the header's layout is part of the format");
+_Static_assert(sizeof(struct ring_header) == 1024, "the header's layout is part of the format");
 
 enum ring_record {
     RING_RECORD_END_OF_CHUNK = 0, /* a lone byte, without a length */

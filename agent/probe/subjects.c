@@ -51,6 +51,10 @@ bool subjects_load(struct subjects *subjects)
     const struct source *source = subjects->job->source;
     if (programs->skeleton || subjects->failure.text[0])
         return !subjects->failure.text[0];
+    if (!source->type->maps) {
+        error_format(&subjects->failure, "that takes the bpf source");
+        return false;
+    }
     struct source_maps maps = source->type->maps(source->self);
     if (probe_programs_load(programs, &maps, &subjects->failure) < 0 ||
         probe_costs_measure(programs, &subjects->calibration, &subjects->functions[0].plan,

@@ -6,19 +6,16 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
-#include <sys/uio.h>
 
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
-#define STAT_FLAGS_FIELD 6 /* counted from the state, which follows the name */
-#define TEXT_MAX 8192
 
 /* Reads the start of a file as a string. Returns its length, zero on failure. */
-static size_t read_text(pid_t pid, const char *name, char text[TEXT_MAX])
+static size_t read_text(pid_t pid, const char *name, char text[PROCFS_TEXT_MAX])
 {
     AUTO_FREE char *path = alloc_printf("/proc/%d/%s", pid, name);
     FILE *file = fopen(path, "re");
-    size_t size = file ? fread(text, 1, TEXT_MAX - 1, file) : 0;
+    size_t size = file ? fread(text, 1, PROCFS_TEXT_MAX - 1, file) : 0;
     text[size] = '\0';
     if (file) {
         fclose(file);
@@ -36,41 +33,75 @@ static const char *skip_fields(const char *text, int count)
     return text;
 }
 
-static unsigned long number_after(const char *text, const char *key)
+uint64_t procfs_number_after(const char *text, const char *key)
 {
     const char *found = strstr(text, key);
     return found ? strtoul(found + strlen(key), NULL, 10) : 0;
 }
 
-bool procfs_status(pid_t pid, struct task_status *status)
+/* By their numbers in proc(5). */
+enum stat_field {
+    STAT_STATE = 3,
+    STAT_FLAGS = 9,
+    STAT_USER_TIME = 14,
+    STAT_SYSTEM_TIME = 15,
+    STAT_CODE_END = 27,
+    STAT_STACK_START = 28,
+};
+
+bool procfs_parse_stat(const char *text, struct task_stat *stat)
 {
-    char text[TEXT_MAX];
-    if (!read_text(pid, "stat", text))
-        return false;
     /* The name may hold anything, brackets too. */
     const char *name = strchr(text, '('), *name_end = strrchr(text, ')');
-    if (!name || !name_end)
+    if (!name || !name_end || name_end < name || !name_end[1])
         return false;
-    unsigned long flags = strtoul(skip_fields(name_end + 1, STAT_FLAGS_FIELD), NULL, 10);
-    *status = (struct task_status){
-        .is_zombie = *skip_fields(name_end + 1, 0) == 'Z',
-        .is_exiting = flags & PF_EXITING,
+    const char *fields[STAT_STACK_START + 1], *at = name_end + 1;
+    for (int field = STAT_STATE; field <= STAT_STACK_START; field++) {
+        fields[field] = at += *at == ' ';
+        while (*at && *at != ' ')
+            at++;
+    }
+    uint64_t flags = strtoull(fields[STAT_FLAGS], NULL, 10);
+    char letter = *fields[STAT_STATE];
+    *stat = (struct task_stat){
+        .letter = letter,
+        .is_exiting = (flags & PF_EXITING) || letter == 'Z' || letter == 'X',
         .is_kernel_thread = flags & PF_KTHREAD,
+        .cpu_ticks = strtoull(fields[STAT_USER_TIME], NULL, 10) +
+                     strtoull(fields[STAT_SYSTEM_TIME], NULL, 10),
+        .code_end = strtoull(fields[STAT_CODE_END], NULL, 10),
+        .main_top = strtoull(fields[STAT_STACK_START], NULL, 10),
     };
-    snprintf(status->name, sizeof(status->name), "%.*s", (int)(name_end - name - 1), name + 1);
+    size_t length = name_end - name - 1;
+    memcpy(stat->name, name + 1, length < TASK_NAME_SIZE ? length : TASK_NAME_SIZE - 1);
+    return true;
+}
+
+bool procfs_status(pid_t pid, struct task_status *status)
+{
+    char text[PROCFS_TEXT_MAX];
+    struct task_stat stat;
+    if (!read_text(pid, "stat", text) || !procfs_parse_stat(text, &stat))
+        return false;
+    *status = (struct task_status){
+        .is_zombie = stat.letter == 'Z',
+        .is_exiting = stat.is_exiting,
+        .is_kernel_thread = stat.is_kernel_thread,
+    };
+    memcpy(status->name, stat.name, sizeof(status->name));
 
     if (!read_text(pid, "status", text))
         return false;
-    status->process = (pid_t)number_after(text, "\nTgid:");
-    status->parent = (pid_t)number_after(text, "\nPPid:");
+    status->process = (pid_t)procfs_number_after(text, "\nTgid:");
+    status->parent = (pid_t)procfs_number_after(text, "\nPPid:");
     const char *numbers = strstr(text, "\nNSpid:"),
                *last = numbers ? strchrnul(numbers + 1, '\n') : NULL;
     while (last && last > numbers && *last != '\t')
         last--;
     status->own_number = last ? (pid_t)strtol(last, NULL, 10) : pid;
     status->has_shadow_stack = strstr(text, "\nx86_Thread_features:\tshstk");
-    status->user = number_after(text, "\nUid:");
-    status->threads = number_after(text, "\nThreads:");
+    status->user = procfs_number_after(text, "\nUid:");
+    status->threads = procfs_number_after(text, "\nThreads:");
     return true;
 }
 
@@ -139,7 +170,7 @@ bool procfs_has_ended(pid_t pid)
 
 char *procfs_command(pid_t pid)
 {
-    char text[TEXT_MAX];
+    char text[PROCFS_TEXT_MAX];
     size_t size = read_text(pid, "cmdline", text);
     while (size && !text[size - 1])
         size--;
@@ -185,14 +216,22 @@ bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct co
                              &(struct mapping_visitor){visit, context});
 }
 
+size_t memory_gather(pid_t pid, const struct iovec *ranges, size_t count, void *out, size_t size)
+{
+    struct iovec here = {out, size};
+    ssize_t done = process_vm_readv(pid, &here, 1, ranges, count, 0);
+    /* The first thread may have exited since the sample, and the news of that be yet to come. */
+    if (done < 0 && errno == ESRCH) {
+        pid_t live = find_live_thread(pid);
+        errno = ESRCH;
+        done = live ? process_vm_readv(live, &here, 1, ranges, count, 0) : 0;
+    }
+    return done > 0 ? done : 0;
+}
+
 size_t memory_read_some(pid_t pid, uint64_t address, void *out, size_t size)
 {
-    struct iovec here = {out, size}, there = {(void *)address, size};
-    ssize_t done = process_vm_readv(pid, &here, 1, &there, 1, 0);
-    /* The first thread may have exited since the sample, and the news of that be yet to come. */
-    if (done < 0 && errno == ESRCH)
-        done = process_vm_readv(procfs_live_thread(pid), &here, 1, &there, 1, 0);
-    return done > 0 ? done : 0;
+    return memory_gather(pid, &(struct iovec){(void *)address, size}, 1, out, size);
 }
 
 bool memory_read(pid_t pid, uint64_t address, void *out, size_t size)

@@ -5,8 +5,23 @@
 #include "common/cursor.h"
 
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #define TASK_NAME_SIZE 16
+#define PROCFS_TEXT_MAX 8192
+
+struct task_stat {
+    char name[TASK_NAME_SIZE];
+    char letter; /* of its state */
+    bool is_exiting, is_kernel_thread;
+    uint64_t cpu_ticks;
+    uint64_t code_end, main_top; /* zero if the kernel does not tell */
+};
+
+/* The text of a `stat` file. */
+bool procfs_parse_stat(const char *text, struct task_stat *stat);
+/* In that of a `status` file; zero if `key` is not there. */
+uint64_t procfs_number_after(const char *text, const char *key);
 
 struct task_status {
     char name[TASK_NAME_SIZE];
@@ -52,5 +67,7 @@ bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct co
 bool memory_read(pid_t pid, uint64_t address, void *out, size_t size);
 /* As much as there is. Returns how much that was. */
 size_t memory_read_some(pid_t pid, uint64_t address, void *out, size_t size);
+/* The same for ranges of `size` bytes in all, which it puts end to end. */
+size_t memory_gather(pid_t pid, const struct iovec *ranges, size_t count, void *out, size_t size);
 /* Zero when it cannot be read. */
 uint64_t memory_word(pid_t pid, uint64_t address);

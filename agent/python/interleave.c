@@ -2,6 +2,8 @@
 
 #include "agent/unwind/sites.h"
 
+#define COMPARED_MAX 2048
+
 /* The search starts at frame `from`. The outermost frame's extent is unknown, so it holds none. */
 static size_t holder_of(const struct native_stack *native, uint64_t anchor, size_t from)
 {
@@ -129,6 +131,29 @@ void python_interleave(const struct capture_sample *sample, const struct python_
                  : native->count;
     while (placed < sample->python_count)
         holders[placed++] = holder;
+}
+
+/* The interpreter keeps its frame and its place in the code in its own native frame, or in
+ * registers that its callee saves. If both are as they were, so are those. */
+bool python_has_stayed(const struct capture_sample *sample, const struct python_runtime *runtime,
+                       const struct native_stack *native, const uint16_t *holders)
+{
+    size_t holder = holders[0];
+    if ((sample->flags & CAPTURE_PYTHON_TORN) || !holder || holder + 1 >= native->count ||
+        !is_in_interpreter(&native->frames[holder]))
+        return false;
+    for (size_t i = 0; i < holder; i++)
+        if (python_is_evaluator(runtime, &native->frames[i]))
+            return false;
+    uint8_t now[COMPARED_MAX];
+    uint64_t end = native->frames[holder + 1].sp, size = end - native->frames[holder - 1].sp;
+    size = size < sizeof(now) ? size : sizeof(now);
+    struct cursor copy =
+        cursor_at((struct span){(const uint8_t *)sample + sample->stack_offset, sample->stack_size},
+                  end - size - sample->stack_address);
+    struct span then = cursor_take(&copy, size);
+    return !copy.failed && memory_read((pid_t)sample->tid, end - size, now, size) &&
+           memcmp(now, then.data, size) == 0;
 }
 
 uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage)

@@ -10,6 +10,11 @@
 void python_interleave(const struct capture_sample *sample, const struct python_runtime *runtime,
                        const struct native_stack *native, uint16_t *holders);
 
+/* For Python frames that were read after the stack was copied: whether the thread is still in the
+ * call that the innermost of them was making then. */
+bool python_has_stayed(const struct capture_sample *sample, const struct python_runtime *runtime,
+                       const struct native_stack *native, const uint16_t *holders);
+
 /* An address inside a running frame of the interpreter, or zero. */
 uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage);
 

@@ -1,61 +1,60 @@
 #include "agent/python/walker.h"
 
+#include "agent/process/memory_cache.h"
+
 #define VERIFIED_ONCE static
 #define pin_value(value) ((void)0)
+#define WALK_IDENTIFIES_CODE false
 #include "python_walk.h"
 
-/* A system call costs far more than the bytes it brings, and frames lie side by side. */
-#define BLOCK_SIZE 1024
-#define BLOCKS 64
+/* Frames lie side by side; the parts of a code object are small and far apart. */
+#define CHAIN_BLOCK 1024
+#define CODE_BLOCK 256
+#define CHAIN_PLANS 64
+#define CODE_PLANS 1024
+
+#define NOT_WHOLE (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN)
 
 struct python_walker {
     struct python_walk walk; /* first, so that the walk leads back to its walker */
-    struct interpreter *interpreter;
-    uint64_t numbers[BLOCKS]; /* of the blocks held; zero for none */
-    uint8_t blocks[BLOCKS][BLOCK_SIZE];
+    const struct python_memory *memory;
+    struct thread_states *states;
+    struct memory_cache *chains, *codes, *current;
+    struct read_plan touched;
+    struct read_plan chain_plans[CHAIN_PLANS], code_plans[CODE_PLANS];
+
+    /* The reading before the last. */
+    uint32_t former_count, former_flags;
+    struct capture_python_frame former[CAPTURE_PYTHON_FRAMES];
 };
 
 struct python_walker *python_walker_create(void)
 {
-    return alloc_zeroed(sizeof(struct python_walker));
+    struct python_walker *walker = alloc_zeroed(sizeof(*walker));
+    walker->chains = memory_cache_create(CHAIN_BLOCK);
+    walker->codes = memory_cache_create(CODE_BLOCK);
+    return walker;
 }
 
 void python_walker_destroy(struct python_walker *walker)
 {
+    memory_cache_destroy(walker->chains);
+    memory_cache_destroy(walker->codes);
     free(walker);
-}
-
-static const uint8_t *block_at(struct python_walker *walker, uint64_t number)
-{
-    size_t place = number % BLOCKS;
-    if (number && walker->numbers[place] != number) {
-        bool was_read = memory_read(walker->interpreter->memory.pid, number * BLOCK_SIZE,
-                                    walker->blocks[place], BLOCK_SIZE);
-        walker->numbers[place] = was_read ? number : 0;
-    }
-    return number && walker->numbers[place] ? walker->blocks[place] : NULL;
 }
 
 PYTHON_INLINE bool walk_read(struct python_walk *walk, void *out, __u32 size, __u64 address)
 {
-    for (size_t done = 0; done < size;) {
-        const uint8_t *block =
-            block_at((struct python_walker *)walk, (address + done) / BLOCK_SIZE);
-        if (!block) {
-            memset(out, 0, size);
-            return false;
-        }
-        size_t skew = (address + done) % BLOCK_SIZE;
-        size_t part = size - done < BLOCK_SIZE - skew ? size - done : BLOCK_SIZE - skew;
-        memcpy((uint8_t *)out + done, block + skew, part);
-        done += part;
-    }
-    return true;
+    struct python_walker *walker = (struct python_walker *)walk;
+    if (memory_cache_read(walker->current, address, out, size, &walker->touched))
+        return true;
+    memset(out, 0, size);
+    return false;
 }
 
 static struct thread_states *states_of(struct python_walk *walk)
 {
-    return &((struct python_walker *)walk)->interpreter->states;
+    return ((struct python_walker *)walk)->states;
 }
 
 PYTHON_INLINE __u64 walk_recall_state(struct python_walk *walk, const struct capture_thread *thread)
@@ -75,16 +74,110 @@ PYTHON_INLINE void walk_met_code(struct python_walk *walk, struct capture_sample
     (void)walk, (void)sample, (void)frame; /* it is read when the stack is built, a moment later */
 }
 
-void python_walker_capture(struct python_walker *walker, struct interpreter *interpreter,
-                           struct capture_sample *sample)
+static void keep_plan(struct python_walker *walker, struct read_plan *plan)
 {
-    if (!interpreter->memory.target.python_runtime)
-        return;
-    walker->interpreter = interpreter;
-    walker->walk.target = interpreter->memory.target;
-    memset(walker->numbers, 0, sizeof(walker->numbers));
+    if (walker->touched.count)
+        memcpy(plan, &walker->touched,
+               offsetof(struct read_plan, blocks) + walker->touched.count * sizeof(uint64_t));
+    walker->touched.count = 0;
+}
+
+/* Returns whether that took one system call, and so only a moment. */
+static bool read_chain(struct python_walker *walker, struct capture_sample *sample)
+{
+    struct read_plan *plan =
+        &walker->chain_plans[hash_mix(sample->record.pid, sample->thread_pointer) % CHAIN_PLANS];
+    sample->python_count = sample->anchor_count = 0;
+    sample->flags &= ~(NOT_WHOLE | CAPTURE_PYTHON_UNFOUND | CAPTURE_HOLDS_GIL);
+    walker->current = walker->chains;
+    memory_cache_begin(walker->chains, walker->memory->pid);
+    memory_cache_expect(walker->chains, plan);
     python_capture(&walker->walk, sample);
+    keep_plan(walker, plan);
+    return memory_cache_calls(walker->chains) == 1;
+}
+
+/* How many of the sample's frames, from the outermost, the former reading had too. A frame that
+ * has moved on is still the same one, but its callee is not. */
+static size_t count_confirmed(const struct python_walker *walker,
+                              const struct capture_sample *sample)
+{
+    if ((sample->flags & CAPTURE_PYTHON_BROKEN) ||
+        (sample->flags & NOT_WHOLE) != (walker->former_flags & NOT_WHOLE))
+        return 0;
+    size_t same = 0;
+    while (same < sample->python_count && same < walker->former_count) {
+        const struct capture_python_frame *now = &sample->python[sample->python_count - same - 1];
+        const struct capture_python_frame *then = &walker->former[walker->former_count - same - 1];
+        if (now->code != then->code)
+            break;
+        same++;
+        if (now->instruction != then->instruction)
+            break;
+    }
+    return same;
+}
+
+static size_t read_again(struct python_walker *walker, struct capture_sample *sample)
+{
+    walker->former_count = sample->python_count;
+    walker->former_flags = sample->flags;
+    memcpy(walker->former, sample->python, sample->python_count * sizeof(sample->python[0]));
+    read_chain(walker, sample);
+    return count_confirmed(walker, sample);
+}
+
+/* To try until two readings agree would favour long functions over short ones. So a third is only
+ * for a first that was slow, or of no use. */
+static void confirm(struct python_walker *walker, struct capture_sample *sample, bool was_quick)
+{
+    size_t confirmed = read_again(walker, sample);
+    bool is_broken = sample->flags & CAPTURE_PYTHON_BROKEN;
+    if (is_broken || (confirmed < sample->python_count && (!was_quick || !confirmed)))
+        confirmed = read_again(walker, sample);
+    if (confirmed == sample->python_count && !(sample->flags & CAPTURE_PYTHON_BROKEN))
+        return;
+    memmove(sample->python, sample->python + sample->python_count - confirmed,
+            confirmed * sizeof(sample->python[0]));
+    sample->python_count = confirmed;
+    sample->anchor_count = 0;
+    sample->flags |= CAPTURE_PYTHON_TORN;
+}
+
+static struct read_plan *plan_of_code(struct python_walker *walker, uint64_t code)
+{
+    return &walker->code_plans[hash_mix(0, code) % CODE_PLANS];
+}
+
+static void identify(struct python_walker *walker, struct capture_sample *sample)
+{
+    walker->current = walker->codes;
+    memory_cache_begin(walker->codes, walker->memory->pid);
+    for (size_t i = 0; i < sample->python_count; i++)
+        memory_cache_expect(walker->codes, plan_of_code(walker, sample->python[i].code));
+    for (size_t i = 0; i < sample->python_count; i++) {
+        bool is_code = python_identify(&walker->walk, sample, &sample->python[i]);
+        keep_plan(walker, plan_of_code(walker, sample->python[i].code));
+        if (!is_code) {
+            sample->python_count = i;
+            sample->flags |= CAPTURE_PYTHON_BROKEN;
+        }
+    }
+}
+
+void python_walker_capture(struct python_walker *walker, const struct python_memory *memory,
+                           struct thread_states *states, struct capture_sample *sample)
+{
+    if (!memory->target.python_runtime || !sample->thread_pointer)
+        return;
+    walker->memory = memory;
+    walker->states = states;
+    walker->walk.target = memory->target;
+    bool was_quick = read_chain(walker, sample);
     if ((sample->flags & CAPTURE_PYTHON_UNFOUND) &&
-        thread_states_survey(&interpreter->states, &interpreter->memory, sample->thread_pointer))
-        python_capture(&walker->walk, sample);
+        thread_states_survey(states, memory, sample->thread_pointer))
+        was_quick = read_chain(walker, sample);
+    if (sample->flags & (CAPTURE_NO_REGISTERS | CAPTURE_PYTHON_LATE))
+        confirm(walker, sample, was_quick);
+    identify(walker, sample);
 }

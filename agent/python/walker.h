@@ -1,13 +1,15 @@
-/* The Python walker as the agent runs it, for threads that are not running. */
+/* The Python walker as the agent runs it, from outside the thread. */
 #pragma once
 
-#include "agent/python/interpreter.h"
+#include "agent/python/thread_states.h"
 
 struct python_walker;
 
 struct python_walker *python_walker_create(void);
 void python_walker_destroy(struct python_walker *walker);
 
-/* Adds the Python frames to a sample that has its time, PID and thread pointer. */
-void python_walker_capture(struct python_walker *walker, struct interpreter *interpreter,
-                           struct capture_sample *sample);
+/* Adds the Python frames to a sample that has its time, PID and thread pointer. If its flags say
+ * that the thread may be running, it gets only those on which two readings agree, and
+ * CAPTURE_PYTHON_TORN if that is not all. */
+void python_walker_capture(struct python_walker *walker, const struct python_memory *memory,
+                           struct thread_states *states, struct capture_sample *sample);

@@ -139,6 +139,7 @@ static void describe(struct ring_header *header, const struct ring_plan *plan, u
     memcpy(header->magic, RING_MAGIC, sizeof(header->magic));
     gethostname(header->host, sizeof(header->host) - 1);
     snprintf(header->source, sizeof(header->source), "%s", plan->source);
+    snprintf(header->limits, sizeof(header->limits), "%s", plan->limits ? plan->limits : "");
     snprintf(header->command, sizeof(header->command), "%s", plan->command);
     header->run_id = hash_span(hash_mix(header->anchor_realtime, header->agent_pid),
                                span_of_string(header->host));

@@ -14,7 +14,7 @@ struct ring_plan {
     uint64_t period;
     uint32_t events;
     uint32_t first_pid;
-    const char *source;
+    const char *source, *limits; /* the latter may be NULL */
     const char *command;
 };
 

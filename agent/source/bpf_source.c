@@ -152,8 +152,8 @@ static void sampler_teach_thread_state(void *self, const struct capture_thread *
 
 static struct source_slots sampler_slots(void *self)
 {
-    return (struct source_slots){&programs_of(self)->bss->slot_index,
-                                 ((struct sampler *)self)->slots};
+    return (struct source_slots){.index = &programs_of(self)->bss->slot_index,
+                                 .slots = ((struct sampler *)self)->slots};
 }
 
 static void sampler_adopt_threads(void *self)
@@ -225,6 +225,7 @@ static struct symbol sampler_find_kernel_symbol(void *self, uint64_t address, ui
 
 const struct source_type bpf_source = {
     .name = "bpf",
+    .slows_while = "these stacks would cost the job over a tenth of its time",
     .open = sampler_open,
     .close = sampler_close,
     .start = sampler_start,

@@ -1,5 +1,6 @@
 #include "agent/source/changes.h"
 
+#include "agent/source/perf_buffer.h"
 #include "common/clock.h"
 
 #include <limits.h>
@@ -42,37 +43,25 @@ static void parse(struct changes *changes, const struct perf_event_header *heade
     }
 }
 
-static void copy_out(const struct perf_event_mmap_page *buffer, uint64_t position, void *out,
-                     size_t size)
-{
-    const uint8_t *data = (const uint8_t *)buffer + buffer->data_offset;
-    size_t at = position % buffer->data_size, to_end = buffer->data_size - at;
-    size_t first = size < to_end ? size : to_end;
-    memcpy(out, data + at, first);
-    memcpy((uint8_t *)out + first, data, size - first);
-}
-
 /* Returns whether the buffer had room for everything. */
 static bool gather_from(struct changes *changes, struct perf_event_mmap_page *buffer)
 {
-    /* Acquire pairs with the kernel's publishing of records; release hands their room back. */
-    uint64_t head = __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE), tail = buffer->data_tail;
+    uint64_t head = perf_buffer_head(buffer), tail = buffer->data_tail;
     if (head == tail)
         return true;
     struct perf_event_header header;
     for (uint64_t at = tail; at < head; at += header.size) {
         uint8_t body[RECORD_MAX];
-        copy_out(buffer, at, &header, sizeof(header));
+        perf_buffer_copy(buffer, at, &header, sizeof(header));
         size_t size = header.size - sizeof(header);
         if (size <= sizeof(body)) {
-            copy_out(buffer, at + sizeof(header), body, size);
+            perf_buffer_copy(buffer, at + sizeof(header), body, size);
             parse(changes, &header, (struct span){body, size});
         }
     }
-    __atomic_store_n(&buffer->data_tail, head, __ATOMIC_RELEASE);
+    perf_buffer_consume(buffer, head);
     /* The kernel would report a loss only with its next record, which may never come. */
-    return __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE) - tail + RECORD_MAX <
-           buffer->data_size;
+    return perf_buffer_head(buffer) - tail + RECORD_MAX < buffer->data_size;
 }
 
 static int latest_first(const void *left, const void *right)

@@ -1,12 +1,15 @@
 #include "agent/source/source.h"
 
 #include "agent/source/bpf_source.h"
+#include "agent/source/poll_sources.h"
 #include "common/alloc.h"
 
 /* Best first. */
 static const struct source_choice sources[] = {
     {"auto", NULL},
     {"bpf", &bpf_source},
+    {"perf", &perf_source},
+    {"peek", &peek_source},
 };
 
 const struct choices source_choices = CHOICES("source", sources);
@@ -16,10 +19,19 @@ int source_init(struct source *source, const struct source_type *wanted,
 {
     options.was_named = wanted != NULL;
     *source = (struct source){0};
+    if (wanted && options.must_count_calls && !wanted->maps)
+        return error_set(error,
+                         "the %s source cannot count calls; leave out --probe and -e cuda, or "
+                         "choose --source bpf",
+                         wanted->name);
     for (size_t i = 0; i < COUNT_OF(sources) && !source->self; i++) {
         const struct source_type *type = sources[i].type;
-        if (type && (!wanted || type == wanted))
-            *source = (struct source){type, type->open(&options, error)};
+        if (!type || (wanted && type != wanted) || (options.must_count_calls && !type->maps))
+            continue;
+        source->type = type;
+        source->self = type->open(&options, error);
+        if (!source->self && !source->obstacle.text[0])
+            source->obstacle = *error;
     }
     return source->self ? 0 : -1;
 }

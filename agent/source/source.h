@@ -34,7 +34,7 @@ struct source_sink {
 
 struct source_options {
     uint64_t period;
-    bool keeps_wall_time, follows_children;
+    bool keeps_wall_time, follows_children, must_count_calls;
     bool was_named; /* by the user, who then accepts its risks */
 };
 
@@ -42,6 +42,10 @@ struct source_options {
 struct source_slots {
     struct capture_slot_index *index;
     const struct capture_slot *slots;
+    /* Only if it polls: when it last did, and whether a thread is still as it was then. */
+    const uint64_t *polled_at;
+    bool (*has_not_run)(void *self, const struct capture_slot *slot);
+    void *self;
 };
 
 /* What other BPF programs need in order to send their records through the source. */
@@ -59,6 +63,8 @@ struct source_counts {
 
 struct source_type {
     const char *name;
+    const char *limits;      /* what it lacks beside BPF, or NULL */
+    const char *slows_while; /* why it would lower its rate */
     void *(*open)(const struct source_options *options, struct error *error);
     void (*close)(void *self);
 
@@ -78,20 +84,24 @@ struct source_type {
     void (*adopt_threads)(void *self);
     void (*release_slot)(void *self, uint32_t number);
 
+    /* NULL in a source that cannot count calls. */
     struct source_maps (*maps)(void *self);
 
     /* Readable when `drain` should not wait for its usual time. */
     int (*urgent_fd)(void *self);
+    /* When `drain` is next wanted, or zero. It may be NULL. */
+    uint64_t (*due)(void *self);
     /* Returns whether it got through all there was; it takes a bounded time. */
     bool (*drain)(void *self, const struct source_sink *sink);
     struct source_counts (*counts)(void *self);
-    /* The name lasts until the next call. */
+    /* The name lasts until the next call. NULL in a source that takes no kernel frames. */
     struct symbol (*find_kernel_symbol)(void *self, uint64_t address, uint64_t floor);
 };
 
 struct source {
     const struct source_type *type;
     void *self;
+    struct error obstacle; /* to the best source, if "auto" has had to take another */
 };
 
 struct source_choice {

@@ -6,7 +6,8 @@
 #define STATUS_INTERVAL (200 * MILLISECOND)
 #define MISSED_AFTER SECOND               /* time owed for this long is written without a stack */
 #define STALLED_AFTER (500 * MILLISECOND) /* between two ticks */
-#define BUSY_FROM (6 * MILLISECOND)       /* of waiting, between two statuses */
+#define QUEUEING_PAID_FROM MILLISECOND
+#define BUSY_FROM (6 * MILLISECOND) /* of waiting, between two statuses */
 
 _Static_assert((int)CAPTURE_RUNNING == RING_THREAD_RUNNING &&
                    (int)CAPTURE_RUNNABLE == RING_THREAD_RUNNABLE &&
@@ -133,6 +134,14 @@ static void close_wait(struct account *account, struct ledger *ledger,
                                .time = count_open_until(account, end)});
 }
 
+static void keep_stack(struct account *account, const struct stack_sample *stack)
+{
+    account->frames.count = 0;
+    for (size_t i = 0; i < stack->count; i++)
+        array_push(&account->frames, stack->frames[i]);
+    account->stack_flags = stack->flags;
+}
+
 /* Returns whether we have the stack of the wait that the thread is in. */
 static bool read_stack(struct account *account, struct ledger *ledger,
                        const struct capture_slot *live, const struct capture_slot *slot)
@@ -144,15 +153,12 @@ static bool read_stack(struct account *account, struct ledger *ledger,
         return false;
     }
     const struct capture_sample *sample = wait_reader_read(ledger->reader, account->process, slot);
-    if (!slot_has_not_run(live, slot))
+    if (!slot_has_not_run(&ledger->shared, live, slot))
         return false;
     struct stack_sample stack = {0};
     if (sample)
         process_build_stack(account->process, ledger->builder, sample, &stack);
-    account->frames.count = 0;
-    for (size_t i = 0; i < stack.count; i++)
-        array_push(&account->frames, stack.frames[i]);
-    account->stack_flags = stack.flags;
+    keep_stack(account, &stack);
     account->is_read = true;
     account->read_at_runs = slot->runs;
     account->read_at_generation = process_generation(account->process);
@@ -225,6 +231,19 @@ static void follow(struct account *account, struct ledger *ledger, const struct 
     memcpy(account->name, slot->name, sizeof(account->name));
 }
 
+void account_share_sample(struct account *account, struct ledger *ledger,
+                          const struct capture_slot *slot, const struct stack_sample *stack)
+{
+    uint64_t since = account->owed_since[CAPTURE_RUNNABLE];
+    if (account->is_open ||
+        (owed(account, slot, CAPTURE_RUNNABLE, ledger->now) < QUEUEING_PAID_FROM &&
+         (!since || ledger->now - since < MISSED_AFTER / 4)))
+        return;
+    keep_stack(account, stack);
+    account->is_read = false;
+    pay(account, ledger, slot, CAPTURE_RUNNABLE, true);
+}
+
 bool account_update(struct account *account, struct ledger *ledger, const struct capture_slot *live,
                     const struct capture_slot *slot)
 {
@@ -243,6 +262,7 @@ bool account_update(struct account *account, struct ledger *ledger, const struct
             open_wait(account, ledger, slot);
         }
     }
+
     bool is_in_debt = pay_overdue(account, ledger, slot);
     bool stack_is_coming = !has_stack && ledger->has_unread && slot->activity != CAPTURE_RUNNING;
     if (!account->is_open && is_due && !stack_is_coming)

@@ -5,6 +5,7 @@
 
 #include "agent/process/process.h"
 #include "agent/ring/encoder.h"
+#include "agent/source/source.h"
 #include "agent/wall/wait_reader.h"
 
 /* What all accounts are kept with, and the tick that they are at. */
@@ -12,6 +13,7 @@ struct ledger {
     struct encoder *encoder;
     struct stack_builder *builder;
     struct wait_reader *reader;
+    struct source_slots shared;
     uint64_t began, now;
     uint64_t last_tick;
     bool ticks_are_close;     /* the last one was no more than a period or two ago */
@@ -44,6 +46,11 @@ struct account {
 /* `slot` is a copy of `live`. Returns whether nothing is left to do until the slot changes. */
 bool account_update(struct account *account, struct ledger *ledger, const struct capture_slot *live,
                     const struct capture_slot *slot);
+
+/* A source that polls never catches a thread that has only just lost its CPU. That happens anywhere
+ * as it runs, so a CPU sample's stack gets the time that it has waited for one. */
+void account_share_sample(struct account *account, struct ledger *ledger,
+                          const struct capture_slot *slot, const struct stack_sample *stack);
 
 /* Writes all that is owed, for a thread that is gone or a run that ends. */
 void account_settle(struct account *account, struct ledger *ledger,

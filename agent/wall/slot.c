@@ -1,6 +1,7 @@
 #include "agent/wall/slot.h"
 
 #include "common/alloc.h"
+#include "common/clock.h"
 
 #include <asm/unistd.h>
 #include <string.h>
@@ -21,8 +22,20 @@ bool slot_copy(const struct capture_slot *live, struct capture_slot *copy)
     return false;
 }
 
-bool slot_has_not_run(const struct capture_slot *live, const struct capture_slot *copy)
+void slot_begin_sample(const struct capture_slot *slot, struct capture_sample *sample)
 {
+    memset(sample, 0, offsetof(struct capture_sample, kernel));
+    sample->record = (struct capture_record){clock_now(), CAPTURE_SAMPLE, slot->pid};
+    sample->tid = slot->tid;
+    sample->thread_pointer = slot->thread_pointer;
+    memcpy(sample->thread_name, slot->name, sizeof(sample->thread_name));
+}
+
+bool slot_has_not_run(const struct source_slots *shared, const struct capture_slot *live,
+                      const struct capture_slot *copy)
+{
+    if (copy->lacks) /* without registers, the Python frames vouch for themselves */
+        return (copy->lacks & CAPTURE_NO_REGISTERS) || shared->has_not_run(shared->self, copy);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     return __atomic_load_n(&live->runs, __ATOMIC_RELAXED) == copy->runs;
 }

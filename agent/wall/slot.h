@@ -1,15 +1,17 @@
-/* Reading the slots that the scheduler's hooks write. */
+/* Reading the slots that the source writes. */
 #pragma once
 
-#include "capture.h"
-
-#include <stdbool.h>
+#include "agent/source/source.h"
 
 /* Fails if the slot is being written for longer than it is worth waiting. */
 bool slot_copy(const struct capture_slot *live, struct capture_slot *copy);
 
 /* Whether the thread has stayed off the CPUs since the copy, so that all read of it since holds. */
-bool slot_has_not_run(const struct capture_slot *live, const struct capture_slot *copy);
+bool slot_has_not_run(const struct source_slots *shared, const struct capture_slot *live,
+                      const struct capture_slot *copy);
+
+/* An empty sample of the slot's thread. */
+void slot_begin_sample(const struct capture_slot *slot, struct capture_sample *sample);
 
 /* NULL outside a system call. */
 const char *activity_system_call(unsigned activity);

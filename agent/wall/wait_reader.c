@@ -1,7 +1,7 @@
 #include "agent/wall/wait_reader.h"
 
 #include "agent/python/walker.h"
-#include "common/clock.h"
+#include "agent/wall/slot.h"
 
 struct wait_reader {
     struct python_walker *walker;
@@ -24,12 +24,10 @@ void wait_reader_destroy(struct wait_reader *reader)
     free(reader);
 }
 
-static bool read_user(struct wait_reader *reader, struct process *process,
-                      const struct capture_slot *slot)
+static bool read_stack(struct wait_reader *reader, const struct capture_slot *slot)
 {
     struct capture_sample *sample = &reader->sample;
     memcpy(sample->registers, slot->registers, sizeof(sample->registers));
-    sample->thread_pointer = slot->thread_pointer;
     sample->probes = slot->probes;
     capture_measure_stack(sample, slot->main_top);
     size_t size = memory_read_some((pid_t)slot->tid, sample->stack_address, reader->stack,
@@ -39,8 +37,6 @@ static bool read_user(struct wait_reader *reader, struct process *process,
     sample->stack_offset =
         offsetof(struct wait_reader, stack) - offsetof(struct wait_reader, sample);
     sample->stack_size = size;
-    if (size)
-        python_walker_capture(reader->walker, &process->interpreter, sample);
     return size;
 }
 
@@ -48,16 +44,16 @@ const struct capture_sample *wait_reader_read(struct wait_reader *reader, struct
                                               const struct capture_slot *slot)
 {
     struct capture_sample *sample = &reader->sample;
-    memset(sample, 0, offsetof(struct capture_sample, registers));
-    sample->record = (struct capture_record){clock_now(), CAPTURE_SAMPLE, slot->pid};
-    sample->tid = slot->tid;
-    memcpy(sample->thread_name, slot->name, sizeof(sample->thread_name));
-    if (!slot->main_top)
-        sample->flags = CAPTURE_NO_USER_STACK;
-    else if (!read_user(reader, process, slot))
+    struct interpreter *interpreter = &process->interpreter;
+    slot_begin_sample(slot, sample);
+    sample->flags = slot->main_top || slot->lacks ? slot->lacks : CAPTURE_NO_USER_STACK;
+    bool has_stack = !(sample->flags & (CAPTURE_NO_USER_STACK | CAPTURE_NO_REGISTERS));
+    if (has_stack && !read_stack(reader, slot))
         return NULL;
+    if (!(sample->flags & CAPTURE_NO_USER_STACK))
+        python_walker_capture(reader->walker, &interpreter->memory, &interpreter->states, sample);
     /* Those of a thread that waits for a CPU are of the interrupt that took it off. */
-    if (ACTIVITY_STATE(slot->activity) != CAPTURE_RUNNABLE)
+    if (ACTIVITY_STATE(slot->activity) > CAPTURE_RUNNABLE)
         kernel_stack_read(reader->kernel, sample);
-    return slot->main_top || sample->kernel_count ? sample : NULL;
+    return has_stack || sample->python_count || sample->kernel_count ? sample : NULL;
 }

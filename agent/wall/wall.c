@@ -13,7 +13,6 @@
 struct wall {
     struct job *job;
     struct ring_header *ring;
-    struct source_slots shared;
     ARRAY(struct account) accounts; /* by slot */
     struct ledger ledger;
     uint64_t period, due, busy_until;
@@ -32,10 +31,10 @@ struct wall *wall_create(struct job *job, struct ring_header *ring, struct encod
     wall->job = job;
     wall->ring = ring;
     job->wall_round = 0;
-    wall->shared = job->source->type->slots(job->source->self);
     wall->ledger = (struct ledger){.encoder = encoder,
                                    .builder = builder,
                                    .reader = wait_reader_create(kernel),
+                                   .shared = job->source->type->slots(job->source->self),
                                    .began = clock_now()};
     wall->period = ring->period < TICK_MIN   ? TICK_MIN
                    : ring->period > TICK_MAX ? TICK_MAX
@@ -61,6 +60,17 @@ uint64_t wall_due(const struct wall *wall)
     return wall->due;
 }
 
+void wall_note_sample(struct wall *wall, const struct capture_sample *sample,
+                      const struct stack_sample *stack)
+{
+    if (!wall->ledger.shared.polled_at || sample->slot >= wall->accounts.count)
+        return;
+    struct account *account = &wall->accounts.items[sample->slot];
+    if (account->process && &account->process->described == stack->thread->process)
+        account_share_sample(account, &wall->ledger, &wall->ledger.shared.slots[sample->slot],
+                             stack);
+}
+
 static void release(struct wall *wall, uint32_t number)
 {
     struct account *account = &wall->accounts.items[number];
@@ -68,7 +78,7 @@ static void release(struct wall *wall, uint32_t number)
         account->process->holders--;
     array_deinit(&account->frames);
     *account = (struct account){0};
-    wall->shared.index->marks[number] = SLOT_AT_REST;
+    wall->ledger.shared.index->marks[number] = SLOT_AT_REST;
     wall->job->source->type->release_slot(wall->job->source->self, number);
 }
 
@@ -90,8 +100,9 @@ static uint64_t born_at(const struct capture_slot *slot)
 
 static void visit(struct wall *wall, uint32_t number, uint64_t drained_until, bool is_last)
 {
-    __u8 *mark = &wall->shared.index->marks[number], seen = __atomic_load_n(mark, __ATOMIC_ACQUIRE);
-    const struct capture_slot *live = &wall->shared.slots[number];
+    __u8 *mark = &wall->ledger.shared.index->marks[number],
+         seen = __atomic_load_n(mark, __ATOMIC_ACQUIRE);
+    const struct capture_slot *live = &wall->ledger.shared.slots[number];
     struct account *account = array_reach(&wall->accounts, number);
     struct capture_slot slot;
     if (!slot_copy(live, &slot))
@@ -122,8 +133,8 @@ static void visit(struct wall *wall, uint32_t number, uint64_t drained_until, bo
 
 static void visit_marked(struct wall *wall, uint64_t drained_until, bool is_last)
 {
-    const __u8 *marks = wall->shared.index->marks;
-    size_t used = __atomic_load_n(&wall->shared.index->used, __ATOMIC_RELAXED);
+    const __u8 *marks = wall->ledger.shared.index->marks;
+    size_t used = __atomic_load_n(&wall->ledger.shared.index->used, __ATOMIC_RELAXED);
     used = used < CAPTURE_SLOTS ? used : CAPTURE_SLOTS;
     size_t first = wall->first_to_visit;
     wall->first_to_visit = 0;
@@ -151,7 +162,7 @@ static void restate_open_waits(struct wall *wall)
         size_t number = wall->next_to_restate++ % wall->accounts.count;
         struct account *account = &wall->accounts.items[number];
         if (account->is_open && !account_restate(account, &wall->ledger))
-            wall->shared.index->marks[number] = SLOT_CHANGED;
+            wall->ledger.shared.index->marks[number] = SLOT_CHANGED;
     }
 }
 
@@ -174,7 +185,7 @@ static uint64_t tick(struct wall *wall, uint64_t drained_until, bool is_last)
     /* At random times, so as not to fall into step with the job. */
     uint64_t pause = (uint64_t)((double)wall->period * (0.5 + erand48(wall->random)));
     uint64_t end = clock_now(), rest = (end - ledger->now) * REST_PER_WORK;
-    bool is_wanted = ledger->has_unread || end < wall->busy_until;
+    bool is_wanted = !ledger->shared.polled_at && (ledger->has_unread || end < wall->busy_until);
     wall->due = !is_wanted                         ? 0
                 : ledger->now + pause > end + rest ? ledger->now + pause
                                                    : end + rest;
@@ -183,7 +194,9 @@ static uint64_t tick(struct wall *wall, uint64_t drained_until, bool is_last)
 
 uint64_t wall_tick(struct wall *wall, uint64_t drained_until)
 {
-    return clock_now() < wall->due ? wall->ledger.now : tick(wall, drained_until, false);
+    const uint64_t *polled_at = wall->ledger.shared.polled_at;
+    bool is_due = polled_at ? *polled_at >= wall->ledger.now : clock_now() >= wall->due;
+    return is_due ? tick(wall, drained_until, false) : wall->ledger.now;
 }
 
 uint64_t wall_finish(struct wall *wall)

@@ -12,6 +12,10 @@ struct wall *wall_create(struct job *job, struct ring_header *ring, struct encod
                          struct stack_builder *builder, struct kernel_stacks *kernel);
 void wall_destroy(struct wall *wall);
 
+/* For each CPU sample, once it is written. */
+void wall_note_sample(struct wall *wall, const struct capture_sample *sample,
+                      const struct stack_sample *stack);
+
 /* The time of the next tick, or zero if any time will do. */
 uint64_t wall_due(const struct wall *wall);
 

@@ -78,6 +78,8 @@ void driver_add_preface(const struct study *study, struct buffer *out)
 
 const char *driver_why_empty(const struct study *study, enum driver_grouping grouping)
 {
+    if (study->feed->reader.fixed.limits[0])
+        return "Calls were not counted: that takes the bpf source; see profagent --check.";
     if (!(study->feed->reader.fixed.events & RING_EVENT_CUDA))
         return "Calls were not counted: run profagent without -e, or with -e cuda.";
     return grouping == DRIVER_BY_KERNEL ? "No kernel launch was seen."

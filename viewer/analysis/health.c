@@ -56,6 +56,9 @@ struct health health_of(const struct feed *feed)
         .totals = feed->profile.totals,
         .dropped = ring_load(&header->dropped),
         .overwritten = feed->decoder.overwritten,
+        .inconsistent = ring_load(&header->inconsistent),
+        .python_only = ring_load(&header->python_only),
+        .header = &feed->reader.fixed,
         .bytes_written = feed->reader.position,
         .is_damaged = feed->is_broken || feed->decoder.damaged_chunks,
     };
@@ -68,8 +71,13 @@ void health_add_summary(const struct health *health, struct buffer *out)
     if (health->span + SECOND / 2 < health->elapsed)
         buffer_printf(out, "the last %s of ", text_duration(health->span).text);
     buffer_printf(out, "%s at %.0f Hz", text_duration(health->elapsed).text, health->rate);
+    AUTO_FREE char *source = HEADER_TEXT(health->header->source);
+    if (health->header->limits[0])
+        buffer_printf(out, " by %s", source);
     if (samples)
         buffer_printf(out, ", %s complete", text_percent(health_complete(health)).text);
+    if (health->inconsistent)
+        buffer_printf(out, ", %s inconsistent", text_count(health->inconsistent).text);
     buffer_printf(out, ", %s lost", text_count(health_lost(health)).text);
     if (health->overwritten && !health->dropped)
         buffer_add_string(out, " (overwritten)");

@@ -16,8 +16,10 @@ struct health {
     uint64_t untracked;
     uint64_t missing_waits; /* open ones that the ring no longer holds */
     struct profile_totals totals;
-    uint64_t dropped;     /* the agent could not keep up */
-    uint64_t overwritten; /* the ring had moved on before we read them */
+    uint64_t dropped;                   /* the agent could not keep up */
+    uint64_t overwritten;               /* the ring had moved on before we read them */
+    uint64_t inconsistent, python_only; /* samples, of the whole run */
+    const struct ring_header *header;   /* borrowed */
     uint64_t bytes_written;
     bool is_damaged;
 };

@@ -11,6 +11,9 @@ static void add_source(const struct study *study, struct buffer *out)
     buffer_printf(out, "job       %u on %s: %s\n", header->first_pid, host, command);
     buffer_printf(out, "source    %s, at %.0f Hz for %s\n", source, study->health.rate,
                   text_duration(study->health.elapsed).text);
+    AUTO_FREE char *limits = HEADER_TEXT(header->limits);
+    if (*limits)
+        buffer_printf(out, "limits    %s\n", limits);
 }
 
 static void add_samples(const struct health *health, struct buffer *out)
@@ -21,6 +24,9 @@ static void add_samples(const struct health *health, struct buffer *out)
     buffer_printf(out, "complete  %s reach their root; %s have a gap\n",
                   text_percent(health_complete(health)).text,
                   text_percent(share_of(health->totals.with_gap, health->totals.samples)).text);
+    if (health->header->limits[0])
+        buffer_printf(out, "partial   %s have only Python frames; %s changed as they were read\n",
+                      text_count(health->python_only).text, text_count(health->inconsistent).text);
     buffer_printf(out,
                   "lost      %s: %s dropped by the agent, %s overwritten before they were read\n",
                   text_count(health_lost(health)).text, text_count(health->dropped).text,

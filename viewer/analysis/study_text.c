@@ -128,6 +128,13 @@ static char *warning_of_names(const struct names *names)
                : NULL;
 }
 
+static char *warning_of_limits(const struct ring_header *header)
+{
+    AUTO_FREE char *source = HEADER_TEXT(header->source);
+    AUTO_FREE char *limits = HEADER_TEXT(header->limits);
+    return *limits ? alloc_printf("%s source: %s", source, limits) : NULL;
+}
+
 char *study_warning(const struct study *study)
 {
     const struct study *base = study->base;
@@ -137,5 +144,6 @@ char *study_warning(const struct study *study)
     if (!warning && base && base->feed != study->feed)
         warning = study_warning(base);
     warning = warning ? warning : warning_of_processes(&study->feed->profile);
-    return warning ? warning : warning_of_names(study->names);
+    warning = warning ? warning : warning_of_names(study->names);
+    return warning ? warning : warning_of_limits(&study->feed->reader.fixed);
 }

@@ -13,7 +13,9 @@ void health_describe(struct study *study, json_object *into)
     const struct health *health = &study->health;
     const struct ring_header *header = &study->feed->reader.fixed;
     AUTO_FREE char *source = HEADER_TEXT(header->source);
+    AUTO_FREE char *limits = HEADER_TEXT(header->limits);
     json_add_text(into, "source", source);
+    json_add_text(into, "limits", limits);
     json_add_text(into, "state", ring_state_name(health->state));
     json_add_count(into, "pid", header->first_pid);
     json_add_number(into, "rate", health->rate);
@@ -25,6 +27,8 @@ void health_describe(struct study *study, json_object *into)
     json_add_count(into, "overwritten", health->overwritten);
     json_add_number(into, "complete", health_complete(health));
     json_add_number(into, "with_gap", share_of(health->totals.with_gap, health->totals.samples));
+    json_add_count(into, "inconsistent", health->inconsistent);
+    json_add_count(into, "python_only", health->python_only);
     json_add_count(into, "bytes_written", health->bytes_written);
     json_add_count(into, "ring_size", ring_file_size(header));
     json_add_flag(into, "cut_short", study->feed->is_cut_short);

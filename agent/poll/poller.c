@@ -1,0 +1,196 @@
+#include "agent/poll/poller.h"
+
+#include "agent/poll/code_watch.h"
+#include "common/clock.h"
+
+#include <sys/epoll.h>
+
+#define RESTS_AFTER (5 * SECOND)
+#define RESTING_LOOK_EVERY (100 * MILLISECOND)
+#define RESTING_PER_ROUND 16
+#define PYTHON_MAY_START_WITHIN (200 * MILLISECOND)
+#define CLOCK_RETRY SECOND
+#define STALLED_AFTER (500 * MILLISECOND)
+#define PACING_INTERVAL (500 * MILLISECOND)
+#define EVENTS_AT_ONCE 64
+
+/* Keeps the agent under half a core. */
+static void pace(struct poller *poller, uint64_t now)
+{
+    if (now < poller->paced_at + PACING_INTERVAL)
+        return;
+    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    double share = (double)(cpu - poller->cpu_at_pacing) / (double)(now - poller->paced_at);
+    uint64_t period = share > 0.5    ? poller->period * 3 / 2
+                      : share < 0.25 ? poller->period * 2 / 3
+                                     : poller->period;
+    poller->period = period < poller->wanted_period ? poller->wanted_period
+                     : period > SECOND              ? SECOND
+                                                    : period;
+    poller->paced_at = now;
+    poller->cpu_at_pacing = cpu;
+}
+
+/* Locked memory is short, so only threads that run have a clock. */
+static void give_clock(struct poller *poller, struct polled_thread *thread, uint64_t now)
+{
+    struct thread_clock *clock = &thread->clock;
+    if (clock->buffer) {
+        clock->due = clock->due ? clock->due : now;
+    } else if (poller->clocks >= 0 && now > thread->clock_tried_at + CLOCK_RETRY) {
+        thread->clock_tried_at = now;
+        if (thread_clock_open(clock, thread->files.tid, poller->period))
+            epoll_ctl(poller->clocks, EPOLL_CTL_ADD, clock->fd,
+                      &(struct epoll_event){EPOLLIN, {.fd = clock->fd}});
+    }
+}
+
+static bool has_moved(struct poller *poller, struct polled_process *process,
+                      struct polled_thread *thread, const struct task_times *times)
+{
+    const struct capture_slot *slot = thread->keeper.slot;
+    if (thread->needs_look || ACTIVITY_STATE(slot->activity) <= CAPTURE_RUNNABLE ||
+        memcmp(times, &thread->keeper.times, sizeof(*times)) != 0)
+        return true;
+    if (times->runs)
+        return false;
+    /* This kernel counts no switches. */
+    uint64_t before = thread->python_digest;
+    thread->python_digest = sampler_python_digest(&poller->sampler, process, thread);
+    return thread->python_digest != before || task_is_running(&thread->files);
+}
+
+/* Each catch stands for the same time. To weigh it by what the thread has run since the last one
+ * would give the time of brief bursts to the long ones. */
+static void sample(struct poller *poller, struct polled_process *process,
+                   struct polled_thread *thread, uint64_t elapsed)
+{
+    elapsed = elapsed < 3 * poller->period ? elapsed : 3 * poller->period;
+    sampler_peek(&poller->sampler, process, thread,
+                 (uint64_t)((double)elapsed * timekeeper_running_share(&thread->keeper)));
+}
+
+/* Returns whether the thread is still there. */
+static bool look_at(struct poller *poller, struct polled_process *process,
+                    struct polled_thread *thread)
+{
+    struct timekeeper *keeper = &thread->keeper;
+    struct look look = {.time = clock_now()};
+    if (!task_read_times(&thread->files, &look.times))
+        return false;
+    if (look.time < thread->moved_at + PYTHON_MAY_START_WITHIN)
+        sampler_find_python(process, thread);
+    if (!has_moved(poller, process, thread, &look.times)) {
+        keeper->looked_at = look.time;
+        return true;
+    }
+    if (!task_read_state(&thread->files, &look.state))
+        return false;
+    code_watch_look(process, &look.state, poller->sampler.sink);
+    sampler_find_python(process, thread);
+
+    uint64_t elapsed = look.time - keeper->looked_at, ran = keeper->slot->totals[CAPTURE_RUNNING];
+    timekeeper_update(keeper, &thread->files, &look, &process->python);
+    ran = keeper->slot->totals[CAPTURE_RUNNING] - ran;
+    thread->moved_at = look.time;
+    thread->needs_look = false;
+    roster_mark(&poller->roster, thread);
+    if (!thread->clock.buffer && look.time > poller->polled_at + STALLED_AFTER + poller->period * 2)
+        poller->dropped += ran / poller->period;
+    if (!thread->clock.buffer && keeper->slot->activity == CAPTURE_RUNNING)
+        sample(poller, process, thread, elapsed);
+    if (look.state.letter == 'R' || ran > elapsed / 100)
+        give_clock(poller, thread, look.time);
+    return true;
+}
+
+/* Threads that have long been still take turns, so that thousands of them cost little. */
+static bool takes_its_turn(struct poller *poller, struct polled_thread *thread, size_t *resting,
+                           uint64_t now)
+{
+    if (thread->needs_look || thread->files.tid == thread->files.pid ||
+        (thread->keeper.slot->runs && now < thread->moved_at + RESTS_AFTER) ||
+        now < thread->moved_at + PYTHON_MAY_START_WITHIN)
+        return true;
+    thread_clock_close(&thread->clock);
+    return (*resting)++ - poller->next_resting < RESTING_PER_ROUND &&
+           now >= thread->keeper.looked_at + RESTING_LOOK_EVERY;
+}
+
+static void poll_process(struct poller *poller, struct polled_process *process, size_t *resting,
+                         uint64_t now)
+{
+    const struct source_sink *sink = poller->sampler.sink;
+    for (size_t i = process->threads.count; i-- > 0;) {
+        struct polled_thread *thread = &process->threads.items[i];
+        if (!takes_its_turn(poller, thread, resting, now) || look_at(poller, process, thread))
+            continue;
+        struct change end = {CHANGE_THREAD_EXIT, now, process->pid, thread->files.tid, {0}};
+        roster_end_thread(&poller->roster, process, thread);
+        sink->change(sink->context, &end);
+    }
+    code_watch_check(process, false, sink);
+}
+
+static void poll_all(struct poller *poller, uint64_t now)
+{
+    size_t resting = 0;
+    roster_update(&poller->roster, poller->sampler.sink);
+    array_each (process, &poller->roster.processes)
+        poll_process(poller, *process, &resting, now);
+    poller->next_resting += RESTING_PER_ROUND;
+    if (poller->next_resting >= resting)
+        poller->next_resting = 0;
+    pace(poller, now);
+
+    /* At random times, so as not to fall into step with the job. */
+    uint64_t pause = (uint64_t)((double)poller->period * (0.5 + erand48(poller->random)));
+    poller->poll_due = (now < poller->poll_due + pause ? poller->poll_due : now) + pause;
+    poller->polled_at = clock_now();
+}
+
+/* The clock of a thread that has exited would wake us without end. */
+static void silence_ended_clocks(const struct poller *poller)
+{
+    struct epoll_event events[EVENTS_AT_ONCE];
+    for (int i = epoll_wait(poller->clocks, events, EVENTS_AT_ONCE, 0); i-- > 0;)
+        if (events[i].events & EPOLLHUP)
+            epoll_ctl(poller->clocks, EPOLL_CTL_DEL, events[i].data.fd, NULL);
+}
+
+/* Returns when the first of them wants to be looked at. */
+static uint64_t take_ticks(struct poller *poller)
+{
+    uint64_t due = UINT64_MAX;
+    array_each (process, &poller->roster.processes) {
+        array_each (thread, &(*process)->threads) {
+            struct thread_clock *clock = &thread->clock;
+            if (!clock->buffer)
+                continue;
+            sampler_take_ticks(&poller->sampler, *process, thread);
+            thread_clock_vary(clock, poller->period, poller->random);
+            poller->dropped += clock->lost;
+            clock->lost = 0;
+            due = clock->due && clock->due < due ? clock->due : due;
+        }
+    }
+    return due;
+}
+
+void poller_work(struct poller *poller, const struct source_sink *sink)
+{
+    if (!poller->poll_due)
+        return;
+    poller->sampler.sink = sink;
+    uint64_t tick_due = UINT64_MAX;
+    if (poller->clocks >= 0) {
+        tick_due = take_ticks(poller); /* first, since their Python frames are moving on */
+        silence_ended_clocks(poller);
+    }
+    uint64_t now = clock_now();
+    if (now >= poller->poll_due) {
+        poll_all(poller, now);
+        tick_due = poller->clocks >= 0 ? take_ticks(poller) : tick_due;
+    }
+    poller->due = tick_due < poller->poll_due ? tick_due : poller->poll_due;
+}

@@ -1,0 +1,19 @@
+/* The rounds of a polling source: which threads to look at, when, and what to make of each look. */
+#pragma once
+
+#include "agent/poll/sampler.h"
+
+struct poller {
+    struct roster roster;
+    struct poll_sampler sampler;
+    int clocks; /* an epoll of the threads' clocks; negative if they are to have none */
+    uint64_t wanted_period, period;
+    uint64_t polled_at, poll_due, due; /* the last two are zero while it is stopped */
+    uint64_t paced_at, cpu_at_pacing;
+    size_t next_resting; /* of the threads that take turns to be looked at */
+    uint64_t dropped;
+    unsigned short random[3];
+};
+
+/* Does what is due, and sets when the next thing is. */
+void poller_work(struct poller *poller, const struct source_sink *sink);

@@ -1,0 +1,67 @@
+/* The processes and threads that a polling source watches, and their slots. Nothing tells us of
+ * their births, deaths and new code, so we look. */
+#pragma once
+
+#include "agent/poll/thread_clock.h"
+#include "agent/poll/timekeeper.h"
+#include "agent/python/thread_states.h"
+#include "agent/source/source.h"
+
+struct polled_thread {
+    struct task_files files;
+    pid_t own_number; /* in its own PID namespace */
+    struct timekeeper keeper;
+    uint64_t moved_at;
+    uint64_t python_digest; /* where nothing else tells that it has run */
+    bool needs_look;        /* even if it has not run */
+    struct thread_clock clock;
+    uint64_t clock_tried_at;
+};
+
+struct polled_process {
+    pid_t pid;
+    ARRAY(struct polled_thread) threads;
+    struct python_memory python; /* its PID is that of a live thread */
+    struct thread_states states;
+
+    /* Its code, as last reported. */
+    uint64_t image, program, code_size;
+    struct idmap mappings;
+    uint64_t size_read_at, maps_read_at;
+    bool has_run; /* since its code was checked */
+};
+
+struct roster {
+    bool follows_children, keeps_wall_time;
+    ARRAY(struct polled_process *) processes;
+    uint64_t untracked;
+
+    struct capture_slot_index index;
+    struct capture_slot *slots;
+    ARRAY(uint32_t) free_slots;
+
+    struct idmap strangers;
+    int last_pid_file;
+    uint64_t last_pid, scanned_at, scan_due;
+    unsigned scans_owed;
+};
+
+void roster_init(struct roster *roster, const struct source_options *options);
+void roster_deinit(struct roster *roster);
+
+/* NULL if it is not watched. */
+struct polled_process *roster_find(const struct roster *roster, pid_t pid);
+/* NULL, with errno set, if there is no room. It has no threads until they are adopted. */
+struct polled_process *roster_add(struct roster *roster, pid_t pid);
+void roster_remove(struct roster *roster, struct polled_process *process);
+void roster_adopt_threads(struct roster *roster);
+
+/* The last of the process's threads takes its place. */
+void roster_end_thread(struct roster *roster, struct polled_process *process,
+                       struct polled_thread *thread);
+/* Has wall time look at the thread's slot. */
+void roster_mark(struct roster *roster, const struct polled_thread *thread);
+
+/* Call it often: it adds new threads and children when there may be any, and drops processes that
+ * have no thread left. */
+void roster_update(struct roster *roster, const struct source_sink *sink);

@@ -1,0 +1,117 @@
+#include "agent/poll/sampler.h"
+
+#include "agent/poll/code_watch.h"
+#include "agent/poll/machine.h"
+#include "agent/wall/slot.h"
+
+#define TICKS_AT_ONCE 8
+
+static void match_pthread(struct polled_process *process, const struct idmap *by_number,
+                          uint64_t pthread)
+{
+    static const uint16_t offsets[] = {PTHREAD_ID_OFFSETS};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        uint32_t place =
+            idmap_get(by_number, (uint32_t)memory_word(process->python.pid, pthread + offsets[i]));
+        if (!place)
+            continue;
+        struct polled_thread *thread = &process->threads.items[place - 1];
+        if (!thread->keeper.slot->thread_pointer) {
+            thread->keeper.slot->thread_pointer = pthread;
+            thread->needs_look = true;
+        }
+        return;
+    }
+}
+
+void sampler_find_python(struct polled_process *process, const struct polled_thread *thread)
+{
+    /* No pthread lies at so low an address, so the id can stand for one in the survey's notes. */
+    if (thread->keeper.slot->thread_pointer ||
+        !thread_states_survey(&process->states, &process->python, thread->files.tid))
+        return;
+    struct idmap by_number = {0};
+    for (size_t i = 0; i < process->threads.count; i++)
+        idmap_put(&by_number, process->threads.items[i].own_number, i + 1);
+    array_each (known, &process->states.known)
+        if (known->state)
+            match_pthread(process, &by_number, known->thread_pointer);
+    idmap_deinit(&by_number);
+}
+
+static struct capture_sample *begin(struct poll_sampler *sampler, const struct capture_slot *slot)
+{
+    struct capture_sample *sample = &sampler->sample;
+    slot_begin_sample(slot, sample);
+    sample->slot = slot - sampler->slots;
+    sample->stack_offset =
+        offsetof(struct poll_sampler, stack) - offsetof(struct poll_sampler, sample);
+    return sample;
+}
+
+static void add_python(struct poll_sampler *sampler, struct polled_process *process, uint32_t flag)
+{
+    sampler->sample.flags |= flag;
+    python_walker_capture(sampler->walker, &process->python, &process->states, &sampler->sample);
+}
+
+static void submit(const struct poll_sampler *sampler)
+{
+    if (sampler->sample.weight)
+        sampler->sink->sample(sampler->sink->context, &sampler->sample);
+}
+
+void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
+                  const struct polled_thread *thread, uint64_t weight)
+{
+    begin(sampler, thread->keeper.slot)->weight = weight;
+    add_python(sampler, process, CAPTURE_NO_REGISTERS);
+    submit(sampler);
+}
+
+static void finish_tick(struct poll_sampler *sampler, struct polled_process *process,
+                        struct polled_thread *thread, enum tick_kind kind)
+{
+    struct capture_sample *sample = &sampler->sample;
+    add_python(sampler, process, kind == TICK_SAMPLE ? CAPTURE_PYTHON_LATE : CAPTURE_NO_REGISTERS);
+    /* Python frames of a moment later can stand for the tick's, but not those of a wait. */
+    if (sample->python_count && !task_is_running(&thread->files))
+        sample->flags |= CAPTURE_STOPPED_RUNNING;
+    submit(sampler);
+}
+
+void sampler_take_ticks(struct poll_sampler *sampler, struct polled_process *process,
+                        struct polled_thread *thread)
+{
+    const struct capture_slot *slot = thread->keeper.slot;
+    bool has_new_code = false;
+    /* Bounded, since at a high rate the next tick may always be there. */
+    for (int taken = 0; taken < TICKS_AT_ONCE;) {
+        enum tick_kind kind =
+            thread_clock_next(&thread->clock, slot->main_top, begin(sampler, slot), sampler->stack);
+        if (kind == TICK_NONE)
+            break;
+        if (kind == TICK_NEW_CODE) {
+            has_new_code = true;
+            continue;
+        }
+        if (has_new_code)
+            code_watch_check(process, true, sampler->sink);
+        has_new_code = false;
+        finish_tick(sampler, process, thread, kind);
+        taken++;
+    }
+    if (has_new_code)
+        code_watch_check(process, true, sampler->sink);
+}
+
+uint64_t sampler_python_digest(struct poll_sampler *sampler, struct polled_process *process,
+                               const struct polled_thread *thread)
+{
+    const struct capture_sample *sample = begin(sampler, thread->keeper.slot);
+    add_python(sampler, process, 0);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < sample->python_count; i++)
+        digest = hash_mix(hash_mix(digest, sample->python[i].code), sample->python[i].instruction);
+    return digest;
+}

@@ -1,0 +1,202 @@
+#include "agent/poll/thread_clock.h"
+
+#include "agent/host/obstacles.h"
+#include "agent/poll/machine.h"
+#include "agent/source/perf_buffer.h"
+#include "common/alloc.h"
+#include "common/clock.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define BUFFER_SIZE (256 << 10) /* three samples */
+#define TICK_IS_LATE (MILLISECOND / 4)
+#define TICKS_PER_PERIOD 16
+#define WEIGHT_MAX SECOND
+
+static const uint8_t perf_numbers[] = {PERF_REGISTERS};
+_Static_assert(COUNT_OF(perf_numbers) == CAPTURE_REGISTERS, "each register has a number");
+
+static uint64_t register_mask(void)
+{
+    uint64_t mask = 0;
+    for (size_t i = 0; i < CAPTURE_REGISTERS; i++)
+        mask |= 1ull << perf_numbers[i];
+    return mask;
+}
+
+static int open_event(pid_t tid, uint64_t period)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof(attributes),
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = period,
+        .sample_type =
+            PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = register_mask(),
+        .sample_stack_user = THREAD_CLOCK_STACK_MAX,
+        .mmap = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        .wakeup_events = 1,
+    };
+    int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    attributes.exclude_kernel = attributes.exclude_hv = 1;
+    return fd >= 0
+               ? fd
+               : (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static size_t mapped_size(void)
+{
+    return sysconf(_SC_PAGESIZE) + BUFFER_SIZE;
+}
+
+bool thread_clock_open(struct thread_clock *clock, pid_t tid, uint64_t period)
+{
+    int fd = open_event(tid, period);
+    void *buffer =
+        fd < 0 ? MAP_FAILED : mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (buffer == MAP_FAILED) {
+        int cause = fd >= 0 && errno == EPERM ? ENOMEM : errno;
+        close_indirect(&fd);
+        errno = cause;
+        return false;
+    }
+    *clock =
+        (struct thread_clock){.buffer = buffer, .fd = fd, .period = period, .next_tick = period};
+    return true;
+}
+
+void thread_clock_close(struct thread_clock *clock)
+{
+    if (clock->buffer) {
+        munmap(clock->buffer, mapped_size());
+        close(clock->fd);
+    }
+    *clock = (struct thread_clock){0};
+}
+
+int thread_clock_check(struct error *error)
+{
+    struct thread_clock clock = {0};
+    if (!thread_clock_open(&clock, 0, SECOND))
+        return errno == ENOMEM ? error_set(error, "no locked memory is left for perf's buffers; "
+                                                  "raise its limit (ulimit -l)")
+                               : obstacle_to_perf(errno, false, error);
+    thread_clock_close(&clock);
+    return 0;
+}
+
+static uint64_t take_word(const struct thread_clock *clock, uint64_t *position)
+{
+    uint64_t word;
+    perf_buffer_copy(clock->buffer, *position, &word, sizeof(word));
+    *position += sizeof(word);
+    return word;
+}
+
+static uint32_t weigh(struct thread_clock *clock, uint64_t tick)
+{
+    uint64_t weight = tick > clock->last_tick ? tick - clock->last_tick : 0;
+    clock->last_tick += weight;
+    clock->next_tick = tick + clock->period;
+    clock->ticks++;
+    return weight < WEIGHT_MAX ? weight : WEIGHT_MAX;
+}
+
+static void take_stack(const struct thread_clock *clock, uint64_t at, uint64_t main_top,
+                       struct capture_sample *sample, uint8_t *stack)
+{
+    uint64_t room = take_word(clock, &at), end = at + room;
+    uint64_t size = room ? take_word(clock, &end) : 0;
+    capture_measure_stack(sample, main_top);
+    uint64_t wanted =
+        sample->stack_size > CAPTURE_RED_ZONE ? sample->stack_size - CAPTURE_RED_ZONE : 0;
+    if (size < wanted)
+        sample->flags &= ~CAPTURE_MAIN_STACK;
+    sample->stack_address = sample->registers[CAPTURE_STACK_POINTER];
+    sample->stack_size = size < wanted ? size : wanted;
+    perf_buffer_copy(clock->buffer, at, stack, sample->stack_size);
+}
+
+static enum tick_kind take_sample(struct thread_clock *clock, uint64_t at, uint64_t main_top,
+                                  struct capture_sample *sample, uint8_t *stack)
+{
+    sample->record.time = take_word(clock, &at);
+    sample->weight = weigh(clock, take_word(clock, &at));
+    clock->due = sample->record.time + clock->period + TICK_IS_LATE;
+    if (take_word(clock, &at) != PERF_SAMPLE_REGS_ABI_64)
+        return TICK_UNSEEN;
+    uint64_t values[CAPTURE_REGISTERS], mask = register_mask();
+    perf_buffer_copy(clock->buffer, at, values, sizeof(values));
+    for (size_t i = 0; i < CAPTURE_REGISTERS; i++)
+        sample->registers[i] = values[__builtin_popcountll(mask & ((1ull << perf_numbers[i]) - 1))];
+    take_stack(clock, at + sizeof(values), main_top, sample, stack);
+    return TICK_SAMPLE;
+}
+
+static uint64_t read_count(const struct thread_clock *clock)
+{
+    uint64_t count;
+    return read(clock->fd, &count, sizeof(count)) == sizeof(count) ? count : clock->counted;
+}
+
+static bool has_records(const struct thread_clock *clock)
+{
+    return perf_buffer_head(clock->buffer) != clock->buffer->data_tail;
+}
+
+/* We look just after a tick should have come, so that the thread is still where it was then. */
+static enum tick_kind find_missing_tick(struct thread_clock *clock, struct capture_sample *sample)
+{
+    uint64_t now = clock_now();
+    if (!clock->due || now < clock->due)
+        return TICK_NONE;
+    uint64_t count = read_count(clock);
+    bool is_missing = count >= clock->next_tick + TICK_IS_LATE / 2 && !has_records(clock);
+    if (is_missing) {
+        sample->record.time = now;
+        sample->weight = weigh(clock, count - (count - clock->next_tick) % clock->period);
+    }
+    uint64_t left = clock->next_tick > count ? clock->next_tick - count : 0;
+    clock->due = count > clock->counted ? now + left + TICK_IS_LATE : 0;
+    clock->counted = count;
+    return is_missing ? TICK_UNSEEN : TICK_NONE;
+}
+
+enum tick_kind thread_clock_next(struct thread_clock *clock, uint64_t main_top,
+                                 struct capture_sample *sample, uint8_t *stack)
+{
+    enum tick_kind kind = TICK_NONE;
+    while (kind == TICK_NONE && has_records(clock)) {
+        struct perf_event_header header;
+        uint64_t tail = clock->buffer->data_tail, body = tail + sizeof(header);
+        perf_buffer_copy(clock->buffer, tail, &header, sizeof(header));
+        if (header.type == PERF_RECORD_SAMPLE) {
+            kind = take_sample(clock, body, main_top, sample, stack);
+        } else if (header.type == PERF_RECORD_MMAP) {
+            kind = TICK_NEW_CODE;
+        } else if (header.type == PERF_RECORD_LOST) {
+            take_word(clock, &body); /* the event's id */
+            clock->lost += take_word(clock, &body);
+        }
+        perf_buffer_consume(clock->buffer, tail + header.size);
+    }
+    return kind == TICK_NONE ? find_missing_tick(clock, sample) : kind;
+}
+
+void thread_clock_vary(struct thread_clock *clock, uint64_t mean_period, unsigned short random[3])
+{
+    if (clock->ticks < TICKS_PER_PERIOD)
+        return;
+    clock->ticks = 0;
+    clock->period = (uint64_t)((double)mean_period / (0.8 + 0.4 * erand48(random)));
+    ioctl(clock->fd, PERF_EVENT_IOC_PERIOD, &clock->period); /* which restarts the timer */
+    clock->next_tick = read_count(clock) + clock->period;
+    clock->due = clock_now() + clock->period + TICK_IS_LATE;
+}

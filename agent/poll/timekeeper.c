@@ -1,0 +1,168 @@
+#include "agent/poll/timekeeper.h"
+
+#include "agent/unwind/machine.h"
+#include "common/clock.h"
+
+#include <sys/syscall.h>
+
+#define COUNTER_LAG (10 * MILLISECOND) /* the slowest scheduler's tick */
+#define STARVED_AFTER (100 * MILLISECOND)
+#define EXPLAINED_WITHIN (500 * MILLISECOND)
+#define LOOKS_ARE_FAR (50 * MILLISECOND)
+#define DECAY 0.8
+
+void timekeeper_init(struct timekeeper *keeper, struct capture_slot *slot,
+                     const struct task_files *files, const struct look *look, bool is_adopted)
+{
+    *slot = (struct capture_slot){.sequence = 2,
+                                  .runs = UINT32_MAX, /* the first update makes it zero */
+                                  .since = look->time,
+                                  .was_adopted = is_adopted,
+                                  .pid = files->pid,
+                                  .tid = files->tid};
+    for (unsigned state = 0; state < CAPTURE_GONE; state++)
+        slot->activities[state] = state;
+    *keeper = (struct timekeeper){.slot = slot,
+                                  .times = look->times,
+                                  .looked_at = look->time,
+                                  .ran_at = look->time,
+                                  .explained_at = look->time};
+}
+
+static bool is_wait(unsigned activity)
+{
+    return ACTIVITY_STATE(activity) > CAPTURE_RUNNABLE;
+}
+
+static uint16_t activity_of(const struct timekeeper *keeper, const struct look *look, uint64_t gil)
+{
+    const struct task_state *state = &look->state;
+    if (state->letter == 'R')
+        return task_times_are_exact() && look->time > keeper->ran_at + STARVED_AFTER
+                   ? CAPTURE_RUNNABLE
+                   : CAPTURE_RUNNING;
+    if (state->letter == 'T' || state->letter == 't')
+        return CAPTURE_SLEEPING | ACTIVITY_STOPPED;
+    unsigned activity = state->letter == 'D' ? CAPTURE_DISK_WAIT : CAPTURE_SLEEPING;
+    uint64_t call = state->call + 1;
+    if (call >> (16 - ACTIVITY_CALL_SHIFT))
+        return activity;
+    if (state->call == SYS_futex && gil && state->argument - gil < PYTHON_GIL_SIZE)
+        activity |= ACTIVITY_GIL_WAIT;
+    return activity | call << ACTIVITY_CALL_SHIFT;
+}
+
+static void explain(struct timekeeper *keeper, unsigned tally, int64_t amount)
+{
+    amount = amount > 0 ? amount : 0;
+    keeper->slot->totals[tally] += amount;
+    keeper->unexplained -= amount;
+}
+
+/* An exec by another thread gives the first one's number to that thread's counters. */
+static uint64_t gain(uint64_t now, uint64_t before, uint64_t elapsed)
+{
+    return now >= before && now - before <= elapsed + 10 * SECOND ? now - before : 0;
+}
+
+static void count(struct timekeeper *keeper, const struct look *look)
+{
+    uint64_t elapsed = look->time - keeper->slot->since;
+    uint64_t ran = gain(look->times.ran, keeper->times.ran, elapsed);
+    uint64_t queued = gain(look->times.queued, keeper->times.queued, elapsed);
+    keeper->unexplained += (int64_t)elapsed;
+    explain(keeper, CAPTURE_RUNNING, (int64_t)ran);
+    explain(keeper, CAPTURE_RUNNABLE, (int64_t)queued);
+    keeper->recently_ran = keeper->recently_ran * DECAY + (double)ran;
+    keeper->recently_queued = keeper->recently_queued * DECAY + (double)queued;
+    if (ran || look->times.runs != keeper->times.runs)
+        keeper->ran_at = look->time;
+    keeper->times = look->times;
+}
+
+/* What followed the last look goes to the next catch, unless this wait is long and the looks far
+ * apart: then it most likely went on. */
+static void end_wait(struct timekeeper *keeper, uint64_t time)
+{
+    struct capture_slot *slot = keeper->slot;
+    int64_t lasted = (int64_t)(keeper->looked_at - slot->since);
+    bool is_long = lasted >= CAPTURE_LONG_WAIT || (slot->was_adopted && !slot->runs);
+    if (is_long && time - keeper->looked_at > LOOKS_ARE_FAR && keeper->unexplained > lasted)
+        lasted = keeper->unexplained;
+    explain(keeper, slot->tally, lasted);
+    if (is_long) {
+        slot->long_wait_since = slot->since;
+        slot->long_wait_end = slot->since + lasted;
+    }
+}
+
+/* For a thread that no look finds waiting. If it has never slept, the time was a hypervisor's or
+ * that of interrupts, which a profile counts as running. */
+static void explain_overdue(struct timekeeper *keeper, struct task_files *files)
+{
+    if (keeper->unexplained < (int64_t)COUNTER_LAG)
+        return;
+    uint64_t sleeps = task_read_sleeps(files);
+    if (keeper->sleeps)
+        explain(keeper, sleeps + 1 == keeper->sleeps ? keeper->slot->tally : CAPTURE_SLEEPING,
+                keeper->unexplained);
+    keeper->sleeps = sleeps + 1;
+}
+
+static void note_gil_wait(struct capture_slot *slot, const struct python_memory *python)
+{
+    const struct capture_target *target = &python->target;
+    capture_note_gil_wait(slot,
+                          memory_word(python->pid, target->python_gil + target->python.gil_holder +
+                                                       PYTHON_GIL_SWITCHES));
+}
+
+static void save_task(struct capture_slot *slot, const struct task_state *state)
+{
+    memcpy(slot->name, state->name, sizeof(slot->name));
+    slot->main_top = state->main_top;
+    slot->lacks = state->has_registers ? CAPTURE_FEW_REGISTERS : CAPTURE_NO_REGISTERS;
+    slot->registers[REGISTER_SP] = state->sp;
+    slot->registers[REGISTER_PC] = state->pc;
+}
+
+static void change(struct timekeeper *keeper, uint16_t activity, uint64_t time)
+{
+    struct capture_slot *slot = keeper->slot;
+    if (is_wait(slot->activity))
+        end_wait(keeper, time);
+    slot->activity = activity;
+    slot->tally = capture_tally_for(slot, activity);
+    slot->since = keeper->looked_at = time;
+    slot->runs++;
+}
+
+void timekeeper_update(struct timekeeper *keeper, struct task_files *files, const struct look *look,
+                       const struct python_memory *python)
+{
+    struct capture_slot *slot = keeper->slot;
+    count(keeper, look);
+    change(keeper, activity_of(keeper, look, python->target.python_gil), look->time);
+    save_task(slot, &look->state);
+    if (slot->activity & ACTIVITY_GIL_WAIT)
+        note_gil_wait(slot, python);
+    if (is_wait(slot->activity))
+        explain(keeper, slot->tally, keeper->unexplained);
+    else if (look->time > keeper->explained_at + EXPLAINED_WITHIN)
+        explain_overdue(keeper, files);
+    else
+        return;
+    keeper->explained_at = look->time;
+}
+
+void timekeeper_end(struct timekeeper *keeper, uint64_t time)
+{
+    keeper->unexplained += (int64_t)(keeper->looked_at - keeper->slot->since);
+    change(keeper, CAPTURE_GONE, time);
+}
+
+double timekeeper_running_share(const struct timekeeper *keeper)
+{
+    double able = keeper->recently_ran + keeper->recently_queued;
+    return able >= 1 ? keeper->recently_ran / able : 1;
+}

@@ -1,0 +1,34 @@
+/* Keeps a thread's slot from looks at /proc, as the scheduler's hooks would. The kernel's counters
+ * give the time on a CPU and the time waiting for one. The rest is sleep, and goes to the waits in
+ * which the looks find the thread. */
+#pragma once
+
+#include "agent/poll/task_files.h"
+#include "agent/python/objects.h"
+
+struct timekeeper {
+    struct capture_slot *slot; /* borrowed */
+    struct task_times times;   /* as of the slot */
+    uint64_t looked_at;        /* the thread was still as the slot says */
+    uint64_t ran_at;
+    int64_t unexplained; /* neither counted by the kernel nor given to a wait */
+    uint64_t explained_at, sleeps;
+    double recently_ran, recently_queued;
+};
+
+struct look {
+    uint64_t time;
+    struct task_times times;
+    struct task_state state;
+};
+
+/* Follow it with timekeeper_update for the same look. */
+void timekeeper_init(struct timekeeper *keeper, struct capture_slot *slot,
+                     const struct task_files *files, const struct look *look, bool is_adopted);
+/* For a thread that has run since the last one. */
+void timekeeper_update(struct timekeeper *keeper, struct task_files *files, const struct look *look,
+                       const struct python_memory *python);
+void timekeeper_end(struct timekeeper *keeper, uint64_t time);
+
+/* Of the time that the thread has lately been able to run, the share that it did. */
+double timekeeper_running_share(const struct timekeeper *keeper);
