@@ -102,7 +102,8 @@ struct capture_sample {
     __u32 kernel_count, python_count;
     __u32 anchor_count; /* with PYTHON_CFRAME_COUNTED, anchors are a list of their own */
 
-    __u64 slot; /* its thread's, from a source that polls */
+    /* From a source that polls: its thread's slot, and the wait for a CPU that it stands for. */
+    __u32 slot, queued;
     __u32 stack_offset, stack_size;
     __u64 stack_address;
     __u64 thread_pointer;

@@ -315,7 +315,8 @@ VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample
         sample->flags |= CAPTURE_HOLDS_GIL;
     __u16 linkage = walk->target.python.linkage;
     walk->outer_frame = 0;
-    if (linkage == PYTHON_CFRAME_NAMED)
+    bool wants_anchors = !(sample->flags & CAPTURE_NO_REGISTERS);
+    if (linkage == PYTHON_CFRAME_NAMED && wants_anchors)
         look_at_outer_cframe(walk);
     take_all_steps(walk, sample, false);
 
@@ -331,7 +332,7 @@ VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample
         sample->python_count = 0;
         sample->flags |= CAPTURE_PYTHON_BROKEN;
     }
-    if (linkage == PYTHON_CFRAME_COUNTED)
+    if (linkage == PYTHON_CFRAME_COUNTED && wants_anchors)
         take_all_steps(walk, sample, true);
     return 0;
 }

@@ -52,7 +52,7 @@ static bool try_source(const struct source_type *type, const struct options *opt
                                     .follows_children = !options->no_children,
                                     .was_named = type == options->source};
     struct error error;
-    struct source source = {type, type->open(&wanted, &error)};
+    struct source source = {.type = type, .self = type->open(&wanted, &error)};
     int outcome = source.self ? type->start(source.self, &error) : -1;
     if (source.self)
         type->stop(source.self);

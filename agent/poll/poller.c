@@ -7,6 +7,7 @@
 
 #define RESTS_AFTER (5 * SECOND)
 #define RESTING_LOOK_EVERY (100 * MILLISECOND)
+#define RUNNING_LOOK_EVERY (80 * MILLISECOND)
 #define RESTING_PER_ROUND 16
 #define PYTHON_MAY_START_WITHIN (200 * MILLISECOND)
 #define CLOCK_RETRY SECOND
@@ -63,44 +64,63 @@ static bool has_moved(struct poller *poller, struct polled_process *process,
 /* Each catch stands for the same time. To weigh it by what the thread has run since the last one
  * would give the time of brief bursts to the long ones. */
 static void sample(struct poller *poller, struct polled_process *process,
-                   struct polled_thread *thread, uint64_t elapsed)
+                   struct polled_thread *thread, uint64_t now)
 {
-    elapsed = elapsed < 3 * poller->period ? elapsed : 3 * poller->period;
-    sampler_peek(&poller->sampler, process, thread,
-                 (uint64_t)((double)elapsed * timekeeper_running_share(&thread->keeper)));
+    uint64_t elapsed = now - thread->seen_at;
+    if (!thread->clock.buffer && thread->keeper.slot->activity == CAPTURE_RUNNING)
+        sampler_peek(&poller->sampler, process, thread,
+                     elapsed < 3 * poller->period ? elapsed : 3 * poller->period);
+    if (thread->clock.buffer || thread->keeper.slot->activity != CAPTURE_RUNNING)
+        sampler_flush(&poller->sampler, process, thread);
+}
+
+static void note_move(struct poller *poller, struct polled_process *process,
+                      struct polled_thread *thread, const struct look *look)
+{
+    struct timekeeper *keeper = &thread->keeper;
+    uint64_t elapsed = look->time - keeper->looked_at, ran = keeper->slot->totals[CAPTURE_RUNNING];
+    code_watch_look(process, &look->state, poller->sampler.sink);
+    sampler_find_python(process, thread);
+    timekeeper_update(keeper, &thread->files, look, &process->python);
+    ran = keeper->slot->totals[CAPTURE_RUNNING] - ran;
+    thread->moved_at = look->time;
+    thread->needs_look = false;
+    roster_mark(&poller->roster, thread);
+    if (!thread->clock.buffer && look->is_late)
+        poller->dropped += ran / poller->period;
+    sample(poller, process, thread, look->time);
+    if (look->state.letter == 'R' || ran > elapsed / 100)
+        give_clock(poller, thread, look->time);
+}
+
+/* The kernel's counters lose nothing by being read less often. */
+static bool just_runs_on(struct polled_thread *thread, uint64_t now)
+{
+    return thread->keeper.slot->activity == CAPTURE_RUNNING && !thread->needs_look &&
+           now < thread->moved_at + RUNNING_LOOK_EVERY && task_is_running(&thread->files);
 }
 
 /* Returns whether the thread is still there. */
 static bool look_at(struct poller *poller, struct polled_process *process,
                     struct polled_thread *thread)
 {
-    struct timekeeper *keeper = &thread->keeper;
     struct look look = {.time = clock_now()};
-    if (!task_read_times(&thread->files, &look.times))
-        return false;
+    look.is_late = look.time > poller->polled_at + STALLED_AFTER + 2 * poller->period;
     if (look.time < thread->moved_at + PYTHON_MAY_START_WITHIN)
         sampler_find_python(process, thread);
-    if (!has_moved(poller, process, thread, &look.times)) {
-        keeper->looked_at = look.time;
-        return true;
-    }
-    if (!task_read_state(&thread->files, &look.state))
-        return false;
-    code_watch_look(process, &look.state, poller->sampler.sink);
-    sampler_find_python(process, thread);
-
-    uint64_t elapsed = look.time - keeper->looked_at, ran = keeper->slot->totals[CAPTURE_RUNNING];
-    timekeeper_update(keeper, &thread->files, &look, &process->python);
-    ran = keeper->slot->totals[CAPTURE_RUNNING] - ran;
-    thread->moved_at = look.time;
-    thread->needs_look = false;
-    roster_mark(&poller->roster, thread);
-    if (!thread->clock.buffer && look.time > poller->polled_at + STALLED_AFTER + poller->period * 2)
-        poller->dropped += ran / poller->period;
-    if (!thread->clock.buffer && keeper->slot->activity == CAPTURE_RUNNING)
-        sample(poller, process, thread, elapsed);
-    if (look.state.letter == 'R' || ran > elapsed / 100)
+    if (just_runs_on(thread, look.time)) {
+        sample(poller, process, thread, look.time);
         give_clock(poller, thread, look.time);
+    } else if (!task_read_times(&thread->files, &look.times)) {
+        return false;
+    } else if (!has_moved(poller, process, thread, &look.times)) {
+        thread->keeper.looked_at = look.time;
+    } else if (task_read_state(&thread->files, &look.state)) {
+        note_move(poller, process, thread, &look);
+    } else {
+        return false;
+    }
+    thread->seen_at = look.time;
     return true;
 }
 
@@ -126,6 +146,7 @@ static void poll_process(struct poller *poller, struct polled_process *process, 
         if (!takes_its_turn(poller, thread, resting, now) || look_at(poller, process, thread))
             continue;
         struct change end = {CHANGE_THREAD_EXIT, now, process->pid, thread->files.tid, {0}};
+        sampler_flush(&poller->sampler, process, thread);
         roster_end_thread(&poller->roster, process, thread);
         sink->change(sink->context, &end);
     }
@@ -179,9 +200,13 @@ static uint64_t take_ticks(struct poller *poller)
 
 void poller_work(struct poller *poller, const struct source_sink *sink)
 {
-    if (!poller->poll_due)
-        return;
     poller->sampler.sink = sink;
+    if (!poller->poll_due) {
+        array_each (process, &poller->roster.processes)
+            array_each (thread, &(*process)->threads)
+                sampler_flush(&poller->sampler, *process, thread);
+        return;
+    }
     uint64_t tick_due = UINT64_MAX;
     if (poller->clocks >= 0) {
         tick_due = take_ticks(poller); /* first, since their Python frames are moving on */

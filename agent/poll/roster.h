@@ -2,6 +2,8 @@
  * their births, deaths and new code, so we look. */
 #pragma once
 
+#include "agent/poll/backlog.h"
+#include "agent/poll/births.h"
 #include "agent/poll/thread_clock.h"
 #include "agent/poll/timekeeper.h"
 #include "agent/python/thread_states.h"
@@ -11,7 +13,8 @@ struct polled_thread {
     struct task_files files;
     pid_t own_number; /* in its own PID namespace */
     struct timekeeper keeper;
-    uint64_t moved_at;
+    uint64_t met_at, moved_at, seen_at;
+    struct backlog backlog;
     uint64_t python_digest; /* where nothing else tells that it has run */
     bool needs_look;        /* even if it has not run */
     struct thread_clock clock;
@@ -23,6 +26,7 @@ struct polled_process {
     ARRAY(struct polled_thread) threads;
     struct python_memory python; /* its PID is that of a live thread */
     struct thread_states states;
+    struct known_codes codes;
 
     /* Its code, as last reported. */
     uint64_t image, program, code_size;
@@ -40,10 +44,7 @@ struct roster {
     struct capture_slot *slots;
     ARRAY(uint32_t) free_slots;
 
-    struct idmap strangers;
-    int last_pid_file;
-    uint64_t last_pid, scanned_at, scan_due;
-    unsigned scans_owed;
+    struct births births;
 };
 
 void roster_init(struct roster *roster, const struct source_options *options);

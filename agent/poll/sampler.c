@@ -3,8 +3,11 @@
 #include "agent/poll/code_watch.h"
 #include "agent/poll/machine.h"
 #include "agent/wall/slot.h"
+#include "common/clock.h"
 
 #define TICKS_AT_ONCE 8
+#define HOLD_MAX (200 * MILLISECOND)
+#define LIFE_PER_HOLD 25
 
 static void match_pthread(struct polled_process *process, const struct idmap *by_number,
                           uint64_t pthread)
@@ -52,7 +55,7 @@ static struct capture_sample *begin(struct poll_sampler *sampler, const struct c
 static void add_python(struct poll_sampler *sampler, struct polled_process *process, uint32_t flag)
 {
     sampler->sample.flags |= flag;
-    python_walker_capture(sampler->walker, &process->python, &process->states, &sampler->sample);
+    python_walker_read(sampler->walker, &process->python, &process->states, &sampler->sample);
 }
 
 static void submit(const struct poll_sampler *sampler)
@@ -61,12 +64,33 @@ static void submit(const struct poll_sampler *sampler)
         sampler->sink->sample(sampler->sink->context, &sampler->sample);
 }
 
-void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
-                  const struct polled_thread *thread, uint64_t weight)
+void sampler_flush(struct poll_sampler *sampler, struct polled_process *process,
+                   struct polled_thread *thread)
 {
-    begin(sampler, thread->keeper.slot)->weight = weight;
+    if (!thread->backlog.since)
+        return;
+    backlog_verify(&thread->backlog, &process->codes, sampler->walker, &process->python,
+                   &sampler->sample);
+    for (size_t at = 0; backlog_next(&thread->backlog, &process->codes, &at, &sampler->sample);)
+        submit(sampler);
+}
+
+void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
+                  struct polled_thread *thread, uint64_t time)
+{
+    struct capture_sample *sample = begin(sampler, thread->keeper.slot);
+    sample->weight = (uint32_t)((double)time * timekeeper_running_share(&thread->keeper));
+    sample->queued = time - sample->weight;
     add_python(sampler, process, CAPTURE_NO_REGISTERS);
-    submit(sampler);
+    if (!backlog_hold(&thread->backlog, &process->codes, sample)) {
+        python_walker_identify(sampler->walker, &process->python, sample);
+        known_codes_learn(&process->codes, sample);
+        submit(sampler);
+    }
+    /* What is held when a process ends can no longer be named, so a young one holds less. */
+    uint64_t now = sample->record.time, longest = (now - thread->met_at) / LIFE_PER_HOLD;
+    if (now - thread->backlog.since >= (longest < HOLD_MAX ? longest : HOLD_MAX))
+        sampler_flush(sampler, process, thread);
 }
 
 static void finish_tick(struct poll_sampler *sampler, struct polled_process *process,
@@ -74,6 +98,8 @@ static void finish_tick(struct poll_sampler *sampler, struct polled_process *pro
 {
     struct capture_sample *sample = &sampler->sample;
     add_python(sampler, process, kind == TICK_SAMPLE ? CAPTURE_PYTHON_LATE : CAPTURE_NO_REGISTERS);
+    python_walker_identify(sampler->walker, &process->python, sample);
+    sample->queued = UINT32_MAX;
     /* Python frames of a moment later can stand for the tick's, but not those of a wait. */
     if (sample->python_count && !task_is_running(&thread->files))
         sample->flags |= CAPTURE_STOPPED_RUNNING;

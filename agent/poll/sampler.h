@@ -16,9 +16,12 @@ struct poll_sampler {
  * process's other threads with it. */
 void sampler_find_python(struct polled_process *process, const struct polled_thread *thread);
 
-/* A sample of the Python frames alone. */
+/* A sample of the Python frames alone, for that much time on a CPU or waiting for one. It may be
+ * held back until the thread's backlog is flushed. */
 void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
-                  const struct polled_thread *thread, uint64_t weight);
+                  struct polled_thread *thread, uint64_t time);
+void sampler_flush(struct poll_sampler *sampler, struct polled_process *process,
+                   struct polled_thread *thread);
 /* A sample for each tick of the thread's clock. */
 void sampler_take_ticks(struct poll_sampler *sampler, struct polled_process *process,
                         struct polled_thread *thread);

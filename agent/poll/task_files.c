@@ -144,6 +144,8 @@ bool task_read_state(struct task_files *files, struct task_state *state)
 
 bool task_is_running(struct task_files *files)
 {
+    char text[PROCFS_TEXT_MAX];
     struct task_stat stat;
-    return read_stat(files, &stat) && stat.letter == 'R';
+    return read_file(files, TASK_SYSCALL, text) ? text[0] == 'r'
+                                                : read_stat(files, &stat) && stat.letter == 'R';
 }

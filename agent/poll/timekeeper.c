@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 
 #define COUNTER_LAG (10 * MILLISECOND) /* the slowest scheduler's tick */
-#define STARVED_AFTER (100 * MILLISECOND)
+#define STARVED_AFTER (150 * MILLISECOND)
 #define EXPLAINED_WITHIN (500 * MILLISECOND)
 #define LOOKS_ARE_FAR (50 * MILLISECOND)
 #define DECAY 0.8
@@ -142,6 +142,9 @@ void timekeeper_update(struct timekeeper *keeper, struct task_files *files, cons
 {
     struct capture_slot *slot = keeper->slot;
     count(keeper, look);
+    if (look->is_late) /* nothing tells where the thread slept meanwhile */
+        explain(keeper, CAPTURE_SLEEPING,
+                keeper->unexplained - (int64_t)(keeper->looked_at - slot->since));
     change(keeper, activity_of(keeper, look, python->target.python_gil), look->time);
     save_task(slot, &look->state);
     if (slot->activity & ACTIVITY_GIL_WAIT)

@@ -18,6 +18,7 @@ struct timekeeper {
 
 struct look {
     uint64_t time;
+    bool is_late; /* we have been held up */
     struct task_times times;
     struct task_state state;
 };

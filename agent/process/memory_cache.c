@@ -4,8 +4,8 @@
 #include "common/alloc.h"
 #include "common/idmap.h"
 
-#define BLOCKS_MAX 256 /* then we start again */
-#define AT_ONCE_MAX 128
+#define BLOCKS_MAX 512 /* then we start again */
+#define AT_ONCE_MAX 256
 
 struct memory_cache {
     pid_t pid;

@@ -5,7 +5,9 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
@@ -13,14 +15,14 @@
 /* Reads the start of a file as a string. Returns its length, zero on failure. */
 static size_t read_text(pid_t pid, const char *name, char text[PROCFS_TEXT_MAX])
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%d/%s", pid, name);
-    FILE *file = fopen(path, "re");
-    size_t size = file ? fread(text, 1, PROCFS_TEXT_MAX - 1, file) : 0;
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, PROCFS_TEXT_MAX - 1);
+    size = size > 0 ? size : 0;
     text[size] = '\0';
-    if (file) {
-        fclose(file);
+    if (fd >= 0)
         errno = ESRCH;
-    }
     return size;
 }
 

@@ -149,10 +149,12 @@ static struct read_plan *plan_of_code(struct python_walker *walker, uint64_t cod
     return &walker->code_plans[hash_mix(0, code) % CODE_PLANS];
 }
 
-static void identify(struct python_walker *walker, struct capture_sample *sample)
+void python_walker_identify(struct python_walker *walker, const struct python_memory *memory,
+                            struct capture_sample *sample)
 {
+    walker->walk.target = memory->target;
     walker->current = walker->codes;
-    memory_cache_begin(walker->codes, walker->memory->pid);
+    memory_cache_begin(walker->codes, memory->pid);
     for (size_t i = 0; i < sample->python_count; i++)
         memory_cache_expect(walker->codes, plan_of_code(walker, sample->python[i].code));
     for (size_t i = 0; i < sample->python_count; i++) {
@@ -165,8 +167,8 @@ static void identify(struct python_walker *walker, struct capture_sample *sample
     }
 }
 
-void python_walker_capture(struct python_walker *walker, const struct python_memory *memory,
-                           struct thread_states *states, struct capture_sample *sample)
+void python_walker_read(struct python_walker *walker, const struct python_memory *memory,
+                        struct thread_states *states, struct capture_sample *sample)
 {
     if (!memory->target.python_runtime || !sample->thread_pointer)
         return;
@@ -179,5 +181,4 @@ void python_walker_capture(struct python_walker *walker, const struct python_mem
         was_quick = read_chain(walker, sample);
     if (sample->flags & (CAPTURE_NO_REGISTERS | CAPTURE_PYTHON_LATE))
         confirm(walker, sample, was_quick);
-    identify(walker, sample);
 }

@@ -11,5 +11,9 @@ void python_walker_destroy(struct python_walker *walker);
 /* Adds the Python frames to a sample that has its time, PID and thread pointer. If its flags say
  * that the thread may be running, it gets only those on which two readings agree, and
  * CAPTURE_PYTHON_TORN if that is not all. */
-void python_walker_capture(struct python_walker *walker, const struct python_memory *memory,
-                           struct thread_states *states, struct capture_sample *sample);
+void python_walker_read(struct python_walker *walker, const struct python_memory *memory,
+                        struct thread_states *states, struct capture_sample *sample);
+
+/* Gives those frames their fingerprints. At one that has no code, the chain is broken off. */
+void python_walker_identify(struct python_walker *walker, const struct python_memory *memory,
+                            struct capture_sample *sample);

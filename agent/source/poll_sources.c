@@ -80,6 +80,8 @@ static void poller_rewatch(void *self, pid_t pid, const struct capture_target *t
     process->python.target = *target;
     thread_states_deinit(&process->states);
     process->states.surveyed_at = 0;
+    if (is_another)
+        known_codes_deinit(&process->codes);
     array_each (thread, &process->threads) {
         thread->needs_look = true;
         if (is_another)

@@ -63,10 +63,10 @@ static uint64_t owed(const struct account *account, const struct capture_slot *s
     return total > account->written[tally] ? total - account->written[tally] : 0;
 }
 
-static void pay(struct account *account, const struct ledger *ledger,
-                const struct capture_slot *slot, unsigned tally, bool has_stack)
+static void pay_part(struct account *account, const struct ledger *ledger,
+                     const struct capture_slot *slot, unsigned tally, bool has_stack,
+                     uint64_t weight)
 {
-    uint64_t weight = owed(account, slot, tally, ledger->now);
     account->owed_since[tally] = 0;
     if (!weight)
         return;
@@ -75,6 +75,12 @@ static void pay(struct account *account, const struct ledger *ledger,
     write_entry(account, ledger,
                 (struct entry){RING_RECORD_TIME, slot->activities[tally], 0, has_stack, ledger->now,
                                weight});
+}
+
+static void pay(struct account *account, const struct ledger *ledger,
+                const struct capture_slot *slot, unsigned tally, bool has_stack)
+{
+    pay_part(account, ledger, slot, tally, has_stack, owed(account, slot, tally, ledger->now));
 }
 
 /* After the agent was held up, one catch cannot speak for all the waits that went by unseen. */
@@ -232,16 +238,18 @@ static void follow(struct account *account, struct ledger *ledger, const struct 
 }
 
 void account_share_sample(struct account *account, struct ledger *ledger,
-                          const struct capture_slot *slot, const struct stack_sample *stack)
+                          const struct capture_slot *slot, const struct stack_sample *stack,
+                          uint64_t most)
 {
     uint64_t since = account->owed_since[CAPTURE_RUNNABLE];
-    if (account->is_open ||
-        (owed(account, slot, CAPTURE_RUNNABLE, ledger->now) < QUEUEING_PAID_FROM &&
-         (!since || ledger->now - since < MISSED_AFTER / 4)))
+    uint64_t debt = owed(account, slot, CAPTURE_RUNNABLE, ledger->now);
+    if (!debt || account->is_open ||
+        (debt < QUEUEING_PAID_FROM && (!since || ledger->now - since < MISSED_AFTER / 4)))
         return;
     keep_stack(account, stack);
     account->is_read = false;
-    pay(account, ledger, slot, CAPTURE_RUNNABLE, true);
+    most = most + QUEUEING_PAID_FROM > debt / 8 ? most + QUEUEING_PAID_FROM : debt / 8;
+    pay_part(account, ledger, slot, CAPTURE_RUNNABLE, true, debt < most ? debt : most);
 }
 
 bool account_update(struct account *account, struct ledger *ledger, const struct capture_slot *live,

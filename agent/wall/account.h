@@ -48,9 +48,11 @@ bool account_update(struct account *account, struct ledger *ledger, const struct
                     const struct capture_slot *slot);
 
 /* A source that polls never catches a thread that has only just lost its CPU. That happens anywhere
- * as it runs, so a CPU sample's stack gets the time that it has waited for one. */
+ * as it runs, so a CPU sample's stack gets the time that it has waited for one, or about `most`
+ * of it where more samples follow at once. */
 void account_share_sample(struct account *account, struct ledger *ledger,
-                          const struct capture_slot *slot, const struct stack_sample *stack);
+                          const struct capture_slot *slot, const struct stack_sample *stack,
+                          uint64_t most);
 
 /* Writes all that is owed, for a thread that is gone or a run that ends. */
 void account_settle(struct account *account, struct ledger *ledger,

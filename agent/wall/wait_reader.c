@@ -51,7 +51,8 @@ const struct capture_sample *wait_reader_read(struct wait_reader *reader, struct
     if (has_stack && !read_stack(reader, slot))
         return NULL;
     if (!(sample->flags & CAPTURE_NO_USER_STACK))
-        python_walker_capture(reader->walker, &interpreter->memory, &interpreter->states, sample);
+        python_walker_read(reader->walker, &interpreter->memory, &interpreter->states, sample);
+    python_walker_identify(reader->walker, &interpreter->memory, sample);
     /* Those of a thread that waits for a CPU are of the interrupt that took it off. */
     if (ACTIVITY_STATE(slot->activity) > CAPTURE_RUNNABLE)
         kernel_stack_read(reader->kernel, sample);

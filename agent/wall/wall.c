@@ -68,7 +68,7 @@ void wall_note_sample(struct wall *wall, const struct capture_sample *sample,
     struct account *account = &wall->accounts.items[sample->slot];
     if (account->process && &account->process->described == stack->thread->process)
         account_share_sample(account, &wall->ledger, &wall->ledger.shared.slots[sample->slot],
-                             stack);
+                             stack, sample->queued);
 }
 
 static void release(struct wall *wall, uint32_t number)

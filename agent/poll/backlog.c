@@ -1,0 +1,128 @@
+#include "agent/poll/backlog.h"
+
+#include "common/clock.h"
+
+#define CODES_MAX 16384 /* then we start again */
+#define HELD_BYTES_MAX (64 << 10)
+/* All that a sample without registers has, besides its frames. */
+#define HEAD_SIZE offsetof(struct capture_sample, registers)
+
+void known_codes_deinit(struct known_codes *codes)
+{
+    idmap_deinit(&codes->by_address);
+    array_deinit(&codes->all);
+}
+
+void backlog_deinit(struct backlog *backlog)
+{
+    buffer_deinit(&backlog->samples);
+    *backlog = (struct backlog){0};
+}
+
+static struct known_code *find(const struct known_codes *codes, uint64_t address)
+{
+    uint32_t id = idmap_get(&codes->by_address, address);
+    return id ? &codes->all.items[id - 1] : NULL;
+}
+
+void known_codes_learn(struct known_codes *codes, const struct capture_sample *sample)
+{
+    if (codes->all.count > CODES_MAX)
+        known_codes_deinit(codes);
+    for (size_t i = 0; i < sample->python_count; i++) {
+        const struct capture_python_frame *frame = &sample->python[i];
+        struct known_code *known = find(codes, frame->code);
+        if (known) {
+            known->is_fickle |= known->fingerprint != frame->fingerprint;
+            continue;
+        }
+        array_push(&codes->all, (struct known_code){.fingerprint = frame->fingerprint});
+        idmap_put(&codes->by_address, frame->code, codes->all.count);
+    }
+}
+
+bool backlog_hold(struct backlog *backlog, const struct known_codes *codes,
+                  const struct capture_sample *sample)
+{
+    if (backlog->samples.size > HELD_BYTES_MAX)
+        return false;
+    for (size_t i = 0; i < sample->python_count; i++) {
+        const struct known_code *known = find(codes, sample->python[i].code);
+        if (!known || known->is_fickle)
+            return false;
+    }
+    buffer_add(&backlog->samples, sample, HEAD_SIZE);
+    buffer_add(&backlog->samples, sample->python, sample->python_count * sizeof(sample->python[0]));
+    backlog->since = backlog->since ? backlog->since : sample->record.time;
+    return true;
+}
+
+static void read_codes(struct known_codes *codes, struct python_walker *walker,
+                       const struct python_memory *memory, struct capture_sample *list)
+{
+    while (list->python_count) {
+        size_t listed = list->python_count;
+        list->record.time = clock_now();
+        python_walker_identify(walker, memory, list);
+        for (size_t i = 0; i < list->python_count; i++) {
+            struct known_code *known = find(codes, list->python[i].code);
+            known->has_held = known->fingerprint == list->python[i].fingerprint;
+            known->is_fickle |= !known->has_held;
+        }
+        /* It stops at one that is no longer code. */
+        size_t done = list->python_count + (list->python_count < listed);
+        if (list->python_count < listed)
+            find(codes, list->python[list->python_count].code)->is_fickle = true;
+        list->python_count = listed - done;
+        memmove(list->python, list->python + done, list->python_count * sizeof(list->python[0]));
+    }
+}
+
+void backlog_verify(const struct backlog *backlog, struct known_codes *codes,
+                    struct python_walker *walker, const struct python_memory *memory,
+                    struct capture_sample *scratch)
+{
+    codes->readings++;
+    scratch->python_count = 0;
+    for (size_t at = 0; at < backlog->samples.size;) {
+        uint32_t count;
+        memcpy(&count, backlog->samples.data + at + offsetof(struct capture_sample, python_count),
+               sizeof(count));
+        for (at += HEAD_SIZE; count-- > 0; at += sizeof(struct capture_python_frame)) {
+            struct capture_python_frame frame;
+            memcpy(&frame, backlog->samples.data + at, sizeof(frame));
+            struct known_code *known = find(codes, frame.code);
+            if (!known || known->reading == codes->readings)
+                continue;
+            known->reading = codes->readings;
+            known->has_held = false;
+            scratch->python[scratch->python_count++] = frame;
+            if (scratch->python_count == CAPTURE_PYTHON_FRAMES)
+                read_codes(codes, walker, memory, scratch);
+        }
+    }
+    read_codes(codes, walker, memory, scratch);
+}
+
+bool backlog_next(struct backlog *backlog, const struct known_codes *codes, size_t *offset,
+                  struct capture_sample *sample)
+{
+    if (*offset == backlog->samples.size) {
+        buffer_truncate(&backlog->samples, 0);
+        backlog->since = 0;
+        return false;
+    }
+    memcpy(sample, backlog->samples.data + *offset, HEAD_SIZE);
+    size_t size = sample->python_count * sizeof(sample->python[0]);
+    memcpy(sample->python, backlog->samples.data + *offset + HEAD_SIZE, size);
+    *offset += HEAD_SIZE + size;
+    for (struct capture_python_frame *frame = sample->python;
+         frame < sample->python + sample->python_count; frame++) {
+        const struct known_code *known = find(codes, frame->code);
+        if (known && known->has_held)
+            frame->fingerprint = known->fingerprint;
+        else
+            frame->code = 0;
+    }
+    return true;
+}

@@ -1,0 +1,28 @@
+/* Finds the machine's new threads and processes. Ids are given out in turn and /proc/loadavg tells
+ * the last, so mostly only those since need a look. Failing that, all of /proc is listed. */
+#pragma once
+
+#include "common/alloc.h"
+#include "common/idmap.h"
+
+#include <sys/types.h>
+
+struct birth {
+    pid_t tid, process, parent;
+};
+
+struct births {
+    ARRAY(struct birth) found; /* some may have been found before */
+    int last_id_file;
+    pid_t last_id;
+    ARRAY(pid_t) unseen; /* an id is given out a moment before /proc shows it */
+    struct idmap listed;
+    uint64_t due, listing_due;
+    bool needs_listing;
+};
+
+void births_init(struct births *births);
+void births_deinit(struct births *births);
+
+/* Call it often. Returns true if it has looked for processes only, and threads may be missing. */
+bool births_find(struct births *births);
