@@ -12,16 +12,20 @@ CFLAGS ?= -O2 -g
 CLANG ?= clang
 BPFTOOL ?= $(shell packaging/find-bpftool)
 
+TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null)
+MACHINE := $(if $(filter aarch64-%,$(TRIPLET)),arm64,x86_64)
+FOREIGN := $(filter-out %/$(MACHINE).c,%/arm64.c %/x86_64.c)
+
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
 C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -isystem $(BUILD)/bpf $(WARNINGS)
 BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude \
-	-idirafter /usr/include/$(shell $(CC) -dumpmachine 2>/dev/null)
+	-DBPF_FOR_$(MACHINE) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-AGENT_LIBS := -lbpf -lZydis -ldw -lelf -lm
+AGENT_LIBS := -lbpf $(if $(filter x86_64,$(MACHINE)),-lZydis) -ldw -lelf -lm
 VIEWER_LIBS := -lncursesw -ljson-c -liberty -ldw -lelf -lz -lzstd -lm
 
-sources = $(filter-out $(1)/main.c,$(wildcard $(1)/*.c $(1)/*/*.c))
+sources = $(filter-out $(1)/main.c $(FOREIGN),$(wildcard $(1)/*.c $(1)/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
 GENERATED := $(BUILD)/bpf/programs.skel.h $(BUILD)/bpf/call_programs.skel.h $(BUILD)/bpf/system_calls.inc
 
@@ -48,7 +52,7 @@ $(BUILD)/bpf/%.skel.h:
 $(BUILD)/bpf/system_calls.inc: | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	echo '#include <asm/unistd.h>' | $(CC) -dM -E -x c - | \
-		sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' > $@
+		sed -n '/__NR_syscalls /d; s/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' > $@
 
 $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found
 	@mkdir -p $(@D)

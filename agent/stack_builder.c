@@ -112,7 +112,7 @@ static void unwind_sample(const struct mixing *mixing, struct address_space *spa
     enum python_linkage linkage = mixing->interpreter->runtime.layout.linkage;
     struct unwind_input input = {
         .space = space,
-        .registers.known = (1u << REGISTER_COUNT) - 1,
+        .registers.known = REGISTERS_ALL,
         .registers.after_call = sample->flags & CAPTURE_RETURNED,
         .stack = {sample->stack_address,
                   {(const uint8_t *)sample + sample->stack_offset, sample->stack_size}},

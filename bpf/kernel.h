@@ -18,7 +18,11 @@
  * knows nothing of its arguments, so it checks pointers for NULL and bounds its own numbers. */
 #define VERIFIED_ONCE __attribute__((noinline))
 
+#ifdef BPF_FOR_arm64
+#include "arm64.h"
+#else
 #include "x86_64.h"
+#endif
 
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED_OR_TRACED 0xc
@@ -28,6 +32,7 @@
 #define PF_IO_WORKER 0x00000010
 
 struct pid_namespace;
+struct robust_list_head;
 
 struct upid {
     int nr;
@@ -82,11 +87,31 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct uprobe_task *utask;
+    struct robust_list_head *robust_list;
     struct thread_struct thread;
 } RELOCATED;
 
 /* Keeps the compiler from checking one copy of a value and using another. */
 #define pin_value(value) __asm__ volatile("" : "+r"(value))
+
+#define TAKE_ATTEMPTS 4
+
+/* Adds, and returns the counter's value a moment later. Before Linux 5.18, arm64 has no atomic
+ * instruction that returns one. */
+#define add_then_read(counter, amount) \
+    (__sync_fetch_and_add(counter, amount), *(volatile __typeof__(*(counter)) *)(counter))
+
+/* Returns a number that nobody else gets, counted from one, or zero. It is ours if the counter
+ * moved by our addition alone; otherwise some go unused. */
+static __always_inline __u32 take_number(__u32 *counter)
+{
+    for (int i = 0; i < TAKE_ATTEMPTS; i++) {
+        __u32 next = *(volatile __u32 *)counter + 1;
+        if (add_then_read(counter, 1) == next)
+            return next;
+    }
+    return 0;
+}
 
 /* Zero for a task that has no user stack, or no longer runs on it. */
 static __always_inline __u64 main_stack_top(struct task_struct *task)

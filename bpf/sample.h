@@ -9,7 +9,7 @@
 struct scratch {
     struct capture_sample sample;
     struct python_walk walk;
-    __u64 is_busy; /* for programs that can be preempted */
+    __u64 users; /* for programs that can be preempted */
 };
 
 struct {

@@ -69,6 +69,17 @@ static __always_inline void slot_disown(struct capture_slot *slot, struct task_s
     bpf_map_delete_elem(&slot_numbers, &key);
 }
 
+/* Each look at a queue takes and releases its lock, and a release followed by an acquire is a
+ * barrier on arm64. */
+static __always_inline void order_stores(void)
+{
+    __u32 unused = 0;
+    if (fence_stores())
+        return;
+    bpf_map_peek_elem(&free_slots, &unused);
+    bpf_map_peek_elem(&free_slots, &unused);
+}
+
 /* The scheduler lets only one CPU at a time change a task's state, so a slot has one writer. */
 static __always_inline void slot_begin(struct slot_handle handle)
 {
@@ -154,8 +165,8 @@ static __always_inline struct slot_handle slot_create(struct task_struct *task)
     __u64 key = (__u64)task;
     __u32 number;
     if (bpf_map_pop_elem(&free_slots, &number))
-        number = slot_index.used < CAPTURE_SLOTS ? __sync_fetch_and_add(&slot_index.used, 1)
-                                                 : CAPTURE_SLOTS;
+        number =
+            slot_index.used < CAPTURE_SLOTS ? take_number(&slot_index.used) - 1 : CAPTURE_SLOTS;
     struct slot_handle handle = slot_at(number);
     if (!handle.slot) {
         __sync_fetch_and_add(&slot_index.refused, 1);

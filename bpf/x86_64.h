@@ -8,7 +8,11 @@
 #define SYSTEM_CALL_FIRST_ARGUMENT(regs) ((regs)->di)
 
 /* Stores become visible in program order here, so only the compiler needs telling. */
-#define order_stores() __asm__ volatile("" ::: "memory")
+static __always_inline bool fence_stores(void)
+{
+    __asm__ volatile("" ::: "memory");
+    return true;
+}
 
 struct pt_regs {
     unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
@@ -65,3 +69,12 @@ static __always_inline void arguments_read(const struct pt_regs *regs, __u64 *ou
 #define RETURN_SLOT_AT_RETURN(regs) ((regs)->sp - 8)
 #define RETURN_VALUE(regs) ((regs)->ax)
 #define PROGRAM_COUNTER(regs) ((regs)->ip)
+
+/* At the entry of a function within that call. */
+static __always_inline bool may_return_to(const struct pt_regs *regs, __u64 slot, __u64 address)
+{
+    (void)regs;
+    __u64 found;
+    bpf_probe_read_user(&found, sizeof(found), (void *)slot);
+    return found == address;
+}

@@ -9,10 +9,15 @@
 #define CAPTURE_PYTHON_FRAMES 640
 #define CAPTURE_PYTHON_SEARCH 64 /* thread states that BPF searches; the agent does the rest */
 #define CAPTURE_RETURN_PROBES 6
-#define CAPTURE_REGISTERS 17 /* in DWARF's order */
+#if defined(__aarch64__) || defined(BPF_FOR_arm64)
+#define CAPTURE_REGISTERS 33 /* in DWARF's order, which ends with the program counter */
+#define CAPTURE_STACK_POINTER 31
+#else
+#define CAPTURE_REGISTERS 17
 #define CAPTURE_STACK_POINTER 7
+#endif
 #define CAPTURE_RED_ZONE 128 /* bytes below the stack pointer that a function may use */
-#define CAPTURE_PAGE 4096
+#define CAPTURE_PAGE 4096    /* the smallest; a larger one is read in parts */
 #define CAPTURE_STACK_MAX (512 << 10)
 #define CAPTURE_TARGETS 4096
 #define CAPTURE_SLOTS 16384

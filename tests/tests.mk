@@ -12,7 +12,7 @@ IN_TEST := $(AS_ROOT) env PROF_TEST_CACHE=$(CACHE) PROF_TEST_BUILD=$(abspath $(B
 PYTEST := $(IN_TEST) $(TOOLS)/pytest -c tests/pyproject.toml
 SUBMAKE := $(MAKE) --no-print-directory -j$(shell nproc)
 QUICK := torch-pypi torch-conda cuda-headers python3.7 python3.10 python3.11 python3.12 python3.13
-SLOW := kernel-6.1 python3.8 python3.9 $(addprefix conda,3.8 3.9 3.10 3.11 3.12 3.14 3.15 3.13t 3.14t)
+SLOW := kernel-6.1 arm64 python3.8 python3.9 $(addprefix conda,3.8 3.9 3.10 3.11 3.12 3.14 3.15 3.13t 3.14t)
 
 QUICK_TESTS := not slow
 EVERY_PYTHON := tests/e2e/test_python.py
@@ -42,6 +42,7 @@ test-all: QUICK_TESTS := not slow and not abridged
 test-all: test
 	@packaging/packages install vm peers
 	@$(ENVIRONMENT) $(SLOW)
+	@$(MAKE) -s arm64
 	$(PYTEST) $(EVERY_PYTHON) -m slow -n 2
 	$(PYTEST) tests/e2e tests/vm -m slow --ignore $(EVERY_PYTHON)
 
@@ -75,7 +76,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o \
 
 JOB_OPTIONS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer \
 	-fno-optimize-sibling-calls -fno-ipa-icf -pthread
-CHAINS := tests/jobs/chains.c tests/jobs/chains_x86_64.S
+CHAINS := tests/jobs/chains.c tests/jobs/chains_$(MACHINE).S
 
 test-programs: $(addprefix $(BUILD)/jobs/,chains chains-static native waits libfirst.so libsecond.so) \
 	$(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c)) stand-ins $(BUILD)/jobs/cuda/launches \
@@ -116,12 +117,14 @@ $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libagent.a $(BUILD)/libv
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(AGENT_LIBS) $(VIEWER_LIBS) -o $@
 
+include tests/vm/vm.mk
+
 # Linters.
 
 HOST_SOURCES := $(sort $(wildcard $(foreach d,agent viewer common tests tests/jobs,$(d)/*.c $(d)/*/*.c)))
 C_FILES := $(HOST_SOURCES) $(wildcard bpf/*.c bpf/*/*.c tests/jobs/*.cc \
 	$(foreach d,agent viewer include tests tests/jobs bpf,$(d)/*.h $(d)/*/*.h))
-SCRIPTS := .ci/run tests/environment $(PACKAGING_SCRIPTS) tests/vm/init tests/vm/fetch-arm64
+SCRIPTS := .ci/run tests/environment $(PACKAGING_SCRIPTS) $(addprefix tests/vm/,init fetch-arm64 profile)
 RUFF = $(TOOLS)/ruff $(1) --no-cache --config tests/pyproject.toml tests
 
 lint:
@@ -129,9 +132,10 @@ lint:
 	@$(ENVIRONMENT) tools
 	@$(SUBMAKE) -s $(GENERATED)
 	@echo clang-format && clang-format --dry-run -Werror $(C_FILES)
-	@echo clang-tidy && printf '%s\n' $(HOST_SOURCES) | xargs -P$(shell nproc) -I{} \
+	@echo clang-tidy && printf '%s\n' $(filter-out $(FOREIGN),$(HOST_SOURCES)) | xargs -P$(shell nproc) -I{} \
 		clang-tidy --quiet {} -- $(C_OPTIONS) -DSPIN=spin -fno-caret-diagnostics
 	clang-tidy --quiet $(wildcard bpf/*.c bpf/*/*.c) -- $(BPF_OPTIONS) -fno-caret-diagnostics
+	@$(MAKE) -s lint-arm64
 	$(call RUFF,check)
 	$(call RUFF,format --check)
 	$(TOOLS)/mypy --strict --cache-dir=$(BUILD)/mypy tests/bench

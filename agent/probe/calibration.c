@@ -2,6 +2,7 @@
 
 #include "agent/host/obstacles.h"
 #include "agent/probe/links.h"
+#include "agent/unwind/machine.h"
 #include "common/clock.h"
 #include "common/elf_file.h"
 
@@ -16,13 +17,12 @@
 #define CALLS_LATER 3
 #define FUNCTION_SIZE 16
 
-/* Two with returns probed and two without. The kernel emulates a push, and single-steps a move. */
+/* Two with returns probed and two without. */
 __asm__(".pushsection .text\n"
         ".balign 16\n"
         "calibration_functions:\n"
-        ".rept 2\n"
-        "push %rbp; pop %rbp; ret; .balign 16\n"
-        "mov %rdi, %rax; ret; .balign 16\n"
+        ".rept 2\n" CODE_ENTRY ";" CODE_EMULATED "; .balign 16\n" CODE_ENTRY ";" CODE_STEPPED
+        "; .balign 16\n"
         ".endr\n"
         ".popsection");
 extern const char calibration_functions[] __attribute__((visibility("hidden")));
@@ -70,7 +70,7 @@ static bool attach_to_ourselves(struct links *links, struct probe_programs *prog
     elf_file_destroy(file);
     struct probe_site sites[CALIBRATION_FUNCTIONS];
     for (size_t i = 0; i < COUNT_OF(sites); i++) {
-        sites[i] = (struct probe_site){first + i * FUNCTION_SIZE,
+        sites[i] = (struct probe_site){first + i * FUNCTION_SIZE + CODE_ENTRY_SIZE,
                                        {.function = FIRST_FUNCTION + i, .has_return = i < 2}};
         programs->control->plans[FIRST_FUNCTION + i] = *plan;
     }

@@ -58,7 +58,7 @@ static void list_evaluators(const struct python_runtime *runtime, const struct n
     list->count = 0;
     for (size_t i = 0; i < end && list->count < CAPTURE_PYTHON_FRAMES; i++) {
         bool is_part = is_in_interpreter(&frames[i]) && frames[i + 1].sp - frames[i].sp == size &&
-                       site_at(frames[i].module, frames[i].start).cfa_offset != WORD;
+                       site_at(frames[i].module, frames[i].start).cfa_offset != CALL_PUSHES;
         if (is_part || python_is_evaluator(runtime, &frames[i]))
             list->addresses[list->count++] = frames[i].sp;
     }

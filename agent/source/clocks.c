@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define BUFFER_PAGES 32
+#define BUFFER_SIZE (128 << 10) /* a power of two, and whole pages of any size */
 #define TICKS_PER_SWING 64
 #define SWING_MIN (250 * MILLISECOND)
 /* Enough for the ticks to pass through every phase of a job several times in one swing. */
@@ -22,7 +22,7 @@
 
 static size_t buffer_size(void)
 {
-    return (1 + BUFFER_PAGES) * sysconf(_SC_PAGESIZE);
+    return sysconf(_SC_PAGESIZE) + BUFFER_SIZE;
 }
 
 /* The kernel would throttle a higher rate, and the samples would stand for more than they say. */

@@ -30,8 +30,11 @@ static uint64_t pop(struct evaluation *state)
 
 static void push_register(struct evaluation *state, uint64_t number, uint64_t offset)
 {
+    uint64_t fixed;
     if (register_is_known(state->registers, number))
         push(state, state->registers->value[number] + offset);
+    else if (machine_fixed_register(number, &fixed))
+        push(state, fixed + offset);
     else
         state->failed = true;
 }
@@ -126,18 +129,21 @@ bool dwarf_frame_apply(Dwarf_Frame *frame, const struct stack_copy *stack,
         return false;
     state.cfa = result;
 
+    int return_column = dwarf_frame_info(frame, NULL, NULL, NULL);
+    if (return_column < 0 || return_column >= REGISTER_COUNT)
+        return false;
     *caller = *callee;
-    caller->known &= PRESERVED_MASK;
+    caller->known &= PRESERVED_MASK | (HAS_LINK_REGISTER ? REGISTER_BIT(return_column) : 0);
     register_set(caller, REGISTER_SP, state.cfa);
     for (int number = 0; number < REGISTER_COUNT; number++) {
         if (dwarf_frame_register(frame, number, room, &ops, &count) != 0 || !count)
             continue;
         if (!evaluate(&state, ops, count, &result))
-            caller->known &= ~(1u << number);
+            register_forget(caller, number);
         else if (state.is_value)
             register_set(caller, number, result);
         else
             register_load(caller, number, stack, result);
     }
-    return true;
+    return register_take_return(caller, return_column);
 }

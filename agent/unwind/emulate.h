@@ -9,6 +9,8 @@
 bool emulate_return(struct path path, const struct stack_copy *stack,
                     const struct registers *callee, struct registers *caller);
 
+#define SLOT_IN_REGISTER 0 /* the return address is still in the link register */
+
 /* Plays a path from the function's entry, supposing that its return address lies at `slot`.
  * Succeeds only if that arrives at the very frame that the callee has. */
 bool emulate_entry(struct path path, const struct stack_copy *stack, uint64_t slot,

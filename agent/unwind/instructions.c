@@ -2,11 +2,30 @@
 
 #define PADDING_MAX 64
 
+struct excerpt {
+    uint8_t bytes[INSTRUCTION_MAX + 2 * INSTRUCTION_CONTEXT];
+    size_t size, at;
+};
+
+static struct excerpt read_around(struct module *module, uint64_t address)
+{
+    for (struct excerpt code = {.at = INSTRUCTION_CONTEXT};; code.at--) {
+        code.size = module_read(module, address - code.at, code.bytes, sizeof(code.bytes));
+        if (code.size > code.at || !code.at) /* less comes before the very start of the code */
+            return code;
+    }
+}
+
 bool instruction_at(struct module *module, uint64_t address, struct instruction *instruction)
 {
-    uint8_t bytes[INSTRUCTION_MAX];
-    size_t size = module_read(module, address, bytes, sizeof(bytes));
-    return machine_decode((struct span){bytes, size}, address, instruction);
+    struct excerpt code = read_around(module, address);
+    return machine_decode((struct span){code.bytes, code.size}, code.at, address, instruction);
+}
+
+size_t instruction_signal_frame(struct module *module, uint64_t address)
+{
+    struct excerpt code = read_around(module, address);
+    return machine_signal_frame((struct span){code.bytes, code.size}, code.at);
 }
 
 bool instruction_call_before(struct module *module, uint64_t address, struct instruction *call)

@@ -6,6 +6,9 @@
 
 bool instruction_at(struct module *module, uint64_t address, struct instruction *instruction);
 
+/* As machine_signal_frame. */
+size_t instruction_signal_frame(struct module *module, uint64_t address);
+
 /* The call that would return to `address`, if the bytes before it can be one. */
 bool instruction_call_before(struct module *module, uint64_t address, struct instruction *call);
 

@@ -1,37 +1,28 @@
 /* What the unwinder knows of the processor: its registers, by their DWARF numbers, and what an
- * instruction does to them and to the flow of control. This is x86-64. */
+ * instruction does to them and to the flow of control. */
 #pragma once
 
 #include "common/cursor.h"
 
 #include <elf.h>
 
-#define MACHINE_ELF EM_X86_64
-#define MACHINE_NAME "x86-64"
-
-enum {
-    REGISTER_FP = 6,
-    REGISTER_SP = 7,
-    REGISTER_PC = 16, /* also the column of the return address */
-    REGISTER_COUNT = 17,
-    REGISTER_NONE = 31, /* never known */
-};
-
-#define PRESERVED_REGISTERS            \
-    {                                  \
-        3, REGISTER_FP, 12, 13, 14, 15 \
-    }
-#define PRESERVED_COUNT 6
-#define PRESERVED_MASK (1u << 3 | 1u << REGISTER_FP | 0xfu << 12)
+#ifdef __aarch64__
+#include "agent/unwind/arm64.h"
+#else
+#include "agent/unwind/x86_64.h"
+#endif
 
 #define WORD 8
 #define CALL_ALIGNMENT 16 /* of the stack pointer at a call, by the ABI */
-#define INSTRUCTION_MAX 15
-#define CALL_MAX 8 /* the longest call, without the prefixes that change nothing */
+#define HAS_LINK_REGISTER (CALL_PUSHES == 0)
+
+#define REGISTER_NONE 63 /* never known */
+#define REGISTER_BIT(number) (1ull << (number))
+#define REGISTERS_ALL (REGISTER_BIT(REGISTER_COUNT) - 1)
 
 struct registers {
     uint64_t value[REGISTER_COUNT];
-    uint32_t known;
+    uint64_t known;
     bool after_call; /* the program counter is a return address */
 };
 
@@ -43,16 +34,32 @@ static inline bool register_is_known(const struct registers *registers, uint64_t
 static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
 {
     registers->value[number] = value;
-    registers->known |= 1u << number;
+    registers->known |= REGISTER_BIT(number);
+}
+
+static inline void register_forget(struct registers *registers, unsigned number)
+{
+    registers->known &= ~REGISTER_BIT(number);
+}
+
+/* Moves a return address from that register to the program counter, if it is known. */
+static inline bool register_take_return(struct registers *registers, unsigned number)
+{
+    if (!register_is_known(registers, number))
+        return false;
+    register_forget(registers, number);
+    register_set(registers, REGISTER_PC, registers->value[number]);
+    return true;
 }
 
 enum effect_kind {
-    EFFECT_SET,    /* to = from + value */
-    EFFECT_ADD,    /* to += from * value */
-    EFFECT_MASK,   /* to &= value */
-    EFFECT_LOAD,   /* to = memory[from + value] */
-    EFFECT_STORE,  /* memory[to + value] = from */
-    EFFECT_FORGET, /* the registers in the mask `value` change in a way that we do not follow */
+    EFFECT_CONSTANT, /* to = value */
+    EFFECT_SET,      /* to = from + value */
+    EFFECT_ADD,      /* to += from * value */
+    EFFECT_MASK,     /* to = from & value */
+    EFFECT_LOAD,     /* to = memory[from + value] */
+    EFFECT_STORE,    /* memory[to + value] = from */
+    EFFECT_FORGET,   /* the registers in the mask `value` change in a way that we do not follow */
     EFFECT_CALL,
 };
 
@@ -81,10 +88,31 @@ enum target_kind {
 struct instruction {
     uint8_t length, flow, target_kind, effect_count;
     uint64_t target;
-    struct effect effects[2];
+    struct effect effects[3];
 };
 
-bool machine_decode(struct span bytes, uint64_t address, struct instruction *instruction);
+static inline bool instruction_add(struct instruction *instruction, enum effect_kind kind,
+                                   uint8_t to, uint8_t from, int64_t value)
+{
+    instruction->effects[instruction->effect_count++] =
+        (struct effect){kind, to, from, (int32_t)value};
+    return true;
+}
+
+/* Of the instruction that begins `at` bytes into `bytes`. It may look at INSTRUCTION_CONTEXT bytes
+ * on either side. */
+bool machine_decode(struct span bytes, size_t at, uint64_t address,
+                    struct instruction *instruction);
 
 /* Finds a call that ends where `bytes` do, at `address`. */
 bool machine_decode_call_before(struct span bytes, uint64_t address, struct instruction *call);
+
+/* A return address without what pointer authentication has added. */
+uint64_t machine_strip_signature(uint64_t address);
+
+/* For a register that rules may name, but that no sample holds since it never changes. */
+bool machine_fixed_register(uint64_t number, uint64_t *value);
+
+/* If that instruction is of a signal trampoline that has no rules: how far above the stack pointer
+ * the interrupted registers lie, in our order. Else zero. */
+size_t machine_signal_frame(struct span bytes, size_t at);

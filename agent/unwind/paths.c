@@ -12,6 +12,9 @@
 /* Only every so many instructions are indexed. A new search soon meets one, and ends there. */
 #define INDEX_STRIDE 8
 
+static const struct effect forget_sp = {.kind = EFFECT_FORGET,
+                                        .value = (int32_t)REGISTER_BIT(REGISTER_SP)};
+
 struct paths {
     ARRAY(struct path_step) steps;
     struct idmap to_return; /* address -> first step */
@@ -89,6 +92,16 @@ static bool loop_moves_stack(struct module *module, uint64_t address, uint64_t b
     return address == branch && moved;
 }
 
+static bool is_in_loop_that_moves_stack(struct module *module, uint64_t address)
+{
+    struct instruction next;
+    uint64_t at = address;
+    for (int i = 0; i < LOOP_MAX && instruction_at(module, at, &next); i++, at += next.length)
+        if ((next.flow == FLOW_BRANCH || next.flow == FLOW_JUMP) && next.target <= address)
+            return loop_moves_stack(module, next.target, at);
+    return false;
+}
+
 static uint32_t prepend(struct paths *paths, struct effect effect, uint32_t next)
 {
     const struct path_step *following = &paths->steps.items[next];
@@ -106,6 +119,8 @@ static uint32_t prepend(struct paths *paths, struct effect effect, uint32_t next
 static uint32_t keep_path(const struct search *search, struct lead lead, uint32_t next)
 {
     struct paths *paths = search->module->paths;
+    if (search->goal != NO_GOAL && is_in_loop_that_moves_stack(search->module, search->goal))
+        next = prepend(paths, forget_sp, next);
     for (size_t kept = 1; lead.from; kept++) {
         const struct visit *visit = &search->visits.items[lead.from - 1];
         const struct instruction *instruction = &visit->instruction;
@@ -114,8 +129,7 @@ static uint32_t keep_path(const struct search *search, struct lead lead, uint32_
                                      ? visit->address + instruction->length
                                      : instruction->target;
             if (loop_moves_stack(search->module, not_taken, visit->address))
-                next = prepend(
-                    paths, (struct effect){.kind = EFFECT_FORGET, .value = 1 << REGISTER_SP}, next);
+                next = prepend(paths, forget_sp, next);
         }
         for (size_t i = instruction->effect_count; i-- > 0;)
             next = prepend(paths, instruction->effects[i], next);

@@ -62,17 +62,18 @@ static bool has_no_return_address(Dwarf_Frame *frame)
 {
     Dwarf_Op room[3], *ops;
     size_t count;
-    return dwarf_frame_register(frame, REGISTER_PC, room, &ops, &count) == 0 && !count && ops;
+    return dwarf_frame_register(frame, REGISTER_RETURN, room, &ops, &count) == 0 && !count && ops;
 }
 
 static bool simplify(Dwarf_Frame *frame, struct site *site)
 {
     Dwarf_Op *ops;
     size_t count;
-    int16_t return_slot;
     if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx ||
         ops->number >= REGISTER_COUNT || (int32_t)ops->number2 != (int64_t)ops->number2 ||
-        !simple_slot(frame, REGISTER_PC, &return_slot) || return_slot != -WORD)
+        dwarf_frame_info(frame, NULL, NULL, NULL) != REGISTER_RETURN ||
+        !simple_slot(frame, REGISTER_RETURN, &site->saved_return) ||
+        (!HAS_LINK_REGISTER && !site->saved_return))
         return false;
     site->cfa_register = ops->number;
     site->cfa_offset = (int32_t)ops->number2;
@@ -102,9 +103,19 @@ static struct site look_up(const struct sites *sites, uint64_t address)
                 : !is_signal_frame && simplify(frame, &site) ? RULE_SIMPLE
                                                              : RULE_GENERAL;
     site.is_doubtful = site.rule == RULE_SIMPLE && site.cfa_register == REGISTER_SP &&
-                       site.cfa_offset == WORD && address != start && row_start <= start &&
+                       site.cfa_offset == CALL_PUSHES && address != start && row_start <= start &&
                        row_end >= end;
     return site;
+}
+
+/* A handler returns to the trampoline's first instruction, which is looked up a byte early. */
+static void consider_trampoline(struct module *module, uint64_t address, struct site *site)
+{
+    size_t offset = instruction_signal_frame(module, address + 1);
+    offset = offset ? offset : instruction_signal_frame(module, address);
+    if (offset)
+        *site = (struct site){
+            .rule = RULE_SIGNAL, .cfa_offset = (int32_t)offset, .is_signal_frame = true};
 }
 
 struct site site_at(struct module *module, uint64_t address)
@@ -118,6 +129,8 @@ struct site site_at(struct module *module, uint64_t address)
         sites->known.count = 0;
     }
     struct site site = look_up(sites, address);
+    if (site.rule == RULE_NONE)
+        consider_trampoline(module, address, &site);
     struct instruction call;
     site.ends_call = instruction_call_before(module, address + 1, &call);
     array_push(&sites->known, site);
@@ -131,6 +144,14 @@ bool site_starts_function(struct module *module, uint64_t address)
     return fde_index_find(&sites_of(module)->functions, address, &start, &end) && start == address;
 }
 
+bool site_has_frame_record(const struct site *site)
+{
+    for (size_t i = 0; site->rule == RULE_SIMPLE && i < PRESERVED_COUNT; i++)
+        if (preserved[i] == REGISTER_FP)
+            return site->saved[i] == site->saved_return - WORD;
+    return false;
+}
+
 bool site_unwind(const struct site *site, struct module *module, uint64_t address,
                  const struct stack_copy *stack, const struct registers *callee,
                  struct registers *caller)
@@ -140,15 +161,25 @@ bool site_unwind(const struct site *site, struct module *module, uint64_t addres
         return dwarf_cfi_addrframe(sites_of(module)->cfi, address, &frame) == 0 &&
                dwarf_frame_apply(frame, stack, callee, caller);
     }
+    if (site->rule == RULE_SIGNAL) {
+        uint64_t row = callee->value[REGISTER_SP] + site->cfa_offset;
+        *caller = (struct registers){0};
+        for (unsigned number = 0; number < REGISTER_COUNT; number++)
+            register_load(caller, number, stack, row + (uint64_t)number * WORD);
+        return true;
+    }
     if (site->rule != RULE_SIMPLE || !register_is_known(callee, site->cfa_register))
         return false;
     uint64_t cfa = callee->value[site->cfa_register] + site->cfa_offset;
     *caller = *callee;
-    caller->known &= PRESERVED_MASK;
-    register_set(caller, REGISTER_SP, cfa);
-    register_load(caller, REGISTER_PC, stack, cfa - WORD);
+    caller->known &= PRESERVED_MASK | REGISTER_BIT(REGISTER_RETURN);
+    /* glibc's resolver of lazy bindings leaves out of its rules what the PLT has pushed. */
+    register_set(caller, REGISTER_SP,
+                 cfa + (site->saved_return > 0 ? site->saved_return + WORD : 0));
+    if (site->saved_return)
+        register_load(caller, REGISTER_RETURN, stack, cfa + site->saved_return);
     for (size_t i = 0; i < PRESERVED_COUNT; i++)
         if (site->saved[i])
             register_load(caller, preserved[i], stack, cfa + site->saved[i]);
-    return true;
+    return register_take_return(caller, REGISTER_RETURN);
 }

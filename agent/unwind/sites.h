@@ -9,6 +9,7 @@ enum rule_kind {
     RULE_NONE,    /* no unwind information */
     RULE_SIMPLE,  /* the fields of the site say it all */
     RULE_GENERAL, /* needs libdw at each use */
+    RULE_SIGNAL,  /* all the registers lie in a row, `cfa_offset` above the stack pointer */
     RULE_ROOT,    /* the thread began here */
 };
 
@@ -16,7 +17,8 @@ struct site {
     /* Of the function. Without a rule: of the stretch of code that has none. */
     uint64_t start;
     int32_t cfa_offset;
-    int16_t saved[PRESERVED_COUNT]; /* from the CFA; zero: still in its register */
+    /* From the CFA; zero: still in its register. */
+    int16_t saved[PRESERVED_COUNT], saved_return;
     uint8_t rule, cfa_register;
     bool is_signal_frame : 1;
     /* The function claims never to touch the stack. Assemblers say that of any function whose
@@ -29,6 +31,8 @@ void sites_destroy(struct sites *sites);
 
 struct site site_at(struct module *module, uint64_t address);
 bool site_starts_function(struct module *module, uint64_t address);
+/* Whether the caller's frame pointer is saved just below the return address. */
+bool site_has_frame_record(const struct site *site);
 
 /* Applies the rule of the site at `address`. */
 bool site_unwind(const struct site *site, struct module *module, uint64_t address,

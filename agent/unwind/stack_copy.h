@@ -24,7 +24,7 @@ static inline bool stack_copy_word(const struct stack_copy *stack, uint64_t addr
 static inline void register_load(struct registers *registers, unsigned number,
                                  const struct stack_copy *stack, uint64_t address)
 {
-    registers->known &= ~(1u << number);
-    registers->known |= (unsigned)stack_copy_word(stack, address, &registers->value[number])
+    register_forget(registers, number);
+    registers->known |= (uint64_t)stack_copy_word(stack, address, &registers->value[number])
                         << number;
 }

@@ -15,6 +15,7 @@ bool position_locate(const struct unwind_input *input, struct position *position
     position->site = (struct site){0};
     if (!register_is_known(registers, REGISTER_PC) || !register_is_known(registers, REGISTER_SP))
         return false;
+    registers->value[REGISTER_PC] = machine_strip_signature(registers->value[REGISTER_PC]);
     undo_return_probe(input, registers);
     /* A call can be the last instruction of its function. */
     uint64_t address = registers->value[REGISTER_PC] - registers->after_call;
@@ -30,19 +31,9 @@ bool position_locate(const struct unwind_input *input, struct position *position
     return !registers->after_call || position->site.ends_call || position->site.is_signal_frame;
 }
 
-bool position_is_root(const struct unwind_input *input, const struct position *position)
+static bool branches_to_root(const struct position *position)
 {
-    uint64_t sp = position->registers.value[REGISTER_SP], top = stack_copy_end(&input->stack);
-    if (position->site.rule == RULE_ROOT)
-        return !input->is_main_stack || sp + ROOT_SLACK >= top;
-    /* The dynamic loader's entry has no rules, but nothing can lie above it. */
-    return input->is_main_stack && position->module && position->site.rule == RULE_NONE &&
-           sp == top;
-}
-
-bool position_is_about_to_be_root(const struct position *position)
-{
-    if (!position->module || position->registers.after_call || position->site.rule != RULE_NONE)
+    if (!position->module || position->registers.after_call)
         return false;
     uint64_t address = position->address;
     struct instruction next;
@@ -55,6 +46,33 @@ bool position_is_about_to_be_root(const struct position *position)
         address += next.length;
     }
     return false;
+}
+
+bool position_is_about_to_be_root(const struct position *position)
+{
+    return position->site.rule == RULE_NONE && branches_to_root(position);
+}
+
+/* A new thread has its parent's link register, and the parent's rule would take that for a caller.
+ * Only the result of `clone` tells the two apart. */
+static bool is_new_thread(const struct position *position)
+{
+    const struct registers *registers = &position->registers;
+    return position->site.rule == RULE_SIMPLE && !position->site.saved_return &&
+           register_is_known(registers, REGISTER_RESULT) && !registers->value[REGISTER_RESULT] &&
+           branches_to_root(position);
+}
+
+bool position_is_root(const struct unwind_input *input, const struct position *position)
+{
+    uint64_t sp = position->registers.value[REGISTER_SP], top = stack_copy_end(&input->stack);
+    if (position->site.rule == RULE_ROOT)
+        return !input->is_main_stack || sp + ROOT_SLACK >= top;
+    if (is_new_thread(position))
+        return true;
+    /* The dynamic loader's entry has no rules, but nothing can lie above it. */
+    return input->is_main_stack && position->module && position->site.rule == RULE_NONE &&
+           sp == top;
 }
 
 /* Whether the registers that a method found can be those of the callee's caller. */
@@ -125,25 +143,45 @@ static bool entry_from(const struct unwind_input *input, const struct position *
     return mapping && mapping->module == callee->module;
 }
 
+bool position_suppose(const struct unwind_input *input, uint64_t address, uint64_t sp,
+                      struct position *candidate)
+{
+    candidate->registers = (struct registers){.after_call = true};
+    register_set(&candidate->registers, REGISTER_PC, address);
+    register_set(&candidate->registers, REGISTER_SP, sp);
+    return position_locate(input, candidate);
+}
+
+static bool step_to_candidate(const struct unwind_input *input, const struct position *callee,
+                              const struct position *candidate, uint64_t slot,
+                              struct position *caller)
+{
+    struct path path;
+    uint64_t entry;
+    return entry_from(input, callee, candidate, &entry) &&
+           path_between(callee->module, entry, next_instruction(callee), &path) &&
+           emulate_entry(path, &input->stack, slot, &callee->registers, &caller->registers) &&
+           accept(input, callee, caller);
+}
+
 /* For a function with no way to a return. Of the return addresses above it, the true one is that
  * whose call, and the prologue which follows, lead to exactly this frame. */
 static bool step_by_entry(const struct unwind_input *input, const struct position *callee,
                           struct position *caller)
 {
-    struct position candidate = {.registers.after_call = true};
-    uint64_t slot = callee->registers.value[REGISTER_SP], word, entry;
+    const struct registers *registers = &callee->registers;
+    struct position candidate;
+    uint64_t slot = registers->value[REGISTER_SP], word;
+    if (HAS_LINK_REGISTER && register_is_known(registers, REGISTER_RETURN) &&
+        position_suppose(input, registers->value[REGISTER_RETURN], slot, &candidate) &&
+        step_to_candidate(input, callee, &candidate, SLOT_IN_REGISTER, caller))
+        return true;
     for (int tried = 0; tried < ENTRY_CANDIDATES_MAX && stack_copy_word(&input->stack, slot, &word);
          slot += WORD) {
-        register_set(&candidate.registers, REGISTER_PC, word);
-        register_set(&candidate.registers, REGISTER_SP, slot + WORD);
-        if (!position_locate(input, &candidate))
+        if (!position_suppose(input, word, slot + WORD, &candidate))
             continue;
         tried++;
-        struct path path;
-        if (entry_from(input, callee, &candidate, &entry) &&
-            path_between(callee->module, entry, next_instruction(callee), &path) &&
-            emulate_entry(path, &input->stack, slot, &callee->registers, &caller->registers) &&
-            accept(input, callee, caller))
+        if (step_to_candidate(input, callee, &candidate, slot, caller))
             return true;
     }
     return false;

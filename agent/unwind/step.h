@@ -14,10 +14,14 @@ struct position {
 
 /* Fills in the rest from the registers. For a return address, also checks that it can be one. */
 bool position_locate(const struct unwind_input *input, struct position *position);
+/* The same, for a word that may be a return address. No other register is known. */
+bool position_suppose(const struct unwind_input *input, uint64_t address, uint64_t sp,
+                      struct position *candidate);
 bool position_is_root(const struct unwind_input *input, const struct position *position);
 
 /* For a frame with no caller to be found: whether it is a new thread's, just back from `clone`.
- * Parent and child both stand there, so no rule covers it, but the child's branch leads to one. */
+ * Parent and child both stand there, so it may have no rule, but the child's branch leads to one.
+ */
 bool position_is_about_to_be_root(const struct position *position);
 
 bool position_step(const struct unwind_input *input, const struct position *callee,

@@ -97,6 +97,34 @@ static size_t first_certain(const struct unwind_input *input, const struct nativ
     return certain;
 }
 
+/* With a link register, a frame pointer leads to the frame's record: the caller's frame pointer and
+ * the return address. Gives the stack pointer that goes with that, or its highest possible value.
+ */
+static uint64_t sp_by_record(const struct position *position)
+{
+    const struct site *site = &position->site;
+    if (!site_has_frame_record(site) || !register_is_known(&position->registers, REGISTER_FP))
+        return 0;
+    uint64_t record = position->registers.value[REGISTER_FP];
+    return site->cfa_register == REGISTER_SP ? record + WORD - site->saved_return - site->cfa_offset
+                                             : record;
+}
+
+/* Where code keeps frame pointers, the caller's lies just below its return address. With a link
+ * register the two may be anywhere in the callee's frame, so we go by the caller's own record, if
+ * the next one agrees. */
+static bool place_guess(const struct unwind_input *input, uint64_t slot, struct position *guess)
+{
+    register_load(&guess->registers, REGISTER_FP, &input->stack, slot - WORD);
+    if (!HAS_LINK_REGISTER || guess->site.rule == RULE_ROOT)
+        return true;
+    struct position next;
+    register_set(&guess->registers, REGISTER_SP, sp_by_record(guess));
+    return sp_by_record(guess) > slot && position_step(input, guess, &next) &&
+           (next.site.rule == RULE_ROOT || next.site.cfa_register == REGISTER_FP ||
+            sp_by_record(&next) == next.registers.value[REGISTER_SP]);
+}
+
 /* The last resort: looks above a frame that we cannot leave for a return address that leads to the
  * root, and keeps what is certain of that chain, after a gap. */
 static bool resume(const struct unwind_input *input, const struct registers *stuck,
@@ -107,12 +135,9 @@ static bool resume(const struct unwind_input *input, const struct registers *stu
     for (int tried = 0; first < NATIVE_FRAMES_MAX && tried < RESUME_ATTEMPTS_MAX &&
                         stack_copy_word(&input->stack, slot, &word);
          slot += WORD) {
-        struct position guess = {.registers.after_call = true};
-        register_set(&guess.registers, REGISTER_PC, word);
-        register_set(&guess.registers, REGISTER_SP, slot + WORD);
-        /* Where code keeps frame pointers, the caller's lies just below its return address. */
-        register_load(&guess.registers, REGISTER_FP, &input->stack, slot - WORD);
-        if (!position_locate(input, &guess))
+        struct position guess;
+        if (!position_suppose(input, word, slot + WORD, &guess) ||
+            !place_guess(input, slot, &guess))
             continue;
         tried++;
         stack->count = first;

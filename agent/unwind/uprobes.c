@@ -2,10 +2,8 @@
 
 #include "agent/unwind/step.h"
 
-#define SLOT_SIZE                                                                  \
-    128 /* the page's first slot is the trampoline; the others hold stepped copies \
-         */
-/* x86-64's trampoline pushes three words, makes a system call, pops two, and returns. */
+/* x86-64's trampoline pushes three words, makes a system call, pops two, and returns. arm64's is
+ * one breakpoint, so a thread there is always at its start. */
 #define AFTER_SYSTEM_CALL 13
 #define AFTER_FIRST_POP 15
 
@@ -14,14 +12,14 @@ void undo_return_probe(const struct unwind_input *input, struct registers *regis
     if (!input->probes.count || registers->value[REGISTER_PC] != input->probes.trampoline)
         return;
     for (size_t i = 0; i < input->probes.count; i++)
-        if (input->probes.pending[i].slot == registers->value[REGISTER_SP] - WORD)
+        if (input->probes.pending[i].slot == registers->value[REGISTER_SP] - CALL_PUSHES)
             registers->value[REGISTER_PC] = input->probes.pending[i].address;
 }
 
 static void return_through(struct registers *registers, uint64_t slot, uint64_t address)
 {
     register_set(registers, REGISTER_PC, address);
-    register_set(registers, REGISTER_SP, slot + WORD);
+    register_set(registers, REGISTER_SP, slot + CALL_PUSHES);
     registers->after_call = true;
 }
 
@@ -43,14 +41,15 @@ static void leave_trampoline(const struct unwind_input *input, struct registers 
     uint64_t slot = sp + (offset == AFTER_SYSTEM_CALL ? 2 * WORD
                           : offset == AFTER_FIRST_POP ? WORD
                                                       : 0);
-    if (input->probes.count && offset <= AFTER_SYSTEM_CALL && pending->slot + WORD - sp <= 3 * WORD)
+    if (input->probes.count && offset <= AFTER_SYSTEM_CALL &&
+        pending->slot + CALL_PUSHES - sp <= 3 * WORD)
         return_through(registers, pending->slot, pending->address);
     else if (offset >= AFTER_SYSTEM_CALL && holds_return_address(input, slot, &address))
         return_through(registers, slot, address);
 }
 
-/* A breakpoint leaves the counter one byte on. So does a push, but that buries the return address.
- */
+/* x86-64's breakpoint leaves the counter one byte on. So does a push, but that buries the return
+ * address. */
 static bool is_at_breakpoint(const struct unwind_input *input, const struct registers *registers)
 {
     struct position position = {.registers = *registers};
@@ -64,9 +63,9 @@ void undo_probe_in_progress(const struct unwind_input *input, struct registers *
 {
     const struct capture_probes *probes = &input->probes;
     uint64_t pc = registers->value[REGISTER_PC];
-    if (probes->trampoline && pc - probes->trampoline < SLOT_SIZE)
+    if (probes->trampoline && pc - probes->trampoline < PROBE_TRAMPOLINE_SIZE)
         leave_trampoline(input, registers, pc - probes->trampoline);
-    else if (probes->trampoline && probes->step_copy && pc - probes->step_copy < SLOT_SIZE)
+    else if (probes->trampoline && probes->step_copy && pc - probes->step_copy <= INSTRUCTION_MAX)
         registers->value[REGISTER_PC] = probes->step_origin + (pc - probes->step_copy);
     else if (is_at_breakpoint(input, registers))
         registers->value[REGISTER_PC]--;

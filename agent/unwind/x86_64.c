@@ -33,30 +33,25 @@ static uint8_t base_operand(const ZydisDecodedOperand *operand)
     return plain ? number_of(operand->mem.base) : REGISTER_NONE;
 }
 
-static bool add(struct instruction *out, enum effect_kind kind, uint8_t to, uint8_t from,
-                int64_t value)
-{
-    out->effects[out->effect_count++] = (struct effect){kind, to, from, (int32_t)value};
-    return true;
-}
-
 static void add_pop(struct instruction *out, uint8_t to, int64_t size)
 {
     if (to != REGISTER_NONE)
-        add(out, EFFECT_LOAD, to, REGISTER_SP, 0);
+        instruction_add(out, EFFECT_LOAD, to, REGISTER_SP, 0);
     if (to != REGISTER_SP)
-        add(out, EFFECT_SET, REGISTER_SP, REGISTER_SP, size);
+        instruction_add(out, EFFECT_SET, REGISTER_SP, REGISTER_SP, size);
 }
 
 static bool describe_move(const ZydisDecodedOperand *operands, struct instruction *out)
 {
     uint8_t to = register_operand(&operands[0]), from = register_operand(&operands[1]);
     if (to != REGISTER_NONE && from != REGISTER_NONE)
-        return add(out, EFFECT_SET, to, from, 0);
+        return instruction_add(out, EFFECT_SET, to, from, 0);
     if (to != REGISTER_NONE && base_operand(&operands[1]) != REGISTER_NONE)
-        return add(out, EFFECT_LOAD, to, base_operand(&operands[1]), operands[1].mem.disp.value);
+        return instruction_add(out, EFFECT_LOAD, to, base_operand(&operands[1]),
+                               operands[1].mem.disp.value);
     if (from != REGISTER_NONE && base_operand(&operands[0]) != REGISTER_NONE)
-        return add(out, EFFECT_STORE, base_operand(&operands[0]), from, operands[0].mem.disp.value);
+        return instruction_add(out, EFFECT_STORE, base_operand(&operands[0]), from,
+                               operands[0].mem.disp.value);
     return false;
 }
 
@@ -65,8 +60,9 @@ static bool describe_sum(const ZydisDecodedOperand *operands, int sign, struct i
     uint8_t to = register_operand(&operands[0]), from = register_operand(&operands[1]);
     if (to != REGISTER_NONE && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
         operands[1].imm.value.s != INT32_MIN)
-        return add(out, EFFECT_SET, to, to, sign * operands[1].imm.value.s);
-    return to == REGISTER_SP && from != REGISTER_NONE && add(out, EFFECT_ADD, to, from, sign);
+        return instruction_add(out, EFFECT_SET, to, to, sign * operands[1].imm.value.s);
+    return to == REGISTER_SP && from != REGISTER_NONE &&
+           instruction_add(out, EFFECT_ADD, to, from, sign);
 }
 
 /* The instructions that build and take down frames. Returns false for any other. */
@@ -79,27 +75,28 @@ static bool describe_frame_work(const struct decoded *decoded, struct instructio
     switch (decoded->instruction.mnemonic) {
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_PUSHFQ:
-        add(out, EFFECT_STORE, REGISTER_SP,
-            decoded->instruction.operand_count_visible ? first : REGISTER_NONE, -WORD);
-        return add(out, EFFECT_SET, REGISTER_SP, REGISTER_SP, -WORD);
+        instruction_add(out, EFFECT_STORE, REGISTER_SP,
+                        decoded->instruction.operand_count_visible ? first : REGISTER_NONE, -WORD);
+        return instruction_add(out, EFFECT_SET, REGISTER_SP, REGISTER_SP, -WORD);
     case ZYDIS_MNEMONIC_POP:
     case ZYDIS_MNEMONIC_POPFQ:
         add_pop(out, decoded->instruction.operand_count_visible ? first : REGISTER_NONE, WORD);
         return true;
     case ZYDIS_MNEMONIC_LEAVE:
-        add(out, EFFECT_SET, REGISTER_SP, REGISTER_FP, WORD);
-        return add(out, EFFECT_LOAD, REGISTER_FP, REGISTER_FP, 0);
+        instruction_add(out, EFFECT_SET, REGISTER_SP, REGISTER_FP, WORD);
+        return instruction_add(out, EFFECT_LOAD, REGISTER_FP, REGISTER_FP, 0);
     case ZYDIS_MNEMONIC_MOV:
         return describe_move(operands, out);
     case ZYDIS_MNEMONIC_LEA:
-        return add(out, EFFECT_SET, first, base_operand(&operands[1]), operands[1].mem.disp.value);
+        return instruction_add(out, EFFECT_SET, first, base_operand(&operands[1]),
+                               operands[1].mem.disp.value);
     case ZYDIS_MNEMONIC_ADD:
         return describe_sum(operands, 1, out);
     case ZYDIS_MNEMONIC_SUB:
         return describe_sum(operands, -1, out);
     case ZYDIS_MNEMONIC_AND:
         return first != REGISTER_NONE && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-               add(out, EFFECT_MASK, first, first, operands[1].imm.value.s);
+               instruction_add(out, EFFECT_MASK, first, first, operands[1].imm.value.s);
     default:
         return false;
     }
@@ -119,7 +116,7 @@ static void forget_written(const struct decoded *decoded, struct instruction *ou
             mask |= 1u << number;
     }
     if (mask)
-        add(out, EFFECT_FORGET, REGISTER_NONE, REGISTER_NONE, mask);
+        instruction_add(out, EFFECT_FORGET, REGISTER_NONE, REGISTER_NONE, mask);
 }
 
 static void find_target(const struct decoded *decoded, uint64_t address, struct instruction *out)
@@ -161,7 +158,7 @@ static void describe(const struct decoded *decoded, uint64_t address, struct ins
     case ZYDIS_CATEGORY_CALL:
         find_target(decoded, address, out);
         out->flow = FLOW_CALL;
-        add(out, EFFECT_CALL, REGISTER_NONE, REGISTER_NONE, 0);
+        instruction_add(out, EFFECT_CALL, REGISTER_NONE, REGISTER_NONE, 0);
         break;
     case ZYDIS_CATEGORY_COND_BR:
         find_target(decoded, address, out);
@@ -186,8 +183,9 @@ static void describe(const struct decoded *decoded, uint64_t address, struct ins
         add_pop(out, REGISTER_PC, WORD);
 }
 
-bool machine_decode(struct span bytes, uint64_t address, struct instruction *instruction)
+bool machine_decode(struct span bytes, size_t at, uint64_t address, struct instruction *instruction)
 {
+    bytes = (struct span){bytes.data + at, bytes.size - at};
     ZydisDecoder decoder;
     struct decoded decoded;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -206,10 +204,11 @@ static bool is_call_of_length(struct span bytes, uint64_t address, size_t length
 {
     if (length > bytes.size)
         return false;
-    struct span tail = {bytes.data + bytes.size - length, length};
-    uint8_t opcode = tail.data[0];
-    return (opcode == 0xe8 || opcode == 0xff) && machine_decode(tail, address - length, call) &&
-           call->flow == FLOW_CALL && call->length == length;
+    size_t at = bytes.size - length;
+    uint8_t opcode = bytes.data[at];
+    return (opcode == 0xe8 || opcode == 0xff) &&
+           machine_decode(bytes, at, address - length, call) && call->flow == FLOW_CALL &&
+           call->length == length;
 }
 
 bool machine_decode_call_before(struct span bytes, uint64_t address, struct instruction *call)
@@ -221,4 +220,22 @@ bool machine_decode_call_before(struct span bytes, uint64_t address, struct inst
         if (is_call_of_length(bytes, address, length, call))
             return true;
     return false;
+}
+
+uint64_t machine_strip_signature(uint64_t address)
+{
+    return address;
+}
+
+bool machine_fixed_register(uint64_t number, uint64_t *value)
+{
+    (void)number;
+    *value = 0;
+    return false;
+}
+
+size_t machine_signal_frame(struct span bytes, size_t at)
+{
+    (void)bytes, (void)at;
+    return 0; /* the C library's has rules */
 }

@@ -55,17 +55,18 @@ VERIFIED_ONCE int take_stack(struct probe_call *call, __u32 flags)
     const struct capture_target *target = target_of(task);
     __u32 zero = 0;
     struct scratch *scratch = bpf_map_lookup_elem(&scratches, &zero);
-    if (!call || !target || !scratch || __sync_lock_test_and_set(&scratch->is_busy, 1))
+    if (!call || !target || !scratch)
         return 0;
-    struct capture_sample *sample = &scratch->sample;
-    sample_begin(sample, task, CAPTURE_CALL);
-    sample->flags = flags;
-    sample->call = *call;
-    capture_user(scratch, task, target);
-    submit(sample);
-    call->tally.cost += bpf_ktime_get_ns() - sample->record.time;
-    order_stores();
-    scratch->is_busy = 0;
+    if (add_then_read(&scratch->users, 1) == 1) {
+        struct capture_sample *sample = &scratch->sample;
+        sample_begin(sample, task, CAPTURE_CALL);
+        sample->flags = flags;
+        sample->call = *call;
+        capture_user(scratch, task, target);
+        submit(sample);
+        call->tally.cost += bpf_ktime_get_ns() - sample->record.time;
+    }
+    __sync_fetch_and_add(&scratch->users, -1);
     return 0;
 }
 
@@ -104,9 +105,8 @@ VERIFIED_ONCE int is_pending(__u64 slot)
 static __always_inline bool holds_trampoline(__u64 slot)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    __u64 address;
-    bpf_probe_read_user(&address, sizeof(address), (void *)slot);
-    return address == BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
+    return may_return_to(user_registers(task), slot,
+                         BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr));
 }
 
 enum nesting {
@@ -239,8 +239,7 @@ static __always_inline int finish_call(struct caller *caller, struct open_call *
     if (open->window && open->window != control.last_window)
         return 0; /* the agent has given up waiting for it */
     count_call(caller, call, CAPTURE_RETURNED, now);
-    if (open->window && __sync_fetch_and_add(&window_of(open)->in_flight, -1) == 1 &&
-        !control.window)
+    if (open->window && add_then_read(&window_of(open)->in_flight, -1) == 0 && !control.window)
         nudge_agent();
     return 0;
 }

@@ -28,10 +28,11 @@ static __u32 names_sent;
 /* Returns its number, or zero. */
 static __always_inline __u32 send_name(__u64 address, __u64 now)
 {
-    struct capture_kernel_name *name = bpf_ringbuf_reserve(&records, sizeof(*name), 0);
+    __u32 number = take_number(&names_sent);
+    struct capture_kernel_name *name =
+        number ? bpf_ringbuf_reserve(&records, sizeof(*name), 0) : NULL;
     if (!name)
         return 0;
-    __u32 number = __sync_fetch_and_add(&names_sent, 1) + 1;
     name->record = (struct capture_record){now, CAPTURE_KERNEL_NAME, 0};
     name->number = number;
     bool was_read = bpf_probe_read_user_str(name->text, sizeof(name->text), (void *)address) > 1;

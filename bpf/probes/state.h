@@ -58,7 +58,7 @@ VERIFIED_ONCE int tally_add(const struct probe_key *whole_key, const struct prob
     struct probe_tally *sum = bpf_map_lookup_elem(map, &key);
     if (!sum) {
         /* Ever new shapes must not crowd out the counts themselves. */
-        if (__sync_fetch_and_add(&control.entries[side], 1) > PROBE_TALLIES / 2)
+        if (add_then_read(&control.entries[side], 1) > PROBE_TALLIES / 2)
             forget_shape(&key);
         bpf_map_update_elem(map, &key, &nothing, BPF_NOEXIST);
         sum = bpf_map_lookup_elem(map, &key);

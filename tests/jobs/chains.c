@@ -81,6 +81,14 @@ DIRECTLY(no_way_out)
 DIRECTLY(dead_end)
 DIRECTLY(pusher)
 
+#ifdef __aarch64__
+spinner bare_leaf, bare_shut_leaf, bare_scalable, bare_scalable_by_rule;
+BY_POINTER(leaf)
+DIRECTLY(shut_leaf)
+BY_POINTER(scalable)
+BY_POINTER(scalable_by_rule)
+#endif
+
 /* Rewrites its code in place twice a second or so, with no system call to tell of it. */
 KEPT void case_jit(void)
 {
@@ -93,6 +101,7 @@ KEPT void case_jit(void)
         memcpy(code, jit_small, jit_small_end - jit_small);
     if (calls++ % 8192 == 4096)
         memcpy(code, jit_large, jit_large_end - jit_large);
+    __builtin___clear_cache(code, code + (jit_large_end - jit_large));
     after_decoy((spinner *)code);
 }
 
@@ -220,10 +229,14 @@ static const struct {
     const char *name;
     void (*run)(void);
 } cases[] = {
-    CASE(plain),        CASE(aligned),  CASE(outer),     CASE(hopeless), CASE(liar),
-    CASE(no_way_out),   CASE(dead_end), CASE(pusher),    CASE(jit),      CASE(signal),
-    CASE(signal_stack), CASE(vdso),     CASE(realigned), CASE(vfork),    CASE(threads),
-    CASE(split),        CASE(fibre),
+    CASE(plain),     CASE(aligned),    CASE(outer),        CASE(hopeless),
+    CASE(liar),      CASE(no_way_out), CASE(dead_end),     CASE(pusher),
+    CASE(jit),       CASE(signal),     CASE(signal_stack), CASE(vdso),
+    CASE(realigned), CASE(vfork),      CASE(threads),      CASE(split),
+    CASE(fibre),
+#ifdef __aarch64__
+    CASE(leaf),      CASE(shut_leaf),  CASE(scalable),     CASE(scalable_by_rule),
+#endif
 };
 
 int main(int argc, char **argv)

@@ -11,6 +11,7 @@
 
 #define FAKE_STACK 0x7000000000
 #define FAKE_STACK_WORDS 4096
+#define EPILOGUE_MAX 16 /* instructions */
 
 struct world {
     struct module_set modules;
@@ -45,6 +46,18 @@ static struct registers fake_registers(uint64_t pc, uint64_t sp)
     return registers;
 }
 
+static bool has_just_reloaded_link(struct module *module, uint64_t at)
+{
+    struct instruction earlier;
+    for (int i = 0; i < EPILOGUE_MAX && instruction_at(module, at -= INSTRUCTION_MAX, &earlier) &&
+                    earlier.flow == FLOW_NEXT;
+         i++)
+        for (int k = 0; k < earlier.effect_count; k++)
+            if (earlier.effects[k].kind == EFFECT_LOAD && earlier.effects[k].to == REGISTER_RETURN)
+                return true;
+    return false;
+}
+
 /* The compiler's unwind information is a truth that the path search never looks at. */
 TEST(following_the_code_agrees_with_the_c_library_s_own_rules)
 {
@@ -56,7 +69,7 @@ TEST(following_the_code_agrees_with_the_c_library_s_own_rules)
         words[i] = i;
     struct stack_copy stack = {FAKE_STACK, {(const uint8_t *)words, sizeof(words)}};
 
-    uint64_t agreed = 0, differed = 0, declined = 0;
+    uint64_t seen = 0, agreed = 0, differed = 0, declined = 0;
     struct instruction instruction;
     for (uint64_t at = libc->start - libc->bias; at < libc->end - libc->bias;
          at += instruction.length) {
@@ -64,16 +77,21 @@ TEST(following_the_code_agrees_with_the_c_library_s_own_rules)
             instruction.length = 1;
             continue;
         }
+        if (instruction.flow == FLOW_PADDING || seen++ % 4)
+            continue;
         struct site site = site_at(libc->module, at);
-        if (site.rule != RULE_SIMPLE || site.cfa_register != REGISTER_SP ||
-            instruction.flow == FLOW_PADDING || at % 4)
+        if (site.rule != RULE_SIMPLE || site.cfa_register != REGISTER_SP)
             continue;
         /* As the ABI has it: the frame's address is aligned. */
         struct registers callee =
             fake_registers(at, FAKE_STACK + 0x1000 + site.cfa_offset % CALL_ALIGNMENT);
         struct registers by_rule, by_path;
         struct path path;
-        assert_true(site_unwind(&site, libc->module, at, &stack, &callee, &by_rule));
+        if (!site_unwind(&site, libc->module, at, &stack, &callee, &by_rule))
+            continue; /* the frame is larger than our stack */
+        /* Late in an epilogue, a link register has the return address as well as its slot does. */
+        if (HAS_LINK_REGISTER && has_just_reloaded_link(libc->module, at))
+            register_set(&callee, REGISTER_RETURN, by_rule.value[REGISTER_PC]);
         if (!path_to_return(libc->module, at, false, &path) ||
             !emulate_return(path, &stack, &callee, &by_path) ||
             !register_is_known(&by_path, REGISTER_PC))

@@ -45,7 +45,7 @@ ARM64 = Machine(
     system=CACHE / "arm64",
     kernel=CACHE / "arm64/vmlinuz",
     # The architecture's own cipher for pointers is very slow to emulate.
-    qemu="qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve=off",
+    qemu="qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve-max-vq=2",
     console="ttyAMA0",
 )
 

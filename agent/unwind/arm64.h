@@ -1,0 +1,34 @@
+/* The registers and the calling convention of arm64. Included by machine.h. */
+#pragma once
+
+#define MACHINE_ELF EM_AARCH64
+#define MACHINE_NAME "arm64"
+
+enum {
+    REGISTER_RESULT = 0,
+    REGISTER_FP = 29,
+    REGISTER_RETURN = 30, /* the link register */
+    REGISTER_SP = 31,
+    REGISTER_PC = 32,
+    REGISTER_COUNT = 33,
+};
+
+#define PRESERVED_REGISTERS                                 \
+    {                                                       \
+        19, 20, 21, 22, 23, 24, 25, 26, 27, 28, REGISTER_FP \
+    }
+#define PRESERVED_COUNT 11
+#define PRESERVED_MASK (0x7ffull << 19)
+
+#define CALL_PUSHES 0
+#define CALL_MAX 4
+#define INSTRUCTION_MAX 4
+#define INSTRUCTION_CONTEXT 20 /* the longest of the linker's stubs, less one instruction */
+
+#define PROBE_TRAMPOLINE_SIZE 4
+
+/* Functions to time probes on: the kernel emulates a branch, and single-steps a move. */
+#define CODE_ENTRY "bti c"
+#define CODE_ENTRY_SIZE 4
+#define CODE_EMULATED "b 1f; 1: ret"
+#define CODE_STEPPED "mov x0, x1; ret"

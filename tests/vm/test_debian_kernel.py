@@ -1,0 +1,143 @@
+"""The agent on Debian's 6.1 kernel, whose verifier is far stricter, for both architectures. Booting
+is slow, so each has one test, and tests/vm/profile gathers all that it checks."""
+
+import json
+import re
+
+import pytest
+from e2e.test_unwinding import CHAINS, DECOYS, DISPATCHED, is_true, ours
+
+from guest import ARM64, X86_64, Guest
+from harness import ROOT, frame_at, parse_folded, share
+
+HERE = ROOT / "tests/vm"
+INSTRUCTIONS_MAX = 250_000
+WITH_GAP = ["hopeless", "pusher"]
+OF_ARM64 = {
+    **{case: CHAINS[case] for case in CHAINS if case not in ("signal_stack", "vfork")},
+    "leaf": [*DISPATCHED, "bare_leaf"],
+    "shut_leaf": ["bare_shut_leaf"],
+    "scalable": [*DISPATCHED, "bare_scalable"],
+    "scalable_by_rule": [*DISPATCHED, "bare_scalable_by_rule"],
+}
+
+pytestmark = pytest.mark.slow
+
+
+def boot(guest, chains):
+    for job in ("chains", "waits", "cuda/launches"):
+        guest.install_program(guest.build / "jobs" / job)
+    guest.install_python()
+    guest.install(HERE / "job.py", "job.py")
+    guest.write("cases", "".join(f"{case}\n" for case in chains))
+    said = guest.boot((HERE / "profile").read_text())
+    assert said["kernel"].startswith("6.1.")
+    return said
+
+
+def pid_of(said, job):
+    return re.search(rf"^{job} (\d+)$", said["chains pids"] + said["others pids"], re.MULTILINE)[1]
+
+
+def stacks_of(said, section, job):
+    pid = pid_of(said, job)
+    return [s for s in parse_folded(said[section]) if re.search(rf"\b{pid}\b", s.process)]
+
+
+def check_programs_load_with_room_to_spare(said):
+    sources = "".join(path.read_text() for path in (ROOT / "bpf").glob("**/*.c"))
+    programs = re.findall(r'^SEC\(".*"\)\nint ', sources, re.MULTILINE)
+    verified = [int(count) for count in re.findall(r"\d+", said["verified"])]
+    print("instructions processed:", verified)
+    assert len(verified) == len(programs) > 0, said["others log"][-6000:]
+    assert max(verified) < INSTRUCTIONS_MAX
+
+
+def check_chain(said, case, tail):
+    stacks, start = stacks_of(said, "chains", case), ["main", f"case_{case}"]
+    truths = [start + tail, start + DECOYS, start + DISPATCHED + DECOYS]
+    for stack in stacks:
+        assert any(is_true(ours(stack), truth) for truth in truths), stack.frames
+    rooted = [s for s in stacks if s.frames[0] == "_start"]
+    assert share(stacks, lambda s: s in rooted) > 0.9, stacks
+    if case in WITH_GAP:
+        assert any(s.user[-2:] == ["[gap]", tail[-1]] for s in rooted), stacks
+        assert all(len(set(s.user)) == len(s.user) for s in rooted), stacks
+    else:
+        assert share(stacks, lambda s: ours(s) == start + tail) > 0.5, stacks
+
+
+def check_python(said):
+    def python_at(*marks):
+        names = {"main": "<module>", "forward": "Model.forward"}
+        return [frame_at(names.get(mark, mark), HERE / "job.py", mark) for mark in marks]
+
+    def is_at(stack, *marks):
+        return (
+            stack.python == python_at(*marks)
+            and not stack.has("[gap]")
+            and not stack.has("[truncated]")
+        )
+
+    running = stacks_of(said, "cpu", "python")
+    for root in ("main", "work"):
+        assert any(is_at(s, root, "forward") for s in running), running
+    assert share(running, lambda s: s.has("Model.forward")) > 0.9
+    assert any(is_at(s, "doze") for s in stacks_of(said, "wall", "python"))
+
+
+def check_wall_time(said):
+    stacks = stacks_of(said, "wall", "waits")
+    for function, kernel_function in {"nap": "nanosleep", "wait_on_pipe": "pipe_read"}.items():
+        waiting = [s for s in stacks if s.has(f"{kernel_function}_[k]") and "main" in s.frames]
+        assert waiting and all(function in s.frames and s.frames[0] == "_start" for s in waiting)
+    threads = {str(row["tid"]): row for row in json.loads(said["threads"])["rows"]}
+    # It sleeps half the time, and less when the emulator or the other jobs hold it up.
+    calls = threads[pid_of(said, "waits")]["system_calls"]
+    assert 0.1 < calls["clock_nanosleep"] < 0.7 and calls["read"] > 0
+    assert threads[pid_of(said, "python")]["gil_wait"] > 0.1
+
+
+def check_probes(said):
+    """This kernel has no multi-links."""
+    report = json.loads(said["calls"])
+    calls = {row["name"]: row for row in report["rows"]}
+    for name, size in {"cuMemcpyHtoDAsync": 1000, "cuMemcpy2D": 42, "cuMemcpyAsync": 50}.items():
+        assert [calls[name][key] for key in ("calls", "timed_calls", "bytes")] == [
+            20,
+            20,
+            20 * size,
+        ]
+    assert not calls.get("cuMemcpyDtoDAsync", {}).get("calls")  # it is called within the last
+    assert calls["cuMemAlloc"]["errors"] >= 20
+    (launch,) = calls["cuLaunchKernel"]["variants"]  # its stream is passed on the stack
+    assert [launch[key] for key in ("grid", "block", "stream")] == [[1, 2, 3], [4, 5, 6], 0x77]
+    assert {"name": "triton_fused_0", "calls": 20} in [
+        {key: row[key] for key in ("name", "calls")} for row in report["kernels"]
+    ]
+    launching = [s for s in stacks_of(said, "cpu", "launches") if "cuLaunchKernel" in s.frames]
+    assert share(launching, lambda s: ";launch;cuLaunchKernel" in ";".join(s.frames)) > 0.5
+    assert share(launching, lambda s: s.has("[gap]") or s.has("[truncated]")) < 0.2
+
+
+def check(said, chains):
+    check_programs_load_with_room_to_spare(said)
+    for case, tail in chains.items():
+        check_chain(said, case, tail)
+    check_python(said)
+    check_wall_time(said)
+    check_probes(said)
+
+
+def test_x86_64(lab):
+    chains = {"outer": CHAINS["outer"]}
+    check(boot(Guest(lab, X86_64), chains), chains)
+
+
+def test_arm64_with_signed_return_addresses(lab):
+    guest = Guest(lab, ARM64)
+    guest.install_program(guest.build / "unit/test_unwinder")
+    said = boot(guest, OF_ARM64)
+    assert {"paca", "bti", "sve"} <= set(said["kernel"].split())
+    check(said, OF_ARM64)
+    assert "PASSED" in said["units"] and "FAILED" not in said["units"], said["units"]
