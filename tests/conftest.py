@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import tempfile
@@ -5,7 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, SOURCES, Lab, Terminal, python_in
+from harness import SANITIZED, SOURCES, Lab, Preloaded, Terminal
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Long tests go first, or one would still be running when the rest of the pool is done."""
+    items.sort(
+        key=lambda item: item.path.parent.name == "e2e" and not item.get_closest_marker("lengthy")
+    )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -33,8 +42,8 @@ def lab():
 @pytest.fixture
 def sanitized(lab):
     """Runs both programs under ASan and UBSan, which end them with a failure."""
-    lab.agent_program = BUILD / "sanitized/profagent"
-    lab.viewer_program = BUILD / "sanitized/profview"
+    lab.agent_program = SANITIZED / "profagent"
+    lab.viewer_program = SANITIZED / "profview"
 
 
 @pytest.fixture
@@ -44,22 +53,25 @@ def terminal(lab):
     terminal.close()
 
 
+@pytest.fixture(scope="session")
+def preloaded():
+    with contextlib.closing(Preloaded()) as preloaded:
+        yield preloaded
+
+
 @pytest.fixture
-def torchrun(lab):
-    launchers = []
+def torch_job(lab, preloaded):
+    """Like `lab.job`, for a script under PyPI's PyTorch. The job has `pid`, `stdin` and `stdout`.
+    Its command line, its variables in /proc and its outermost frames are those of preloaded.py."""
+    with contextlib.ExitStack() as jobs:
+        yield lambda *arguments, env=None: jobs.enter_context(preloaded.job(*arguments, env=env))
 
-    def start(*arguments):
-        # torchrun's own store would listen on every address, were there any but loopback.
-        launcher = lab.job(
-            *["unshare", "--net", python_in("torch-pypi"), SOURCES / "on_loopback.py"],
-            *["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", 29500],
-            *arguments,
-            env={"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
-        )
-        launchers.append(launcher)
-        return launcher
 
-    yield start
-    for launcher in launchers:  # its ranks have process groups of their own
-        launcher.terminate()
-        launcher.wait(timeout=60)
+@pytest.fixture
+def torchrun(torch_job):
+    return lambda *arguments: torch_job(
+        SOURCES / "on_loopback.py",
+        *["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", 29500],
+        *arguments,
+        env={"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
+    )

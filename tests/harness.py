@@ -7,10 +7,12 @@ import re
 import select
 import shlex
 import signal
+import socket
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,8 +21,10 @@ BUILD = Path(os.environ.get("PROF_TEST_BUILD", ROOT / "build"))
 CACHE = Path(os.environ.get("PROF_TEST_CACHE", Path.home() / ".cache/profagent"))
 JOBS, SOURCES = BUILD / "jobs", ROOT / "tests/jobs"
 AGENT, VIEWER = BUILD / "profagent", BUILD / "profview"
+SANITIZED = BUILD / "sanitized"
 DEADLINE = 60
 NOBODY = 65534
+QUICK_IMPORTS = {"PYTHONPATH": str(SOURCES / "site")}
 
 
 # pyenv's are shared builds, conda-forge's static, and Debian's static, stripped and not PIE.
@@ -194,9 +198,16 @@ class Lab:
     def gather(self, samples, *source):
         """Waits for that many more samples."""
         goal = self.health(*source)["samples"] + samples
-        wait_for(
-            lambda: time.sleep(0.1) or self.health(*source)["samples"] >= goal, f"{goal} samples"
-        )
+        # Polling with the sanitized viewer would take a fifth of a core.
+        viewer = VIEWER if self.viewer_program == SANITIZED / "profview" else self.viewer_program
+
+        def has_them():
+            time.sleep(0.1)
+            result = self.run(viewer, "--print", "health", "--json", *source)
+            assert result.returncode == 0, result.stderr
+            return json.loads(result.stdout)["samples"] >= goal
+
+        wait_for(has_them, f"{goal} samples")
 
     def profile(self, job, samples=500, rate=1999):
         """Returns the job's samples, with all their frames."""
@@ -204,6 +215,43 @@ class Lab:
         self.gather(samples)
         self.stop(agent)
         return self.stacks("--all-frames")
+
+
+class Preloaded:
+    """A process that has imported PyPI's PyTorch, and so starts a job without that delay."""
+
+    def __init__(self):
+        self.requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self.process = subprocess.Popen(
+                [python_in("torch-pypi"), SOURCES / "preloaded.py"],
+                stdin=theirs,
+                env={**os.environ, **QUICK_IMPORTS},
+            )
+
+    def close(self):
+        self.requests.close()
+        self.process.wait(timeout=DEADLINE)
+
+    @contextlib.contextmanager
+    def job(self, *arguments, env=None):
+        request = json.dumps([list(map(str, arguments)), env or {}]).encode()
+        (their_in, our_in), (our_out, their_out) = os.pipe(), os.pipe()
+        socket.send_fds(self.requests, [request], [their_in, their_out])
+        os.close(their_in)
+        os.close(their_out)
+        with open(our_in, "wb") as stdin, open(our_out, "rb") as stdout:
+            pid = int(read_line(stdout))
+            try:
+                assert read_line(stdout) == "ready"
+                yield SimpleNamespace(pid=pid, stdin=stdin, stdout=stdout)
+            finally:
+                os.kill(pid, signal.SIGTERM)  # torchrun passes it on to its ranks' own groups
+                try:
+                    stat = Path(f"/proc/{pid}/stat")
+                    wait_for(lambda: ") Z " in stat.read_text(), "the job to end")
+                finally:
+                    os.killpg(pid, signal.SIGKILL)
 
 
 class Terminal:

@@ -14,13 +14,15 @@ SUBMAKE := $(MAKE) --no-print-directory -j$(shell nproc)
 QUICK := torch-pypi torch-conda cuda-headers python3.7 python3.10 python3.11 python3.12 python3.13
 SLOW := kernel-6.1 arm64 python3.8 python3.9 $(addprefix conda,3.8 3.9 3.10 3.11 3.12 3.14 3.15 3.13t 3.14t)
 
-QUICK_TESTS := not slow
-EVERY_PYTHON := tests/e2e/test_python.py
+CHOSEN_TESTS := not slow
+ALL_BUT_GPU := tests --ignore tests/gpu
+# One more than there are cores, since most tests wait for part of their time.
+POOL := -n $(shell echo $$(($$(nproc) < 8 ? $$(nproc) + 1 : 8))) --maxschedchunk 1
 
 # PyPI's PyTorch takes longer than all the others together.
 environments:
 	@$(ENVIRONMENT) torch-pypi & \
-	$(ENVIRONMENT) $(filter-out torch-pypi,$(QUICK) $(SLOW)) && wait $$!
+	nice env $(ENVIRONMENT) $(filter-out torch-pypi,$(QUICK) $(SLOW)) && wait $$!
 
 demo:
 	@packaging/packages install build demo
@@ -33,18 +35,16 @@ test-builds:
 	@$(SUBMAKE) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
 
 test: test-builds
-	@$(MAKE) -s run-unit-tests
-	@$(MAKE) -s run-unit-tests BUILD=$(BUILD)/sanitized
+	@$(SUBMAKE) -s --output-sync run-unit-tests
 	@$(ENVIRONMENT) tools $(QUICK)
-	$(PYTEST) tests/e2e -m "$(QUICK_TESTS)"
+	$(PYTEST) $(ALL_BUT_GPU) -m "$(CHOSEN_TESTS) and not alone" $(POOL)
+	$(PYTEST) $(ALL_BUT_GPU) -m "$(CHOSEN_TESTS) and alone"
 
-test-all: QUICK_TESTS := not slow and not abridged
-test-all: test
+test-all:
 	@packaging/packages install vm peers
 	@$(ENVIRONMENT) $(SLOW)
 	@$(MAKE) -s arm64
-	$(PYTEST) $(EVERY_PYTHON) -m slow -n 2
-	$(PYTEST) tests/e2e tests/vm -m slow --ignore $(EVERY_PYTHON)
+	@$(MAKE) --no-print-directory test CHOSEN_TESTS='not abridged'
 
 test-gpu:
 	@packaging/packages install build demo test
@@ -64,8 +64,13 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/te
 
 unit-tests: $(UNIT_TESTS)
 
-run-unit-tests:
-	@for test in $(UNIT_TESTS); do echo "$$test"; $$test || exit 1; done
+UNIT_RUNS := $(addprefix run/,$(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%) $(UNIT_TESTS))
+.PHONY: $(UNIT_RUNS)
+
+run-unit-tests: $(UNIT_RUNS)
+
+$(UNIT_RUNS): run/%:
+	@echo $* && $*
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o \
 		$(BUILD)/libagent.a $(BUILD)/libviewer.a $(BUILD)/libcommon.a

@@ -23,6 +23,7 @@ def assert_refused(lab, result, status, *words):
     assert list(lab.rings.iterdir()) == []
 
 
+@pytest.mark.alone
 def test_it_says_what_it_attached_to_how_to_look_and_how_it_went(lab):
     job = lab.job(*SPINNER)
     result = lab.run(
@@ -42,6 +43,7 @@ def test_it_says_what_it_attached_to_how_to_look_and_how_it_went(lab):
     assert shlex.split(command)[-1] == str(job.pid)
 
 
+@pytest.mark.alone
 def test_samples_add_up_to_the_cpu_time_that_the_kernel_charged(lab):
     job = lab.job(*SPINNER)
     job.send_signal(signal.SIGSTOP)
@@ -68,6 +70,7 @@ def test_it_ends_when_the_last_process_does(lab):
     assert bystander.poll() is None
 
 
+@pytest.mark.alone
 def test_nothing_is_sampled_during_the_delay(lab):
     agent = lab.attach(lab.job(*SPINNER), "--delay", "1h", "-F", 999)
     assert lab.health()["state"] == "live"
@@ -119,6 +122,7 @@ def test_killing_the_agent_leaves_the_job_running_and_the_ring_readable(lab):
     wait_for(lambda: cpu_ticks(job.pid) > ticks, "the job to go on")
 
 
+@pytest.mark.alone
 def test_a_stopped_agent_shows_as_stalled_and_counts_what_it_dropped(lab):
     agent = lab.attach(lab.job(*SPINNER), "-F", 4999)
     agent.send_signal(signal.SIGSTOP)
@@ -130,6 +134,7 @@ def test_a_stopped_agent_shows_as_stalled_and_counts_what_it_dropped(lab):
     assert health["lost"] == health["dropped"] > 0 and f" {health['lost']:,} lost" in summary
 
 
+@pytest.mark.alone
 def test_it_works_inside_a_pid_namespace(lab):
     script = f"{shlex.join(map(str, SPINNER))} & {AGENT} -p $! -d 0.5 -F 999 -n inside"
     lab.run("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script).check_returncode()

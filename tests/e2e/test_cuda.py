@@ -36,6 +36,7 @@ def trainer(lab, python="python3.12"):
     return lab.job(python_in(python), TRAIN, STAND_INS)
 
 
+@pytest.mark.alone
 @pytest.mark.usefixtures("sanitized")
 def test_without_a_limit_counts_bytes_and_arguments_are_exact(lab):
     job, n = lab.job(LAUNCHES), 3000
@@ -87,6 +88,7 @@ def test_without_a_limit_counts_bytes_and_arguments_are_exact(lab):
     }
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("python", ["python3.10", "python3.13"])
 def test_a_driver_loaded_after_attach_has_its_calls_timed_on_their_python_lines(lab, python):
     job, steps = trainer(lab, python), 100
@@ -159,6 +161,7 @@ def test_samples_show_a_call_that_began_before_attach(lab, command, call, line):
     wait_for(lambda: all(text in lab.view("--print", "stacks") for text in (call, line)), "stacks")
 
 
+@pytest.mark.alone
 def test_samples_and_waits_inside_probed_calls_reach_the_root(lab):
     job = lab.job(LAUNCHES)
     agent = lab.attach(job, *EXACT, "-F", 4999)
@@ -185,6 +188,7 @@ def test_samples_and_waits_inside_probed_calls_reach_the_root(lab):
     }
 
 
+@pytest.mark.alone
 def test_frequent_calls_are_estimated_and_rare_ones_stay_exact(lab):
     job = lab.job(LAUNCHES)
     agent = lab.attach(job)
@@ -278,6 +282,7 @@ def driver_code(pid):
         return memory.read(end - start)
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     "rounds",
     [pytest.param(10, marks=pytest.mark.abridged), pytest.param(100, marks=pytest.mark.slow)],

@@ -12,7 +12,8 @@ from browser import Browser
 from harness import ROOT, SOURCES, Lab, frame_at, parse_folded, python_in, wait_for
 from screens import training, write_ring
 
-pytestmark = pytest.mark.usefixtures("sanitized")
+# `slack_of` holds for a recording that was made with free cores.
+pytestmark = [pytest.mark.alone, pytest.mark.usefixtures("sanitized")]
 
 PROCESS, THREAD = 'p;"<&>\n', "t;'</svg>\\"
 # What the job calls each function, and how that is shown.

@@ -13,6 +13,7 @@ def busy(lab):
     return lab.job(JOBS / "waits", "crowd", 0)
 
 
+@pytest.mark.alone
 @pytest.mark.usefixtures("sanitized")
 def test_the_recording_holds_all_that_a_small_ring_has_dropped(lab):
     file = lab.folder / "run.prof"
@@ -45,6 +46,7 @@ def test_a_full_disk_is_reported_and_sampling_goes_on(lab):
     )
 
 
+@pytest.mark.alone
 def test_a_disk_that_takes_nothing_does_not_hold_sampling_up(lab):
     pipe = lab.folder / "pipe"
     os.mkfifo(pipe)

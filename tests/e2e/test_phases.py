@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, SOURCES, ask, python_in, wait_for
+from harness import BUILD, QUICK_IMPORTS, SOURCES, ask, python_in, wait_for
 
 TRAINING = SOURCES / "training"
 SECONDS = 6
@@ -15,9 +15,8 @@ def by_name(lab, view, key="share"):
     return {row["name"]: row[key] for row in lab.report(view)["rows"]}
 
 
-def profile_beside(lab, script):
+def profile_beside(lab, job):
     """Returns the seconds that the job's own profiler measured."""
-    job = lab.job(python_in("torch-pypi"), TRAINING / script)
     agent = lab.attach(job, "-F", 999)
     assert ask(job, SECONDS) == "done"
     lab.stop(agent)
@@ -31,8 +30,9 @@ def assert_close(ours, theirs, whole, points):
         assert ours[name] / whole == pytest.approx(seconds / whole, abs=points / 100), name
 
 
-def test_phases_agree_with_lightning_s_simple_profiler(lab):
-    spent = profile_beside(lab, "with_lightning.py")
+@pytest.mark.alone
+def test_phases_agree_with_lightning_s_simple_profiler(lab, torch_job):
+    spent = profile_beside(lab, torch_job(TRAINING / "with_lightning.py"))
 
     def ending(*endings):
         return sum(seconds for name, seconds in spent.items() if name.endswith(endings))
@@ -51,8 +51,10 @@ def test_phases_agree_with_lightning_s_simple_profiler(lab):
     assert lab.report("modules")["tree"][0]["name"] == "Classifier"
 
 
+@pytest.mark.alone
 def test_phases_agree_with_paddle_s_profiler(lab):
-    spent = profile_beside(lab, "with_paddle.py")
+    job = lab.job(python_in("torch-pypi"), TRAINING / "with_paddle.py", env=QUICK_IMPORTS)
+    spent = profile_beside(lab, job)
     names = {
         "data": "Dataloader",
         "forward": "Forward",
@@ -66,8 +68,9 @@ def test_phases_agree_with_paddle_s_profiler(lab):
     assert tree[0] == (0, "Net") and {(1, "Head"), (1, "Linear"), (2, "Linear")} <= set(tree)
 
 
-def test_operators_and_the_step_time_agree_with_torch_profiler(lab):
-    spent = profile_beside(lab, "with_torch_profiler.py")
+@pytest.mark.alone
+def test_operators_and_the_step_time_agree_with_torch_profiler(lab, torch_job):
+    spent = profile_beside(lab, torch_job(TRAINING / "with_torch_profiler.py"))
     whole, step = spent.pop("all"), spent.pop("step")
     largest = dict(sorted(spent.items(), key=lambda item: -item[1])[:5])
     assert_close(by_name(lab, "ops", "seconds"), largest, whole, 3)
@@ -78,10 +81,9 @@ def test_operators_and_the_step_time_agree_with_torch_profiler(lab):
     assert report["step_seconds"] == pytest.approx(step, rel=0.15)
 
 
-def test_hugging_face_s_trainer_has_all_its_phases(lab):
-    lab.attach(
-        lab.job(python_in("torch-pypi"), TRAINING / "with_trainer.py", lab.folder), "-F", 499
-    )
+@pytest.mark.alone
+def test_hugging_face_s_trainer_has_all_its_phases(lab, torch_job):
+    lab.attach(torch_job(TRAINING / "with_trainer.py", lab.folder), "-F", 499)
     wanted = ("data", "forward", "backward", "optimizer", "validation", "checkpoint")
 
     def has_them_all():
@@ -92,8 +94,9 @@ def test_hugging_face_s_trainer_has_all_its_phases(lab):
     assert "BertSelfAttention" in by_name(lab, "modules")
 
 
-def test_modules_make_a_tree_and_steps_too_short_for_the_rate_get_no_time(lab):
-    job = lab.job(python_in("torch-pypi"), TRAINING / "faulty.py", "healthy")
+@pytest.mark.alone
+def test_modules_make_a_tree_and_steps_too_short_for_the_rate_get_no_time(lab, torch_job):
+    job = torch_job(TRAINING / "faulty.py", "healthy")
     lab.attach(job, "-F", 19, "-d", 5).wait()
     report = lab.report("modules")
     tree = [(row["depth"], row["name"]) for row in report["tree"]]
@@ -103,8 +106,9 @@ def test_modules_make_a_tree_and_steps_too_short_for_the_rate_get_no_time(lab):
     assert "step_seconds" not in lab.report("phases")
 
 
-def test_work_on_an_autograd_thread_is_the_training_thread_s_backward(lab):
-    job = lab.job(python_in("torch-pypi"), TRAINING / "faulty.py", "autograd_thread")
+@pytest.mark.alone
+def test_work_on_an_autograd_thread_is_the_training_thread_s_backward(lab, torch_job):
+    job = torch_job(TRAINING / "faulty.py", "autograd_thread")
     lab.attach(job, "-F", 499, "-d", 3).wait()
     assert lab.threads()[job.pid]["sleeping"] > 0.5
     assert by_name(lab, "phases")["backward"] > 0.9 and by_name(lab, "ops")["aten::mm"] > 0.3
@@ -117,9 +121,8 @@ for s in torch._C._jit_get_all_schemas():
     name = s.name + "." * bool(s.overload_name) + s.overload_name
     if s.name.startswith("aten::") and torch._C._dispatch_has_kernel(name):
         print(s.name[6:], name[6:].replace(".", "_"))"""
-    pairs = [
-        line.split() for line in lab.run(python_in("torch-pypi"), "-c", script).stdout.splitlines()
-    ]
+    listed = lab.run(python_in("torch-pypi"), "-c", script, env=QUICK_IMPORTS).stdout
+    pairs = [line.split() for line in listed.splitlines()]
     structs = "\n".join(struct for _, struct in pairs) + "\n"
     ours = subprocess.check_output(
         [BUILD / "tools/strip_overloads"], input=structs, text=True

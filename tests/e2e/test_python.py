@@ -213,6 +213,7 @@ def test_jit_code_is_named_from_a_perf_map(lab):
     assert share(stacks, lambda s: s.has("py::Model.forward:") and s.python == KNOWN) > 0.9
 
 
+@pytest.mark.alone
 def test_the_rate_drops_when_samples_would_cost_the_job_too_much(lab):
     job = lab.job(python_in("python3.11"), CASES, "sandwich", JOBS / "libfirst.so", 300)
     agent = lab.attach(job, "-F", 9999)

@@ -2,17 +2,20 @@
 
 import pytest
 
-from harness import SOURCES, python_in, share
+from harness import QUICK_IMPORTS, SOURCES, python_in, share
+
+TRAIN = SOURCES / "train_transformer.py"
 
 
 def is_matrix_multiply(stack):
     return any("gemm" in frame.lower() for frame in stack.user[-3:])
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("threads", [["--threads", "1"], []], ids=["one-thread", "default-threads"])
 @pytest.mark.parametrize("build", ["torch-pypi", "torch-conda"])
 def test_training_stacks_are_complete(lab, build, threads):
-    job = lab.job(python_in(build), SOURCES / "train_transformer.py", *threads)
+    job = lab.job(python_in(build), TRAIN, *threads, env=QUICK_IMPORTS)
     stacks = lab.profile(job, 5000, rate=999)
     health = lab.health()
     assert health["complete"] >= 0.99 and health["with_gap"] <= 0.01 and health["lost"] == 0
@@ -32,7 +35,7 @@ def test_training_stacks_are_complete(lab, build, threads):
 
 
 def test_dispatcher_frames_are_folded_unless_asked_for(lab):
-    job = lab.job(python_in("torch-pypi"), SOURCES / "train_transformer.py", "--threads", 1)
+    job = lab.job(python_in("torch-pypi"), TRAIN, "--threads", 1, env=QUICK_IMPORTS)
     everything, folded = lab.profile(job, 1000), lab.stacks()
     for plumbing in (
         "wrap_kernel_functor",

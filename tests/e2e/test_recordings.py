@@ -116,6 +116,7 @@ def test_the_recording_of_a_killed_agent_is_whole_and_says_so(lab, agent, path):
     assert "cut short" not in lab.run(lab.viewer_program, path).stderr
 
 
+@pytest.mark.alone
 def test_a_writer_that_is_held_up_stalls_nothing_and_counts_what_it_missed(lab, path):
     job = lab.job(JOBS / "chains", "split")
     agent = lab.attach(job, "-F", 9999, "-e", "cpu", "-n", "job", "--ring-size", "64K")

@@ -73,6 +73,7 @@ def test_what_is_not_a_ring_is_never_replaced(lab, obstacle):
     assert path.read_text() == precious.read_text() == "keep me"
 
 
+@pytest.mark.alone
 def test_a_ring_that_has_wrapped_accounts_for_every_sample(lab):
     agent = lab.attach(lab.job(*SPINNER), "--ring-size", "64K", "-F", 9999, "-e", "cpu")
     wait_for(lambda: lab.health()["overwritten"], "the ring to wrap")
@@ -102,6 +103,7 @@ def test_a_nearly_full_folder_is_refused(on_tmpfs, used, options):
     assert "free, too little" in result.stderr and "PROF_DIR" in result.stderr
 
 
+@pytest.mark.alone
 def test_under_sudo_only_the_invoking_user_reads_and_nobody_writes(lab, on_tmpfs):
     viewer = shutil.copy(VIEWER, lab.folder)
     private = lab.folder / "private"

@@ -41,6 +41,7 @@ def shows_deadlock(text):
     return all(any(all(part in block for part in parts) for block in blocks) for parts in wanted)
 
 
+@pytest.mark.alone
 def test_a_deadlock_shows_at_once_and_still_after_the_ring_has_wrapped(lab, torchrun):
     launcher = torchrun(DISTRIBUTED, "deadlock", "with-chatter")
     began = time.monotonic()
@@ -56,17 +57,22 @@ def test_a_deadlock_shows_at_once_and_still_after_the_ring_has_wrapped(lab, torc
     assert all("rank 1)" in stack.process for stack in lab.wall_stacks("--rank", 1))
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize(
-    "start",
-    ["fork", *(pytest.param(way, marks=pytest.mark.slow) for way in ("spawn", "forkserver"))],
+    ("start", "per_rank", "epochs"),
+    [
+        pytest.param("fork", 2, 10, id="fork"),
+        pytest.param("forkserver", 2, 10, id="forkserver", marks=pytest.mark.slow),
+        pytest.param("spawn", 1, 2, id="spawn", marks=pytest.mark.slow),  # each imports PyTorch
+    ],
 )
-def test_workers_that_respawn_each_epoch_are_all_named(lab, torchrun, start):
-    agent = lab.attach(torchrun(DISTRIBUTED, "loader", start), "-F", 499)
+def test_workers_that_respawn_each_epoch_are_all_named(lab, torchrun, start, per_rank, epochs):
+    agent = lab.attach(torchrun(DISTRIBUTED, "loader", start, per_rank), "-F", 499)
 
     def workers():
         return [p for p in processes(lab) if p["role"] == "worker"]
 
-    wait_for(lambda: len(workers()) >= (40 if start == "fork" else 8), "several epochs")
+    wait_for(lambda: len(workers()) >= 2 * per_rank * epochs, "several epochs")
     lab.stop(agent)
     assert {worker["rank"] for worker in workers()} == {0, 1}
     loading = [s for s in lab.stacks() if s.has("Squares.__getitem__")]
@@ -79,6 +85,7 @@ def test_workers_that_respawn_each_epoch_are_all_named(lab, torchrun, start):
     assert share(of_workers, lambda s: s.has("[truncated]") or s.has("[gap]")) < 0.02
 
 
+@pytest.mark.alone
 @pytest.mark.usefixtures("sanitized")
 @pytest.mark.parametrize("python", ["python3.10", "python3.11", "python3.13"])
 def test_workers_that_live_50_ms_have_their_own_names(lab, python):
@@ -128,6 +135,7 @@ def test_no_children_leaves_them_out(lab):
     assert [p["pid"] for p in processes(lab)] == [job.pid] and len(spinning(lab)) == 1
 
 
+@pytest.mark.alone
 def test_the_agent_leaves_itself_out_of_its_own_shell_s_tree(lab):
     lab.run("sh", "-c", f"{AGENT} -p $$ -d 0.3; true").check_returncode()
     assert [p["process"] for p in processes(lab)] == ["sh"]
@@ -151,6 +159,7 @@ def test_ranks_come_from_the_launcher_s_variables_and_nothing_else_is_kept(lab, 
     assert b"hunter2" not in next(lab.rings.iterdir()).read_bytes()
 
 
+@pytest.mark.alone
 def test_whoever_reuses_a_pid_is_not_profiled(lab):
     script = f"""
         sleep 100 & keeper=$!; sleep 100 & victim=$!
@@ -167,6 +176,7 @@ def test_whoever_reuses_a_pid_is_not_profiled(lab):
     assert {p["process"] for p in processes(lab)} == {"sleep"} and not spinning(lab)
 
 
+@pytest.mark.alone
 def test_a_process_that_cannot_be_read_is_named_and_the_others_go_on(lab):
     without = ["setpriv", "--bounding-set", "-sys_ptrace"]
     # Without the capability, root reads only processes that have no capability more than it.
@@ -205,6 +215,7 @@ def test_a_cgroup_s_members_are_found_also_when_they_are_moved_in_later(lab):
     assert "no cgroup" in lab.run(AGENT, "--cgroup", group).stderr
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("agent_is", ["outside", "between", "inside"])
 def test_a_container_s_files_and_pids_are_seen_through_the_right_view(lab, agent_is):
     """The container has PID and mount namespaces, and runs from an overlay that only it has."""

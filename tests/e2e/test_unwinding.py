@@ -71,6 +71,7 @@ def test_a_static_program_unwinds_without_a_search_table(lab):
     assert share(stacks, lambda s: ours(s) == chain) > 0.9
 
 
+@pytest.mark.alone
 def test_jit_code_unwinds_though_it_is_rewritten_in_place(lab):
     stacks, chain = profile(lab, "jit", samples=10000)
     assert share(stacks, lambda s: ours(s) == chain) > 0.5
@@ -108,6 +109,7 @@ def test_vfork_unwinds_with_its_return_address_in_a_register(lab):
     assert forking and all(ours(s) == chain for s in forking)
 
 
+@pytest.mark.alone
 def test_short_lived_threads_reach_their_own_root(lab):
     stacks = lab.profile(lab.job(JOBS / "chains", "threads"), 2000, rate=4999)
     working = [s for s in stacks if "bare_aligned" in s.frames]
@@ -116,6 +118,7 @@ def test_short_lived_threads_reach_their_own_root(lab):
     assert lab.health()["complete"] > 0.99
 
 
+@pytest.mark.alone
 def test_a_60_30_10_split_comes_out_within_3_points(lab):
     stacks = lab.profile(lab.job(JOBS / "chains", "split"), 10000, rate=4999)
     for name, truth in {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}.items():
@@ -123,6 +126,7 @@ def test_a_60_30_10_split_comes_out_within_3_points(lab):
         assert share(stacks, lambda s, c=chain: s.user[-3:] == c) == pytest.approx(truth, abs=0.03)
 
 
+@pytest.mark.alone
 def test_a_job_with_the_sampling_period_keeps_its_shares(lab):
     rate = 999
     stacks = lab.profile(lab.job(JOBS / "native", "periodic", round(1e9 / rate)), 5000, rate)

@@ -10,9 +10,7 @@ from screens import Viewer
 FAULTY, RANKS = SOURCES / "training/faulty.py", SOURCES / "training/faulty_ranks.py"
 STAND_INS = JOBS / "cuda"
 
-
-def faulty(lab, *arguments):
-    return lab.job(python_in("torch-pypi"), FAULTY, *arguments)
+pytestmark = pytest.mark.alone  # a job that waits for a CPU gets another verdict
 
 
 def findings(lab, *options):
@@ -46,8 +44,10 @@ def kinds(found):
         ("idle_loop", "other", "report_to_server", "report", "outside the model"),
     ],
 )
-def test_a_planted_fault_comes_first_with_its_line(lab, fault, kind, function, mark, words):
-    first = verdict_on(lab, faulty(lab, fault, STAND_INS))[0]
+def test_a_planted_fault_comes_first_with_its_line(
+    lab, torch_job, fault, kind, function, mark, words
+):
+    first = verdict_on(lab, torch_job(FAULTY, fault, STAND_INS))[0]
     line = frame_at(function, FAULTY, mark)
     assert (first["kind"], first["line"]) == (kind, line)
     assert line in first["text"] and words in first["text"] and first["try"]
@@ -56,24 +56,24 @@ def test_a_planted_fault_comes_first_with_its_line(lab, fault, kind, function, m
         assert relu["launches"] > 10_000 and relu["estimated"] and relu["driver_seconds"] > 0.5
 
 
-def test_more_threads_than_cores_is_starvation_for_a_cpu(lab):
-    assert kinds(verdict_on(lab, faulty(lab, "cpu_starved")))[0] == "cpu_starved"
+def test_more_threads_than_cores_is_starvation_for_a_cpu(lab, torch_job):
+    assert kinds(verdict_on(lab, torch_job(FAULTY, "cpu_starved")))[0] == "cpu_starved"
 
 
 @pytest.mark.parametrize("loop", ["healthy", "healthy_with_workers", "gpu_bound"])
-def test_a_healthy_job_gets_no_alarm(lab, loop):
-    assert kinds(verdict_on(lab, faulty(lab, loop, STAND_INS))) == ["compute"]
+def test_a_healthy_job_gets_no_alarm(lab, torch_job, loop):
+    assert kinds(verdict_on(lab, torch_job(FAULTY, loop, STAND_INS))) == ["compute"]
 
 
-def test_waiting_for_a_gpu_that_is_always_busy_is_healthy(lab):
-    job = faulty(lab, "gpu_sync", STAND_INS)
+def test_waiting_for_a_gpu_that_is_always_busy_is_healthy(lab, torch_job):
+    job = torch_job(FAULTY, "gpu_sync", STAND_INS)
     nvml = {"LD_LIBRARY_PATH": str(STAND_INS), "STAND_IN_PID": str(job.pid), "STAND_IN_BUSY": "98"}
     (finding,) = verdict_on(lab, job, env=nvml)
     assert finding["kind"] == "compute" and "GPU 98% busy" in finding["text"]
 
 
-def test_a_job_that_stops_while_we_watch_is_seen_to_hang(lab):
-    job = faulty(lab, "stuck_worker", lab.folder / "stop")
+def test_a_job_that_stops_while_we_watch_is_seen_to_hang(lab, torch_job):
+    job = torch_job(FAULTY, "stuck_worker", lab.folder / "stop")
     lab.attach(job)
     wait_for(lambda: "too_few_samples" not in kinds(findings(lab)), "a first verdict")
     assert "hang" not in kinds(findings(lab))
@@ -150,8 +150,8 @@ def test_another_program_gets_a_summary_and_a_moment_gets_no_verdict(lab):
 
 
 @pytest.mark.usefixtures("sanitized")
-def test_the_first_screen_is_the_verdict_and_enter_opens_its_stacks(lab):
-    verdict_on(lab, faulty(lab, "slow_storage"))
+def test_the_first_screen_is_the_verdict_and_enter_opens_its_stacks(lab, torch_job):
+    verdict_on(lab, torch_job(FAULTY, "slow_storage"))
     with Viewer(lab, environment=["TERM=xterm-256color"], in_top=False) as viewer:
         viewer.wait_for(r"^The job is starved of data(.*\n)+ +\d+ python +d{8}.* \d+% data")
         viewer.press("Enter")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, JOBS, SOURCES, VIEWER, ask, python_in, read_line, share, wait_for
+from harness import AGENT, BUILD, JOBS, SOURCES, VIEWER, ask, python_in, read_line, share, wait_for
 
 CPUS = sorted(os.sched_getaffinity(0))
 LENGTHS = [
@@ -29,42 +29,49 @@ def own_readings(job):
     return [float(word) for word in read_line(job.stdout).split()]
 
 
-def run_for(lab, job, seconds, rate, **popen):
-    agent = lab.attach(job, "-d", seconds, "-F", rate, **popen)
+def run_for(lab, job, seconds, rate):
+    agent = lab.attach(job, "-d", seconds, "-F", rate)
     assert agent.wait(timeout=seconds + 60) == 0
     return lab.threads()
 
 
-def assert_time_is_all_there(lab, threads):
+def assert_time_is_all_there(lab, threads, *source):
     for thread in threads.values():
-        assert thread["seconds"] == pytest.approx(lab.health()["elapsed"], rel=0.02)
+        assert thread["seconds"] == pytest.approx(lab.health(*source)["elapsed"], rel=0.02)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize(("seconds", "rate"), LENGTHS)
-@pytest.mark.parametrize("shares_core", [False, True], ids=["own-core", "same-core"])
 @pytest.mark.parametrize("period", [100_000, 1000], ids=["100ms", "1ms"])
-def test_computing_sleeping_and_a_pipe_match_the_job_s_clock(
-    lab, period, shares_core, seconds, rate
-):
-    job = lab.job(JOBS / "waits", "phases", period, **on(CPUS[0]))
-    before = own_readings(job)
-    threads = run_for(lab, job, seconds, rate, **on(CPUS[0 if shares_core else -1]))
-    taken = [after - earlier for after, earlier in zip(own_readings(job), before)]
-    stacks = lab.wall_stacks("--tid", job.pid)
-    for name, truth in zip(("compute", "nap", "wait_on_pipe"), taken):
-        ours = share(stacks, lambda s, name=name: name in s.frames)
-        print(f"{name}: {ours:.3f} against {truth / sum(taken):.3f}")
-        assert ours == pytest.approx(truth / sum(taken), abs=0.03)
-    assert set(threads[job.pid]["system_calls"]) >= {"clock_nanosleep", "read"}
-    assert_time_is_all_there(lab, threads)
+def test_computing_sleeping_and_a_pipe_match_the_job_s_clock(lab, period, seconds, rate):
+    """Two jobs, an agent for each. One job has a core to itself; the agents are on the other's."""
+    jobs = [lab.job(JOBS / "waits", "phases", period, **on(cpu)) for cpu in (CPUS[0], CPUS[-1])]
+    before = list(map(own_readings, jobs))
+    agents = [lab.attach(job, "-d", seconds, "-F", rate, **on(CPUS[-1])) for job in jobs]
+    assert [agent.wait(timeout=seconds + 60) for agent in agents] == [0, 0]
+    after = list(map(own_readings, jobs))
+    for place, job, old, new in zip(("own core", "the agents' core"), jobs, before, after):
+        taken = [b - a for a, b in zip(old, new)]
+        threads, stacks = lab.threads(job.pid), lab.wall_stacks(job.pid, "--tid", job.pid)
+        for name, truth in zip(("compute", "nap", "wait_on_pipe"), taken):
+            ours = share(stacks, lambda s, name=name: name in s.frames)
+            print(f"{place}, {name}: {ours:.3f} against {truth / sum(taken):.3f}")
+            assert ours == pytest.approx(truth / sum(taken), abs=0.03)
+        assert set(threads[job.pid]["system_calls"]) >= {"clock_nanosleep", "read"}
+        assert_time_is_all_there(lab, threads, job.pid)
 
 
-@pytest.mark.parametrize("microseconds", [2000, 20_000, 200_000])
-def test_two_waits_in_one_system_call_are_told_apart(lab, microseconds):
-    run_for(lab, lab.job(JOBS / "waits", "naps", microseconds), 5, 499)
-    assert share(lab.wall_stacks(), lambda s: "doze" in s.frames) == pytest.approx(0.2, abs=0.04)
+@pytest.mark.alone
+def test_two_waits_in_one_system_call_are_told_apart(lab):
+    jobs = {length: lab.job(JOBS / "waits", "naps", length) for length in (2000, 20_000, 200_000)}
+    agents = [lab.attach(job, "-d", 5, "-F", 499) for job in jobs.values()]
+    assert [agent.wait(timeout=60) for agent in agents] == [0, 0, 0]
+    for length, job in jobs.items():
+        dozing = share(lab.wall_stacks(job.pid), lambda s: "doze" in s.frames)
+        assert dozing == pytest.approx(0.2, abs=0.04), f"naps of {length} microseconds"
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(("seconds", "rate"), LENGTHS)
 def test_with_all_cores_busy_cpu_wait_matches_schedstat(lab, seconds, rate):
     def schedstat(job):
@@ -89,12 +96,12 @@ def test_with_all_cores_busy_cpu_wait_matches_schedstat(lab, seconds, rate):
     assert share(lab.wall_stacks(), lambda s: "compute" in s.frames) > 0.95
 
 
-def slots_of(agent):
+def slots_of(agent, count):
     """The agent's map of `struct capture_slot`, to write to."""
     pidfd_getfd = 438
     for info in Path(f"/proc/{agent.pid}/fdinfo").iterdir():
         with contextlib.suppress(FileNotFoundError):
-            if re.search(r"map_type:\t2\n(.*\n)*max_entries:\t16384\n", info.read_text()):
+            if re.search(rf"map_type:\t2\n(.*\n)*max_entries:\t{count}\n", info.read_text()):
                 pidfd = os.pidfd_open(agent.pid)
                 fd = ctypes.CDLL(None).syscall(pidfd_getfd, pidfd, int(info.name), 0)
                 os.close(pidfd)
@@ -103,18 +110,26 @@ def slots_of(agent):
     raise AssertionError("the agent has no slots")
 
 
+@pytest.mark.alone
 def test_a_switch_that_the_kernel_does_not_report_is_made_up_for(lab):
     job = lab.job(JOBS / "waits", "crowd", 0, **on(CPUS[-1]))
-    slots = slots_of(lab.attach(job, "-F", 999, **on(CPUS[0])))
-    activity, running, runnable = 16, 0, 1
+    count, activity, running, runnable = map(
+        int, lab.run(BUILD / "tools/print_slots").stdout.split()
+    )
+    slots = slots_of(lab.attach(job, "-F", 999, **on(CPUS[0])), count)
     corrected = 0
-    for _ in range(40):
-        slots[activity] = runnable
-        time.sleep(0.02)
-        corrected += slots[activity] == running
+    os.sched_setaffinity(0, CPUS[:1])  # from the job's core, we would never see it running
+    try:
+        for _ in range(40):
+            slots[activity] = runnable
+            time.sleep(0.02)
+            corrected += slots[activity] == running
+    finally:
+        os.sched_setaffinity(0, CPUS)
     assert corrected >= 25
 
 
+@pytest.mark.alone
 @pytest.mark.usefixtures("sanitized")
 def test_an_uninterruptible_wait_has_its_call_and_its_kernel_frames(lab):
     job = lab.job(JOBS / "waits", "vfork")
@@ -127,6 +142,7 @@ def test_an_uninterruptible_wait_has_its_call_and_its_kernel_frames(lab):
     assert lab.wall_stacks("--pid", job.pid)[0].frames == ["main", "wait_for_child", "vfork"]
 
 
+@pytest.mark.alone
 @pytest.mark.usefixtures("sanitized")
 def test_2000_idle_threads_are_counted_grouped_and_folded_away(lab):
     job = lab.job(JOBS / "waits", "crowd", 2000)
@@ -142,6 +158,7 @@ def test_2000_idle_threads_are_counted_grouped_and_folded_away(lab):
     assert_time_is_all_there(lab, {t: row for t, row in lab.threads().items() if t == job.pid})
 
 
+@pytest.mark.alone
 def test_a_long_wait_that_ends_while_the_agent_is_stopped_keeps_its_length(lab):
     job = lab.job(JOBS / "native", "swap", JOBS / "libfirst.so")
     agent = lab.attach(job)
@@ -160,6 +177,7 @@ def test_a_long_wait_that_ends_while_the_agent_is_stopped_keeps_its_length(lab):
     assert reading == pytest.approx(slept, abs=0.4)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("python", ["python3.10", "python3.11", "python3.12", "python3.13"])
 def test_the_gil_s_holder_and_its_waiter_are_named(lab, python):
     threads = run_for(lab, lab.job(python_in(python), SOURCES / "python_tree.py", "gil"), 2, 499)
@@ -210,6 +228,7 @@ def test_a_ring_too_small_for_the_open_waits_says_so(lab):
     wait_for(lambda: "raise --ring-size" in lab.run(VIEWER, "--print", "threads").stderr, "a word")
 
 
+@pytest.mark.alone
 def test_what_ran_before_an_exec_keeps_its_name_and_its_time(lab):
     job = lab.job("sh", "-c", f"echo ready; read line; exec {JOBS / 'waits'} crowd 0")
     agent = lab.attach(job)
@@ -224,6 +243,7 @@ def test_what_ran_before_an_exec_keeps_its_name_and_its_time(lab):
     )
 
 
+@pytest.mark.alone
 def test_the_time_of_processes_too_brief_for_a_tick_is_all_counted(lab):
     job = lab.job(
         "sh",

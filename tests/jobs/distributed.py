@@ -1,11 +1,13 @@
 """Two ranks under torchrun, on gloo over loopback. Rank 0 says "ready".
 
     deadlock   rank 0 waits in an all-reduce that rank 1, stuck on a lock, never joins
-    loader     both train from a DataLoader whose workers are started anew for each epoch
+    loader     both train from a DataLoader whose workers are started anew for each epoch; then
+               come the start method, and how many workers each rank has
 
 Tests find a line by the `# @name` mark on it.
 """
 
+import multiprocessing
 import sys
 import threading
 import time
@@ -53,9 +55,9 @@ class Squares(Dataset):
 
 
 def loader():
-    batches = DataLoader(
-        Squares(), batch_size=2, num_workers=2, multiprocessing_context=sys.argv[2]
-    )
+    start, workers = sys.argv[2], int(sys.argv[3])
+    multiprocessing.set_forkserver_preload(["torch"])
+    batches = DataLoader(Squares(), 2, num_workers=workers, multiprocessing_context=start)
     if dist.get_rank() == 0:
         print("ready", flush=True)
     while True:

@@ -5,7 +5,6 @@
 Tests find a line by the `# @name` mark on it.
 """
 
-import asyncio
 import ctypes
 import functools
 import itertools
@@ -168,19 +167,21 @@ class Used:
         spin()
 
 
-async def inner_task():
+async def inner_task(sleep):
     while True:
         spin(50_000)  # @task
-        await asyncio.sleep(0)
+        await sleep(0)
 
 
-async def outer_task():
+async def outer_task(sleep):
     ready()
-    await inner_task()  # @await
+    await inner_task(sleep)  # @await
 
 
 def coroutines():
-    asyncio.run(outer_task())
+    import asyncio  # here, since it takes longer than all the rest of a case's start
+
+    asyncio.run(outer_task(asyncio.sleep))
 
 
 class Stuck(threading.Thread):
