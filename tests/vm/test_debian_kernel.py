@@ -47,7 +47,7 @@ def stacks_of(said, section, job):
 def check_programs_load_with_room_to_spare(said):
     sources = "".join(path.read_text() for path in (ROOT / "bpf").glob("**/*.c"))
     programs = re.findall(r'^SEC\(".*"\)\nint ', sources, re.MULTILINE)
-    verified = [int(count) for count in re.findall(r"\d+", said["verified"])]
+    verified = [int(count) for count in re.findall(r"insns:\s*(\d+)", said["verified"])]
     print("instructions processed:", verified)
     assert len(verified) == len(programs) > 0, said["others log"][-6000:]
     assert max(verified) < INSTRUCTIONS_MAX
