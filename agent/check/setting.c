@@ -5,8 +5,6 @@
 #include "common/alloc.h"
 #include "common/text.h"
 
-#define FOR_BPF (CAPABILITY(BPF) | CAPABILITY(PERFMON))
-
 /* `meanings` are of the values from `least` up; the last is also of all higher ones. */
 static void print_sysctl(const char *name, int value, int least, const char *const *meanings)
 {
@@ -45,7 +43,7 @@ static void print_machine(const struct host *host)
     }
     sheet_row(MARK_NONE, "BTF", host->has_btf ? HOST_BTF : "missing, which rules out BPF");
     sheet_row(MARK_NONE, "lockdown", "%s", lockdowns[host->lockdown]);
-    print_sysctl("perf_event_paranoid", host->perf_event_paranoid, 2, paranoia);
+    print_sysctl("perf_event_paranoid", host->perf_event_paranoid, PARANOID_USUAL, paranoia);
     print_sysctl("unprivileged_bpf_disabled", host->unprivileged_bpf_disabled, 0, bpf);
     print_sysctl("yama.ptrace_scope", host->ptrace_scope, 0, scopes);
 }
@@ -119,4 +117,7 @@ void setting_print_grants(const struct host *host)
                   capabilities_list(wanted, CAPABILITIES_FOR_DOCKER).text);
     sheet_example("In Kubernetes:", "securityContext:\n  runAsUser: 0\n  capabilities: {add: [%s]}",
                   capabilities_list(wanted, CAPABILITIES_FOR_KUBERNETES).text);
+    if (host->perf_event_paranoid > PARANOID_USUAL)
+        sheet_example("On Debian and Ubuntu, all but sudo also take CAP_SYS_ADMIN, or on the host:",
+                      "sysctl kernel.perf_event_paranoid=%d", PARANOID_USUAL);
 }

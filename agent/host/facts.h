@@ -9,7 +9,9 @@
 #include <sys/utsname.h>
 
 #define HOST_BTF "/sys/kernel/btf/vmlinux"
+#define FOR_BPF (CAPABILITY(BPF) | CAPABILITY(PERFMON))
 #define SETTING_ABSENT INT_MIN
+#define PARANOID_USUAL 2 /* above it, Debian's and Ubuntu's kernels may refuse everything */
 
 enum container {
     CONTAINER_NONE,

@@ -9,8 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FOR_BPF (CAPABILITY(BPF) | CAPABILITY(PERFMON))
-#define PARANOID_USUAL 2 /* above it, Debian's and Ubuntu's kernels refuse everything */
 #define SCOPE_DESCENDANTS 1
 #define SCOPE_ADMIN 2
 #define SCOPE_NOBODY 3
