@@ -1,6 +1,9 @@
 """Runs the programs with less than root's privileges."""
 
 import shutil
+from pathlib import Path
+
+import pytest
 
 from harness import AGENT, BUILD, JOBS, NOBODY, VIEWER
 
@@ -14,6 +17,14 @@ def open_to_all(lab):
     for program in (JOBS / "native", BUILD / "tools/refuse"):
         shutil.copy(program, lab.folder)
     lab.rings.chmod(0o1777)
+
+
+def require_plain_sysctls():
+    """What the stricter values do is tried in QEMU."""
+    for name, most in (("perf_event_paranoid", 2), ("yama/ptrace_scope", 0)):
+        setting = Path("/proc/sys/kernel", name)
+        if setting.exists() and int(setting.read_text()) > most:
+            pytest.skip(f"{setting} is above {most}")
 
 
 def as_user(user=NOBODY, capabilities=(), groups=()):

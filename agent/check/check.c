@@ -56,7 +56,9 @@ static bool try_source(const struct source_type *type, const struct options *opt
     int outcome = source.self ? type->start(source.self, &error) : -1;
     if (source.self)
         type->stop(source.self);
-    bool works = report(type->name, outcome, &error, "Python, native and kernel stacks");
+    AUTO_FREE char *gives = type->limits ? alloc_printf("but %s", type->limits)
+                                         : alloc_string("Python, native and kernel stacks");
+    bool works = report(type->name, outcome, &error, gives);
     if (works && type->maps)
         try_extras(&source);
     source_deinit(&source);
@@ -72,7 +74,8 @@ static const struct source_type *try_sources(const struct options *options)
     for (size_t i = 0; i < source_choices.count; i++) {
         const struct source_type *type = choices[i].type;
         if (type && try_source(type, options) && !chosen &&
-            (!options->source || options->source == type))
+            (!options->source || options->source == type) &&
+            (type->maps || !options->must_count_calls))
             chosen = type;
     }
     return chosen;
@@ -133,7 +136,8 @@ int check_run(const struct options *options)
     }
     sheet_heading("Profiling does not work: %s.", !can_read ? "the job cannot be read"
                                                   : source  ? "there is no place for the ring"
-                                                  : options->source ? "that source is refused"
-                                                                    : "every source is refused");
+                                                  : options->source
+                                                      ? "that source will not do"
+                                                      : "no source that would do is allowed");
     return EXIT_FAILED;
 }

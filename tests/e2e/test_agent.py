@@ -212,9 +212,10 @@ def test_another_user_s_process_is_refused(lab):
     assert_refused(lab, result, 1, "belongs to user 0", "sudo")
 
 
-def test_without_privileges_the_command_never_starts(lab):
+def test_without_privileges_for_the_named_source_the_command_never_starts(lab):
     agent = shutil.copy(AGENT, lab.folder)
-    assert_refused(lab, lab.run(agent, "--", "echo", "ran", user=NOBODY), 1, "BPF", "sudo")
+    result = lab.run(agent, "--source", "bpf", "--", "echo", "ran", user=NOBODY)
+    assert_refused(lab, result, 1, "BPF", "sudo")
 
 
 def test_a_command_that_cannot_run_is_refused(lab):

@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 
 from harness import AGENT, BUILD, JOBS, NOBODY, SOURCES, ask, python_in
-from users import FOR_BPF, after_mounting, as_root_without, as_user, open_to_all, spinner
+from users import (
+    FOR_BPF,
+    after_mounting,
+    as_root_without,
+    as_user,
+    open_to_all,
+    require_plain_sysctls,
+    spinner,
+)
 
 BTF = Path("/sys/kernel/btf/vmlinux")
 IN_DOCKER = after_mounting("mount -t tmpfs none /run && touch /run/.containerenv")
@@ -30,6 +38,7 @@ class Sheet:
 
 @pytest.fixture(autouse=True)
 def _for_any_user(lab):
+    require_plain_sysctls()
     open_to_all(lab)
     lab.environment.pop("KUBERNETES_SERVICE_HOST", None)
 
@@ -62,11 +71,18 @@ def test_for_root_all_works_and_the_job_is_described(lab):
 
 def test_an_ordinary_user_is_told_each_way_to_bpf_within_80_columns(lab):
     sheet = check(lab, *as_user(), options=("--source", "bpf"))
-    assert sheet.status == 1 and "that source is refused" in sheet.verdict
+    assert sheet.status == 1 and "that source will not do" in sheet.verdict
     assert f"user {NOBODY} lacks CAP_BPF and CAP_PERFMON fix: run it as root" in sheet["bpf"]
     for way in ("sudo setcap", "--cap-add BPF --cap-add PERFMON", "add: [BPF, PERFMON"):
         assert way in sheet.text
     assert max(map(len, sheet.text.splitlines())) < 80
+
+
+def test_it_names_the_source_that_auto_would_take(lab):
+    sheet = check(lab, lab.folder / "refuse", "EPERM", "bpf,perf_event_open", *as_user())
+    assert sheet.status == 0 and sheet.verdict == "Profiling works, with the peek source."
+    assert sheet["perf"].startswith("NO") and sheet["peek"].startswith("yes but no native frames")
+    assert check(lab, *as_user(), options=("-e", "cuda")).status == 1
 
 
 def test_a_job_that_cannot_be_read_fails_the_check(lab):
@@ -141,6 +157,23 @@ def test_a_kernel_without_btf_is_named(lab):
     assert f"there is no {BTF}" in said and "CONFIG_DEBUG_INFO_BTF" in said
 
 
+def test_on_a_kernel_that_bpf_can_freeze_it_is_used_only_if_named(lab):
+    source, library = lab.folder / "uname.c", lab.folder / "uname.so"
+    source.write_text(
+        "#include <sys/utsname.h>\n"
+        'int uname(struct utsname *u) { *u = (struct utsname){.release = "6.2.0"}; return 0; }'
+    )
+    lab.run("cc", "-shared", "-fPIC", source, "-o", library).check_returncode()
+    on_6_2 = ("env", f"LD_PRELOAD={library}")
+    sheet = check(lab, *on_6_2)
+    assert sheet["BPF reads"].startswith("NO") and "can freeze" in sheet["bpf"]
+    assert sheet.verdict == "Profiling works, with the perf source."
+    assert "can freeze the machine" in lab.run(*on_6_2, AGENT, "--", "true").stderr
+    assert lab.health()["source"] == "perf"
+    lab.run(*on_6_2, AGENT, "--source", "bpf", "--", "true").check_returncode()
+    assert lab.health()["source"] == "bpf"
+
+
 def test_a_process_that_hidepid_hides_is_not_called_missing(lab):
     hidden = (*after_mounting("mount -t proc -o hidepid=2 proc /proc"), *as_user())
     sheet = check(lab, *hidden, options=("-p", spinner(lab, 0).pid))
@@ -154,13 +187,15 @@ def test_ones_own_process_that_is_not_dumpable_is_named_so(lab):
     assert "not dumpable" in check(lab, *as_user(), options=("-p", job.pid))["readable"]
 
 
-def test_a_rejected_program_leaves_the_verifiers_log_in_a_private_file(lab):
+def test_after_a_rejected_program_it_falls_back_and_names_a_private_log(lab):
     # Without this field the programs hold an instruction that no verifier accepts.
     types, logs = lab.folder / "types", lab.folder / "logs"
     types.write_bytes(BTF.read_bytes().replace(b"\0thread_pid\0", b"\0thread_pie\0"))
     logs.mkdir()
-    said = refusal(lab, *after_mounting(f"mount --bind {types} {BTF}"), env={"TMPDIR": str(logs)})
-    (log,) = logs.iterdir()
+    before = after_mounting(f"mount --bind {types} {BTF}")
+    result = lab.run(*before, AGENT, "--", "true", env={"TMPDIR": str(logs)})
+    (log,), said = logs.iterdir(), result.stderr
+    assert result.returncode == 0 and lab.health()["source"] == "perf"
     assert "the kernel rejected a program" in said and f"the log is in {log}\n" in said
     assert "PROG LOAD LOG" in log.read_text() and stat.S_IMODE(log.stat().st_mode) == 0o600
 

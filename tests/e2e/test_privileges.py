@@ -1,5 +1,6 @@
 """The BPF source with capabilities in place of root, and what is kept from the user and the job."""
 
+import json
 import os
 import pwd
 import re
@@ -10,7 +11,15 @@ from pathlib import Path
 import pytest
 
 from harness import JOBS, NOBODY, ask, share, wait_for
-from users import FOR_BPF, SOMEBODY, after_mounting, as_user, open_to_all, spinner
+from users import (
+    FOR_BPF,
+    SOMEBODY,
+    after_mounting,
+    as_user,
+    open_to_all,
+    require_plain_sysctls,
+    spinner,
+)
 
 SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(SOMEBODY), "HOME": "/root", "USER": "root"}
 WHO = ("sh", "-c", 'cat /proc/self/status; echo "Names:\t$USER $LOGNAME $HOME $LD_LIBRARY_PATH"')
@@ -20,6 +29,7 @@ HEADER_SIZE, HEADER_SIZE_AT = 4096, 12  # of a ring
 
 @pytest.fixture(autouse=True)
 def _for_any_user(lab):
+    require_plain_sysctls()
     open_to_all(lab)
     lab.environment.pop("LD_LIBRARY_PATH", None)
 
@@ -66,6 +76,8 @@ def test_two_capabilities_are_enough_for_ones_own_job(lab):
 
 
 def test_two_capabilities_are_enough_for_probes_with_multi_links(lab):
+    if "single links" in lab.run(lab.agent_program, "--check").stdout:
+        pytest.skip("this kernel has no multi-uprobe links")
     stand_ins = shutil.copytree(JOBS / "cuda", lab.folder / "cuda")
     job = lab.job(*as_user(), stand_ins / "launches")
     agent, ring = attach(lab, job, "--max-overhead", 100, capabilities=FOR_BPF)
@@ -111,6 +123,14 @@ def test_the_setcap_line_of_the_check_works_and_the_viewer_needs_no_sudo(lab):
     assert lab.health(ring)["source"] == "bpf"
     viewer.kill()
     wait_for(lambda: lab.health(ring)["state"] == "finished", "the agent to end with its viewer")
+
+
+def test_the_viewer_attaches_for_a_user_without_any(lab):
+    words = (lab.viewer_program, "-p", spinner(lab).pid, "--last", "200ms", "--print", "health")
+    result = lab.run(*as_user(), *words, "--json")
+    assert result.returncode == 0 and json.loads(result.stdout)["source"] in ("perf", "peek")
+    refused = lab.run(*as_user(SOMEBODY), *words)
+    assert refused.returncode == 1 and f"belongs to user {NOBODY}, not to you" in refused.stderr
 
 
 def test_the_command_gets_no_ambient_capability(lab):
