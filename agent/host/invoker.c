@@ -36,13 +36,34 @@ struct invoker invoker_get(void)
     return invoker;
 }
 
+struct line_search {
+    char *wanted;
+    bool is_found;
+};
+
+static void compare_line(void *context, char *line)
+{
+    struct line_search *search = context;
+    search->is_found |= strcmp(line, search->wanted) == 0;
+}
+
+/* The real id is not enough: sudo itself has that, and root's groups. */
+static bool has_only_ids_of(pid_t pid, uid_t user)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/status", pid);
+    AUTO_FREE char *ids = alloc_printf("Uid:\t%u\t%u\t%u\t%u", user, user, user, user);
+    struct line_search search = {ids, false};
+    procfs_each_piece(path, '\n', compare_line, &search);
+    return search.is_found;
+}
+
 /* The shell that ran sudo, or zero. It knows of users and groups that only a directory service has.
  */
 static pid_t find_shell(uid_t user)
 {
     struct task_status status;
     for (pid_t pid = getppid(); pid > 0 && procfs_status(pid, &status); pid = status.parent)
-        if (status.user == user)
+        if (has_only_ids_of(pid, user))
             return pid;
     return 0;
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import JOBS, NOBODY, ask, share, wait_for
+from harness import JOBS, NOBODY, ask, python_in, share, wait_for
 from users import (
     FOR_BPF,
     SOMEBODY,
@@ -204,11 +204,15 @@ def test_under_sudo_the_command_has_the_ids_and_names_of_the_account(lab):
 
 def test_a_user_whom_no_file_lists_has_the_groups_and_home_of_their_shell(lab):
     user = 61234
-    sudo = (
-        f"setpriv --reuid 0 --regid 0 --clear-groups env HOME=/root SUDO_UID={user} SUDO_USER=ann"
+    # As sudo does, it waits for its child with the user's real id, and root's groups.
+    sudo = """import os, subprocess, sys
+os.seteuid(0); os.setgroups([0])
+sys.exit(subprocess.call(sys.argv[1:], user=0, group=0))"""
+    variables = ("HOME=/root", f"SUDO_UID={user}", "SUDO_GID=7001", "SUDO_USER=ann")
+    shell = (*as_user(user, ("setuid", "setgid"), groups=(7001, 7002)), "HOME=/nfs/ann", "sh")
+    seen = who(
+        lab, *shell, "-c", '"$@"; exit', "sh", python_in("system"), "-c", sudo, "env", *variables
     )
-    shell = as_user(user, ("setuid", "setgid"), groups=(7001, 7002))
-    seen = who(lab, *shell, "HOME=/nfs/ann", "sh", "-c", f'{sudo} SUDO_GID=7001 "$@"; exit', "sh")
     assert (seen["Uid"][0], seen["Gid"][0]) == (str(user), "7001")
     assert seen["Groups"] == ["7001", "7002"] and seen["Names"] == ["ann", "ann", "/nfs/ann"]
     assert seen.items() >= NO_CAPABILITIES.items()
