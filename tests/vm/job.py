@@ -6,7 +6,7 @@ import time
 
 class Model:
     def forward(self):
-        while True:  # @forward
+        while True:
             pass
 
 
@@ -21,4 +21,4 @@ def work():
 _thread.start_new_thread(doze, ())
 _thread.start_new_thread(work, ())
 print("ready", flush=True)
-Model().forward()  # @main
+Model().forward()  # @module

@@ -14,7 +14,7 @@ HERE = ROOT / "tests/vm"
 INSTRUCTIONS_MAX = 250_000
 WITH_GAP = ["hopeless", "pusher"]
 OF_ARM64 = {
-    **{case: CHAINS[case] for case in CHAINS if case not in ("signal_stack", "vfork")},
+    **{case: CHAINS[case] for case in CHAINS if case != "signal_stack"},
     "leaf": [*DISPATCHED, "bare_leaf"],
     "shut_leaf": ["bare_shut_leaf"],
     "scalable": [*DISPATCHED, "bare_scalable"],
@@ -54,7 +54,7 @@ def check_programs_load_with_room_to_spare(said):
 
 
 def check_chain(said, case, tail):
-    stacks, start = stacks_of(said, "chains", case), ["main", f"case_{case}"]
+    stacks, start = stacks_of(said, "chains cpu", case), ["main", f"case_{case}"]
     truths = [start + tail, start + DECOYS, start + DISPATCHED + DECOYS]
     for stack in stacks:
         assert any(is_true(ours(stack), truth) for truth in truths), stack.frames
@@ -64,30 +64,34 @@ def check_chain(said, case, tail):
         assert any(s.user[-2:] == ["[gap]", tail[-1]] for s in rooted), stacks
         assert all(len(set(s.user)) == len(s.user) for s in rooted), stacks
     else:
-        assert share(stacks, lambda s: ours(s) == start + tail) > 0.5, stacks
+        inside = [s for s in stacks if ours(s)[-1:] == (start + tail)[-1:]]
+        assert inside and share(inside, lambda s: ours(s) == start + tail) > 0.9, stacks
 
 
-def check_python(said):
-    def python_at(*marks):
-        names = {"main": "<module>", "forward": "Model.forward"}
-        return [frame_at(names.get(mark, mark), HERE / "job.py", mark) for mark in marks]
+def check_new_threads(said):
+    """They begin with their parent's link register."""
+    new = [s for s in stacks_of(said, "chains cpu", "threads") if s.thread != s.process]
+    assert any(ours(s) == ["in_thread", "bare_aligned"] for s in new)
+    assert not any(s.has("pthread_create") or s.has("[truncated]") for s in new), new
 
-    def is_at(stack, *marks):
-        return (
-            stack.python == python_at(*marks)
-            and not stack.has("[gap]")
-            and not stack.has("[truncated]")
+
+def check_python(said, ring):
+    def has_whole(mode, *names):
+        return any(
+            [frame.split()[0] for frame in s.python] == list(names)
+            and s.python[0] == frame_at(names[0], HERE / "job.py", names[0].strip("<>"))
+            and not (s.has("[gap]") or s.has("[truncated]"))
+            for s in stacks_of(said, f"{ring} {mode}", "python")
         )
 
-    running = stacks_of(said, "cpu", "python")
-    for root in ("main", "work"):
-        assert any(is_at(s, root, "forward") for s in running), running
-    assert share(running, lambda s: s.has("Model.forward")) > 0.9
-    assert any(is_at(s, "doze") for s in stacks_of(said, "wall", "python"))
+    assert has_whole("cpu", "<module>", "Model.forward") and has_whole(
+        "cpu", "work", "Model.forward"
+    )
+    assert has_whole("wall", "doze")
 
 
 def check_wall_time(said):
-    stacks = stacks_of(said, "wall", "waits")
+    stacks = stacks_of(said, "others wall", "waits")
     for function, kernel_function in {"nap": "nanosleep", "wait_on_pipe": "pipe_read"}.items():
         waiting = [s for s in stacks if s.has(f"{kernel_function}_[k]") and "main" in s.frames]
         assert waiting and all(function in s.frames and s.frames[0] == "_start" for s in waiting)
@@ -99,7 +103,6 @@ def check_wall_time(said):
 
 
 def check_probes(said):
-    """This kernel has no multi-links."""
     report = json.loads(said["calls"])
     calls = {row["name"]: row for row in report["rows"]}
     for name, size in {"cuMemcpyHtoDAsync": 1000, "cuMemcpy2D": 42, "cuMemcpyAsync": 50}.items():
@@ -115,7 +118,9 @@ def check_probes(said):
     assert {"name": "triton_fused_0", "calls": 20} in [
         {key: row[key] for key in ("name", "calls")} for row in report["kernels"]
     ]
-    launching = [s for s in stacks_of(said, "cpu", "launches") if "cuLaunchKernel" in s.frames]
+    launching = [
+        s for s in stacks_of(said, "others cpu", "launches") if "cuLaunchKernel" in s.frames
+    ]
     assert share(launching, lambda s: ";launch;cuLaunchKernel" in ";".join(s.frames)) > 0.5
     assert share(launching, lambda s: s.has("[gap]") or s.has("[truncated]")) < 0.2
 
@@ -124,7 +129,10 @@ def check(said, chains):
     check_programs_load_with_room_to_spare(said)
     for case, tail in chains.items():
         check_chain(said, case, tail)
-    check_python(said)
+    for ring in ("others", "perf", "peek"):
+        check_python(said, ring)
+        napping = [s for s in stacks_of(said, f"{ring} wall", "waits") if "nap" in s.frames]
+        assert any(s.frames[0] == "_start" and ";main;nap;" in ";".join(s.frames) for s in napping)
     check_wall_time(said)
     check_probes(said)
 
@@ -137,7 +145,8 @@ def test_x86_64(lab):
 def test_arm64_with_signed_return_addresses(lab):
     guest = Guest(lab, ARM64)
     guest.install_program(guest.build / "unit/test_unwinder")
-    said = boot(guest, OF_ARM64)
+    said = boot(guest, [*OF_ARM64, "threads"])
     assert {"paca", "bti", "sve"} <= set(said["kernel"].split())
     check(said, OF_ARM64)
+    check_new_threads(said)
     assert "PASSED" in said["units"] and "FAILED" not in said["units"], said["units"]
