@@ -43,11 +43,18 @@ static const char *table_name(const struct table *table, const Elf64_Sym *entry)
     return cursor_string(&cursor);
 }
 
-static bool may_be_code(const Elf64_Sym *entry)
+/* On arm64, "$x" and "$d" only mark where code and data begin. */
+static bool is_marker(const struct table *table, const Elf64_Sym *entry)
+{
+    return span_uint(table->names, entry->st_name, 1) == '$';
+}
+
+static bool may_be_code(const struct table *table, const Elf64_Sym *entry)
 {
     unsigned type = ELF64_ST_TYPE(entry->st_info);
-    return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) && entry->st_name &&
-           entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS &&
+    return (type == STT_FUNC || type == STT_GNU_IFUNC ||
+            (type == STT_NOTYPE && !is_marker(table, entry))) &&
+           entry->st_name && entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS &&
            !(entry->st_value >> ADDRESS_BITS);
 }
 
@@ -85,7 +92,7 @@ struct symbols *symbols_create(const struct elf_file *file)
     symbols->table = table_of(file, symbols_are_stripped(file) ? SHT_DYNSYM : SHT_SYMTAB);
     for (size_t i = 0; i < symbols->table.count && !(i >> INDEX_BITS); i++) {
         Elf64_Sym entry = table_entry(&symbols->table, i);
-        if (may_be_code(&entry))
+        if (may_be_code(&symbols->table, &entry))
             array_push(&symbols->index, entry.st_value << INDEX_BITS | i);
     }
     sort_by_address(symbols->index.items, symbols->index.count);

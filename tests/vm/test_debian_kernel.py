@@ -58,6 +58,7 @@ def check_chain(said, case, tail):
     truths = [start + tail, start + DECOYS, start + DISPATCHED + DECOYS]
     for stack in stacks:
         assert any(is_true(ours(stack), truth) for truth in truths), stack.frames
+        assert "$x" not in stack.frames
     rooted = [s for s in stacks if s.frames[0] == "_start"]
     assert share(stacks, lambda s: s in rooted) > 0.9, stacks
     if case in WITH_GAP:

@@ -4,16 +4,18 @@
 
 # As the newer distributions build: return addresses are signed, and branch targets marked.
 PROTECTED := -mbranch-protection=standard
-FOR_ARM64 = BUILD=$(BUILD)/arm64 SYSROOT=$(CACHE)/arm64 AR=aarch64-linux-gnu-ar \
-	CC='aarch64-linux-gnu-gcc --sysroot=$(CACHE)/arm64 $(PROTECTED)' CFLAGS=-O1
-# Those that say something different there.
-ARM64_SOURCES := agent/unwind/arm64.c agent/unwind/emulate.c agent/unwind/sites.c
+FOR_ARM64 := BUILD=$(BUILD)/arm64 SYSROOT=$(CACHE)/arm64 TRIPLET=aarch64-linux-gnu
+CROSS_TOOLS := CC='aarch64-linux-gnu-gcc --sysroot=$(CACHE)/arm64 $(PROTECTED)' AR=aarch64-linux-gnu-ar
+# Those in which the compiler sees other code there.
+ARM64_SOURCES := $(addprefix agent/unwind/,arm64.c emulate.c sites.c unwinder.c) agent/poll/thread_clock.c
+IF_FETCHED := $(ENVIRONMENT) arm64 && [ ! -e $(CACHE)/arm64/recipe ] ||
 
-arm64 lint-arm64:
+arm64:
 	@packaging/packages install build vm
-	@$(ENVIRONMENT) arm64
-	@if [ -e $(CACHE)/arm64/recipe ]; then \
-		$(SUBMAKE) -s $(FOR_ARM64) $(if $(filter lint-%,$@),arm64-tidy,arm64-programs); fi
+	@$(IF_FETCHED) $(SUBMAKE) -s $(FOR_ARM64) $(CROSS_TOOLS) CFLAGS=-O1 arm64-programs
+
+lint-arm64:
+	@$(IF_FETCHED) $(MAKE) -s $(FOR_ARM64) arm64-tidy
 
 arm64-programs: all $(addprefix $(BUILD)/,jobs/chains jobs/waits jobs/cuda/launches unit/test_unwinder)
 
