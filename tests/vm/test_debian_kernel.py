@@ -31,6 +31,7 @@ def boot(guest, chains):
     guest.install(HERE / "job.py", "job.py")
     guest.write("cases", "".join(f"{case}\n" for case in chains))
     said = guest.boot((HERE / "profile").read_text())
+    assert "peek wall" in said, list(said.items())[-2:]
     assert said["kernel"].startswith("6.1.")
     return said
 
