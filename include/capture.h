@@ -178,7 +178,8 @@ enum capture_state {
  * go only to activities with a flag. */
 #define CAPTURE_TALLIES 32
 #define CAPTURE_TALLIES_KEPT 4
-#define CAPTURE_LONG_WAIT 100000000 /* nanoseconds */
+#define CAPTURE_WOKEN_TALLY CAPTURE_GONE /* only where the source polls */
+#define CAPTURE_LONG_WAIT 100000000      /* nanoseconds */
 
 /* One per thread, in an array that the agent maps. The scheduler's hooks keep it. */
 struct capture_slot {

@@ -36,13 +36,14 @@ void births_deinit(struct births *births)
     idmap_deinit(&births->listed);
 }
 
-static bool look_up(struct births *births, pid_t id)
+static bool look_up(struct births *births, pid_t id, bool is_new)
 {
     struct task_status status;
     if (!procfs_status(id, &status))
         return false;
     if (!status.is_exiting)
-        array_push(&births->found, (struct birth){id, status.process, status.parent});
+        array_push(&births->found,
+                   (struct birth){id, status.process, status.parent, is_new ? status.group : 0});
     return true;
 }
 
@@ -55,7 +56,7 @@ static void meet_process(void *context, pid_t pid)
 {
     struct listing *listing = context;
     if (!idmap_get(&listing->births->listed, pid))
-        look_up(listing->births, pid);
+        look_up(listing->births, pid, false);
     idmap_put(&listing->listed, pid, 1);
 }
 
@@ -81,7 +82,7 @@ bool births_find(struct births *births)
         return false;
     births->due = now + PAUSE;
     array_each (id, &births->unseen)
-        look_up(births, *id);
+        look_up(births, *id, true);
     births->unseen.count = 0;
 
     pid_t first = births->last_id + 1, last = births->last_id = read_last_id(births);
@@ -90,7 +91,7 @@ bool births_find(struct births *births)
     if (last && !is_short)
         idmap_clear(&births->listed); /* their numbers may be others' by now */
     for (pid_t id = first; is_short && id <= last; id++)
-        if (!look_up(births, id))
+        if (!look_up(births, id, true))
             array_push(&births->unseen, id);
     if (!births->needs_listing || now < births->listing_due)
         return false;

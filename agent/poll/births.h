@@ -9,6 +9,7 @@
 
 struct birth {
     pid_t tid, process, parent;
+    pid_t group; /* zero for one that may be older than we are */
 };
 
 struct births {

@@ -67,6 +67,7 @@ void code_watch_look(struct polled_process *process, const struct task_state *st
                      const struct source_sink *sink)
 {
     process->has_run = true;
+    process->image = process->image ? process->image : state->image;
     if (!state->image || state->image == process->image)
         return;
     process->image = state->image;

@@ -8,6 +8,7 @@
 #define RESTS_AFTER (5 * SECOND)
 #define RESTING_LOOK_EVERY (100 * MILLISECOND)
 #define RUNNING_LOOK_EVERY (80 * MILLISECOND)
+#define WEIGHT_SLACK (50 * MILLISECOND) /* for when we are kept waiting ourselves */
 #define RESTING_PER_ROUND 16
 #define PYTHON_MAY_START_WITHIN (200 * MILLISECOND)
 #define CLOCK_RETRY SECOND
@@ -66,10 +67,10 @@ static bool has_moved(struct poller *poller, struct polled_process *process,
 static void sample(struct poller *poller, struct polled_process *process,
                    struct polled_thread *thread, uint64_t now)
 {
-    uint64_t elapsed = now - thread->seen_at;
-    if (!thread->clock.buffer && thread->keeper.slot->activity == CAPTURE_RUNNING)
-        sampler_peek(&poller->sampler, process, thread,
-                     elapsed < 3 * poller->period ? elapsed : 3 * poller->period);
+    uint64_t elapsed = now - thread->seen_at, most = 2 * poller->period + WEIGHT_SLACK;
+    if (!thread->clock.buffer && thread->keeper.slot->runs &&
+        thread->keeper.slot->activity == CAPTURE_RUNNING)
+        sampler_peek(&poller->sampler, process, thread, elapsed < most ? elapsed : most);
     if (thread->clock.buffer || thread->keeper.slot->activity != CAPTURE_RUNNING)
         sampler_flush(&poller->sampler, process, thread);
 }
@@ -81,6 +82,7 @@ static void note_move(struct poller *poller, struct polled_process *process,
     uint64_t elapsed = look->time - keeper->looked_at, ran = keeper->slot->totals[CAPTURE_RUNNING];
     code_watch_look(process, &look->state, poller->sampler.sink);
     sampler_find_python(process, thread);
+    keeper->tells_wake_ups = thread->clock.buffer;
     timekeeper_update(keeper, &thread->files, look, &process->python);
     ran = keeper->slot->totals[CAPTURE_RUNNING] - ran;
     thread->moved_at = look->time;
@@ -108,7 +110,7 @@ static bool look_at(struct poller *poller, struct polled_process *process,
     look.is_late = look.time > poller->polled_at + STALLED_AFTER + 2 * poller->period;
     if (look.time < thread->moved_at + PYTHON_MAY_START_WITHIN)
         sampler_find_python(process, thread);
-    if (just_runs_on(thread, look.time)) {
+    if (!poller->is_stopping && just_runs_on(thread, look.time)) {
         sample(poller, process, thread, look.time);
         give_clock(poller, thread, look.time);
     } else if (!task_read_times(&thread->files, &look.times)) {
@@ -198,24 +200,30 @@ static uint64_t take_ticks(struct poller *poller)
     return due;
 }
 
+static void finish(struct poller *poller)
+{
+    array_each (process, &poller->roster.processes)
+        array_each (thread, &(*process)->threads)
+            sampler_flush(&poller->sampler, *process, thread);
+    poller->due = poller->poll_due = 0;
+}
+
 void poller_work(struct poller *poller, const struct source_sink *sink)
 {
-    poller->sampler.sink = sink;
-    if (!poller->poll_due) {
-        array_each (process, &poller->roster.processes)
-            array_each (thread, &(*process)->threads)
-                sampler_flush(&poller->sampler, *process, thread);
+    if (!poller->poll_due)
         return;
-    }
+    poller->sampler.sink = sink;
     uint64_t tick_due = UINT64_MAX;
     if (poller->clocks >= 0) {
         tick_due = take_ticks(poller); /* first, since their Python frames are moving on */
         silence_ended_clocks(poller);
     }
     uint64_t now = clock_now();
-    if (now >= poller->poll_due) {
+    if (now >= poller->poll_due || poller->is_stopping) {
         poll_all(poller, now);
         tick_due = poller->clocks >= 0 ? take_ticks(poller) : tick_due;
     }
     poller->due = tick_due < poller->poll_due ? tick_due : poller->poll_due;
+    if (poller->is_stopping)
+        finish(poller);
 }

@@ -11,6 +11,7 @@ struct poller {
     uint64_t polled_at, poll_due, due; /* the last two are zero while it is stopped */
     uint64_t paced_at, cpu_at_pacing;
     size_t next_resting; /* of the threads that take turns to be looked at */
+    bool is_stopping;    /* the next round is the last */
     uint64_t dropped;
     unsigned short random[3];
 };

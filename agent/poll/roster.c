@@ -38,6 +38,9 @@ struct polled_process *roster_add(struct roster *roster, pid_t pid)
         return NULL;
     }
     struct polled_process *process = alloc_zeroed(sizeof(*process));
+    struct task_status status = {0};
+    procfs_status(pid, &status);
+    process->started = status.started;
     process->pid = process->python.pid = pid;
     array_push(&roster->processes, process);
     return process;
@@ -84,26 +87,31 @@ static struct capture_slot *take_slot(struct roster *roster)
     return roster->index.used < CAPTURE_SLOTS ? &roster->slots[roster->index.used++] : NULL;
 }
 
+static bool number_is_reused(const struct polled_process *process)
+{
+    struct task_status status;
+    return procfs_status(process->pid, &status) && status.started != process->started;
+}
+
 static void add_thread(struct roster *roster, struct polled_process *process, pid_t tid,
                        bool is_adopted)
 {
-    struct polled_thread thread = {.needs_look = true};
-    struct look look = {.time = clock_now()};
+    if (!process->threads.count && number_is_reused(process))
+        return;
     struct task_status status;
-    task_files_init(&thread.files, process->pid, tid);
-    bool is_alive = procfs_status(tid, &status) && task_read_times(&thread.files, &look.times) &&
-                    task_read_state(&thread.files, &look.state);
-    task_files_deinit(&thread.files);
-    struct capture_slot *slot = is_alive ? take_slot(roster) : NULL;
-    roster->index.refused += is_alive && !slot;
+    if (!procfs_status(tid, &status) || status.is_exiting)
+        return;
+    struct capture_slot *slot = take_slot(roster);
+    roster->index.refused += !slot;
     if (!slot)
         return;
-    thread.own_number = status.own_number;
-    thread.met_at = thread.moved_at = thread.seen_at = look.time;
-    timekeeper_init(&thread.keeper, slot, &thread.files, &look, is_adopted);
+    struct polled_thread thread = {.own_number = status.own_number, .needs_look = true};
+    thread.met_at = thread.moved_at = thread.seen_at = clock_now();
+    task_files_init(&thread.files, process->pid, tid);
+    timekeeper_init(&thread.keeper, slot, &thread.files, is_adopted);
+    memcpy(slot->name, status.name, sizeof(slot->name));
     array_push(&process->threads, thread);
     process->python.pid = process->threads.items[0].files.tid;
-    process->image = process->image ? process->image : look.state.image;
 }
 
 struct thread_scan {
@@ -151,8 +159,10 @@ static bool admit(struct roster *roster, const struct birth *birth, const struct
     struct polled_process *process = roster_find(roster, birth->process);
     if (process && !has_thread(process, birth->tid))
         add_thread(roster, process, birth->tid, false);
-    const struct polled_process *parent = process ? NULL : roster_find(roster, birth->parent);
-    if (!parent || !roster->follows_children || birth->tid != birth->process ||
+    /* One whose parent has already gone is still in the process group that an ancestor leads. */
+    const struct polled_process *parent = roster_find(roster, birth->parent);
+    parent = parent ? parent : roster_find(roster, birth->group);
+    if (process || !parent || !roster->follows_children || birth->tid != birth->process ||
         birth->tid == getpid())
         return false;
     process = roster_add(roster, birth->process);
@@ -194,7 +204,8 @@ void roster_update(struct roster *roster, const struct source_sink *sink)
             continue;
         /* It may have one that we have not met yet. */
         scan_threads(roster, process, false);
-        if (process->threads.count || !procfs_has_ended(process->pid))
+        if (process->threads.count ||
+            !(procfs_has_ended(process->pid) || number_is_reused(process)))
             continue;
         struct change end = {CHANGE_THREAD_EXIT, clock_now(), process->pid, process->pid, {0}};
         roster_remove(roster, process);

@@ -23,6 +23,7 @@ struct polled_thread {
 
 struct polled_process {
     pid_t pid;
+    uint64_t started;
     ARRAY(struct polled_thread) threads;
     struct python_memory python; /* its PID is that of a live thread */
     struct thread_states states;

@@ -69,21 +69,19 @@ bool task_times_are_exact(void)
     return answer;
 }
 
-static uint64_t read_sum(struct task_files *files, const char *key, const char *other_key)
+struct task_switches task_read_switches(struct task_files *files)
 {
     char text[PROCFS_TEXT_MAX];
     read_file(files, TASK_STATUS, text);
-    return procfs_number_after(text, key) + (other_key ? procfs_number_after(text, other_key) : 0);
-}
-
-uint64_t task_read_sleeps(struct task_files *files)
-{
-    return read_sum(files, "\nvoluntary_ctxt_switches:", NULL);
+    return (struct task_switches){procfs_number_after(text, "\nvoluntary_ctxt_switches:"),
+                                  procfs_number_after(text, "\nnonvoluntary_ctxt_switches:")};
 }
 
 uint64_t task_read_code_size(struct task_files *files)
 {
-    return read_sum(files, "\nVmExe:", "\nVmLib:");
+    char text[PROCFS_TEXT_MAX];
+    read_file(files, TASK_STATUS, text);
+    return procfs_number_after(text, "\nVmExe:") + procfs_number_after(text, "\nVmLib:");
 }
 
 static bool read_stat(struct task_files *files, struct task_stat *stat)
@@ -99,9 +97,9 @@ bool task_read_times(struct task_files *files, struct task_times *times)
     struct task_stat stat;
     if (!read_stat(files, &stat))
         return false;
-    *times = (struct task_times){
-        .ran = stat.cpu_ticks * (SECOND / sysconf(_SC_CLK_TCK)),
-        .runs = read_sum(files, "\nvoluntary_ctxt_switches:", "\nnonvoluntary_ctxt_switches:")};
+    struct task_switches switches = task_read_switches(files);
+    *times = (struct task_times){.ran = stat.cpu_ticks * (SECOND / sysconf(_SC_CLK_TCK)),
+                                 .runs = switches.sleeps + switches.preemptions};
     return true;
 }
 

@@ -22,6 +22,10 @@ struct task_times {
     uint64_t runs;        /* moves when the thread gets a CPU; in some sandboxes never */
 };
 
+struct task_switches {
+    uint64_t sleeps, preemptions;
+};
+
 struct task_state {
     char letter; /* as `ps` shows it */
     char name[TASK_NAME_SIZE];
@@ -46,7 +50,6 @@ bool task_read_state(struct task_files *files, struct task_state *state);
 
 /* Or could be. */
 bool task_is_running(struct task_files *files);
-/* How often it has gone to sleep. */
-uint64_t task_read_sleeps(struct task_files *files);
+struct task_switches task_read_switches(struct task_files *files);
 /* How much code its process has mapped. */
 uint64_t task_read_code_size(struct task_files *files);

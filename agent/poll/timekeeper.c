@@ -10,23 +10,21 @@
 #define EXPLAINED_WITHIN (500 * MILLISECOND)
 #define LOOKS_ARE_FAR (50 * MILLISECOND)
 #define DECAY 0.8
+#define BEFORE_FIRST_LOOK UINT32_MAX /* which makes it zero */
 
 void timekeeper_init(struct timekeeper *keeper, struct capture_slot *slot,
-                     const struct task_files *files, const struct look *look, bool is_adopted)
+                     const struct task_files *files, bool is_adopted)
 {
     *slot = (struct capture_slot){.sequence = 2,
-                                  .runs = UINT32_MAX, /* the first update makes it zero */
-                                  .since = look->time,
+                                  .runs = BEFORE_FIRST_LOOK,
+                                  .since = clock_now(),
                                   .was_adopted = is_adopted,
                                   .pid = files->pid,
                                   .tid = files->tid};
     for (unsigned state = 0; state < CAPTURE_GONE; state++)
         slot->activities[state] = state;
-    *keeper = (struct timekeeper){.slot = slot,
-                                  .times = look->times,
-                                  .looked_at = look->time,
-                                  .ran_at = look->time,
-                                  .explained_at = look->time};
+    slot->activities[CAPTURE_WOKEN_TALLY] = CAPTURE_RUNNABLE | ACTIVITY_WOKEN;
+    *keeper = (struct timekeeper){.slot = slot, .looked_at = slot->since};
 }
 
 static bool is_wait(unsigned activity)
@@ -72,7 +70,9 @@ static void count(struct timekeeper *keeper, const struct look *look)
     uint64_t queued = gain(look->times.queued, keeper->times.queued, elapsed);
     keeper->unexplained += (int64_t)elapsed;
     explain(keeper, CAPTURE_RUNNING, (int64_t)ran);
-    explain(keeper, CAPTURE_RUNNABLE, (int64_t)queued);
+    int64_t woken = keeper->tells_wake_ups ? (int64_t)((double)queued * keeper->woken_share) : 0;
+    explain(keeper, CAPTURE_RUNNABLE, (int64_t)queued - woken);
+    explain(keeper, CAPTURE_WOKEN_TALLY, woken);
     keeper->recently_ran = keeper->recently_ran * DECAY + (double)ran;
     keeper->recently_queued = keeper->recently_queued * DECAY + (double)queued;
     if (ran || look->times.runs != keeper->times.runs)
@@ -96,17 +96,29 @@ static void end_wait(struct timekeeper *keeper, uint64_t time)
     }
 }
 
-/* For a thread that no look finds waiting. If it has never slept, the time was a hypervisor's or
+static void read_switches(struct timekeeper *keeper, struct task_files *files, uint64_t time)
+{
+    if (time < keeper->switches_read_at + EXPLAINED_WITHIN / 2)
+        return;
+    struct task_switches now = task_read_switches(files);
+    double sleeps = (double)(now.sleeps - keeper->switches.sleeps);
+    double all = sleeps + (double)(now.preemptions - keeper->switches.preemptions);
+    keeper->woken_share = all ? sleeps / all : 0;
+    keeper->switches = now;
+    keeper->switches_read_at = time;
+}
+
+/* For a thread that no look finds waiting. If it has not slept, the time was a hypervisor's or
  * that of interrupts, which a profile counts as running. */
-static void explain_overdue(struct timekeeper *keeper, struct task_files *files)
+static void explain_overdue(struct timekeeper *keeper, struct task_files *files, uint64_t time)
 {
     if (keeper->unexplained < (int64_t)COUNTER_LAG)
         return;
-    uint64_t sleeps = task_read_sleeps(files);
-    if (keeper->sleeps)
-        explain(keeper, sleeps + 1 == keeper->sleeps ? keeper->slot->tally : CAPTURE_SLEEPING,
+    bool is_first = !keeper->switches_read_at;
+    read_switches(keeper, files, time);
+    if (!is_first)
+        explain(keeper, keeper->woken_share > 0 ? CAPTURE_SLEEPING : keeper->slot->tally,
                 keeper->unexplained);
-    keeper->sleeps = sleeps + 1;
 }
 
 static void note_gil_wait(struct capture_slot *slot, const struct python_memory *python)
@@ -141,6 +153,12 @@ void timekeeper_update(struct timekeeper *keeper, struct task_files *files, cons
                        const struct python_memory *python)
 {
     struct capture_slot *slot = keeper->slot;
+    if (slot->runs == BEFORE_FIRST_LOOK) {
+        slot->since = keeper->looked_at = keeper->ran_at = keeper->explained_at = look->time;
+        keeper->times = look->times;
+    }
+    if (keeper->tells_wake_ups)
+        read_switches(keeper, files, look->time);
     count(keeper, look);
     if (look->is_late) /* nothing tells where the thread slept meanwhile */
         explain(keeper, CAPTURE_SLEEPING,
@@ -152,7 +170,7 @@ void timekeeper_update(struct timekeeper *keeper, struct task_files *files, cons
     if (is_wait(slot->activity))
         explain(keeper, slot->tally, keeper->unexplained);
     else if (look->time > keeper->explained_at + EXPLAINED_WITHIN)
-        explain_overdue(keeper, files);
+        explain_overdue(keeper, files, look->time);
     else
         return;
     keeper->explained_at = look->time;

@@ -12,7 +12,13 @@ struct timekeeper {
     uint64_t looked_at;        /* the thread was still as the slot says */
     uint64_t ran_at;
     int64_t unexplained; /* neither counted by the kernel nor given to a wait */
-    uint64_t explained_at, sleeps;
+    uint64_t explained_at;
+    struct task_switches switches;
+    uint64_t switches_read_at;
+    double woken_share; /* of its last switches, those that were sleeps */
+    /* Whether to keep the wait for a CPU after a sleep apart. A thread's clock does not tick then.
+     */
+    bool tells_wake_ups;
     double recently_ran, recently_queued;
 };
 
@@ -23,9 +29,9 @@ struct look {
     struct task_state state;
 };
 
-/* Follow it with timekeeper_update for the same look. */
+/* Its time counts from the first update. */
 void timekeeper_init(struct timekeeper *keeper, struct capture_slot *slot,
-                     const struct task_files *files, const struct look *look, bool is_adopted);
+                     const struct task_files *files, bool is_adopted);
 /* For a thread that has run since the last one. */
 void timekeeper_update(struct timekeeper *keeper, struct task_files *files, const struct look *look,
                        const struct python_memory *python);

@@ -44,9 +44,11 @@ uint64_t procfs_number_after(const char *text, const char *key)
 /* By their numbers in proc(5). */
 enum stat_field {
     STAT_STATE = 3,
+    STAT_GROUP = 5,
     STAT_FLAGS = 9,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
+    STAT_START_TIME = 22,
     STAT_CODE_END = 27,
     STAT_STACK_START = 28,
 };
@@ -71,6 +73,8 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
         .is_kernel_thread = flags & PF_KTHREAD,
         .cpu_ticks = strtoull(fields[STAT_USER_TIME], NULL, 10) +
                      strtoull(fields[STAT_SYSTEM_TIME], NULL, 10),
+        .group = (pid_t)strtol(fields[STAT_GROUP], NULL, 10),
+        .started = strtoull(fields[STAT_START_TIME], NULL, 10),
         .code_end = strtoull(fields[STAT_CODE_END], NULL, 10),
         .main_top = strtoull(fields[STAT_STACK_START], NULL, 10),
     };
@@ -89,6 +93,8 @@ bool procfs_status(pid_t pid, struct task_status *status)
         .is_zombie = stat.letter == 'Z',
         .is_exiting = stat.is_exiting,
         .is_kernel_thread = stat.is_kernel_thread,
+        .group = stat.group,
+        .started = stat.started,
     };
     memcpy(status->name, stat.name, sizeof(status->name));
 

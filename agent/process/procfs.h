@@ -14,7 +14,8 @@ struct task_stat {
     char name[TASK_NAME_SIZE];
     char letter; /* of its state */
     bool is_exiting, is_kernel_thread;
-    uint64_t cpu_ticks;
+    pid_t group;
+    uint64_t started, cpu_ticks;
     uint64_t code_end, main_top; /* zero if the kernel does not tell */
 };
 
@@ -27,7 +28,8 @@ struct task_status {
     char name[TASK_NAME_SIZE];
     bool is_zombie, is_exiting, is_kernel_thread, has_shadow_stack;
     pid_t process; /* differs from the number asked for if that was a thread's */
-    pid_t parent;
+    pid_t parent, group;
+    uint64_t started; /* tells it from a later one of the same number */
     pid_t own_number; /* in its own PID namespace */
     uid_t user;
     unsigned threads;

@@ -62,8 +62,7 @@ static int poller_start(void *self, struct error *error)
 
 static void poller_stop(void *self)
 {
-    struct poller *poller = self;
-    poller->due = poller->poll_due = 0;
+    ((struct poller *)self)->is_stopping = true;
 }
 
 static struct roster *roster_of(void *self)

@@ -265,6 +265,8 @@ bool account_update(struct account *account, struct ledger *ledger, const struct
         if (ledger->now - ledger->last_tick > STALLED_AFTER)
             pay_for_unseen(account, ledger, slot);
         pay(account, ledger, slot, slot->tally, true);
+        if (slot->lacks) /* it is never caught between a wait and its CPU */
+            pay(account, ledger, slot, CAPTURE_WOKEN_TALLY, true);
         if (began_before_us(slot) || time_in_activity(slot, ledger->now) >= CAPTURE_LONG_WAIT) {
             pay(account, ledger, slot, CAPTURE_RUNNING, false);
             open_wait(account, ledger, slot);
