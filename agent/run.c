@@ -48,13 +48,13 @@ static void add_wait(struct run *run, int fd)
     array_push(&run->waits, (struct pollfd){.fd = fd, .events = POLLIN});
 }
 
-static int add_target(struct run *run, pid_t pid, int pidfd)
+static int add_target(struct run *run, pid_t pid, int fd)
 {
-    if (pidfd < 0)
+    if (fd < 0)
         return -1;
     run->first_pid = run->first_pid ? run->first_pid : pid;
     array_push(&run->targets, pid);
-    add_wait(run, pidfd);
+    add_wait(run, fd);
     run->targets_left++;
     return 0;
 }
@@ -78,7 +78,7 @@ static int find_targets(struct run *run, struct error *error)
     while (run->waits.count < WAIT_TARGETS)
         add_wait(run, -1);
     array_each (pid, &run->options->pids)
-        if (target_check(*pid, error) < 0 || add_target(run, *pid, target_pidfd(*pid, error)) < 0)
+        if (target_check(*pid, error) < 0 || add_target(run, *pid, target_watch(*pid, error)) < 0)
             return -1;
     if (run->options->cgroup)
         return find_cgroup(run, error);
@@ -88,7 +88,7 @@ static int find_targets(struct run *run, struct error *error)
     if (command_fork(&run->command, run->options->command, error) < 0 ||
         target_check_readable(run->command.pid, run->command.pid, error) < 0)
         return -1;
-    return add_target(run, run->command.pid, target_pidfd(run->command.pid, error));
+    return add_target(run, run->command.pid, target_watch(run->command.pid, error));
 }
 
 static int catch_signals(struct run *run, struct error *error)
@@ -243,7 +243,7 @@ static enum ring_end take_events(struct run *run)
 {
     for (size_t i = 0; i < run->targets.count; i++) {
         struct pollfd *target = &run->waits.items[WAIT_TARGETS + i];
-        if (!target->revents)
+        if (!target->revents || !target_has_ended(run->targets.items[i], target->fd))
             continue;
         close(target->fd);
         target->fd = -1;
@@ -333,7 +333,8 @@ static int outcome_of_command(struct run *run)
 {
     while (run->targets_left && (!run->stop_signal || run->stop_signal == SIGINT)) {
         struct pollfd *waits = run->waits.items;
-        if (poll(waits, run->waits.count, -1) > 0 && waits[WAIT_TARGETS].revents)
+        if (poll(waits, run->waits.count, -1) > 0 && waits[WAIT_TARGETS].revents &&
+            target_has_ended(run->command.pid, waits[WAIT_TARGETS].fd))
             run->targets_left = 0;
         else
             take_signal(run);

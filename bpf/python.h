@@ -4,7 +4,7 @@
 
 #include "shared.h"
 
-#define WALK_IDENTIFIES_CODE true
+#define WALK_IS_AT_INSTANT true
 #include "python_walk.h"
 
 #define SENT_CODES 16384

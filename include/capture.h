@@ -95,6 +95,13 @@ struct capture_probes {
     struct capture_return_probe pending[CAPTURE_RETURN_PROBES]; /* innermost first */
 };
 
+/* A word of the interpreter's that says where a thread is, and what it held. */
+struct capture_witness {
+    __u64 address, value;
+};
+
+#define CAPTURE_WITNESSES 7 /* the current frame; code and instruction of the innermost three */
+
 /* The record is cut short after the Python frames in use, and the copy of the user stack follows
  * at `stack_offset`. All frames run from the innermost outwards. */
 struct capture_sample {
@@ -116,7 +123,10 @@ struct capture_sample {
     __u64 registers[CAPTURE_REGISTERS];
     struct capture_probes probes;
     struct probe_call call; /* of a CAPTURE_CALL */
-    __u64 kernel[CAPTURE_KERNEL_FRAMES];
+    union {
+        __u64 kernel[CAPTURE_KERNEL_FRAMES];
+        struct capture_witness witnesses[CAPTURE_WITNESSES]; /* with CAPTURE_PYTHON_LATE */
+    };
     struct capture_python_frame python[CAPTURE_PYTHON_FRAMES];
 };
 

@@ -1,7 +1,7 @@
 /* Reads a thread's chain of Python frames. BPF runs this at the instant of a sample, and the agent
  * from outside. Whoever includes it defines VERIFIED_ONCE, pin_value, the functions declared below,
- * and WALK_IDENTIFIES_CODE: false if it calls python_identify itself, afterwards. It is written for
- * the verifier: bounded, and with pointers checked at entry. */
+ * and WALK_IS_AT_INSTANT; without that, it calls python_identify itself, afterwards. It is written
+ * for the verifier: bounded, and with pointers checked at entry. */
 #pragma once
 
 #include "capture.h"
@@ -9,12 +9,14 @@
 #include <stdbool.h>
 
 #define INTERPRETERS_MAX 8
+#define THREAD_STATE_SIZE_310 280
 #define MEMO_SIZE 32
 #define OWNED_BY_INTERPRETER 3 /* and above: not a frame of Python code */
 
 struct python_walk {
     struct capture_target target;
     __u64 frame, cframe;
+    __u64 frame_source;              /* where the first frame's address was read */
     __u64 outer_cframe, outer_frame; /* 3.11: the next entry, and the frame it begins with */
     __u64 state, states_left;        /* the search for the thread's state */
     /* Within one walk an address does identify its code, and PyTorch's stacks repeat a few. */
@@ -63,8 +65,9 @@ VERIFIED_ONCE int python_enter_state(struct python_walk *walk, __u64 state, __u6
     if (read_word(walk, state + layout->thread_id) != thread_pointer)
         return false;
     walk->cframe = layout->thread_cframe ? read_word(walk, state + layout->thread_cframe) : 0;
-    walk->frame = read_word(walk, layout->thread_frame ? state + layout->thread_frame
-                                                       : walk->cframe + layout->cframe_frame);
+    walk->frame_source =
+        layout->thread_frame ? state + layout->thread_frame : walk->cframe + layout->cframe_frame;
+    walk->frame = read_word(walk, walk->frame_source);
     return walk->frame != 0;
 }
 
@@ -208,6 +211,13 @@ VERIFIED_ONCE __u32 python_instruction(struct python_walk *walk, __u64 code)
     return offset < 0 || offset >> 30 ? 0 : offset + 1;
 }
 
+PYTHON_INLINE void note_witness(struct capture_sample *sample, __u64 index, __u64 address,
+                                __u64 value)
+{
+    if (!WALK_IS_AT_INSTANT && (sample->flags & CAPTURE_PYTHON_LATE) && index < CAPTURE_WITNESSES)
+        sample->witnesses[index] = (struct capture_witness){address, value};
+}
+
 PYTHON_INLINE bool python_take_frame(struct python_walk *walk, struct capture_sample *sample)
 {
     const struct python_layout *layout = &walk->target.python;
@@ -231,7 +241,11 @@ PYTHON_INLINE bool python_take_frame(struct python_walk *walk, struct capture_sa
                      FIELD(__u8, bytes, layout->frame_owner) != running &&
                      FIELD(__u64, bytes, layout->frame_generator),
     };
-    if (WALK_IDENTIFIES_CODE && !python_identify(walk, sample, &sample->python[count]))
+    note_witness(sample, 2 * count + 1, walk->frame + layout->frame_code,
+                 FIELD(__u64, bytes, layout->frame_code));
+    note_witness(sample, 2 * count + 2, walk->frame + layout->frame_instruction,
+                 FIELD(__u64, bytes, layout->frame_instruction));
+    if (WALK_IS_AT_INSTANT && !python_identify(walk, sample, &sample->python[count]))
         return false;
     sample->python_count = count + 1;
     sample->outermost_frame = walk->frame;
@@ -260,7 +274,8 @@ VERIFIED_ONCE int python_step(struct python_walk *walk, struct capture_sample *s
     return walk->frame != 0;
 }
 
-/* 3.10: lists a `cframe`, unless it is the last, which lives in the thread state. */
+/* 3.10: lists a `cframe`, unless it is the last, which lives in the thread state and whose
+ * link is never initialised. */
 VERIFIED_ONCE int python_list_anchor(struct python_walk *walk, struct capture_sample *sample)
 {
     if (!walk || !sample)
@@ -268,7 +283,8 @@ VERIFIED_ONCE int python_list_anchor(struct python_walk *walk, struct capture_sa
     __u64 count = sample->anchor_count;
     __u64 outer = read_word(walk, walk->cframe + walk->target.python.cframe_previous);
     pin_value(count);
-    if (!outer || count >= CAPTURE_PYTHON_FRAMES)
+    if (!outer || walk->cframe - walk->state < THREAD_STATE_SIZE_310 ||
+        count >= CAPTURE_PYTHON_FRAMES)
         return false;
     sample->python[count].anchor = walk->cframe;
     sample->anchor_count = count + 1;
@@ -311,6 +327,7 @@ VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample
     if (!walk || !sample || !find_thread(walk, sample))
         return 0;
     sample->python_epoch = walk->target.python_epoch;
+    note_witness(sample, 0, walk->frame_source, walk->frame);
     if (holds_gil(walk))
         sample->flags |= CAPTURE_HOLDS_GIL;
     __u16 linkage = walk->target.python.linkage;

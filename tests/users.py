@@ -48,3 +48,19 @@ def after_mounting(script):
 
 def spinner(lab, user=NOBODY, **options):
     return lab.job(*as_user(user), lab.folder / "native", "recurse", 3, **options)
+
+
+def with_a_way_to(lab, *paths):
+    """The words to put before a command, for which no closed folder then lies above these paths."""
+    below = {}
+    for path in map(Path, paths):
+        for step in {path, path.resolve(), *path.parents, *path.resolve().parents}:
+            if not step.parent.stat().st_mode & 0o001:
+                below.setdefault(step.parent, set()).add(step.name)
+    former, script = lab.folder / "former", ["true"]
+    former.mkdir(mode=0o700, exist_ok=True)
+    for folder, names in sorted(below.items()):
+        script += [f"mount --rbind '{folder}' '{former}'", f"mount -t tmpfs none '{folder}'"]
+        for name in names:
+            script.append(f"mount --mkdir --rbind '{former / name}' '{folder / name}'")
+    return after_mounting(" && ".join(script))

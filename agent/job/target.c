@@ -5,13 +5,17 @@
 #include "agent/process/procfs.h"
 #include "agent/unwind/machine.h"
 #include "common/alloc.h"
+#include "common/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stddef.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
+
+#define END_CHECK_INTERVAL (100 * MILLISECOND)
 
 static int check_access(pid_t pid, pid_t thread, struct error *error)
 {
@@ -65,9 +69,26 @@ static int explain_absence(pid_t pid, struct error *error)
     return error_set(error, "hidepid on /proc hides process %d: %s", pid, error->text);
 }
 
-int target_pidfd(pid_t pid, struct error *error)
+/* Stands in for a pidfd before Linux 5.3, and in sandboxes. */
+static int open_timer(void)
+{
+    struct timespec pause = {0, END_CHECK_INTERVAL};
+    int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    timerfd_settime(fd, 0, &(struct itimerspec){pause, pause}, NULL);
+    return fd;
+}
+
+bool target_has_ended(pid_t pid, int fd)
+{
+    uint64_t expirations;
+    return read(fd, &expirations, sizeof(expirations)) < 0 || procfs_has_ended(pid);
+}
+
+int target_watch(pid_t pid, struct error *error)
 {
     int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (fd < 0 && (errno == ENOSYS || errno == EPERM))
+        fd = open_timer();
     return fd >= 0 ? fd : error_set(error, "cannot watch process %d: %s", pid, strerror(errno));
 }
 

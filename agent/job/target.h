@@ -3,6 +3,7 @@
 
 #include "common/error.h"
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* For one that the user has named. */
@@ -12,5 +13,7 @@ int target_check_readable(pid_t thread, pid_t pid, struct error *error);
 /* Of a readable one: fails if what is private to its user is closed to us. Profiling goes on. */
 int target_check_files(pid_t thread, pid_t pid, struct error *error);
 
-/* Returns a pidfd for the caller to close, readable once the process has ended; or -1. */
-int target_pidfd(pid_t pid, struct error *error);
+/* Returns a descriptor for the caller to close, readable when the process may have ended; or -1. */
+int target_watch(pid_t pid, struct error *error);
+/* For when it is readable. */
+bool target_has_ended(pid_t pid, int fd);

@@ -2,7 +2,7 @@
 
 #include "agent/unwind/sites.h"
 
-#define COMPARED_MAX 2048
+#define COMPARED_MAX 1024
 
 /* The search starts at frame `from`. The outermost frame's extent is unknown, so it holds none. */
 static size_t holder_of(const struct native_stack *native, uint64_t anchor, size_t from)
@@ -133,6 +133,29 @@ void python_interleave(const struct capture_sample *sample, const struct python_
         holders[placed++] = holder;
 }
 
+/* A loop soon brings a stack back to where it was. So it is read on both sides of each witness,
+ * twice over, in one system call: too close together for the thread to have gone and come back. */
+static bool witnesses_agree(const struct capture_sample *sample, uint64_t address,
+                            struct span stack)
+{
+    size_t count = 2 * sample->python_count + 1, step = stack.size + sizeof(uint64_t);
+    count = count < CAPTURE_WITNESSES ? count : CAPTURE_WITNESSES;
+    struct iovec ranges[4 * CAPTURE_WITNESSES];
+    uint8_t now[2 * CAPTURE_WITNESSES * (COMPARED_MAX + sizeof(uint64_t))];
+    for (size_t i = 0; i < 2 * count; i++) {
+        ranges[2 * i] = (struct iovec){(void *)address, stack.size};
+        ranges[2 * i + 1] =
+            (struct iovec){(void *)sample->witnesses[i % count].address, sizeof(uint64_t)};
+    }
+    bool agree = memory_gather((pid_t)sample->tid, ranges, 4 * count, now, 2 * count * step) ==
+                 2 * count * step;
+    for (size_t i = 0; agree && i < 2 * count; i++)
+        agree = memcmp(now + i * step, stack.data, stack.size) == 0 &&
+                memcmp(now + i * step + stack.size, &sample->witnesses[i % count].value,
+                       sizeof(uint64_t)) == 0;
+    return agree;
+}
+
 /* The interpreter keeps its frame and its place in the code in its own native frame, or in
  * registers that its callee saves. If both are as they were, so are those. */
 bool python_has_stayed(const struct capture_sample *sample, const struct python_runtime *runtime,
@@ -145,15 +168,13 @@ bool python_has_stayed(const struct capture_sample *sample, const struct python_
     for (size_t i = 0; i < holder; i++)
         if (python_is_evaluator(runtime, &native->frames[i]))
             return false;
-    uint8_t now[COMPARED_MAX];
     uint64_t end = native->frames[holder + 1].sp, size = end - native->frames[holder - 1].sp;
-    size = size < sizeof(now) ? size : sizeof(now);
+    size = size < COMPARED_MAX ? size : COMPARED_MAX;
     struct cursor copy =
         cursor_at((struct span){(const uint8_t *)sample + sample->stack_offset, sample->stack_size},
                   end - size - sample->stack_address);
     struct span then = cursor_take(&copy, size);
-    return !copy.failed && memory_read((pid_t)sample->tid, end - size, now, size) &&
-           memcmp(now, then.data, size) == 0;
+    return !copy.failed && witnesses_agree(sample, end - size, then);
 }
 
 uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage)

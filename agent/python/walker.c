@@ -4,7 +4,7 @@
 
 #define VERIFIED_ONCE static
 #define pin_value(value) ((void)0)
-#define WALK_IDENTIFIES_CODE false
+#define WALK_IS_AT_INSTANT false
 #include "python_walk.h"
 
 /* Frames lie side by side; the parts of a code object are small and far apart. */
@@ -12,6 +12,9 @@
 #define CODE_BLOCK 256
 #define CHAIN_PLANS 64
 #define CODE_PLANS 1024
+
+#define SUSPICION_LASTS 4 /* samples */
+#define READINGS_UNDER_SUSPICION 3
 
 #define NOT_WHOLE (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN)
 
@@ -23,9 +26,8 @@ struct python_walker {
     struct read_plan touched;
     struct read_plan chain_plans[CHAIN_PLANS], code_plans[CODE_PLANS];
 
-    /* The reading before the last. */
-    uint32_t former_count, former_flags;
-    struct capture_python_frame former[CAPTURE_PYTHON_FRAMES];
+    uint8_t suspicions[CHAIN_PLANS];
+    struct capture_sample other; /* a reading to compare with */
 };
 
 struct python_walker *python_walker_create(void)
@@ -82,11 +84,15 @@ static void keep_plan(struct python_walker *walker, struct read_plan *plan)
     walker->touched.count = 0;
 }
 
+static size_t place_of_thread(const struct capture_sample *sample)
+{
+    return hash_mix(sample->record.pid, sample->thread_pointer) % CHAIN_PLANS;
+}
+
 /* Returns whether that took one system call, and so only a moment. */
 static bool read_chain(struct python_walker *walker, struct capture_sample *sample)
 {
-    struct read_plan *plan =
-        &walker->chain_plans[hash_mix(sample->record.pid, sample->thread_pointer) % CHAIN_PLANS];
+    struct read_plan *plan = &walker->chain_plans[place_of_thread(sample)];
     sample->python_count = sample->anchor_count = 0;
     sample->flags &= ~(NOT_WHOLE | CAPTURE_PYTHON_UNFOUND | CAPTURE_HOLDS_GIL);
     walker->current = walker->chains;
@@ -97,44 +103,67 @@ static bool read_chain(struct python_walker *walker, struct capture_sample *samp
     return memory_cache_calls(walker->chains) == 1;
 }
 
-/* How many of the sample's frames, from the outermost, the former reading had too. A frame that
- * has moved on is still the same one, but its callee is not. */
-static size_t count_confirmed(const struct python_walker *walker,
-                              const struct capture_sample *sample)
+/* How many of the sample's frames, from the outermost, the other reading has too. A frame that has
+ * moved on is still the same one, but its callee is not. */
+static size_t count_confirmed(const struct capture_sample *sample,
+                              const struct capture_sample *other)
 {
     if ((sample->flags & CAPTURE_PYTHON_BROKEN) ||
-        (sample->flags & NOT_WHOLE) != (walker->former_flags & NOT_WHOLE))
+        (sample->flags & NOT_WHOLE) != (other->flags & NOT_WHOLE))
         return 0;
     size_t same = 0;
-    while (same < sample->python_count && same < walker->former_count) {
-        const struct capture_python_frame *now = &sample->python[sample->python_count - same - 1];
-        const struct capture_python_frame *then = &walker->former[walker->former_count - same - 1];
-        if (now->code != then->code)
+    while (same < sample->python_count && same < other->python_count) {
+        const struct capture_python_frame *ours = &sample->python[sample->python_count - same - 1];
+        const struct capture_python_frame *theirs = &other->python[other->python_count - same - 1];
+        if (ours->code != theirs->code)
             break;
         same++;
-        if (now->instruction != then->instruction)
+        if (ours->instruction != theirs->instruction)
             break;
     }
     return same;
 }
 
-static size_t read_again(struct python_walker *walker, struct capture_sample *sample)
+/* A reading that comes to nothing says nothing against the sample, so it is made again. */
+static size_t compare_anew(struct python_walker *walker, const struct capture_sample *sample)
 {
-    walker->former_count = sample->python_count;
-    walker->former_flags = sample->flags;
-    memcpy(walker->former, sample->python, sample->python_count * sizeof(sample->python[0]));
-    read_chain(walker, sample);
-    return count_confirmed(walker, sample);
+    struct capture_sample *other = &walker->other;
+    other->record = sample->record;
+    other->thread_pointer = sample->thread_pointer;
+    other->flags = sample->flags & CAPTURE_NO_REGISTERS;
+    size_t confirmed = 0;
+    for (int i = 0; i < 2 && !confirmed && (!i || sample->python_count); i++) {
+        read_chain(walker, other);
+        confirmed = count_confirmed(sample, other);
+    }
+    return confirmed;
 }
 
-/* To try until two readings agree would favour long functions over short ones. So a third is only
- * for a first that was slow, or of no use. */
+static bool runs_bytecode(const struct capture_sample *sample, const struct capture_sample *other)
+{
+    return sample->python_count != other->python_count ||
+           (sample->python_count && sample->python[0].instruction != other->python[0].instruction);
+}
+
+/* To try until two readings agree would favour long functions over short ones. So we start again
+ * only after a first that was slow, or of no use. In a tight loop two torn readings can agree by
+ * chance, so a thread that is running bytecode, or lately was, must pass more. */
 static void confirm(struct python_walker *walker, struct capture_sample *sample, bool was_quick)
 {
-    size_t confirmed = read_again(walker, sample);
-    bool is_broken = sample->flags & CAPTURE_PYTHON_BROKEN;
-    if (is_broken || (confirmed < sample->python_count && (!was_quick || !confirmed)))
-        confirmed = read_again(walker, sample);
+    size_t confirmed = compare_anew(walker, sample);
+    if ((sample->flags & CAPTURE_PYTHON_BROKEN) ||
+        (confirmed < sample->python_count && (!was_quick || !confirmed))) {
+        read_chain(walker, sample);
+        confirmed = compare_anew(walker, sample);
+    }
+    uint8_t *suspicion = &walker->suspicions[place_of_thread(sample)];
+    if (confirmed < sample->python_count || runs_bytecode(sample, &walker->other))
+        *suspicion = SUSPICION_LASTS;
+    for (int i = 0; *suspicion && confirmed && i < READINGS_UNDER_SUSPICION; i++) {
+        size_t again = compare_anew(walker, sample);
+        confirmed = again && again < confirmed ? again : confirmed;
+    }
+    *suspicion -= *suspicion > 0;
     if (confirmed == sample->python_count && !(sample->flags & CAPTURE_PYTHON_BROKEN))
         return;
     memmove(sample->python, sample->python + sample->python_count - confirmed,

@@ -153,6 +153,7 @@ def test_a_waiting_thread_has_its_lines_and_its_name(lab, python):
         return {thread["name"] for row in stuck for thread in row["threads"]}
 
     wait_for(lambda: stuck_threads() == names, lambda: lab.view("--print", "stacks"))
+    assert not any(s.has("[truncated]") or s.has("[gap]") for s in lab.wall_stacks("--all-threads"))
 
 
 def test_the_layout_is_that_of_the_version_s_own_headers(lab, python):

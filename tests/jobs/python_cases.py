@@ -107,11 +107,11 @@ def throw():
         generator.throw(KeyError)
 
 
-def churn():
+def churn(turns=3000):
     """Short-lived methods. The name of each one's class, file and callee agree in their number."""
     callees = {}
     for number in range(7):
-        exec(f"def callee_{number}(): spin(3000)", globals(), callees)
+        exec(f"def callee_{number}(): spin({turns})", globals(), callees)
     ready()
     for count in itertools.count():
         number = count % 7
@@ -121,6 +121,73 @@ def churn():
         )
         scope.pop(f"Made{number}").run()
         scope.clear()
+
+
+def replaced():
+    """The same, but each lives long enough to be taken for a lasting one."""
+    churn(3_000_000)
+
+
+def brief():
+    pass
+
+
+def left():
+    for _ in range(3):
+        brief()  # @left
+
+
+def right():
+    for _ in range(3):
+        int()  # noqa: UP018
+
+
+def flicker():
+    """Calls that are over sooner than anyone can read them twice."""
+    ready()
+    while True:
+        left()  # @to_left
+        right()  # @to_right
+
+
+def two_libraries():
+    """Each function is seen only with its own library's frames below it."""
+    import hashlib
+    import zlib
+
+    def compress(data):
+        zlib.crc32(data)
+
+    def digest(data):
+        hashlib.sha256(data)
+
+    ready()
+    for size in itertools.cycle([3000, 30_000, 3_000_000]):
+        data = bytes(size)
+        for _ in range(3_000_000 // size):
+            compress(data)
+            digest(data)
+
+
+def kernel_and_user():
+    """Answers SIGUSR1 with the CPU seconds of each half."""
+    import signal
+    import time
+
+    def in_kernel():
+        zeros.readinto(room)
+
+    def in_user():
+        spin(200_000)
+
+    taken, room = {in_kernel: 0, in_user: 0}, bytearray(32 << 20)
+    signal.signal(signal.SIGUSR1, lambda *_: print(*taken.values(), flush=True))
+    with open("/dev/zero", "rb", buffering=0) as zeros:
+        ready()
+        for half in itertools.cycle(taken):
+            began = time.thread_time()
+            half()
+            taken[half] += time.thread_time() - began
 
 
 def names(*wanted):
