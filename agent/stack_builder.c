@@ -154,7 +154,7 @@ static bool add_thread_frames(struct mixing *mixing, struct address_space *space
     const struct capture_sample *sample = mixing->sample;
     const struct python_runtime *runtime = &mixing->interpreter->runtime;
     bool has_native = !(sample->flags & CAPTURE_NO_REGISTERS);
-    builder->is_inconsistent = sample->flags & CAPTURE_PYTHON_TORN;
+    builder->is_inconsistent = sample->flags & (CAPTURE_PYTHON_TORN | CAPTURE_PYTHON_DOUBTED);
     if (has_native)
         unwind_sample(mixing, space);
     if (has_native && mixing->python_count)

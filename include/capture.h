@@ -80,6 +80,7 @@ enum capture_flag {
     CAPTURE_PYTHON_LATE = 1 << 11,     /* the Python frames were read after the rest */
     CAPTURE_STOPPED_RUNNING = 1 << 12, /* and by then the thread was waiting */
     CAPTURE_PYTHON_TORN = 1 << 13,     /* the innermost changed as we read, and are left out */
+    CAPTURE_PYTHON_DOUBTED = 1 << 14,  /* the code of some did, and is left unknown */
 };
 
 /* A return address that the kernel has replaced with its return-probe trampoline. */

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 
 #define CODES_MAX 16384 /* then we start again */
+#define WELL_KNOWN 8    /* readings: a few templates may take turns at one address */
 #define HELD_BYTES_MAX (64 << 10)
 /* All that a sample without registers has, besides its frames. */
 #define HEAD_SIZE offsetof(struct capture_sample, registers)
@@ -25,19 +26,38 @@ static struct known_code *find(const struct known_codes *codes, uint64_t address
     return id ? &codes->all.items[id - 1] : NULL;
 }
 
-void known_codes_learn(struct known_codes *codes, const struct capture_sample *sample)
+static const struct known_code *learn(struct known_codes *codes,
+                                      const struct capture_python_frame *frame)
+{
+    if (!find(codes, frame->code)) {
+        array_push(&codes->all, (struct known_code){.fingerprint = frame->fingerprint});
+        idmap_put(&codes->by_address, frame->code, codes->all.count);
+    }
+    struct known_code *known = find(codes, frame->code);
+    known->is_fickle |= known->fingerprint != frame->fingerprint;
+    known->matches += known->reading != codes->readings && known->matches < WELL_KNOWN;
+    known->reading = codes->readings;
+    return known;
+}
+
+void known_codes_learn(struct known_codes *codes, struct python_walker *walker,
+                       struct capture_sample *sample)
 {
     if (codes->all.count > CODES_MAX)
         known_codes_deinit(codes);
+    codes->readings++;
+    size_t unconfirmed = SIZE_MAX;
     for (size_t i = 0; i < sample->python_count; i++) {
-        const struct capture_python_frame *frame = &sample->python[i];
-        struct known_code *known = find(codes, frame->code);
-        if (known) {
-            known->is_fickle |= known->fingerprint != frame->fingerprint;
+        const struct known_code *known = learn(codes, &sample->python[i]);
+        if (!known->is_fickle && known->matches > 1)
             continue;
+        if (unconfirmed == SIZE_MAX)
+            unconfirmed = sample->python_count - python_walker_count_unchanged(walker, sample);
+        /* A callee that has changed shows that its caller may be another call. */
+        if (unconfirmed && (i < unconfirmed || known->is_fickle)) {
+            sample->python[i].code = 0;
+            sample->flags |= CAPTURE_PYTHON_DOUBTED;
         }
-        array_push(&codes->all, (struct known_code){.fingerprint = frame->fingerprint});
-        idmap_put(&codes->by_address, frame->code, codes->all.count);
     }
 }
 
@@ -48,7 +68,7 @@ bool backlog_hold(struct backlog *backlog, const struct known_codes *codes,
         return false;
     for (size_t i = 0; i < sample->python_count; i++) {
         const struct known_code *known = find(codes, sample->python[i].code);
-        if (!known || known->is_fickle)
+        if (!known || known->is_fickle || known->matches < WELL_KNOWN)
             return false;
     }
     buffer_add(&backlog->samples, sample, HEAD_SIZE);

@@ -1,15 +1,16 @@
 /* A running thread's samples of Python frames, held back for a moment. An address does not identify
- * code, and to read each frame's code costs more than the rest of a sample. So code that has been
- * read before is read just once for the whole backlog, afterwards: if it is still the same, it was
- * in between. Zero-initialise both of these to start. */
+ * code, and to read each frame's code costs more than the rest of a sample. So code that has often
+ * been the same is read just once for the whole backlog, afterwards: if it is still the same, it
+ * was in between. Zero-initialise both of these to start. */
 #pragma once
 
 #include "agent/python/walker.h"
 
 struct known_code {
     uint32_t fingerprint;
-    bool is_fickle; /* other code has been at its address */
-    bool has_held;  /* at the last reading */
+    bool is_fickle;  /* other code has been at its address */
+    bool has_held;   /* at the last reading */
+    uint8_t matches; /* readings that have found it so */
     uint64_t reading;
 };
 
@@ -28,10 +29,13 @@ struct backlog {
 void known_codes_deinit(struct known_codes *codes);
 void backlog_deinit(struct backlog *backlog);
 
-/* For a sample whose frames are identified. */
-void known_codes_learn(struct known_codes *codes, const struct capture_sample *sample);
+/* For a sample whose frames have just been identified. Code that is new, or comes and goes, may
+ * have been replaced since the frames were read. It is left unknown unless it is found running
+ * again. */
+void known_codes_learn(struct known_codes *codes, struct python_walker *walker,
+                       struct capture_sample *sample);
 
-/* Takes a sample whose frames are not yet identified, if all of their code is known. */
+/* Takes a sample whose frames are not yet identified, if all of their code is well known. */
 bool backlog_hold(struct backlog *backlog, const struct known_codes *codes,
                   const struct capture_sample *sample);
 

@@ -58,6 +58,12 @@ static void add_python(struct poll_sampler *sampler, struct polled_process *proc
     python_walker_read(sampler->walker, &process->python, &process->states, &sampler->sample);
 }
 
+static void identify(struct poll_sampler *sampler, struct polled_process *process)
+{
+    python_walker_identify(sampler->walker, &process->python, &sampler->sample);
+    known_codes_learn(&process->codes, sampler->walker, &sampler->sample);
+}
+
 static void submit(const struct poll_sampler *sampler)
 {
     if (sampler->sample.weight)
@@ -83,8 +89,7 @@ void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
     sample->queued = time - sample->weight;
     add_python(sampler, process, CAPTURE_NO_REGISTERS);
     if (!backlog_hold(&thread->backlog, &process->codes, sample)) {
-        python_walker_identify(sampler->walker, &process->python, sample);
-        known_codes_learn(&process->codes, sample);
+        identify(sampler, process);
         submit(sampler);
     }
     /* What is held when a process ends can no longer be named, so a young one holds less. */
@@ -98,7 +103,7 @@ static void finish_tick(struct poll_sampler *sampler, struct polled_process *pro
 {
     struct capture_sample *sample = &sampler->sample;
     add_python(sampler, process, kind == TICK_SAMPLE ? CAPTURE_PYTHON_LATE : CAPTURE_NO_REGISTERS);
-    python_walker_identify(sampler->walker, &process->python, sample);
+    identify(sampler, process);
     sample->queued = UINT32_MAX;
     /* Python frames of a moment later can stand for the tick's, but not those of a wait. */
     if (sample->python_count && !task_is_running(&thread->files))

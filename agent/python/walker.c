@@ -211,3 +211,17 @@ void python_walker_read(struct python_walker *walker, const struct python_memory
     if (sample->flags & (CAPTURE_NO_REGISTERS | CAPTURE_PYTHON_LATE))
         confirm(walker, sample, was_quick);
 }
+
+size_t python_walker_count_unchanged(struct python_walker *walker,
+                                     const struct capture_sample *sample)
+{
+    struct capture_sample *other = &walker->other;
+    size_t confirmed = compare_anew(walker, sample), count = other->python_count, same = 0;
+    other->record.time++; /* or the walk would take the fingerprints from its memo */
+    python_walker_identify(walker, walker->memory, other);
+    while (other->python_count == count && same < confirmed &&
+           other->python[count - same - 1].fingerprint ==
+               sample->python[sample->python_count - same - 1].fingerprint)
+        same++;
+    return same;
+}

@@ -17,3 +17,8 @@ void python_walker_read(struct python_walker *walker, const struct python_memory
 /* Gives those frames their fingerprints. At one that has no code, the chain is broken off. */
 void python_walker_identify(struct python_walker *walker, const struct python_memory *memory,
                             struct capture_sample *sample);
+
+/* For the sample that it has just read and identified: how many of the frames, from the outermost,
+ * are still running the same code. */
+size_t python_walker_count_unchanged(struct python_walker *walker,
+                                     const struct capture_sample *sample);
