@@ -61,7 +61,7 @@ void console_source(struct console *console, const struct source *source)
 {
     if (source->obstacle.text[0])
         console_say(console, "using the %s source, so %s: %s", source->type->name,
-                    source->type->limits, source->obstacle.text);
+                    source->type->limits(), source->obstacle.text);
 }
 
 void console_news(struct console *console, const struct job *job,

@@ -144,7 +144,7 @@ static int prepare(struct run *run, struct error *error)
         .events = options->events & ~(run->source.type->maps ? 0 : RING_EVENT_CUDA),
         .first_pid = run->first_pid,
         .source = run->source.type->name,
-        .limits = run->source.type->limits,
+        .limits = run->source.type->limits ? run->source.type->limits() : NULL,
         .command = command,
     };
     privileges_suspend();

@@ -1,6 +1,7 @@
 #include "common/ring_folder.h"
 
 #include "common/clock.h"
+#include "common/file_lock.h"
 #include "common/file_map.h"
 #include "common/text.h"
 
@@ -65,21 +66,10 @@ int ring_header_read(int fd, const char *label, struct ring_header *header, stru
     return 0;
 }
 
-bool ring_lock(int fd)
-{
-    return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0;
-}
-
-static bool is_locked(int fd)
-{
-    struct flock lock = {.l_type = F_RDLCK};
-    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
 enum ring_state ring_state_of(int fd, const struct ring_header *header)
 {
     /* The lock first: an agent marks the end before it lets go. */
-    bool locked = is_locked(fd);
+    bool locked = file_lock_test(fd) > 0;
     if (ring_end_of(header) != RING_END_NONE)
         return RING_FINISHED;
     if (!locked)
@@ -168,7 +158,7 @@ int ring_remove(const char *name, struct error *error)
     if (ring_header_read(fd, path, &header, error) < 0)
         return -1;
     /* Holding the lock keeps two removers from taking turns and removing a successor. */
-    if (!ring_lock(fd))
+    if (!file_lock(fd))
         return error_set(error, "ring '%s' is in use by a live agent (PID %u)", name,
                          header.agent_pid);
     if (fstat(fd, &status) == 0 && status.st_nlink && unlink(path) < 0)

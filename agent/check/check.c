@@ -56,7 +56,7 @@ static bool try_source(const struct source_type *type, const struct options *opt
     int outcome = source.self ? type->start(source.self, &error) : -1;
     if (source.self)
         type->stop(source.self);
-    AUTO_FREE char *gives = type->limits ? alloc_printf("but %s", type->limits)
+    AUTO_FREE char *gives = type->limits ? alloc_printf("but %s", type->limits())
                                          : alloc_string("Python, native and kernel stacks");
     bool works = report(type->name, outcome, &error, gives);
     if (works && type->maps)

@@ -1,6 +1,7 @@
 #include "agent/host/obstacles.h"
 
 #include "agent/host/facts.h"
+#include "agent/process/memory.h"
 #include "agent/process/procfs.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -219,7 +220,7 @@ int obstacle_to_reading(pid_t pid, int code, struct error *error)
     const char *lack = what_root_lacks(&host);
     bool may_be_lack = code == EPERM && host_lacks(&host, CAPABILITY(SYS_PTRACE)) &&
                        host.ptrace_scope != SCOPE_NOBODY;
-    if (host.calls[HOST_CALL_READ_MEMORY] != CALL_WORKS)
+    if (host.calls[HOST_CALL_READ_MEMORY] != CALL_WORKS && !memory_is_read_from_files())
         return explain_call(&host, HOST_CALL_READ_MEMORY, CAPABILITY(SYS_PTRACE), error);
     if (may_be_lack && status.user != host.user)
         return error_set(error, "it belongs to user %u%s; %s", status.user,

@@ -2,6 +2,7 @@
 
 #include "agent/host/facts.h"
 #include "agent/host/obstacles.h"
+#include "agent/process/memory.h"
 #include "agent/process/procfs.h"
 #include "agent/unwind/machine.h"
 #include "common/alloc.h"

@@ -51,15 +51,14 @@ static bool has_moved(struct poller *poller, struct polled_process *process,
                       struct polled_thread *thread, const struct task_times *times)
 {
     const struct capture_slot *slot = thread->keeper.slot;
-    if (thread->needs_look || ACTIVITY_STATE(slot->activity) <= CAPTURE_RUNNABLE ||
-        memcmp(times, &thread->keeper.times, sizeof(*times)) != 0)
-        return true;
+    bool is_sure = thread->needs_look || ACTIVITY_STATE(slot->activity) <= CAPTURE_RUNNABLE ||
+                   memcmp(times, &thread->keeper.times, sizeof(*times)) != 0;
     if (times->runs)
-        return false;
+        return is_sure;
     /* This kernel counts no switches. */
     uint64_t before = thread->python_digest;
     thread->python_digest = sampler_python_digest(&poller->sampler, process, thread);
-    return thread->python_digest != before || task_is_running(&thread->files);
+    return is_sure || thread->python_digest != before || task_is_running(&thread->files);
 }
 
 /* Each catch stands for the same time. To weigh it by what the thread has run since the last one

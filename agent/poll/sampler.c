@@ -2,6 +2,7 @@
 
 #include "agent/poll/code_watch.h"
 #include "agent/poll/machine.h"
+#include "agent/process/memory.h"
 #include "agent/wall/slot.h"
 #include "common/clock.h"
 

@@ -1,5 +1,6 @@
 #include "agent/poll/timekeeper.h"
 
+#include "agent/process/memory.h"
 #include "agent/unwind/machine.h"
 #include "common/clock.h"
 

@@ -1,6 +1,6 @@
 #include "agent/process/code_copy.h"
 
-#include "agent/process/procfs.h"
+#include "agent/process/memory.h"
 
 #define PAGE 4096
 #define PAGES_MAX 128

@@ -1,6 +1,6 @@
 #include "agent/process/memory_cache.h"
 
-#include "agent/process/procfs.h"
+#include "agent/process/memory.h"
 #include "common/alloc.h"
 #include "common/idmap.h"
 

@@ -223,33 +223,3 @@ bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct co
     return procfs_each_piece(path, '\n', visit_mapping_line,
                              &(struct mapping_visitor){visit, context});
 }
-
-size_t memory_gather(pid_t pid, const struct iovec *ranges, size_t count, void *out, size_t size)
-{
-    struct iovec here = {out, size};
-    ssize_t done = process_vm_readv(pid, &here, 1, ranges, count, 0);
-    /* The first thread may have exited since the sample, and the news of that be yet to come. */
-    if (done < 0 && errno == ESRCH) {
-        pid_t live = find_live_thread(pid);
-        errno = ESRCH;
-        done = live ? process_vm_readv(live, &here, 1, ranges, count, 0) : 0;
-    }
-    return done > 0 ? done : 0;
-}
-
-size_t memory_read_some(pid_t pid, uint64_t address, void *out, size_t size)
-{
-    return memory_gather(pid, &(struct iovec){(void *)address, size}, 1, out, size);
-}
-
-bool memory_read(pid_t pid, uint64_t address, void *out, size_t size)
-{
-    errno = EFAULT; /* for a short read */
-    return memory_read_some(pid, address, out, size) == size;
-}
-
-uint64_t memory_word(pid_t pid, uint64_t address)
-{
-    uint64_t word;
-    return memory_read(pid, address, &word, sizeof(word)) ? word : 0;
-}

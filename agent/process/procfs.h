@@ -1,11 +1,9 @@
-/* What the kernel tells about another process: its /proc files and its memory. Nothing here stops
- * or changes that process. */
+/* What /proc tells about another process. Nothing here stops or changes that process. */
 #pragma once
 
 #include "common/cursor.h"
 
 #include <sys/types.h>
-#include <sys/uio.h>
 
 #define TASK_NAME_SIZE 16
 #define PROCFS_TEXT_MAX 8192
@@ -64,12 +62,3 @@ struct code_mapping {
 /* Calls `visit` for each one, whose path lasts for that call. Fails with errno set. */
 bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct code_mapping *),
                          void *context);
-
-/* All of it or nothing. Fails with errno set. */
-bool memory_read(pid_t pid, uint64_t address, void *out, size_t size);
-/* As much as there is. Returns how much that was. */
-size_t memory_read_some(pid_t pid, uint64_t address, void *out, size_t size);
-/* The same for ranges of `size` bytes in all, which it puts end to end. */
-size_t memory_gather(pid_t pid, const struct iovec *ranges, size_t count, void *out, size_t size);
-/* Zero when it cannot be read. */
-uint64_t memory_word(pid_t pid, uint64_t address);

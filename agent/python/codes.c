@@ -1,6 +1,6 @@
 #include "agent/python/codes.h"
 
-#include "agent/process/procfs.h"
+#include "agent/process/memory.h"
 #include "agent/python/qualified_name.h"
 #include "common/text.h"
 

@@ -1,5 +1,6 @@
 #include "agent/python/interleave.h"
 
+#include "agent/process/memory.h"
 #include "agent/unwind/sites.h"
 
 #define COMPARED_MAX 1024

@@ -1,5 +1,7 @@
 #include "agent/python/interpreter.h"
 
+#include "agent/process/memory.h"
+
 #define CANDIDATES_MAX 8
 #define INTERPRETERS_MAX 64
 

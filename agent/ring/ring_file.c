@@ -2,6 +2,7 @@
 
 #include "agent/ring/reader_access.h"
 #include "common/clock.h"
+#include "common/file_lock.h"
 #include "common/idmap.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
@@ -151,7 +152,7 @@ static bool fill(struct ring_file *ring, const struct ring_plan *plan, uint64_t 
     struct ring_header header;
     describe(&header, plan, size);
     errno = posix_fallocate(ring->fd, 0, (off_t)ring_file_size(&header));
-    if (errno || fchmod(ring->fd, 0600) < 0 || !ring_lock(ring->fd))
+    if (errno || fchmod(ring->fd, 0600) < 0 || !file_lock(ring->fd))
         return false;
     void *mapped =
         mmap(NULL, ring_file_size(&header), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);

@@ -169,6 +169,18 @@ static struct source_counts poller_counts(void *self)
         poller->dropped, poller->roster.untracked + poller->roster.index.refused, poller->period};
 }
 
+static const char *perf_limits(void)
+{
+    return "no kernel frames or call counts, and not always native frames";
+}
+
+static const char *peek_limits(void)
+{
+    return access("/proc/self/syscall", F_OK) == 0
+               ? "no native frames of running threads, and no call counts"
+               : "only Python frames, GIL waits as sleep, and no call counts";
+}
+
 #define POLLING                                                                               \
     .close = poller_close, .start = poller_start, .stop = poller_stop, .watch = poller_watch, \
     .rewatch = poller_rewatch, .unwatch = poller_unwatch, .is_watched = poller_is_watched,    \
@@ -179,14 +191,14 @@ static struct source_counts poller_counts(void *self)
 
 const struct source_type perf_source = {
     .name = "perf",
-    .limits = "no kernel frames or call counts, and native frames in only some samples",
+    .limits = perf_limits,
     .open = perf_open,
     POLLING,
 };
 
 const struct source_type peek_source = {
     .name = "peek",
-    .limits = "no native frames of running threads, and no call counts",
+    .limits = peek_limits,
     .open = peek_open,
     POLLING,
 };

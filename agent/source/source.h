@@ -63,8 +63,8 @@ struct source_counts {
 
 struct source_type {
     const char *name;
-    const char *limits;      /* what it lacks beside BPF, or NULL */
-    const char *slows_while; /* why it would lower its rate */
+    const char *(*limits)(void); /* what it lacks beside BPF; NULL for BPF */
+    const char *slows_while;     /* why it would lower its rate */
     void *(*open)(const struct source_options *options, struct error *error);
     void (*close)(void *self);
 

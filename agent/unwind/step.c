@@ -1,5 +1,6 @@
 #include "agent/unwind/step.h"
 
+#include "agent/process/memory.h"
 #include "agent/unwind/emulate.h"
 #include "agent/unwind/instructions.h"
 #include "agent/unwind/uprobes.h"

@@ -1,5 +1,6 @@
 #include "agent/wall/wait_reader.h"
 
+#include "agent/process/memory.h"
 #include "agent/python/walker.h"
 #include "agent/wall/slot.h"
 

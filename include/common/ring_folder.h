@@ -50,7 +50,5 @@ bool ring_owner_is_trusted(uid_t owner);
 void ring_list_init(struct ring_list *list);
 void ring_list_deinit(struct ring_list *list);
 
-/* Takes the agent's lock on a file open for writing. It lasts until the file is closed. */
-bool ring_lock(int fd);
 /* Removes the ring unless an agent holds it or it is no ring. A missing one counts as removed. */
 int ring_remove(const char *name, struct error *error);

@@ -1,5 +1,6 @@
 """--check, and the cause and fix that each refusal is given."""
 
+import itertools
 import re
 import stat
 from pathlib import Path
@@ -111,8 +112,13 @@ def test_it_runs_and_records_nothing(lab, job):
     assert (result.returncode, result.stdout) == (2, "") and "--check" in result.stderr
 
 
-@pytest.mark.parametrize("answer", ["EPERM", "ENOSYS"])
-@pytest.mark.parametrize("call", ["bpf", "perf_event_open", "process_vm_readv"])
+@pytest.mark.parametrize(
+    ("answer", "call"),
+    [
+        *itertools.product(["EPERM", "ENOSYS"], ["bpf", "perf_event_open"]),
+        ("EPERM", "process_vm_readv"),
+    ],
+)
 def test_a_seccomp_filter_is_told_from_a_lack_of_privileges(lab, answer, call):
     before = (*IN_DOCKER, lab.folder / "refuse", answer, call)
     sheet = check(lab, *before, options=("--source", "bpf"))

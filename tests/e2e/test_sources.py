@@ -267,7 +267,7 @@ def test_more_threads_than_descriptors_are_all_seen(lab):
 
 
 def test_a_kernel_that_tells_little_still_gives_python_stacks(lab):
-    """As in a sandbox: no registers, no scheduler statistics, no last id, and no pidfd."""
+    """As in a sandbox: no registers, scheduler statistics, last id, pidfd or process_vm_readv."""
     script = (
         "def first(): input()\ndef second(): input()\nprint('ready', flush=True)\nfirst(); second()"
     )
@@ -279,7 +279,11 @@ def test_a_kernel_that_tells_little_still_gives_python_stacks(lab):
     ]
     agent = lab.start(
         *after_mounting(" && ".join(f"mount --bind /dev/null {path}" for path in hidden)),
-        *[JOBS.parent / "tools/refuse", "ENOSYS", "bpf,perf_event_open,pidfd_open"],
+        *[
+            JOBS.parent / "tools/refuse",
+            "ENOSYS",
+            "bpf,perf_event_open,pidfd_open,process_vm_readv",
+        ],
         *[lab.agent_program, "-p", job.pid],
     )
     while "view it with" not in read_line(agent.stderr):

@@ -1,5 +1,6 @@
 #include "viewer/export/export.h"
 
+#include "common/file_lock.h"
 #include "common/file_map.h"
 #include "viewer/export/draft.h"
 #include "viewer/recording/excerpt.h"
@@ -91,8 +92,7 @@ static int replace_file(const struct format *format, struct study *study, const 
 static bool is_being_recorded(const char *path)
 {
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
-    struct flock lock = {.l_type = F_RDLCK};
-    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    return fd >= 0 && file_lock_test(fd) > 0;
 }
 
 static bool is_same_file(int fd, const struct stat *file)

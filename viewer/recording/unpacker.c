@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/clock.h"
+#include "common/file_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -126,12 +127,12 @@ void unpacker_destroy(struct unpacker *unpacker)
 
 static bool has_writer(const struct unpacker *unpacker)
 {
-    struct flock lock = {.l_type = F_RDLCK};
     struct stat status;
     if (unpacker->is_pipe)
         return !unpacker->is_closed;
-    if ((unpacker->flags & RECORDING_LOCKED) && fcntl(unpacker->fd, F_OFD_GETLK, &lock) == 0)
-        return lock.l_type != F_UNLCK;
+    int locked = unpacker->flags & RECORDING_LOCKED ? file_lock_test(unpacker->fd) : -1;
+    if (locked >= 0)
+        return locked;
     return fstat(unpacker->fd, &status) == 0 &&
            timespec_ns(status.st_mtim) + ABANDONED_AFTER > clock_read(CLOCK_REALTIME);
 }
