@@ -84,6 +84,7 @@ class Profiler:
     name: str
     command: tuple[object, ...]  # the rate and "-p PID" follow
     count_samples: Callable[[], int]
+    takes_interval: bool = False  # in microseconds, in place of the rate
 
 
 OURS = Profiler("profagent", (BUILD / "profagent", "-n", "bench", "-F"), ring_samples)
@@ -105,7 +106,8 @@ class Run:
     def __init__(self, profiler: Profiler, pid: int, rate: int) -> None:
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         self.began = time.monotonic()
-        self.process = start(PROFILER_CPU, *profiler.command, rate, "-p", pid, **quiet)
+        pace = 1_000_000 // rate if profiler.takes_interval else rate
+        self.process = start(PROFILER_CPU, *profiler.command, pace, "-p", pid, **quiet)
 
     def cpu_seconds(self) -> float:
         tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
