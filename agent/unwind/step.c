@@ -8,6 +8,8 @@
 #define ROOT_SLACK 4096      /* how far below the main stack's top its root frame may begin */
 #define ROOT_BRANCH_WITHIN 4 /* instructions */
 #define ENTRY_CANDIDATES_MAX 32
+#define LOST_CALLER_FRAME_MAX 256  /* bytes */
+#define LOST_CALLER_LENGTH_MAX 256 /* instructions */
 
 bool position_locate(const struct unwind_input *input, struct position *position)
 {
@@ -188,11 +190,65 @@ static bool step_by_entry(const struct unwind_input *input, const struct positio
     return false;
 }
 
+/* The return address of the one call of `callee` in the function that begins at `entry`, or zero.
+ */
+static uint64_t only_call_of(const struct unwind_input *input, const struct position *callee,
+                             uint64_t entry)
+{
+    const struct mapping *mapping = address_space_find(input->space, entry);
+    if (!mapping)
+        return 0;
+    uint64_t found = 0, at = entry - mapping->bias;
+    struct instruction next;
+    for (int i = 0; i < LOST_CALLER_LENGTH_MAX && instruction_at(mapping->module, at, &next); i++) {
+        at += next.length;
+        if (next.flow == FLOW_CALL && call_destination(input, mapping->module, mapping->bias, at) ==
+                                          callee->bias + callee->site.start) {
+            if (found)
+                return 0;
+            found = mapping->bias + at;
+        }
+        if (site_starts_function(mapping->module, at))
+            return found;
+    }
+    return 0;
+}
+
+/* For a leaf whose link register was not sampled. Its caller has saved a return address just above.
+ * The true one is that whose call leads to a function which calls the leaf, and whose rule at that
+ * call names this very slot. */
+static bool step_without_link(const struct unwind_input *input, const struct position *callee,
+                              struct position *caller)
+{
+    if (callee->site.rule != RULE_SIMPLE || callee->site.saved_return ||
+        callee->registers.after_call || register_is_known(&callee->registers, REGISTER_RETURN))
+        return false;
+    struct position outer, linked = *callee;
+    uint64_t sp = callee->registers.value[REGISTER_SP], word;
+    for (uint64_t slot = sp;
+         slot < sp + LOST_CALLER_FRAME_MAX && stack_copy_word(&input->stack, slot, &word);
+         slot += WORD) {
+        if (!position_suppose(input, word, slot + WORD, &outer))
+            continue;
+        uint64_t entry =
+            call_destination(input, outer.module, outer.bias, next_instruction(&outer));
+        register_set(&linked.registers, REGISTER_RETURN, only_call_of(input, callee, entry));
+        const struct site *site = &caller->site;
+        if (step_by_rule(input, &linked, caller) && site->rule == RULE_SIMPLE &&
+            site->cfa_register == REGISTER_SP &&
+            caller->registers.value[REGISTER_SP] + site->cfa_offset + site->saved_return == slot)
+            return true;
+    }
+    return false;
+}
+
 bool position_step(const struct unwind_input *input, const struct position *callee,
                    struct position *caller)
 {
     if (!callee->module)
         return false;
+    if (step_without_link(input, callee, caller))
+        return true;
     if (callee->site.is_doubtful) {
         /* The rule comes last, for a true leaf that neither of the others can follow. */
         return step_by_return(input, callee, caller) || step_by_entry(input, callee, caller) ||

@@ -37,7 +37,11 @@ def boot(guest, chains):
 
 
 def pid_of(said, job):
-    return re.search(rf"^{job} (\d+)$", said["chains pids"] + said["others pids"], re.MULTILINE)[1]
+    return re.search(
+        rf"^{job} (\d+)$",
+        "".join(said[name] for name in said if name.endswith(" pids")),
+        re.MULTILINE,
+    )[1]
 
 
 def stacks_of(said, section, job):
@@ -151,4 +155,7 @@ def test_arm64_with_signed_return_addresses(lab):
     assert {"paca", "bti", "sve"} <= set(said["kernel"].split())
     check(said, OF_ARM64)
     check_new_threads(said)
+    # It waits in a leaf, whose return address is in a register that peek does not see.
+    forking = stacks_of(said, "peek wall", "parent")
+    assert any(s.user[-3:] == ["main", "wait_for_child", "vfork"] for s in forking), forking
     assert "PASSED" in said["units"] and "FAILED" not in said["units"], said["units"]
