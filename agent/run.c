@@ -172,12 +172,13 @@ static int start_sampling(struct run *run, struct error *error)
     size_t named = job->processes.count ? job->processes.count : 1;
     if (run->cgroup)
         job_attach_cgroup(job, run->cgroup);
-    job_complete(job);
+    job_add_descendants(job);
     if (!run->command.pid && probes_check(pipeline_probes(run->pipeline), error) < 0)
         return -1;
     if (run->command.pid)
         probes_expect_command(pipeline_probes(run->pipeline));
     probes_work(pipeline_probes(run->pipeline)); /* calls count from when we say we are attached */
+    job_adopt_threads(job);
     run->started = clock_now();
     ring_store(&run->ring.header->sampling_since, run->started);
     if (!run->command.pid || run->options->delay)
@@ -192,8 +193,10 @@ static void check_cgroup(struct run *run)
     if (!run->cgroup || (clock_now() < run->cgroup_check_due && job_running(job)))
         return;
     run->cgroup_check_due = clock_now() + CGROUP_CHECK_INTERVAL;
-    if (job_attach_cgroup(job, run->cgroup))
-        job_complete(job);
+    if (!job_attach_cgroup(job, run->cgroup))
+        return;
+    job_add_descendants(job);
+    job_adopt_threads(job);
 }
 
 static void check_output(struct run *run)

@@ -147,7 +147,7 @@ static bool add_python_alone(struct mixing *mixing)
 }
 
 /* Frames of two moments never share a stack. Where late Python frames do not go with the native
- * ones, they stand alone; unless they are of a wait, which a sample of CPU time is not. */
+ * ones, they stand alone; unless they are too late to stand for the sample. */
 static bool add_thread_frames(struct mixing *mixing, struct address_space *space)
 {
     struct stack_builder *builder = mixing->builder;
@@ -162,7 +162,7 @@ static bool add_thread_frames(struct mixing *mixing, struct address_space *space
     bool go_together =
         has_native && (!mixing->python_count || !(sample->flags & CAPTURE_PYTHON_LATE) ||
                        python_has_stayed(sample, runtime, &builder->native, builder->holders));
-    if (!go_together && (sample->flags & CAPTURE_STOPPED_RUNNING)) {
+    if (!go_together && (sample->flags & CAPTURE_PYTHON_STALE)) {
         builder->is_inconsistent = true;
         mixing->python_count = 0;
         go_together = has_native;

@@ -75,12 +75,12 @@ enum capture_flag {
     CAPTURE_RETURNED = 1 << 8, /* the registers are those just after the call */
 
     /* From the sources that poll. */
-    CAPTURE_FEW_REGISTERS = 1 << 9,    /* only the stack pointer and program counter */
-    CAPTURE_NO_REGISTERS = 1 << 10,    /* nor a stack; the thread may be running */
-    CAPTURE_PYTHON_LATE = 1 << 11,     /* the Python frames were read after the rest */
-    CAPTURE_STOPPED_RUNNING = 1 << 12, /* and by then the thread was waiting */
-    CAPTURE_PYTHON_TORN = 1 << 13,     /* the innermost changed as we read, and are left out */
-    CAPTURE_PYTHON_DOUBTED = 1 << 14,  /* the code of some did, and is left unknown */
+    CAPTURE_FEW_REGISTERS = 1 << 9,   /* only the stack pointer and program counter */
+    CAPTURE_NO_REGISTERS = 1 << 10,   /* nor a stack; the thread may be running */
+    CAPTURE_PYTHON_LATE = 1 << 11,    /* the Python frames were read after the rest */
+    CAPTURE_PYTHON_STALE = 1 << 12,   /* long after, or when the thread was waiting */
+    CAPTURE_PYTHON_TORN = 1 << 13,    /* the innermost changed as we read, and are left out */
+    CAPTURE_PYTHON_DOUBTED = 1 << 14, /* the code of some did, and is left unknown */
 };
 
 /* A return address that the kernel has replaced with its return-probe trampoline. */

@@ -139,11 +139,15 @@ static bool attach_descendants(struct job *job)
     return job->processes.count > before;
 }
 
-void job_complete(struct job *job)
+void job_add_descendants(struct job *job)
 {
     for (int pass = 0;
          job->follows_children && pass < DESCENT_PASSES_MAX && attach_descendants(job); pass++)
         continue;
+}
+
+void job_adopt_threads(struct job *job)
+{
     job->source->type->adopt_threads(job->source->self);
 }
 

@@ -20,12 +20,14 @@ struct job {
 
 void job_deinit(struct job *job);
 
-/* Adds a running process, unless we have it. Follow a batch of these with job_complete. */
+/* Adds a running process, unless we have it. Follow a batch with the two below. */
 int job_attach(struct job *job, pid_t pid, struct error *error);
 /* The same for all in a cgroup. Returns whether any was new. */
 bool job_attach_cgroup(struct job *job, const char *folder);
-/* Adds the descendants that the processes already have, and has every thread's time kept. */
-void job_complete(struct job *job);
+/* Those that the processes already have. */
+void job_add_descendants(struct job *job);
+/* Has every thread's time kept from now on. */
+void job_adopt_threads(struct job *job);
 
 /* A round is one drain of the source. */
 void job_begin_round(struct job *job);

@@ -9,6 +9,7 @@
 #define PAUSE (30 * MILLISECOND)
 #define IDS_MAX 256
 #define REST_PER_LISTING 200
+#define LISTING_LASTS (5 * SECOND) /* in case a birth has slipped through */
 #define LISTING_PAUSE_MIN (100 * MILLISECOND)
 #define LISTING_PAUSE_MAX (2 * SECOND)
 
@@ -36,14 +37,14 @@ void births_deinit(struct births *births)
     idmap_deinit(&births->listed);
 }
 
-static bool look_up(struct births *births, pid_t id, bool is_new)
+static bool look_up(struct births *births, pid_t id)
 {
     struct task_status status;
     if (!procfs_status(id, &status))
         return false;
     if (!status.is_exiting)
         array_push(&births->found,
-                   (struct birth){id, status.process, status.parent, is_new ? status.group : 0});
+                   (struct birth){id, status.process, status.parent, status.group, status.started});
     return true;
 }
 
@@ -56,7 +57,7 @@ static void meet_process(void *context, pid_t pid)
 {
     struct listing *listing = context;
     if (!idmap_get(&listing->births->listed, pid))
-        look_up(listing->births, pid, false);
+        look_up(listing->births, pid);
     idmap_put(&listing->listed, pid, 1);
 }
 
@@ -68,30 +69,31 @@ static void list_all(struct births *births)
     idmap_deinit(&births->listed);
     births->listed = listing.listed;
     uint64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * REST_PER_LISTING;
-    births->listing_due = clock_now() + (rest < LISTING_PAUSE_MIN   ? LISTING_PAUSE_MIN
-                                         : rest > LISTING_PAUSE_MAX ? LISTING_PAUSE_MAX
-                                                                    : rest);
+    births->listed_at = clock_now();
+    births->listing_due = births->listed_at + (rest < LISTING_PAUSE_MIN   ? LISTING_PAUSE_MIN
+                                               : rest > LISTING_PAUSE_MAX ? LISTING_PAUSE_MAX
+                                                                          : rest);
     births->needs_listing = false;
 }
 
-bool births_find(struct births *births)
+bool births_find(struct births *births, bool is_eager)
 {
     uint64_t now = clock_now();
     births->found.count = 0;
-    if (now < births->due)
+    if (now < births->due && !is_eager)
         return false;
     births->due = now + PAUSE;
     array_each (id, &births->unseen)
-        look_up(births, *id, true);
+        look_up(births, *id);
     births->unseen.count = 0;
 
     pid_t first = births->last_id + 1, last = births->last_id = read_last_id(births);
     bool is_short = last && last >= first - 1 && last - first < IDS_MAX;
-    births->needs_listing |= !is_short;
+    births->needs_listing |= !is_short || now > births->listed_at + LISTING_LASTS;
     if (last && !is_short)
         idmap_clear(&births->listed); /* their numbers may be others' by now */
     for (pid_t id = first; is_short && id <= last; id++)
-        if (!look_up(births, id, true))
+        if (!look_up(births, id))
             array_push(&births->unseen, id);
     if (!births->needs_listing || now < births->listing_due)
         return false;

@@ -8,8 +8,8 @@
 #include <sys/types.h>
 
 struct birth {
-    pid_t tid, process, parent;
-    pid_t group; /* zero for one that may be older than we are */
+    pid_t tid, process, parent, group;
+    uint64_t started;
 };
 
 struct births {
@@ -18,12 +18,13 @@ struct births {
     pid_t last_id;
     ARRAY(pid_t) unseen; /* an id is given out a moment before /proc shows it */
     struct idmap listed;
-    uint64_t due, listing_due;
+    uint64_t due, listed_at, listing_due;
     bool needs_listing;
 };
 
 void births_init(struct births *births);
 void births_deinit(struct births *births);
 
-/* Call it often. Returns true if it has looked for processes only, and threads may be missing. */
-bool births_find(struct births *births);
+/* Call it often; unless `is_eager`, it does not look every time. Returns true if it has looked for
+ * processes only, and threads may be missing. */
+bool births_find(struct births *births, bool is_eager);

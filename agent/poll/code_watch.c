@@ -2,8 +2,6 @@
 
 #include "common/clock.h"
 
-#include <sys/stat.h>
-
 #define SIZE_LASTS (100 * MILLISECOND)
 #define MAPS_LAST (5 * SECOND)
 
@@ -11,7 +9,7 @@ struct survey {
     struct polled_process *process;
     const struct source_sink *sink;
     struct idmap found;
-    bool has_news;
+    size_t news;
 };
 
 static void meet_mapping(void *context, const struct code_mapping *mapping)
@@ -22,7 +20,7 @@ static void meet_mapping(void *context, const struct code_mapping *mapping)
     idmap_put(&survey->found, key, 1);
     if (idmap_get(&survey->process->mappings, key))
         return;
-    survey->has_news = true;
+    survey->news++;
     survey->sink->change(
         survey->sink->context,
         &(struct change){CHANGE_MAP, clock_now(), survey->process->pid, 0, *mapping});
@@ -40,33 +38,34 @@ static void report_exec(struct polled_process *process, const char *name,
 /* Some sandboxes show nothing else of an exec. */
 static void check_program(struct polled_process *process, const struct source_sink *sink)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%d/exe", process->python.pid);
-    struct stat file;
+    uint64_t program = process->image ? 0 : procfs_program(process->python.pid);
     struct task_status status;
-    if (process->image || stat(path, &file) < 0)
-        return;
-    if (process->program && process->program != file.st_ino && procfs_status(process->pid, &status))
+    if (program && process->program && process->program != program &&
+        procfs_status(process->pid, &status))
         report_exec(process, status.name, sink);
-    process->program = file.st_ino;
+    process->program = program ? program : process->program;
 }
 
 static void read_maps(struct polled_process *process, const struct source_sink *sink)
 {
     struct survey survey = {.process = process, .sink = sink};
     procfs_each_mapping(process->python.pid, meet_mapping, &survey);
+    /* A wait may have been read without the new code, or with the names of what it has replaced. */
+    bool has_lost_any = survey.found.count - survey.news < process->mappings.count;
+    uint64_t now = clock_now(),
+             doubtful_from = has_lost_any ? process->maps_read_at : now - 2 * SIZE_LASTS;
+    array_each (thread, &process->threads)
+        thread->needs_look |=
+            survey.news && thread->keeper.slot->runs && thread->moved_at > doubtful_from;
     idmap_deinit(&process->mappings);
     process->mappings = survey.found;
-    process->maps_read_at = clock_now();
-    /* A wait that has just begun may have been read without this code. */
-    array_each (thread, &process->threads)
-        thread->needs_look |= survey.has_news && thread->keeper.slot->runs &&
-                              thread->moved_at + 2 * SIZE_LASTS > process->maps_read_at;
+    process->maps_read_at = now;
 }
 
 void code_watch_look(struct polled_process *process, const struct task_state *state,
                      const struct source_sink *sink)
 {
-    process->has_run = true;
+    process->ran_at = clock_now();
     process->image = process->image ? process->image : state->image;
     if (!state->image || state->image == process->image)
         return;
@@ -78,17 +77,18 @@ void code_watch_look(struct polled_process *process, const struct task_state *st
 void code_watch_check(struct polled_process *process, bool is_urgent,
                       const struct source_sink *sink)
 {
-    uint64_t now = clock_now();
-    if (!process->threads.count ||
-        (!is_urgent && (!process->has_run || now < process->size_read_at + SIZE_LASTS)))
+    uint64_t now = clock_now(),
+             lasts = process->code_size && now < process->ran_at + SECOND ? MAPS_LAST : SECOND;
+    bool is_due = process->ran_at > process->maps_read_at && now > process->maps_read_at + lasts;
+    bool size_is_due =
+        process->ran_at > process->size_read_at && now > process->size_read_at + SIZE_LASTS;
+    if (!process->threads.count || !(is_urgent || is_due || size_is_due))
         return;
     uint64_t size = task_read_code_size(&process->threads.items[0].files);
     bool has_changed = size != process->code_size;
     process->code_size = size;
     process->size_read_at = now;
-    process->has_run = false;
     check_program(process, sink);
-    if (is_urgent || has_changed || !process->mappings.count ||
-        now > process->maps_read_at + (size ? MAPS_LAST : SECOND))
+    if (is_urgent || is_due || has_changed || !process->mappings.count)
         read_maps(process, sink);
 }

@@ -8,6 +8,6 @@ void code_watch_look(struct polled_process *process, const struct task_state *st
                      const struct source_sink *sink);
 
 /* Call it often. Reading the mappings takes long, so it does only if their size has changed, or
- * `is_urgent`, and once in a while for a process that runs. */
+ * `is_urgent`, and once in a while for a process that has run. */
 void code_watch_check(struct polled_process *process, bool is_urgent,
                       const struct source_sink *sink);

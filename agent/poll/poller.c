@@ -9,12 +9,25 @@
 #define RESTING_LOOK_EVERY (100 * MILLISECOND)
 #define RUNNING_LOOK_EVERY (80 * MILLISECOND)
 #define WEIGHT_SLACK (50 * MILLISECOND) /* for when we are kept waiting ourselves */
+#define YOUNG_FOR SECOND
+#define POLL_INTERVAL_MAX (50 * MILLISECOND) /* wall time needs that many, whatever the rate */
 #define RESTING_PER_ROUND 16
-#define PYTHON_MAY_START_WITHIN (200 * MILLISECOND)
 #define CLOCK_RETRY SECOND
 #define STALLED_AFTER (500 * MILLISECOND)
 #define PACING_INTERVAL (500 * MILLISECOND)
 #define EVENTS_AT_ONCE 64
+
+static double rounds_per_sample(const struct poller *poller)
+{
+    return poller->wanted_period > POLL_INTERVAL_MAX
+               ? (double)poller->wanted_period / POLL_INTERVAL_MAX
+               : 1;
+}
+
+static uint64_t interval_of(const struct poller *poller)
+{
+    return (uint64_t)((double)poller->period / rounds_per_sample(poller));
+}
 
 /* Keeps the agent under half a core. */
 static void pace(struct poller *poller, uint64_t now)
@@ -66,12 +79,13 @@ static bool has_moved(struct poller *poller, struct polled_process *process,
 static void sample(struct poller *poller, struct polled_process *process,
                    struct polled_thread *thread, uint64_t now)
 {
-    uint64_t elapsed = now - thread->seen_at, most = 2 * poller->period + WEIGHT_SLACK;
-    if (!thread->clock.buffer && thread->keeper.slot->runs &&
-        thread->keeper.slot->activity == CAPTURE_RUNNING)
-        sampler_peek(&poller->sampler, process, thread, elapsed < most ? elapsed : most);
-    if (thread->clock.buffer || thread->keeper.slot->activity != CAPTURE_RUNNING)
+    const struct capture_slot *slot = thread->keeper.slot;
+    uint64_t elapsed = now - thread->seen_at, most = 2 * interval_of(poller) + WEIGHT_SLACK;
+    double time = (double)(elapsed < most ? elapsed : most) * rounds_per_sample(poller);
+    if (thread->clock.buffer || slot->activity != CAPTURE_RUNNING)
         sampler_flush(&poller->sampler, process, thread);
+    else if (slot->runs && poller->is_sampling)
+        sampler_peek(&poller->sampler, process, thread, (uint64_t)time);
 }
 
 static void note_move(struct poller *poller, struct polled_process *process,
@@ -87,8 +101,8 @@ static void note_move(struct poller *poller, struct polled_process *process,
     thread->moved_at = look->time;
     thread->needs_look = false;
     roster_mark(&poller->roster, thread);
-    if (!thread->clock.buffer && look->is_late)
-        poller->dropped += ran / poller->period;
+    if ((!thread->clock.buffer && look->is_late) || !keeper->slot->runs)
+        poller->unsampled += ran;
     sample(poller, process, thread, look->time);
     if (look->state.letter == 'R' || ran > elapsed / 100)
         give_clock(poller, thread, look->time);
@@ -98,7 +112,22 @@ static void note_move(struct poller *poller, struct polled_process *process,
 static bool just_runs_on(struct polled_thread *thread, uint64_t now)
 {
     return thread->keeper.slot->activity == CAPTURE_RUNNING && !thread->needs_look &&
-           now < thread->moved_at + RUNNING_LOOK_EVERY && task_is_running(&thread->files);
+           now > thread->met_at + YOUNG_FOR && now < thread->moved_at + RUNNING_LOOK_EVERY &&
+           task_is_running(&thread->files);
+}
+
+static bool look_closely(struct poller *poller, struct polled_process *process,
+                         struct polled_thread *thread, struct look *look)
+{
+    if (!task_read_times(&thread->files, &look->times))
+        return false;
+    if (!has_moved(poller, process, thread, &look->times))
+        thread->keeper.looked_at = look->time;
+    else if (task_read_state(&thread->files, &look->state))
+        note_move(poller, process, thread, look);
+    else
+        return false;
+    return true;
 }
 
 /* Returns whether the thread is still there. */
@@ -106,19 +135,13 @@ static bool look_at(struct poller *poller, struct polled_process *process,
                     struct polled_thread *thread)
 {
     struct look look = {.time = clock_now()};
-    look.is_late = look.time > poller->polled_at + STALLED_AFTER + 2 * poller->period;
+    look.is_late = look.time > poller->polled_at + STALLED_AFTER + 2 * interval_of(poller);
     if (look.time < thread->moved_at + PYTHON_MAY_START_WITHIN)
         sampler_find_python(process, thread);
     if (!poller->is_stopping && just_runs_on(thread, look.time)) {
         sample(poller, process, thread, look.time);
         give_clock(poller, thread, look.time);
-    } else if (!task_read_times(&thread->files, &look.times)) {
-        return false;
-    } else if (!has_moved(poller, process, thread, &look.times)) {
-        thread->keeper.looked_at = look.time;
-    } else if (task_read_state(&thread->files, &look.state)) {
-        note_move(poller, process, thread, &look);
-    } else {
+    } else if (!look_closely(poller, process, thread, &look)) {
         return false;
     }
     thread->seen_at = look.time;
@@ -157,6 +180,8 @@ static void poll_process(struct poller *poller, struct polled_process *process, 
 static void poll_all(struct poller *poller, uint64_t now)
 {
     size_t resting = 0;
+    poller->is_sampling = ++poller->rounds_since_sample >= rounds_per_sample(poller);
+    poller->rounds_since_sample -= poller->is_sampling ? rounds_per_sample(poller) : 0;
     roster_update(&poller->roster, poller->sampler.sink);
     array_each (process, &poller->roster.processes)
         poll_process(poller, *process, &resting, now);
@@ -166,18 +191,26 @@ static void poll_all(struct poller *poller, uint64_t now)
     pace(poller, now);
 
     /* At random times, so as not to fall into step with the job. */
-    uint64_t pause = (uint64_t)((double)poller->period * (0.5 + erand48(poller->random)));
+    uint64_t pause = (uint64_t)((double)interval_of(poller) * (0.5 + erand48(poller->random)));
     poller->poll_due = (now < poller->poll_due + pause ? poller->poll_due : now) + pause;
     poller->polled_at = clock_now();
 }
 
-/* The clock of a thread that has exited would wake us without end. */
-static void silence_ended_clocks(const struct poller *poller)
+static void close_clock(const struct poller *poller, int fd)
+{
+    array_each (process, &poller->roster.processes)
+        array_each (thread, &(*process)->threads)
+            if (thread->clock.buffer && thread->clock.fd == fd)
+                thread_clock_close(&thread->clock);
+}
+
+/* A clock ends with its thread, whose number another may take over by an exec. */
+static void close_ended_clocks(const struct poller *poller)
 {
     struct epoll_event events[EVENTS_AT_ONCE];
     for (int i = epoll_wait(poller->clocks, events, EVENTS_AT_ONCE, 0); i-- > 0;)
         if (events[i].events & EPOLLHUP)
-            epoll_ctl(poller->clocks, EPOLL_CTL_DEL, events[i].data.fd, NULL);
+            close_clock(poller, events[i].data.fd);
 }
 
 /* Returns when the first of them wants to be looked at. */
@@ -191,8 +224,8 @@ static uint64_t take_ticks(struct poller *poller)
                 continue;
             sampler_take_ticks(&poller->sampler, *process, thread);
             thread_clock_vary(clock, poller->period, poller->random);
-            poller->dropped += clock->lost;
-            clock->lost = 0;
+            poller->unsampled += clock->unsampled;
+            clock->unsampled = 0;
             due = clock->due && clock->due < due ? clock->due : due;
         }
     }
@@ -215,7 +248,7 @@ void poller_work(struct poller *poller, const struct source_sink *sink)
     uint64_t tick_due = UINT64_MAX;
     if (poller->clocks >= 0) {
         tick_due = take_ticks(poller); /* first, since their Python frames are moving on */
-        silence_ended_clocks(poller);
+        close_ended_clocks(poller);
     }
     uint64_t now = clock_now();
     if (now >= poller->poll_due || poller->is_stopping) {

@@ -12,7 +12,9 @@ struct poller {
     uint64_t paced_at, cpu_at_pacing;
     size_t next_resting; /* of the threads that take turns to be looked at */
     bool is_stopping;    /* the next round is the last */
-    uint64_t dropped;
+    uint64_t unsampled;  /* CPU time for which there is no sample */
+    double rounds_since_sample;
+    bool is_sampling; /* in this round */
     unsigned short random[3];
 };
 

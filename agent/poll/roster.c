@@ -5,18 +5,34 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define EAGERNESS_LASTS SECOND
+
 void roster_init(struct roster *roster, const struct source_options *options)
 {
     roster->follows_children = options->follows_children;
     roster->keeps_wall_time = options->keeps_wall_time;
     roster->slots = alloc_zeroed(CAPTURE_SLOTS * sizeof(*roster->slots));
     births_init(&roster->births);
+    struct task_status ours = {0};
+    procfs_status(getpid(), &ours);
+    roster->started = ours.started;
+}
+
+static void destroy(struct roster *roster, struct polled_process *process)
+{
+    while (process->threads.count)
+        roster_end_thread(roster, process, process->threads.items);
+    array_deinit(&process->threads);
+    thread_states_deinit(&process->states);
+    known_codes_deinit(&process->codes);
+    idmap_deinit(&process->mappings);
+    free(process);
 }
 
 void roster_deinit(struct roster *roster)
 {
-    while (roster->processes.count)
-        roster_remove(roster, roster->processes.items[0]);
+    array_each (process, &roster->processes)
+        destroy(roster, *process);
     array_deinit(&roster->processes);
     array_deinit(&roster->free_slots);
     births_deinit(&roster->births);
@@ -41,6 +57,9 @@ struct polled_process *roster_add(struct roster *roster, pid_t pid)
     struct task_status status = {0};
     procfs_status(pid, &status);
     process->started = status.started;
+    process->image = status.image;
+    process->program = procfs_program(pid);
+    process->is_our_child = status.parent == getpid();
     process->pid = process->python.pid = pid;
     array_push(&roster->processes, process);
     return process;
@@ -48,16 +67,10 @@ struct polled_process *roster_add(struct roster *roster, pid_t pid)
 
 void roster_remove(struct roster *roster, struct polled_process *process)
 {
-    while (process->threads.count)
-        roster_end_thread(roster, process, process->threads.items);
     array_each (each, &roster->processes)
         if (*each == process)
             *each = roster->processes.items[--roster->processes.count];
-    array_deinit(&process->threads);
-    thread_states_deinit(&process->states);
-    known_codes_deinit(&process->codes);
-    idmap_deinit(&process->mappings);
-    free(process);
+    destroy(roster, process);
 }
 
 void roster_mark(struct roster *roster, const struct polled_thread *thread)
@@ -68,7 +81,7 @@ void roster_mark(struct roster *roster, const struct polled_thread *thread)
 void roster_end_thread(struct roster *roster, struct polled_process *process,
                        struct polled_thread *thread)
 {
-    timekeeper_end(&thread->keeper, clock_now());
+    timekeeper_end(&thread->keeper, thread->seen_at, clock_now());
     roster_mark(roster, thread);
     if (!roster->keeps_wall_time)
         array_push(&roster->free_slots, thread->keeper.slot - roster->slots);
@@ -153,18 +166,40 @@ static bool has_thread(const struct polled_process *process, pid_t tid)
     return false;
 }
 
+/* An orphan has a parent from outside its process group. The group is still the one that an
+ * ancestor leads, or ours if that ancestor is our command. The other end of a pipeline looks
+ * the same, but is older than we are. */
+static const struct polled_process *find_ancestor_of_orphan(const struct roster *roster,
+                                                            const struct birth *birth)
+{
+    const struct polled_process *ancestor =
+        birth->started > roster->started ? roster_find(roster, birth->group) : NULL;
+    array_each (process, &roster->processes)
+        if ((*process)->is_our_child && birth->group == getpgrp() &&
+            birth->started >= (*process)->started)
+            ancestor = *process;
+    struct task_status parent;
+    return ancestor && procfs_status(birth->parent, &parent) && parent.group != birth->group &&
+                   birth->tid != birth->group
+               ? ancestor
+               : NULL;
+}
+
 /* Returns whether it is a new process of the job. */
 static bool admit(struct roster *roster, const struct birth *birth, const struct source_sink *sink)
 {
     struct polled_process *process = roster_find(roster, birth->process);
     if (process && !has_thread(process, birth->tid))
         add_thread(roster, process, birth->tid, false);
-    /* One whose parent has already gone is still in the process group that an ancestor leads. */
-    const struct polled_process *parent = roster_find(roster, birth->parent);
-    parent = parent ? parent : roster_find(roster, birth->group);
-    if (process || !parent || !roster->follows_children || birth->tid != birth->process ||
+    roster->last_birth = process ? clock_now() : roster->last_birth;
+    if (process || !roster->follows_children || birth->tid != birth->process ||
         birth->tid == getpid())
         return false;
+    const struct polled_process *parent = roster_find(roster, birth->parent);
+    parent = parent ? parent : find_ancestor_of_orphan(roster, birth);
+    if (!parent)
+        return false;
+    roster->last_birth = clock_now();
     process = roster_add(roster, birth->process);
     roster->untracked += !process;
     if (!process)
@@ -181,7 +216,8 @@ static bool admit(struct roster *roster, const struct birth *birth, const struct
 
 static void admit_newcomers(struct roster *roster, const struct source_sink *sink)
 {
-    bool lacks_threads = births_find(&roster->births);
+    bool lacks_threads =
+        births_find(&roster->births, clock_now() < roster->last_birth + EAGERNESS_LASTS);
     /* A child may be listed before its parent. */
     for (bool more = true; more;) {
         more = false;

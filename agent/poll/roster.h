@@ -24,6 +24,7 @@ struct polled_thread {
 struct polled_process {
     pid_t pid;
     uint64_t started;
+    bool is_our_child;
     ARRAY(struct polled_thread) threads;
     struct python_memory python; /* its PID is that of a live thread */
     struct thread_states states;
@@ -32,8 +33,7 @@ struct polled_process {
     /* Its code, as last reported. */
     uint64_t image, program, code_size;
     struct idmap mappings;
-    uint64_t size_read_at, maps_read_at;
-    bool has_run; /* since its code was checked */
+    uint64_t ran_at, size_read_at, maps_read_at;
 };
 
 struct roster {
@@ -46,6 +46,8 @@ struct roster {
     ARRAY(uint32_t) free_slots;
 
     struct births births;
+    uint64_t started;    /* the agent, as /proc counts */
+    uint64_t last_birth; /* in the job */
 };
 
 void roster_init(struct roster *roster, const struct source_options *options);

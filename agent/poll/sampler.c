@@ -7,6 +7,7 @@
 #include "common/clock.h"
 
 #define TICKS_AT_ONCE 8
+#define A_MOMENT (50 * MILLISECOND)
 #define HOLD_MAX (200 * MILLISECOND)
 #define LIFE_PER_HOLD 25
 
@@ -30,9 +31,13 @@ static void match_pthread(struct polled_process *process, const struct idmap *by
 
 void sampler_find_python(struct polled_process *process, const struct polled_thread *thread)
 {
-    /* No pthread lies at so low an address, so the id can stand for one in the survey's notes. */
+    /* The survey is slow to try again for the same pthread. No pthread lies at an odd address, so
+     * one can stand for the thread; a new one each time while it may yet be starting. */
+    uint64_t now = clock_now();
+    uint64_t stand_in =
+        now < thread->met_at + PYTHON_MAY_START_WITHIN ? now : 2 * (uint64_t)thread->files.tid;
     if (thread->keeper.slot->thread_pointer ||
-        !thread_states_survey(&process->states, &process->python, thread->files.tid))
+        !thread_states_survey(&process->states, &process->python, stand_in | 1))
         return;
     struct idmap by_number = {0};
     for (size_t i = 0; i < process->threads.count; i++)
@@ -106,9 +111,11 @@ static void finish_tick(struct poll_sampler *sampler, struct polled_process *pro
     add_python(sampler, process, kind == TICK_SAMPLE ? CAPTURE_PYTHON_LATE : CAPTURE_NO_REGISTERS);
     identify(sampler, process);
     sample->queued = UINT32_MAX;
-    /* Python frames of a moment later can stand for the tick's, but not those of a wait. */
-    if (sample->python_count && !task_is_running(&thread->files))
-        sample->flags |= CAPTURE_STOPPED_RUNNING;
+    /* Python frames of a moment later can stand for the tick's, but not those of a wait, or of much
+     * later. */
+    if (sample->python_count &&
+        (clock_now() > sample->record.time + A_MOMENT || !task_is_running(&thread->files)))
+        sample->flags |= CAPTURE_PYTHON_STALE;
     submit(sampler);
 }
 

@@ -4,6 +4,8 @@
 #include "agent/poll/roster.h"
 #include "agent/python/walker.h"
 
+#define PYTHON_MAY_START_WITHIN (200 * MILLISECOND) /* of a new thread */
+
 struct poll_sampler {
     struct python_walker *walker;
     const struct source_sink *sink;

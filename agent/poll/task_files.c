@@ -2,7 +2,6 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
-#include "common/idmap.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -131,7 +130,7 @@ bool task_read_state(struct task_files *files, struct task_state *state)
     *state = (struct task_state){
         .letter = stat.letter,
         .main_top = stat.main_top,
-        .image = stat.code_end ? hash_mix(stat.code_end, stat.main_top) : 0,
+        .image = stat.image,
         .call = -1,
     };
     memcpy(state->name, stat.name, sizeof(state->name));

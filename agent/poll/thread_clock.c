@@ -15,7 +15,7 @@
 #define BUFFER_SIZE (256 << 10) /* three samples */
 #define TICK_IS_LATE (MILLISECOND / 4)
 #define TICKS_PER_PERIOD 16
-#define WEIGHT_MAX SECOND
+#define PERIODS_PER_TICK_MAX 3
 
 static const uint8_t perf_numbers[] = {PERF_REGISTERS};
 _Static_assert(COUNT_OF(perf_numbers) == CAPTURE_REGISTERS, "each register has a number");
@@ -106,7 +106,9 @@ static uint32_t weigh(struct thread_clock *clock, uint64_t tick)
     clock->last_tick += weight;
     clock->next_tick = tick + clock->period;
     clock->ticks++;
-    return weight < WEIGHT_MAX ? weight : WEIGHT_MAX;
+    uint64_t most = PERIODS_PER_TICK_MAX * clock->period;
+    clock->unsampled += weight > most ? weight - most : 0;
+    return weight < most ? weight : most;
 }
 
 static void take_stack(const struct thread_clock *clock, uint64_t at, uint64_t main_top,
@@ -177,14 +179,10 @@ enum tick_kind thread_clock_next(struct thread_clock *clock, uint64_t main_top,
         struct perf_event_header header;
         uint64_t tail = clock->buffer->data_tail, body = tail + sizeof(header);
         perf_buffer_copy(clock->buffer, tail, &header, sizeof(header));
-        if (header.type == PERF_RECORD_SAMPLE) {
+        if (header.type == PERF_RECORD_SAMPLE)
             kind = take_sample(clock, body, main_top, sample, stack);
-        } else if (header.type == PERF_RECORD_MMAP) {
+        else if (header.type == PERF_RECORD_MMAP)
             kind = TICK_NEW_CODE;
-        } else if (header.type == PERF_RECORD_LOST) {
-            take_word(clock, &body); /* the event's id */
-            clock->lost += take_word(clock, &body);
-        }
         perf_buffer_consume(clock->buffer, tail + header.size);
     }
     return kind == TICK_NONE ? find_missing_tick(clock, sample) : kind;

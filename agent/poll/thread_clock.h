@@ -19,7 +19,7 @@ struct thread_clock {
     uint64_t counted, last_tick, next_tick; /* in the thread's CPU time */
     uint64_t due;                           /* when to look for a missing tick; zero for never */
     unsigned ticks;
-    uint64_t lost;
+    uint64_t unsampled; /* the time of ticks that we came too late for */
 };
 
 enum tick_kind {

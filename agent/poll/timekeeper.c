@@ -10,6 +10,7 @@
 #define STARVED_AFTER (150 * MILLISECOND)
 #define EXPLAINED_WITHIN (500 * MILLISECOND)
 #define LOOKS_ARE_FAR (50 * MILLISECOND)
+#define NEWBORN_FOR (200 * MILLISECOND)
 #define DECAY 0.8
 #define BEFORE_FIRST_LOOK UINT32_MAX /* which makes it zero */
 
@@ -150,14 +151,22 @@ static void change(struct timekeeper *keeper, uint16_t activity, uint64_t time)
     slot->runs++;
 }
 
+/* A newborn's counters are all of the time since we came. */
+static void begin(struct timekeeper *keeper, const struct look *look)
+{
+    uint64_t lived = look->times.ran + look->times.queued;
+    bool is_newborn = !keeper->slot->was_adopted && lived < NEWBORN_FOR;
+    keeper->looked_at = keeper->ran_at = keeper->explained_at = look->time;
+    keeper->slot->since = look->time - (is_newborn ? lived : 0);
+    keeper->times = is_newborn ? (struct task_times){0} : look->times;
+}
+
 void timekeeper_update(struct timekeeper *keeper, struct task_files *files, const struct look *look,
                        const struct python_memory *python)
 {
     struct capture_slot *slot = keeper->slot;
-    if (slot->runs == BEFORE_FIRST_LOOK) {
-        slot->since = keeper->looked_at = keeper->ran_at = keeper->explained_at = look->time;
-        keeper->times = look->times;
-    }
+    if (slot->runs == BEFORE_FIRST_LOOK)
+        begin(keeper, look);
     if (keeper->tells_wake_ups)
         read_switches(keeper, files, look->time);
     count(keeper, look);
@@ -177,9 +186,12 @@ void timekeeper_update(struct timekeeper *keeper, struct task_files *files, cons
     keeper->explained_at = look->time;
 }
 
-void timekeeper_end(struct timekeeper *keeper, uint64_t time)
+void timekeeper_end(struct timekeeper *keeper, uint64_t seen_at, uint64_t time)
 {
-    keeper->unexplained += (int64_t)(keeper->looked_at - keeper->slot->since);
+    struct capture_slot *slot = keeper->slot;
+    if (slot->activity == CAPTURE_RUNNING && seen_at > slot->since)
+        slot->totals[CAPTURE_RUNNING] += seen_at - slot->since;
+    keeper->unexplained += (int64_t)(keeper->looked_at - slot->since);
     change(keeper, CAPTURE_GONE, time);
 }
 

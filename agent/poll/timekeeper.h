@@ -35,7 +35,7 @@ void timekeeper_init(struct timekeeper *keeper, struct capture_slot *slot,
 /* For a thread that has run since the last one. */
 void timekeeper_update(struct timekeeper *keeper, struct task_files *files, const struct look *look,
                        const struct python_memory *python);
-void timekeeper_end(struct timekeeper *keeper, uint64_t time);
+void timekeeper_end(struct timekeeper *keeper, uint64_t seen_at, uint64_t time);
 
 /* Of the time that the thread has lately been able to run, the share that it did. */
 double timekeeper_running_share(const struct timekeeper *keeper);

@@ -1,12 +1,14 @@
 #include "agent/process/procfs.h"
 
 #include "common/alloc.h"
+#include "common/idmap.h"
 #include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define PF_EXITING 0x00000004
@@ -75,9 +77,11 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
                      strtoull(fields[STAT_SYSTEM_TIME], NULL, 10),
         .group = (pid_t)strtol(fields[STAT_GROUP], NULL, 10),
         .started = strtoull(fields[STAT_START_TIME], NULL, 10),
-        .code_end = strtoull(fields[STAT_CODE_END], NULL, 10),
+
         .main_top = strtoull(fields[STAT_STACK_START], NULL, 10),
     };
+    uint64_t code_end = strtoull(fields[STAT_CODE_END], NULL, 10);
+    stat->image = code_end ? hash_mix(code_end, stat->main_top) : 0;
     size_t length = name_end - name - 1;
     memcpy(stat->name, name + 1, length < TASK_NAME_SIZE ? length : TASK_NAME_SIZE - 1);
     return true;
@@ -95,6 +99,7 @@ bool procfs_status(pid_t pid, struct task_status *status)
         .is_kernel_thread = stat.is_kernel_thread,
         .group = stat.group,
         .started = stat.started,
+        .image = stat.image,
     };
     memcpy(status->name, stat.name, sizeof(status->name));
 
@@ -174,6 +179,13 @@ bool procfs_has_ended(pid_t pid)
 {
     errno = 0;
     return !find_live_thread(pid) && errno != EMFILE && errno != ENFILE;
+}
+
+uint64_t procfs_program(pid_t pid)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/exe", pid);
+    struct stat file;
+    return stat(path, &file) == 0 ? file.st_ino : 0;
 }
 
 char *procfs_command(pid_t pid)

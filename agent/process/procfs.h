@@ -14,7 +14,7 @@ struct task_stat {
     bool is_exiting, is_kernel_thread;
     pid_t group;
     uint64_t started, cpu_ticks;
-    uint64_t code_end, main_top; /* zero if the kernel does not tell */
+    uint64_t image, main_top; /* the first changes with an exec; zero if the kernel does not tell */
 };
 
 /* The text of a `stat` file. */
@@ -28,6 +28,7 @@ struct task_status {
     pid_t process; /* differs from the number asked for if that was a thread's */
     pid_t parent, group;
     uint64_t started; /* tells it from a later one of the same number */
+    uint64_t image;
     pid_t own_number; /* in its own PID namespace */
     uid_t user;
     unsigned threads;
@@ -40,6 +41,9 @@ bool procfs_status(pid_t pid, struct task_status *status);
 pid_t procfs_live_thread(pid_t pid);
 /* True from when its last thread has begun to exit. */
 bool procfs_has_ended(pid_t pid);
+
+/* The inode of the program that it runs, or zero. */
+uint64_t procfs_program(pid_t pid);
 
 /* The arguments joined by spaces, or NULL. The caller frees them. */
 char *procfs_command(pid_t pid);

@@ -165,8 +165,9 @@ static bool poller_drain(void *self, const struct source_sink *sink)
 static struct source_counts poller_counts(void *self)
 {
     const struct poller *poller = self;
-    return (struct source_counts){
-        poller->dropped, poller->roster.untracked + poller->roster.index.refused, poller->period};
+    return (struct source_counts){poller->unsampled / poller->wanted_period,
+                                  poller->roster.untracked + poller->roster.index.refused,
+                                  poller->period};
 }
 
 static const char *perf_limits(void)

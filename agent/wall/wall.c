@@ -195,7 +195,8 @@ static uint64_t tick(struct wall *wall, uint64_t drained_until, bool is_last)
 uint64_t wall_tick(struct wall *wall, uint64_t drained_until)
 {
     const uint64_t *polled_at = wall->ledger.shared.polled_at;
-    bool is_due = polled_at ? *polled_at >= wall->ledger.now : clock_now() >= wall->due;
+    bool is_due =
+        polled_at && *polled_at ? *polled_at >= wall->ledger.now : clock_now() >= wall->due;
     return is_due ? tick(wall, drained_until, false) : wall->ledger.now;
 }
 

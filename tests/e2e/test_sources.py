@@ -230,6 +230,7 @@ def test_new_children_orphans_and_execs_are_followed_to_the_end(lab, source):
     script = f"echo ready; read line; ({python} &); read line; exec {JOBS}/waits deadlock"
     job = lab.job("sh", "-c", script)
     agent = lab.attach(job, "--source", source)
+    wait_for(lambda: lab.health()["elapsed"] > 0.05, "a moment")
     assert ask(job, "") == "ready"
     shown(lab, r"3 threads sleeping(.*\n)*? +Stuck\.run")
     assert ask(job, "") == "ready"
@@ -341,3 +342,78 @@ def test_a_job_with_the_driver_is_profiled_and_its_waits_name_the_call(lab):
     ask(job, "hang(True)")
     stacks = profile(lab, job, "perf", 100)
     assert share(stacks, lambda s: s.has("cuStreamSynchronize") and "hang" in functions(s)) > 0.5
+
+
+@both
+def test_a_command_and_its_orphan_go_by_their_own_names(lab, source):
+    script = f"({JOBS}/native recurse 3 &); read line"
+    lab.start(
+        lab.agent_program,
+        "--source",
+        source,
+        "--delay",
+        "1ms",
+        "--",
+        "sh",
+        "-c",
+        f"sleep 0.2; {script}",
+    )
+    wait_for(lambda: any(lab.rings.iterdir()), "the ring")
+    wait_for(lambda: {"sh", "native"} <= {p["process"] for p in lab.health()["processes"]}, "both")
+
+
+def test_a_command_is_not_named_after_the_agent(lab):
+    lab.run(lab.agent_program, "--source", "peek", "--", "sleep", 0.5).check_returncode()
+    assert lab.health()["processes"][-1]["process"] == "sleep"
+
+
+def test_the_children_of_a_pipeline_s_other_end_are_left_out(lab):
+    leader = lab.job(
+        python_in("python3.12"), CASES, "stuck", start_new_session=False, process_group=0
+    )
+    script = f"echo ready; read line; {JOBS}/native recurse 3; true"
+    other = lab.job("sh", "-c", script, start_new_session=False, process_group=leader.pid)
+    agent = lab.attach(leader, "--source", "peek")
+    assert ask(other, "") == "ready"
+    wait_for(lambda: lab.health()["elapsed"] > 1, "a second")
+    lab.stop(agent)
+    assert [p["pid"] for p in lab.health()["processes"]] == [leader.pid]
+
+
+@both
+def test_brief_threads_are_sampled(lab, source):
+    job = lab.job(python_in("python3.12"), TREE, "brief_threads")
+    assert share(profile(lab, job, source, 300), lambda s: s.has("Thread.run")) > 0.15
+
+
+def test_a_library_that_is_swapped_before_a_hang_gets_its_own_name(lab):
+    job = lab.job(python_in("python3.12"), TREE, "swap_and_wait", env={"LIBRARIES": str(JOBS)})
+    lab.attach(job, "--source", "peek")
+    for library in ("libfirst", "libsecond"):
+        wait_for(lambda name=library: name in lab.view("--print", "top", "--json"), library)
+        job.stdin.write(b"\n")
+        job.stdin.flush()
+
+
+def test_ticks_that_the_agent_came_too_late_for_are_lost_and_not_given_to_another(lab):
+    agent = lab.attach(lab.job(JOBS / "waits", "crowd", 0), "--source", "perf", "-F", 999)
+    lab.gather(20)
+    agent.send_signal(signal.SIGSTOP)
+    lab.run("sleep", 1)
+    agent.send_signal(signal.SIGCONT)
+    wait_for(lambda: lab.health()["dropped"] > 50, "the loss")
+
+
+def test_an_exec_by_another_thread_is_sampled_on(lab):
+    job = lab.job(python_in("python3.12"), TREE, "exec_in_thread", env={"LIBRARIES": str(JOBS)})
+    lab.attach(job, "--source", "perf")
+    lab.gather(20)
+    assert ask(job, "") == "ready"
+    wait_for(lambda: any(s.has("compute") for s in lab.stacks()), "the new program's samples")
+
+
+def test_waits_have_their_stacks_at_the_lowest_rate_and_after_a_delay(lab):
+    job = lab.job(JOBS / "waits", "naps", 200_000)
+    agent = lab.attach(job, "--source", "peek", "-F", 1, "--delay", "200ms", "-d", 3)
+    assert agent.wait(timeout=60) == 0
+    assert share(lab.wall_stacks(), lambda s: "nap" in s.frames) > 0.5

@@ -49,4 +49,35 @@ def respawn():
         os.wait()
 
 
+def brief_threads():
+    ready()
+    while True:
+        thread = threading.Thread(target=brief_work)
+        thread.start()
+        thread.join()
+        brief_work()
+
+
+def swap_and_wait():
+    """Waits for a line within each of two libraries, which are alike and lie at one address."""
+    import _ctypes
+
+    wait = ctypes.CFUNCTYPE(None, ctypes.c_int)(lambda _: input() and None)
+    ready()
+    for name in ("libfirst.so", "libsecond.so"):
+        library = ctypes.CDLL(f"{os.environ['LIBRARIES']}/{name}")
+        library.call_back(wait, 0)
+        _ctypes.dlclose(library._handle)
+
+
+def exec_in_thread():
+    def replace():
+        input()
+        os.execl(f"{os.environ['LIBRARIES']}/waits", "waits", "crowd", "0")
+
+    threading.Thread(target=replace).start()
+    ready()
+    hog()
+
+
 globals()[sys.argv[1]]()
