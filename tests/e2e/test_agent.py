@@ -88,7 +88,8 @@ def test_a_command_keeps_its_output_and_its_status(lab, script, status):
 
 
 def test_a_command_inherits_nothing_of_the_agent(lab):
-    script = "ls /proc/$$/fd; grep -E 'Sig(Blk|Ign)' /proc/$$/status; ulimit -n"
+    # With exec, since a shell blocks its signals while it starts a child.
+    script = "ls /proc/$$/fd; ulimit -n; exec grep -E 'Sig(Blk|Ign)' /proc/self/status"
     assert lab.run(AGENT, "--", "sh", "-c", script).stdout == lab.run("sh", "-c", script).stdout
 
 
