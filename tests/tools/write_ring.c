@@ -2,8 +2,12 @@
  *
  *   write_ring NAME [SIZE]
  *
+ *   host NAME                   of the machine, in place of ours
+ *   clock MS                    how far its monotonic clock is ahead of other rings'
+ *   start MS                    how much later than other rings its sampling begins
+ *   period MS                   between samples; these four come before the first thread
  *   thread PID TID RANK NAME    what follows is of that thread, whose clock starts at zero
- *   run MS STACK                a sample every 10 ms
+ *   run MS STACK                a sample every period, by default of 10 ms
  *   sleep|disk|cpu|gil MS STACK a wait
  *   calls COUNT NAME            of the driver, a microsecond each
  *   end                         of the thread
@@ -20,7 +24,8 @@
 #define PERIOD (10 * MILLISECOND)
 #define STATUS_INTERVAL (200 * MILLISECOND)
 #define ORIGIN (1000 * SECOND)
-#define THREADS_MAX 64
+#define DATE_OF_ORIGIN (1700000000 * SECOND)
+#define THREADS_MAX 4096
 #define FUNCTION_SIZE 0x10000
 
 struct actor {
@@ -28,6 +33,7 @@ struct actor {
     uint64_t time, unreported;
 };
 
+static struct ring_file ring;
 static struct encoder *encoder;
 static struct stack_process processes[THREADS_MAX];
 static struct actor actors[THREADS_MAX], *actor;
@@ -107,7 +113,7 @@ static void switch_thread(char *rest)
     if (actor_count == THREADS_MAX - 1)
         exit(EXIT_USAGE);
     actor = &actors[actor_count++];
-    *actor = (struct actor){{.process = process, .tid = tid}, .time = ORIGIN};
+    *actor = (struct actor){{.process = process, .tid = tid}, .time = ring.header->sampling_since};
     snprintf(actor->thread.name, sizeof(actor->thread.name), "%s", rest ? rest : "");
     report_running();
 }
@@ -117,11 +123,12 @@ static void spend(const char *how, char *rest)
     uint64_t end = actor->time + take_number(&rest) * MILLISECOND;
     for (frames.count = 0; rest;)
         array_push(&frames, frame_of(strsep(&rest, ";")));
+    uint64_t period = ring.header->period;
     bool is_running = strcmp(how, "run") == 0;
     while (is_running && actor->time < end) {
-        actor->time += PERIOD;
-        actor->unreported += PERIOD;
-        write_record((struct stack_sample){RING_RECORD_SAMPLE, .weight = PERIOD}, true);
+        actor->time += period;
+        actor->unreported += period;
+        write_record((struct stack_sample){RING_RECORD_SAMPLE, .weight = period}, true);
         if (actor->unreported >= STATUS_INTERVAL)
             report_running();
     }
@@ -139,13 +146,31 @@ static void spend(const char *how, char *rest)
     report_running();
 }
 
+static void describe_machine(const char *verb, char *rest)
+{
+    struct ring_header *header = ring.header;
+    if (strcmp(verb, "host") == 0 && rest) {
+        memset(header->host, 0, sizeof(header->host));
+        snprintf(header->host, sizeof(header->host), "%s", rest);
+        return;
+    }
+    uint64_t time = take_number(&rest) * MILLISECOND;
+    if (strcmp(verb, "period") == 0 && time)
+        header->period = time;
+    else if (strcmp(verb, "clock") == 0 || strcmp(verb, "start") == 0)
+        header->heartbeat = header->sampling_since += time;
+    else
+        exit(EXIT_USAGE);
+    header->anchor_monotonic += strcmp(verb, "clock") == 0 ? time : 0;
+}
+
 static void obey(char *rest)
 {
     const char *verb = strsep(&rest, " ");
     if (strcmp(verb, "thread") == 0) {
         switch_thread(rest);
     } else if (!actor) {
-        exit(EXIT_USAGE);
+        describe_machine(verb, rest);
     } else if (strcmp(verb, "calls") == 0) {
         uint64_t count = take_number(&rest), numbers[8] = {count, count, [4] = 1000};
         write_record((struct stack_sample){RING_RECORD_CALLS, .weight = count * 1000,
@@ -168,7 +193,6 @@ int main(int argc, char **argv)
                              .events = RING_EVENT_CPU | RING_EVENT_WALL | RING_EVENT_CUDA,
                              .source = "synthetic",
                              .command = "python train.py"};
-    struct ring_file ring;
     struct error error;
     if ((argc > 2 && text_parse_size(argv[2], &plan.size, &error) < 0) ||
         ring_file_init(&ring, &plan, &error) < 0) {
@@ -176,7 +200,8 @@ int main(int argc, char **argv)
         return EXIT_FAILED;
     }
     encoder = encoder_create(&ring, (struct namer){0});
-    ring.header->sampling_since = ring.header->heartbeat = ORIGIN;
+    ring.header->sampling_since = ring.header->heartbeat = ring.header->anchor_monotonic = ORIGIN;
+    ring.header->anchor_realtime = DATE_OF_ORIGIN;
     AUTO_FREE char *line = NULL;
     for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
         line[strcspn(line, "\n")] = '\0';

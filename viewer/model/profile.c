@@ -29,6 +29,7 @@ void profile_init(struct profile *profile)
 {
     *profile = (struct profile){.bytes_max = PROFILE_BYTES_MAX};
     array_push(&profile->strings, (struct span){alloc_copy("", 0), 0});
+    array_push(&profile->runs, (struct profile_run){.known = WINDOW_ALL});
     array_push(&profile->processes, (struct profile_process){0});
     array_push(&profile->threads, (struct profile_thread){0});
     array_push(&profile->modules, (struct profile_module){0});
@@ -47,6 +48,7 @@ void profile_deinit(struct profile *profile)
     array_each (string, &profile->strings)
         free((void *)string->data);
     array_deinit(&profile->strings);
+    array_deinit(&profile->runs);
     array_deinit(&profile->processes);
     array_deinit(&profile->threads);
     array_deinit(&profile->modules);
@@ -77,9 +79,21 @@ uint32_t profile_add_string(struct profile *profile, struct span bytes)
     return id;
 }
 
+uint32_t profile_add_run(struct profile *profile, struct span host)
+{
+    struct profile_run run = {profile_add_string(profile, host), WINDOW_ALL};
+    bool is_new_host = true;
+    for (size_t i = 1; i < profile->runs.count; i++)
+        is_new_host &= profile->runs.items[i].host != run.host;
+    profile->host_count += is_new_host;
+    array_push(&profile->runs, run);
+    return profile->runs.count - 1;
+}
+
 uint32_t profile_add_process(struct profile *profile, struct profile_process process)
 {
-    const uint32_t identity[] = {process.pid, process.serial};
+    const uint32_t identity[] = {process.run, process.pid, process.serial};
+    process.host = profile->runs.items[process.run].host;
     uint32_t id = INTERN(profile, processes, identity, process);
     if (id)
         profile->processes.items[id] = process;

@@ -10,9 +10,16 @@
 
 #define PROFILE_BYTES_MAX ((size_t)256 << 20)
 
+/* What one agent has seen, on one host. A merge has several. */
+struct profile_run {
+    uint32_t host;       /* a string */
+    struct window known; /* its threads have no time outside this; all time if it is alone */
+};
+
 /* A process and a thread keep their id as their labels change; these are the latest. */
 struct profile_process {
     uint32_t pid, serial;
+    uint32_t run, host; /* the latter is its run's */
     uint32_t parent, python_version;
     uint32_t name, command, problem; /* strings */
     uint32_t role;                   /* enum ring_role */
@@ -107,6 +114,7 @@ struct profile_totals {
 
 struct profile {
     ARRAY(struct span) strings; /* any bytes, each with a NUL after them */
+    ARRAY(struct profile_run) runs;
     ARRAY(struct profile_process) processes;
     ARRAY(struct profile_thread) threads;
     ARRAY(struct profile_module) modules;
@@ -118,6 +126,7 @@ struct profile {
     struct calls calls;
     struct history history;
     struct profile_totals totals;
+    size_t host_count;
     uint32_t unknown_node;   /* for time whose stack was missed */
     size_t bytes, bytes_max; /* of the tables, roughly */
 
@@ -126,6 +135,8 @@ struct profile {
 
 void profile_init(struct profile *profile);
 void profile_deinit(struct profile *profile);
+
+uint32_t profile_add_run(struct profile *profile, struct span host);
 
 /* Each returns the id of the same entry, adding one if there is none. */
 uint32_t profile_add_string(struct profile *profile, struct span bytes);
@@ -153,6 +164,19 @@ static inline bool profile_is_full(const struct profile *profile)
 {
     size_t calls = profile->calls.ids.count * sizeof(struct call_tally);
     return profile->bytes + calls >= profile->bytes_max;
+}
+
+/* Whether labels need to name the host. */
+static inline bool profile_has_hosts(const struct profile *profile)
+{
+    return profile->host_count > 1;
+}
+
+static inline const struct profile_run *profile_run_of(const struct profile *profile,
+                                                       uint32_t thread)
+{
+    uint32_t process = profile->threads.items[thread].process;
+    return &profile->runs.items[profile->processes.items[process].run];
 }
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)

@@ -2,6 +2,14 @@
 
 #include "common/text.h"
 
+void label_add_host(const struct profile *profile, uint32_t process, struct buffer *out)
+{
+    if (!profile_has_hosts(profile))
+        return;
+    buffer_add_string(out, " on ");
+    text_add_clean(out, profile->strings.items[profile->processes.items[process].host]);
+}
+
 char *label_of_process(const struct profile *profile, uint32_t id)
 {
     const struct profile_process *process = &profile->processes.items[id];
@@ -20,6 +28,7 @@ char *label_of_process(const struct profile *profile, uint32_t id)
     if (process->role == RING_ROLE_RANK && process->local_rank >= 0 &&
         process->local_rank != process->rank)
         buffer_printf(&label, ", local %d", process->local_rank);
+    label_add_host(profile, id, &label);
     buffer_add_string(&label, ")");
     return buffer_release(&label);
 }

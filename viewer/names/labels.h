@@ -4,7 +4,10 @@
 #include "common/buffer.h"
 #include "viewer/model/profile.h"
 
-/* "python (4121, rank 0)" and "loader (4130)". The caller frees them. */
+/* " on node7" if the profile has several hosts, and else nothing. */
+void label_add_host(const struct profile *profile, uint32_t process, struct buffer *out);
+
+/* "python (4121, rank 0 on node7)" and "loader (4130)". The caller frees them. */
 char *label_of_process(const struct profile *profile, uint32_t process);
 char *label_of_thread(const struct profile *profile, uint32_t thread);
 

@@ -153,6 +153,7 @@ void json_add_process(json_object *object, const struct profile *profile, uint32
 {
     const struct profile_process *process = &profile->processes.items[id];
     const char *role = label_of_role(process->role);
+    json_add_string(object, "host", profile, process->host);
     json_add_count(object, "pid", process->pid);
     json_add_string(object, "process", profile, process->name);
     json_object_object_add(object, "role", role ? json_object_new_string(role) : NULL);

@@ -40,7 +40,7 @@ static void read_chunk(struct decoder *decoder, struct cursor *fields)
 
 static uint32_t read_process(struct decoder *decoder, struct cursor *fields)
 {
-    struct profile_process process;
+    struct profile_process process = {.run = decoder->run};
     process.pid = cursor_varint(fields);
     process.name = take_string(decoder, fields);
     process.command = take_string(decoder, fields);

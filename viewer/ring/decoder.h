@@ -7,6 +7,7 @@
 
 struct decoder {
     struct profile *profile;
+    uint32_t run;            /* the profile's */
     uint64_t overwritten;    /* samples that were written, and gone before we came to them */
     uint64_t damaged_chunks; /* of which only the part before the damage was read */
 

@@ -144,8 +144,13 @@ static struct feed *feed_create(int fd, const char *label, const char *path, str
     feed->is_recording = is_recording;
     profile_init(&feed->profile);
     feed->decoder.profile = &feed->profile;
-    if (!is_recording || playback_start(feed, path, error) == 0)
+    if (!is_recording || playback_start(feed, path, error) == 0) {
+        const char *host = feed->reader.fixed.host;
+        feed->decoder.run = profile_add_run(
+            &feed->profile,
+            (struct span){(const uint8_t *)host, strnlen(host, sizeof(feed->reader.fixed.host))});
         return feed;
+    }
     feed_destroy(feed);
     return NULL;
 }
