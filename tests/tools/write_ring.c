@@ -9,9 +9,11 @@
  *   thread PID TID RANK NAME    what follows is of that thread, whose clock starts at zero
  *   run MS STACK                a sample every period, by default of 10 ms
  *   sleep|disk|cpu|gil MS STACK a wait
+ *   hold MS STACK               a sleep that is still going on when the ring ends
  *   calls COUNT NAME            of the driver, a microsecond each
  *   end                         of the thread
  *
+ * A process is a rank or, if its first thread's name is pt_data_worker, a DataLoader worker.
  * A stack is frames between semicolons: NAME@FILE:LINE is Python's, SYMBOL+OFFSET is native. */
 #include "agent/ring/encoder.h"
 #include "agent/ring/ring_file.h"
@@ -104,12 +106,13 @@ static void switch_thread(char *rest)
     while (process->pid && process->pid != pid)
         process++;
     if (!process->pid)
-        *process = (struct stack_process){.pid = pid,
-                                          .name = "python",
-                                          .command = "python train.py",
-                                          .role = RING_ROLE_RANK,
-                                          .rank = rank,
-                                          .local_rank = rank};
+        *process = (struct stack_process){
+            .pid = pid,
+            .name = "python",
+            .command = "python train.py",
+            .role = rest && strcmp(rest, "pt_data_worker") == 0 ? RING_ROLE_WORKER : RING_ROLE_RANK,
+            .rank = rank,
+            .local_rank = rank};
     if (actor_count == THREADS_MAX - 1)
         exit(EXIT_USAGE);
     actor = &actors[actor_count++];
@@ -143,7 +146,8 @@ static void spend(const char *how, char *rest)
                                                                           : RING_THREAD_SLEEPING},
                  true);
     actor->time = end;
-    report_running();
+    if (strcmp(how, "hold") != 0)
+        report_running();
 }
 
 static void describe_machine(const char *verb, char *rest)

@@ -3,13 +3,17 @@
 #include "viewer/analysis/plumbing.h"
 #include "viewer/analysis/thread_table.h"
 #include "viewer/names/labels.h"
+#include "viewer/verdict/rank_groups.h"
 
 #define PROCESSES_NAMED_MAX 8 /* of one group */
+#define PLACES_NAMED_MAX 6
 
 static void clear(struct stack_groups *groups)
 {
-    array_each (group, &groups->groups)
+    array_each (group, &groups->groups) {
         array_deinit(&group->threads);
+        array_deinit(&group->processes);
+    }
     groups->groups.count = groups->lines.count = 0;
 }
 
@@ -18,31 +22,39 @@ void stack_groups_deinit(struct stack_groups *groups)
     clear(groups);
     array_deinit(&groups->groups);
     array_deinit(&groups->lines);
+    rank_summary_deinit(&groups->summary);
     call_tree_deinit(&groups->tree);
 }
 
-static void add_thread(struct stack_groups *groups, struct idmap *ids, const struct study *study,
-                       uint32_t thread)
+/* Returns its group. */
+static uint32_t add_thread(struct stack_groups *groups, struct idmap *ids,
+                           const struct study *study, uint32_t thread)
 {
     const struct thread_summary *state = &study->snapshot.threads.items[thread];
     struct activity activity = state->activity;
     uint32_t call =
         state->node ? call_tree_place(&groups->tree, study_shown_node(study, state->node, activity))
                     : CALL_ROOT;
-    uint64_t key = hash_mix(hash_mix(0, key_of_pair(call, activity.system_call)),
-                            study_folds(study, thread) << 17 | state->is_known << 16 |
-                                activity.flags << 8 | activity.state);
+    uint64_t key =
+        hash_mix(hash_mix(0, key_of_pair(call, activity.system_call)),
+                 (thread_silence(study, thread) > 0) << 18 | study_folds(study, thread) << 17 |
+                     state->is_known << 16 | activity.flags << 8 | activity.state);
     if (!idmap_get(ids, key)) {
-        array_push(&groups->groups, (struct stack_group){.call = call,
+        array_push(&groups->groups, (struct stack_group){.key = key,
+                                                         .call = call,
                                                          .state = *state,
                                                          .is_parked = study_folds(study, thread)});
         idmap_put(ids, key, groups->groups.count);
     }
     struct stack_group *group = &groups->groups.items[idmap_get(ids, key) - 1];
+    uint32_t process = study->feed->profile.threads.items[thread].process;
+    if (!group->processes.count || group->processes.items[group->processes.count - 1] != process)
+        array_push(&group->processes, process);
     array_push(&group->threads, thread);
     group->state.is_older &= state->is_older;
     if (state->age < group->state.age)
         group->state.age = state->age;
+    return group - groups->groups.items;
 }
 
 static uint32_t process_of(const struct study *study, const struct stack_group *group, size_t index)
@@ -60,25 +72,55 @@ static size_t run_length(const struct study *study, const struct stack_group *gr
     return end - first;
 }
 
+static void add_process_lines(struct stack_groups *groups, const struct study *study, uint32_t id)
+{
+    const struct stack_group *group = &groups->groups.items[id];
+    bool is_open = group->key == groups->opened;
+    if (group->processes.count >= RANKS_GROUPED_FROM &&
+        roster_has_ranks(&group->processes, &study->feed->profile)) {
+        array_push(&groups->lines, (struct stack_line){LINE_RANKS, id, 0});
+        if (!is_open)
+            return;
+    }
+    size_t first = 0;
+    for (size_t named = 0;
+         first < group->threads.count && (is_open || named++ < PROCESSES_NAMED_MAX);
+         first += run_length(study, group, first))
+        array_push(&groups->lines, (struct stack_line){LINE_THREADS, id, first});
+    if (first < group->threads.count)
+        array_push(&groups->lines, (struct stack_line){LINE_MORE, id, first});
+}
+
 static void add_lines(struct stack_groups *groups, const struct study *study, uint32_t id)
 {
     const struct stack_group *group = &groups->groups.items[id];
     const struct call *calls = groups->tree.calls.items;
-    if (id && !groups->groups.items[id - 1].is_parked)
+    if (groups->lines.count && (!id || !groups->groups.items[id - 1].is_parked))
         array_push(&groups->lines, (struct stack_line){LINE_BLANK, id, 0});
     if (group->is_parked) {
         array_push(&groups->lines, (struct stack_line){LINE_PARKED, id, 0});
         return;
     }
     array_push(&groups->lines, (struct stack_line){LINE_STATE, id, 0});
-    size_t first = 0;
-    for (size_t named = 0; first < group->threads.count && named++ < PROCESSES_NAMED_MAX;
-         first += run_length(study, group, first))
-        array_push(&groups->lines, (struct stack_line){LINE_THREADS, id, first});
-    if (first < group->threads.count)
-        array_push(&groups->lines, (struct stack_line){LINE_MORE, id, first});
+    add_process_lines(groups, study, id);
     for (uint32_t call = group->call; call != CALL_ROOT; call = calls[call].parent)
         array_push(&groups->lines, (struct stack_line){LINE_FRAME, id, calls[call].frame});
+}
+
+/* The last place is that of the most ranks, and is always named. */
+static void add_summary_lines(struct stack_groups *groups, const uint32_t *groups_by_thread)
+{
+    size_t count = groups->summary.places.all.count;
+    bool is_cut = count > PLACES_NAMED_MAX + 1 && !groups->shows_all_places;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t group = groups_by_thread[groups->summary.places.all.items[i].thread];
+        if (!is_cut || i < PLACES_NAMED_MAX - 1 || i == count - 1)
+            array_push(&groups->lines, (struct stack_line){LINE_PLACE, group, i});
+        else if (i == PLACES_NAMED_MAX - 1)
+            array_push(&groups->lines, (struct stack_line){LINE_MORE_PLACES, group, i});
+    }
+    if (groups->summary.absences.size)
+        array_push(&groups->lines, (struct stack_line){LINE_ABSENCES, 0, 0});
 }
 
 /* The threads that drive the job come before those that serve them. */
@@ -88,26 +130,35 @@ static bool leads(const struct profile *profile, uint32_t thread)
     return thread_is_main(profile, thread) && (role == RING_ROLE_RANK || role == RING_ROLE_NONE);
 }
 
+static bool is_there(struct study *study, uint32_t thread)
+{
+    const struct thread_summary *state = &study->snapshot.threads.items[thread];
+    return (state->is_known ? state->activity.state != RING_THREAD_GONE
+                            : state->is_lost || !study->health.has_waits) &&
+           study_greps(study, state->node, state->activity);
+}
+
 void stack_groups_compute(struct stack_groups *groups, struct study *study)
 {
     const struct profile *profile = &study->feed->profile;
     clear(groups);
     call_tree_renew(&groups->tree, profile, study->names,
                     (struct call_tree_options){study->choice.all_frames, .by_line = true});
-    size_t count;
-    AUTO_FREE uint32_t *order = threads_in_order(study, &count);
+    size_t all, count = 0;
+    AUTO_FREE uint32_t *order = threads_in_order(study, &all);
+    for (size_t i = 0; i < all; i++)
+        if (is_there(study, order[i]))
+            order[count++] = order[i];
+    rank_summary_compute(&groups->summary, study, order, count);
+    AUTO_FREE uint32_t *groups_by_thread =
+        alloc_zeroed(study->snapshot.threads.count * sizeof(*groups_by_thread));
     struct idmap ids = {0};
-    for (int pass = 0; pass < 3; pass++) {
-        for (const uint32_t *thread = order; thread < order + count; thread++) {
-            const struct thread_summary *state = &study->snapshot.threads.items[*thread];
-            bool is_there = state->is_known ? state->activity.state != RING_THREAD_GONE
-                                            : state->is_lost || !study->health.has_waits;
-            is_there = is_there && study_greps(study, state->node, state->activity);
-            if (is_there && pass == (study_folds(study, *thread) ? 2 : !leads(profile, *thread)))
-                add_thread(groups, &ids, study, *thread);
-        }
-    }
+    for (int pass = 0; pass < 3; pass++)
+        for (const uint32_t *thread = order; thread < order + count; thread++)
+            if (pass == (study_folds(study, *thread) ? 2 : !leads(profile, *thread)))
+                groups_by_thread[*thread] = add_thread(groups, &ids, study, *thread);
     idmap_deinit(&ids);
+    add_summary_lines(groups, groups_by_thread);
     for (uint32_t id = 0; id < groups->groups.count; id++)
         add_lines(groups, study, id);
 }
@@ -119,6 +170,31 @@ const char *stack_groups_why_empty(const struct study *study)
     return study->grep.pattern.text
                ? "No thread is at a frame that matches."
                : "No thread is left. Rewind, or give --to, to see where they were.";
+}
+
+/* "ranks 0-7: main threads", "workers of ranks 0-7" */
+static void add_ranks(const struct study *study, const struct stack_group *group,
+                      struct buffer *out)
+{
+    const struct profile *profile = &study->feed->profile;
+    bool are_main = true, are_workers = true;
+    array_each (thread, &group->threads) {
+        uint32_t role = profile->processes.items[profile->threads.items[*thread].process].role;
+        are_main &= leads(profile, *thread);
+        are_workers &= role == RING_ROLE_WORKER;
+    }
+    buffer_add_string(out, are_main ? "  " : are_workers ? "  workers of " : "  threads of ");
+    roster_add_text(&group->processes, profile, ROSTER_ANY_WIDTH, out);
+    buffer_add_string(out, are_main ? ": main threads" : "");
+}
+
+static void add_more_places(const struct places *places, size_t first, struct buffer *out)
+{
+    size_t ranks = 0, end = places->all.count - 1;
+    for (size_t i = first; i < end; i++)
+        ranks += places->all.items[i].ranks.count;
+    buffer_printf(out, "%s ranks are at %s other lines", text_count(ranks).text,
+                  text_count(end - first).text);
 }
 
 static void add_threads(const struct study *study, const struct stack_group *group, size_t first,
@@ -148,13 +224,23 @@ static void add_parked(const struct stack_groups *groups, const struct stack_gro
 }
 
 void stack_line_add_text(const struct stack_groups *groups, const struct stack_line *line,
-                         const struct study *study, struct buffer *out)
+                         struct study *study, struct buffer *out)
 {
     const struct stack_group *group = &groups->groups.items[line->group];
-    if (line->kind == LINE_STATE) {
+    if (line->kind == LINE_PLACE) {
+        place_add_text(&groups->summary.places.all.items[line->item], study, out);
+    } else if (line->kind == LINE_MORE_PLACES) {
+        add_more_places(&groups->summary.places, line->item, out);
+    } else if (line->kind == LINE_ABSENCES) {
+        buffer_add_string(out, buffer_text(&groups->summary.absences));
+    } else if (line->kind == LINE_RANKS) {
+        add_ranks(study, group, out);
+    } else if (line->kind == LINE_STATE) {
         buffer_printf(out, "%s thread%s ", text_count(group->threads.count).text,
                       group->threads.count == 1 ? "" : "s");
         thread_add_whereabouts(study, &group->state, out);
+        if (group->state.is_known && thread_silence(study, group->threads.items[0]))
+            buffer_add_string(out, ", where the data ends");
         if (group->call == CALL_ROOT)
             buffer_add_string(out, "; no stack was caught");
     } else if (line->kind == LINE_THREADS) {

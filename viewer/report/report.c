@@ -161,6 +161,26 @@ void json_add_process(json_object *object, const struct profile *profile, uint32
     json_add_rank(object, "local_rank", process->local_rank);
 }
 
+void json_add_roster(json_object *object, const struct profile *profile,
+                     const struct roster *roster)
+{
+    json_object *ranks = json_add_array(object, "ranks"), *hosts = json_add_array(object, "hosts");
+    struct idmap listed = {0};
+    array_each (id, roster) {
+        const struct profile_process *process = &profile->processes.items[*id];
+        uint64_t rank = key_of_pair(1, process->rank), host = process->host;
+        if (process->rank >= 0 && !idmap_get(&listed, rank))
+            json_object_array_add(ranks, json_object_new_int(process->rank));
+        if (host && !idmap_get(&listed, host)) {
+            AUTO_FREE char *name = text_clean(profile->strings.items[host]);
+            json_object_array_add(hosts, json_object_new_string(name));
+        }
+        idmap_put(&listed, rank, 1);
+        idmap_put(&listed, host, 1);
+    }
+    idmap_deinit(&listed);
+}
+
 void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t innermost)
 {
     const struct call *calls = tree->calls.items;

@@ -3,6 +3,7 @@
 
 #include "common/cli.h"
 #include "viewer/analysis/study.h"
+#include "viewer/names/roster.h"
 
 #include <json-c/json.h>
 #include <stdio.h>
@@ -34,6 +35,9 @@ void json_add_string(json_object *object, const char *key, const struct profile 
                      uint32_t string);
 /* Its PID, name, role and ranks. */
 void json_add_process(json_object *object, const struct profile *profile, uint32_t process);
+/* Their "ranks" and their "hosts", each once. */
+void json_add_roster(json_object *object, const struct profile *profile,
+                     const struct roster *roster);
 /* The path to a call, outermost first, as "frames". */
 void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t call);
 void json_add_count(json_object *object, const char *key, uint64_t count);

@@ -16,6 +16,22 @@ void stacks_print(struct study *study, FILE *out)
     stack_groups_deinit(&groups);
 }
 
+static json_object *describe_place(struct study *study, const struct place *place)
+{
+    struct stack_reader *reader = study_reader(study);
+    uint32_t node = place->where.node, call = stack_read(reader, node).call_frame;
+    AUTO_BUFFER struct buffer text = {0};
+    place_add_text(place, study, &text);
+    json_object *row = json_object_new_object();
+    json_add_text(row, "text", buffer_text(&text));
+    json_add_roster(row, &study->feed->profile, &place->ranks);
+    if (node)
+        json_add_text(row, "line", names_frame(study->names, stack_place(reader, node)));
+    if (call)
+        json_add_text(row, "call", names_frame(study->names, call));
+    return row;
+}
+
 static void describe_threads(const struct study *study, const struct stack_group *group,
                              json_object *into)
 {
@@ -73,5 +89,8 @@ void stacks_describe(struct study *study, json_object *into)
     json_object *rows = json_add_array(into, "rows");
     array_each (group, &groups.groups)
         json_object_array_add(rows, describe_group(study, &groups.tree, group, threads));
+    json_object *places = json_add_array(into, "groups");
+    array_each (place, &groups.summary.places.all)
+        json_object_array_add(places, describe_place(study, place));
     stack_groups_deinit(&groups);
 }

@@ -44,15 +44,12 @@ static void add_step(json_object *into, uint64_t step)
     }
 }
 
-static void add_trainer(json_object *row, const struct training *training,
-                        const struct trainer *trainer)
+static void add_phases(json_object *row, const uint64_t by_phase[PHASES], uint64_t total)
 {
     json_object *split = json_object_new_object();
     for (enum phase phase = 0; phase < PHASES; phase++)
-        json_add_number(split, phases[phase].name,
-                        share_of(trainer->by_phase[phase], trainer->total));
+        json_add_number(split, phases[phase].name, share_of(by_phase[phase], total));
     json_object_object_add(row, "phases", split);
-    add_step(row, trainer_step_time(training, trainer));
 }
 
 static json_object *add_thread_row(json_object *rows, const struct training *training,
@@ -65,8 +62,10 @@ static json_object *add_thread_row(json_object *rows, const struct training *tra
     json_object *row = add_row(rows, name, trainer ? share_of(trainer->total, training->total) : 0);
     json_add_process(row, profile, process);
     json_add_count(row, "tid", profile->threads.items[thread].tid);
-    if (trainer)
-        add_trainer(row, training, trainer);
+    if (trainer) {
+        add_phases(row, trainer->by_phase, trainer->total);
+        add_step(row, trainer_step_time(training, trainer));
+    }
     return row;
 }
 
@@ -76,8 +75,14 @@ static void describe_finding(const struct training *training, const struct findi
     json_object *object = json_object_new_object();
     json_add_text(object, "kind", finding->kind);
     json_add_text(object, "text", buffer_text(&finding->text));
-    if (finding->rank >= 0)
-        json_add_count(object, "rank", finding->rank);
+    if (finding->blamed.count) {
+        const struct profile *profile = training->reader->profile;
+        const struct profile_process *worst = &profile->processes.items[finding->blamed.items[0]];
+        if (worst->rank >= 0)
+            json_add_count(object, "rank", worst->rank);
+        json_add_string(object, "host", profile, worst->host);
+        json_add_roster(object, profile, &finding->blamed);
+    }
     if (finding->share >= 0)
         json_add_number(object, "share", finding->share);
     if (finding->frame)
@@ -85,6 +90,19 @@ static void describe_finding(const struct training *training, const struct findi
     if (finding->advice.size)
         json_add_text(object, "try", buffer_text(&finding->advice));
     json_object_array_add(into, object);
+}
+
+static void describe_missing(const struct training *training, json_object *into)
+{
+    struct rank_ranges missing = ranks_missing(training->reader->profile);
+    json_object *list = json_add_array(into, "missing_ranks");
+    array_each (range, &missing) {
+        json_object *object = json_object_new_object();
+        json_add_count(object, "first", range->first);
+        json_add_count(object, "last", range->last);
+        json_object_array_add(list, object);
+    }
+    array_deinit(&missing);
 }
 
 static void describe_overview(const struct training *training, json_object *into)
@@ -104,6 +122,7 @@ static void describe_overview(const struct training *training, json_object *into
     }
     json_sort_by_share(rows);
     add_step(into, training_step_time(training));
+    describe_missing(training, into);
 }
 
 static void describe_phases(const struct training *training, json_object *into)
@@ -147,6 +166,36 @@ static void describe_modules(const struct training *training, json_object *into)
     array_deinit(&tree.rows);
 }
 
+static void add_difference(json_object *row, const struct training *training, uint32_t frame,
+                           double share, double others)
+{
+    if (!frame)
+        return;
+    json_object *difference = json_object_new_object();
+    json_add_text(difference, "name", names_frame(training->study->names, frame));
+    json_add_number(difference, "share", share);
+    json_add_number(difference, "others", others);
+    json_object_object_add(row, "differs", difference);
+}
+
+static void describe_rank_groups(const struct training *training, const struct rank_table *table,
+                                 json_object *list)
+{
+    struct rank_groups groups = rank_groups_of(table);
+    array_each (group, &groups.all) {
+        AUTO_BUFFER struct buffer name = {0};
+        roster_add_text(&group->ranks, training->reader->profile, ROSTER_ANY_WIDTH, &name);
+        json_object *row =
+            add_row(list, buffer_text(&name), share_of(group->total, training->total));
+        json_add_roster(row, training->reader->profile, &group->ranks);
+        add_phases(row, group->by_phase, group->total);
+        json_add_number(row, "waiting", group->waiting);
+        json_add_flag(row, "late", group->is_late);
+        add_difference(row, training, group->frame, group->own_share, group->others_share);
+    }
+    rank_groups_deinit(&groups);
+}
+
 static void describe_ranks(const struct training *training, json_object *into)
 {
     struct rank_table table = ranks_compare(training);
@@ -154,16 +203,12 @@ static void describe_ranks(const struct training *training, json_object *into)
     array_each (each, &table.rows) {
         json_object *row = add_thread_row(rows, training, each->trainer->thread, each->trainer);
         json_add_number(row, "waiting", each->waiting);
-        json_add_flag(row, "late", each == table.late);
-        if (!each->frame)
-            continue;
-        json_object *difference = json_object_new_object();
-        json_add_text(difference, "name", names_frame(training->study->names, each->frame));
-        json_add_number(difference, "share", each->own_share);
-        json_add_number(difference, "others", each->others_share);
-        json_object_object_add(row, "differs", difference);
+        json_add_flag(row, "late", each->is_late);
+        add_difference(row, training, each->frame, each->own_share, each->others_share);
     }
     json_sort_by_share(rows);
+    describe_rank_groups(training, &table, json_add_array(into, "groups"));
+    describe_missing(training, into);
     array_deinit(&table.rows);
 }
 

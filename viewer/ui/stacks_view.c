@@ -31,9 +31,15 @@ static enum style describe_line(void *self, struct study *study, int index, stru
     stack_line_add_text(groups, line, study, out);
     if (line->kind == LINE_FRAME)
         return style_of_function(profile, profile->frames.items[line->item].function);
-    return line->kind == LINE_STATE    ? STYLE_BAR
-           : line->kind == LINE_PARKED ? STYLE_FAINT
-                                       : STYLE_STRONG;
+    return line->kind == LINE_STATE                                      ? STYLE_BAR
+           : line->kind == LINE_ABSENCES                                 ? STYLE_WARNING
+           : line->kind == LINE_PARKED || line->kind == LINE_MORE_PLACES ? STYLE_FAINT
+                                                                         : STYLE_STRONG;
+}
+
+static bool stands_for_many(const struct stack_line *line)
+{
+    return line->kind == LINE_RANKS || line->kind == LINE_MORE || line->kind == LINE_MORE_PLACES;
 }
 
 static void draw(void *self, struct stage *stage)
@@ -47,15 +53,43 @@ static void draw(void *self, struct stage *stage)
     const struct stack_line *line = &state->groups.lines.items[state->list.cursor];
     stage->selection.thread = state->groups.groups.items[line->group]
                                   .threads.items[line->kind == LINE_THREADS ? line->item : 0];
+    if (line->kind == LINE_PLACE)
+        stage->selection.thread = state->groups.summary.places.all.items[line->item].thread;
+    if (line->kind == LINE_PLACE || stands_for_many(line))
+        buffer_add_string(&stage->aside, line->kind == LINE_PLACE ? "Enter goes to the stack"
+                                                                  : "Enter lists them");
     if (line->kind == LINE_FRAME) {
         stage->selection.frame = line->item;
         stage->selection.function = names_function_of(stage->study->names, line->item);
     }
 }
 
+static void go_to_group(struct stacks_state *state, uint32_t group)
+{
+    array_each (line, &state->groups.lines)
+        if (line->kind == LINE_STATE && line->group == group)
+            state->list.first = state->list.cursor = (int)(line - state->groups.lines.items);
+}
+
 static bool act(void *self, struct stage *stage, enum action action)
 {
-    return list_move(list_of(self, stage), action);
+    struct stacks_state *state = self;
+    struct stack_groups *groups = &state->groups;
+    struct list *list = list_of(state, stage);
+    if (action != ACTION_ENTER || list->cursor >= list->count)
+        return list_move(list, action);
+    const struct stack_line *line = &groups->lines.items[list->cursor];
+    uint64_t key = groups->groups.items[line->group].key;
+    if (line->kind == LINE_PLACE)
+        go_to_group(state, line->group);
+    else if (line->kind == LINE_MORE_PLACES)
+        groups->shows_all_places = true;
+    else if (stands_for_many(line))
+        groups->opened = groups->opened == key ? 0 : key;
+    else
+        return false;
+    state->revision = 0;
+    return true;
 }
 
 static enum action click(void *self, struct stage *stage, struct input click)

@@ -1,14 +1,14 @@
 /* `overview`, `phases`, `ops`, `modules` and `ranks`: each shows a sheet, and Enter opens the
- * stacks behind a line. */
+ * stacks behind a line, or the members of a group. */
 #include "viewer/ui/list.h"
 #include "viewer/verdict/sheet.h"
 
 struct verdict_state {
-
     struct sheet sheet;
     uint64_t revision;
     struct sheet_link opened;
-    struct list in_sheet, in_evidence;
+    uint32_t group; /* that is open, or zero */
+    struct list in_sheet, in_group, in_evidence;
     int skipped; /* a first line of titles, which stays where it is */
 };
 
@@ -20,7 +20,9 @@ static void deinit(void *self)
 
 static struct list *list_of(struct verdict_state *state)
 {
-    return state->opened.kind ? &state->in_evidence : &state->in_sheet;
+    return state->opened.kind ? &state->in_evidence
+           : state->group     ? &state->in_group
+                              : &state->in_sheet;
 }
 
 static const struct sheet_line *line_at(const struct verdict_state *state, int index)
@@ -35,11 +37,13 @@ static void update(struct verdict_state *state, struct stage *stage, sheet_write
     state->revision = stage->study->revision;
     training_compute(&stage->training, stage->study);
     sheet_deinit(&state->sheet);
-    state->sheet = (struct sheet){.width = stage->area.columns};
+    state->sheet = (struct sheet){.width = stage->area.columns, .group = state->group};
     if (state->opened.kind)
         evidence_write(&state->sheet, &stage->training, state->opened);
     else
         write(&state->sheet, &stage->training);
+    if (state->group && !state->opened.kind && state->sheet.lines.count == 0)
+        sheet_add(&state->sheet, TONE_PLAIN, "The group has no members any more. Esc goes back.");
     state->skipped = !state->opened.kind && state->sheet.lines.count &&
                      state->sheet.lines.items[0].tone == TONE_TITLES;
     list_of(state)->count = (int)state->sheet.lines.count - state->skipped;
@@ -90,9 +94,22 @@ static void draw_with(sheet_writer *write, struct verdict_state *state, struct s
         return;
     const struct sheet_line *line = line_at(state, list->cursor);
     stage->selection.thread = line->link.kind == LINK_THREAD ? line->link.id : 0;
-    if (line->link.kind || state->opened.kind)
-        buffer_add_string(&stage->aside,
-                          state->opened.kind ? "Esc goes back" : "Enter shows the stacks");
+    bool is_within = state->opened.kind || state->group;
+    if (line->link.kind)
+        buffer_printf(&stage->aside, "Enter shows the %s%s",
+                      line->link.kind == LINK_GROUP ? "members" : "stacks", is_within ? ", " : "");
+    if (is_within)
+        buffer_add_string(&stage->aside, "Esc goes back");
+}
+
+static void follow(struct verdict_state *state, struct sheet_link link)
+{
+    if (link.kind == LINK_GROUP)
+        state->group = link.id;
+    else
+        state->opened = link;
+    if (link.kind)
+        *list_of(state) = (struct list){0};
 }
 
 static bool act_with(sheet_writer *write, struct verdict_state *state, struct stage *stage,
@@ -101,10 +118,11 @@ static bool act_with(sheet_writer *write, struct verdict_state *state, struct st
     update(state, stage, write);
     struct list *list = list_of(state);
     if (action == ACTION_ENTER && !state->opened.kind && list->count) {
-        state->opened = line_at(state, (int)least_of(list->cursor, list->count - 1))->link;
-        state->in_evidence = (struct list){0};
+        follow(state, line_at(state, (int)least_of(list->cursor, list->count - 1))->link);
     } else if (action == ACTION_BACK && state->opened.kind) {
         state->opened = (struct sheet_link){0};
+    } else if (action == ACTION_BACK && state->group) {
+        state->group = 0;
     } else {
         return action == ACTION_ENTER || list_move(list, action);
     }

@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#define JUDGED_FROM (3 * SECOND / 2)
 #define PERIODS_MIN 50
 #define OPERATOR_NAMED_FROM 0.05
 #define PHASE_NAMED_FROM 0.05
@@ -36,6 +35,7 @@ static void finding_deinit(struct finding *finding)
     buffer_deinit(&finding->text);
     buffer_deinit(&finding->advice);
     array_deinit(&finding->evidence);
+    array_deinit(&finding->blamed);
 }
 
 void findings_deinit(struct findings *findings)
@@ -53,16 +53,31 @@ struct short_text finding_percent(double share)
 }
 
 void finding_name(struct finding *finding, const struct inquiry *inquiry,
-                  const struct trainer *trainer, const char *otherwise)
+                  const struct roster *ranks, const char *otherwise)
 {
-    AUTO_FREE char *label = trainer_label(inquiry->training, trainer);
+    const struct profile *profile = inquiry->reader->profile;
+    if (inquiry->training->trainers.count == 1 && !profile_has_hosts(profile) &&
+        profile->processes.items[ranks->items[0]].rank <= 0) {
+        buffer_add_string(&finding->text, otherwise);
+        return;
+    }
     size_t size = finding->text.size;
-    if (trainer->rank >= 0 && (!size || (size > 1 && finding->text.data[size - 2] == '.')))
-        label[0] = (char)toupper(label[0]);
-    buffer_add_string(&finding->text, inquiry->training->trainers.count > 1 || trainer->rank > 0
-                                          ? label
-                                          : otherwise);
-    finding->rank = trainer->rank;
+    roster_add_text(ranks, profile, ROSTER_ANY_WIDTH, &finding->text);
+    if (roster_has_ranks(ranks, profile) &&
+        (!size || (size > 1 && finding->text.data[size - 2] == '.')))
+        finding->text.data[size] = (char)toupper(finding->text.data[size]);
+}
+
+const char *finding_word(const struct inquiry *inquiry, const struct roster *ranks, const char *one,
+                         const char *many)
+{
+    return roster_is_singular(ranks, inquiry->reader->profile) ? one : many;
+}
+
+void finding_blame(struct finding *finding, const struct roster *ranks)
+{
+    array_each (process, ranks)
+        array_push(&finding->blamed, *process);
 }
 
 struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,
@@ -79,7 +94,7 @@ struct hot_spot finding_place(struct finding *finding, const struct inquiry *inq
 
 static struct finding finding_of_kind(const char *kind, bool is_alarm)
 {
-    return (struct finding){.kind = kind, .is_alarm = is_alarm, .rank = -1, .share = -1};
+    return (struct finding){.kind = kind, .is_alarm = is_alarm, .share = -1};
 }
 
 static struct finding too_few_samples(const struct inquiry *inquiry)
@@ -154,7 +169,7 @@ static struct finding compute(const struct inquiry *inquiry)
     array_each (trainer, &training->trainers)
         weight += stacks_select(inquiry->reader, &trainer->stacks, computing, &finding.evidence) +
                   stacks_select(inquiry->reader, &trainer->stacks, bare, &finding.evidence) -
-                  stacks_select(inquiry->reader, &trainer->stacks, STALLED, NULL);
+                  stacks_select(inquiry->reader, &trainer->gist, STALLED, NULL);
     finding.share = share_of(weight, training->total);
     if (finding.share < HEALTHY_FROM && gpu_utilization(inquiry->study) < GPU_BUSY_FROM) {
         finding_deinit(&finding);

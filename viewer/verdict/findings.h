@@ -2,10 +2,11 @@
 #pragma once
 
 #include "common/buffer.h"
-#include "viewer/verdict/ranks.h"
+#include "viewer/verdict/rank_groups.h"
 
 #define FINDINGS_MAX 3
 #define GPU_BUSY_FROM 0.90
+#define CHECKPOINT_FROM 0.15 /* of a training thread's time */
 
 struct finding {
     const char *kind;
@@ -13,9 +14,9 @@ struct finding {
     double weight; /* what orders them: mostly the share of time at stake */
     bool is_alarm;
     bool stands_alone;
-    int32_t rank;   /* negative unless it is about one */
-    double share;   /* negative for none */
-    uint32_t frame; /* the line that it names, or zero */
+    struct roster blamed; /* the processes that it is about, the worst first; none for the job */
+    double share;         /* negative for none */
+    uint32_t frame;       /* the line that it names, or zero */
     struct buffer text, advice;
     struct stack_list evidence;
 };
@@ -35,9 +36,13 @@ struct inquiry {
     const struct rank_table *ranks;
 };
 
-/* Adds a trainer's name, or `otherwise` if it is the only one; and notes its rank. */
+/* Adds their names, or `otherwise` for a job's only trainer. */
 void finding_name(struct finding *finding, const struct inquiry *inquiry,
-                  const struct trainer *trainer, const char *otherwise);
+                  const struct roster *ranks, const char *otherwise);
+/* `one` or `many`, to go with the name of those ranks. */
+const char *finding_word(const struct inquiry *inquiry, const struct roster *ranks, const char *one,
+                         const char *many);
+void finding_blame(struct finding *finding, const struct roster *ranks);
 /* Adds " WORDS function (file.py:12)" for the hottest place of these stacks, if they have one. */
 struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,
                               const struct stack_list *stacks, const char *words);

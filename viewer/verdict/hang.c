@@ -1,97 +1,18 @@
-/* The finding that the job has stopped: who has not moved, and which rank is outside the
- * collective. */
+/* The finding that the job has stopped: who has not moved, and which ranks they wait for. */
 #include "viewer/analysis/thread_table.h"
 #include "viewer/verdict/findings.h"
-#include "viewer/verdict/pace.h"
+#include "viewer/verdict/places.h"
+#include "viewer/verdict/standstill.h"
 
-#define STUCK_FROM (3 * SECOND)
-#define STUCK_SINCE_ATTACH_FROM (3 * SECOND / 2) /* it had been waiting before, too */
-#define SURELY_STUCK_FROM (30 * SECOND)          /* even if the rank that it waits for is moving */
-#define POLL_MAX (100 * MILLISECOND)
-#define LONGER_THAN_EVER 2 /* times */
+#define PLACES_NAMED_MAX 2 /* besides that of the most */
 
-struct standstill {
-    const struct trainer *trainer;
-    const struct thread_summary *where;
-    struct reading reading;
-    uint64_t length; /* zero if it moves */
-    bool waits_for_others;
+struct scene {
+    struct stopwatch watch;
+    ARRAY(struct standstill) peers;
+    struct places stuck;   /* those that wait for others, if any do; else all that have stopped */
+    struct places outside; /* those that they wait for */
+    bool has_outsider;     /* even if it moves */
 };
-
-static bool calls_have_returned(const struct study *study, uint32_t thread, uint64_t length)
-{
-    const struct profile *profile = &study->feed->profile;
-    uint64_t end = study_covered(study).to;
-    struct calls recent = {0};
-    calls_copy_within(&recent, &profile->calls, &profile->history.call_log,
-                      (struct window){excess_of(end, length / 2), end});
-    bool found = false;
-    array_each (tally, &recent.tallies)
-        found |= tally->site.thread == thread && tally->amounts.calls;
-    calls_deinit(&recent);
-    return found;
-}
-
-static bool is_in_call(const struct study *study, const struct thread_summary *where,
-                       const char *name)
-{
-    return strstr(profile_text(&study->feed->profile, where->activity.system_call), name);
-}
-
-/* One long wait is proof. To be seen in one place all along is not, since a loop may spend nearly
- * all its time there; but the driver spins, and NCCL and Python's own locks poll. */
-static uint64_t still_for(const struct inquiry *inquiry, uint32_t thread,
-                          const struct thread_summary *where, struct reading reading)
-{
-    struct stillness stillness =
-        pace_stillness(inquiry->reader, thread, where->node, study_covered(inquiry->study));
-    bool is_asleep = where->activity.state == RING_THREAD_SLEEPING ||
-                     where->activity.state == RING_THREAD_DISK_WAIT;
-    uint64_t length = is_asleep || (where->activity.flags & RING_WAITS_FOR_GIL) ? where->age : 0;
-    bool polls =
-        (reading.marks & MARK_COLLECTIVE) && is_in_call(inquiry->study, where, "nanosleep");
-    if (length < POLL_MAX && stillness.current >= STUCK_FROM &&
-        (polls || ((reading.marks & MARK_GPU_WAIT) &&
-                   !calls_have_returned(inquiry->study, thread, stillness.current))))
-        length = stillness.current;
-    uint64_t least = where->is_older ? STUCK_SINCE_ATTACH_FROM
-                                     : most_of(STUCK_FROM, LONGER_THAN_EVER * stillness.longest);
-    return length >= least ? length : 0;
-}
-
-/* Where the work is: a thread that sleeps in backward may be waiting for one of autograd's. */
-static uint32_t working_thread(const struct inquiry *inquiry, const struct trainer *trainer)
-{
-    const struct snapshot *snapshot = &inquiry->study->snapshot;
-    if (stack_read(inquiry->reader, snapshot->threads.items[trainer->thread].node).phase !=
-        PHASE_BACKWARD)
-        return trainer->thread;
-    array_each (stack, &trainer->stacks)
-        if (stack->thread != trainer->thread &&
-            stack_read(inquiry->reader, snapshot->threads.items[stack->thread].node).phase)
-            return stack->thread;
-    return trainer->thread;
-}
-
-static bool takes_long(struct reading reading)
-{
-    return reading.phase == PHASE_CHECKPOINT || reading.phase == PHASE_COMPILE ||
-           reading.phase == PHASE_VALIDATION;
-}
-
-static struct standstill standstill_of(const struct inquiry *inquiry, const struct trainer *trainer)
-{
-    uint32_t thread = working_thread(inquiry, trainer);
-    struct standstill still = {.trainer = trainer,
-                               .where = &inquiry->study->snapshot.threads.items[thread]};
-    still.reading = stack_read(inquiry->reader, still.where->node);
-    still.waits_for_others = still.reading.marks & WAITS_FOR_OTHERS.any_marks;
-    if (still.where->is_known && still.where->activity.state != RING_THREAD_GONE)
-        still.length = still_for(inquiry, thread, still.where, still.reading);
-    if (takes_long(still.reading) && !still.waits_for_others && still.length < SURELY_STUCK_FROM)
-        still.length = 0;
-    return still;
-}
 
 static void add_evidence(struct finding *finding, uint32_t thread,
                          const struct thread_summary *where)
@@ -101,21 +22,26 @@ static void add_evidence(struct finding *finding, uint32_t thread,
                    (struct profile_stack){thread, where->node, where->activity, where->age + 1});
 }
 
-static void add_whereabouts(struct finding *finding, const struct inquiry *inquiry,
-                            const struct thread_summary *where)
+/* Returns the line that it names. */
+static uint32_t add_whereabouts(struct finding *finding, const struct inquiry *inquiry,
+                                const struct place *place)
 {
     struct names *names = inquiry->study->names;
+    const struct thread_summary *where = &place->where;
     uint32_t call = stack_read(inquiry->reader, where->node).call_frame;
+    uint32_t frame = where->node ? stack_place(inquiry->reader, where->node) : 0;
+    bool has_state = call || !place->is_mixed || !frame;
     if (call)
         buffer_printf(&finding->text, "in %s", names_frame(names, call));
-    else
+    else if (has_state)
         thread_add_whereabouts(
             inquiry->study, &(struct thread_summary){.is_known = true, .activity = where->activity},
             &finding->text);
-    finding->frame = where->node ? stack_place(inquiry->reader, where->node) : 0;
-    if (finding->frame && finding->frame != call)
-        buffer_printf(&finding->text, ", at %s", names_frame(names, finding->frame));
+    if (frame && frame != call)
+        buffer_printf(&finding->text, "%sat %s", has_state ? ", " : "", names_frame(names, frame));
     buffer_add_string(&finding->text, ".");
+    add_evidence(finding, place->thread, where);
+    return frame;
 }
 
 static void add_length(struct finding *finding, const struct thread_summary *where, uint64_t length)
@@ -133,143 +59,251 @@ static bool has_busy_thread(const struct inquiry *inquiry, unsigned marks, uint6
         if (thread->is_known && thread->activity.state != RING_THREAD_GONE &&
             thread->age < length / 2 &&
             (!marks || (stack_read(inquiry->reader, thread->node).marks & marks)) &&
-            !thread->is_parked && !(thread->activity.flags & RING_WAITS_FOR_GIL))
+            !thread->is_parked && !(thread->activity.flags & RING_WAITS_FOR_GIL) &&
+            !thread_silence(inquiry->study, thread - snapshot->threads.items))
             return true;
     return false;
 }
 
-static bool find_in_plain_program(const struct inquiry *inquiry, struct finding *finding)
+static bool find_in_plain_program(const struct inquiry *inquiry, struct stopwatch *watch,
+                                  struct finding *finding)
 {
     const struct study *study = inquiry->study;
+    struct place stuck = {0};
+    uint64_t shortest = UINT64_MAX; /* a longer wait can only find more threads busy */
     for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++) {
-        const struct thread_summary *where = &study->snapshot.threads.items[thread];
-        if (!study_matches(study, thread) || !thread_is_main(&study->feed->profile, thread) ||
-            !is_in_call(study, where, "futex"))
-            continue;
-        uint64_t length = still_for(inquiry, thread, where, (struct reading){0});
-        if (!length || has_busy_thread(inquiry, 0, length))
-            continue;
-        buffer_add_string(&finding->text, "No thread is doing anything. The main thread has");
-        add_length(finding, where, length);
-        buffer_add_string(&finding->text, ": it is ");
-        add_whereabouts(finding, inquiry, where);
-        add_evidence(finding, thread, where);
-        buffer_add_string(
-            &finding->advice,
-            "the stacks view, to see what it waits for. An idle program looks the same.");
-        return finding->stands_alone = true;
+        uint64_t length = study_matches(study, thread) ? standstill_on_lock(watch, thread) : 0;
+        if (length && length < shortest) {
+            shortest = length;
+            stuck =
+                (struct place){.thread = thread, .where = study->snapshot.threads.items[thread]};
+        }
     }
-    return false;
-}
-
-static bool is_stuck_too(const struct inquiry *inquiry, const struct standstill *outsider,
-                         uint64_t waited)
-{
-    const struct thread_summary *where = outsider->where;
-    if (outsider->length || where->activity.state == RING_THREAD_GONE)
-        return true;
-    if (takes_long(outsider->reading))
+    if (!stuck.thread || has_busy_thread(inquiry, 0, shortest))
         return false;
-    return waited >= SURELY_STUCK_FROM || pace_stillness(inquiry->reader, outsider->trainer->thread,
-                                                         where->node, study_covered(inquiry->study))
-                                                      .current +
-                                                  POLL_MAX >=
-                                              waited;
-}
-
-static void describe_outsider(struct finding *finding, const struct inquiry *inquiry,
-                              const struct standstill *outsider)
-{
-    buffer_add_string(&finding->text, " ");
-    finding_name(finding, inquiry, outsider->trainer, "It");
-    if (outsider->where->activity.state == RING_THREAD_GONE) {
-        buffer_add_string(&finding->text, " has ended without joining the collective.");
-        buffer_add_string(&finding->advice,
-                          "that rank's log; and giving every rank the same number of steps.");
-        return;
-    }
-    buffer_add_string(&finding->text, " is outside the collective: it is ");
-    add_whereabouts(finding, inquiry, outsider->where);
-    add_evidence(finding, outsider->trainer->thread, outsider->where);
-    buffer_add_string(
-        &finding->advice,
-        "finding what that rank waits for; every rank must reach the same collectives.");
+    buffer_add_string(&finding->text, "No thread is doing anything. The main thread has");
+    add_length(finding, &stuck.where, shortest);
+    buffer_add_string(&finding->text, ": it is ");
+    finding->frame = add_whereabouts(finding, inquiry, &stuck);
+    buffer_add_string(&finding->advice,
+                      "the stacks view, to see what it waits for. An idle program looks the same.");
+    return true;
 }
 
 /* The one that is stuck at a line of the user's own, and not merely waiting to be asked for more.
- */
-static void describe_feeder(struct finding *finding, const struct inquiry *inquiry,
-                            const struct trainer *trainer)
+ * Returns that line, or zero. */
+static uint32_t describe_feeder(struct finding *finding, const struct inquiry *inquiry,
+                                const struct place *starved)
 {
     const struct study *study = inquiry->study;
+    if (stack_read(inquiry->reader, starved->where.node).phase != PHASE_DATA)
+        return 0;
     for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++) {
         const struct thread_summary *where = &study->snapshot.threads.items[thread];
         struct reading reading = stack_read(inquiry->reader, where->node);
         if (!(reading.marks & MARK_FEEDS) || !reading.own_frame ||
             where->activity.state == RING_THREAD_GONE ||
-            filter_value(&study->feed->profile, thread, FILTER_RANK) != trainer->rank)
+            !thread_may_serve(&study->feed->profile, thread, starved->ranks.items[0]))
             continue;
-        buffer_add_string(&finding->text, " It waits for a worker, which is ");
-        add_whereabouts(finding, inquiry, where);
-        add_evidence(finding, thread, where);
-        return;
+        buffer_add_string(&finding->text, starved->ranks.count > 1 ? " The first" : " It");
+        buffer_add_string(&finding->text, " waits for a worker, which is ");
+        return add_whereabouts(finding, inquiry,
+                               &(struct place){.thread = thread, .where = *where});
     }
+    return 0;
+}
+
+/* ": it is sleeping, at f (a.py:1)." Returns the line that is most to blame. */
+static uint32_t describe_place(struct finding *finding, const struct inquiry *inquiry,
+                               const struct place *place)
+{
+    buffer_add_string(&finding->text,
+                      place->is_silent
+                          ? finding_word(inquiry, &place->ranks, ": it was ", ": they were ")
+                          : finding_word(inquiry, &place->ranks, ": it is ", ": they are "));
+    uint32_t frame = add_whereabouts(finding, inquiry, place);
+    uint32_t in_feeder = describe_feeder(finding, inquiry, place);
+    return in_feeder ? in_feeder : frame;
+}
+
+static uint32_t describe_culprit(struct finding *finding, const struct inquiry *inquiry,
+                                 const struct place *place, bool is_outside)
+{
+    const struct roster *ranks = &place->ranks;
+    buffer_add_string(&finding->text, " ");
+    finding_name(finding, inquiry, ranks, "It");
+    if (place->where.activity.state == RING_THREAD_GONE) {
+        buffer_printf(&finding->text, " %s ended without joining the collective.",
+                      finding_word(inquiry, ranks, "has", "have"));
+        return 0;
+    }
+    buffer_printf(&finding->text, " %s %s",
+                  place->is_silent ? finding_word(inquiry, ranks, "was last seen", "were last seen")
+                                   : finding_word(inquiry, ranks, "is", "are"),
+                  is_outside ? "outside the collective" : "stuck elsewhere");
+    return describe_place(finding, inquiry, place);
+}
+
+static int longest_stuck_first(const void *left, const void *right)
+{
+    const struct place *a = left, *b = right;
+    return a->where.age != b->where.age ? COMPARE(b->where.age, a->where.age)
+                                        : COMPARE(a->thread, b->thread);
+}
+
+static int largest_last(const void *left, const void *right)
+{
+    const struct place *a = left, *b = right;
+    return a->ranks.count != b->ranks.count ? COMPARE(a->ranks.count, b->ranks.count)
+                                            : COMPARE(b->thread, a->thread);
+}
+
+static void describe_culprits(struct finding *finding, const struct inquiry *inquiry,
+                              const struct place *places, size_t count, bool are_outside)
+{
+    struct roster rest = {0};
+    finding->blamed.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        finding_blame(finding, &places[i].ranks);
+        if (i >= PLACES_NAMED_MAX) {
+            array_each (process, &places[i].ranks)
+                array_push(&rest, *process);
+            continue;
+        }
+        uint32_t frame = describe_culprit(finding, inquiry, &places[i], are_outside);
+        finding->frame = i ? finding->frame : frame;
+    }
+    if (rest.count) {
+        buffer_add_string(&finding->text, " The stacks view also has ");
+        finding_name(finding, inquiry, &rest, "");
+        buffer_add_string(&finding->text, ", at other lines.");
+    }
+    array_deinit(&rest);
 }
 
 /* Whether what it waits for is at work. A GPU that spins in a collective also looks busy. */
-static bool may_be_served(const struct inquiry *inquiry, const struct standstill *stuck)
+static bool may_be_served(const struct inquiry *inquiry, const struct place *stuck)
 {
-    if (stuck->waits_for_others)
-        return !(stuck->reading.marks & MARK_COLLECTIVE) &&
+    struct reading reading = stack_read(inquiry->reader, stuck->where.node);
+    if (reading.marks & WAITS_FOR_OTHERS.any_marks)
+        return !(reading.marks & MARK_COLLECTIVE) &&
                gpu_utilization(inquiry->study) >= GPU_BUSY_FROM;
-    unsigned marks = stuck->reading.phase != PHASE_DATA ? MARK_TRAINS
-                     : stuck->reading.is_guess          ? 0
-                                                        : MARK_FEEDS;
-    return has_busy_thread(inquiry, marks, stuck->length);
+    unsigned marks = reading.phase != PHASE_DATA ? MARK_TRAINS : reading.is_guess ? 0 : MARK_FEEDS;
+    return has_busy_thread(inquiry, marks, stuck->where.age);
+}
+
+/* An elastic launcher starts a rank anew under the same number. */
+static bool was_replaced(const struct inquiry *inquiry, const struct rank_row *row)
+{
+    const struct rank_row *next = row + 1;
+    return next < inquiry->ranks->rows.items + inquiry->ranks->rows.count &&
+           row->trainer->rank >= 0 && next->trainer->rank == row->trainer->rank &&
+           next->trainer->seen.to > row->trainer->seen.to;
+}
+
+static void survey(struct scene *scene, const struct inquiry *inquiry)
+{
+    struct study *study = inquiry->study;
+    struct places waiting = {0};
+    uint64_t since = 0; /* by when all of those were waiting */
+    array_each (row, &inquiry->ranks->rows) {
+        if (was_replaced(inquiry, row))
+            continue;
+        struct standstill still = standstill_of_trainer(&scene->watch, row->trainer);
+        if (row->is_peer)
+            array_push(&scene->peers, still);
+        if (!still.length || thread_silence(study, still.thread))
+            continue;
+        places_add(still.waits_for_others ? &waiting : &scene->stuck, study, still.thread,
+                   still.length);
+        if (still.waits_for_others)
+            since = most_of(since, excess_of(thread_covered(study, still.thread).to, still.length));
+    }
+    if (!waiting.all.count)
+        return;
+    places_deinit(&scene->stuck);
+    scene->stuck = waiting;
+    array_each (peer, &scene->peers) {
+        if (peer->waits_for_others)
+            continue;
+        scene->has_outsider |= !thread_silence(study, peer->thread);
+        if (standstill_holds_up(&scene->watch, peer, since))
+            places_add(&scene->outside, study, peer->thread, peer->length);
+    }
+}
+
+static const char *advice_on(const struct inquiry *inquiry, const struct scene *scene,
+                             const struct place *most, bool has_absences)
+{
+    if (scene->outside.all.count)
+        return scene->outside.all.items[0].where.activity.state == RING_THREAD_GONE
+                   ? "that rank's log; and giving every rank the same number of steps."
+                   : "finding what that rank waits for; every rank must reach the same "
+                     "collectives.";
+    unsigned marks = stack_read(inquiry->reader, most->where.node).marks;
+    if (has_absences && (marks & WAITS_FOR_OTHERS.any_marks))
+        return "the nodes and logs of the ranks without data: the others may be waiting for them.";
+    return marks & MARK_COLLECTIVE
+               ? "comparing the ranks' stacks, here and on other machines: their collectives must "
+                 "match."
+               : "the stacks view, to see what the other threads and processes are doing.";
+}
+
+static void blame_the_silent(struct finding *finding, const struct study *study)
+{
+    struct silent_ranks silent = silent_ranks_of(study);
+    if (silent.ranks.count) {
+        finding->blamed.count = finding->frame = 0;
+        finding_blame(finding, &silent.ranks);
+    }
+    array_deinit(&silent.ranks);
+}
+
+static bool describe(struct scene *scene, const struct inquiry *inquiry, struct finding *finding)
+{
+    if (!scene->stuck.all.count || (scene->has_outsider && !scene->outside.all.count))
+        return false;
+    array_sort(&scene->stuck.all, largest_last);
+    array_sort(&scene->outside.all, longest_stuck_first);
+    size_t elsewhere = scene->stuck.all.count - 1;
+    const struct place *most = &scene->stuck.all.items[elsewhere];
+    if (!scene->outside.all.count && most->where.age < SURELY_STUCK_FROM &&
+        may_be_served(inquiry, most))
+        return false;
+
+    finding_name(finding, inquiry, &most->ranks, "The job");
+    buffer_add_string(&finding->text, finding_word(inquiry, &most->ranks, " has", " have"));
+    add_length(finding, &most->where, most->where.age);
+    finding->frame = describe_place(finding, inquiry, most);
+    if (scene->outside.all.count) {
+        describe_culprits(finding, inquiry, scene->outside.all.items, scene->outside.all.count,
+                          true);
+    } else if (elsewhere) {
+        describe_culprits(finding, inquiry, scene->stuck.all.items, elsewhere, false);
+        /* Of two halves, neither is the odd one. */
+        if (scene->stuck.all.items[0].ranks.count == most->ranks.count)
+            finding->blamed.count = 0;
+    } else if (most->ranks.count == 1) {
+        finding_blame(finding, &most->ranks);
+    }
+    if (!scene->outside.all.count &&
+        (stack_read(inquiry->reader, most->where.node).marks & WAITS_FOR_OTHERS.any_marks))
+        blame_the_silent(finding, inquiry->study);
+    bool has_absences = absences_add_text(inquiry->study, &finding->text);
+    buffer_add_string(&finding->advice, advice_on(inquiry, scene, most, has_absences));
+    return true;
 }
 
 bool find_hang(const struct inquiry *inquiry, struct finding *finding)
 {
-    if (!inquiry->training->trainers.count)
-        return find_in_plain_program(inquiry, finding);
-    struct standstill stuck = {0}, outsider = {0};
-    size_t alike = 0;
-    array_each (row, &inquiry->ranks->rows) {
-        struct standstill still = standstill_of(inquiry, row->trainer);
-        if (still.length && (!stuck.trainer || still.waits_for_others > stuck.waits_for_others)) {
-            stuck = still;
-            alike = 0;
-        }
-        alike += still.length && still.waits_for_others &&
-                 still.waits_for_others == stuck.waits_for_others;
-        if (!still.waits_for_others && row->is_peer &&
-            (!outsider.trainer || still.length > outsider.length))
-            outsider = still;
-    }
-    bool has_outsider = stuck.waits_for_others && outsider.trainer;
-    if (!stuck.trainer || (has_outsider && !is_stuck_too(inquiry, &outsider, stuck.length)) ||
-        (!has_outsider && stuck.length < SURELY_STUCK_FROM && may_be_served(inquiry, &stuck)))
-        return false;
-
-    finding_name(finding, inquiry, stuck.trainer, "The job");
-    if (alike > 1)
-        buffer_printf(&finding->text, " and %zu more", alike - 1);
-    buffer_add_string(&finding->text, alike > 1 ? " have" : " has");
-    add_length(finding, stuck.where, stuck.length);
-    buffer_add_string(&finding->text, ": it is ");
-    add_whereabouts(finding, inquiry, stuck.where);
-    if (stuck.reading.phase == PHASE_DATA)
-        describe_feeder(finding, inquiry, stuck.trainer);
-    finding->rank = alike > 1 ? -1 : finding->rank;
-    if (has_outsider)
-        describe_outsider(finding, inquiry, &outsider);
-    else
-        buffer_add_string(
-            &finding->advice,
-            stuck.reading.marks & MARK_COLLECTIVE
-                ? "comparing the ranks' stacks, here and on other machines: their collectives must "
-                  "match."
-                : "the stacks view, to see what the other threads and processes are doing.");
-    add_evidence(finding, stuck.trainer->thread, stuck.where);
-    return finding->stands_alone = true;
+    struct scene scene = {.watch.study = inquiry->study};
+    survey(&scene, inquiry);
+    finding->stands_alone = inquiry->training->trainers.count
+                                ? describe(&scene, inquiry, finding)
+                                : find_in_plain_program(inquiry, &scene.watch, finding);
+    free(scene.watch.last_returns);
+    array_deinit(&scene.peers);
+    places_deinit(&scene.stuck);
+    places_deinit(&scene.outside);
+    return finding->stands_alone;
 }

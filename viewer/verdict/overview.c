@@ -1,12 +1,7 @@
 #include "viewer/verdict/overview.h"
 
 #include "viewer/analysis/thread_table.h"
-#include "viewer/names/labels.h"
-#include "viewer/verdict/sheet.h"
-
-#define BAR_WIDTH 12
-#define WIDE_FROM 110 /* columns */
-#define MOSTLY_WIDTH 19
+#include "viewer/verdict/places.h"
 
 static bool has_ended(const struct study *study, uint32_t thread)
 {
@@ -40,6 +35,11 @@ void overview_add_now(const struct training *training, const struct overview_row
 {
     const struct thread_summary *where = &training->study->snapshot.threads.items[row->thread];
     bool has_stack = where->node && where->activity.state != RING_THREAD_GONE;
+    uint64_t silence = thread_silence(training->study, row->thread);
+    if (silence) {
+        buffer_printf(out, "no data for the last %s", text_duration(silence).text);
+        return;
+    }
     if (has_stack)
         buffer_printf(
             out, "%s, ",
@@ -60,51 +60,6 @@ static void add_finding(struct sheet *sheet, const struct finding *finding, size
         sheet_add_paragraph(sheet, TONE_PLAIN, try, buffer_text(&finding->advice));
     sheet->link = (struct sheet_link){0};
     sheet_add(sheet, TONE_PLAIN, "%s", "");
-}
-
-static void add_who(const struct training *training, const struct overview_row *row, int width,
-                    struct buffer *out)
-{
-    const struct profile *profile = &training->study->feed->profile;
-    const struct profile_process *process =
-        &profile->processes.items[profile->threads.items[row->thread].process];
-    AUTO_BUFFER struct buffer who = {0};
-    if (process->role == RING_ROLE_RANK)
-        buffer_printf(&who, "rank %d", process->rank);
-    else if (process->role == RING_ROLE_WORKER && process->rank >= 0)
-        buffer_printf(&who, "worker of %d", process->rank);
-    else if (process->role == RING_ROLE_WORKER || process->role == RING_ROLE_LAUNCHER)
-        buffer_add_string(&who, label_of_role(process->role));
-    else
-        text_add_clean(&who, profile->strings.items[process->name]);
-    buffer_printf(out, "%7u ", process->pid);
-    text_add_fitted(out, buffer_text(&who), width);
-}
-
-static void add_split(struct sheet_line *line, const struct training *training,
-                      const struct overview_row *row, int width)
-{
-    const struct study *study = training->study;
-    AUTO_FREE char *mostly = NULL;
-    if (row->trainer) {
-        enum phase most = 0;
-        for (enum phase phase = 0; phase < PHASES; phase++)
-            most = row->trainer->by_phase[phase] > row->trainer->by_phase[most] ? phase : most;
-        sheet_add_bar(line, row->trainer->by_phase, row->trainer->total, width);
-        mostly = alloc_printf(
-            " %s %s",
-            finding_percent(share_of(row->trainer->by_phase[most], row->trainer->total)).text,
-            phases[most].name);
-    } else {
-        const struct thread_summary *thread = &study->snapshot.threads.items[row->thread];
-        uint64_t whole =
-            study->health.has_waits ? thread->total : window_length(study_covered(study));
-        double running = share_of(least_of(thread->by_state[RING_THREAD_RUNNING], whole), whole);
-        for (int cell = 0; cell < width; cell++)
-            buffer_add_string(&line->text, cell < (int)part_of(width, running) ? "#" : " ");
-        mostly = alloc_printf(" %s on a CPU", finding_percent(running).text);
-    }
-    text_add_fitted(&line->text, mostly, MOSTLY_WIDTH + 1);
 }
 
 static void add_key(struct sheet *sheet, const struct training *training)
@@ -128,25 +83,13 @@ static void add_key(struct sheet *sheet, const struct training *training)
 void overview_write(struct sheet *sheet, const struct training *training)
 {
     struct findings findings = findings_of(training);
-    for (size_t i = 0; i < findings.all.count; i++)
+    const struct finding *hang = findings.all.items[0].stands_alone ? findings.all.items : NULL;
+    for (size_t i = 0; !sheet->group && i < findings.all.count; i++)
         add_finding(sheet, &findings.all.items[i], i, findings.all.count);
+    if (!sheet->group && !hang)
+        sheet_add_absences(sheet, training);
+    overview_add_table(sheet, training, hang ? &hang->blamed : &(struct roster){0});
     findings_deinit(&findings);
-
-    int bar = sheet->width >= WIDE_FROM ? 2 * BAR_WIDTH : BAR_WIDTH,
-        who = sheet->width >= WIDE_FROM ? 16 : 12;
-    size_t count;
-    AUTO_FREE struct overview_row *rows = overview_rows(training, &count);
-    if (count)
-        sheet_add(sheet, TONE_TITLES, "    PID %-*s%-*s %-*sNOW", who, "WHO", bar, "TIME",
-                  MOSTLY_WIDTH, "MOSTLY");
-    for (size_t i = 0; i < count; i++) {
-        sheet->link = (struct sheet_link){LINK_THREAD, rows[i].thread};
-        struct sheet_line *line = sheet_add(sheet, TONE_PLAIN, "%s", "");
-        add_who(training, &rows[i], who, &line->text);
-        add_split(line, training, &rows[i], bar);
-        overview_add_now(training, &rows[i], &line->text);
-    }
-    sheet->link = (struct sheet_link){0};
-    if (training->total)
+    if (training->total && !sheet->group)
         add_key(sheet, training);
 }

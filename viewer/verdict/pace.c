@@ -107,6 +107,25 @@ uint64_t pace_step_time(struct stack_reader *reader, uint32_t thread, struct win
     return step;
 }
 
+double pace_share_marked(struct stack_reader *reader, uint32_t thread, struct window window,
+                         unsigned marks)
+{
+    const struct profile *profile = reader->profile;
+    struct profile_stack open = snapshot_open_wait(profile, thread, window);
+    uint64_t all = open.weight, marked = stack_read(reader, open.node).marks & marks ? all : 0;
+    for (enum track_kind kind = TRACK_SAMPLES; kind <= TRACK_WAITS; kind++) {
+        struct event_range range =
+            track_within(history_track(&profile->history, thread, kind), window);
+        for (const struct event *event = range.first; event != range.end; event++) {
+            uint64_t weight = event_weight_within(event, window);
+            all += weight;
+            if (stack_read(reader, profile->stacks.items[event->stack].node).marks & marks)
+                marked += weight;
+        }
+    }
+    return share_of(marked, all);
+}
+
 static uint64_t call_of(struct stack_reader *reader, uint32_t node)
 {
     const struct profile *profile = reader->profile;

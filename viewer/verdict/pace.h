@@ -8,6 +8,10 @@
 uint64_t pace_step_time(struct stack_reader *reader, uint32_t thread, struct window window,
                         uint64_t period);
 
+/* The share of the thread's own time within the window that has any of these marks. */
+double pace_share_marked(struct stack_reader *reader, uint32_t thread, struct window window,
+                         unsigned marks);
+
 struct stillness {
     uint64_t current; /* how long it has been seen in only this call of a Python function */
     uint64_t longest; /* of the earlier such stays, which it came out of */

@@ -1,7 +1,9 @@
 #include "viewer/verdict/ranks.h"
 
-#define DIFFERS_FROM 0.10 /* of a rank's time */
+#include "viewer/verdict/pace.h"
+
 #define LATE_FROM 0.20
+#define SAME_TIME_FROM 0.95 /* of each other's, for two ranks' totals to be comparable */
 
 /* The shares that functions have, outside waits for other ranks. */
 struct shares {
@@ -11,7 +13,7 @@ struct shares {
 static void add_shares(struct shares *shares, struct stack_reader *reader,
                        const struct trainer *trainer)
 {
-    array_each (stack, &trainer->stacks) {
+    array_each (stack, &trainer->gist) {
         uint32_t function = names_function_of(reader->names, stack_place(reader, stack->node));
         if (!(stack_read(reader, stack->node).marks & WAITS_FOR_OTHERS.any_marks) &&
             stack->node != reader->profile->unknown_node)
@@ -19,17 +21,19 @@ static void add_shares(struct shares *shares, struct stack_reader *reader,
     }
 }
 
+/* `own` is all zeros, and is left so. */
 static void find_difference(struct rank_row *row, const struct training *training,
-                            const struct shares *all)
+                            struct shares *all, struct shares *own)
 {
-    struct shares own = {0};
-    add_shares(&own, training->reader, row->trainer);
+    struct stack_reader *reader = training->reader;
+    add_shares(own, reader, row->trainer);
     double most = DIFFERS_FROM;
-    for (uint32_t function = 0;
-         function < own.by_function.count && function < all->by_function.count; function++) {
-        double share = own.by_function.items[function];
-        double others =
-            (all->by_function.items[function] - share) / (double)(training->trainers.count - 1);
+    array_each (stack, &row->trainer->gist) {
+        uint32_t function = names_function_of(reader->names, stack_place(reader, stack->node));
+        double share = *array_reach(&own->by_function, function);
+        double others = (*array_reach(&all->by_function, function) - share) /
+                        (double)(training->trainers.count - 1);
+        own->by_function.items[function] = 0;
         if (share - others > most) {
             most = share - others;
             row->function = function;
@@ -37,47 +41,66 @@ static void find_difference(struct rank_row *row, const struct training *trainin
             row->others_share = others > 0 ? others : 0;
         }
     }
-    array_deinit(&own.by_function);
     if (!row->function)
         return;
     struct stack_list stacks = {0};
     stacks_select(
-        training->reader, &row->trainer->stacks,
+        training->reader, &row->trainer->gist,
         (struct criteria){.function = row->function, .no_marks = WAITS_FOR_OTHERS.any_marks},
         &stacks);
     row->frame = stacks_hot_spot(training->reader, &stacks).frame;
     array_deinit(&stacks);
 }
 
-static int ascending(const void *left, const void *right)
+static int least_waiting_first(const void *left, const void *right)
 {
-    return COMPARE(*(const double *)left, *(const double *)right);
+    const struct rank_row *a = *(struct rank_row *const *)left,
+                          *b = *(struct rank_row *const *)right;
+    return a->waiting != b->waiting ? COMPARE(a->waiting, b->waiting) : COMPARE(a, b);
 }
 
-static void find_late(struct rank_table *table)
+/* A rank that never synchronises waits for its GPU in launches, once the queue is full. Where two
+ * were not seen over the same time, the lead must also hold for the time that they share. */
+static bool is_waited_for(const struct training *training, const struct rank_row *row,
+                          const struct rank_row *usual)
 {
-    const struct rank_row *least = NULL;
-    ARRAY(double) waits = {0};
-    array_each (row, &table->rows) {
-        if (!row->is_peer)
-            continue;
-        least = !least || row->waiting < least->waiting ? row : least;
-        array_push(&waits, row->waiting);
+    if (usual->waiting - row->waiting - row->launching < LATE_FROM)
+        return false;
+    struct window own = row->trainer->seen, theirs = usual->trainer->seen,
+                  both = window_overlap(own, theirs);
+    if (share_of(window_length(both), most_of(window_length(own), window_length(theirs))) >=
+        SAME_TIME_FROM)
+        return true;
+    unsigned marks = WAITS_FOR_OTHERS.any_marks;
+    return window_length(both) >= JUDGED_FROM &&
+           pace_share_marked(training->reader, usual->trainer->thread, both, marks) -
+                   pace_share_marked(training->reader, row->trainer->thread, both,
+                                     marks | MARK_LAUNCH) >=
+               LATE_FROM;
+}
+
+static void find_late(struct rank_table *table, const struct training *training)
+{
+    ARRAY(struct rank_row *) peers = {0};
+    array_each (row, &table->rows)
+        if (row->is_peer && !row->trainer->is_brief)
+            array_push(&peers, row);
+    array_sort(&peers, least_waiting_first);
+    size_t middle = (peers.count + 1) / 2, late = 0;
+    for (size_t i = 0; i < middle && middle < peers.count; i++) {
+        struct rank_row *row = peers.items[i];
+        row->is_late = is_waited_for(training, row, peers.items[middle]);
+        table->late = row->is_late && !late++ ? row : table->late;
     }
-    array_sort(&waits, ascending);
-    if (least && waits.count > 1) {
-        table->others_waiting = waits.items[1 + (waits.count - 1) / 2];
-        /* A rank that never synchronises waits for its GPU in launches, once the queue is full. */
-        double lead = table->others_waiting - least->waiting - least->launching;
-        table->late = lead >= LATE_FROM ? least : NULL;
-    }
-    array_deinit(&waits);
+    if (late)
+        table->others_waiting = peers.items[late + (peers.count - late) / 2]->waiting;
+    array_deinit(&peers);
 }
 
 static double share_marked(const struct training *training, const struct trainer *trainer,
                            unsigned marks)
 {
-    return share_of(stacks_select(training->reader, &trainer->stacks,
+    return share_of(stacks_select(training->reader, &trainer->gist,
                                   (struct criteria){.any_marks = marks}, NULL),
                     trainer->total);
 }
@@ -97,7 +120,7 @@ static bool has_nameless_ranks(const struct training *training)
 struct rank_table ranks_compare(const struct training *training)
 {
     struct rank_table table = {0};
-    struct shares all = {0};
+    struct shares all = {0}, own = {0};
     bool are_all_peers = has_nameless_ranks(training);
     array_each (trainer, &training->trainers) {
         array_push(&table.rows,
@@ -109,8 +132,9 @@ struct rank_table ranks_compare(const struct training *training)
         add_shares(&all, training->reader, trainer);
     }
     for (size_t i = 0; table.rows.count > 1 && i < table.rows.count; i++)
-        find_difference(&table.rows.items[i], training, &all);
+        find_difference(&table.rows.items[i], training, &all, &own);
     array_deinit(&all.by_function);
-    find_late(&table);
+    array_deinit(&own.by_function);
+    find_late(&table, training);
     return table;
 }

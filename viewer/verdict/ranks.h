@@ -3,12 +3,15 @@
 
 #include "viewer/verdict/training.h"
 
+#define DIFFERS_FROM 0.10 /* of a rank's time */
+
 /* On a GPU, a rank waits for the others wherever it next waits for its own device. */
 #define WAITS_FOR_OTHERS ((struct criteria){.any_marks = MARK_COLLECTIVE | MARK_GPU_WAIT})
 
 struct rank_row {
     const struct trainer *trainer;
     bool is_peer;              /* of the other trainers, in one distributed job */
+    bool is_late;              /* the others wait for it */
     double waiting, launching; /* shares, of its own time */
     /* The function in which it most exceeds the others' mean, waits for them apart; or zero. */
     uint32_t frame, function;
@@ -17,8 +20,8 @@ struct rank_row {
 
 struct rank_table {
     ARRAY(struct rank_row) rows; /* as the trainers */
-    const struct rank_row *late; /* the one that the others wait for, or NULL */
-    double others_waiting;       /* their median */
+    const struct rank_row *late; /* of the late ones, the one that waits least; or NULL */
+    double others_waiting;       /* the median of the rest */
 };
 
 /* The caller deinits the rows. */

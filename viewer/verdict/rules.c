@@ -24,6 +24,7 @@ const struct rule rules[] = {
      "*", PHASE_OPTIMIZER},
     {IN_PYTHON, "*/torch/distributed/distributed_c10d.py|*/distributed/_functional_collectives.py",
      "*", PHASE_COMMUNICATION},
+    {IN_PYTHON, "*/torch/cuda/*|*/torch/accelerator/*", "*synchronize", PHASE_OTHER, MARK_GPU_WAIT},
     {IN_PYTHON, "*/torch/serialization.py", "save", PHASE_CHECKPOINT},
     {IN_PYTHON, "*/torch/distributed/checkpoint/*|*/safetensors/*",
      "*save*|get_*state_dict", PHASE_CHECKPOINT},

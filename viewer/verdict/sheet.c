@@ -1,5 +1,7 @@
 #include "viewer/verdict/sheet.h"
 
+#include "viewer/verdict/places.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -61,4 +63,20 @@ void sheet_line_add_text(const struct sheet_line *line, struct names *names, str
         buffer_printf(out, "    %s", names_frame(names, line->frame));
     else
         buffer_add_string(out, buffer_text(&line->text));
+}
+
+bool sheet_has_training(struct sheet *sheet, const struct training *training)
+{
+    if (!training->total)
+        sheet_add_paragraph(sheet, TONE_PLAIN, "",
+                            "No thread has been seen training with PyTorch, Lightning, Hugging "
+                            "Face's Trainer or Paddle.");
+    return training->total;
+}
+
+void sheet_add_absences(struct sheet *sheet, const struct training *training)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (profile_has_hosts(training->reader->profile) && absences_add_text(training->study, &text))
+        sheet_add_paragraph(sheet, TONE_ALARM, "", buffer_text(&text));
 }

@@ -4,6 +4,8 @@
 
 #include "viewer/verdict/findings.h"
 
+#define TRAINERS_ASKED 4 /* for the step time of many */
+
 enum tone {
     TONE_PLAIN,
     TONE_FAINT,
@@ -20,7 +22,8 @@ enum link_kind {
     LINK_PHASE,
     LINK_OPERATOR,
     LINK_MODULE,
-    LINK_THREAD
+    LINK_THREAD,
+    LINK_GROUP /* leads to its members instead */
 };
 
 /* Leads to the stacks behind a line. */
@@ -39,6 +42,7 @@ struct sheet_line {
 
 struct sheet {
     int width;
+    uint32_t group; /* if set, only its members are to be listed */
     ARRAY(struct sheet_line) lines;
     struct sheet_link link; /* what new lines get */
 };
@@ -54,6 +58,11 @@ void sheet_add_paragraph(struct sheet *sheet, enum tone tone, const char *lead, 
 void sheet_add_bar(struct sheet_line *line, const uint64_t by_phase[PHASES], uint64_t whole,
                    int width);
 void sheet_line_add_text(const struct sheet_line *line, struct names *names, struct buffer *out);
+
+/* Says so if it has none. */
+bool sheet_has_training(struct sheet *sheet, const struct training *training);
+/* Of a job on several hosts: the ranks of which there is no data, if any. */
+void sheet_add_absences(struct sheet *sheet, const struct training *training);
 
 typedef void sheet_writer(struct sheet *sheet, const struct training *training);
 

@@ -2,12 +2,12 @@
 #include "viewer/analysis/driver_text.h"
 #include "viewer/names/labels.h"
 #include "viewer/verdict/findings.h"
+#include "viewer/verdict/places.h"
 
 /* Shares of a training thread's time. */
 #define DATA_FROM 0.20
 #define GIL_FROM 0.15
 #define CPU_WAIT_FROM 0.25
-#define CHECKPOINT_FROM 0.15
 #define GPU_WAIT_FROM 0.25
 #define LAUNCHING_FROM 0.25
 #define MANY_LAUNCHING_FROM 0.05 /* the framework takes several times as long to ask for them */
@@ -37,9 +37,9 @@ static const struct trainer *suspect(const struct inquiry *inquiry, struct findi
     double most = 0;
     uint64_t sum = 0, own = 0;
     array_each (trainer, &training->trainers) {
-        uint64_t weight = stacks_select(inquiry->reader, &trainer->stacks, criteria, NULL);
+        uint64_t weight = stacks_select(inquiry->reader, &trainer->gist, criteria, NULL);
         sum += weight;
-        if (share_of(weight, trainer->total) > most) {
+        if (share_of(weight, trainer->total) > most && !trainer->is_brief) {
             most = share_of(weight, trainer->total);
             worst = trainer;
             own = weight;
@@ -55,10 +55,12 @@ static const struct trainer *suspect(const struct inquiry *inquiry, struct findi
     array_each (trainer, &training->trainers)
         if (!is_alone || trainer == worst)
             stacks_select(inquiry->reader, &trainer->stacks, criteria, &finding->evidence);
-    if (is_alone)
-        finding_name(finding, inquiry, worst, "The job");
-    else
+    if (is_alone) {
+        array_push(&finding->blamed, worst->process);
+        finding_name(finding, inquiry, &finding->blamed, "The job");
+    } else {
         buffer_add_string(&finding->text, "The job");
+    }
     return worst;
 }
 
@@ -76,43 +78,8 @@ static bool find_spending(const struct inquiry *inquiry, struct finding *finding
     return true;
 }
 
-bool find_straggler(const struct inquiry *inquiry, struct finding *finding)
-{
-    const struct rank_row *late = inquiry->ranks->late;
-    if (!late)
-        return false;
-    const struct training *training = inquiry->training;
-    finding_name(finding, inquiry, late->trainer, "");
-    finding->share = inquiry->ranks->others_waiting;
-    AUTO_FREE char *other = trainer_label(
-        training, &training->trainers.items[late->trainer == training->trainers.items]);
-    AUTO_FREE char *waiters = training->trainers.count > 2 ? alloc_string("the others wait")
-                                                           : alloc_printf("%s waits", other);
-    buffer_printf(&finding->text, " holds the job back: %s for it %s of the time.", waiters,
-                  finding_percent(finding->share).text);
-    stacks_select(
-        inquiry->reader, &late->trainer->stacks,
-        (struct criteria){.function = late->function, .no_marks = WAITS_FOR_OTHERS.any_marks},
-        &finding->evidence);
-    if (late->frame)
-        buffer_printf(&finding->text, " It spends %s in %s.", finding_percent(late->own_share).text,
-                      names_frame(inquiry->study->names, late->frame));
-    else
-        buffer_add_string(&finding->text, " It does the same work as the others, more slowly.");
-    finding->frame = late->frame;
-    /* It comes before its own causes, but for a checkpoint, which one rank usually writes. */
-    bool is_saving = share_of(late->trainer->by_phase[PHASE_CHECKPOINT], late->trainer->total) >
-                     (finding->share - late->waiting) / 2;
-    finding->weight = is_saving ? CHECKPOINT_FROM / 2 : 1 + finding->share;
-    buffer_add_string(&finding->advice,
-                      late->frame
-                          ? "sharing that work out evenly, or moving it off the training thread."
-                          : "checking that rank's batch sizes, cores and device.");
-    return true;
-}
-
-/* The busy stacks of the processes and threads that load data for it. */
-static struct stack_list feeders_of(const struct inquiry *inquiry, int32_t rank)
+/* The busy stacks of the processes and threads that load data for that process, or for zero any. */
+static struct stack_list feeders_of(const struct inquiry *inquiry, uint32_t process)
 {
     const struct profile *profile = inquiry->reader->profile;
     struct stack_list stacks = {0};
@@ -121,7 +88,7 @@ static struct stack_list feeders_of(const struct inquiry *inquiry, int32_t rank)
         bool is_busy = reading.own_frame || (reading.marks & MARK_FETCHES) ||
                        stack->activity.state != RING_THREAD_SLEEPING;
         if ((reading.marks & MARK_FEEDS) && is_busy &&
-            (rank < 0 || filter_value(profile, stack->thread, FILTER_RANK) == rank))
+            (!process || thread_may_serve(profile, stack->thread, process)))
             array_push(&stacks, *stack);
     }
     return stacks;
@@ -148,7 +115,7 @@ bool find_data(const struct inquiry *inquiry, struct finding *finding)
     if (!starved)
         return false;
     uint64_t spent = stacks_select(inquiry->reader, &finding->evidence, (struct criteria){0}, NULL);
-    struct stack_list feeders = feeders_of(inquiry, finding->rank);
+    struct stack_list feeders = feeders_of(inquiry, finding->blamed.count ? starved->process : 0);
     bool is_queued = stacks_select(inquiry->reader, &finding->evidence,
                                    (struct criteria){.any_marks = MARK_QUEUE}, NULL) > spent / 2;
     bool has_workers = feeders.count;
@@ -227,20 +194,28 @@ bool find_gil(const struct inquiry *inquiry, struct finding *finding)
 
 bool find_cpu_starved(const struct inquiry *inquiry, struct finding *finding)
 {
-    if (!suspect(
-            inquiry, finding,
-            (struct criteria){.states = BIT(RING_THREAD_RUNNABLE), .no_flags = RING_WAITS_FOR_GIL},
-            CPU_WAIT_FROM))
+    const struct trainer *starved = suspect(
+        inquiry, finding,
+        (struct criteria){.states = BIT(RING_THREAD_RUNNABLE), .no_flags = RING_WAITS_FOR_GIL},
+        CPU_WAIT_FROM);
+    if (!starved)
         return false;
-    uint64_t running = 0, waiting = 0, span = window_length(study_covered(inquiry->study));
-    array_each (thread, &inquiry->study->snapshot.threads) {
-        running += thread->by_state[RING_THREAD_RUNNING];
-        waiting += thread->by_state[RING_THREAD_RUNNABLE];
+    const struct study *study = inquiry->study;
+    const struct profile *profile = &study->feed->profile;
+    double running = 0, waiting = 0;
+    for (uint32_t id = 1; id < study->snapshot.threads.count; id++) {
+        if (profile_run_of(profile, id)->host != profile_run_of(profile, starved->thread)->host)
+            continue;
+        const uint64_t *by_state = study->snapshot.threads.items[id].by_state;
+        uint64_t span = window_length(thread_covered(study, id));
+        running += share_of(by_state[RING_THREAD_RUNNING], span);
+        waiting += share_of(by_state[RING_THREAD_RUNNABLE], span);
     }
-    buffer_printf(&finding->text,
-                  " waits for a CPU %s of the time. Its threads want %.1f cores, and get %.1f.",
-                  finding_percent(finding->share).text, share_of(running + waiting, span),
-                  share_of(running, span));
+    buffer_printf(&finding->text, " waits for a CPU %s of the time. %s threads",
+                  finding_percent(finding->share).text,
+                  profile_has_hosts(profile) ? "The job's" : "Its");
+    label_add_host(profile, starved->process, &finding->text);
+    buffer_printf(&finding->text, " want %.1f cores, and get %.1f.", running + waiting, running);
     buffer_add_string(&finding->advice,
                       "fewer threads (OMP_NUM_THREADS, num_workers) or more cores; check the CPU "
                       "quota, the affinity, and what else runs here.");
@@ -305,7 +280,7 @@ bool find_launch(const struct inquiry *inquiry, struct finding *finding)
             call_amounts_add(&launches, &tally->amounts);
     uint64_t gpu_wait = 0;
     array_each (trainer, &inquiry->training->trainers)
-        gpu_wait += stacks_select(inquiry->reader, &trainer->stacks,
+        gpu_wait += stacks_select(inquiry->reader, &trainer->gist,
                                   (struct criteria){.any_marks = MARK_GPU_WAIT}, NULL);
     double rate = share_of(launches.calls, inquiry->training->total) * SECOND;
     /* Slow launches are waiting for room in the queue of a GPU that is behind. */

@@ -1,11 +1,10 @@
-/* The sheets of `phases`, `ops`, `modules` and `ranks`. */
+/* The sheets of `phases`, `ops` and `modules`. */
 #include "viewer/names/labels.h"
 #include "viewer/verdict/breakdown.h"
 #include "viewer/verdict/pace.h"
 #include "viewer/verdict/sheet.h"
 
 #define BAR_WIDTH 20
-#define TRAINERS_ASKED 4 /* for the step time */
 
 uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer)
 {
@@ -26,15 +25,6 @@ uint64_t training_step_time(const struct training *training)
     return step;
 }
 
-static bool has_training(struct sheet *sheet, const struct training *training)
-{
-    if (!training->total)
-        sheet_add_paragraph(sheet, TONE_PLAIN, "",
-                            "No thread has been seen training with PyTorch, Lightning, Hugging "
-                            "Face's Trainer or Paddle.");
-    return training->total;
-}
-
 static struct short_text percent_of(const struct training *training, uint64_t weight)
 {
     return text_percent(share_of(weight, training->total));
@@ -47,8 +37,8 @@ static void add_phase(struct sheet *sheet, const struct training *training, enum
     struct stack_list stacks = {0};
     array_each (trainer, &training->trainers)
         if (trainer->by_phase[phase])
-            stacks_select(training->reader, &trainer->stacks,
-                          (struct criteria){.phases = BIT(phase)}, &stacks);
+            stacks_select(training->reader, &trainer->gist, (struct criteria){.phases = BIT(phase)},
+                          &stacks);
     uint32_t frame = stacks_hot_spot(training->reader, &stacks).frame;
     array_deinit(&stacks);
     sheet->link = (struct sheet_link){LINK_PHASE, phase};
@@ -63,7 +53,7 @@ static void add_phase(struct sheet *sheet, const struct training *training, enum
 
 void phases_write(struct sheet *sheet, const struct training *training)
 {
-    if (!has_training(sheet, training))
+    if (!sheet_has_training(sheet, training))
         return;
     uint64_t step = training_step_time(training);
     /* Shares of a mode or a pattern are not those of a step. */
@@ -88,7 +78,7 @@ void phases_write(struct sheet *sheet, const struct training *training)
 
 void ops_write(struct sheet *sheet, const struct training *training)
 {
-    if (!has_training(sheet, training))
+    if (!sheet_has_training(sheet, training))
         return;
     struct operator_table table = operators_of(training);
     bool has_driver = false;
@@ -118,7 +108,7 @@ void ops_write(struct sheet *sheet, const struct training *training)
 
 void modules_write(struct sheet *sheet, const struct training *training)
 {
-    if (!has_training(sheet, training))
+    if (!sheet_has_training(sheet, training))
         return;
     struct module_table tree = modules_as_tree(training);
     if (tree.rows.count)
@@ -135,49 +125,4 @@ void modules_write(struct sheet *sheet, const struct training *training)
         text_add_clean(&line->text, training->reader->profile->strings.items[row->name]);
     }
     array_deinit(&tree.rows);
-}
-
-static void add_rank(struct sheet *sheet, const struct training *training,
-                     const struct rank_row *row, const struct rank_row *late)
-{
-    bool is_late = row == late;
-    const struct trainer *trainer = row->trainer;
-    AUTO_FREE char *label = trainer_label(training, trainer);
-    uint64_t step = trainer_step_time(training, trainer);
-    sheet->link = (struct sheet_link){LINK_THREAD, trainer->thread};
-    struct sheet_line *line = sheet_add(sheet, is_late ? TONE_ALARM : TONE_PLAIN, "%s", "");
-    text_add_fitted(&line->text, label, 15);
-    sheet_add_bar(line, trainer->by_phase, trainer->total, BAR_WIDTH);
-    buffer_printf(&line->text, " %5s %7s", finding_percent(row->waiting).text,
-                  step ? text_latency(step).text : "-");
-    static const enum phase shown[] = {PHASE_DATA,      PHASE_FORWARD,       PHASE_BACKWARD,
-                                       PHASE_OPTIMIZER, PHASE_COMMUNICATION, PHASE_OTHER};
-    for (size_t i = 0; i < COUNT_OF(shown); i++)
-        buffer_printf(&line->text, " %4s",
-                      finding_percent(share_of(trainer->by_phase[shown[i]], trainer->total)).text);
-    if (row->frame && (is_late || !late)) {
-        AUTO_FREE char *text = alloc_printf(
-            "%s%s in %s, against %s for the others", is_late ? "the others wait for it: " : "",
-            finding_percent(row->own_share).text, names_frame(training->study->names, row->frame),
-            finding_percent(row->others_share).text);
-        sheet_add_paragraph(sheet, is_late ? TONE_ALARM : TONE_FAINT, "    ", text);
-    }
-}
-
-void ranks_write(struct sheet *sheet, const struct training *training)
-{
-    if (!has_training(sheet, training))
-        return;
-    struct rank_table table = ranks_compare(training);
-    sheet_add(sheet, TONE_TITLES, "%-15s%-*s WAITS    STEP DATA  FWD BACK  OPT COMM OTHER", "RANK",
-              BAR_WIDTH, "PHASES");
-    if (table.late)
-        add_rank(sheet, training, table.late, table.late);
-    array_each (row, &table.rows)
-        if (row != table.late)
-            add_rank(sheet, training, row, table.late);
-    sheet->link = (struct sheet_link){0};
-    sheet_add(sheet, TONE_PLAIN, "%s", "");
-    sheet_add(sheet, TONE_FAINT, "WAITS: in collectives, or for its GPU.");
-    array_deinit(&table.rows);
 }

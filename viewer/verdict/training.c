@@ -1,14 +1,16 @@
 #include "viewer/verdict/training.h"
 
-#include "viewer/names/labels.h"
+#include "viewer/verdict/places.h"
 
 #define BARE_CLAIM 1 /* nanosecond */
 #define NODES_TO_A_PAGE (4096 / sizeof(struct reading))
 
 static void clear(struct training *training)
 {
-    array_each (trainer, &training->trainers)
+    array_each (trainer, &training->trainers) {
         array_deinit(&trainer->stacks);
+        array_deinit(&trainer->gist);
+    }
     training->trainers.count = training->total = 0;
     memset(training->by_phase, 0, sizeof(training->by_phase));
 }
@@ -96,6 +98,21 @@ static void choose_trainers(struct training *training, const struct snapshot *sn
     array_sort(&training->trainers, by_rank);
 }
 
+static void note_when_seen(struct training *training)
+{
+    uint64_t longest = 0;
+    array_each (trainer, &training->trainers) {
+        const struct profile_thread *thread =
+            &training->study->feed->profile.threads.items[trainer->thread];
+        bool has_ended = thread->status.activity.state == RING_THREAD_GONE;
+        struct window life = {thread->first_time, has_ended ? thread->status.time : UINT64_MAX};
+        trainer->seen = window_overlap(life, thread_covered(training->study, trainer->thread));
+        longest = most_of(longest, window_length(trainer->seen));
+    }
+    array_each (trainer, &training->trainers)
+        trainer->is_brief = window_length(trainer->seen) < least_of(JUDGED_FROM, longest / 2);
+}
+
 static bool waits_for_autograd(struct stack_reader *reader, const struct profile_stack *stack)
 {
     struct reading reading = stack_read(reader, stack->node);
@@ -142,6 +159,26 @@ static void keep_shown(struct training *training, struct trainer *trainer)
     training->total += trainer->total;
 }
 
+static void take_gist(struct stack_reader *reader, struct trainer *trainer)
+{
+    struct idmap ids = {0};
+    array_each (stack, &trainer->stacks) {
+        struct reading reading = stack_read(reader, stack->node);
+        uint32_t rest = (uint32_t)reading.marks << 16 | stack->activity.flags << 8 |
+                        stack->activity.state << 4 | reading.phase;
+        bool is_unknown = stack->node == reader->profile->unknown_node;
+        uint64_t key = key_of_pair(is_unknown ? 0 : stack_place(reader, stack->node), rest);
+        uint32_t id = idmap_get(&ids, key);
+        if (id) {
+            trainer->gist.items[id - 1].weight += stack->weight;
+        } else {
+            array_push(&trainer->gist, *stack);
+            idmap_put(&ids, key, trainer->gist.count);
+        }
+    }
+    idmap_deinit(&ids);
+}
+
 void training_compute(struct training *training, struct study *study)
 {
     const struct profile *profile = &study->feed->profile;
@@ -154,6 +191,7 @@ void training_compute(struct training *training, struct study *study)
     struct snapshot snapshot = study->snapshot;
     snapshot.stacks = roughly_by_node(&study->snapshot.stacks, profile->nodes.count);
     choose_trainers(training, &snapshot);
+    note_when_seen(training);
     size_t count = training->trainers.count;
     AUTO_FREE uint32_t *places = alloc_zeroed(profile->processes.count * sizeof(*places));
     AUTO_FREE struct stack_list *lent = alloc_zeroed(count * sizeof(*lent));
@@ -176,6 +214,7 @@ void training_compute(struct training *training, struct study *study)
         if (lent[i].count)
             stand_in(training->reader, &training->trainers.items[i], &lent[i]);
         keep_shown(training, &training->trainers.items[i]);
+        take_gist(training->reader, &training->trainers.items[i]);
         array_deinit(&lent[i]);
     }
 }
@@ -265,6 +304,9 @@ struct hot_spot stacks_hot_spot(struct stack_reader *reader, const struct stack_
 
 char *trainer_label(const struct training *training, const struct trainer *trainer)
 {
-    return trainer->rank >= 0 ? alloc_printf("rank %d", trainer->rank)
-                              : label_of_process(&training->study->feed->profile, trainer->process);
+    uint32_t process = trainer->process;
+    struct buffer label = {0};
+    roster_add_text(&(struct roster){&process, 1, 1}, &training->study->feed->profile,
+                    ROSTER_ANY_WIDTH, &label);
+    return buffer_release(&label);
 }

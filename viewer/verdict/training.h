@@ -5,11 +5,18 @@
 #include "viewer/analysis/study.h"
 #include "viewer/verdict/reader.h"
 
+#define JUDGED_FROM (3 * SECOND / 2)
+
 struct trainer {
     uint32_t thread, process;
     int32_t rank; /* negative for none */
     /* While it sleeps in backward, the stacks of the autograd threads stand in for its own. */
     struct stack_list stacks;
+    /* The same time in far fewer stacks: one for all that agree in place, phase, marks, state and
+     * flags. Operators and modules cannot be told from these. */
+    struct stack_list gist;
+    struct window seen; /* the part of the window in which it lived and was recorded */
+    bool is_brief;      /* too little of it was seen to set it against the others */
     uint64_t total, by_phase[PHASES];
     uint64_t step; /* see trainer_step_time */
     bool knows_step;
@@ -30,6 +37,16 @@ void training_deinit(struct training *training);
 /* By process, the thread that trains, or zero. Without `needs_proof`, every rank has one. The
  * caller frees them. */
 uint32_t *training_threads(struct study *study, const struct snapshot *snapshot, bool needs_proof);
+
+/* Whether a thread is of that process's rank, and on its host. */
+static inline bool thread_may_serve(const struct profile *profile, uint32_t thread,
+                                    uint32_t process)
+{
+    const struct profile_process *own =
+        &profile->processes.items[profile->threads.items[thread].process];
+    return own->rank == profile->processes.items[process].rank &&
+           own->host == profile->processes.items[process].host;
+}
 
 /* Which of the stacks count. All members that are set must hold. */
 struct criteria {
@@ -54,5 +71,5 @@ struct hot_spot {
 
 struct hot_spot stacks_hot_spot(struct stack_reader *reader, const struct stack_list *stacks);
 
-/* "rank 1", or the process's label. The caller frees it. */
+/* "rank 1", "rank 1 on node7", or the process's label. The caller frees it. */
 char *trainer_label(const struct training *training, const struct trainer *trainer);

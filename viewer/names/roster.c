@@ -1,0 +1,128 @@
+#include "viewer/names/roster.h"
+
+#include "common/text.h"
+#include "viewer/names/labels.h"
+
+#define RANGES_NAMED_MAX 4
+
+static const struct profile_process *member(const struct roster *roster,
+                                            const struct profile *profile, size_t index)
+{
+    return &profile->processes.items[roster->items[index]];
+}
+
+bool roster_has_ranks(const struct roster *roster, const struct profile *profile)
+{
+    for (size_t i = 0; i < roster->count; i++)
+        if (member(roster, profile, i)->rank < 0)
+            return false;
+    return roster->count;
+}
+
+bool roster_is_singular(const struct roster *roster, const struct profile *profile)
+{
+    bool is_singular = roster->count == 1 || roster_has_ranks(roster, profile);
+    for (size_t i = 1; is_singular && i < roster->count; i++)
+        is_singular = member(roster, profile, i)->rank == member(roster, profile, 0)->rank;
+    return is_singular;
+}
+
+uint32_t roster_host(const struct roster *roster, const struct profile *profile)
+{
+    for (size_t i = 1; i < roster->count; i++)
+        if (member(roster, profile, i)->host != member(roster, profile, 0)->host)
+            return 0;
+    return roster->count ? member(roster, profile, 0)->host : 0;
+}
+
+static int by_first(const void *left, const void *right)
+{
+    return COMPARE(((const struct rank_range *)left)->first,
+                   ((const struct rank_range *)right)->first);
+}
+
+/* Of ranges of one rank each, in any order. */
+static void join(struct rank_ranges *ranges)
+{
+    array_sort(ranges, by_first);
+    size_t kept = 0;
+    array_each (range, ranges) {
+        if (kept && range->first - 1 <= ranges->items[kept - 1].last)
+            ranges->items[kept - 1].last = range->last;
+        else
+            ranges->items[kept++] = *range;
+    }
+    ranges->count = kept;
+}
+
+static uint64_t ranks_from(const struct rank_ranges *ranges, size_t first)
+{
+    uint64_t count = 0;
+    for (size_t i = first; i < ranges->count; i++)
+        count += (uint64_t)ranges->items[i].last - ranges->items[i].first + 1;
+    return count;
+}
+
+void rank_ranges_add_text(const struct rank_ranges *ranges, struct buffer *out)
+{
+    buffer_add_string(out, ranks_from(ranges, 0) == 1 ? "rank" : "ranks");
+    for (size_t i = 0; i < ranges->count && i < RANGES_NAMED_MAX; i++) {
+        buffer_printf(out, "%s %d", i ? "," : "", ranges->items[i].first);
+        if (ranges->items[i].last != ranges->items[i].first)
+            buffer_printf(out, "-%d", ranges->items[i].last);
+    }
+    if (ranges->count > RANGES_NAMED_MAX)
+        buffer_printf(out, " and %s more", text_count(ranks_from(ranges, RANGES_NAMED_MAX)).text);
+}
+
+bool roster_add_text(const struct roster *roster, const struct profile *profile, int width,
+                     struct buffer *out)
+{
+    struct rank_ranges ranges = {0};
+    bool has_ranks = roster_has_ranks(roster, profile);
+    for (size_t i = 0; has_ranks && i < roster->count; i++) {
+        int32_t rank = member(roster, profile, i)->rank;
+        array_push(&ranges, (struct rank_range){rank, rank});
+    }
+    join(&ranges);
+    uint64_t count = ranks_from(&ranges, 0);
+    AUTO_BUFFER struct buffer text = {0};
+    if (has_ranks) {
+        rank_ranges_add_text(&ranges, &text);
+    } else if (roster->count == 1) {
+        AUTO_FREE char *label = label_of_process(profile, roster->items[0]);
+        buffer_add_string(&text, label);
+    } else {
+        buffer_printf(&text, "%s processes", text_count(roster->count).text);
+    }
+    array_deinit(&ranges);
+    size_t without_host = text.size;
+    if (roster_host(roster, profile) && (has_ranks || roster->count > 1))
+        label_add_host(profile, roster->items[0], &text);
+    bool fits = text_width(buffer_text(&text)) <= width;
+    if (!fits)
+        buffer_truncate(&text, without_host);
+    if (count > 1 && text_width(buffer_text(&text)) > width)
+        buffer_printf(out, "%s ranks", text_count(count).text);
+    else
+        buffer_add_string(out, buffer_text(&text));
+    return fits;
+}
+
+struct rank_ranges ranks_missing(const struct profile *profile)
+{
+    struct rank_ranges present = {0}, missing = {0};
+    for (size_t id = 1; id < profile->processes.count; id++) {
+        int32_t rank = profile->processes.items[id].rank;
+        if (rank >= 0)
+            array_push(&present, (struct rank_range){rank, rank});
+    }
+    join(&present);
+    array_each (range, &present)
+        if (range->first)
+            array_push(&missing,
+                       (struct rank_range){range == present.items ? 0 : range[-1].last + 1,
+                                           range->first - 1});
+    array_deinit(&present);
+    return missing;
+}

@@ -1,0 +1,50 @@
+/* Where ranks are at the window's end: those at one line of the user's own, and in one collective
+ * or driver call, are taken together. Zero-initialise the places to start. */
+#pragma once
+
+#include "viewer/analysis/study.h"
+#include "viewer/names/roster.h"
+
+/* A source that is less behind than this is merely late, as those on a shared file system are. */
+#define SILENT_FROM (5 * SECOND)
+
+struct place {
+    uint32_t thread;             /* the first */
+    struct thread_summary where; /* of that one, with the shortest age of all */
+    bool is_mixed;               /* their states differ */
+    bool is_silent;
+    struct roster ranks;
+};
+
+struct places {
+    ARRAY(struct place) all;
+    struct idmap ids;
+};
+
+void places_deinit(struct places *places);
+/* The thread has been there for `age`. Returns the index of its place. */
+size_t places_add(struct places *places, struct study *study, uint32_t thread, uint64_t age);
+/* The first of those with the most ranks, or NULL. */
+const struct place *places_largest(const struct places *places);
+
+/* The part of the window for which the thread's source has records. */
+static inline struct window thread_covered(const struct study *study, uint32_t thread)
+{
+    return window_overlap(study_covered(study),
+                          profile_run_of(&study->feed->profile, thread)->known);
+}
+
+/* How long before the window's end a living thread's source stops; zero if it is merely late. */
+uint64_t thread_silence(const struct study *study, uint32_t thread);
+
+/* The ranks that pass the filter, and whose sources have all fallen silent. */
+struct silent_ranks {
+    struct roster ranks;
+    uint64_t silence; /* the shortest */
+};
+
+/* The caller deinits the ranks. */
+struct silent_ranks silent_ranks_of(const struct study *study);
+/* "No data from rank 3 on node1 for the last 12.0s. No data from ranks 8-15.", of the silent and
+ * of those that are missing altogether. Returns whether there are any. */
+bool absences_add_text(const struct study *study, struct buffer *out);
