@@ -1,5 +1,6 @@
 #include "agent/options.h"
 
+#include "agent/output_name.h"
 #include "agent/probe/user_probe.h"
 #include "agent/ring/ring_file.h"
 #include "common/ring_folder.h"
@@ -118,6 +119,11 @@ static int set_cgroup(void *options, const char *value, struct error *error)
     return *value ? 0 : error_set(error, "the path is empty");
 }
 
+static int set_slurm_job(void *options, const char *value, struct error *error)
+{
+    return slurm_id_parse(&((struct options *)options)->slurm_job, value, error);
+}
+
 static int set_no_children(void *options, const char *value, struct error *error)
 {
     (void)value, (void)error;
@@ -125,9 +131,11 @@ static int set_no_children(void *options, const char *value, struct error *error
     return 0;
 }
 
-static int set_output(void *options, const char *value, struct error *error)
+static int set_output(void *settings, const char *value, struct error *error)
 {
-    ((struct options *)options)->output = value;
+    struct options *options = settings;
+    free(options->output);
+    options->output = alloc_string(value);
     return *value ? 0 : error_set(error, "the path is empty");
 }
 
@@ -172,6 +180,8 @@ static const struct cli_option table[] = {
     {'p', "pid", "PID[,PID...]", "attach to running processes and their descendants", set_pids,
      NULL},
     {0, "cgroup", "PATH", "attach to the processes of a cgroup", set_cgroup, NULL},
+    {0, "slurm-job", "ID", "attach to the processes that a Slurm job has on this node",
+     set_slurm_job, NULL},
     {0, "no-children", NULL, "leave descendants out", set_no_children, NULL},
     {'F', "rate", "HZ", "samples per second per thread (default 99)", set_rate, NULL},
     {'d', "duration", "TIME", "stop after this long (default: when the job ends)", set_duration,
@@ -181,7 +191,8 @@ static const struct cli_option table[] = {
     {0, "source", "NAME", "how to take samples", set_source, &source_choices},
     {'n', "name", "NAME", "the ring's name (default: the first PID)", set_name, NULL},
     {0, "ring-size", "SIZE", "how much history to keep (default 16M)", set_ring_size, NULL},
-    {'o', "output", "FILE", "also keep everything in a recording", set_output, NULL},
+    {'o', "output", "FILE", "also keep a recording; %h is the host, %j the Slurm job", set_output,
+     NULL},
     {0, "max-overhead", "PERCENT",
      "of a thread's time, for probes (default 1; 100 counts every call)", set_max_overhead, NULL},
     {0, "probe", "LIBRARY:SYMBOL", "count the calls of another function", set_probe, NULL},
@@ -193,6 +204,7 @@ static const struct cli_option table[] = {
 static const struct cli cli = {
     .usage = "Usage: profagent -p PID[,PID...] [OPTION...]\n"
              "       profagent --cgroup PATH [OPTION...]\n"
+             "       profagent --slurm-job ID [OPTION...]\n"
              "       profagent [OPTION...] -- COMMAND [ARGUMENT...]\n"
              "       profagent --check [-p PID[,PID...]]\n"
              "\n"
@@ -213,9 +225,14 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
         return first;
     if (first < argc)
         options->command = argv + first;
-    bool attaches = options->pids.count || options->cgroup;
-    if (options->only_checks && (options->command || options->cgroup || options->output))
+    const char *slurm_job = options->slurm_job.text;
+    bool attaches = options->pids.count || options->cgroup || slurm_job;
+    if (options->only_checks &&
+        (options->command || options->cgroup || slurm_job || options->output))
         return error_set(error, "--check runs and records nothing; give it only -p PID, or no job");
+    if (slurm_job && (options->pids.count || options->cgroup || options->command))
+        return error_set(
+            error, "--slurm-job chooses the processes; give no -p, --cgroup or command beside it");
     if (options->command && attaches)
         return error_set(
             error,
@@ -236,11 +253,14 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
         return error_set(error, "the command would write into the recording; give -o a file");
     if (options->probes.times_all && !options->probes.functions.count)
         return error_set(error, "--probe-returns is for the functions of --probe; name one");
-    return 0;
+    return options->output
+               ? output_name_expand(&options->output, slurm_job, &options->makes_folder, error)
+               : 0;
 }
 
 void options_deinit(struct options *options)
 {
     array_deinit(&options->pids);
+    free(options->output);
     array_deinit(&options->probes.functions);
 }

@@ -1,6 +1,7 @@
 /* profagent's command line. */
 #pragma once
 
+#include "agent/job/slurm_id.h"
 #include "agent/probe/probes.h"
 #include "agent/source/source.h"
 #include "common/alloc.h"
@@ -8,7 +9,8 @@
 struct options {
     ARRAY(pid_t) pids;
     const char *cgroup;
-    char **command; /* NULL with either of those */
+    struct slurm_id slurm_job;
+    char **command; /* NULL with any of those */
     bool no_children;
     uint64_t rate;
     uint64_t duration; /* zero: until the job ends */
@@ -20,7 +22,8 @@ struct options {
     struct probe_options probes;
     bool only_checks;
     bool must_count_calls; /* the user has asked for it */
-    const char *output;    /* NULL: no recording */
+    char *output;          /* expanded; NULL: no recording */
+    bool makes_folder;     /* the output is named for its host or job */
     bool help_was_shown;
 };
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
@@ -28,12 +29,30 @@ static int open_file(struct output *output)
     return fd >= 0 || errno != EEXIST ? fd : open(output->path, O_WRONLY | O_CLOEXEC);
 }
 
-int output_prepare(struct output *output, const char *path, struct error *error)
+/* The agents of other nodes may be doing the same. */
+static int make_folder(const char *path, struct error *error)
+{
+    AUTO_FREE char *copy = alloc_string(path);
+    const char *folder = dirname(copy);
+    if (mkdir(folder, 0700) < 0)
+        return errno == EEXIST
+                   ? 0
+                   : error_set(error, "cannot make the folder %s: %s; choose another for -o",
+                               folder, strerror(errno));
+    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0)
+        reader_access_give(fd);
+    return 0;
+}
+
+int output_prepare(struct output *output, const char *path, bool makes_folder, struct error *error)
 {
     *output = (struct output){.path = path, .viewer = viewer_beside_us(), .file = -1};
     if (access(output->viewer, X_OK) < 0)
         return error_set(error, "-o needs %s, which is not there; keep the two programs together",
                          output->viewer);
+    if (makes_folder && make_folder(path, error) < 0)
+        return -1;
     output->file = open_file(output);
     if (output->file < 0)
         return error_set(error, "cannot write %s: %s; choose another file for -o", path,

@@ -3,20 +3,17 @@
 #include "agent/console.h"
 #include "agent/host/privileges.h"
 #include "agent/job/command.h"
-#include "agent/job/members.h"
+#include "agent/job/group.h"
 #include "agent/job/target.h"
 #include "agent/output.h"
+#include "agent/signals.h"
 #include "common/clock.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
-
-#define CGROUP_CHECK_INTERVAL SECOND
 
 enum {
     WAIT_SIGNALS,
@@ -31,8 +28,7 @@ struct run {
     ARRAY(pid_t) targets;
     ARRAY(struct pollfd) waits; /* a target that has ended has no descriptor */
     size_t targets_left;
-    char *cgroup;
-    uint64_t cgroup_check_due;
+    struct group group;
     pid_t first_pid;
     struct source source;
     char name[16];
@@ -59,18 +55,18 @@ static int add_target(struct run *run, pid_t pid, int fd)
     return 0;
 }
 
-static int find_cgroup(struct run *run, struct error *error)
+static int find_group(struct run *run, struct error *error)
 {
-    run->cgroup = cgroup_folder(run->options->cgroup, error);
-    if (!run->cgroup)
+    const struct options *options = run->options;
+    struct group *group = &run->group;
+    if ((options->cgroup
+             ? group_init_cgroup(group, options->cgroup, error)
+             : group_init_slurm(group, &options->slurm_job, options->duration, error)) < 0)
         return -1;
-    struct members members = members_of_cgroup(run->cgroup);
-    if (members.found.count && !run->first_pid)
-        run->first_pid = members.found.items[0].pid;
-    array_deinit(&members.found);
+    run->first_pid = run->first_pid ? run->first_pid : group->first_pid;
     return run->first_pid
                ? 0
-               : error_set(error, "there is no process in %s; start the job first", run->cgroup);
+               : error_set(error, "there is no process in %s; start the job first", group->cgroup);
 }
 
 static int find_targets(struct run *run, struct error *error)
@@ -80,8 +76,8 @@ static int find_targets(struct run *run, struct error *error)
     array_each (pid, &run->options->pids)
         if (target_check(*pid, error) < 0 || add_target(run, *pid, target_watch(*pid, error)) < 0)
             return -1;
-    if (run->options->cgroup)
-        return find_cgroup(run, error);
+    if (run->options->cgroup || run->options->slurm_job.text)
+        return find_group(run, error);
     if (!run->options->command)
         return 0;
     run->console.is_shared = isatty(STDOUT_FILENO);
@@ -89,22 +85,6 @@ static int find_targets(struct run *run, struct error *error)
         target_check_readable(run->command.pid, run->command.pid, error) < 0)
         return -1;
     return add_target(run, run->command.pid, target_watch(run->command.pid, error));
-}
-
-static int catch_signals(struct run *run, struct error *error)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGTSTP);
-    struct sigaction hang_up;
-    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* as by nohup */
-        sigaddset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    int fd = run->waits.items[WAIT_SIGNALS].fd = signalfd(-1, &signals, SFD_CLOEXEC);
-    return fd >= 0 ? 0 : error_set(error, "cannot catch signals: %s", strerror(errno));
 }
 
 static const char *ring_name(const struct run *run)
@@ -130,7 +110,10 @@ static int prepare(struct run *run, struct error *error)
                                     .keeps_wall_time = options->events & RING_EVENT_WALL,
                                     .follows_children = !options->no_children,
                                     .must_count_calls = options->must_count_calls};
-    if (find_targets(run, error) < 0 || catch_signals(run, error) < 0 ||
+    if (options->slurm_job.text)
+        signals_ignore_user_defined();
+    if (find_targets(run, error) < 0 ||
+        signals_catch(&run->waits.items[WAIT_SIGNALS].fd, error) < 0 ||
         source_init(&run->source, options->source, wanted, error) < 0)
         return -1;
     malloc_trim(0); /* loading BPF programs takes megabytes that we never need again */
@@ -148,9 +131,9 @@ static int prepare(struct run *run, struct error *error)
         .command = command,
     };
     privileges_suspend();
-    bool has_files =
-        ring_file_init(&run->ring, &plan, error) == 0 &&
-        (!options->output || output_prepare(&run->output, options->output, error) == 0);
+    bool has_files = ring_file_init(&run->ring, &plan, error) == 0 &&
+                     (!options->output || output_prepare(&run->output, options->output,
+                                                         options->makes_folder, error) == 0);
     privileges_resume();
     if (!has_files)
         return -1;
@@ -170,8 +153,7 @@ static int start_sampling(struct run *run, struct error *error)
             job_attach(job, run->targets.items[i], error) < 0)
             return -1;
     size_t named = job->processes.count ? job->processes.count : 1;
-    if (run->cgroup)
-        job_attach_cgroup(job, run->cgroup);
+    group_attach(&run->group, job);
     job_add_descendants(job);
     if (!run->command.pid && probes_check(pipeline_probes(run->pipeline), error) < 0)
         return -1;
@@ -186,22 +168,10 @@ static int start_sampling(struct run *run, struct error *error)
     return 0;
 }
 
-/* Processes can be moved into a cgroup from outside, with no fork to tell of it. */
-static void check_cgroup(struct run *run)
-{
-    struct job *job = pipeline_job(run->pipeline);
-    if (!run->cgroup || (clock_now() < run->cgroup_check_due && job_running(job)))
-        return;
-    run->cgroup_check_due = clock_now() + CGROUP_CHECK_INTERVAL;
-    if (!job_attach_cgroup(job, run->cgroup))
-        return;
-    job_add_descendants(job);
-    job_adopt_threads(job);
-}
-
+/* Slurm signals all of a step, and our recorder may be quicker to obey than we are. */
 static void check_output(struct run *run)
 {
-    if (output_has_failed(&run->output))
+    if (!signals_ask_to_end() && output_has_failed(&run->output))
         console_say(&run->console, "the recording %s has stopped; sampling goes on",
                     run->options->output);
 }
@@ -211,35 +181,24 @@ static void check_output(struct run *run)
 static bool job_has_ended(const struct run *run)
 {
     if (run->command.pid || !run->started)
-        return !run->targets_left && !run->cgroup;
-    return !job_running(pipeline_job(run->pipeline));
-}
-
-/* For Ctrl-Z. While we are stopped, nobody would keep the probes within their budget. */
-static void suspend(struct run *run)
-{
-    if (run->pipeline)
-        probes_pause(pipeline_probes(run->pipeline));
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    raise(SIGTSTP);
-    sigprocmask(SIG_UNBLOCK, &stop, NULL);
-    sigprocmask(SIG_BLOCK, &stop, NULL);
+        return !run->targets_left && !group_is_chosen(&run->group);
+    return group_has_ended(&run->group, pipeline_job(run->pipeline));
 }
 
 /* Returns whether we are asked to end. */
 static bool take_signal(struct run *run)
 {
     const struct pollfd *signals = &run->waits.items[WAIT_SIGNALS];
-    struct signalfd_siginfo received;
-    if (!signals->revents || read(signals->fd, &received, sizeof(received)) != sizeof(received))
-        return false;
-    if (received.ssi_signo == SIGTSTP)
-        suspend(run);
-    else
-        run->stop_signal = (int)received.ssi_signo;
-    return received.ssi_signo != SIGTSTP;
+    int number = signals->revents ? signals_take(signals->fd) : 0;
+    if (number == SIGTSTP) {
+        /* While we are stopped, nobody would keep the probes within their budget. */
+        if (run->pipeline)
+            probes_pause(pipeline_probes(run->pipeline));
+        signals_suspend();
+    } else if (number) {
+        run->stop_signal = number;
+    }
+    return number && number != SIGTSTP;
 }
 
 static enum ring_end take_events(struct run *run)
@@ -269,7 +228,10 @@ static enum ring_end work_until(struct run *run, uint64_t deadline)
         uint64_t next = pipeline_work(run->pipeline);
         if (run->started) {
             struct pipeline_totals totals = pipeline_totals(run->pipeline);
-            check_cgroup(run);
+            if (group_attach(&run->group, pipeline_job(run->pipeline))) {
+                job_add_descendants(pipeline_job(run->pipeline));
+                job_adopt_threads(pipeline_job(run->pipeline));
+            }
             check_output(run);
             console_news(&run->console, pipeline_job(run->pipeline), &totals);
             console_status(&run->console, &totals, clock_now() - run->started);
@@ -376,6 +338,6 @@ int run_agent(const struct options *options, struct error *error)
         close_indirect(&wait->fd);
     array_deinit(&run.waits);
     array_deinit(&run.targets);
-    free(run.cgroup);
+    group_deinit(&run.group);
     return status;
 }

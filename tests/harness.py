@@ -127,7 +127,9 @@ class Lab:
         self.rings = folder / "rings"
         self.rings.mkdir()
         self.environment = {
-            k: v for k, v in os.environ.items() if not k.startswith(("SUDO_", "DEBUGINFOD_"))
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith(("SUDO_", "DEBUGINFOD_", "SLURM_"))
         }
         self.environment.update(PROF_DIR=str(self.rings), LC_ALL="C.UTF-8")
         self.agent_program, self.viewer_program = AGENT, VIEWER
@@ -163,8 +165,11 @@ class Lab:
         return process
 
     def attach(self, job, *options, **popen):
+        return self.start_agent(self.agent_program, "-p", job.pid, *options, **popen)
+
+    def start_agent(self, *command, **popen):
         """Returns the agent once its ring exists."""
-        agent = self.start(self.agent_program, "-p", job.pid, *options, **popen)
+        agent = self.start(*command, **popen)
         while "view it with" not in read_line(agent.stderr):
             pass
         return agent

@@ -1,7 +1,6 @@
 #include "agent/job/job.h"
 
 #include "agent/job/label.h"
-#include "agent/job/members.h"
 #include "common/clock.h"
 
 #include <errno.h>
@@ -114,13 +113,11 @@ static bool attach_if_new(struct job *job, pid_t pid)
     return !job_find(job, pid) && job_attach(job, pid, &ignored) == 0;
 }
 
-bool job_attach_cgroup(struct job *job, const char *folder)
+bool job_attach_members(struct job *job, const struct members *members)
 {
-    struct members members = members_of_cgroup(folder);
     bool any = false;
-    array_each (member, &members.found)
+    array_each (member, &members->found)
         any |= attach_if_new(job, member->pid);
-    array_deinit(&members.found);
     return any;
 }
 

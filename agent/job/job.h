@@ -2,6 +2,7 @@
  * who has ended. It borrows the source. */
 #pragma once
 
+#include "agent/job/members.h"
 #include "agent/process/process.h"
 #include "agent/source/source.h"
 
@@ -22,8 +23,8 @@ void job_deinit(struct job *job);
 
 /* Adds a running process, unless we have it. Follow a batch with the two below. */
 int job_attach(struct job *job, pid_t pid, struct error *error);
-/* The same for all in a cgroup. Returns whether any was new. */
-bool job_attach_cgroup(struct job *job, const char *folder);
+/* The same for all of these. Returns whether any was new. */
+bool job_attach_members(struct job *job, const struct members *members);
 /* Those that the processes already have. */
 void job_add_descendants(struct job *job);
 /* Has every thread's time kept from now on. */

@@ -7,13 +7,28 @@
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
-static void add_member(void *context, pid_t pid)
+void members_add(struct members *members, pid_t pid)
 {
-    struct members *members = context;
     struct task_status status;
     if (pid != getpid() && procfs_status(pid, &status) && !status.is_kernel_thread &&
         !(status.is_zombie && status.threads <= 1))
-        array_push(&members->found, (struct member){pid, status.parent});
+        array_push(&members->found, (struct member){pid, status.parent, status.started});
+}
+
+static int compare_ages(const void *left, const void *right)
+{
+    const struct member *a = left, *b = right;
+    return a->started != b->started ? COMPARE(a->started, b->started) : COMPARE(a->pid, b->pid);
+}
+
+void members_sort(struct members *members)
+{
+    array_sort(&members->found, compare_ages);
+}
+
+static void add_member(void *members, pid_t pid)
+{
+    members_add(members, pid);
 }
 
 struct members members_of_machine(void)
@@ -42,7 +57,7 @@ static void add_listed(void *members, char *line)
 {
     pid_t pid = (pid_t)strtol(line, NULL, 10);
     if (pid > 0) /* zero stands for one outside our PID namespace */
-        add_member(members, pid);
+        members_add(members, pid);
 }
 
 static void add_cgroup(struct members *members, const char *folder)
@@ -64,5 +79,6 @@ struct members members_of_cgroup(const char *folder)
 {
     struct members members = {0};
     add_cgroup(&members, folder);
+    members_sort(&members);
     return members;
 }

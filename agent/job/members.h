@@ -4,17 +4,24 @@
 #include "common/alloc.h"
 #include "common/error.h"
 
+#include <stdint.h>
 #include <sys/types.h>
 
 struct member {
     pid_t pid, parent;
+    uint64_t started;
 };
 
 struct members {
     ARRAY(struct member) found;
 };
 
-/* Every live process but ourselves and the kernel's. The caller deinits the array. */
+/* Unless it has ended, or is ourselves or the kernel's. */
+void members_add(struct members *members, pid_t pid);
+/* Oldest first. A process's role depends on its parent's, and PIDs wrap around. */
+void members_sort(struct members *members);
+
+/* Every such process. The caller deinits the array. */
 struct members members_of_machine(void);
 
 /* `name` is the cgroup's folder, or its path as /proc/PID/cgroup gives it. Returns the folder, for

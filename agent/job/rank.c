@@ -15,28 +15,39 @@ static const char *const variables[][2] = {
     {"RANK", "LOCAL_RANK"},
 };
 
+struct noted {
+    uint64_t values[COUNT_OF(variables)][2]; /* plus one */
+    bool has_slurm_job, has_slurm_step;
+};
+
 static void note_variable(void *context, char *assignment)
 {
-    uint64_t(*values)[2] = context; /* plus one */
+    struct noted *noted = context;
     const char *name = strsep(&assignment, "=");
+    noted->has_slurm_job |= strcmp(name, "SLURM_JOB_ID") == 0;
+    noted->has_slurm_step |= strcmp(name, "SLURM_STEP_ID") == 0;
     for (size_t i = 0; assignment && i < COUNT_OF(variables); i++) {
         for (size_t k = 0; k < 2; k++) {
             uint64_t number;
             struct error ignored;
             if (strcmp(name, variables[i][k]) == 0 &&
                 text_parse_number(assignment, 0, INT32_MAX - 1, &number, &ignored) == 0)
-                values[i][k] = number + 1;
+                noted->values[i][k] = number + 1;
         }
     }
 }
 
 struct rank rank_read(pid_t pid)
 {
-    uint64_t values[COUNT_OF(variables)][2] = {0};
+    struct noted noted = {0};
     AUTO_FREE char *path = alloc_printf("/proc/%d/environ", pid);
-    procfs_each_piece(path, '\0', note_variable, values);
-    for (size_t i = COUNT_OF(variables); i > 0; i--)
-        if (values[i - 1][0])
-            return (struct rank){(int32_t)values[i - 1][0] - 1, (int32_t)values[i - 1][1] - 1, i};
+    procfs_each_piece(path, '\0', note_variable, &noted);
+    /* All that a batch script starts has SLURM_PROCID=0. */
+    size_t ignored = noted.has_slurm_job && !noted.has_slurm_step;
+    for (size_t i = COUNT_OF(variables); i > ignored; i--) {
+        const uint64_t *values = noted.values[i - 1];
+        if (values[0])
+            return (struct rank){(int32_t)values[0] - 1, (int32_t)values[1] - 1, i};
+    }
     return (struct rank){-1, -1, 0};
 }
