@@ -15,6 +15,7 @@ struct recording_preamble {
 
 enum recording_flag {
     RECORDING_LOCKED = 1 << 0, /* the file is locked for as long as it can grow */
+    RECORDING_MERGE = 1 << 1,  /* it has any number of runs, and the entries that tell them apart */
 };
 
 /* A block is its sizes, a checksum, its compressed bytes, any padding, and another checksum. */
@@ -40,13 +41,17 @@ enum recording_entry {
     RECORDING_MODULE = 3,
     RECORDING_NAME = 4,
     RECORDING_END = 5,
+    RECORDING_NEW_RUN = 6, /* these three only in a merge */
+    RECORDING_RUN = 7,
+    RECORDING_ABSENCE = 8,
 };
 
 enum recording_header_flag {
     RECORDING_AGENT_STALLED = 1 << 0,
     RECORDING_AGENT_CRASHED = 1 << 1,
     RECORDING_SOURCE_DAMAGED = 1 << 2,
-    RECORDING_SOURCE_CUT = 1 << 3, /* it was made from a recording that was cut short */
+    RECORDING_SOURCE_CUT = 1 << 3,   /* it was made from a recording that was cut short */
+    RECORDING_RUN_FINISHED = 1 << 4, /* in a merge, whose other runs may go on */
 };
 
 enum recording_records_flag {

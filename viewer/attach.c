@@ -22,7 +22,7 @@ static bool has_process(const struct feed *feed, uint32_t pid)
         if (profile->processes.items[thread->process].pid == pid &&
             thread->status.activity.state != RING_THREAD_GONE)
             return true;
-    return feed->reader.fixed.first_pid == pid;
+    return feed->header.first_pid == pid;
 }
 
 /* Of that agent; or for zero, of any that has the process. */
@@ -139,7 +139,7 @@ struct feed *attachment_open(struct attachment *attachment, pid_t pid, struct er
 void attachment_gather(struct attachment *attachment, struct feed *feed, uint64_t duration)
 {
     while (attachment->agent && !feed->is_broken && !ring_state_has_ended(feed->state)) {
-        uint64_t since = ring_load(&feed->reader.live->sampling_since);
+        uint64_t since = feed->header.sampling_since;
         if (since && clock_now() >= since + duration)
             break;
         usleep(LOOK_INTERVAL_US);

@@ -26,21 +26,23 @@ static void warn(const char *warning)
 }
 
 static int open_sources(struct sources *sources, const struct viewer_options *options,
-                        const char *source, struct error *error)
+                        const char *const *names, struct error *error)
 {
     if (options->base && !(sources->base = feed_open(options->base, error)))
         return -1;
     if (sources->base) {
         feed_poll(sources->base);
         feed_drain(sources->base);
+        if (feed_check_any(sources->base, error) < 0)
+            return -1;
     }
     sources->feed = options->attach_to
                         ? attachment_open(&sources->attachment, options->attach_to, error)
-                        : feed_open(source, error);
+                        : feed_open_all(names, options->source_count, error);
     if (!sources->feed)
         return -1;
     feed_poll(sources->feed);
-    return 0;
+    return ring_state_has_ended(sources->feed->state) ? feed_check_any(sources->feed, error) : 0;
 }
 
 static void close_sources(struct sources *sources)
@@ -117,7 +119,7 @@ static int present(const struct viewer_options *options, struct study *study, st
     if (options->task == TASK_EXPORT && !study->total)
         warn(study_why_empty(study));
     AUTO_FREE char *warning = study_warning(study);
-    if (study->health.is_damaged)
+    if (study->health.is_damaged || feed_lacks_source(study->feed))
         return error_set(error, "%s", warning);
     warn(warning);
     return 0;
@@ -132,6 +134,8 @@ static int write_once(const struct viewer_options *options, struct sources *sour
                       : time.last ? time.last
                                   : time.from + GATHERED_BY_DEFAULT);
     feed_drain(sources->feed);
+    if (feed_check_any(sources->feed, error) < 0)
+        return -1;
     struct study study;
     int result = start_study(&study, sources, options, NULL, error) < 0
                      ? -1
@@ -144,10 +148,12 @@ static int examine(const struct viewer_options *options, struct error *error)
 {
     AUTO_FREE char *picked = NULL;
     bool may_watch = options->task == TASK_WATCH;
-    if (may_watch && !options->source && !options->attach_to && !picker_run(&picked))
+    if (may_watch && !options->sources[0] && !options->attach_to && !picker_run(&picked))
         return 0;
     struct sources sources = {0};
-    int result = open_sources(&sources, options, picked ? picked : options->source, error) < 0 ? -1
+    int result = open_sources(&sources, options,
+                              picked ? (const char *const *)&picked : options->sources, error) < 0
+                     ? -1
                  : may_watch && terminal_open() ? watch(options, &sources, error)
                                                 : write_once(options, &sources, error);
     terminal_close();
@@ -158,7 +164,7 @@ static int examine(const struct viewer_options *options, struct error *error)
 static int stream(const struct viewer_options *options, struct error *error)
 {
     AUTO_FREE char *warning = NULL;
-    int result = stream_recording(options->source, &warning, error);
+    int result = stream_recording(options->sources, options->source_count, &warning, error);
     warn(warning);
     return result;
 }

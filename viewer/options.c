@@ -73,6 +73,11 @@ static int set_ranks(void *options, const char *value, struct error *error)
     return filter_parse(&choice_of(options)->filter, FILTER_RANK, value, error);
 }
 
+static int set_hosts(void *options, const char *value, struct error *error)
+{
+    return filter_parse_hosts(&choice_of(options)->filter, value, error);
+}
+
 static int set_all_threads(void *options, const char *value, struct error *error)
 {
     (void)value, (void)error;
@@ -201,6 +206,7 @@ static const struct cli_option table[] = {
     {0, "pid", "LIST", "only these processes", set_pids, NULL},
     {0, "tid", "LIST", "only these threads", set_tids, NULL},
     {0, "rank", "LIST", "only these ranks and their workers, as in 0,4-7", set_ranks, NULL},
+    {0, "host", "LIST", "only these hosts, as in gpu7,node[01-04]", set_hosts, NULL},
     {0, "grep", "REGEX", "only stacks with a frame that matches", set_grep, NULL},
     {0, "diff", "BASE", "compare with another source", set_base, NULL},
     {0, "diff-from", "TIME", "compare with the time from then on, of BASE or else of SOURCE",
@@ -214,12 +220,13 @@ static const struct cli_option table[] = {
 };
 
 static const struct cli cli = {
-    .usage = "Usage: profview [OPTION...] [SOURCE]\n"
+    .usage = "Usage: profview [OPTION...] [SOURCE...]\n"
              "       profview [OPTION...] -p PID\n"
              "\n"
              "Shows what profagent has sampled, live. SOURCE is a ring's name, a PID, the path of\n"
-             "a ring or a recording, or - for a recording on stdin; the default is the newest\n"
-             "ring in /dev/shm, or in $PROF_DIR. Press ? for the keys.\n",
+             "a ring, a recording, a pipe or a folder of recordings, or - for stdin. Several\n"
+             "are merged. The default is the newest ring in /dev/shm, or in $PROF_DIR.\n"
+             "Press ? for the keys.\n",
     .options = table,
     .option_count = COUNT_OF(table),
 };
@@ -257,8 +264,8 @@ static int check_arrangement(const struct viewer_options *options, struct error 
 static int check_together(const struct viewer_options *options, struct error *error)
 {
     enum task task = options->task;
-    if (options->attach_to && options->source)
-        return error_set(error, "unexpected '%s'; give either a source or -p", options->source);
+    if (options->attach_to && options->sources[0])
+        return error_set(error, "unexpected '%s'; give either a source or -p", options->sources[0]);
     if (options->attach_to && task != TASK_WATCH && task != TASK_PRINT && task != TASK_EXPORT)
         return error_set(error, "-p does not go with --list, --clean or --stream");
     if (options->choice.time.last && options->choice.time.from)
@@ -276,9 +283,11 @@ static int check_together(const struct viewer_options *options, struct error *er
     if (viewer_options_compare(options) && !can_compare)
         return error_set(error,
                          "a comparison is shown on the screen, or by --print top, tree or flame");
-    if (options->base && options->source && !strcmp(options->base, "-") &&
-        !strcmp(options->source, "-"))
-        return error_set(error, "stdin can be only one of the two sources");
+    size_t from_stdin = options->base && strcmp(options->base, "-") == 0;
+    for (const char *const *source = options->sources; *source; source++)
+        from_stdin += strcmp(*source, "-") == 0;
+    if (from_stdin > 1)
+        return error_set(error, "stdin can be only one of the sources");
     return check_arrangement(options, error);
 }
 
@@ -295,9 +304,8 @@ int viewer_options_parse(struct viewer_options *options, int argc, char **argv, 
     if (first < argc && is_for_folder)
         return error_set(error, "unexpected '%s'; --list and --clean are for all rings",
                          argv[first]);
-    if (first + 1 < argc)
-        return error_set(error, "unexpected '%s'; give one source", argv[first + 1]);
-    options->source = argv[first];
+    options->sources = (const char *const *)argv + first;
+    options->source_count = first < argc ? argc - first : 1;
 
     if (check_together(options, error) < 0)
         return -1;

@@ -16,7 +16,8 @@ enum task {
 
 struct viewer_options {
     enum task task;
-    const char *source;           /* NULL: the newest ring */
+    const char *const *sources; /* one of NULL: the newest ring */
+    size_t source_count;
     pid_t attach_to;              /* in place of a source */
     const char *base;             /* the source to compare with */
     struct time_choice base_time; /* zeros: as the source's */

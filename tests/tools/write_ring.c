@@ -2,7 +2,7 @@
  *
  *   write_ring NAME [SIZE]
  *
- *   host NAME                   of the machine, in place of ours
+ *   host NAME                   of the machine; all rings that have one begin at the same date
  *   clock MS                    how far its monotonic clock is ahead of other rings'
  *   start MS                    how much later than other rings its sampling begins
  *   period MS                   between samples; these four come before the first thread
@@ -156,6 +156,7 @@ static void describe_machine(const char *verb, char *rest)
     if (strcmp(verb, "host") == 0 && rest) {
         memset(header->host, 0, sizeof(header->host));
         snprintf(header->host, sizeof(header->host), "%s", rest);
+        header->anchor_realtime = DATE_OF_ORIGIN;
         return;
     }
     uint64_t time = take_number(&rest) * MILLISECOND;
@@ -205,7 +206,6 @@ int main(int argc, char **argv)
     }
     encoder = encoder_create(&ring, (struct namer){0});
     ring.header->sampling_since = ring.header->heartbeat = ring.header->anchor_monotonic = ORIGIN;
-    ring.header->anchor_realtime = DATE_OF_ORIGIN;
     AUTO_FREE char *line = NULL;
     for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
         line[strcspn(line, "\n")] = '\0';

@@ -66,6 +66,16 @@ static struct feed *read_bytes(struct span bytes)
     return feed;
 }
 
+static struct run *run_of(const struct feed *feed)
+{
+    return feed->run_table.runs.items[0];
+}
+
+static const char *note_of(const struct feed *feed)
+{
+    return feed->notes.count ? feed->notes.items[0] : NULL;
+}
+
 static struct feed *open_ring(void)
 {
     struct error error;
@@ -188,11 +198,11 @@ TEST(a_growing_recording_outlasts_many_laps_and_reads_as_the_ring_did)
     scene.ring.file.header->dropped = 5;
     finish(&scene);
     feed_poll(copy);
-    assert_true(copy->reader.position > 3 * RING_SIZE_MIN);
-    assert_int_equal(copy->reader.position, ring->reader.position);
+    assert_true(run_of(copy)->position > 3 * RING_SIZE_MIN);
+    assert_int_equal(run_of(copy)->position, run_of(ring)->position);
     assert_int_equal(copy->state, RING_FINISHED);
     assert_int_equal(health_of(copy).dropped, 5);
-    assert_null(feed_note(copy));
+    assert_null(note_of(copy));
     AUTO_FREE char *wanted = digest_of_feed(ring);
     AUTO_FREE char *found = digest_of_feed(copy);
     assert_string_equal(found, wanted);
@@ -210,16 +220,17 @@ TEST(what_the_ring_overwrote_meanwhile_is_counted)
     finish(&scene);
     struct feed *ring = test_ring_read(), *copy = read_file(scene.file);
     assert_true(scene.recorder.missed > 0);
-    assert_int_equal(copy->decoder.overwritten, scene.recorder.missed);
-    assert_int_equal(copy->profile.totals.samples + copy->decoder.overwritten,
-                     ring->profile.totals.samples + ring->decoder.overwritten);
+    assert_int_equal(run_of(copy)->decoder.overwritten, scene.recorder.missed);
+    assert_int_equal(copy->profile.totals.samples + run_of(copy)->decoder.overwritten,
+                     ring->profile.totals.samples + run_of(ring)->decoder.overwritten);
     feed_destroy(ring);
     feed_destroy(copy);
     scene_deinit(&scene);
 }
 
-static void keep_records(void *bytes, const struct ring_piece *piece)
+static void keep_records(void *bytes, const struct run *run, const struct ring_piece *piece)
 {
+    (void)run;
     buffer_add(bytes, piece->records.data, piece->records.size);
 }
 
@@ -250,11 +261,11 @@ TEST(records_and_header_fields_of_later_versions_are_carried_but_never_filtered)
 
     AUTO_BUFFER struct buffer records = {0};
     struct feed *copy = open_file(scene.file);
-    copy->tap = (struct feed_tap){keep_records, &records};
+    copy->run_table.tap = (struct run_tap){keep_records, &records};
     feed_poll(copy);
     assert_int_equal(records.size, header->head);
     assert_memory_equal(records.data, (uint8_t *)header + RING_HEADER_SIZE, records.size);
-    assert_memory_equal(copy->reader.live, header, RING_HEADER_SIZE);
+    assert_memory_equal(run_of(copy)->page, header, RING_HEADER_SIZE);
 
     struct feed *ring = test_ring_read();
     struct study study;
@@ -275,7 +286,7 @@ static struct buffer small_recording(uint64_t *samples)
     scene_init(&scene);
     record(&scene, 4, 30);
     finish(&scene);
-    *samples = scene.recorder.next_sample;
+    *samples = scene.recorder.runs.items[0].next_sample;
     struct buffer bytes = bytes_of(scene.file);
     scene_deinit(&scene);
     return bytes;
@@ -290,7 +301,7 @@ TEST(cut_at_any_byte_it_opens_up_to_the_cut_and_says_so)
         assert_true(feed || !most);
         if (!feed)
             continue;
-        assert_non_null(strstr(feed_note(feed), "cut short"));
+        assert_non_null(strstr(note_of(feed), "cut short"));
         assert_false(health_of(feed).is_damaged);
         assert_in_range(feed->profile.totals.samples, most, samples);
         steps += feed->profile.totals.samples > most;
@@ -309,7 +320,7 @@ TEST(any_changed_or_added_byte_is_noticed)
         AUTO_FREE uint8_t *bytes = alloc_copy(buffer_text(&whole), whole.size);
         bytes[at] ^= 1 << next_random(&seed) % 8;
         struct feed *feed = read_bytes((struct span){bytes, most_of(whole.size, at + 1)});
-        assert_true(!feed || (feed->is_broken && strstr(feed_note(feed), "damaged")));
+        assert_true(!feed || (feed->is_broken && strstr(note_of(feed), "damaged")));
         feed_destroy(feed);
     }
 }
@@ -327,8 +338,8 @@ TEST(no_file_unpacks_to_more_than_its_bound)
     finish(&scene);
     assert_true(lseek(fileno(scene.file), 0, SEEK_END) > SIZE / RECORDING_EXPANSION_MAX);
     struct feed *feed = read_file(scene.file);
-    assert_null(feed_note(feed));
-    assert_int_equal(feed->profile.totals.samples, scene.recorder.next_sample);
+    assert_null(note_of(feed));
+    assert_int_equal(feed->profile.totals.samples, scene.recorder.runs.items[0].next_sample);
     feed_destroy(feed);
     scene_deinit(&scene);
 }
@@ -342,7 +353,8 @@ static void add_nonsense(struct scene *scene, struct span records)
     AUTO_FREE uint8_t *scribbled = alloc_copy(records.data, records.size);
     scribbled[(dice >> 8) % records.size] = dice >> (dice % 2 ? 56 : 61);
     if (dice % 3)
-        feed_take(scene->feed, &(struct ring_piece){{scribbled, records.size}, true, false});
+        run_table_take(&scene->feed->run_table, run_of(scene->feed),
+                       &(struct ring_piece){{scribbled, records.size}, true, false});
     else
         packer_add(scene->recorder.packer, RECORDING_MODULE + (dice >> 32) % 2,
                    (struct span){fields, sizeof(fields)});
@@ -396,7 +408,7 @@ static void assert_excerpt_shows_the_same(struct study *study)
     AUTO_FREE char *found = digest_of_feed(excerpt);
     assert_string_equal(found, wanted);
     assert_false(health_of(excerpt).is_damaged);
-    assert_int_equal(excerpt->decoder.overwritten, 0);
+    assert_int_equal(run_of(excerpt)->decoder.overwritten, 0);
     assert_int_equal(health_of(excerpt).elapsed, window_length(study_covered(study)));
     assert_true(!study->choice.filter.ranges.count ||
                 !has_string(&excerpt->profile, "only_in_the_last_thread"));

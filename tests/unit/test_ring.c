@@ -157,7 +157,7 @@ TEST(scribbled_records_are_noticed_or_harmless)
         for (int i = 0; i <= round % 3; i++)
             records[next_random(&seed) % size] = next_random(&seed) >> (round % 2 ? 56 : 61);
         struct feed *feed = test_ring_read();
-        noticed += feed->decoder.damaged_chunks;
+        noticed += feed->run_table.runs.items[0]->decoder.damaged_chunks;
         free(folded_text(feed));
         feed_destroy(feed);
     }

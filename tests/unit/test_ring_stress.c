@@ -86,7 +86,7 @@ static void assert_nothing_torn(const struct feed *feed)
 {
     const struct profile *profile = &feed->profile;
     assert_false(feed->is_broken);
-    assert_int_equal(feed->decoder.damaged_chunks, 0);
+    assert_int_equal(feed->run_table.runs.items[0]->decoder.damaged_chunks, 0);
     for (size_t id = profile->unknown_node + 1; id < profile->nodes.count; id++) {
         const struct profile_node *node = &profile->nodes.items[id];
         const struct profile_frame *frame = frame_of(profile, id),
@@ -118,7 +118,8 @@ static void read_samples(size_t index)
         if (index)
             usleep(next_random(&seed) % (index * index * 500));
         feed_poll(feed);
-        ring_store(&shared->readers[index].lost, feed->decoder.overwritten);
+        ring_store(&shared->readers[index].lost,
+                   feed->run_table.runs.items[0]->decoder.overwritten);
         ring_store(&shared->readers[index].read, feed->profile.totals.samples);
     }
     assert_nothing_torn(feed);
@@ -184,8 +185,9 @@ TEST(a_writer_killed_at_any_point_leaves_a_ring_that_reads)
         assert_int_equal(feed->state, RING_CRASHED);
         assert_nothing_torn(feed);
         /* It may have died between publishing a sample and counting it here. */
-        assert_in_range(feed->profile.totals.samples + feed->decoder.overwritten, shared->written,
-                        shared->written + 1);
+        assert_in_range(feed->profile.totals.samples +
+                            feed->run_table.runs.items[0]->decoder.overwritten,
+                        shared->written, shared->written + 1);
         feed_destroy(feed);
     }
 }

@@ -16,11 +16,12 @@ const char *const driver_table_titles[] = {
     " SHARE     TIME      CALLS    MEAN  CALL                  LINE",
 };
 
-const struct counter *counter_find(const struct study *study, const char *name, int32_t device,
-                                   uint32_t process)
+const struct counter *counter_find(const struct study *study, const char *name,
+                                   const struct counter *beside, uint32_t process)
 {
     array_each (counter, &study->calls.counters)
-        if (counter->device == device && counter->process == process &&
+        if (counter->run == beside->run && counter->device == beside->device &&
+            counter->process == process &&
             strcmp(profile_text(&study->feed->profile, counter->name), name) == 0)
             return counter;
     return NULL;
@@ -28,14 +29,20 @@ const struct counter *counter_find(const struct study *study, const char *name, 
 
 double driver_overhead(const struct study *study)
 {
-    const struct counter *overhead = counter_find(study, RING_COUNTER_OVERHEAD, -1, 0);
-    return overhead ? counter_mean(overhead) / RING_COUNTER_WHOLE : -1;
+    double most = -1;
+    array_each (counter, &study->calls.counters) {
+        double share = counter_mean(counter) / RING_COUNTER_WHOLE;
+        if (counter->device < 0 && !counter->process && share > most &&
+            strcmp(profile_text(&study->feed->profile, counter->name), RING_COUNTER_OVERHEAD) == 0)
+            most = share;
+    }
+    return most;
 }
 
 static void add_use(const struct study *study, const struct counter *memory, struct buffer *out)
 {
     const struct counter *busy =
-        counter_find(study, RING_COUNTER_GPU_BUSY, memory->device, memory->process);
+        counter_find(study, RING_COUNTER_GPU_BUSY, memory, memory->process);
     if (busy)
         buffer_printf(out, "%.0f%% busy, ", 100 * counter_mean(busy) / RING_COUNTER_WHOLE);
     buffer_add_string(out, text_size(memory->last).text);
@@ -45,18 +52,22 @@ static void add_device(const struct study *study, const struct counter *capacity
                        struct buffer *out)
 {
     const struct profile *profile = &study->feed->profile;
-    const struct counter *memory =
-        counter_find(study, RING_COUNTER_GPU_MEMORY, capacity->device, 0);
+    const struct counter *memory = counter_find(study, RING_COUNTER_GPU_MEMORY, capacity, 0);
     if (!memory)
         return;
-    buffer_printf(out, "GPU %d, ", capacity->device);
+    buffer_printf(out, "GPU %d", capacity->device);
+    if (profile_has_hosts(profile)) {
+        buffer_add_string(out, " of ");
+        text_add_clean(out, profile->strings.items[profile->runs.items[capacity->run].host]);
+    }
+    buffer_add_string(out, ", ");
     text_add_clean(out, profile->strings.items[capacity->label]);
     buffer_add_string(out, ": ");
     add_use(study, memory, out);
     buffer_printf(out, " of %s", text_size(capacity->last).text);
     array_each (own, &study->calls.counters) {
-        if (!own->process || own->device != memory->device || own->name != memory->name ||
-            !own->last)
+        if (!own->process || own->run != memory->run || own->device != memory->device ||
+            own->name != memory->name || !own->last)
             continue;
         AUTO_FREE char *label = label_of_process(profile, own->process);
         buffer_printf(out, "; %s: ", label);
@@ -72,15 +83,15 @@ void driver_add_preface(const struct study *study, struct buffer *out)
         buffer_printf(out, " Probes cost %s.", text_percent(driver_overhead(study)).text);
     buffer_add_string(out, "\n");
     array_each (counter, &study->calls.counters)
-        if (counter == counter_find(study, RING_COUNTER_GPU_CAPACITY, counter->device, 0))
+        if (counter == counter_find(study, RING_COUNTER_GPU_CAPACITY, counter, 0))
             add_device(study, counter, out);
 }
 
 const char *driver_why_empty(const struct study *study, enum driver_grouping grouping)
 {
-    if (study->feed->reader.fixed.limits[0])
+    if (study->feed->header.limits[0])
         return "Calls were not counted: that takes the bpf source; see profagent --check.";
-    if (!(study->feed->reader.fixed.events & RING_EVENT_CUDA))
+    if (!(study->feed->header.events & RING_EVENT_CUDA))
         return "Calls were not counted: run profagent without -e, or with -e cuda.";
     return grouping == DRIVER_BY_KERNEL ? "No kernel launch was seen."
                                         : "No call of the CUDA driver was seen.";

@@ -13,8 +13,9 @@ const char *driver_why_empty(const struct study *study, enum driver_grouping gro
 /* Negative if no probe has reported. */
 double driver_overhead(const struct study *study);
 /* NULL if there is none. `process` is zero for the whole device. */
-const struct counter *counter_find(const struct study *study, const char *name, int32_t device,
-                                   uint32_t process);
+/* Of the same device as another, and of that process or else of the whole device. */
+const struct counter *counter_find(const struct study *study, const char *name,
+                                   const struct counter *beside, uint32_t process);
 
 void driver_row_add_name(const struct driver_row *row, struct study *study,
                          enum driver_grouping grouping, struct buffer *out);

@@ -1,6 +1,7 @@
 #include "viewer/analysis/filter.h"
 
 #include "common/text.h"
+#include "viewer/analysis/host_list.h"
 
 void filter_deinit(struct filter *filter)
 {
@@ -17,9 +18,39 @@ int filter_parse(struct filter *filter, enum filter_key key, const char *list, s
             text_parse_number(upper ? upper : lower, first, INT32_MAX, &last, error) < 0)
             return error_set(error, "'%s' is not a list of numbers; write it like 3 or 0,4-7",
                              list);
-        array_push(&filter->ranges, (struct filter_range){key, (int64_t)first, (int64_t)last});
+        array_push(&filter->ranges,
+                   (struct filter_range){key, (int64_t)first, (int64_t)last, NULL});
     }
     return 0;
+}
+
+int filter_parse_hosts(struct filter *filter, const char *list, struct error *error)
+{
+    if (!host_list_is_sound(list))
+        return error_set(error, "'%s' is not a list of hosts; write it like gpu7 or node[01-04,9]",
+                         list);
+    array_push(&filter->ranges, (struct filter_range){FILTER_HOST, .hosts = list});
+    return 0;
+}
+
+static const char *host_of(const struct profile *profile, uint32_t thread)
+{
+    return profile_text(profile, profile_run_of(profile, thread)->host);
+}
+
+void filter_focus(struct filter *filter, const struct profile *profile, uint32_t thread,
+                  enum filter_key key)
+{
+    filter->ranges.count = 0;
+    if (!thread || key >= FILTER_KEYS)
+        return;
+    int64_t value = key == FILTER_HOST ? -1 : filter_value(profile, thread, key);
+    if (value >= 0)
+        array_push(&filter->ranges, (struct filter_range){key, value, value, NULL});
+    /* Only a rank has its number to itself among the hosts. */
+    if (profile_has_hosts(profile) && (key != FILTER_RANK || value < 0))
+        array_push(&filter->ranges,
+                   (struct filter_range){FILTER_HOST, .hosts = host_of(profile, thread)});
 }
 
 int64_t filter_value(const struct profile *profile, uint32_t thread_id, enum filter_key key)
@@ -43,23 +74,28 @@ bool filter_passes(const struct filter *filter, const struct profile *profile, u
 {
     unsigned asked = 0, met = 0;
     array_each (range, &filter->ranges) {
-        int64_t value = filter_value(profile, thread, range->key);
+        int64_t value = range->hosts ? 0 : filter_value(profile, thread, range->key);
+        bool is_met = range->hosts ? host_list_has(range->hosts, host_of(profile, thread))
+                                   : range->first <= value && value <= range->last;
         asked |= 1u << range->key;
-        met |= (unsigned)(range->first <= value && value <= range->last) << range->key;
+        met |= (unsigned)is_met << range->key;
     }
     return asked == met;
 }
 
 void filter_describe(const struct filter *filter, struct buffer *out)
 {
-    static const char *const nouns[] = {"thread", "process", "rank"};
+    static const char *const nouns[] = {"thread", "process", "rank", "host"};
     array_each (range, &filter->ranges) {
         bool is_first = range == filter->ranges.items;
         if (is_first || range[-1].key != range->key)
-            buffer_printf(out, "%s%s %ld", is_first ? "" : " and ", nouns[range->key],
-                          range->first);
+            buffer_printf(out, "%s%s ", is_first ? "" : " and ", nouns[range->key]);
         else
-            buffer_printf(out, ",%ld", range->first);
+            buffer_add_string(out, ",");
+        if (range->hosts)
+            text_add_clean(out, span_of_string(range->hosts));
+        else
+            buffer_printf(out, "%ld", range->first);
         if (range->last != range->first)
             buffer_printf(out, "-%ld", range->last);
     }

@@ -11,12 +11,14 @@ enum filter_key {
     FILTER_TID,
     FILTER_PID,
     FILTER_RANK,
+    FILTER_HOST,
     FILTER_KEYS
 };
 
 struct filter_range {
     enum filter_key key;
     int64_t first, last;
+    const char *hosts; /* a list, in place of those; borrowed */
 };
 
 struct filter {
@@ -28,7 +30,13 @@ void filter_deinit(struct filter *filter);
 /* Adds a list such as "0,4-7". */
 int filter_parse(struct filter *filter, enum filter_key key, const char *list, struct error *error);
 
-/* Negative for a thread without a rank. */
+/* Adds a list of hosts, which it borrows; see host_list.h. */
+int filter_parse_hosts(struct filter *filter, const char *list, struct error *error);
+/* Replaces it by one for what has that key in common with that thread, if anything does. */
+void filter_focus(struct filter *filter, const struct profile *profile, uint32_t thread,
+                  enum filter_key key);
+
+/* Negative for a thread without a rank. Not for hosts. */
 int64_t filter_value(const struct profile *profile, uint32_t thread, enum filter_key key);
 bool filter_has(const struct filter *filter, enum filter_key key);
 bool filter_passes(const struct filter *filter, const struct profile *profile, uint32_t thread);

@@ -2,66 +2,99 @@
 
 #include "common/clock.h"
 
-static const char *story_of(const struct feed *feed)
+#include <stdio.h>
+
+/* "live", or where the runs differ "126 live, 2 cut short". */
+static void tell_story(const struct feed *feed, struct health *health)
 {
-    const struct ring_header *header = feed->reader.live;
-    if (feed->is_broken)
-        return feed->is_recording ? "damaged" : "ring destroyed";
-    if (feed->is_cut_short)
-        return "cut short";
-    switch (feed->state) {
-    case RING_LIVE:
-        return ring_load(&header->sampling_since) ? "live" : "waiting to start";
-    case RING_STALLED:
-        return "agent stalled";
-    case RING_CRASHED:
-        return "agent crashed";
-    default:
-        if (feed->is_recording && ring_end_of(header) == RING_END_NONE)
-            return "job was still running";
-        return ring_end_of(header) == RING_END_JOB ? "job ended" : "agent finished";
+    struct tally {
+        const char *story;
+        size_t runs;
+    };
+    ARRAY(struct tally) tallies = {0};
+    array_each (run, &feed->run_table.runs) {
+        size_t i = 0;
+        while (i < tallies.count && strcmp(tallies.items[i].story, run_story(*run)) != 0)
+            i++;
+        array_reach(&tallies, i)->story = run_story(*run);
+        tallies.items[i].runs++;
     }
+    AUTO_BUFFER struct buffer text = {0};
+    array_each (tally, &tallies) {
+        if (tallies.count > 1)
+            buffer_printf(&text, "%s%zu ", text.size ? ", " : "", tally->runs);
+        buffer_add_string(&text, tally->story);
+    }
+    snprintf(health->story, sizeof(health->story), "%s",
+             tallies.count ? buffer_text(&text) : "waiting for a source");
+    array_deinit(&tallies);
 }
 
 static uint64_t missing_waits(const struct feed *feed)
 {
-    uint64_t open = feed->has_lost_any ? ring_load(&feed->reader.live->open_waits) : 0, seen = 0;
-    for (size_t i = 0; open && i < feed->profile.threads.count; i++)
-        seen += feed->profile.threads.items[i].status.is_open;
-    /* A live agent has moved on a little since we read. */
-    uint64_t slack = ring_state_has_ended(feed->state) ? 0 : 8 + open / 8;
-    return open > seen + slack ? open - seen : 0;
+    const struct profile *profile = &feed->profile;
+    AUTO_FREE uint64_t *seen = alloc_zeroed(profile->runs.count * sizeof(*seen));
+    for (uint32_t id = 1; id < profile->threads.count; id++)
+        seen[profile_run_of(profile, id) - profile->runs.items] +=
+            profile->threads.items[id].status.is_open;
+    uint64_t missing = 0;
+    array_each (each, &feed->run_table.runs) {
+        const struct run *run = *each;
+        uint64_t open = run->has_lost_any ? run->header.open_waits : 0;
+        /* A live agent has moved on a little since we read. */
+        uint64_t slack = ring_state_has_ended(run->state) ? 0 : 8 + open / 8;
+        missing += open > seen[run->decoder.run] + slack ? open - seen[run->decoder.run] : 0;
+    }
+    return missing;
+}
+
+static void add_run(struct health *health, const struct run *run)
+{
+    double rate = run_rate(run);
+    health->rate = !run->index || rate < health->rate ? rate : health->rate;
+    health->highest_rate = rate > health->highest_rate ? rate : health->highest_rate;
+    health->overwritten += run->decoder.overwritten;
+    health->bytes_written += run->position;
+    health->ring_size += ring_file_size(&run->header);
+    health->is_damaged |= run_is_damaged(run);
+    struct window known = run_known(run);
+    if (run->header.sampling_since)
+        health->known.from = least_of(health->known.from, known.from);
+    health->known.to = most_of(health->known.to, known.to);
 }
 
 struct health health_of(const struct feed *feed)
 {
-    const struct ring_header *header = feed->reader.live;
-    uint64_t since = ring_load(&header->sampling_since), until = feed->read_until;
-    uint64_t first = feed->has_lost_any && feed->profile.totals.first_time > since
-                         ? feed->profile.totals.first_time
-                         : since;
-    uint64_t slowed = ring_load(&header->slowed_period),
-             period = slowed ? slowed : feed->reader.fixed.period;
-    return (struct health){
+    const struct ring_header *header = &feed->header;
+    uint64_t since = header->sampling_since, until = feed->read_until;
+    struct health health = {
         .state = feed->state,
-        .story = story_of(feed),
-        .rate = (double)(uint64_t)(100.0 * SECOND / (double)period + 0.5) / 100,
-        .elapsed = since && until > since ? until - since : 0,
-        .span = since && until > first ? until - first : 0,
+        .elapsed = since ? excess_of(until, since) : 0,
         .origin = since,
-        .known = {since ? first : until, most_of(first, until)},
-        .has_waits = feed->reader.fixed.events & RING_EVENT_WALL,
-        .untracked = ring_load(&header->untracked),
+        .known = {since ? UINT64_MAX : until, until},
+        .has_waits = header->events & RING_EVENT_WALL,
+        .untracked = header->untracked,
         .missing_waits = missing_waits(feed),
         .totals = feed->profile.totals,
-        .dropped = ring_load(&header->dropped),
-        .overwritten = feed->decoder.overwritten,
-        .inconsistent = ring_load(&header->inconsistent),
-        .python_only = ring_load(&header->python_only),
-        .header = &feed->reader.fixed,
-        .bytes_written = feed->reader.position,
-        .is_damaged = feed->is_broken || feed->decoder.damaged_chunks,
+        .dropped = header->dropped,
+        .inconsistent = header->inconsistent,
+        .python_only = header->python_only,
+        .header = header,
+        .hosts = feed->profile.host_count,
     };
+    tell_story(feed, &health);
+    array_each (run, &feed->run_table.runs)
+        add_run(&health, *run);
+    health.span = excess_of(until, health.known.from);
+    return health;
+}
+
+void health_add_rate(const struct health *health, struct buffer *out)
+{
+    buffer_printf(out, "%.0f", health->rate);
+    if (health->highest_rate >= health->rate + 1)
+        buffer_printf(out, " to %.0f", health->highest_rate);
+    buffer_add_string(out, " Hz");
 }
 
 void health_add_summary(const struct health *health, struct buffer *out)
@@ -70,7 +103,10 @@ void health_add_summary(const struct health *health, struct buffer *out)
     buffer_printf(out, "%s sample%s in ", text_count(samples).text, samples == 1 ? "" : "s");
     if (health->span + SECOND / 2 < health->elapsed)
         buffer_printf(out, "the last %s of ", text_duration(health->span).text);
-    buffer_printf(out, "%s at %.0f Hz", text_duration(health->elapsed).text, health->rate);
+    buffer_printf(out, "%s at ", text_duration(health->elapsed).text);
+    health_add_rate(health, out);
+    if (health->hosts > 1)
+        buffer_printf(out, " on %s hosts", text_count(health->hosts).text);
     AUTO_FREE char *source = HEADER_TEXT(health->header->source);
     if (health->header->limits[0])
         buffer_printf(out, " by %s", source);

@@ -6,8 +6,9 @@
 
 struct health {
     enum ring_state state;
-    const char *story; /* the state in a few words, and why the run ended if it has */
-    double rate;
+    char story[128];           /* the state in a few words, and why the run ended if it has */
+    double rate, highest_rate; /* the former is the lowest of a merge */
+    size_t hosts;
     uint64_t elapsed;    /* since sampling began */
     uint64_t span;       /* the last part of that, from the oldest record that we read */
     uint64_t origin;     /* when sampling began */
@@ -20,13 +21,13 @@ struct health {
     uint64_t overwritten;               /* the ring had moved on before we read them */
     uint64_t inconsistent, python_only; /* samples, of the whole run */
     const struct ring_header *header;   /* borrowed */
-    uint64_t bytes_written;
+    uint64_t bytes_written, ring_size;
     bool is_damaged;
 };
 
 static inline const char *feed_noun(const struct feed *feed)
 {
-    return feed->is_recording ? "recording" : "ring";
+    return feed_is_merge(feed) ? "merge" : feed->is_recording ? "recording" : "ring";
 }
 
 struct health health_of(const struct feed *feed);
@@ -41,9 +42,7 @@ static inline double health_complete(const struct health *health)
     return share_of(health->totals.samples - health->totals.truncated, health->totals.samples);
 }
 
+/* "99 Hz", or "49 to 99 Hz" */
+void health_add_rate(const struct health *health, struct buffer *out);
 /* "1,234 samples in 12.5s at 99 Hz, 99.9% complete, 0 lost" */
 void health_add_summary(const struct health *health, struct buffer *out);
-
-/* A string field of a ring's header, safe to show. The caller frees it. */
-#define HEADER_TEXT(field) \
-    text_clean((struct span){(const uint8_t *)(field), strnlen(field, sizeof(field))})

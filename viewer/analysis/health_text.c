@@ -2,15 +2,22 @@
 
 static void add_source(const struct study *study, struct buffer *out)
 {
-    const struct ring_header *header = &study->feed->reader.fixed;
+    const struct ring_header *header = &study->feed->header;
     AUTO_FREE char *command = HEADER_TEXT(header->command);
     AUTO_FREE char *host = HEADER_TEXT(header->host);
     AUTO_FREE char *source = HEADER_TEXT(header->source);
     buffer_printf(out, "%-9s %s (%s)\n", feed_noun(study->feed), study->feed->label,
                   study->health.story);
-    buffer_printf(out, "job       %u on %s: %s\n", header->first_pid, host, command);
-    buffer_printf(out, "source    %s, at %.0f Hz for %s\n", source, study->health.rate,
-                  text_duration(study->health.elapsed).text);
+    if (feed_is_merge(study->feed)) {
+        array_each (note, &study->feed->notes)
+            buffer_printf(out, "warning   %s\n", *note);
+        buffer_printf(out, "job       on %s: %s\n", host, command);
+    } else {
+        buffer_printf(out, "job       %u on %s: %s\n", header->first_pid, host, command);
+    }
+    buffer_printf(out, "source    %s, at ", source);
+    health_add_rate(&study->health, out);
+    buffer_printf(out, " for %s\n", text_duration(study->health.elapsed).text);
     AUTO_FREE char *limits = HEADER_TEXT(header->limits);
     if (*limits)
         buffer_printf(out, "limits    %s\n", limits);
@@ -37,7 +44,7 @@ static void add_memory(const struct study *study, struct buffer *out)
 {
     const struct profile *profile = &study->feed->profile;
     buffer_printf(out, "history   %s of %s; ", text_size(history_bytes(&profile->history)).text,
-                  text_size(HISTORY_BYTES_MAX).text);
+                  text_size(history_bound(&profile->history)).text);
     if (!health_add_coarseness(study, out))
         buffer_add_string(out, "nothing has been coarsened");
     buffer_printf(out, "\ntables    %s of %s%s\n", text_size(profile->bytes).text,
@@ -54,19 +61,45 @@ bool health_add_coarseness(const struct study *study, struct buffer *out)
     return coarseness.until;
 }
 
+static void add_runs(const struct study *study, struct buffer *out)
+{
+    const struct profile *profile = &study->feed->profile;
+    int width = (int)strlen("HOST");
+    array_each (run, &profile->runs)
+        width = (int)most_of(width, profile->strings.items[run->host].size);
+    buffer_printf(out, "\n%-*s %8s %8s %5s %11s %7s  SOURCE\n", width, "HOST", "FROM", "TO", "HZ",
+                  "SAMPLES", "LOST");
+    array_each (each, &study->feed->run_table.runs) {
+        const struct run *run = *each;
+        struct window known = run_known(run);
+        AUTO_FREE char *host = HEADER_TEXT(run->header.host);
+        text_add_fitted(out, host, width);
+        buffer_printf(out, " %8s %8s %5.0f %11s %7s  %s (%s)\n",
+                      text_moment(excess_of(known.from, study->health.origin)).text,
+                      text_moment(excess_of(known.to, study->health.origin)).text, run_rate(run),
+                      text_count(run->decoder.samples).text, text_count(run_lost(run)).text,
+                      run->label, run_story(run));
+    }
+}
+
 void health_add_text(const struct study *study, struct buffer *out)
 {
     const struct profile *profile = &study->feed->profile;
     add_source(study, out);
     add_samples(&study->health, out);
-    buffer_printf(out, "written   %s, to a ring of %s\n",
-                  text_size(study->health.bytes_written).text,
-                  text_size(ring_file_size(&study->feed->reader.fixed)).text);
+    buffer_printf(out, "written   %s, to %s of %s\n", text_size(study->health.bytes_written).text,
+                  study->feed->run_table.runs.count > 1 ? "rings" : "a ring",
+                  text_size(study->health.ring_size).text);
     add_memory(study, out);
     buffer_printf(out, "processes %zu\n", profile->processes.count - 1);
     array_each (process, &profile->processes) {
         AUTO_FREE char *problem = text_clean(profile->strings.items[process->problem]);
-        if (process->problem)
+        AUTO_FREE char *host = text_clean(profile->strings.items[process->host]);
+        if (process->problem && profile_has_hosts(profile))
+            buffer_printf(out, "          %s: %s\n", host, problem);
+        else if (process->problem)
             buffer_printf(out, "          %s\n", problem);
     }
+    if (feed_is_merge(study->feed))
+        add_runs(study, out);
 }

@@ -121,6 +121,7 @@ struct profile_stack snapshot_open_wait(const struct profile *profile, uint32_t 
 {
     const struct thread_status *status = &profile->threads.items[thread].status;
     window.from = most_of(window.from, status->time);
+    window.to = least_of(window.to, profile_run_of(profile, thread)->known.to);
     return (struct profile_stack){thread, status->node ? status->node : profile->unknown_node,
                                   status->activity, status->is_open ? window_length(window) : 0};
 }

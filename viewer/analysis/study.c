@@ -242,6 +242,8 @@ void study_refresh(struct study *study)
 {
     struct health before = study->health;
     study->health = health_of(study->feed);
+    if (before.has_waits && !study->health.has_waits) /* a run without them has joined a merge */
+        study->choice.mode = &modes[MODE_CPU];
     if (study->revision && before.bytes_written == study->health.bytes_written &&
         before.elapsed == study->health.elapsed)
         return;
@@ -291,10 +293,10 @@ static void copy_pattern(struct study *study, const struct pattern *pattern)
     pattern_set(&study->grep.pattern, pattern->text, pattern->ignores_case, &ignored);
 }
 
-/* Numbers of processes and threads mean something only within one run. */
+/* Hosts, and numbers of processes and threads, mean something only within one run. */
 static void pass_choices_on(const struct study *study, struct study *base)
 {
-    bool is_same_run = base->feed->reader.fixed.run_id == study->feed->reader.fixed.run_id;
+    bool is_same_run = base->feed->header.run_id == study->feed->header.run_id;
     base->choice.mode = study->choice.mode;
     base->choice.all_frames = study->choice.all_frames;
     base->choice.all_threads = study->choice.all_threads;
@@ -331,11 +333,7 @@ void study_set_grep(struct study *study, const struct pattern *pattern)
 
 void study_focus(struct study *study, enum filter_key key, uint32_t thread)
 {
-    int64_t value =
-        thread && key < FILTER_KEYS ? filter_value(&study->feed->profile, thread, key) : -1;
-    study->choice.filter.ranges.count = 0;
-    if (value >= 0)
-        array_push(&study->choice.filter.ranges, (struct filter_range){key, value, value});
+    filter_focus(&study->choice.filter, &study->feed->profile, thread, key);
     study_reconsider(study);
 }
 

@@ -139,6 +139,13 @@ static inline struct window study_covered(const struct study *study)
     return window_overlap(study->window, study->health.known);
 }
 
+/* How much of that a thread's own run covers, which in a merge may be less. */
+static inline uint64_t study_covered_for(const struct study *study, uint32_t thread)
+{
+    struct window known = profile_run_of(&study->feed->profile, thread)->known;
+    return window_length(window_overlap(study_covered(study), known));
+}
+
 static inline bool study_matches(const struct study *study, uint32_t thread)
 {
     return thread < study->matching.count && study->matching.items[thread];

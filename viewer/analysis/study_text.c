@@ -3,6 +3,7 @@
 
 #include "common/linkage.h"
 #include "viewer/names/debuginfod.h"
+#include "viewer/ring/summary.h"
 
 void study_add_time(const struct study *study, struct buffer *out)
 {
@@ -81,11 +82,13 @@ const char *study_why_empty(const struct study *study)
 static char *warning_of_source(const struct study *study)
 {
     const struct feed *feed = study->feed;
-    if (feed_note(feed))
-        return alloc_string(feed_note(feed));
-    if (study->health.is_damaged)
-        return alloc_printf("%s %s is damaged; this is only what could be read of it",
-                            feed_noun(feed), feed->label);
+    AUTO_FREE char *note = summary_warning(feed);
+    if (profile_is_full(&feed->profile) && feed_is_merge(feed))
+        return alloc_printf("the viewer's tables are full: new stacks end in [unknown], so the "
+                            "sources that were read last may look odd%s%s",
+                            note ? "; " : "", note ? note : "");
+    if (note)
+        return alloc_string(note);
     if (profile_is_full(&feed->profile))
         return alloc_printf("the viewer's tables are full: new stacks end in [unknown], and new "
                             "threads are left out");
@@ -101,16 +104,23 @@ static char *warning_of_source(const struct study *study)
 
 static char *warning_of_processes(const struct profile *profile)
 {
-    uint32_t problem = 0, problems = 0;
+    const struct profile_process *first = NULL;
+    uint32_t problems = 0;
     array_each (process, &profile->processes) {
-        problem = problem ? problem : process->problem;
+        first = first || !process->problem ? first : process;
         problems += process->problem != 0;
     }
-    if (!problem)
+    if (!first)
         return NULL;
-    AUTO_FREE char *text = text_clean(profile->strings.items[problem]);
-    return problems == 1 ? alloc_string(text)
-                         : alloc_printf("%s; and %u more in --print health", text, problems - 1);
+    struct buffer text = {0};
+    if (profile_has_hosts(profile)) {
+        text_add_clean(&text, profile->strings.items[first->host]);
+        buffer_add_string(&text, ": ");
+    }
+    text_add_clean(&text, profile->strings.items[first->problem]);
+    if (problems > 1)
+        buffer_printf(&text, "; and %u more in --print health", problems - 1);
+    return buffer_release(&text);
 }
 
 static char *warning_of_names(const struct names *names)
@@ -145,5 +155,5 @@ char *study_warning(const struct study *study)
         warning = study_warning(base);
     warning = warning ? warning : warning_of_processes(&study->feed->profile);
     warning = warning ? warning : warning_of_names(study->names);
-    return warning ? warning : warning_of_limits(&study->feed->reader.fixed);
+    return warning ? warning : warning_of_limits(&study->feed->header);
 }

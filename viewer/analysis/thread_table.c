@@ -7,7 +7,7 @@
 
 struct ordered {
     uint32_t thread;
-    uint64_t keys[7];
+    uint64_t keys[8];
 };
 
 static int by_keys(const void *left, const void *right)
@@ -39,7 +39,7 @@ void threads_sort(uint32_t *threads, size_t count, const struct profile *profile
             id,
             {!is_running[process_id],
              process->role == RING_ROLE_LAUNCHER ? UINT64_MAX : (uint32_t)process->rank,
-             key_of_pair(process->serial, process_id), !thread_is_main(profile, id),
+             process->run, key_of_pair(process->serial, process_id), !thread_is_main(profile, id),
              summaries[id].activity.state == RING_THREAD_GONE, ~busy,
              profile->threads.items[id].tid}};
     }
@@ -115,7 +115,7 @@ static void add_thread(const struct study *study, uint32_t id, struct buffer *ou
 {
     static const int widths[] = {6, 8, 7, 7};
     const struct thread_summary *thread = &study->snapshot.threads.items[id];
-    uint64_t whole = study->health.has_waits ? thread->total : window_length(study_covered(study));
+    uint64_t whole = study->health.has_waits ? thread->total : study_covered_for(study, id);
     for (size_t state = 0; state < COUNT_OF(widths); state++)
         add_share(out, widths[state], thread->by_state[state], whole);
     add_share(out, 10, thread->gil_wait, whole);

@@ -68,6 +68,10 @@ void timeline_add_label(const struct timeline *timeline, const struct timeline_r
     }
     if (process->rank >= 0)
         buffer_printf(out, "r%d ", process->rank);
+    if (profile_has_hosts(profile)) {
+        text_add_clean(out, profile->strings.items[process->host]);
+        buffer_add_string(out, " ");
+    }
     bool stands_for_process = timeline->by_process || thread_is_main(profile, row->thread);
     if (stands_for_process && process->role != RING_ROLE_RANK && label_of_role(process->role))
         buffer_add_string(out, label_of_role(process->role));
@@ -103,8 +107,8 @@ uint64_t axis_step_for(const struct study *study, struct window window, size_t c
     uint64_t from = excess_of(window.from, study->health.origin);
     uint64_t last = excess_of(window.to, study->health.origin + 1);
     uint64_t step = axis_next_step(0, 1);
-    while (step < UINT64_MAX / 4 && (excess_of(last / step, from / step) >= cells ||
-                                     step < 2 * study->feed->reader.fixed.period))
+    while (step < UINT64_MAX / 4 &&
+           (excess_of(last / step, from / step) >= cells || step < 2 * study->feed->header.period))
         step = axis_next_step(step, 1);
     return step;
 }
@@ -206,7 +210,8 @@ void timeline_fill(const struct timeline *timeline, const struct timeline_row *r
             add_running(&filler, thread);
         spread_track(&filler, thread, TRACK_WAITS);
         struct profile_stack open = snapshot_open_wait(profile, thread, filler.window);
-        spread(&filler, &(struct event){.end = filler.window.to, .weight = open.weight}, &open);
+        uint64_t end = least_of(filler.window.to, profile_run_of(profile, thread)->known.to);
+        spread(&filler, &(struct event){.end = end, .weight = open.weight}, &open);
     }
 }
 

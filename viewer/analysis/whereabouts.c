@@ -4,6 +4,9 @@
     (250 * MILLISECOND) /* how far from a moment an event may lie and still stand for it \
                          */
 
+/* How far a run may lag behind the rest of a merge and still say where its threads are. */
+#define LAST_WORD_HOLDS (10 * SECOND)
+
 static struct thread_summary by_last_word(const struct profile_thread *thread, uint64_t now)
 {
     const struct thread_status *status = &thread->status;
@@ -64,10 +67,16 @@ struct thread_summary whereabouts_of(const struct profile *profile, uint32_t id,
     const struct profile_thread *thread = &profile->threads.items[id];
     const struct thread_status *status = &thread->status;
     bool is_gone = status->activity.state == RING_THREAD_GONE;
+    struct window known = profile_run_of(profile, id)->known;
+    bool is_stale = !is_gone && excess_of(least_of(window.to, now), known.to) > LAST_WORD_HOLDS;
+    now = least_of(now, known.to);
     bool still_holds =
         window.to >= now || ((status->is_open || is_gone) && window.to >= status->time);
     struct thread_summary summary = still_holds ? by_last_word(thread, least_of(window.to, now))
                                                 : by_history(profile, id, window.to);
-    summary.is_absent = thread->first_time > window.to || (is_gone && status->time < window.from);
+    if (is_stale)
+        summary = (struct thread_summary){.is_lost = true};
+    summary.is_absent = thread->first_time > window.to || known.to <= window.from ||
+                        (is_gone && status->time < window.from);
     return summary;
 }

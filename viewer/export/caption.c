@@ -2,7 +2,7 @@
 
 void caption_init(struct caption *caption, const struct study *study)
 {
-    const struct ring_header *header = &study->feed->reader.fixed;
+    const struct ring_header *header = &study->feed->header;
     AUTO_FREE char *command = HEADER_TEXT(header->command);
     AUTO_FREE char *host = HEADER_TEXT(header->host);
     struct buffer summary = {0};
@@ -24,6 +24,6 @@ void caption_deinit(struct caption *caption)
 
 uint64_t caption_date(const struct study *study, uint64_t time)
 {
-    const struct ring_header *header = &study->feed->reader.fixed;
+    const struct ring_header *header = &study->feed->header;
     return header->anchor_realtime + (time - header->anchor_monotonic);
 }

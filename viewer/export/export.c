@@ -110,9 +110,10 @@ int export_write(const struct format *format, struct study *study, const char *p
     bool exists = stat(path, &old) == 0;
     if (strcmp(path, "-") == 0 || (exists && is_same_file(STDOUT_FILENO, &old)))
         return write_to(format, study, stdout, "the output", error);
-    if (exists && is_same_file(study->feed->reader.fd, &old))
+    const struct source *source = exists ? feed_source_at(study->feed, &old) : NULL;
+    if (source)
         return error_set(error, "%s is the %s itself; choose another file for -o", path,
-                         study->feed->is_recording ? "recording" : "ring");
+                         source->is_recording ? "recording" : "ring");
     if (exists && is_being_recorded(path))
         return error_set(error, "%s is still being recorded; choose another file for -o", path);
     if (exists && S_ISREG(old.st_mode) && !study->total && !format->copy)

@@ -89,7 +89,7 @@ void folded_write(struct study *study, FILE *out)
     }
 
     array_sort(&lines, by_frames);
-    count_periods(lines.items, lines.count, study->feed->reader.fixed.period);
+    count_periods(lines.items, lines.count, study->feed->header.period);
     array_sort(&lines, by_text);
     array_each (line, &lines) {
         if (line->weight)

@@ -239,7 +239,7 @@ static void put_description(struct pprof *pprof)
     const struct study *study = pprof->study;
     put_time_type(pprof, PROFILE_SAMPLE_TYPE);
     put_time_type(pprof, PROFILE_PERIOD_TYPE);
-    put_number(&pprof->out, PROFILE_PERIOD, study->feed->reader.fixed.period);
+    put_number(&pprof->out, PROFILE_PERIOD, study->feed->header.period);
     put_number(&pprof->out, PROFILE_TIME, caption_date(study, study_covered(study).from));
     put_number(&pprof->out, PROFILE_DURATION, window_length(study_covered(study)));
     struct caption caption;

@@ -127,7 +127,7 @@ static void add(void *context, const struct interval *interval)
     /* Samples come at jittered times. Moving one back by less than a period or two closes the gap
      * to the last, and unlike stretching it adds no time. */
     if (!trace->open.count ||
-        excess_of(interval->start, trace->time) / 2 > study->feed->reader.fixed.period) {
+        excess_of(interval->start, trace->time) / 2 > study->feed->header.period) {
         close_slices(trace, 0);
         trace->time = most_of(interval->start, study->health.origin);
     }

@@ -33,6 +33,7 @@ struct latency_tally {
 
 struct counter {
     uint32_t name, label; /* strings */
+    uint32_t run, unused; /* what tells counters apart has no padding */
     uint32_t process;     /* zero: of the whole device, or the whole job */
     int32_t device;       /* negative for none */
     uint64_t last, span;

@@ -48,7 +48,7 @@ static size_t coarsen(struct history *history)
 void history_keep_bound(struct history *history, struct window known)
 {
     /* With steps as long as the run, each stack still takes an event: the profile bounds those. */
-    size_t most = history->bytes_max ? history->bytes_max : HISTORY_BYTES_MAX;
+    size_t most = history_bound(history);
     if (history_bytes(history) <= most_of(most, history->bytes_left + most / 4))
         return;
     struct coarseness *coarseness = &history->coarseness;

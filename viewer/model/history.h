@@ -33,6 +33,11 @@ void history_add(struct history *history, uint32_t thread, enum track_kind kind,
 void history_keep_bound(struct history *history, struct window known);
 size_t history_bytes(const struct history *history);
 
+static inline size_t history_bound(const struct history *history)
+{
+    return history->bytes_max ? history->bytes_max : HISTORY_BYTES_MAX;
+}
+
 const struct track *history_track(const struct history *history, uint32_t thread,
                                   enum track_kind kind);
 /* The least window around this one that does not cut a coarsened step. */

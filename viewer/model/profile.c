@@ -1,15 +1,16 @@
 #include "viewer/model/profile.h"
 
+#define MERGED_THREADS_MAX (1u << 20)
 #define ENTRY_OVERHEAD 32 /* bytes, for its slot in a map and for room to grow */
 
 /* Entries are told apart by a 64-bit hash of the bytes that identify them, which have no padding.
  * Any two of a million entries collide with odds of one in forty million. */
-#define INTERN(profile, table, identity, entry)                                                  \
+#define INTERN(profile, table, identity, entry, is_owed)                                         \
     ({                                                                                           \
         uint64_t key = hash_span(offsetof(struct profile, table),                                \
                                  (struct span){(const uint8_t *)&(identity), sizeof(identity)}); \
         uint32_t found = idmap_get(&(profile)->by_content, key);                                 \
-        if (!found && make_room(profile, sizeof(entry))) {                                       \
+        if (!found && (make_room(profile, sizeof(entry)) || (is_owed))) {                        \
             found = (profile)->table.count;                                                      \
             array_push(&(profile)->table, entry);                                                \
             idmap_put(&(profile)->by_content, key, found);                                       \
@@ -23,6 +24,12 @@ static bool make_room(struct profile *profile, size_t size)
         return false;
     profile->bytes += size + ENTRY_OVERHEAD;
     return true;
+}
+
+/* However much the first runs of a merge have taken, the ranks of the last must still be there. */
+static bool owes_room(const struct profile *profile, size_t count)
+{
+    return profile->is_merge && count < MERGED_THREADS_MAX;
 }
 
 void profile_init(struct profile *profile)
@@ -64,13 +71,13 @@ void profile_deinit(struct profile *profile)
     idmap_deinit(&profile->stack_ids);
 }
 
-uint32_t profile_add_string(struct profile *profile, struct span bytes)
+static uint32_t add_string(struct profile *profile, struct span bytes, bool is_owed)
 {
     if (!bytes.size)
         return 0;
     uint64_t key = hash_span(offsetof(struct profile, strings), bytes);
     uint32_t id = idmap_get(&profile->by_content, key);
-    if (!id && make_room(profile, bytes.size)) {
+    if (!id && (is_owed || make_room(profile, bytes.size))) {
         id = profile->strings.count;
         array_push(&profile->strings,
                    (struct span){alloc_copy(bytes.data, bytes.size), bytes.size});
@@ -79,9 +86,14 @@ uint32_t profile_add_string(struct profile *profile, struct span bytes)
     return id;
 }
 
+uint32_t profile_add_string(struct profile *profile, struct span bytes)
+{
+    return add_string(profile, bytes, false);
+}
+
 uint32_t profile_add_run(struct profile *profile, struct span host)
 {
-    struct profile_run run = {profile_add_string(profile, host), WINDOW_ALL};
+    struct profile_run run = {add_string(profile, host, true), WINDOW_ALL};
     bool is_new_host = true;
     for (size_t i = 1; i < profile->runs.count; i++)
         is_new_host &= profile->runs.items[i].host != run.host;
@@ -94,7 +106,8 @@ uint32_t profile_add_process(struct profile *profile, struct profile_process pro
 {
     const uint32_t identity[] = {process.run, process.pid, process.serial};
     process.host = profile->runs.items[process.run].host;
-    uint32_t id = INTERN(profile, processes, identity, process);
+    uint32_t id =
+        INTERN(profile, processes, identity, process, owes_room(profile, profile->processes.count));
     if (id)
         profile->processes.items[id] = process;
     return id;
@@ -103,7 +116,8 @@ uint32_t profile_add_process(struct profile *profile, struct profile_process pro
 uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread)
 {
     const uint32_t identity[] = {thread.process, thread.tid};
-    uint32_t id = INTERN(profile, threads, identity, thread);
+    uint32_t id =
+        INTERN(profile, threads, identity, thread, owes_room(profile, profile->threads.count));
     if (!id)
         return 0;
     profile->threads.items[id].name = thread.name;
@@ -115,14 +129,16 @@ uint32_t profile_add_module(struct profile *profile, struct profile_module modul
 {
     struct profile_module identity = module;
     identity.flags = 0; /* its file may be deleted along the way */
-    uint32_t id = INTERN(profile, modules, identity, module);
+    if (profile->is_merge && module.build_id && module.file_size) /* each host has its own copy */
+        identity = (struct profile_module){.build_id = module.build_id, .base = module.base};
+    uint32_t id = INTERN(profile, modules, identity, module, false);
     profile->modules.items[id].flags |= module.flags;
     return id;
 }
 
 uint32_t profile_add_code(struct profile *profile, struct profile_code code)
 {
-    return INTERN(profile, codes, code, code);
+    return INTERN(profile, codes, code, code, false);
 }
 
 uint32_t profile_add_function(struct profile *profile, struct profile_function function)
@@ -131,7 +147,7 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
     struct profile_function identity = function;
     if (function.kind == RING_FRAME_NATIVE && profile->modules.items[function.place].file_size)
         identity.name = 0;
-    uint32_t id = INTERN(profile, functions, identity, function);
+    uint32_t id = INTERN(profile, functions, identity, function, false);
     if (id && function.name)
         profile->functions.items[id].name = function.name;
     return id;
@@ -144,7 +160,7 @@ static uint32_t unknown_frame(const struct profile *profile)
 
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame)
 {
-    uint32_t id = INTERN(profile, frames, frame, frame);
+    uint32_t id = INTERN(profile, frames, frame, frame, false);
     return id ? id : unknown_frame(profile);
 }
 
@@ -202,7 +218,7 @@ static void add_weight(struct profile *profile, struct profile_stack stack, uint
 void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time)
 {
     struct profile_totals *totals = &profile->totals;
-    totals->first_time = totals->first_time ? totals->first_time : time;
+    totals->first_time = totals->first_time ? least_of(totals->first_time, time) : time;
     totals->last_time = most_of(totals->last_time, time);
     if (!profile->threads.items[thread].first_time)
         profile->threads.items[thread].first_time = time;

@@ -127,6 +127,7 @@ struct profile {
     struct history history;
     struct profile_totals totals;
     size_t host_count;
+    bool is_merge; /* its modules are told apart by build id, and full tables still take threads */
     uint32_t unknown_node;   /* for time whose stack was missed */
     size_t bytes, bytes_max; /* of the tables, roughly */
 

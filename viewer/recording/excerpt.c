@@ -11,41 +11,112 @@ static bool leaves_out_anything(const struct study *study)
            (study->health.has_waits && study->choice.mode == &modes[MODE_CPU]);
 }
 
-static int scout(const struct study *study, struct sieve *sieve, struct error *error)
+/* A sieve for each of the study's runs; NULL for one of a merge that has nothing to keep. */
+struct sifting {
+    const struct study *study;
+    ARRAY(struct sieve *) sieves;
+};
+
+static void sifting_init(struct sifting *sifting, const struct study *study, struct window time)
 {
-    struct feed *feed = feed_reopen(study->feed, error);
+    *sifting = (struct sifting){.study = study};
+    array_each (run, &study->feed->run_table.runs) {
+        struct sieve *sieve = sieve_create(study, *run, time);
+        bool is_kept = sieve_wants_any(sieve) || (!study->matching_threads && !(*run)->index);
+        if (!is_kept)
+            sieve_destroy(sieve);
+        array_push(&sifting->sieves, is_kept ? sieve : NULL);
+    }
+}
+
+static void sifting_deinit(struct sifting *sifting)
+{
+    array_each (sieve, &sifting->sieves)
+        if (*sieve)
+            sieve_destroy(*sieve);
+    array_deinit(&sifting->sieves);
+}
+
+/* The study's run that this is another reading of; NULL for one that has come since. */
+static const struct run *original_of(const struct study *study, const struct run *run)
+{
+    return run_table_find(&study->feed->run_table, run->header.run_id);
+}
+
+static struct sieve *sieve_of(const struct sifting *sifting, const struct run *run)
+{
+    const struct run *original = original_of(sifting->study, run);
+    return original ? sifting->sieves.items[original->index] : NULL;
+}
+
+static void sift(void *sifting, const struct run *run, const struct ring_piece *piece)
+{
+    struct sieve *sieve = sieve_of(sifting, run);
+    if (sieve)
+        sieve_take(sieve, run, piece);
+}
+
+static int scout(struct sifting *sifting, struct error *error)
+{
+    struct feed *feed = feed_reopen(sifting->study->feed, error);
     if (!feed)
         return -1;
-    feed->tap = (struct feed_tap){sieve_take, sieve};
+    feed->run_table.tap = (struct run_tap){sift, sifting};
     feed_poll(feed);
     feed_destroy(feed);
-    if (sieve_unknown_record(sieve))
-        return error_set(error,
-                         "cannot filter %s into a recording: it has records of type %" PRIu64
-                         ", which this program does not know; upgrade it, or keep everything",
-                         study->feed->label, sieve_unknown_record(sieve));
+    array_each (sieve, &sifting->sieves)
+        if (*sieve && sieve_unknown_record(*sieve))
+            return error_set(error,
+                             "cannot filter %s into a recording: it has records of type %" PRIu64
+                             ", which this program does not know; upgrade it, or keep everything",
+                             sifting->study->feed->label, sieve_unknown_record(*sieve));
     return 0;
 }
 
-/* `sieve` may be NULL. */
-static int record(const struct study *study, struct sieve *sieve, struct recorder_scope scope,
+static void record_sifted(struct recorder *recorder, struct sifting *sifting)
+{
+    struct run_table *table = &recorder->feed->run_table;
+    array_each (sieve, &sifting->sieves)
+        if (*sieve)
+            sieve_connect(*sieve, table->tap);
+    table->tap = (struct run_tap){sift, sifting};
+    feed_poll(recorder->feed);
+    array_each (run, &table->runs) {
+        if (sieve_of(sifting, *run)) /* the damage did not get through */
+            (*run)->is_broken |= run_is_damaged(original_of(sifting->study, *run));
+        else
+            recorder_leave_out(recorder, *run);
+    }
+}
+
+static int check_all_read(const struct study *study, const struct feed *again, struct error *error)
+{
+    array_each (run, &study->feed->run_table.runs)
+        if (!run_table_find(&again->run_table, (*run)->header.run_id))
+            return error_set(error, "cannot read %s again: it is gone, or holds another run now",
+                             (*run)->label);
+    return 0;
+}
+
+/* `sifting` may be NULL. */
+static int record(const struct study *study, struct sifting *sifting, struct recorder_scope scope,
                   FILE *out, struct error *error)
 {
     struct feed *feed = feed_reopen(study->feed, error);
     if (!feed)
         return -1;
     struct recorder recorder;
-    recorder_init(&recorder, feed, sieve ? &scope : NULL, out);
-    if (sieve) {
-        sieve_connect(sieve, feed->tap);
-        feed->tap = (struct feed_tap){sieve_take, sieve};
-    }
-    feed_poll(feed);
-    feed->is_broken |= sieve && study->health.is_damaged; /* the damage did not get through */
-    int failure = recorder_finish(&recorder);
+    recorder_init(&recorder, feed, sifting ? &scope : NULL, out);
+    if (sifting)
+        record_sifted(&recorder, sifting);
+    else
+        feed_poll(feed);
+    recorder_note_absences(&recorder, study->feed);
+    int result = check_all_read(study, feed, error);
+    int failure = result < 0 ? 0 : recorder_finish(&recorder);
     recorder_deinit(&recorder);
     feed_destroy(feed);
-    return failure ? error_set(error, "cannot write the recording: %s", strerror(failure)) : 0;
+    return failure ? error_set(error, "cannot write the recording: %s", strerror(failure)) : result;
 }
 
 int excerpt_write(const struct study *study, FILE *out, struct error *error)
@@ -59,8 +130,9 @@ int excerpt_write(const struct study *study, FILE *out, struct error *error)
         scope.time.to = least_of(scope.time.to, study->health.known.to);
     if (!leaves_out_anything(study))
         return record(study, NULL, scope, out, error);
-    struct sieve *sieve = sieve_create(study, scope.time);
-    int result = scout(study, sieve, error) < 0 ? -1 : record(study, sieve, scope, out, error);
-    sieve_destroy(sieve);
+    struct sifting sifting;
+    sifting_init(&sifting, study, scope.time);
+    int result = scout(&sifting, error) < 0 ? -1 : record(study, &sifting, scope, out, error);
+    sifting_deinit(&sifting);
     return result;
 }

@@ -15,7 +15,6 @@ void lexicon_deinit(struct lexicon *lexicon)
 {
     names_destroy(lexicon->names);
     array_deinit(&lexicon->modules);
-    array_deinit(&lexicon->chunk_modules);
     array_deinit(&lexicon->entry_of_module);
     idmap_deinit(&lexicon->looked_up);
 }
@@ -107,18 +106,17 @@ static void write_name(struct lexicon *lexicon, struct spot spot, struct packer 
     packer_add(packer, RECORDING_NAME, buffer_span(&fields));
 }
 
-void lexicon_write(struct lexicon *lexicon, uint64_t type, struct cursor fields,
-                   struct packer *packer)
+void lexicon_write(struct lexicon *lexicon, struct chunk_modules *modules, uint64_t type,
+                   struct cursor fields, struct packer *packer)
 {
     struct profile *profile = lexicon->profile;
     if (type == RING_RECORD_CHUNK) {
-        lexicon->chunk_modules.count = 0;
+        modules->count = 0;
     } else if (type == RING_RECORD_MODULE) {
         uint32_t module = profile_add_module(profile, take_module(profile, &fields));
-        array_push(&lexicon->chunk_modules, module);
+        array_push(modules, module);
     } else if (type == RING_RECORD_FRAME && cursor_varint(&fields) == RING_FRAME_NATIVE) {
-        struct spot spot =
-            take_spot(&fields, lexicon->chunk_modules.items, lexicon->chunk_modules.count);
+        struct spot spot = take_spot(&fields, modules->items, modules->count);
         bool has_symbol = cursor_varint(&fields);
         if (!fields.failed && !has_symbol && profile->modules.items[spot.module].file_size)
             write_name(lexicon, spot, packer);
@@ -134,9 +132,10 @@ void lexicon_read_module(struct lexicon *lexicon, struct cursor *fields)
     if (fields->failed)
         return;
     /* Where the file is at hand it still has source lines to give. Elsewhere it is not missed. */
-    if (has_all_names && !has_file_here(profile, &module))
-        module.flags = RING_MODULE_NO_FILE;
     uint32_t id = profile_add_module(profile, module);
+    struct profile_module *known = &profile->modules.items[id];
+    if (has_all_names && !(known->flags & RING_MODULE_NO_FILE) && !has_file_here(profile, known))
+        known->flags |= RING_MODULE_NO_FILE;
     array_push(&lexicon->modules, id);
 }
 

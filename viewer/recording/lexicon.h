@@ -5,6 +5,12 @@
 #include "viewer/names/names.h"
 #include "viewer/recording/packer.h"
 
+/* The profile's id for each module of a run's current chunk. */
+struct chunk_modules {
+    uint32_t *items;
+    size_t count, capacity;
+};
+
 /* Zero-initialise one, with its profile, to start. */
 struct lexicon {
     struct profile *profile;
@@ -12,16 +18,15 @@ struct lexicon {
 
     /* Only for writing. */
     struct names *names;
-    ARRAY(uint32_t) chunk_modules; /* the profile's id for each of the current chunk's */
     ARRAY(uint32_t) entry_of_module;
     struct idmap looked_up; /* frames */
 };
 
 void lexicon_deinit(struct lexicon *lexicon);
 
-/* Give it every ring record in order. It packs the entries that the record calls for. */
-void lexicon_write(struct lexicon *lexicon, uint64_t type, struct cursor fields,
-                   struct packer *packer);
+/* Give it every record of each run in order. It packs the entries that the record calls for. */
+void lexicon_write(struct lexicon *lexicon, struct chunk_modules *modules, uint64_t type,
+                   struct cursor fields, struct packer *packer);
 
 /* Each puts what one entry says into the profile, or makes the cursor fail. */
 void lexicon_read_module(struct lexicon *lexicon, struct cursor *fields);

@@ -44,7 +44,7 @@ static uint32_t claim_file(int fd)
     return fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 ? RECORDING_LOCKED : 0;
 }
 
-struct packer *packer_create(FILE *out)
+struct packer *packer_create(FILE *out, enum recording_flag flags)
 {
     struct packer *packer = alloc_zeroed(sizeof(*packer));
     packer->out = out;
@@ -56,7 +56,7 @@ struct packer *packer_create(FILE *out)
         packer->failure = ENOMEM;
     }
     struct recording_preamble preamble = {RECORDING_MAGIC, RECORDING_VERSION,
-                                          claim_file(fileno(out))};
+                                          flags | claim_file(fileno(out))};
     put_checked(packer, &preamble, sizeof(preamble));
     return packer;
 }

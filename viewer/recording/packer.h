@@ -10,7 +10,7 @@
 struct packer;
 
 /* If the stream is a file, this makes it private to its owner and locks it. */
-struct packer *packer_create(FILE *out);
+struct packer *packer_create(FILE *out, enum recording_flag flags);
 void packer_destroy(struct packer *packer);
 
 void packer_add(struct packer *packer, enum recording_entry type, struct span fields);

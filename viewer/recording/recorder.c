@@ -1,97 +1,140 @@
 #include "viewer/recording/recorder.h"
 
-#define RUN_GOAL (32 << 10) /* of the records in one entry */
+#define BATCH_GOAL (32 << 10) /* of the records in one entry */
 
-static void narrow_header(struct ring_header *header, const struct recorder_scope *scope)
+static void narrow_header(struct ring_header *header, const struct run *run,
+                          const struct recorder_scope *scope)
 {
+    uint64_t since = run_time(run, header->sampling_since),
+             until = run_time(run, header->heartbeat);
     header->events &= scope->has_waits ? ~0u : ~(uint32_t)RING_EVENT_WALL;
-    header->sampling_since = most_of(header->sampling_since, scope->time.from);
-    header->heartbeat = least_of(header->heartbeat, scope->time.to);
+    if (since < scope->time.from)
+        header->sampling_since = scope->time.from - run->decoder.shift;
+    if (until > scope->time.to)
+        header->heartbeat = scope->time.to - run->decoder.shift;
     header->open_waits = 0; /* they were those of all threads, at the end of the run */
 }
 
-static void write_header(struct recorder *recorder)
+static uint64_t flags_of(const struct recorder *recorder, const struct run *run)
 {
-    const struct feed *feed = recorder->feed;
-    /* Word by word, which takes along the fields of an agent that is newer than this program. */
-    union {
-        struct ring_header header;
-        uint64_t words[RING_HEADER_SIZE / sizeof(uint64_t)];
-    } page = {.header = feed->reader.fixed};
-    size_t size = sizeof(page.header);
-    for (size_t i = offsetof(struct ring_header, head) / sizeof(uint64_t);
-         i < COUNT_OF(page.words) && (i + 1) * sizeof(uint64_t) <= page.header.header_size; i++) {
-        page.words[i] = ring_load((const uint64_t *)feed->reader.live + i);
-        if (page.words[i] && i * sizeof(uint64_t) >= size)
-            size = (i + 1) * sizeof(uint64_t);
-    }
-    /* The agent has moved on since the poll. */
-    page.header.heartbeat = feed->read_until;
-    page.header.end = feed->state == RING_FINISHED ? page.header.end : RING_END_NONE;
-    if (recorder->scope)
-        narrow_header(&page.header, recorder->scope);
-
-    bool has_crashed = feed->state == RING_CRASHED && !feed->is_cut_short && !feed->is_broken;
-    AUTO_BUFFER struct buffer fields = {0};
-    buffer_add_varint(&fields, (feed->state == RING_STALLED ? RECORDING_AGENT_STALLED : 0) |
-                                   (has_crashed ? RECORDING_AGENT_CRASHED : 0) |
-                                   (feed->is_broken ? RECORDING_SOURCE_DAMAGED : 0) |
-                                   (feed->is_cut_short ? RECORDING_SOURCE_CUT : 0));
-    buffer_add_blob(&fields, (struct span){(const uint8_t *)&page, size});
-    packer_add(recorder->packer, RECORDING_HEADER, buffer_span(&fields));
+    bool has_crashed = run->state == RING_CRASHED && !run->is_cut_short && !run->is_broken;
+    bool ends_alone = run->state == RING_FINISHED && feed_is_merge(recorder->feed);
+    return (run->state == RING_STALLED ? RECORDING_AGENT_STALLED : 0) |
+           (has_crashed ? RECORDING_AGENT_CRASHED : 0) |
+           (run->is_broken ? RECORDING_SOURCE_DAMAGED : 0) |
+           (run->is_cut_short ? RECORDING_SOURCE_CUT : 0) |
+           (ends_alone ? RECORDING_RUN_FINISHED : 0);
 }
 
-static void count_samples(struct recorder *recorder, uint64_t type, struct cursor fields)
+/* A run's first header comes before its records, and so must vouch for none. */
+static void add_header(const struct recorder *recorder, const struct run *run, bool is_first,
+                       struct buffer *fields)
 {
-    recorder->next_sample += type == RING_RECORD_SAMPLE;
+    /* The whole page, which takes along the fields of an agent that is newer than this program. */
+    union {
+        struct ring_header header;
+        uint64_t words[COUNT_OF(run->page)];
+    } page;
+    memcpy(&page, run->page, sizeof(page));
+    size_t size = sizeof(page);
+    while (size > sizeof(page.header) && !page.words[size / sizeof(uint64_t) - 1])
+        size -= sizeof(uint64_t);
+    /* The agent has moved on since the poll began. */
+    page.header.heartbeat = is_first ? 0 : run->read_until;
+    page.header.end = !is_first && run->state == RING_FINISHED ? page.header.end : RING_END_NONE;
+    if (recorder->scope)
+        narrow_header(&page.header, run, recorder->scope);
+    buffer_add_varint(fields, is_first ? 0 : flags_of(recorder, run));
+    buffer_add_blob(fields, (struct span){(const uint8_t *)&page, size});
+}
+
+/* Makes the entries that follow those of that run. */
+static struct recorded_run *turn_to(struct recorder *recorder, const struct run *run)
+{
+    struct recorded_run *recorded = array_reach(&recorder->runs, run->index);
+    bool is_merge = feed_is_merge(recorder->feed);
+    AUTO_BUFFER struct buffer fields = {0};
+    if (!recorded->number) {
+        recorded->number = ++recorder->run_count;
+        if (is_merge)
+            buffer_add_blob(&fields, span_of_string(run->label));
+        add_header(recorder, run, true, &fields);
+        packer_add(recorder->packer, is_merge ? RECORDING_NEW_RUN : RECORDING_HEADER,
+                   buffer_span(&fields));
+    } else if (recorded->number != recorder->current) {
+        buffer_add_varint(&fields, recorded->number);
+        packer_add(recorder->packer, RECORDING_RUN, buffer_span(&fields));
+    }
+    recorder->current = recorded->number;
+    return recorded;
+}
+
+static void write_headers(struct recorder *recorder)
+{
+    array_each (run, &recorder->feed->run_table.runs) {
+        if (array_reach(&recorder->runs, (*run)->index)->is_left_out)
+            continue;
+        turn_to(recorder, *run);
+        AUTO_BUFFER struct buffer fields = {0};
+        add_header(recorder, *run, false, &fields);
+        packer_add(recorder->packer, RECORDING_HEADER, buffer_span(&fields));
+    }
+}
+
+static void count_samples(struct recorder *recorder, struct recorded_run *recorded, uint64_t type,
+                          struct cursor fields)
+{
+    recorded->next_sample += type == RING_RECORD_SAMPLE;
     if (type != RING_RECORD_CHUNK)
         return;
     uint64_t written_before = cursor_varint(&fields);
-    if (recorder->has_begun && written_before > recorder->next_sample)
-        recorder->missed += written_before - recorder->next_sample;
-    recorder->next_sample = written_before;
-    recorder->has_begun = true;
+    if (recorded->has_begun && written_before > recorded->next_sample)
+        recorder->missed += written_before - recorded->next_sample;
+    recorded->next_sample = written_before;
+    recorded->has_begun = true;
 }
 
 /* Takes whole records, and packs the names that they need. What follows the end of a chunk is
  * left from an earlier lap, and is dropped. Damage is kept, for the reader to find. */
-static struct span take_run(struct recorder *recorder, struct cursor *records)
+static struct span take_batch(struct recorder *recorder, struct recorded_run *recorded,
+                              struct cursor *records)
 {
-    struct span run = {records->at, records->left};
-    while (records->left && run.size - records->left < RUN_GOAL) {
+    struct span batch = {records->at, records->left};
+    while (records->left && batch.size - records->left < BATCH_GOAL) {
         uint64_t type = cursor_varint(records);
         if (type == RING_RECORD_END_OF_CHUNK && !records->failed) {
-            run.size -= cursor_take(records, records->left).size;
-            return run;
+            batch.size -= cursor_take(records, records->left).size;
+            return batch;
         }
         struct cursor fields = cursor_over(cursor_blob(records));
         if (records->failed) {
             cursor_take(records, records->left);
-            return run;
+            return batch;
         }
-        count_samples(recorder, type, fields);
-        lexicon_write(&recorder->lexicon, type, fields, recorder->packer);
+        count_samples(recorder, recorded, type, fields);
+        lexicon_write(&recorder->lexicon, &recorded->modules, type, fields, recorder->packer);
     }
-    run.size -= records->left;
-    return run;
+    batch.size -= records->left;
+    return batch;
 }
 
-static void write_piece(void *context, const struct ring_piece *piece)
+static void write_piece(void *context, const struct run *run, const struct ring_piece *piece)
 {
     struct recorder *recorder = context;
+    struct recorded_run *recorded = turn_to(recorder, run);
     uint64_t flags = (piece->starts_chunk ? RECORDING_STARTS_CHUNK : 0) |
                      (piece->follows_loss ? RECORDING_FOLLOWS_LOSS : 0);
     struct cursor records = cursor_over(piece->records);
     do {
-        struct span run = take_run(recorder, &records);
-        uint64_t position = recorder->scope ? recorder->position + run.size
-                                            : recorder->feed->reader.position - records.left;
+        struct span batch = take_batch(recorder, recorded, &records);
+        uint64_t position =
+            recorder->scope ? recorded->position + batch.size : run->position - records.left;
         AUTO_BUFFER struct buffer fields = {0};
         buffer_add_varint(&fields, flags);
-        buffer_add_varint(&fields, position - recorder->position);
-        buffer_add_blob(&fields, run);
+        buffer_add_varint(&fields, position - recorded->position);
+        buffer_add_blob(&fields, batch);
         packer_add(recorder->packer, RECORDING_RECORDS, buffer_span(&fields));
-        recorder->position = position;
+        recorded->position = position;
         flags = 0;
     } while (records.left);
 }
@@ -99,30 +142,57 @@ static void write_piece(void *context, const struct ring_piece *piece)
 void recorder_init(struct recorder *recorder, struct feed *feed, const struct recorder_scope *scope,
                    FILE *out)
 {
-    *recorder = (struct recorder){.feed = feed,
-                                  .scope = scope,
-                                  .packer = packer_create(out),
-                                  .lexicon.profile = &feed->profile};
-    feed->tap = (struct feed_tap){write_piece, recorder};
-    recorder_flush(recorder);
+    *recorder =
+        (struct recorder){.feed = feed,
+                          .scope = scope,
+                          .packer = packer_create(out, feed_is_merge(feed) ? RECORDING_MERGE : 0),
+                          .lexicon.profile = &feed->profile};
+    feed->run_table.tap = (struct run_tap){write_piece, recorder};
+    array_each (run, &feed->run_table.runs)
+        turn_to(recorder, *run);
+    packer_flush(recorder->packer);
 }
 
 void recorder_deinit(struct recorder *recorder)
 {
-    recorder->feed->tap = (struct feed_tap){0};
+    recorder->feed->run_table.tap = (struct run_tap){0};
+    array_each (recorded, &recorder->runs)
+        array_deinit(&recorded->modules);
+    array_deinit(&recorder->runs);
     lexicon_deinit(&recorder->lexicon);
     packer_destroy(recorder->packer);
 }
 
+void recorder_leave_out(struct recorder *recorder, const struct run *run)
+{
+    array_reach(&recorder->runs, run->index)->is_left_out = true;
+}
+
+static void write_absence(struct recorder *recorder, const char *why)
+{
+    AUTO_BUFFER struct buffer fields = {0};
+    buffer_add_blob(&fields, span_of_string(why));
+    packer_add(recorder->packer, RECORDING_ABSENCE, buffer_span(&fields));
+}
+
+void recorder_note_absences(struct recorder *recorder, const struct feed *merge)
+{
+    array_each (source, &merge->sources)
+        if ((*source)->problem)
+            write_absence(recorder, (*source)->problem);
+    array_each (absence, &merge->run_table.absences)
+        write_absence(recorder, *absence);
+}
+
 int recorder_flush(struct recorder *recorder)
 {
-    write_header(recorder);
+    write_headers(recorder);
     return packer_flush(recorder->packer);
 }
 
 int recorder_finish(struct recorder *recorder)
 {
-    write_header(recorder);
+    write_headers(recorder);
     packer_add(recorder->packer, RECORDING_END, (struct span){0});
     return packer_flush(recorder->packer);
 }

@@ -1,14 +1,24 @@
-/* Writes what a feed reads as a recording. It takes the records in place of the feed's decoder,
+/* Writes what a feed reads as a recording. It takes the records in place of the feed's decoders,
  * so its memory does not grow with the run. It borrows all that it is given. */
 #pragma once
 
 #include "viewer/recording/lexicon.h"
 #include "viewer/ring/feed.h"
 
-/* What is left of a run whose records are sifted on their way to the recorder. */
+/* What is left of the runs whose records are sifted on their way to the recorder. */
 struct recorder_scope {
     struct window time;
     bool has_waits;
+};
+
+/* What has been written of one run. */
+struct recorded_run {
+    uint32_t number; /* in the recording; zero until it is there */
+    bool is_left_out;
+    uint64_t position; /* in the ring's stream, as far as the recording has told it */
+    bool has_begun;
+    uint64_t next_sample; /* by the agent's count */
+    struct chunk_modules modules;
 };
 
 struct recorder {
@@ -16,16 +26,20 @@ struct recorder {
     const struct recorder_scope *scope; /* NULL: all of it */
     struct packer *packer;
     struct lexicon lexicon;
-    uint64_t position; /* in the ring's stream, as far as the recording has told it */
-    bool has_begun;
-    uint64_t next_sample; /* by the agent's count */
-    uint64_t missed;      /* samples that the ring overwrote after the recording had begun */
+    ARRAY(struct recorded_run) runs; /* by their places in the table */
+    uint32_t run_count, current;     /* by their numbers */
+    uint64_t missed; /* samples that a ring overwrote after its recording had begun */
 };
 
 /* The feed must not have been polled. */
 void recorder_init(struct recorder *recorder, struct feed *feed, const struct recorder_scope *scope,
                    FILE *out);
 void recorder_deinit(struct recorder *recorder);
+
+/* For a run of a merge, none of whose records it has been given. */
+void recorder_leave_out(struct recorder *recorder, const struct run *run);
+/* Keeps the word on those sources of that merge that gave nothing. */
+void recorder_note_absences(struct recorder *recorder, const struct feed *merge);
 
 /* Both return zero or an errno. The first makes all that the feed has read readable; the second
  * also marks the recording as whole. */

@@ -3,6 +3,7 @@
 #include "viewer/recording/rewriter.h"
 
 struct thread_notes {
+    uint32_t id;                /* the study's */
     uint64_t last_status;       /* the time of its last before the window */
     uint64_t running;           /* how much has been let through */
     bool has_entered, has_left; /* the window, by its reports of running */
@@ -10,14 +11,15 @@ struct thread_notes {
 
 struct sieve {
     const struct study *study;
-    struct window window;
-    struct idmap wanted;                /* the study's id for each thread that it matches */
-    ARRAY(struct thread_notes) threads; /* by those ids */
+    const struct run *run;
+    struct window window;               /* all times here are by the profile's clock */
+    struct idmap wanted;                /* a number for each thread that the study matches */
+    ARRAY(struct thread_notes) threads; /* by those numbers */
     uint64_t unknown_record;
-    struct feed_tap receiver;
+    struct run_tap receiver;
 
     struct rewriter rewriter;
-    ARRAY(uint32_t) chunk_threads; /* the same ids, or zero, for the current chunk's */
+    ARRAY(uint32_t) chunk_threads; /* the same numbers, or zero, for the current chunk's */
     uint64_t time, latest;
     uint64_t samples_in, samples_out; /* lost ones included */
 };
@@ -27,17 +29,20 @@ static uint64_t key_of_thread(uint32_t pid, uint32_t serial, uint32_t tid)
     return hash_mix(hash_mix(0, key_of_pair(pid, serial)), tid);
 }
 
-struct sieve *sieve_create(const struct study *study, struct window window)
+struct sieve *sieve_create(const struct study *study, const struct run *run, struct window window)
 {
     struct sieve *sieve = alloc_zeroed(sizeof(*sieve));
-    *sieve = (struct sieve){.study = study, .window = window};
+    *sieve = (struct sieve){.study = study, .run = run, .window = window};
+    array_push(&sieve->threads, (struct thread_notes){0});
     const struct profile *profile = &study->feed->profile;
     for (uint32_t id = 1; id < study->snapshot.threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
         const struct profile_process *process = &profile->processes.items[thread->process];
-        if (study_matches(study, id))
-            idmap_put(&sieve->wanted, key_of_thread(process->pid, process->serial, thread->tid),
-                      id);
+        if (process->run != run->decoder.run || !study_matches(study, id))
+            continue;
+        idmap_put(&sieve->wanted, key_of_thread(process->pid, process->serial, thread->tid),
+                  sieve->threads.count);
+        array_push(&sieve->threads, (struct thread_notes){.id = id});
     }
     return sieve;
 }
@@ -51,11 +56,16 @@ void sieve_destroy(struct sieve *sieve)
     free(sieve);
 }
 
-void sieve_connect(struct sieve *sieve, struct feed_tap receiver)
+void sieve_connect(struct sieve *sieve, struct run_tap receiver)
 {
     sieve->receiver = receiver;
     rewriter_reset(&sieve->rewriter);
     sieve->latest = sieve->samples_in = sieve->samples_out = 0;
+}
+
+bool sieve_wants_any(const struct sieve *sieve)
+{
+    return sieve->wanted.count;
 }
 
 uint64_t sieve_unknown_record(const struct sieve *sieve)
@@ -81,14 +91,15 @@ static void sift_chunk(struct sieve *sieve, struct cursor *fields)
     uint64_t written_before = cursor_varint(fields);
     uint64_t lost = excess_of(written_before, sieve->samples_in);
     sieve->samples_in = written_before;
-    sieve->time = cursor_varint(fields);
+    sieve->time = cursor_varint(fields) + sieve->run->decoder.shift;
     /* A viewer that has been open for long knows time that the ring no longer has. */
-    if (!sieve->latest && sieve->time > sieve->study->health.known.from + SECOND)
+    if (!sieve->latest && sieve->time > run_known(sieve->run).from + SECOND)
         sieve->window.from = most_of(sieve->window.from, least_of(sieve->time, sieve->window.to));
     if (lost && sieve->latest < sieve->window.to && sieve->time >= sieve->window.from) {
         sieve->samples_out += lost;
         if (sieve->receiver.take)
-            rewriter_open(&sieve->rewriter, sieve->samples_out, sieve->time);
+            rewriter_open(&sieve->rewriter, sieve->samples_out,
+                          sieve->time - sieve->run->decoder.shift);
     }
 }
 
@@ -113,7 +124,7 @@ static bool cut_run(struct sieve *sieve, uint32_t thread, struct timed_record *r
     notes->has_left = record->time > sieve->window.to;
     if (!notes->has_entered || notes->has_left) {
         record->time = least_of(record->time, sieve->window.to);
-        uint64_t so_far = history_running(&sieve->study->feed->profile.history, thread,
+        uint64_t so_far = history_running(&sieve->study->feed->profile.history, notes->id,
                                           (struct window){sieve->window.from, record->time});
         record->weight = excess_of(so_far, notes->running);
     }
@@ -172,6 +183,7 @@ static void sift_timed(struct sieve *sieve, enum ring_record type, struct cursor
         if (type == RING_RECORD_STATUS && record.time < sieve->window.from)
             notes->last_status = record.time;
     } else if (cut(sieve, thread, &record)) {
+        record.time -= sieve->run->decoder.shift;
         rewriter_open(&sieve->rewriter, sieve->samples_out, record.time);
         rewriter_write(&sieve->rewriter, record);
         sieve->samples_out += type == RING_RECORD_SAMPLE;
@@ -195,9 +207,8 @@ static void sift(struct sieve *sieve, uint64_t type, struct cursor fields)
     sieve->rewriter.has_failed |= fields.failed;
 }
 
-void sieve_take(void *context, const struct ring_piece *piece)
+void sieve_take(struct sieve *sieve, const struct run *run, const struct ring_piece *piece)
 {
-    struct sieve *sieve = context;
     struct rewriter *rewriter = &sieve->rewriter;
     bool follows_loss =
         (piece->follows_loss || rewriter->has_failed) && sieve->latest < sieve->window.to;
@@ -219,6 +230,6 @@ void sieve_take(void *context, const struct ring_piece *piece)
     struct ring_piece sifted = {buffer_span(&rewriter->out), rewriter->is_open && !was_open,
                                 follows_loss};
     if (sieve->receiver.take && (sifted.records.size || follows_loss))
-        sieve->receiver.take(sieve->receiver.context, &sifted);
+        sieve->receiver.take(sieve->receiver.context, run, &sifted);
     buffer_truncate(&rewriter->out, 0);
 }

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "viewer/recording/recorder.h"
+#include "viewer/ring/summary.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #define POLL_MS 50 /* well within a lap of the smallest ring */
+#define POLL_FILES_MS 250
 #define FLUSH_INTERVAL (500 * MILLISECOND)
 #define SECONDS_TO_FINISH 20
 
@@ -39,15 +41,25 @@ static void catch_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL); /* whatever started us may have blocked them */
 }
 
+static bool has_ended(const struct feed *feed)
+{
+    if (!feed_is_merge(feed))
+        return feed->is_broken || ring_state_has_ended(feed->state);
+    return ring_state_has_ended(feed->state);
+}
+
 /* Returns zero or an errno. */
 static int follow(struct recorder *recorder)
 {
     struct feed *feed = recorder->feed;
-    for (uint64_t due = 0;; poll(NULL, 0, POLL_MS)) {
+    for (uint64_t due = 0;;
+         poll(NULL, 0, feed->is_recording && feed_is_merge(feed) ? POLL_FILES_MS : POLL_MS)) {
         bool is_last = is_asked_to_stop;
         feed_poll(feed);
-        if (is_last || feed->is_broken || ring_state_has_ended(feed->state))
+        if (is_last || has_ended(feed)) {
+            recorder_note_absences(recorder, feed);
             return recorder_finish(recorder);
+        }
         if (clock_now() < due)
             continue;
         due = clock_now() + FLUSH_INTERVAL;
@@ -68,16 +80,16 @@ static char *warning_of(const struct recorder *recorder)
         return alloc_printf("the recording has no names for %s: the file is gone or has changed "
                             "since the job loaded it",
                             names_missing_file(names));
-    return feed_note(recorder->feed) ? alloc_string(feed_note(recorder->feed)) : NULL;
+    return summary_warning(recorder->feed);
 }
 
-int stream_recording(const char *source, char **warning, struct error *error)
+int stream_recording(const char *const *names, size_t count, char **warning, struct error *error)
 {
     *warning = NULL;
     if (isatty(STDOUT_FILENO))
         return error_set(error, "--stream will not write a recording to a terminal; send it to a "
                                 "file or a pipe, as in profview --stream > job.prof");
-    struct feed *feed = feed_open(source, error);
+    struct feed *feed = feed_open_all(names, count, error);
     if (!feed)
         return -1;
     catch_signals();
@@ -88,6 +100,10 @@ int stream_recording(const char *source, char **warning, struct error *error)
         result = error_set(error,
                            "cannot write the recording: %s; what was written so far can be opened",
                            strerror(failure));
+    else if (feed_check_any(feed, error) < 0)
+        result = -1;
+    else if (feed_is_merge(feed) && (feed->is_broken || feed_lacks_source(feed)))
+        result = error_set(error, "%s; the recording has the rest", feed->notes.items[0]);
     else if (feed->is_broken)
         result = error_set(error, "%s is damaged; the recording has what could be read of it",
                            feed->label);

@@ -1,8 +1,10 @@
-/* `profview --stream`: a recording on stdout that grows with its source. */
+/* `profview --stream`: a recording on stdout that grows with its sources. */
 #pragma once
 
 #include "common/error.h"
 
-/* Returns when the source has ended, or a signal has asked us to. `source` is as for feed_open.
+#include <stddef.h>
+
+/* Returns when the sources have ended, or a signal has asked us to. The names are a feed's.
  * The warning, which the caller frees, is NULL unless samples or names were missed. */
-int stream_recording(const char *source, char **warning, struct error *error);
+int stream_recording(const char *const *names, size_t count, char **warning, struct error *error);

@@ -13,16 +13,18 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#define PREAMBLE_SIZE (sizeof(struct recording_preamble) + RECORDING_CHECKSUM_SIZE)
 #define READ_SIZE (64 << 10)
 #define REST_OF_BLOCK_MS 10 /* a pipe that stops inside a block is about to go on */
 #define ABANDONED_AFTER (3 * SECOND)
 
 struct unpacker {
-    int fd;
-    bool is_pipe, is_closed;
-    uint32_t flags;      /* enum recording_flag */
-    uint64_t offset;     /* in the file, of `input` */
-    struct buffer input; /* the part that has come of what is being read */
+    const int *fd;
+    bool is_pipe, is_closed, doubts_locks;
+    uint64_t size_seen, grown_at; /* of a file, and when by our clock it was last seen to change */
+    uint32_t flags;               /* enum recording_flag */
+    uint64_t offset;              /* in the file, of `input` */
+    struct buffer input;          /* the part that has come of what is being read */
     uint32_t checksum;
     ZSTD_DCtx *zstd;
     struct recording_block block; /* whose bytes come next; zero between blocks */
@@ -43,10 +45,10 @@ static bool fill(struct unpacker *unpacker, size_t wanted)
         uint8_t bytes[READ_SIZE];
         size_t most = wanted - input->size < sizeof(bytes) ? wanted - input->size : sizeof(bytes);
         if (unpacker->is_pipe &&
-            !becomes_readable(unpacker->fd, unpacker->block.size ? REST_OF_BLOCK_MS : 0))
+            !becomes_readable(*unpacker->fd, unpacker->block.size ? REST_OF_BLOCK_MS : 0))
             return false;
-        ssize_t size = unpacker->is_pipe ? read(unpacker->fd, bytes, most)
-                                         : pread(unpacker->fd, bytes, most,
+        ssize_t size = unpacker->is_pipe ? read(*unpacker->fd, bytes, most)
+                                         : pread(*unpacker->fd, bytes, most,
                                                  (off_t)(unpacker->offset + input->size));
         if (size <= 0) {
             unpacker->is_closed =
@@ -76,10 +78,7 @@ static struct span take_checked(struct unpacker *unpacker)
 static int read_preamble(struct unpacker *unpacker, const char *label, struct error *error)
 {
     struct recording_preamble preamble = {0};
-    size_t size = sizeof(preamble) + RECORDING_CHECKSUM_SIZE;
-    while (!fill(unpacker, size) && unpacker->is_pipe && !unpacker->is_closed)
-        unpacker_wait(unpacker);
-    size_t got = unpacker->input.size;
+    size_t size = PREAMBLE_SIZE, got = unpacker->input.size;
     memcpy(&preamble, buffer_text(&unpacker->input), got < size ? 0 : sizeof(preamble));
     if (!got)
         return error_set(
@@ -96,6 +95,7 @@ static int read_preamble(struct unpacker *unpacker, const char *label, struct er
     if (!take_checked(unpacker).size || !preamble.version)
         return error_set(error, "%s is a recording with a damaged header", label);
     unpacker->flags = preamble.flags;
+    unpacker->doubts_locks = unpacker_has_merge(unpacker); /* it does not say who writes it */
     unpacker->zstd = ZSTD_createDCtx();
     if (!unpacker->zstd)
         return error_set(error, "cannot read %s: %s", label, strerror(ENOMEM));
@@ -103,16 +103,32 @@ static int read_preamble(struct unpacker *unpacker, const char *label, struct er
     return 0;
 }
 
-struct unpacker *unpacker_create(int fd, const char *label, struct error *error)
+int unpacker_start(struct unpacker *unpacker, const char *label, struct error *error)
 {
-    struct stat status;
+    if (unpacker->zstd)
+        return 1;
+    if (!fill(unpacker, PREAMBLE_SIZE) && unpacker->is_pipe && !unpacker->is_closed) {
+        error_format(error, "%s has brought nothing", label);
+        return 0;
+    }
+    return read_preamble(unpacker, label, error) < 0 ? -1 : 1;
+}
+
+bool unpacker_has_merge(const struct unpacker *unpacker)
+{
+    return unpacker->flags & RECORDING_MERGE;
+}
+
+void unpacker_doubt_locks(struct unpacker *unpacker)
+{
+    unpacker->doubts_locks = true;
+}
+
+struct unpacker *unpacker_create(const int *fd, bool is_pipe)
+{
     struct unpacker *unpacker = alloc_zeroed(sizeof(*unpacker));
-    unpacker->fd = fd;
-    unpacker->is_pipe = fstat(fd, &status) < 0 || !S_ISREG(status.st_mode);
-    if (read_preamble(unpacker, label, error) == 0)
-        return unpacker;
-    unpacker_destroy(unpacker);
-    return NULL;
+    *unpacker = (struct unpacker){.fd = fd, .is_pipe = is_pipe};
+    return unpacker;
 }
 
 void unpacker_destroy(struct unpacker *unpacker)
@@ -125,16 +141,27 @@ void unpacker_destroy(struct unpacker *unpacker)
     free(unpacker);
 }
 
-static bool has_writer(const struct unpacker *unpacker)
+/* A file server's clock may not be ours, so growth that we see counts too. */
+static bool has_changed_lately(struct unpacker *unpacker)
 {
     struct stat status;
+    if (fstat(*unpacker->fd, &status) < 0)
+        return false;
+    if (unpacker->size_seen && unpacker->size_seen != (uint64_t)status.st_size)
+        unpacker->grown_at = clock_now();
+    unpacker->size_seen = status.st_size;
+    return timespec_ns(status.st_mtim) + ABANDONED_AFTER > clock_read(CLOCK_REALTIME) ||
+           (unpacker->grown_at && unpacker->grown_at + ABANDONED_AFTER > clock_now());
+}
+
+static bool has_writer(struct unpacker *unpacker)
+{
     if (unpacker->is_pipe)
         return !unpacker->is_closed;
-    int locked = unpacker->flags & RECORDING_LOCKED ? file_lock_test(unpacker->fd) : -1;
-    if (locked >= 0)
+    int locked = unpacker->flags & RECORDING_LOCKED ? file_lock_test(*unpacker->fd) : -1;
+    if (locked > 0 || (!locked && !unpacker->doubts_locks))
         return locked;
-    return fstat(unpacker->fd, &status) == 0 &&
-           timespec_ns(status.st_mtim) + ABANDONED_AFTER > clock_read(CLOCK_REALTIME);
+    return has_changed_lately(unpacker);
 }
 
 /* UNPACKED_ENTRY stands for success here. */
@@ -204,14 +231,4 @@ uint64_t unpacker_offset(const struct unpacker *unpacker)
 bool unpacker_has_more(struct unpacker *unpacker)
 {
     return fill(unpacker, 1);
-}
-
-bool unpacker_reads_pipe(const struct unpacker *unpacker)
-{
-    return unpacker->is_pipe;
-}
-
-void unpacker_wait(const struct unpacker *unpacker)
-{
-    becomes_readable(unpacker->fd, -1);
 }

@@ -1,5 +1,6 @@
 /* Reads a recording's outer layer from a file or a pipe, either of which may still grow. No byte
- * is decompressed before its checksum has matched. It borrows the descriptor. */
+ * is decompressed before its checksum has matched. It borrows the descriptor, which
+ * for a file may change between calls, and is negative if the file is gone. */
 #pragma once
 
 #include "common/cursor.h"
@@ -8,9 +9,15 @@
 
 struct unpacker;
 
-/* Waits for a pipe's first bytes. `label` is what errors call the file. */
-struct unpacker *unpacker_create(int fd, const char *label, struct error *error);
+struct unpacker *unpacker_create(const int *fd, bool is_pipe);
 void unpacker_destroy(struct unpacker *unpacker);
+
+/* Returns one once it has read the preamble, zero if that may yet come, and -1 if it never will.
+ * All but the first set the error, in which the file is called `label`. */
+int unpacker_start(struct unpacker *unpacker, const char *label, struct error *error);
+bool unpacker_has_merge(const struct unpacker *unpacker);
+/* For a file that another host may be writing, whose lock may not be seen here. */
+void unpacker_doubt_locks(struct unpacker *unpacker);
 
 enum unpacked {
     UNPACKED_ENTRY,
@@ -26,7 +33,3 @@ enum unpacked unpacker_next(struct unpacker *unpacker, uint64_t *type, struct sp
 uint64_t unpacker_offset(const struct unpacker *unpacker);
 /* Whether any are known to follow those. */
 bool unpacker_has_more(struct unpacker *unpacker);
-
-bool unpacker_reads_pipe(const struct unpacker *unpacker);
-/* Until a pipe has more or is closed. */
-void unpacker_wait(const struct unpacker *unpacker);

@@ -99,13 +99,15 @@ static void describe_device_use(const struct study *study, const struct counter 
 {
     const struct profile *profile = &study->feed->profile;
     const struct counter *busy =
-        counter_find(study, RING_COUNTER_GPU_BUSY, memory->device, memory->process);
+        counter_find(study, RING_COUNTER_GPU_BUSY, memory, memory->process);
     const struct counter *capacity =
-        counter_find(study, RING_COUNTER_GPU_CAPACITY, memory->device, memory->process);
+        counter_find(study, RING_COUNTER_GPU_CAPACITY, memory, memory->process);
     json_object *object = json_object_new_object();
     json_add_count(object, "device", memory->device);
     if (memory->process)
         json_add_process(object, profile, memory->process);
+    else
+        json_add_string(object, "host", profile, profile->runs.items[memory->run].host);
     if (capacity) {
         json_add_string(object, "name", profile, capacity->label);
         json_add_count(object, "memory_total", capacity->last);
@@ -143,7 +145,7 @@ void cuda_describe(struct study *study, json_object *into)
     json_object *devices = json_add_array(into, "devices"),
                 *processes = json_add_array(into, "processes");
     array_each (counter, &study->calls.counters)
-        if (counter->device >= 0 && counter == counter_find(study, RING_COUNTER_GPU_MEMORY,
-                                                            counter->device, counter->process))
+        if (counter->device >= 0 &&
+            counter == counter_find(study, RING_COUNTER_GPU_MEMORY, counter, counter->process))
             describe_device_use(study, counter, counter->process ? processes : devices);
 }

@@ -8,10 +8,34 @@ void health_print(struct study *study, FILE *out)
     fputs(buffer_text(&text), out);
 }
 
+static void describe_sources(const struct study *study, json_object *into)
+{
+    const struct profile *profile = &study->feed->profile;
+    json_object *runs = json_add_array(into, "runs");
+    array_each (each, &study->feed->run_table.runs) {
+        const struct run *run = *each;
+        json_object *row = json_object_new_object();
+        json_add_string(row, "host", profile, profile->runs.items[run->decoder.run].host);
+        json_add_text(row, "name", run->label);
+        json_add_text(row, "state", ring_state_name(run->state));
+        json_add_seconds(row, "from", excess_of(run_known(run).from, study->health.origin));
+        json_add_seconds(row, "to", excess_of(run_known(run).to, study->health.origin));
+        json_add_number(row, "rate", run_rate(run));
+        json_add_count(row, "samples", run->decoder.samples);
+        json_add_count(row, "lost", run_lost(run));
+        json_add_flag(row, "cut_short", run->is_cut_short);
+        json_add_flag(row, "damaged", run_is_damaged(run));
+        json_object_array_add(runs, row);
+    }
+    json_object *notes = json_add_array(into, "notes");
+    array_each (note, &study->feed->notes)
+        json_object_array_add(notes, json_object_new_string(*note));
+}
+
 void health_describe(struct study *study, json_object *into)
 {
     const struct health *health = &study->health;
-    const struct ring_header *header = &study->feed->reader.fixed;
+    const struct ring_header *header = &study->feed->header;
     AUTO_FREE char *source = HEADER_TEXT(header->source);
     AUTO_FREE char *limits = HEADER_TEXT(header->limits);
     json_add_text(into, "source", source);
@@ -30,10 +54,12 @@ void health_describe(struct study *study, json_object *into)
     json_add_count(into, "inconsistent", health->inconsistent);
     json_add_count(into, "python_only", health->python_only);
     json_add_count(into, "bytes_written", health->bytes_written);
-    json_add_count(into, "ring_size", ring_file_size(header));
+    json_add_count(into, "ring_size", health->ring_size);
     json_add_flag(into, "cut_short", study->feed->is_cut_short);
     json_add_flag(into, "damaged", health->is_damaged);
     json_add_count(into, "untracked", health->untracked);
+    if (feed_is_merge(study->feed))
+        describe_sources(study, into);
 
     const struct profile *profile = &study->feed->profile;
     struct coarseness coarseness = profile->history.coarseness;

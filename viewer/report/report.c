@@ -30,7 +30,7 @@ const struct choices report_choices = CHOICES("view", reports);
 static void print_heading(const struct study *study, FILE *out)
 {
     AUTO_BUFFER struct buffer lines = {0};
-    AUTO_FREE char *command = HEADER_TEXT(study->feed->reader.fixed.command);
+    AUTO_FREE char *command = HEADER_TEXT(study->feed->header.command);
     health_add_summary(&study->health, &lines);
     buffer_add_string(&lines, "\n");
     study_add_scope(study, &lines);

@@ -31,8 +31,8 @@ static uint32_t take_string(struct decoder *decoder, struct cursor *fields)
 
 static void read_chunk(struct decoder *decoder, struct cursor *fields)
 {
-    uint64_t written_before = cursor_varint(fields), read = decoder->profile->totals.samples;
-    decoder->time = cursor_varint(fields);
+    uint64_t written_before = cursor_varint(fields), read = decoder->samples;
+    decoder->time = cursor_varint(fields) + decoder->shift;
     fields->failed |= written_before < read + decoder->overwritten;
     if (!fields->failed)
         decoder->overwritten = written_before - read;
@@ -131,6 +131,13 @@ static void read_nodes(struct decoder *decoder, struct cursor *fields)
     }
 }
 
+static void note_time(struct decoder *decoder, uint32_t thread)
+{
+    decoder->first_time = decoder->first_time ? decoder->first_time : decoder->time;
+    decoder->last_time = most_of(decoder->last_time, decoder->time);
+    profile_note_time(decoder->profile, thread, decoder->time);
+}
+
 /* Samples and the two records of wall time begin alike. */
 static void read_timed(struct decoder *decoder, uint64_t type, struct cursor *fields)
 {
@@ -149,7 +156,8 @@ static void read_timed(struct decoder *decoder, uint64_t type, struct cursor *fi
     }
     if (fields->failed)
         return;
-    profile_note_time(profile, stack.thread, time);
+    note_time(decoder, stack.thread);
+    decoder->samples += type == RING_RECORD_SAMPLE;
     if (type == RING_RECORD_SAMPLE)
         profile_add_sample(profile, stack, time);
     else if (type == RING_RECORD_TIME)
@@ -217,7 +225,7 @@ static void read_named(struct decoder *decoder, uint64_t type, struct cursor *fi
     site->kernel_name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
     if (fields->failed)
         return;
-    profile_note_time(profile, site->thread, decoder->time);
+    note_time(decoder, site->thread);
     if (type == RING_RECORD_CALLS) {
         read_calls(decoder, &tally, fields);
     } else if (type == RING_RECORD_LATENCIES) {
@@ -225,6 +233,7 @@ static void read_named(struct decoder *decoder, uint64_t type, struct cursor *fi
     } else {
         struct counter reading = {.name = site->function,
                                   .label = site->kernel_name,
+                                  .run = decoder->run,
                                   .process = profile->threads.items[site->thread].process,
                                   .span = tally.amounts.time};
         reading.last = cursor_varint(fields);
@@ -235,12 +244,13 @@ static void read_named(struct decoder *decoder, uint64_t type, struct cursor *fi
 }
 
 /* Any wait may have ended, and any thread too, in what we did not read. */
-static void forget_statuses(struct profile *profile)
+static void forget_statuses(const struct decoder *decoder)
 {
+    struct profile *profile = decoder->profile;
     for (uint32_t thread = 1; thread < profile->threads.count; thread++)
-        if (profile->threads.items[thread].status.activity.state != RING_THREAD_GONE)
-            profile_set_status(profile, thread,
-                               (struct thread_status){.time = profile->totals.last_time});
+        if (profile->threads.items[thread].status.activity.state != RING_THREAD_GONE &&
+            profile_run_of(profile, thread) == &profile->runs.items[decoder->run])
+            profile_set_status(profile, thread, (struct thread_status){.time = decoder->last_time});
 }
 
 static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fields)
@@ -271,7 +281,7 @@ static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fi
 void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
 {
     if (piece->follows_loss)
-        forget_statuses(decoder->profile);
+        forget_statuses(decoder);
     if (piece->starts_chunk) {
         decoder->state = CHUNK_UNOPENED;
         decoder->code_frames.count = 0;
@@ -286,7 +296,7 @@ void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
         struct span fields = cursor_blob(&records);
         if (records.failed || !read_record(decoder, type, cursor_over(fields))) {
             decoder->damaged_chunks++;
-            forget_statuses(decoder->profile);
+            forget_statuses(decoder);
             decoder->state = CHUNK_UNUSABLE;
         }
     }

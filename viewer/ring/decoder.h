@@ -7,9 +7,12 @@
 
 struct decoder {
     struct profile *profile;
-    uint32_t run;            /* the profile's */
-    uint64_t overwritten;    /* samples that were written, and gone before we came to them */
-    uint64_t damaged_chunks; /* of which only the part before the damage was read */
+    uint32_t run;   /* the profile's */
+    uint64_t shift; /* from the run's clock to the profile's, modulo 2^64 */
+    uint64_t samples;
+    uint64_t first_time, last_time; /* of its records, by the profile's clock */
+    uint64_t overwritten;           /* samples that were written, and gone before we came to them */
+    uint64_t damaged_chunks;        /* of which only the part before the damage was read */
 
     /* The current chunk. */
     enum {

@@ -1,239 +1,271 @@
 #include "viewer/ring/feed.h"
 
-#include "common/file_map.h"
 #include "common/text.h"
-#include "recording_format.h"
-#include "viewer/recording/playback.h"
+#include "viewer/ring/summary.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <poll.h>
+#include <sys/resource.h>
 
-#define OVERTAKINGS_MAX 1000
+#define SILENCE_MS 10000 /* a writer adds something twice a second, once ssh has got through */
 
-static bool ring_shows_process(const struct ring_entry *ring, uint64_t pid)
+static struct feed *feed_create(void)
 {
-    if (ring->header.first_pid == pid)
-        return true;
-    AUTO_FREE char *path = ring_path(ring->name);
-    struct error ignored;
-    struct feed *feed = feed_open(path, &ignored);
-    if (!feed)
-        return false;
-    feed_poll(feed);
-    bool found = false;
-    array_each (process, &feed->profile.processes)
-        found |= process->pid == pid;
-    feed_destroy(feed);
-    return found;
-}
-
-/* The newest ring; with a PID, the newest of that process. The caller frees the name. */
-static char *newest_ring(uint64_t pid)
-{
-    struct ring_list list;
-    ring_list_init(&list);
-    char *name = NULL;
-    array_each (ring, &list.rings)
-        if (!name && (!pid || ring_shows_process(ring, pid)))
-            name = alloc_string(ring->name);
-    ring_list_deinit(&list);
-    return name;
-}
-
-static bool ring_exists(const char *name)
-{
-    struct error ignored;
-    struct stat status;
-    AUTO_FREE char *path = ring_path(name);
-    return ring_name_check(name, &ignored) == 0 && (lstat(path, &status) == 0 || errno == EACCES);
-}
-
-/* NULL if `source` is not a ring in the folder. */
-static char *name_in_folder(const char *source)
-{
-    uint64_t pid = 0;
-    struct error ignored;
-    if (source && ring_exists(source))
-        return alloc_string(source);
-    return !source || text_parse_number(source, 1, INT32_MAX, &pid, &ignored) == 0
-               ? newest_ring(pid)
-               : NULL;
-}
-
-static int explain_open_failure(const char *path, struct error *error)
-{
-    if (errno == EINVAL)
-        return error_set(error, "%s is not a regular file, so not a ring; see profview --list",
-                         path);
-    return error_set(error, "cannot open %s: %s; %s", path, strerror(errno),
-                     errno == EACCES ? "only the user who started its agent may read it"
-                                     : "see profview --list");
-}
-
-static int open_in_folder(const char *name, struct error *error)
-{
-    AUTO_FREE char *path = ring_path(name);
-    int fd = file_open_regular(AT_FDCWD, path, O_RDONLY | O_NOFOLLOW);
-    struct stat status;
-    if (fd < 0)
-        return explain_open_failure(path, error);
-    if (fstat(fd, &status) < 0 || ring_owner_is_trusted(status.st_uid))
-        return fd;
-    close(fd);
-    return error_set(error,
-                     "ring '%s' belongs to user %u; to open it all the same, give its path: %s",
-                     name, status.st_uid, path);
-}
-
-static int open_as_path(const char *source, struct error *error)
-{
-    if (!source)
-        return error_set(error, "there are no rings in %s; start one with profagent -p PID",
-                         ring_folder());
-    int fd = file_open_regular(AT_FDCWD, source, O_RDONLY);
-    if (fd < 0 && errno == ENOENT && !strchr(source, '/'))
-        return error_set(
-            error,
-            "there is no ring '%s' in %s; see profview --list, or start one with profagent -p PID",
-            source, ring_folder());
-    return fd >= 0 ? fd : explain_open_failure(source, error);
-}
-
-/* Leaves the keyboard in its place, for the screen to read. */
-static int open_standard_input(struct error *error)
-{
-    if (isatty(STDIN_FILENO))
-        return error_set(error, "the source - reads a recording from stdin, which is a terminal; "
-                                "try ssh HOST profview --stream | profview -");
-    int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (fd < 0)
-        return error_set(error, "cannot read stdin: %s", strerror(errno));
-    AUTO_CLOSE int keyboard = isatty(STDOUT_FILENO) ? open("/dev/tty", O_RDWR | O_CLOEXEC) : -1;
-    if (keyboard >= 0)
-        dup2(keyboard, STDIN_FILENO);
-    return fd;
-}
-
-static bool starts_with(int fd, const char magic[static 8])
-{
-    char found[8];
-    return pread(fd, found, sizeof(found), 0) == sizeof(found) &&
-           memcmp(found, magic, sizeof(found)) == 0;
-}
-
-/* Takes over `fd`, also when it fails. `path` is what errors call the file. */
-static struct feed *feed_create(int fd, const char *label, const char *path, struct error *error)
-{
-    struct ring_reader reader = {.fd = fd};
-    bool is_pipe = lseek(fd, 0, SEEK_CUR) < 0;
-    bool is_recording = is_pipe || starts_with(fd, RECORDING_MAGIC);
-    if (!is_recording && !starts_with(fd, RING_MAGIC)) {
-        error_format(error, "%s is not a ring or a recording; see profview --list", path);
-        close(fd);
-        return NULL;
-    }
-    if (!is_recording && ring_reader_init(&reader, fd, path, error) < 0) {
-        error_format(error, "%s; profview --list shows the rings that can be read", error->text);
-        return NULL;
-    }
     struct feed *feed = alloc_zeroed(sizeof(*feed));
-    feed->label = text_clean(span_of_string(text_basename(label)));
-    feed->reader = reader;
-    feed->is_recording = is_recording;
     profile_init(&feed->profile);
-    feed->decoder.profile = &feed->profile;
-    if (!is_recording || playback_start(feed, path, error) == 0) {
-        const char *host = feed->reader.fixed.host;
-        feed->decoder.run = profile_add_run(
-            &feed->profile,
-            (struct span){(const uint8_t *)host, strnlen(host, sizeof(feed->reader.fixed.host))});
-        return feed;
-    }
-    feed_destroy(feed);
-    return NULL;
-}
-
-struct feed *feed_open(const char *source, struct error *error)
-{
-    if (source && strcmp(source, "-") == 0) {
-        int fd = open_standard_input(error);
-        return fd < 0 ? NULL : feed_create(fd, "stdin", "stdin", error);
-    }
-    AUTO_FREE char *name = name_in_folder(source);
-    AUTO_FREE char *path = name ? ring_path(name) : NULL;
-    int fd = name ? open_in_folder(name, error) : open_as_path(source, error);
-    return fd < 0 ? NULL : feed_create(fd, name ? name : source, name ? path : source, error);
-}
-
-struct feed *feed_reopen(const struct feed *feed, struct error *error)
-{
-    if (feed->is_recording && playback_reads_pipe(feed->playback)) {
-        error_format(error, "a pipe cannot be read twice; keep its recording with tee FILE.prof");
-        return NULL;
-    }
-    int fd = fcntl(feed->reader.fd, F_DUPFD_CLOEXEC, 0);
-    if (fd >= 0)
-        return feed_create(fd, feed->label, feed->label, error);
-    error_format(error, "cannot read %s again: %s", feed->label, strerror(errno));
-    return NULL;
+    feed->run_table.profile = &feed->profile;
+    return feed;
 }
 
 void feed_destroy(struct feed *feed)
 {
     if (!feed)
         return;
-    playback_destroy(feed->playback);
-    decoder_deinit(&feed->decoder);
+    array_each (source, &feed->sources)
+        source_destroy(*source);
+    array_deinit(&feed->sources);
+    array_each (folder, &feed->folders) {
+        free(folder->path);
+        idmap_deinit(&folder->settled);
+    }
+    array_deinit(&feed->folders);
+    summary_forget_notes(feed);
+    array_deinit(&feed->notes);
+    run_table_deinit(&feed->run_table);
     profile_deinit(&feed->profile);
-    ring_reader_deinit(&feed->reader);
     free(feed->label);
     free(feed);
 }
 
-void feed_take(struct feed *feed, const struct ring_piece *piece)
+/* Returns whether any of the open pipes has news. */
+static bool await_pipes(const struct feed *feed, int milliseconds)
 {
-    feed->has_lost_any |= piece->follows_loss;
-    if (feed->tap.take)
-        feed->tap.take(feed->tap.context, piece);
-    else
-        decoder_feed(&feed->decoder, piece);
+    ARRAY(struct pollfd) pipes = {0};
+    array_each (source, &feed->sources)
+        if (source_is_open_pipe(*source))
+            array_push(&pipes, (struct pollfd){.fd = (*source)->fd, .events = POLLIN});
+    bool has_news = pipes.count && poll(pipes.items, pipes.count, milliseconds) != 0;
+    array_deinit(&pipes);
+    return has_news;
 }
 
-static void poll_ring(struct feed *feed)
+static int start_alone(struct feed *feed, struct error *error)
 {
-    struct ring_reader *reader = &feed->reader;
-    /* The state first: if the agent had ended by now, what follows reads all it ever wrote. */
-    feed->state = ring_state_of(reader->fd, reader->live);
-    feed->read_until = feed->is_broken ? feed->read_until : ring_heartbeat(reader->live);
-    uint64_t goal = ring_head(reader->live); /* a fast writer must not keep us here */
-    int overtakings = 0;
-    for (bool more = !feed->is_broken; more;) {
-        struct ring_piece piece;
-        enum ring_read result = ring_reader_next(reader, &piece);
-        if (result == RING_READ_PIECE)
-            feed_take(feed, &piece);
-        bool never_ends = result == RING_READ_OVERTAKEN && ring_state_has_ended(feed->state);
-        feed->is_broken = result == RING_READ_DAMAGED || never_ends;
-        more = result == RING_READ_PIECE ? reader->position < goal
-                                         : result == RING_READ_OVERTAKEN && !never_ends &&
-                                               ++overtakings < OVERTAKINGS_MAX;
+    struct source *source = feed->sources.items[0];
+    while (!source_start(source))
+        if (!await_pipes(feed, -1))
+            return error_set(error, "%s", source->problem);
+    feed->run_table.is_merge = !source_header(source);
+    source_enrol(source, &feed->run_table);
+    return 0;
+}
+
+static void count_bytes(void *bytes, const struct run *run, const struct ring_piece *piece)
+{
+    (void)run;
+    *(uint64_t *)bytes += piece->records.size;
+}
+
+/* A ring's pieces end in unused bytes, which a recording lacks: a chunk of them at most, for each
+ * one. They only tip the scales between two that hold nearly the same. */
+static uint64_t bytes_held(const struct source *source)
+{
+    uint64_t bytes = 0;
+    struct feed *feed = feed_create();
+    array_push(&feed->sources, source_copy(source));
+    feed->run_table.tap = (struct run_tap){count_bytes, &bytes};
+    source_poll(feed->sources.items[0], &feed->run_table);
+    feed_destroy(feed);
+    return bytes;
+}
+
+/* Of the files that have the same run, the one that holds most is read. Recordings of merges and
+ * pipes cannot be weighed so, and come last, to give what no other has. */
+static void choose_among_twins(struct feed *feed)
+{
+    struct source **sources = feed->sources.items;
+    struct source_list last = {0};
+    struct idmap places = {0};
+    size_t count = 0;
+    array_each (each, &feed->sources) {
+        struct source *source = *each;
+        const struct ring_header *header = source_start(source) ? source_header(source) : NULL;
+        if (!header || source->is_pipe) {
+            array_push(&last, source);
+        } else {
+            sources[count++] = source;
+            uint32_t place = idmap_get(&places, header->run_id);
+            struct source *twin = place ? sources[place - 1] : NULL;
+            if (!twin || bytes_held(source) > bytes_held(twin))
+                idmap_put(&places, header->run_id, count);
+            if (twin && idmap_get(&places, header->run_id) == count)
+                source_decline(twin, source->label);
+            else if (twin)
+                source_decline(source, twin->label);
+        }
+        source_rewind(source);
+    }
+    array_each (source, &last)
+        sources[count++] = *source;
+    array_deinit(&last);
+    idmap_deinit(&places);
+}
+
+/* Two readers of one pipe would each get half of it. */
+static void drop_repeated_pipes(struct feed *feed)
+{
+    struct idmap seen = {0};
+    array_each (source, &feed->sources) {
+        struct stat status;
+        const char *path = strcmp((*source)->path, "-") == 0 ? "/dev/stdin" : (*source)->path;
+        if (stat(path, &status) < 0 || S_ISREG(status.st_mode))
+            continue;
+        uint64_t key = hash_mix(hash_mix(0, status.st_dev), status.st_ino);
+        if (idmap_get(&seen, key))
+            source_decline(*source, feed->sources.items[idmap_get(&seen, key) - 1]->label);
+        else
+            idmap_put(&seen, key, source - feed->sources.items + 1);
+    }
+    idmap_deinit(&seen);
+}
+
+static void start_merge(struct feed *feed)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    feed->run_table.is_merge = true;
+    drop_repeated_pipes(feed);
+    choose_among_twins(feed);
+}
+
+static bool is_alone(const struct feed *feed)
+{
+    return feed->sources.count == 1 && !feed->folders.count;
+}
+
+/* Takes over the feed. */
+static struct feed *start(struct feed *feed, struct error *error)
+{
+    if (!is_alone(feed)) {
+        start_merge(feed);
+    } else if (start_alone(feed, error) < 0) {
+        feed_destroy(feed);
+        return NULL;
+    }
+    summary_update(feed);
+    return feed;
+}
+
+static int add_folder(struct feed *feed, const char *name, struct error *error)
+{
+    size_t length = strlen(name);
+    while (length > 1 && name[length - 1] == '/')
+        length--;
+    array_push(&feed->folders, (struct folder){.path = alloc_copy(name, length)});
+    return locate_in_folder(&feed->folders.items[feed->folders.count - 1], &feed->sources, error);
+}
+
+static char *label_of(const struct feed *feed, size_t names)
+{
+    if (names > 1)
+        return alloc_printf("%zu sources", feed->sources.count);
+    if (!feed->folders.count)
+        return alloc_string(feed->sources.items[0]->label);
+    AUTO_FREE char *path = realpath(feed->folders.items[0].path, NULL);
+    return text_clean(span_of_string(text_basename(path ? path : feed->folders.items[0].path)));
+}
+
+struct feed *feed_open_all(const char *const *names, size_t count, struct error *error)
+{
+    struct feed *feed = feed_create();
+    for (size_t i = 0; i < count; i++) {
+        int is_folder = locate_source(names[i], &feed->sources, error);
+        if (is_folder < 0 || (is_folder && add_folder(feed, names[i], error) < 0)) {
+            feed_destroy(feed);
+            return NULL;
+        }
+    }
+    feed->label = label_of(feed, count);
+    return start(feed, error);
+}
+
+struct feed *feed_open(const char *name, struct error *error)
+{
+    return feed_open_all(&name, 1, error);
+}
+
+struct feed *feed_reopen(const struct feed *feed, struct error *error)
+{
+    array_each (source, &feed->sources) {
+        if ((*source)->is_pipe && (*source)->run_count) {
+            error_format(error, "a pipe cannot be read twice; keep %s",
+                         is_alone(feed) ? "its recording with tee FILE.prof"
+                                        : "the merge with --stream > FILE.prof");
+            return NULL;
+        }
+    }
+    struct feed *copy = feed_create();
+    copy->label = alloc_string(feed->label);
+    array_each (source, &feed->sources)
+        if ((*source)->run_count || is_alone(feed))
+            array_push(&copy->sources, source_copy(*source));
+    if (is_alone(feed))
+        return start(copy, error);
+    copy->run_table.is_merge = true;
+    summary_update(copy);
+    return copy;
+}
+
+static void poll_sources(struct feed *feed, bool only_pipes)
+{
+    array_each (source, &feed->sources) {
+        if (only_pipes && !(*source)->is_pipe)
+            continue;
+        source_poll(*source, &feed->run_table);
+        if (!is_alone(feed))
+            source_rest(*source);
     }
 }
 
 void feed_poll(struct feed *feed)
 {
-    (feed->is_recording ? playback_poll : poll_ring)(feed);
+    struct error ignored; /* its files will each say what has become of them */
+    array_each (folder, &feed->folders)
+        locate_in_folder(folder, &feed->sources, &ignored);
+    poll_sources(feed, false);
+    summary_update(feed);
 }
 
 void feed_drain(struct feed *feed)
 {
-    if (feed->is_recording && playback_reads_pipe(feed->playback))
-        playback_drain(feed);
+    do
+        poll_sources(feed, true);
+    while (await_pipes(feed, is_alone(feed) ? -1 : SILENCE_MS));
+    summary_update(feed);
 }
 
-const char *feed_note(const struct feed *feed)
+int feed_check_any(const struct feed *feed, struct error *error)
 {
-    return feed->is_recording ? playback_note(feed->playback) : NULL;
+    if (feed->run_table.runs.count)
+        return 0;
+    if (feed->notes.count)
+        return error_set(error, "no source can be read: %s", feed->notes.items[0]);
+    return error_set(error, "%s holds no recording; write some there with profagent -o",
+                     feed->folders.count ? feed->folders.items[0].path : feed->label);
+}
+
+bool feed_lacks_source(const struct feed *feed)
+{
+    array_each (source, &feed->sources)
+        if ((*source)->is_faulty)
+            return true;
+    return false;
+}
+
+const struct source *feed_source_at(const struct feed *feed, const struct stat *file)
+{
+    array_each (source, &feed->sources)
+        if (source_is_file(*source, file))
+            return *source;
+    return NULL;
 }

@@ -1,44 +1,47 @@
-/* An open ring or recording, and the profile that is read from it. */
+/* Open sources, and the one profile that is read from them. Several sources, a folder, or a
+ * recording of either make a merge, which goes on with those that can be read. */
 #pragma once
 
-#include "viewer/ring/decoder.h"
-
-struct playback;
-
-struct feed_tap {
-    void (*take)(void *context, const struct ring_piece *piece);
-    void *context;
-};
+#include "viewer/ring/locate.h"
 
 struct feed {
-    char *label;               /* safe to show */
-    struct ring_reader reader; /* of a recording: only its descriptor, headers and position */
-    struct decoder decoder;
+    char *label; /* safe to show */
+    struct source_list sources;
+    ARRAY(struct folder) folders;
+    struct run_table run_table;
     struct profile profile;
-    enum ring_state state; /* as of the last poll */
-    uint64_t read_until;   /* the time up to which the profile is whole */
-    bool has_lost_any;
-    bool is_broken; /* the file was cut or overwritten, and we read no more of it */
 
-    bool is_recording;
-    bool is_cut_short; /* a recording whose writer never finished it */
-    struct playback *playback;
-    struct feed_tap tap; /* if set, it gets the records in place of the decoder */
+    /* Of all runs together, as of the last poll, and by the profile's clock. */
+    struct ring_header header;
+    enum ring_state state;
+    uint64_t read_until; /* the time up to which the profile is whole; in a merge, any of it */
+    bool is_recording;   /* all of them */
+    bool is_broken, is_cut_short; /* any of them */
+    ARRAY(char *) notes; /* what the user should know of the sources, worst first; safe to show */
 };
 
-/* `source` is a ring's name, a PID, a path, or "-" for stdin; NULL for the newest ring. */
-struct feed *feed_open(const char *source, struct error *error);
-/* The same file from its start, as a feed of its own. */
+/* A name is a ring's, a PID, the path of a file, a pipe or a folder, or "-" for stdin. NULL is the
+ * newest ring. It waits for the first bytes of a pipe that is alone. */
+struct feed *feed_open(const char *name, struct error *error);
+struct feed *feed_open_all(const char *const *names, size_t count, struct error *error);
+/* The same files from their start, as a feed of its own. */
 struct feed *feed_reopen(const struct feed *feed, struct error *error);
 void feed_destroy(struct feed *feed);
 
-/* Reads what has been written since the last time. */
+/* Reads what has been written since the last time. It waits for nothing. */
 void feed_poll(struct feed *feed);
-/* Reads a pipe to its end, however long that takes. Other sources are left as they are. */
+/* Reads the pipes to their ends; in a merge, only until those that are left have long been silent.
+ * Other sources are left as they are. */
 void feed_drain(struct feed *feed);
-/* Passes on records that have been read. */
-void feed_take(struct feed *feed, const struct ring_piece *piece);
 
-/* What the user should know of the source, such as that it was cut short; or NULL. It is safe to
- * show, and lasts until the next poll. */
-const char *feed_note(const struct feed *feed);
+static inline bool feed_is_merge(const struct feed *feed)
+{
+    return feed->run_table.is_merge;
+}
+
+/* Fails if no source has given a run, and says why. */
+int feed_check_any(const struct feed *feed, struct error *error);
+/* Whether a source of a merge is missing or cannot be read. */
+bool feed_lacks_source(const struct feed *feed);
+/* NULL if that file is none of them. */
+const struct source *feed_source_at(const struct feed *feed, const struct stat *file);

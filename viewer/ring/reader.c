@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 int ring_reader_init(struct ring_reader *reader, int fd, const char *label, struct error *error)
 {
@@ -14,10 +13,8 @@ int ring_reader_init(struct ring_reader *reader, int fd, const char *label, stru
         if (!reader->mapping.data)
             error_format(error, "cannot map %s: %s", label, strerror(errno));
     }
-    if (!reader->mapping.data) {
-        close(fd);
+    if (!reader->mapping.data)
         return -1;
-    }
     reader->live = (const struct ring_header *)reader->mapping.data;
     reader->copy = alloc_zeroed(reader->fixed.chunk_size);
     return 0;
@@ -26,8 +23,17 @@ int ring_reader_init(struct ring_reader *reader, int fd, const char *label, stru
 void ring_reader_deinit(struct ring_reader *reader)
 {
     file_unmap(reader->mapping);
-    close(reader->fd);
     free(reader->copy);
+}
+
+void ring_reader_copy_header(const struct ring_reader *reader, uint64_t *page)
+{
+    memcpy(page, &reader->fixed, offsetof(struct ring_header, head));
+    for (size_t i = offsetof(struct ring_header, head) / sizeof(*page);
+         i < RING_HEADER_SIZE / sizeof(*page); i++)
+        page[i] = (i + 1) * sizeof(*page) <= reader->fixed.header_size
+                      ? ring_load((const uint64_t *)reader->live + i)
+                      : 0;
 }
 
 static bool is_sound(const struct ring_reader *reader, uint64_t head, uint64_t oldest)

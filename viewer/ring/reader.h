@@ -21,9 +21,12 @@ struct ring_piece {
     bool follows_loss; /* what came between this and the last piece has been overwritten */
 };
 
-/* Takes over `fd`, also when it fails. `label` is what errors call the file. */
+/* Borrows `fd`. `label` is what errors call the file. */
 int ring_reader_init(struct ring_reader *reader, int fd, const char *label, struct error *error);
 void ring_reader_deinit(struct ring_reader *reader);
+
+/* The header as it is now, into RING_HEADER_SIZE bytes. */
+void ring_reader_copy_header(const struct ring_reader *reader, uint64_t *page);
 
 enum ring_read {
     RING_READ_PIECE,

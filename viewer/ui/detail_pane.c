@@ -87,7 +87,7 @@ static bool check_source(const struct detail_pane *pane, const struct study *stu
     bool is_readable = source_text_count(&pane->source);
     bool fits = is_readable && source_fits(&pane->source, profile, pane->function);
     bool is_newer = source_text_changed_at(&pane->source) >
-                    (built ? built : study->feed->reader.fixed.anchor_realtime);
+                    (built ? built : study->feed->header.anchor_realtime);
     *note = source_text_is_pending(&pane->source) ? ""
             : !is_readable                        ? "the source cannot be read here"
             : !fits                               ? "the file is not the one that the job ran"

@@ -109,8 +109,7 @@ bool export_dialog_proceed(struct export_dialog *dialog, struct study *study, st
     if (result == 0)
         error_format(&error, "Wrote %s, as %s%s%s.", path, format->name,
                      study->base ? ", without the baseline" : "",
-                     format->copy && !study->feed->is_recording &&
-                             ring_load(&study->feed->reader.live->oldest)
+                     format->copy && !study->feed->is_recording && study->feed->header.oldest
                          ? ", of the time that the ring still holds"
                          : "");
     buffer_truncate(notice, 0);

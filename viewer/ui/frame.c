@@ -48,9 +48,9 @@ static const char *without_folder(const char *command)
 static void draw_state(const struct frame *frame, const struct study *study)
 {
     struct health health = health_of(study->feed); /* the study's stands still in a pause */
-    AUTO_FREE char *command = HEADER_TEXT(study->feed->reader.fixed.command);
+    AUTO_FREE char *command = HEADER_TEXT(study->feed->header.command);
     int column = paint_text(0, 0, STYLE_STRONG, study->feed->label) + 2;
-    if (study->feed->is_recording)
+    if (study->feed->is_recording && !feed_is_merge(study->feed))
         column = paint_text(0, column, STYLE_PLAIN, "recording:") + 1;
     if (frame->is_paused)
         column = paint_text(0, column, STYLE_WARNING, "PAUSED") + 2;

@@ -233,7 +233,7 @@ struct findings findings_of(const struct training *training)
                             ? "Only the stacks that match are counted, so the job is not judged."
                             : NULL;
     if (window_length(study_covered(study)) <
-        most_of(JUDGED_FROM, least_of(PERIODS_MIN * study->feed->reader.fixed.period, 60 * SECOND)))
+        most_of(JUDGED_FROM, least_of(PERIODS_MIN * study->feed->header.period, 60 * SECOND)))
         array_push(&findings.all, too_few_samples(&inquiry));
     else if (limit)
         array_push(&findings.all, summary(&inquiry, limit));

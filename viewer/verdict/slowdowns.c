@@ -227,9 +227,9 @@ double gpu_utilization(const struct study *study)
     double sums[2] = {0};
     unsigned counts[2] = {0};
     array_each (counter, &study->calls.counters) {
-        const struct counter *busy = counter_find(study, RING_COUNTER_GPU_BUSY, counter->device, 0);
-        if (!busy || counter != counter_find(study, RING_COUNTER_GPU_MEMORY, counter->device,
-                                             counter->process))
+        const struct counter *busy = counter_find(study, RING_COUNTER_GPU_BUSY, counter, 0);
+        if (!busy ||
+            counter != counter_find(study, RING_COUNTER_GPU_MEMORY, counter, counter->process))
             continue;
         sums[counter->process != 0] += counter_mean(busy) / RING_COUNTER_WHOLE;
         counts[counter->process != 0]++;

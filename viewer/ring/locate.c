@@ -1,0 +1,136 @@
+#include "viewer/ring/locate.h"
+
+#include "common/file_map.h"
+#include "common/text.h"
+#include "recording_format.h"
+#include "viewer/ring/feed.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool ring_shows_process(const struct ring_entry *ring, uint64_t pid)
+{
+    if (ring->header.first_pid == pid)
+        return true;
+    AUTO_FREE char *path = ring_path(ring->name);
+    struct error ignored;
+    struct feed *feed = feed_open(path, &ignored);
+    if (!feed)
+        return false;
+    feed_poll(feed);
+    bool found = false;
+    array_each (process, &feed->profile.processes)
+        found |= process->pid == pid;
+    feed_destroy(feed);
+    return found;
+}
+
+/* The newest ring; with a PID, the newest of that process. The caller frees the name. */
+static char *newest_ring(uint64_t pid)
+{
+    struct ring_list list;
+    ring_list_init(&list);
+    char *name = NULL;
+    array_each (ring, &list.rings)
+        if (!name && (!pid || ring_shows_process(ring, pid)))
+            name = alloc_string(ring->name);
+    ring_list_deinit(&list);
+    return name;
+}
+
+static bool ring_exists(const char *name)
+{
+    struct error ignored;
+    struct stat status;
+    AUTO_FREE char *path = ring_path(name);
+    return ring_name_check(name, &ignored) == 0 && (lstat(path, &status) == 0 || errno == EACCES);
+}
+
+/* NULL if `source` is not a ring in the folder. */
+static char *name_in_folder(const char *source)
+{
+    uint64_t pid = 0;
+    struct error ignored;
+    if (source && ring_exists(source))
+        return alloc_string(source);
+    return !source || text_parse_number(source, 1, INT32_MAX, &pid, &ignored) == 0
+               ? newest_ring(pid)
+               : NULL;
+}
+
+int locate_source(const char *name, struct source_list *sources, struct error *error)
+{
+    if (name && strcmp(name, "-") == 0) {
+        array_push(sources, source_create(name, "stdin", false));
+        return 0;
+    }
+    AUTO_FREE char *ring = name_in_folder(name);
+    if (ring) {
+        AUTO_FREE char *path = ring_path(ring);
+        array_push(sources, source_create(path, ring, true));
+        return 0;
+    }
+    if (!name)
+        return error_set(error, "there are no rings in %s; start one with profagent -p PID",
+                         ring_folder());
+    struct stat status = {0};
+    if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
+        return 1;
+    bool is_numbered = S_ISFIFO(status.st_mode) && strstr(name, "/fd/");
+    AUTO_FREE char *label = alloc_printf("%s%s", is_numbered ? "pipe" : "", text_basename(name));
+    array_push(sources, source_create(name, label, false));
+    return 0;
+}
+
+enum judgement {
+    IS_SOURCE,
+    IS_OTHER,
+    IS_UNDECIDED
+};
+
+/* What has the name of a source is one, so that it is missed if it cannot be read. */
+static enum judgement judge(const char *path)
+{
+    struct stat status, output;
+    if (stat(path, &status) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+        status.st_dev == output.st_dev && status.st_ino == output.st_ino)
+        return IS_OTHER;
+    if (text_matches_glob(path, "*.prof", 0) || text_matches_glob(path, "*.ring", 0))
+        return IS_SOURCE;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
+    char magic[sizeof(RECORDING_MAGIC) - 1];
+    if (fd < 0)
+        return IS_OTHER;
+    if (read(fd, magic, sizeof(magic)) != sizeof(magic))
+        return IS_UNDECIDED;
+    return memcmp(magic, RECORDING_MAGIC, sizeof(magic)) == 0 ? IS_SOURCE : IS_OTHER;
+}
+
+static void consider(struct folder *folder, const char *name, struct source_list *sources)
+{
+    uint64_t key = hash_span(0, span_of_string(name));
+    if (name[0] == '.' || idmap_get(&folder->settled, key))
+        return;
+    AUTO_FREE char *path = alloc_printf("%s/%s", folder->path, name);
+    enum judgement judgement = judge(path);
+    if (judgement != IS_UNDECIDED)
+        idmap_put(&folder->settled, key, 1);
+    if (judgement == IS_SOURCE)
+        array_push(sources, source_create(path, name, false));
+}
+
+int locate_in_folder(struct folder *folder, struct source_list *sources, struct error *error)
+{
+    struct dirent **entries;
+    int count = scandir(folder->path, &entries, NULL, versionsort);
+    if (count < 0)
+        return error_set(error, "cannot read the folder %s: %s", folder->path, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        consider(folder, entries[i]->d_name, sources);
+        free(entries[i]);
+    }
+    free(entries);
+    return 0;
+}

@@ -1,0 +1,226 @@
+#include "viewer/ring/summary.h"
+
+#include "common/text.h"
+
+#include <stdio.h>
+
+#define LATE_FROM (3 * SECOND) /* agents start, write and end within this of each other */
+#define GAPS_NAMED_MAX 8
+
+static void add_header(struct ring_header *sum, const struct run *run)
+{
+    const struct ring_header *part = &run->header;
+    uint64_t since = run_time(run, part->sampling_since);
+    if (since && (!sum->sampling_since || since < sum->sampling_since))
+        sum->sampling_since = since;
+    sum->run_id += part->run_id;
+    sum->period = most_of(sum->period, part->period);
+    /* Beside the wall time of others, CPU time alone would look like a rank that never waits. */
+    sum->events = ((sum->events | part->events) & ~RING_EVENT_WALL) |
+                  (sum->events & part->events & RING_EVENT_WALL);
+    sum->oldest |= run->is_recording ? 0 : part->oldest;
+    sum->dropped += part->dropped;
+    sum->untracked += part->untracked;
+    sum->inconsistent += part->inconsistent;
+    sum->python_only += part->python_only;
+    if (!run->index || (part->limits[0] && !sum->limits[0])) {
+        memcpy(sum->source, part->source, sizeof(sum->source));
+        memcpy(sum->limits, part->limits, sizeof(sum->limits));
+    }
+    if (run->index)
+        return;
+    sum->first_pid = part->first_pid;
+    memcpy(sum->host, part->host, sizeof(sum->host));
+    memcpy(sum->command, part->command, sizeof(sum->command));
+}
+
+static void merge_headers(struct feed *feed)
+{
+    struct ring_header *sum = &feed->header;
+    *sum = (struct ring_header){.events = RING_EVENT_CPU | RING_EVENT_WALL};
+    array_each (run, &feed->run_table.runs) {
+        add_header(sum, *run);
+        feed->profile.runs.items[(*run)->decoder.run].known = run_known(*run);
+    }
+    sum->period = sum->period ? sum->period : SECOND;
+    sum->anchor_monotonic = sum->anchor_realtime = sum->sampling_since;
+    if (profile_has_hosts(&feed->profile))
+        snprintf(sum->host, sizeof(sum->host), "%zu hosts", feed->profile.host_count);
+}
+
+/* That of the liveliest run. */
+static enum ring_state state_of(const struct feed *feed)
+{
+    bool awaits_first = !feed->run_table.runs.count && feed->folders.count;
+    enum ring_state state = awaits_first ? RING_LIVE : RING_CRASHED;
+    array_each (run, &feed->run_table.runs)
+        if (!(*run)->is_broken || !feed_is_merge(feed))
+            state = (*run)->state < state ? (*run)->state : state;
+    bool may_bring_more = false;
+    array_each (source, &feed->sources)
+        may_bring_more |= feed_is_merge(feed) && !(*source)->run_count && !(*source)->is_done &&
+                          !(*source)->is_faulty && ((*source)->is_pipe || (*source)->is_started);
+    return may_bring_more && ring_state_has_ended(state) ? RING_STALLED : state;
+}
+
+/* "recording a.prof", and in a merge "recording a.prof of node7". The caller frees it. */
+static char *name_of(const struct feed *feed, const struct run *run)
+{
+    AUTO_FREE char *host = HEADER_TEXT(run->header.host);
+    return alloc_printf("%s %s%s%s", run->is_recording ? "recording" : "ring", run->label,
+                        feed_is_merge(feed) ? " of " : "", feed_is_merge(feed) ? host : "");
+}
+
+static struct short_text length_of(const struct run *run)
+{
+    uint64_t since = run->header.sampling_since;
+    return text_duration(since ? excess_of(run->read_until, since) : 0);
+}
+
+static char *note_of_damage(const struct feed *feed, const struct run *run)
+{
+    if (!run_is_damaged(run))
+        return NULL;
+    AUTO_FREE char *name = name_of(feed, run);
+    if (run->damaged_past)
+        return alloc_printf("%s is damaged past byte %s; this is only its first %s", name,
+                            text_count(run->damaged_past).text, length_of(run).text);
+    return alloc_printf("%s is damaged; this is only what could be read of it", name);
+}
+
+static char *note_of_cut(const struct feed *feed, const struct run *run)
+{
+    if (!run->is_cut_short || run_is_damaged(run))
+        return NULL;
+    AUTO_FREE char *name = name_of(feed, run);
+    return alloc_printf("%s was cut short; this is its first %s", name, length_of(run).text);
+}
+
+static char *note_of_time(const struct feed *feed, const struct run *run)
+{
+    struct window known = run_known(run);
+    uint64_t origin = feed->header.sampling_since;
+    bool begins_late = run_time(run, run->header.sampling_since) > origin + LATE_FROM;
+    bool ends_early = known.to + LATE_FROM < feed->read_until;
+    if (run_is_damaged(run) || run->is_cut_short || (!begins_late && !ends_early))
+        return NULL;
+    AUTO_FREE char *name = name_of(feed, run);
+    if (!run->header.sampling_since)
+        return alloc_printf("%s has no samples (%s)", name, run_story(run));
+    if (!ends_early)
+        return alloc_printf("%s begins only at %s", name, text_moment(known.from - origin).text);
+    if (!ring_state_has_ended(run->state))
+        return alloc_printf("%s is %s late", name, text_duration(feed->read_until - known.to).text);
+    return alloc_printf("%s ends at %s (%s)", name, text_moment(known.to - origin).text,
+                        run_story(run));
+}
+
+static void add_note(struct feed *feed, char *note)
+{
+    if (note)
+        array_push(&feed->notes, note);
+}
+
+static void note_lack_of_waits(struct feed *feed)
+{
+    const struct run *without = NULL;
+    bool any_has = false;
+    array_each (run, &feed->run_table.runs) {
+        any_has |= (*run)->header.events & RING_EVENT_WALL;
+        without = without || ((*run)->header.events & RING_EVENT_WALL) ? without : *run;
+    }
+    AUTO_FREE char *name = without && any_has ? name_of(feed, without) : NULL;
+    if (name)
+        add_note(feed, alloc_printf("%s has no wall time, so only CPU time is shown", name));
+}
+
+static int by_number(const void *left, const void *right)
+{
+    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
+}
+
+/* Those above the highest leave no gap to be known by. */
+static void note_missing_ranks(struct feed *feed)
+{
+    ARRAY(int32_t) ranks = {0};
+    array_each (process, &feed->profile.processes)
+        if (process->role == RING_ROLE_RANK && process->rank >= 0)
+            array_push(&ranks, process->rank);
+    array_sort(&ranks, by_number);
+    AUTO_BUFFER struct buffer list = {0};
+    int64_t next = 0, missing = 0, gaps = 0;
+    array_each (rank, &ranks) {
+        if (*rank > next && ++gaps <= GAPS_NAMED_MAX) {
+            buffer_printf(&list, "%s%ld", list.size ? "," : "", next);
+            if (*rank > next + 1)
+                buffer_printf(&list, "-%d", *rank - 1);
+        }
+        missing += *rank > next ? *rank - next : 0;
+        next = (int64_t)*rank + 1;
+    }
+    array_deinit(&ranks);
+    if (missing)
+        add_note(feed, alloc_printf("no source has rank%s %s%s", missing == 1 ? "" : "s",
+                                    buffer_text(&list), gaps > GAPS_NAMED_MAX ? " and more" : ""));
+}
+
+static void write_notes(struct feed *feed)
+{
+    array_each (source, &feed->sources)
+        if ((*source)->is_faulty)
+            add_note(feed, alloc_string((*source)->problem));
+    array_each (run, &feed->run_table.runs)
+        add_note(feed, note_of_damage(feed, *run));
+    array_each (run, &feed->run_table.runs)
+        add_note(feed, note_of_cut(feed, *run));
+    if (!feed_is_merge(feed))
+        return;
+    array_each (source, &feed->sources)
+        if ((*source)->problem && !(*source)->is_faulty)
+            add_note(feed, alloc_printf("%s has brought nothing yet", (*source)->label));
+    array_each (absence, &feed->run_table.absences)
+        add_note(feed, alloc_printf("when this was recorded: %s", *absence));
+    note_lack_of_waits(feed);
+    array_each (run, &feed->run_table.runs)
+        add_note(feed, note_of_time(feed, *run));
+    note_missing_ranks(feed);
+    array_each (source, &feed->sources)
+        if ((*source)->same_as)
+            add_note(feed, alloc_printf("%s repeats a run of %s, which counts once",
+                                        (*source)->label, (*source)->same_as));
+}
+
+void summary_update(struct feed *feed)
+{
+    if (feed_is_merge(feed))
+        merge_headers(feed);
+    else
+        feed->header = feed->run_table.runs.items[0]->header;
+    feed->state = state_of(feed);
+    feed->read_until = 0;
+    feed->is_recording = true;
+    feed->is_broken = feed->is_cut_short = false;
+    array_each (run, &feed->run_table.runs) {
+        feed->read_until = most_of(feed->read_until, run_time(*run, (*run)->read_until));
+        feed->is_recording &= (*run)->is_recording;
+        feed->is_broken |= (*run)->is_broken;
+        feed->is_cut_short |= (*run)->is_cut_short;
+    }
+    summary_forget_notes(feed);
+    write_notes(feed);
+}
+
+void summary_forget_notes(struct feed *feed)
+{
+    array_each (note, &feed->notes)
+        free(*note);
+    feed->notes.count = 0;
+}
+
+char *summary_warning(const struct feed *feed)
+{
+    if (feed->notes.count < 2)
+        return feed->notes.count ? alloc_string(feed->notes.items[0]) : NULL;
+    return alloc_printf("%s; and %zu more in --print health", feed->notes.items[0],
+                        feed->notes.count - 1);
+}
