@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import socket
+import time
 
 import pytest
 
@@ -145,6 +146,22 @@ def test_a_run_counts_once_from_the_source_that_holds_most(lab):
         result = lab.run(lab.viewer_program, *sources, "-f", "folded")
         assert sum(stack.count for stack in parse_folded(result.stdout)) == 1000
         assert "counts once" in result.stderr
+
+
+def test_two_runs_that_have_the_same_rank_are_named(lab):
+    earlier = write_node(lab, 0).rename(lab.folder / "earlier.prof")
+    health = lab.health(earlier, write_node(lab, 0))
+    assert health["samples"] == 800
+    assert health["notes"][0].startswith("earlier.prof and n0.prof both have a rank 0")
+
+
+def test_a_file_of_another_host_is_live_without_a_lock_until_it_stops_changing(lab):
+    path = write_node(lab, 0)
+    os.truncate(path, path.stat().st_size - 30)
+    os.utime(path, (time.time() + 3600,) * 2)
+    assert not lab.health(path)["cut_short"]
+    os.utime(path, (0, 0))
+    assert lab.health(path)["cut_short"]
 
 
 def test_more_files_than_descriptors_and_one_library_for_all_hosts(lab):

@@ -211,6 +211,11 @@ static void put_labels(struct pprof *pprof, struct buffer *sample,
     AUTO_FREE char *thread = label_of_thread(profile, stack->thread);
     put_label(pprof, sample, "process", process);
     put_label(pprof, sample, "thread", thread);
+    if (profile_has_hosts(profile)) {
+        AUTO_FREE char *host =
+            text_clean(profile->strings.items[profile->processes.items[process_id].host]);
+        put_label(pprof, sample, "host", host);
+    }
     if (rank >= 0) {
         /* As text, since pprof drops a label whose number is zero. */
         AUTO_FREE char *text = alloc_printf("%d", rank);

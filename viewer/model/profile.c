@@ -68,7 +68,9 @@ void profile_deinit(struct profile *profile)
     history_deinit(&profile->history);
     idmap_deinit(&profile->by_content);
     idmap_deinit(&profile->node_ids);
-    idmap_deinit(&profile->stack_ids);
+    array_each (ids, &profile->stack_ids)
+        idmap_deinit(ids);
+    array_deinit(&profile->stack_ids);
 }
 
 static uint32_t add_string(struct profile *profile, struct span bytes, bool is_owed)
@@ -169,6 +171,10 @@ uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t fra
     /* When there is no room, each known stack can still take one [unknown] for all that is new. */
     if (profile_is_full(profile) && profile->nodes.items[parent].frame == unknown_frame(profile))
         return parent;
+    /* Most nodes have one child, which was added right after them. */
+    const struct profile_node *next = &profile->nodes.items[parent + 1];
+    if (parent + 1 < profile->nodes.count && next->parent == parent && next->frame == frame)
+        return parent + 1;
     uint32_t id = idmap_get(&profile->node_ids, key_of_pair(parent, frame));
     if (id)
         return id;
@@ -196,14 +202,14 @@ static bool takes_stack_beyond_bound(const struct profile *profile, uint32_t nod
 static void add_weight(struct profile *profile, struct profile_stack stack, uint64_t time)
 {
     struct activity activity = stack.activity;
-    uint64_t key =
-        hash_mix(hash_mix(0, key_of_pair(stack.thread, stack.node)), activity_key(activity));
-    uint32_t id = idmap_get(&profile->stack_ids, key);
+    uint64_t key = hash_mix(hash_mix(0, stack.node), activity_key(activity));
+    struct idmap *ids = array_reach(&profile->stack_ids, stack.thread);
+    uint32_t id = idmap_get(ids, key);
     if (id) {
         profile->stacks.items[id].weight += stack.weight;
     } else if (make_room(profile, sizeof(stack)) || takes_stack_beyond_bound(profile, stack.node)) {
         id = profile->stacks.count;
-        idmap_put(&profile->stack_ids, key, id);
+        idmap_put(ids, key, id);
         array_push(&profile->stacks, stack);
     } else {
         stack.node = profile->unknown_node;

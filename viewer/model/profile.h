@@ -131,7 +131,8 @@ struct profile {
     uint32_t unknown_node;   /* for time whose stack was missed */
     size_t bytes, bytes_max; /* of the tables, roughly */
 
-    struct idmap by_content, node_ids, stack_ids;
+    struct idmap by_content, node_ids;
+    ARRAY(struct idmap) stack_ids; /* by thread, so that those in use stay in the cache */
 };
 
 void profile_init(struct profile *profile);

@@ -6,8 +6,11 @@
 #include "viewer/ring/summary.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define POLL_MS 50 /* well within a lap of the smallest ring */
@@ -41,11 +44,17 @@ static void catch_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL); /* whatever started us may have blocked them */
 }
 
+/* NFS would keep what we write from the other hosts for half a minute. This does not wait. */
+static void send_to_server(int fd)
+{
+    struct statfs system;
+    if (fstatfs(fd, &system) == 0 && system.f_type == NFS_SUPER_MAGIC)
+        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 static bool has_ended(const struct feed *feed)
 {
-    if (!feed_is_merge(feed))
-        return feed->is_broken || ring_state_has_ended(feed->state);
-    return ring_state_has_ended(feed->state);
+    return ring_state_has_ended(feed->state) || (feed->is_broken && !feed_is_merge(feed));
 }
 
 /* Returns zero or an errno. */
@@ -66,6 +75,7 @@ static int follow(struct recorder *recorder)
         int failure = recorder_flush(recorder);
         if (failure)
             return failure;
+        send_to_server(STDOUT_FILENO);
     }
 }
 

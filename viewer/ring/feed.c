@@ -238,10 +238,11 @@ void feed_poll(struct feed *feed)
 
 void feed_drain(struct feed *feed)
 {
-    do
+    bool has_waited = false;
+    for (; await_pipes(feed, is_alone(feed) ? -1 : SILENCE_MS); has_waited = true)
         poll_sources(feed, true);
-    while (await_pipes(feed, is_alone(feed) ? -1 : SILENCE_MS));
-    summary_update(feed);
+    if (has_waited) /* the files have grown meanwhile */
+        feed_poll(feed);
 }
 
 int feed_check_any(const struct feed *feed, struct error *error)

@@ -31,7 +31,7 @@ void feed_destroy(struct feed *feed);
 /* Reads what has been written since the last time. It waits for nothing. */
 void feed_poll(struct feed *feed);
 /* Reads the pipes to their ends; in a merge, only until those that are left have long been silent.
- * Other sources are left as they are. */
+ * It follows a poll. */
 void feed_drain(struct feed *feed);
 
 static inline bool feed_is_merge(const struct feed *feed)

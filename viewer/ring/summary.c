@@ -134,34 +134,64 @@ static void note_lack_of_waits(struct feed *feed)
         add_note(feed, alloc_printf("%s has no wall time, so only CPU time is shown", name));
 }
 
-static int by_number(const void *left, const void *right)
+struct sighting {
+    int32_t rank;
+    uint32_t run; /* the profile's */
+};
+
+struct sightings {
+    struct sighting *items;
+    size_t count, capacity;
+};
+
+static int by_rank(const void *left, const void *right)
 {
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
+    const struct sighting *a = left, *b = right;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->run, b->run);
 }
 
 /* Those above the highest leave no gap to be known by. */
-static void note_missing_ranks(struct feed *feed)
+static char *note_of_missing_ranks(const struct sightings *sightings)
 {
-    ARRAY(int32_t) ranks = {0};
-    array_each (process, &feed->profile.processes)
-        if (process->role == RING_ROLE_RANK && process->rank >= 0)
-            array_push(&ranks, process->rank);
-    array_sort(&ranks, by_number);
     AUTO_BUFFER struct buffer list = {0};
     int64_t next = 0, missing = 0, gaps = 0;
-    array_each (rank, &ranks) {
-        if (*rank > next && ++gaps <= GAPS_NAMED_MAX) {
+    array_each (seen, sightings) {
+        if (seen->rank > next && ++gaps <= GAPS_NAMED_MAX) {
             buffer_printf(&list, "%s%ld", list.size ? "," : "", next);
-            if (*rank > next + 1)
-                buffer_printf(&list, "-%d", *rank - 1);
+            if (seen->rank > next + 1)
+                buffer_printf(&list, "-%d", seen->rank - 1);
         }
-        missing += *rank > next ? *rank - next : 0;
-        next = (int64_t)*rank + 1;
+        missing += seen->rank > next ? seen->rank - next : 0;
+        next = (int64_t)seen->rank + 1;
     }
-    array_deinit(&ranks);
-    if (missing)
-        add_note(feed, alloc_printf("no source has rank%s %s%s", missing == 1 ? "" : "s",
-                                    buffer_text(&list), gaps > GAPS_NAMED_MAX ? " and more" : ""));
+    return missing ? alloc_printf("no source has rank%s %s%s", missing == 1 ? "" : "s",
+                                  buffer_text(&list), gaps > GAPS_NAMED_MAX ? " and more" : "")
+                   : NULL;
+}
+
+/* As when a folder still has the recordings of an earlier job, or of an earlier look at this one.
+ */
+static char *note_of_repeated_rank(const struct feed *feed, const struct sightings *sightings)
+{
+    struct run *const *runs = feed->run_table.runs.items;
+    array_each (seen, sightings)
+        if (seen != sightings->items && seen[-1].rank == seen->rank && seen[-1].run != seen->run)
+            return alloc_printf("%s and %s both have a rank %d; are they of one job and time?",
+                                runs[seen[-1].run - 1]->label, runs[seen->run - 1]->label,
+                                seen->rank);
+    return NULL;
+}
+
+static void note_ranks(struct feed *feed)
+{
+    struct sightings sightings = {0};
+    array_each (process, &feed->profile.processes)
+        if (process->role == RING_ROLE_RANK && process->rank >= 0)
+            array_push(&sightings, (struct sighting){process->rank, process->run});
+    array_sort(&sightings, by_rank);
+    add_note(feed, note_of_repeated_rank(feed, &sightings));
+    add_note(feed, note_of_missing_ranks(&sightings));
+    array_deinit(&sightings);
 }
 
 static void write_notes(struct feed *feed)
@@ -176,14 +206,14 @@ static void write_notes(struct feed *feed)
     if (!feed_is_merge(feed))
         return;
     array_each (source, &feed->sources)
-        if ((*source)->problem && !(*source)->is_faulty)
+        if (!(*source)->run_count && !(*source)->same_as && !(*source)->is_faulty)
             add_note(feed, alloc_printf("%s has brought nothing yet", (*source)->label));
     array_each (absence, &feed->run_table.absences)
         add_note(feed, alloc_printf("when this was recorded: %s", *absence));
     note_lack_of_waits(feed);
+    note_ranks(feed);
     array_each (run, &feed->run_table.runs)
         add_note(feed, note_of_time(feed, *run));
-    note_missing_ranks(feed);
     array_each (source, &feed->sources)
         if ((*source)->same_as)
             add_note(feed, alloc_printf("%s repeats a run of %s, which counts once",

@@ -1,0 +1,74 @@
+"""How the viewer copes with the recordings of a large job. They are synthetic."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from rig import BUILD, PROFILER_CPU, RATE, start, verdict
+from viewer_cases import viewing
+
+SECONDS, RANKS_A_HOST, ROUNDS = 60, 8, 5
+FEW, MANY = 100, 1024
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def report(folder: Path, view: str, *options: str) -> tuple[str, Cost]:
+    """From launch to exit, with the peak of resident memory."""
+    began = time.monotonic()
+    command = BUILD / "profview", folder, "--print", view, *options
+    with start(PROFILER_CPU, *command, stdout=subprocess.PIPE) as viewer:
+        assert viewer.stdout
+        out = viewer.stdout.read()
+        _, status, usage = os.wait4(viewer.pid, 0)
+    assert status == 0
+    return out, Cost(time.monotonic() - began, usage.ru_maxrss * 1024 / 1e6)
+
+
+def measure(ranks: int) -> Cost:
+    odd = ranks // 2 - 1
+    with tempfile.TemporaryDirectory(prefix="profagent-bench-") as name:
+        folder = Path(name)
+        plan = folder, ranks, RANKS_A_HOST, SECONDS, odd
+        subprocess.run([BUILD / "tools/write_job", *map(str, plan)], check=True)
+        health = json.loads(report(folder, "health", "--json")[0])
+        assert health["samples"] == ranks * SECONDS * RATE
+        assert len(health["processes"]) == ranks
+        assert not (health["notes"] or health["tables_full"] or health["coarse_until"])
+        assert json.loads(report(folder, "ranks", "--json")[0])["rows"][0]["rank"] == odd
+
+        costs, screens = [], []
+        for _ in range(ROUNDS):
+            overview, cost = report(folder, "overview")
+            assert f"1. Rank {odd} on node{odd // RANKS_A_HOST} " in overview
+            costs.append(cost)
+            with viewing(folder) as viewer:
+                screens.append(viewer.seconds_until(f"Rank {odd} ".encode()))
+        size = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
+    times, megabytes = [cost.seconds for cost in costs], max(cost.megabytes for cost in costs)
+    print(f"  {ranks:5,} ranks: {health['samples']:,} samples in {size:.1f} MB, rank {odd} on top")
+    for what, each in ("--print overview", times), ("first screen", screens):
+        print(f"    {what:18} median {median(each):.2f} s ({min(each):.2f} to {max(each):.2f})")
+    print(f"    {'peak memory':18} {megabytes:.0f} MB")
+    return Cost(max(median(times), median(screens)), megabytes)
+
+
+def many_nodes() -> None:
+    print(f"Opening synthetic recordings: {SECONDS} s at {RATE} Hz, {RANKS_A_HOST} ranks a file")
+    few, many = measure(FEW), measure(MANY)
+    verdict(f"seconds for {MANY:,} ranks", many.seconds, 5)
+    verdict("their MB", many.megabytes, 1000)
+    verdict("growth of time", many.seconds / few.seconds, MANY / FEW)
+    verdict("growth of memory", many.megabytes / few.megabytes, MANY / FEW)
+
+
+CASES = [many_nodes]
