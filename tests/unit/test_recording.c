@@ -504,6 +504,7 @@ int main(void)
         cmocka_unit_test(any_changed_or_added_byte_is_noticed),
         cmocka_unit_test(no_file_unpacks_to_more_than_its_bound),
         cmocka_unit_test(nonsense_with_right_checksums_is_noticed_or_harmless),
+        cmocka_unit_test(nonsense_in_a_recorded_merge_is_noticed_or_harmless),
         cmocka_unit_test(an_excerpt_shows_what_its_window_and_filter_did_and_holds_no_more),
     };
     return cmocka_run_group_tests(tests, rings_set_up, rings_tear_down);
