@@ -192,13 +192,20 @@ static bool may_be_served(const struct inquiry *inquiry, const struct place *stu
     return has_busy_thread(inquiry, marks, stuck->where.age);
 }
 
-/* An elastic launcher starts a rank anew under the same number. */
-static bool was_replaced(const struct inquiry *inquiry, const struct rank_row *row)
+/* An elastic launcher starts a rank anew under the same number. By trainer; the caller frees them.
+ */
+static bool *find_replaced(const struct training *training)
 {
-    const struct rank_row *next = row + 1;
-    return next < inquiry->ranks->rows.items + inquiry->ranks->rows.count &&
-           row->trainer->rank >= 0 && next->trainer->rank == row->trainer->rank &&
-           next->trainer->seen.to > row->trainer->seen.to;
+    const struct trainer *trainers = training->trainers.items;
+    bool *is_replaced = alloc_zeroed(training->trainers.count * sizeof(*is_replaced));
+    for (size_t first = 0, end = 0; first < training->trainers.count; first = end) {
+        uint64_t latest = 0;
+        for (; end < training->trainers.count && trainers[end].rank == trainers[first].rank; end++)
+            latest = most_of(latest, trainers[end].seen.to);
+        for (size_t i = first; i < end; i++)
+            is_replaced[i] = trainers[i].rank >= 0 && trainers[i].seen.to < latest;
+    }
+    return is_replaced;
 }
 
 static void survey(struct scene *scene, const struct inquiry *inquiry)
@@ -206,8 +213,9 @@ static void survey(struct scene *scene, const struct inquiry *inquiry)
     struct study *study = inquiry->study;
     struct places waiting = {0};
     uint64_t since = 0; /* by when all of those were waiting */
+    AUTO_FREE bool *is_replaced = find_replaced(inquiry->training);
     array_each (row, &inquiry->ranks->rows) {
-        if (was_replaced(inquiry, row))
+        if (is_replaced[row - inquiry->ranks->rows.items])
             continue;
         struct standstill still = standstill_of_trainer(&scene->watch, row->trainer);
         if (row->is_peer)

@@ -114,9 +114,15 @@ bool standstill_holds_up(struct stopwatch *watch, const struct standstill *outsi
                                                     (struct window){since, UINT64_MAX}));
     if (outsider->length)
         return watched;
-    if (takes_long(outsider->reading) || watched + POLL_MAX < STUCK_SINCE_ATTACH_FROM)
+    if (takes_long(outsider->reading))
         return false;
-    return watched >= SURELY_STUCK_FROM ||
-           stillness_within(watch->study, outsider->thread, watched + SECOND).current + POLL_MAX >=
-               watched;
+    if (watched >= SURELY_STUCK_FROM)
+        return true;
+    /* Where the history is coarse, it cannot be told whether it stayed. */
+    uint64_t in_order =
+        least_of(watched, excess_of(thread_covered(watch->study, outsider->thread).to,
+                                    watch->study->feed->profile.history.coarseness.until));
+    return in_order + POLL_MAX >= STUCK_SINCE_ATTACH_FROM &&
+           stillness_within(watch->study, outsider->thread, in_order + SECOND).current + POLL_MAX >=
+               in_order;
 }
