@@ -27,8 +27,8 @@ def stuck(seconds, stack, how="hold"):
     return HEALTHY + f"{how} {seconds * 1000} {stack}\n"
 
 
-def cluster(lab, usual, odd=None, nodes=range(3), ranks=4, workers=None):
-    """A ring for each node. All use the same PIDs, and none has the clock of another."""
+def cluster(lab, usual, odd=None, nodes=(0, 1, 2), ranks=4, workers=None):
+    """A ring for each node, of which four are kept. They share their PIDs, and not their clocks."""
     for node in nodes:
         script = f"host node{node}\nclock {node * 7000}\nperiod 20\n"
         for rank in range(node * ranks, (node + 1) * ranks):
@@ -46,6 +46,12 @@ def findings(lab, *arguments):
 
 def blame(finding):
     return tuple(finding.get(key) for key in ("kind", "rank", "host", "line"))
+
+
+def test_healthy_ranks_are_one_group_and_get_no_alarm(lab):
+    nodes = cluster(lab, HEALTHY)
+    assert [blame(finding) for finding in findings(lab, *nodes)] == [("compute", None, None, None)]
+    assert [group["name"] for group in lab.report("ranks", *nodes)["groups"]] == ["ranks 0-11"]
 
 
 def test_a_straggler_is_named_with_its_host_and_comes_first(lab):
@@ -147,6 +153,7 @@ def test_ranks_without_data_are_named_as_a_cause(lab):
     report = lab.report("overview", *nodes)
     assert report["findings"][0]["text"].endswith("No data from ranks 4-7.")
     assert report["missing_ranks"] == [{"first": 4, "last": 7}]
+    assert "\nNo data from ranks 4-7.\n" in lab.view("--print", "stacks", *nodes)
 
     nodes = cluster(lab, stuck(40, REDUCE), dict.fromkeys(range(4, 8), HEALTHY))
     for window in ((), ("--last", 20)):

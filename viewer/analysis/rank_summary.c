@@ -9,7 +9,8 @@
 void rank_summary_deinit(struct rank_summary *summary)
 {
     places_deinit(&summary->places);
-    buffer_deinit(&summary->absences);
+    for (size_t i = 0; i < COUNT_OF(summary->absences); i++)
+        buffer_deinit(&summary->absences[i]);
 }
 
 static const struct profile_process *process_of(const struct profile *profile, uint32_t thread)
@@ -77,8 +78,10 @@ void rank_summary_compute(struct rank_summary *summary, struct study *study, uin
     qsort_r(summary->places.all.items, summary->places.all.count, sizeof(struct place),
             oddest_first, &most);
     sort_by_place(&summary->places, profile, threads, count);
-    if (profile_has_hosts(profile))
-        absences_add_text(study, &summary->absences);
+    if (profile_has_hosts(profile)) {
+        silent_ranks_add_text(study, &summary->absences[0]);
+        missing_ranks_add_text(study, &summary->absences[1]);
+    }
 }
 
 /* Without the file and line of a Python function, which are the framework's. */

@@ -5,8 +5,8 @@
 #include "viewer/verdict/places.h"
 
 struct rank_summary {
-    struct places places; /* none if there are too few ranks to need it */
-    struct buffer absences;
+    struct places places;      /* none if there are too few ranks to need it */
+    struct buffer absences[2]; /* a line each, unless empty */
 };
 
 /* `threads` are all that the view shows. They are put in the order of their ranks' places, and

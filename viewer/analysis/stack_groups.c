@@ -119,8 +119,9 @@ static void add_summary_lines(struct stack_groups *groups, const uint32_t *group
         else if (i == PLACES_NAMED_MAX - 1)
             array_push(&groups->lines, (struct stack_line){LINE_MORE_PLACES, group, i});
     }
-    if (groups->summary.absences.size)
-        array_push(&groups->lines, (struct stack_line){LINE_ABSENCES, 0, 0});
+    for (uint32_t i = 0; i < COUNT_OF(groups->summary.absences); i++)
+        if (groups->summary.absences[i].size)
+            array_push(&groups->lines, (struct stack_line){LINE_ABSENCES, 0, i});
 }
 
 /* The threads that drive the job come before those that serve them. */
@@ -232,7 +233,7 @@ void stack_line_add_text(const struct stack_groups *groups, const struct stack_l
     } else if (line->kind == LINE_MORE_PLACES) {
         add_more_places(&groups->summary.places, line->item, out);
     } else if (line->kind == LINE_ABSENCES) {
-        buffer_add_string(out, buffer_text(&groups->summary.absences));
+        buffer_add_string(out, buffer_text(&groups->summary.absences[line->item]));
     } else if (line->kind == LINE_RANKS) {
         add_ranks(study, group, out);
     } else if (line->kind == LINE_STATE) {

@@ -29,7 +29,8 @@ enum stack_line_kind {
 struct stack_line {
     enum stack_line_kind kind;
     uint32_t group;
-    uint32_t item; /* the frame, the place, or the first of the group's threads that it names */
+    uint32_t
+        item; /* the frame, place or absence, or the first of the group's threads that it names */
 };
 
 struct stack_groups {

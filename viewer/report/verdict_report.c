@@ -107,7 +107,7 @@ static void describe_missing(const struct training *training, json_object *into)
 
 static void describe_overview(const struct training *training, json_object *into)
 {
-    struct findings findings = findings_of(training);
+    struct findings findings = findings_of(training, false);
     json_object *list = json_add_array(into, "findings"), *rows = json_add_array(into, "rows");
     array_each (finding, &findings.all)
         describe_finding(training, finding, list);

@@ -14,7 +14,7 @@ static uint64_t gather(const struct training *training, struct sheet_link link,
                        struct stack_list *stacks)
 {
     if (link.kind == LINK_FINDING) {
-        struct findings findings = findings_of(training);
+        struct findings findings = findings_of(training, true);
         array_each (finding, &findings.all)
             if (finding->id == link.id)
                 stacks_select(training->reader, &finding->evidence, (struct criteria){0}, stacks);

@@ -52,6 +52,14 @@ struct short_text finding_percent(double share)
     return text;
 }
 
+uint64_t finding_gather(struct finding *finding, const struct inquiry *inquiry,
+                        const struct trainer *trainer, struct criteria criteria)
+{
+    return stacks_select(inquiry->reader,
+                         inquiry->shows_evidence ? &trainer->stacks : &trainer->gist, criteria,
+                         &finding->evidence);
+}
+
 void finding_name(struct finding *finding, const struct inquiry *inquiry,
                   const struct roster *ranks, const char *otherwise)
 {
@@ -150,8 +158,7 @@ static struct finding mixed(const struct inquiry *inquiry, double computing)
                       finding_percent(share).text);
         lead = ",";
         array_each (trainer, &training->trainers)
-            stacks_select(inquiry->reader, &trainer->stacks,
-                          (struct criteria){.phases = BIT(phase)}, &finding.evidence);
+            finding_gather(&finding, inquiry, trainer, (struct criteria){.phases = BIT(phase)});
     }
     buffer_add_string(&finding.text, ".");
     buffer_add_string(&finding.advice, "the phases view, which gives the line behind each.");
@@ -167,8 +174,8 @@ static struct finding compute(const struct inquiry *inquiry)
     struct criteria bare = {.phases = BIT(PHASE_OTHER), .any_marks = MARK_OPERATOR | MARK_DRIVER};
     uint64_t weight = 0;
     array_each (trainer, &training->trainers)
-        weight += stacks_select(inquiry->reader, &trainer->stacks, computing, &finding.evidence) +
-                  stacks_select(inquiry->reader, &trainer->stacks, bare, &finding.evidence) -
+        weight += finding_gather(&finding, inquiry, trainer, computing) +
+                  finding_gather(&finding, inquiry, trainer, bare) -
                   stacks_select(inquiry->reader, &trainer->gist, STALLED, NULL);
     finding.share = share_of(weight, training->total);
     if (finding.share < HEALTHY_FROM && gpu_utilization(inquiry->study) < GPU_BUSY_FROM) {
@@ -221,11 +228,11 @@ static void find_alarms(struct findings *findings, const struct inquiry *inquiry
         finding_deinit(&findings->all.items[--findings->all.count]);
 }
 
-struct findings findings_of(const struct training *training)
+struct findings findings_of(const struct training *training, bool shows_evidence)
 {
     struct study *study = training->study;
     struct rank_table ranks = ranks_compare(training);
-    struct inquiry inquiry = {training, study, training->reader, &ranks};
+    struct inquiry inquiry = {training, study, training->reader, &ranks, shows_evidence};
     struct findings findings = {0};
     const char *limit = study->choice.mode == &modes[MODE_CPU]
                             ? "CPU time alone cannot tell what a job waits for."

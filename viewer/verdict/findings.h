@@ -25,7 +25,8 @@ struct findings {
     ARRAY(struct finding) all; /* one to three, most important first */
 };
 
-struct findings findings_of(const struct training *training);
+/* Their evidence may be only the trainers' gist, unless it is to be shown. */
+struct findings findings_of(const struct training *training, bool shows_evidence);
 void findings_deinit(struct findings *findings);
 
 /* For the kinds. Each fills in the finding and returns true, or leaves it alone. */
@@ -34,7 +35,12 @@ struct inquiry {
     struct study *study;
     struct stack_reader *reader;
     const struct rank_table *ranks;
+    bool shows_evidence;
 };
+
+/* Adds those of a trainer's stacks to the evidence, and returns their weight. */
+uint64_t finding_gather(struct finding *finding, const struct inquiry *inquiry,
+                        const struct trainer *trainer, struct criteria criteria);
 
 /* Adds their names, or `otherwise` for a job's only trainer. */
 void finding_name(struct finding *finding, const struct inquiry *inquiry,

@@ -37,7 +37,7 @@ void overview_add_now(const struct training *training, const struct overview_row
     bool has_stack = where->node && where->activity.state != RING_THREAD_GONE;
     uint64_t silence = thread_silence(training->study, row->thread);
     if (silence) {
-        buffer_printf(out, "no data for the last %s", text_duration(silence).text);
+        buffer_printf(out, "no data for %s", text_duration(silence).text);
         return;
     }
     if (has_stack)
@@ -82,7 +82,7 @@ static void add_key(struct sheet *sheet, const struct training *training)
 
 void overview_write(struct sheet *sheet, const struct training *training)
 {
-    struct findings findings = findings_of(training);
+    struct findings findings = findings_of(training, false);
     const struct finding *hang = findings.all.items[0].stands_alone ? findings.all.items : NULL;
     for (size_t i = 0; !sheet->group && i < findings.all.count; i++)
         add_finding(sheet, &findings.all.items[i], i, findings.all.count);

@@ -84,9 +84,8 @@ struct silent_ranks silent_ranks_of(const struct study *study)
     return silent;
 }
 
-bool absences_add_text(const struct study *study, struct buffer *out)
+void silent_ranks_add_text(const struct study *study, struct buffer *out)
 {
-    size_t before = out->size;
     struct silent_ranks silent = silent_ranks_of(study);
     if (silent.ranks.count) {
         buffer_printf(out, "%sNo data from ", out->size ? " " : "");
@@ -94,6 +93,10 @@ bool absences_add_text(const struct study *study, struct buffer *out)
         buffer_printf(out, " for the last %s.", text_duration(silent.silence).text);
     }
     array_deinit(&silent.ranks);
+}
+
+void missing_ranks_add_text(const struct study *study, struct buffer *out)
+{
     struct rank_ranges missing = ranks_missing(&study->feed->profile);
     if (missing.count) {
         buffer_printf(out, "%sNo data from ", out->size ? " " : "");
@@ -101,5 +104,12 @@ bool absences_add_text(const struct study *study, struct buffer *out)
         buffer_add_string(out, ".");
     }
     array_deinit(&missing);
+}
+
+bool absences_add_text(const struct study *study, struct buffer *out)
+{
+    size_t before = out->size;
+    silent_ranks_add_text(study, out);
+    missing_ranks_add_text(study, out);
     return out->size > before;
 }

@@ -45,6 +45,9 @@ struct silent_ranks {
 
 /* The caller deinits the ranks. */
 struct silent_ranks silent_ranks_of(const struct study *study);
-/* "No data from rank 3 on node1 for the last 12.0s. No data from ranks 8-15.", of the silent and
- * of those that are missing altogether. Returns whether there are any. */
+/* Each adds its sentence if there are such ranks: "No data from rank 3 on node1 for the last
+ * 12.0s.", and "No data from ranks 8-15." */
+void silent_ranks_add_text(const struct study *study, struct buffer *out);
+void missing_ranks_add_text(const struct study *study, struct buffer *out);
+/* Both. Returns whether there are any. */
 bool absences_add_text(const struct study *study, struct buffer *out);

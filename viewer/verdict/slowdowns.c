@@ -54,7 +54,7 @@ static const struct trainer *suspect(const struct inquiry *inquiry, struct findi
         return NULL;
     array_each (trainer, &training->trainers)
         if (!is_alone || trainer == worst)
-            stacks_select(inquiry->reader, &trainer->stacks, criteria, &finding->evidence);
+            finding_gather(finding, inquiry, trainer, criteria);
     if (is_alone) {
         array_push(&finding->blamed, worst->process);
         finding_name(finding, inquiry, &finding->blamed, "The job");

@@ -49,7 +49,7 @@ static void add_cause(struct finding *finding, const struct inquiry *inquiry,
                       finding_word(inquiry, ranks, "does", "do"));
     struct criteria cause = {.function = group->function, .no_marks = WAITS_FOR_OTHERS.any_marks};
     array_each (row, &group->rows)
-        stacks_select(inquiry->reader, &(*row)->trainer->stacks, cause, &finding->evidence);
+        finding_gather(finding, inquiry, (*row)->trainer, cause);
 }
 
 bool find_straggler(const struct inquiry *inquiry, struct finding *finding)

@@ -2,7 +2,8 @@
 
 #include "viewer/verdict/places.h"
 
-#define BARE_CLAIM 1 /* nanosecond */
+#define BARE_CLAIM 1  /* nanosecond */
+#define SHARED_FROM 4 /* stacks to a node */
 #define NODES_TO_A_PAGE (4096 / sizeof(struct reading))
 
 static void clear(struct training *training)
@@ -159,6 +160,16 @@ static void keep_shown(struct training *training, struct trainer *trainer)
     training->total += trainer->total;
 }
 
+/* Arrays that grow as they are filled would take half as much again. */
+static void make_room_for_stacks(struct training *training, const struct snapshot *snapshot)
+{
+    AUTO_FREE size_t *counts = alloc_zeroed(snapshot->threads.count * sizeof(*counts));
+    array_each (stack, &snapshot->stacks)
+        counts[stack->thread]++;
+    array_each (trainer, &training->trainers)
+        array_make_room(&trainer->stacks, counts[trainer->thread]);
+}
+
 static void take_gist(struct stack_reader *reader, struct trainer *trainer)
 {
     struct idmap ids = {0};
@@ -189,7 +200,10 @@ void training_compute(struct training *training, struct study *study)
     training->revision = study->revision;
     training->reader = study_reader(study);
     struct snapshot snapshot = study->snapshot;
-    snapshot.stacks = roughly_by_node(&study->snapshot.stacks, profile->nodes.count);
+    /* Many ranks share their nodes, which then stay in the cache in any order. */
+    struct stack_list sorted = {0};
+    if (snapshot.stacks.count < SHARED_FROM * profile->nodes.count)
+        snapshot.stacks = sorted = roughly_by_node(&snapshot.stacks, profile->nodes.count);
     choose_trainers(training, &snapshot);
     note_when_seen(training);
     size_t count = training->trainers.count;
@@ -197,6 +211,7 @@ void training_compute(struct training *training, struct study *study)
     AUTO_FREE struct stack_list *lent = alloc_zeroed(count * sizeof(*lent));
     for (size_t i = 0; i < count; i++)
         places[training->trainers.items[i].process] = i + 1;
+    make_room_for_stacks(training, &snapshot);
     array_each (stack, &snapshot.stacks) {
         uint32_t place = places[profile->threads.items[stack->thread].process];
         if (!place)
@@ -209,7 +224,7 @@ void training_compute(struct training *training, struct study *study)
                  !waits_for_autograd(training->reader, stack))
             array_push(&lent[place - 1], *stack);
     }
-    array_deinit(&snapshot.stacks);
+    array_deinit(&sorted);
     for (size_t i = 0; i < count; i++) {
         if (lent[i].count)
             stand_in(training->reader, &training->trainers.items[i], &lent[i]);
