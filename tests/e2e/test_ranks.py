@@ -142,6 +142,13 @@ def test_a_hang_is_traced_to_the_worker_of_the_right_host(lab):
     assert blame(finding) == ("hang", 6, "node1", "open_shard (data.py:106)")
 
 
+def test_ranks_that_reach_the_collective_after_one_has_stopped_wait_for_it(lab):
+    arriving = f"{HEALTHY}run 1500 {BACKWARD}\nhold 2500 {REDUCE}\n"
+    (finding,) = findings(lab, *cluster(lab, arriving, {6: stuck(4, AUGMENT)}))
+    assert finding["text"].startswith("Ranks 0-5, 7-11 have not moved for 2.50s")
+    assert blame(finding) == ("hang", 6, "node1", "augment (data.py:50)")
+
+
 def test_a_rank_that_was_started_anew_is_not_blamed_for_its_first_end(lab):
     anew = f"{HEALTHY}end\nthread 900 900 2 python\n{stuck(8, REDUCE)}"
     (finding,) = findings(lab, *cluster(lab, stuck(8, REDUCE), {2: anew, 6: stuck(8, READ)}))

@@ -8,7 +8,7 @@
 
 struct scene {
     struct stopwatch watch;
-    ARRAY(struct standstill) peers;
+    ARRAY(struct standstill) trainers, outsiders; /* the latter: ranks that wait for no other */
     struct places stuck;   /* those that wait for others, if any do; else all that have stopped */
     struct places outside; /* those that they wait for */
     bool has_outsider;     /* even if it moves */
@@ -208,35 +208,55 @@ static bool *find_replaced(const struct training *training)
     return is_replaced;
 }
 
+/* Moves on from all that have stopped to those that wait for others, if any do. Once one has
+ * surely stopped, a wait for it need be only half as long. Returns by when all were waiting, or
+ * zero. */
+static uint64_t find_waiters(struct scene *scene, struct study *study)
+{
+    uint64_t least = UINT64_MAX, since = 0;
+    array_each (place, &scene->stuck.all)
+        least = least_of(least, place->where.age / 2);
+    struct places waiting = {0};
+    array_each (still, &scene->trainers) {
+        bool is_asleep = still->where->activity.state == RING_THREAD_SLEEPING;
+        uint64_t length = still->length                             ? still->length
+                          : is_asleep && still->where->age >= least ? still->where->age
+                                                                    : 0;
+        if (!still->waits_for_others || !length || thread_silence(study, still->thread))
+            continue;
+        places_add(&waiting, study, still->thread, length);
+        since = most_of(since, 1 + excess_of(thread_covered(study, still->thread).to, length));
+    }
+    if (waiting.all.count) {
+        places_deinit(&scene->stuck);
+        scene->stuck = waiting;
+    }
+    return since;
+}
+
 static void survey(struct scene *scene, const struct inquiry *inquiry)
 {
     struct study *study = inquiry->study;
-    struct places waiting = {0};
-    uint64_t since = 0; /* by when all of those were waiting */
     AUTO_FREE bool *is_replaced = find_replaced(inquiry->training);
     array_each (row, &inquiry->ranks->rows) {
         if (is_replaced[row - inquiry->ranks->rows.items])
             continue;
         struct standstill still = standstill_of_trainer(&scene->watch, row->trainer);
-        if (row->is_peer)
-            array_push(&scene->peers, still);
-        if (!still.length || thread_silence(study, still.thread))
-            continue;
-        places_add(still.waits_for_others ? &waiting : &scene->stuck, study, still.thread,
-                   still.length);
+        array_push(&scene->trainers, still);
         if (still.waits_for_others)
-            since = most_of(since, excess_of(thread_covered(study, still.thread).to, still.length));
-    }
-    if (!waiting.all.count)
-        return;
-    places_deinit(&scene->stuck);
-    scene->stuck = waiting;
-    array_each (peer, &scene->peers) {
-        if (peer->waits_for_others)
             continue;
-        scene->has_outsider |= !thread_silence(study, peer->thread);
-        if (standstill_holds_up(&scene->watch, peer, since))
-            places_add(&scene->outside, study, peer->thread, peer->length);
+        if (row->is_peer)
+            array_push(&scene->outsiders, still);
+        if (still.length && !thread_silence(study, still.thread))
+            places_add(&scene->stuck, study, still.thread, still.length);
+    }
+    uint64_t since = find_waiters(scene, study);
+    if (!since)
+        return;
+    array_each (outsider, &scene->outsiders) {
+        scene->has_outsider |= !thread_silence(study, outsider->thread);
+        if (standstill_holds_up(&scene->watch, outsider, since))
+            places_add(&scene->outside, study, outsider->thread, outsider->length);
     }
 }
 
@@ -310,7 +330,8 @@ bool find_hang(const struct inquiry *inquiry, struct finding *finding)
                                 ? describe(&scene, inquiry, finding)
                                 : find_in_plain_program(inquiry, &scene.watch, finding);
     free(scene.watch.last_returns);
-    array_deinit(&scene.peers);
+    array_deinit(&scene.trainers);
+    array_deinit(&scene.outsiders);
     places_deinit(&scene.stuck);
     places_deinit(&scene.outside);
     return finding->stands_alone;
