@@ -41,7 +41,7 @@ test: test-builds
 	$(PYTEST) $(ALL_BUT_GPU) -m "$(CHOSEN_TESTS) and alone"
 
 test-all:
-	@packaging/packages install vm peers
+	@packaging/packages install vm peers slurm
 	@$(ENVIRONMENT) $(SLOW)
 	@$(MAKE) -s arm64
 	@$(MAKE) --no-print-directory test CHOSEN_TESTS='not abridged'
@@ -129,7 +129,7 @@ include tests/vm/vm.mk
 HOST_SOURCES := $(sort $(wildcard $(foreach d,agent viewer common tests tests/jobs,$(d)/*.c $(d)/*/*.c)))
 C_FILES := $(HOST_SOURCES) $(wildcard bpf/*.c bpf/*/*.c tests/jobs/*.cc \
 	$(foreach d,agent viewer include tests tests/jobs bpf,$(d)/*.h $(d)/*/*.h))
-SCRIPTS := .ci/run tests/environment $(PACKAGING_SCRIPTS) $(addprefix tests/vm/,init fetch-arm64 profile)
+SCRIPTS := .ci/run tests/environment tests/slurm/cluster $(PACKAGING_SCRIPTS) $(addprefix tests/vm/,init fetch-arm64 profile)
 RUFF = $(TOOLS)/ruff $(1) --no-cache --config tests/pyproject.toml tests
 
 lint:

@@ -1,4 +1,5 @@
-"""Data-parallel training, under torchrun, with the fault that the argument names."""
+"""Data-parallel training, under torchrun, with the fault that the argument names. It hangs too
+once the file of a second argument exists."""
 
 import os
 import sys
@@ -8,7 +9,7 @@ import torch
 import torch.distributed as dist
 from torch import nn
 
-FAULT = sys.argv[1]
+FAULT, *HANG_CUES = sys.argv[1:]
 
 
 class Recurrent(nn.Module):
@@ -35,7 +36,7 @@ def train(rank):
     for step in range(10**9):
         if FAULT == "straggler" and rank == 1:
             slow_preprocess()
-        if FAULT == "hang" and rank == 0 and step == 3:
+        if rank == 0 and (FAULT == "hang" and step == 3 or any(map(os.path.exists, HANG_CUES))):
             wait_for_upload()
         optimizer.zero_grad()
         model(batch).square().mean().backward()  # @backward
