@@ -57,8 +57,9 @@ static void look_at(struct sighting *seen)
     seen->place = (struct slurm_place){0};
     if (!procfs_status(seen->pid, &status) || status.is_kernel_thread)
         return;
-    seen->place = slurm_place_read(procfs_live_thread(seen->pid));
-    seen->is_bystander = seen->place.job && slurm_is_bystander(seen->pid, &status, &seen->place);
+    pid_t thread = procfs_live_thread(seen->pid);
+    seen->place = slurm_place_read(thread);
+    seen->is_bystander = seen->place.job && slurm_is_bystander(thread, &status, &seen->place);
 }
 
 static bool is_of_job(const struct slurm_job *job, const struct slurm_place *place)

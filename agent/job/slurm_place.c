@@ -4,6 +4,8 @@
 #include "common/text.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <limits.h>
 #include <unistd.h>
 
 #define ANCESTORS_MAX 64
@@ -114,26 +116,31 @@ static bool is_among(const char *name, const char *const *names)
     return *names;
 }
 
-/* The program and not the name, which for a script is the script's. */
-static bool only_waits(pid_t pid)
-{
-    static const char *const programs[] = {"sh",   "bash", "dash", "zsh",  "ksh",     "csh", "tcsh",
-                                           "fish", "tee",  "cat",  "time", "timeout", NULL};
-    AUTO_FREE char *link = alloc_printf("/proc/%d/exe", pid);
-    char program[PROCFS_TEXT_MAX] = "";
-    return readlink(link, program, sizeof(program) - 1) > 0 &&
-           is_among(text_basename(program), programs);
-}
-
-bool slurm_is_bystander(pid_t pid, const struct task_status *status,
-                        const struct slurm_place *place)
+static bool is_infrastructure(const char *name)
 {
     static const char *const names[] = {"slurmd", "srun",         "salloc",    "sattach",  "sbatch",
                                         "sshd",   "sshd-session", "profagent", "profview", NULL};
-    if (text_starts_with(status->name, STEP_DAEMON) || is_among(status->name, names))
-        return true;
+    return text_starts_with(name, STEP_DAEMON) || is_among(name, names);
+}
+
+static bool only_waits(const char *program)
+{
+    static const char *const programs[] = {"sh",   "bash", "dash", "zsh",  "ksh",     "csh", "tcsh",
+                                           "fish", "tee",  "cat",  "time", "timeout", NULL};
+    return is_among(program, programs);
+}
+
+bool slurm_is_bystander(pid_t thread, const struct task_status *status,
+                        const struct slurm_place *place)
+{
     /* Slurm holds the extern step open with one. */
     if (place->step == SLURM_STEP_EXTERN && status->user == 0 && strcmp(status->name, "sleep") == 0)
         return true;
-    return place->step < 0 && only_waits(pid);
+    /* A script's name is not its program's. Of another user's process, only the name shows. */
+    AUTO_FREE char *link = alloc_printf("/proc/%d/exe", thread);
+    char path[PATH_MAX] = "";
+    bool has_ended = readlink(link, path, sizeof(path) - 1) < 0 && errno == ENOENT;
+    const char *program = text_basename(path);
+    return has_ended || is_infrastructure(status->name) || is_infrastructure(program) ||
+           (place->step < 0 && only_waits(program));
 }

@@ -22,6 +22,6 @@ struct slurm_place {
 struct slurm_place slurm_place_read(pid_t pid);
 
 /* Whether a process of that place does none of the job's work: Slurm's own programs, ours, and
- * those with which a script only waits for others. */
-bool slurm_is_bystander(pid_t pid, const struct task_status *status,
+ * those with which a script only waits for others. `thread` is one of its live ones. */
+bool slurm_is_bystander(pid_t thread, const struct task_status *status,
                         const struct slurm_place *place);
