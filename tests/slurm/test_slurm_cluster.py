@@ -13,7 +13,6 @@ import pytest
 from harness import (
     DEADLINE,
     NOBODY,
-    QUICK_IMPORTS,
     ROOT,
     SOURCES,
     frame_at,
@@ -40,13 +39,13 @@ def child_of(process):
 class Cluster:
     """Commands run on its head, as an ordinary user, in a folder that all nodes share."""
 
-    def __init__(self, lab, *needed):
+    def __init__(self, lab):
         self.lab, self.home = lab, lab.folder / "home"
         self.home.mkdir()
         os.chown(self.home, NOBODY, NOBODY)
         with open(lab.folder / "cluster.log", "wb") as log:
             self.outer = lab.start(
-                *with_a_way_to(lab, *needed),
+                *with_a_way_to(lab, python_in("torch-pypi")),
                 *NAMESPACES.split(),
                 shutil.copy(Path(__file__).with_name("cluster"), lab.folder),
                 lab.folder,
@@ -62,7 +61,7 @@ class Cluster:
 
     def words(self, script, job):
         variables = {
-            **QUICK_IMPORTS,
+            "PYTHONPATH": self.lab.folder / "site",
             "PATH": f"{self.lab.folder}:/usr/bin:/bin",
             "HOME": self.home,
             "TMPDIR": self.home,
@@ -122,8 +121,9 @@ def cluster(lab):
         pytest.skip("Slurm is not installed; `make test-all` does that")
     require_plain_sysctls()
     open_to_all(lab)
+    shutil.copytree(SOURCES / "site", lab.folder / "site")
     try:
-        cluster = Cluster(lab, python_in("torch-pypi"), SOURCES)
+        cluster = Cluster(lab)
         yield cluster
         cluster.close()
     finally:
@@ -164,13 +164,12 @@ def commands(lab, recording):
 @pytest.mark.slow
 @pytest.mark.alone
 def test_the_documented_line_finds_a_straggler_and_then_a_hang_across_two_nodes(lab, cluster):
-    python = python_in("torch-pypi")
+    words = [str(python_in("torch-pypi")), shutil.copy(RANKS, lab.folder), "straggler", "hang-now"]
     job = cluster.submit(
         "train",
         "export MASTER_ADDR=node1 MASTER_PORT=29500 WORLD_SIZE=2\n"
         "export GLOO_SOCKET_IFNAME=eth0 OMP_NUM_THREADS=1\n"
-        """srun sh -c 'NUMBER=$SLURM_PROCID exec "$@"' sh """
-        + shlex.join([str(python), str(RANKS), "straggler", "hang-now"]),
+        """srun sh -c 'NUMBER=$SLURM_PROCID exec "$@"' sh """ + shlex.join(words),
     )
     check_a_script_that_waits_for_its_agents(lab, cluster)  # while PyTorch loads
     wait_for(lambda: "ready" in cluster.output("train"), "training to start")
@@ -181,7 +180,7 @@ def test_the_documented_line_finds_a_straggler_and_then_a_hang_across_two_nodes(
     assert stop(srun, lambda: os.kill(child_of(srun), signal.SIGINT)) == 0
     for node in ("node1", "node2"):
         recording = cluster.home / f"prof-{job}/{node}.prof"
-        assert commands(lab, recording) == [f"{python} {RANKS} straggler hang-now"]
+        assert commands(lab, recording) == [" ".join(words)]
         assert lab.health(recording)["source"] == "perf"
 
     (cluster.home / "hang-now").touch()
