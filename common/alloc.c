@@ -3,10 +3,18 @@
 #include "common/error.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#define HUGE_FROM (4 << 20)
+
+static bool prefers_huge_pages;
 
 static void *or_exit(void *memory)
 {
@@ -17,9 +25,24 @@ static void *or_exit(void *memory)
     return memory;
 }
 
+void alloc_prefer_huge_pages(void)
+{
+    prefers_huge_pages = true;
+}
+
+/* The advice covers all of the block's mapping, which could not be moved once it was split. */
+static void *advised(void *memory, size_t size)
+{
+    if (prefers_huge_pages && size >= HUGE_FROM) {
+        size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
+        madvise((char *)memory - into_page, into_page + malloc_usable_size(memory), MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 void *alloc_zeroed(size_t size)
 {
-    return or_exit(calloc(1, size ? size : 1));
+    return advised(or_exit(calloc(1, size ? size : 1)), size);
 }
 
 void *alloc_copy(const void *bytes, size_t size)
@@ -52,7 +75,7 @@ void *array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_si
         return items;
     size_t grown = *capacity + *capacity / 2 + 8;
     *capacity = grown > wanted ? grown : wanted;
-    return or_exit(reallocarray(items, *capacity, item_size));
+    return advised(or_exit(reallocarray(items, *capacity, item_size)), *capacity * item_size);
 }
 
 void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size)

@@ -188,6 +188,7 @@ static int perform(const struct viewer_options *options, struct error *error)
 int main(int argc, char **argv)
 {
     built_in_set_locale();
+    alloc_prefer_huge_pages();
     struct viewer_options options;
     struct error error;
     int status = viewer_options_parse(&options, argc, argv, &error) < 0 ? EXIT_USAGE

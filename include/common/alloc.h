@@ -7,6 +7,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* For a program with tables of many megabytes. Call it before any thread starts. */
+void alloc_prefer_huge_pages(void);
+
 void *alloc_zeroed(size_t size) __attribute__((returns_nonnull));
 /* A copy of `size` bytes with a NUL after them. */
 void *alloc_copy(const void *bytes, size_t size) __attribute__((returns_nonnull));

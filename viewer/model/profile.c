@@ -5,18 +5,27 @@
 
 /* Entries are told apart by a 64-bit hash of the bytes that identify them, which have no padding.
  * Any two of a million entries collide with odds of one in forty million. */
-#define INTERN(profile, table, identity, entry, is_owed)                                         \
-    ({                                                                                           \
-        uint64_t key = hash_span(offsetof(struct profile, table),                                \
-                                 (struct span){(const uint8_t *)&(identity), sizeof(identity)}); \
-        uint32_t found = idmap_get(&(profile)->by_content, key);                                 \
-        if (!found && (make_room(profile, sizeof(entry)) || (is_owed))) {                        \
-            found = (profile)->table.count;                                                      \
-            array_push(&(profile)->table, entry);                                                \
-            idmap_put(&(profile)->by_content, key, found);                                       \
-        }                                                                                        \
-        found;                                                                                   \
+#define INTERN(profile, table, identity, entry, is_owed)                  \
+    ({                                                                    \
+        uint64_t key = key_of_identity(&(identity), sizeof(identity));    \
+        uint32_t found = idmap_get(&(profile)->ids.table, key);           \
+        if (!found && (make_room(profile, sizeof(entry)) || (is_owed))) { \
+            found = (profile)->table.count;                               \
+            array_push(&(profile)->table, entry);                         \
+            idmap_put(&(profile)->ids.table, key, found);                 \
+        }                                                                 \
+        found;                                                            \
     })
+
+/* Inlined, its loop unrolls. */
+static inline uint64_t key_of_identity(const void *identity, size_t size)
+{
+    uint64_t key = size;
+    for (size_t at = 0; at < size; at += sizeof(key))
+        key = hash_mix(
+            key, span_uint((struct span){identity, size}, at, least_of(sizeof(key), size - at)));
+    return key;
+}
 
 static bool make_room(struct profile *profile, size_t size)
 {
@@ -66,24 +75,30 @@ void profile_deinit(struct profile *profile)
     array_deinit(&profile->stacks);
     calls_deinit(&profile->calls);
     history_deinit(&profile->history);
-    idmap_deinit(&profile->by_content);
-    idmap_deinit(&profile->node_ids);
-    array_each (ids, &profile->stack_ids)
+    idmap_deinit(&profile->ids.strings);
+    idmap_deinit(&profile->ids.processes);
+    idmap_deinit(&profile->ids.threads);
+    idmap_deinit(&profile->ids.modules);
+    idmap_deinit(&profile->ids.codes);
+    idmap_deinit(&profile->ids.functions);
+    idmap_deinit(&profile->ids.frames);
+    idmap_deinit(&profile->ids.nodes);
+    array_each (ids, &profile->ids.stacks)
         idmap_deinit(ids);
-    array_deinit(&profile->stack_ids);
+    array_deinit(&profile->ids.stacks);
 }
 
 static uint32_t add_string(struct profile *profile, struct span bytes, bool is_owed)
 {
     if (!bytes.size)
         return 0;
-    uint64_t key = hash_span(offsetof(struct profile, strings), bytes);
-    uint32_t id = idmap_get(&profile->by_content, key);
+    uint64_t key = hash_span(0, bytes);
+    uint32_t id = idmap_get(&profile->ids.strings, key);
     if (!id && (is_owed || make_room(profile, bytes.size))) {
         id = profile->strings.count;
         array_push(&profile->strings,
                    (struct span){alloc_copy(bytes.data, bytes.size), bytes.size});
-        idmap_put(&profile->by_content, key, id);
+        idmap_put(&profile->ids.strings, key, id);
     }
     return id;
 }
@@ -175,7 +190,7 @@ uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t fra
     const struct profile_node *next = &profile->nodes.items[parent + 1];
     if (parent + 1 < profile->nodes.count && next->parent == parent && next->frame == frame)
         return parent + 1;
-    uint32_t id = idmap_get(&profile->node_ids, key_of_pair(parent, frame));
+    uint32_t id = idmap_get(&profile->ids.nodes, key_of_pair(parent, frame));
     if (id)
         return id;
     if (!make_room(profile, sizeof(struct profile_node)) && frame != unknown_frame(profile))
@@ -186,7 +201,7 @@ uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t fra
                       (kind == RING_FRAME_GAP ? STACK_HAS_GAP : 0);
     id = profile->nodes.count;
     array_push(&profile->nodes, (struct profile_node){parent, frame, traits});
-    idmap_put(&profile->node_ids, key_of_pair(parent, frame), id);
+    idmap_put(&profile->ids.nodes, key_of_pair(parent, frame), id);
     return id;
 }
 
@@ -203,7 +218,9 @@ static void add_weight(struct profile *profile, struct profile_stack stack, uint
 {
     struct activity activity = stack.activity;
     uint64_t key = hash_mix(hash_mix(0, stack.node), activity_key(activity));
-    struct idmap *ids = array_reach(&profile->stack_ids, stack.thread);
+    struct idmap *ids = stack.thread < profile->ids.stacks.count
+                            ? &profile->ids.stacks.items[stack.thread]
+                            : array_reach(&profile->ids.stacks, stack.thread);
     uint32_t id = idmap_get(ids, key);
     if (id) {
         profile->stacks.items[id].weight += stack.weight;
@@ -264,6 +281,7 @@ void profile_add_reading(struct profile *profile, struct counter reading, uint64
 
 void profile_add_sample(struct profile *profile, struct profile_stack sample, uint64_t time)
 {
+    __builtin_prefetch(&profile->nodes.items[sample.node]);
     if (sample.thread)
         add_weight(profile, sample, time);
     struct profile_thread *thread = &profile->threads.items[sample.thread];

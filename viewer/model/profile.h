@@ -131,8 +131,11 @@ struct profile {
     uint32_t unknown_node;   /* for time whose stack was missed */
     size_t bytes, bytes_max; /* of the tables, roughly */
 
-    struct idmap by_content, node_ids;
-    ARRAY(struct idmap) stack_ids; /* by thread, so that those in use stay in the cache */
+    /* Many small maps, so that those in use stay in the cache. */
+    struct {
+        struct idmap strings, processes, threads, modules, codes, functions, frames, nodes;
+        ARRAY(struct idmap) stacks; /* by thread */
+    } ids;
 };
 
 void profile_init(struct profile *profile);
