@@ -44,7 +44,7 @@ def measure(ranks: int) -> Cost:
         assert health["samples"] == ranks * SECONDS * RATE
         assert len(health["processes"]) == ranks
         assert not (health["notes"] or health["tables_full"] or health["coarse_until"])
-        assert json.loads(report(folder, "ranks", "--json")[0])["rows"][0]["rank"] == odd
+        assert json.loads(report(folder, "ranks", "--json")[0])["groups"][0]["ranks"] == [odd]
 
         costs, screens = [], []
         for _ in range(ROUNDS):
