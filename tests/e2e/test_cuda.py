@@ -2,6 +2,7 @@
 
 import random
 import signal
+import socket
 import time
 from pathlib import Path
 
@@ -261,6 +262,7 @@ def test_nvml_gives_each_gpu_and_the_job_s_share_of_it(lab):
     lab.stop(agent)
     assert (ours["pid"], ours["memory"], ours["utilization"]) == (job.pid, 10 << 30, 0.4)
     whole = {"device": 0, "name": "simulated", "memory_total": 80 << 30, "memory": 12 << 30}
+    whole["host"] = socket.gethostname()
     assert lab.report("cuda")["devices"] == [{**whole, "utilization": 0.45}]
     assert "GPU 0, simulated: 45% busy" in lab.view("--print", "cuda")
 
