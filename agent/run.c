@@ -110,10 +110,11 @@ static int prepare(struct run *run, struct error *error)
                                     .keeps_wall_time = options->events & RING_EVENT_WALL,
                                     .follows_children = !options->no_children,
                                     .must_count_calls = options->must_count_calls};
-    if (options->slurm_job.text)
+    if (find_targets(run, error) < 0)
+        return -1;
+    if (options->slurm_job.text || options->command) /* which has been forked, and keeps its own */
         signals_ignore_user_defined();
-    if (find_targets(run, error) < 0 ||
-        signals_catch(&run->waits.items[WAIT_SIGNALS].fd, error) < 0 ||
+    if (signals_catch(&run->waits.items[WAIT_SIGNALS].fd, error) < 0 ||
         source_init(&run->source, options->source, wanted, error) < 0)
         return -1;
     malloc_trim(0); /* loading BPF programs takes megabytes that we never need again */
@@ -293,10 +294,12 @@ static int profile(struct run *run, struct error *error)
 }
 
 /* Ctrl-C reaches the command too, and we wait to see what it makes of it. A signal meant for us
- * alone must not take the job with it. */
+ * alone must not take the job with it; nor may we leave as a task of Slurm's, which would then kill
+ * a command that is still saving its state. */
 static int outcome_of_command(struct run *run)
 {
-    while (run->targets_left && (!run->stop_signal || run->stop_signal == SIGINT)) {
+    bool is_task = getenv("SLURM_STEP_ID");
+    while (run->targets_left && (!run->stop_signal || run->stop_signal == SIGINT || is_task)) {
         struct pollfd *waits = run->waits.items;
         if (poll(waits, run->waits.count, -1) > 0 && waits[WAIT_TARGETS].revents &&
             target_has_ended(run->command.pid, waits[WAIT_TARGETS].fd))

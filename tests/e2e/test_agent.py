@@ -87,6 +87,14 @@ def test_a_command_keeps_its_output_and_its_status(lab, script, status):
     assert (result.returncode, result.stdout) == (status, "out\n")
 
 
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM])
+def test_as_slurm_s_task_it_stays_while_the_command_saves_its_state(lab, number):
+    script = "trap 'sleep 0.5; exit 7' USR1 TERM; echo ready; read line"
+    agent = lab.job(AGENT, "--", "sh", "-c", script, env={"SLURM_STEP_ID": "0"})
+    os.killpg(agent.pid, number)
+    assert agent.wait(timeout=60) == 7
+
+
 def test_a_command_inherits_nothing_of_the_agent(lab):
     # With exec, since a shell blocks its signals while it starts a child.
     script = "ls /proc/$$/fd; ulimit -n; exec grep -E 'Sig(Blk|Ign)' /proc/self/status"

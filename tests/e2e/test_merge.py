@@ -209,7 +209,8 @@ def test_the_screen_takes_up_new_files_growing_files_and_late_pipes(lab, job):
         shutil.copy(job / "n0.prof", watched)
         (watched / "n1.prof").write_bytes(growing[:-30])
         viewer.wait_for("400 samples.* on 2 hosts")
-        with (watched / "n1.prof").open("ab") as rest:
+        renamed = (watched / "n1.prof").rename(watched / "renamed.prof")
+        with renamed.open("ab") as rest:
             rest.write(growing[-30:])
         viewer.wait_for("600 samples")
         pipe.write_bytes((job / "n2.prof").read_bytes())
@@ -225,6 +226,7 @@ def test_a_live_ring_merges_with_its_own_recording_and_another_node(lab):
     spinner = lab.job(JOBS / "chains", "split")
     agent = lab.attach(spinner, "-n", "live", "-o", folder / "live.prof")
     lab.gather(20, "live")
+    wait_for(lambda: lab.run(VIEWER, folder / "live.prof").returncode == 0, "its header")
     wait_for(lambda: lab.health(folder / "live.prof")["samples"], "the recording to grow")
     hosts = [run["host"] for run in lab.health(folder, "live")["runs"]]
     assert sorted(hosts) == sorted([socket.gethostname(), "node0"])

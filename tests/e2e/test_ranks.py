@@ -169,6 +169,33 @@ def test_ranks_without_data_are_named_as_a_cause(lab):
         assert finding["text"].endswith("No data from ranks 4-7 on node1 for the last 40.0s.")
 
 
+def test_nodes_whose_time_ran_out_earlier_are_not_blamed(lab):
+    for node, start in enumerate((12_000, 0)):
+        script = f"host node{node}\nstart {start}\nperiod 20\nexpire\n"
+        for rank in (2 * node, 2 * node + 1):
+            script += f"thread {100 + rank} {100 + rank} {rank} python\n"
+            script += stuck(26, READ if rank == 3 else REDUCE)
+        write_ring(lab, f"node{node}", script, "4M")
+    (finding,) = findings(lab, "node0", "node1")
+    assert "rank" not in finding and finding["try"].startswith("--to 30,")
+    assert findings(lab, "node0", "node1", "--to", 30)[0]["rank"] == 3
+
+
+def test_another_job_s_rank_of_the_same_number_hides_no_hang(lab):
+    for name, loops in (("a", (stuck(8, REDUCE), stuck(8, READ))), ("b", (HEALTHY * 4,))):
+        ranks = (
+            f"thread {100 + n} {100 + n} {n + (name == 'b')} python\n{loop}"
+            for n, loop in enumerate(loops)
+        )
+        write_ring(lab, name, f"host {name}\nperiod 20\n" + "".join(ranks), "4M")
+    assert blame(findings(lab, "a", "b")[0])[:3] == ("hang", 1, "a")
+
+
+def test_of_three_ranks_one_that_waits_does_not_make_two_late(lab):
+    nodes = cluster(lab, HEALTHY, {0: WAITING}, nodes=[0], ranks=3)
+    assert "straggler" not in [finding["kind"] for finding in findings(lab, *nodes)]
+
+
 def test_a_source_that_is_a_little_late_is_judged_by_what_it_has(lab):
     late = dict.fromkeys(range(4, 8), stuck(5, REDUCE)) | {6: stuck(5, READ)}
     (finding,) = findings(lab, *cluster(lab, stuck(8, REDUCE), late))

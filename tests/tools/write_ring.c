@@ -5,7 +5,8 @@
  *   host NAME                   of the machine; all rings that have one begin at the same date
  *   clock MS                    how far its monotonic clock is ahead of other rings'
  *   start MS                    how much later than other rings its sampling begins
- *   period MS                   between samples; these four come before the first thread
+ *   expire                      the run ends by its -d, and not with the job
+ *   period MS                   between samples; these five come before the first thread
  *   thread PID TID RANK NAME    what follows is of that thread, whose clock starts at zero
  *   run MS STACK                a sample every period, by default of 10 ms
  *   sleep|disk|cpu|gil MS STACK a wait
@@ -36,6 +37,7 @@ struct actor {
 };
 
 static struct ring_file ring;
+static enum ring_end end_of_run = RING_END_JOB;
 static struct encoder *encoder;
 static struct stack_process processes[THREADS_MAX];
 static struct actor actors[THREADS_MAX], *actor;
@@ -162,6 +164,8 @@ static void describe_machine(const char *verb, char *rest)
     uint64_t time = take_number(&rest) * MILLISECOND;
     if (strcmp(verb, "period") == 0 && time)
         header->period = time;
+    else if (strcmp(verb, "expire") == 0)
+        end_of_run = RING_END_DURATION;
     else if (strcmp(verb, "clock") == 0 || strcmp(verb, "start") == 0)
         header->heartbeat = header->sampling_since += time;
     else
@@ -217,7 +221,7 @@ int main(int argc, char **argv)
         if (actor->time > ring.header->heartbeat)
             ring_beat(ring.header, actor->time);
     }
-    ring_finish(ring.header, RING_END_JOB);
+    ring_finish(ring.header, end_of_run);
     ring_file_deinit(&ring);
     return EXIT_DONE;
 }

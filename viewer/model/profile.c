@@ -110,7 +110,7 @@ uint32_t profile_add_string(struct profile *profile, struct span bytes)
 
 uint32_t profile_add_run(struct profile *profile, struct span host)
 {
-    struct profile_run run = {add_string(profile, host, true), WINDOW_ALL};
+    struct profile_run run = {.host = add_string(profile, host, true), .known = WINDOW_ALL};
     bool is_new_host = true;
     for (size_t i = 1; i < profile->runs.count; i++)
         is_new_host &= profile->runs.items[i].host != run.host;

@@ -14,6 +14,7 @@
 struct profile_run {
     uint32_t host;       /* a string */
     struct window known; /* its threads have no time outside this; all time if it is alone */
+    bool has_expired;    /* its agent's -d ran out */
 };
 
 /* A process and a thread keep their id as their labels change; these are the latest. */

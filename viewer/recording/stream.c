@@ -16,6 +16,7 @@
 #define POLL_MS 50 /* well within a lap of the smallest ring */
 #define POLL_FILES_MS 250
 #define FLUSH_INTERVAL (500 * MILLISECOND)
+#define STALL_MAX (60 * SECOND)
 #define SECONDS_TO_FINISH 20
 
 static volatile sig_atomic_t is_asked_to_stop;
@@ -57,15 +58,29 @@ static bool has_ended(const struct feed *feed)
     return ring_state_has_ended(feed->state) || (feed->is_broken && !feed_is_merge(feed));
 }
 
+/* A recording of another host is only presumed cut short; its file system may have stalled. */
+static bool may_resume(const struct feed *feed, uint64_t grown_at)
+{
+    if (!feed_is_merge(feed) || !feed->is_cut_short || !grown_at ||
+        clock_now() > grown_at + STALL_MAX)
+        return false;
+    array_each (source, &feed->sources)
+        if ((*source)->is_started && !(*source)->is_done)
+            return true;
+    return false;
+}
+
 /* Returns zero or an errno. */
 static int follow(struct recorder *recorder)
 {
     struct feed *feed = recorder->feed;
-    for (uint64_t due = 0;;
+    for (uint64_t due = 0, grown_at = 0;;
          poll(NULL, 0, feed->is_recording && feed_is_merge(feed) ? POLL_FILES_MS : POLL_MS)) {
         bool is_last = is_asked_to_stop;
+        uint64_t read_until = feed->read_until;
         feed_poll(feed);
-        if (is_last || has_ended(feed)) {
+        grown_at = due && feed->read_until > read_until ? clock_now() : grown_at;
+        if (is_last || (has_ended(feed) && !may_resume(feed, grown_at))) {
             recorder_note_absences(recorder, feed);
             return recorder_finish(recorder);
         }

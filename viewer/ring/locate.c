@@ -108,6 +108,23 @@ static enum judgement judge(const char *path)
     return memcmp(magic, RECORDING_MAGIC, sizeof(magic)) == 0 ? IS_SOURCE : IS_OTHER;
 }
 
+static bool follow_rename(struct source_list *sources, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) < 0)
+        return false;
+    array_each (each, sources) {
+        struct source *source = *each;
+        if (!source_is_file(source, &file) || source->is_done || source->is_pipe ||
+            access(source->path, F_OK) == 0)
+            continue;
+        free(source->path);
+        source->path = alloc_string(path);
+        return true;
+    }
+    return false;
+}
+
 static void consider(struct folder *folder, const char *name, struct source_list *sources)
 {
     uint64_t key = hash_span(0, span_of_string(name));
@@ -117,7 +134,7 @@ static void consider(struct folder *folder, const char *name, struct source_list
     enum judgement judgement = judge(path);
     if (judgement != IS_UNDECIDED)
         idmap_put(&folder->settled, key, 1);
-    if (judgement == IS_SOURCE)
+    if (judgement == IS_SOURCE && !follow_rename(sources, path))
         array_push(sources, source_create(path, name, false));
 }
 

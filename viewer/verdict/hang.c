@@ -194,16 +194,20 @@ static bool may_be_served(const struct inquiry *inquiry, const struct place *stu
 
 /* An elastic launcher starts a rank anew under the same number. By trainer; the caller frees them.
  */
-static bool *find_replaced(const struct training *training)
+static bool *find_replaced(const struct study *study, const struct training *training)
 {
     const struct trainer *trainers = training->trainers.items;
     bool *is_replaced = alloc_zeroed(training->trainers.count * sizeof(*is_replaced));
     for (size_t first = 0, end = 0; first < training->trainers.count; first = end) {
-        uint64_t latest = 0;
+        struct window latest = {0};
         for (; end < training->trainers.count && trainers[end].rank == trainers[first].rank; end++)
-            latest = most_of(latest, trainers[end].seen.to);
-        for (size_t i = first; i < end; i++)
-            is_replaced[i] = trainers[i].rank >= 0 && trainers[i].seen.to < latest;
+            latest = trainers[end].seen.to > latest.to ? trainers[end].seen : latest;
+        for (size_t i = first; i < end; i++) {
+            bool has_ended = study->snapshot.threads.items[trainers[i].thread].activity.state ==
+                             RING_THREAD_GONE;
+            is_replaced[i] = trainers[i].rank >= 0 && trainers[i].seen.to < latest.to &&
+                             (has_ended || trainers[i].seen.to <= latest.from);
+        }
     }
     return is_replaced;
 }
@@ -237,7 +241,7 @@ static uint64_t find_waiters(struct scene *scene, struct study *study)
 static void survey(struct scene *scene, const struct inquiry *inquiry)
 {
     struct study *study = inquiry->study;
-    AUTO_FREE bool *is_replaced = find_replaced(inquiry->training);
+    AUTO_FREE bool *is_replaced = find_replaced(study, inquiry->training);
     array_each (row, &inquiry->ranks->rows) {
         if (is_replaced[row - inquiry->ranks->rows.items])
             continue;
@@ -277,6 +281,21 @@ static const char *advice_on(const struct inquiry *inquiry, const struct scene *
                : "the stacks view, to see what the other threads and processes are doing.";
 }
 
+/* When the first of the silent ranks' agents stopped of its own accord; zero unless all did so. */
+static uint64_t orderly_end(const struct study *study)
+{
+    struct silent_ranks silent = silent_ranks_of(study);
+    const struct profile *profile = &study->feed->profile;
+    uint64_t end = silent.ranks.count ? UINT64_MAX : 0;
+    array_each (process, &silent.ranks) {
+        const struct profile_run *run =
+            &profile->runs.items[profile->processes.items[*process].run];
+        end = least_of(end, run->has_expired ? run->known.to : 0);
+    }
+    array_deinit(&silent.ranks);
+    return end;
+}
+
 static void blame_the_silent(struct finding *finding, const struct study *study)
 {
     struct silent_ranks silent = silent_ranks_of(study);
@@ -314,11 +333,16 @@ static bool describe(struct scene *scene, const struct inquiry *inquiry, struct 
     } else if (most->ranks.count == 1) {
         finding_blame(finding, &most->ranks);
     }
-    if (!scene->outside.all.count &&
+    uint64_t end = scene->outside.all.count ? 0 : orderly_end(inquiry->study);
+    if (!scene->outside.all.count && !end &&
         (stack_read(inquiry->reader, most->where.node).marks & WAITS_FOR_OTHERS.any_marks))
         blame_the_silent(finding, inquiry->study);
     bool has_absences = absences_add_text(inquiry->study, &finding->text);
-    buffer_add_string(&finding->advice, advice_on(inquiry, scene, most, has_absences));
+    if (end)
+        buffer_printf(&finding->advice, "--to %lu, when every node was still being recorded.",
+                      excess_of(end, inquiry->study->health.origin) / SECOND);
+    else
+        buffer_add_string(&finding->advice, advice_on(inquiry, scene, most, has_absences));
     return true;
 }
 

@@ -86,7 +86,7 @@ static void find_late(struct rank_table *table, const struct training *training)
         if (row->is_peer && !row->trainer->is_brief)
             array_push(&peers, row);
     array_sort(&peers, least_waiting_first);
-    size_t middle = (peers.count + 1) / 2, late = 0;
+    size_t middle = peers.count / 2, late = 0;
     for (size_t i = 0; i < middle && middle < peers.count; i++) {
         struct rank_row *row = peers.items[i];
         row->is_late = is_waited_for(training, row, peers.items[middle]);
