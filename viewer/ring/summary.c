@@ -40,7 +40,9 @@ static void merge_headers(struct feed *feed)
     *sum = (struct ring_header){.events = RING_EVENT_CPU | RING_EVENT_WALL};
     array_each (run, &feed->run_table.runs) {
         add_header(sum, *run);
-        feed->profile.runs.items[(*run)->decoder.run].known = run_known(*run);
+        struct profile_run *described = &feed->profile.runs.items[(*run)->decoder.run];
+        described->known = run_known(*run);
+        described->has_expired = (*run)->header.end == RING_END_DURATION;
     }
     sum->period = sum->period ? sum->period : SECOND;
     sum->anchor_monotonic = sum->anchor_realtime = sum->sampling_since;
