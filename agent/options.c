@@ -3,6 +3,7 @@
 #include "agent/output_name.h"
 #include "agent/probe/user_probe.h"
 #include "agent/ring/ring_file.h"
+#include "common/clock.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
 
@@ -263,4 +264,12 @@ void options_deinit(struct options *options)
     array_deinit(&options->pids);
     free(options->output);
     array_deinit(&options->probes.functions);
+}
+
+struct source_options options_for_source(const struct options *options)
+{
+    return (struct source_options){.period = (SECOND + options->rate / 2) / options->rate,
+                                   .keeps_wall_time = options->events & RING_EVENT_WALL,
+                                   .follows_children = !options->no_children,
+                                   .must_count_calls = options->must_count_calls};
 }

@@ -30,3 +30,5 @@ struct options {
 /* The options borrow from `argv`. Deinit them after a failure too. */
 int options_init(struct options *options, int argc, char **argv, struct error *error);
 void options_deinit(struct options *options);
+
+struct source_options options_for_source(const struct options *options);

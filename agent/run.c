@@ -105,11 +105,7 @@ static char *first_command(const struct run *run)
 static int prepare(struct run *run, struct error *error)
 {
     const struct options *options = run->options;
-    uint64_t period = (SECOND + options->rate / 2) / options->rate;
-    struct source_options wanted = {.period = period,
-                                    .keeps_wall_time = options->events & RING_EVENT_WALL,
-                                    .follows_children = !options->no_children,
-                                    .must_count_calls = options->must_count_calls};
+    struct source_options wanted = options_for_source(options);
     if (find_targets(run, error) < 0)
         return -1;
     if (options->slurm_job.text || options->command) /* which has been forked, and keeps its own */
@@ -124,7 +120,7 @@ static int prepare(struct run *run, struct error *error)
     struct ring_plan plan = {
         .name = ring_name(run),
         .size = options->ring_size,
-        .period = period,
+        .period = wanted.period,
         .events = options->events & ~(run->source.type->maps ? 0 : RING_EVENT_CUDA),
         .first_pid = run->first_pid,
         .source = run->source.type->name,
@@ -172,7 +168,7 @@ static int start_sampling(struct run *run, struct error *error)
 /* Slurm signals all of a step, and our recorder may be quicker to obey than we are. */
 static void check_output(struct run *run)
 {
-    if (!signals_ask_to_end() && output_has_failed(&run->output))
+    if (run->output.pid && !signals_ask_to_end() && output_has_failed(&run->output))
         console_say(&run->console, "the recording %s has stopped; sampling goes on",
                     run->options->output);
 }

@@ -9,7 +9,6 @@
 #include "agent/job/target.h"
 #include "agent/probe/subjects.h"
 #include "agent/ring/ring_file.h"
-#include "common/clock.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
 
@@ -47,10 +46,8 @@ static void try_extras(const struct source *source)
 /* Nothing is watched, so no job is touched. */
 static bool try_source(const struct source_type *type, const struct options *options)
 {
-    struct source_options wanted = {.period = (SECOND + options->rate / 2) / options->rate,
-                                    .keeps_wall_time = options->events & RING_EVENT_WALL,
-                                    .follows_children = !options->no_children,
-                                    .was_named = type == options->source};
+    struct source_options wanted = options_for_source(options);
+    wanted.was_named = type == options->source;
     struct error error;
     struct source source = {.type = type, .self = type->open(&wanted, &error)};
     int outcome = source.self ? type->start(source.self, &error) : -1;

@@ -3,13 +3,12 @@
 #include "agent/host/obstacles.h"
 #include "agent/poll/machine.h"
 #include "agent/source/perf_buffer.h"
+#include "agent/source/perf_clock.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define BUFFER_SIZE (256 << 10) /* three samples */
@@ -31,37 +30,23 @@ static uint64_t register_mask(void)
 static int open_event(pid_t tid, uint64_t period)
 {
     struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof(attributes),
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = period,
         .sample_type =
             PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = register_mask(),
         .sample_stack_user = THREAD_CLOCK_STACK_MAX,
         .mmap = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
         .wakeup_events = 1,
     };
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = perf_clock_open(attributes, period, tid, -1);
     attributes.exclude_kernel = attributes.exclude_hv = 1;
-    return fd >= 0
-               ? fd
-               : (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
-static size_t mapped_size(void)
-{
-    return sysconf(_SC_PAGESIZE) + BUFFER_SIZE;
+    return fd >= 0 ? fd : perf_clock_open(attributes, period, tid, -1);
 }
 
 bool thread_clock_open(struct thread_clock *clock, pid_t tid, uint64_t period)
 {
     int fd = open_event(tid, period);
-    void *buffer =
-        fd < 0 ? MAP_FAILED : mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (buffer == MAP_FAILED) {
+    struct perf_event_mmap_page *buffer = fd < 0 ? NULL : perf_clock_map(fd, BUFFER_SIZE);
+    if (!buffer) {
         int cause = fd >= 0 && errno == EPERM ? ENOMEM : errno;
         close_indirect(&fd);
         errno = cause;
@@ -74,10 +59,8 @@ bool thread_clock_open(struct thread_clock *clock, pid_t tid, uint64_t period)
 
 void thread_clock_close(struct thread_clock *clock)
 {
-    if (clock->buffer) {
-        munmap(clock->buffer, mapped_size());
-        close(clock->fd);
-    }
+    if (clock->buffer)
+        perf_clock_close(clock->fd, clock->buffer, BUFFER_SIZE);
     *clock = (struct thread_clock){0};
 }
 

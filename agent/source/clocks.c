@@ -1,6 +1,7 @@
 #include "agent/source/clocks.h"
 
 #include "agent/host/obstacles.h"
+#include "agent/source/perf_clock.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -9,21 +10,14 @@
 #include <math.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#define BUFFER_SIZE (128 << 10) /* a power of two, and whole pages of any size */
+#define BUFFER_SIZE (128 << 10)
 #define TICKS_PER_SWING 64
 #define SWING_MIN (250 * MILLISECOND)
 /* Enough for the ticks to pass through every phase of a job several times in one swing. */
 #define SKEW_MIN 0.04
 #define SKEW_MAX 0.10
-
-static size_t buffer_size(void)
-{
-    return sysconf(_SC_PAGESIZE) + BUFFER_SIZE;
-}
 
 /* The kernel would throttle a higher rate, and the samples would stand for more than they say. */
 static int check_rate(uint64_t period, struct error *error)
@@ -45,10 +39,6 @@ static int check_rate(uint64_t period, struct error *error)
 static int open_event(int cpu, uint64_t period)
 {
     struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof(attributes),
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = period,
         .sample_type = PERF_SAMPLE_TIME,
         .disabled = 1,
         .exclude_idle = 1,
@@ -58,12 +48,10 @@ static int open_event(int cpu, uint64_t period)
         .comm_exec = 1,
         .task = 1,
         .sample_id_all = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
         .watermark = 1,
-        .wakeup_watermark = buffer_size() / 4,
+        .wakeup_watermark = (sysconf(_SC_PAGESIZE) + BUFFER_SIZE) / 4,
     };
-    return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return perf_clock_open(attributes, period, -1, cpu);
 }
 
 static int add_clock(struct clocks *clocks, int cpu, int program_fd, struct error *error)
@@ -73,8 +61,8 @@ static int add_clock(struct clocks *clocks, int cpu, int program_fd, struct erro
         return 0; /* offline */
     if (fd < 0)
         return obstacle_to_perf(errno, true, error);
-    void *buffer = mmap(NULL, buffer_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (buffer == MAP_FAILED) {
+    struct perf_event_mmap_page *buffer = perf_clock_map(fd, BUFFER_SIZE);
+    if (!buffer) {
         obstacle_to_perf_buffer(errno, error);
         close(fd);
         return -1;
@@ -102,10 +90,8 @@ int clocks_init(struct clocks *clocks, uint64_t period, int program_fd, uint32_t
 
 void clocks_deinit(struct clocks *clocks)
 {
-    array_each (clock, &clocks->each) {
-        munmap(clock->buffer, buffer_size());
-        close(clock->fd);
-    }
+    array_each (clock, &clocks->each)
+        perf_clock_close(clock->fd, clock->buffer, BUFFER_SIZE);
     array_deinit(&clocks->each);
 }
 
