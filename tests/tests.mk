@@ -122,7 +122,7 @@ $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libagent.a $(BUILD)/libv
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(AGENT_LIBS) $(VIEWER_LIBS) -o $@
 
-include tests/vm/vm.mk
+include $(wildcard tests/*/*.mk)
 
 # Linters.
 
@@ -143,7 +143,7 @@ lint:
 	@$(MAKE) -s lint-arm64
 	$(call RUFF,check)
 	$(call RUFF,format --check)
-	$(TOOLS)/mypy --strict --cache-dir=$(BUILD)/mypy tests/bench
+	$(TOOLS)/mypy --strict --cache-dir=$(BUILD)/mypy $(wildcard tests/bench tests/stress)
 	shellcheck $(SCRIPTS)
 
 format:
