@@ -38,16 +38,16 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
     array_each (mapping, &mappings)
         inside |= (uintptr_t)info->si_addr - (uintptr_t)mapping->data < mapping->size;
     unlock();
-    if (inside && mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-                       0) != MAP_FAILED)
+    if (inside && mmap(page, page_size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
         return;
     signal(number, SIG_DFL);
     raise(number);
 }
 
-struct span file_map(int fd, size_t size)
+static struct span map_guarded(int fd, size_t size, int protection)
 {
-    void *data = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    void *data = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
     if (data == MAP_FAILED)
         return (struct span){0};
     lock();
@@ -60,6 +60,16 @@ struct span file_map(int fd, size_t size)
     array_push(&mappings, mapping);
     unlock();
     return mapping;
+}
+
+struct span file_map(int fd, size_t size)
+{
+    return map_guarded(fd, size, PROT_READ);
+}
+
+struct span file_map_writable(int fd, size_t size)
+{
+    return map_guarded(fd, size, PROT_READ | PROT_WRITE);
 }
 
 void file_unmap(struct span mapping)

@@ -1,11 +1,12 @@
-/* Read-only mappings of files that other people may shrink. Touching what was cut off reads
- * zeros, where it would otherwise raise SIGBUS. */
+/* Mappings of files that other people may shrink. What was cut off becomes private zeros when it
+ * is touched, where that would otherwise raise SIGBUS. */
 #pragma once
 
 #include "common/cursor.h"
 
 /* The mapping outlives `fd`. Its data is NULL, with errno set, on failure. */
 struct span file_map(int fd, size_t size);
+struct span file_map_writable(int fd, size_t size);
 void file_unmap(struct span mapping);
 
 /* Opens `path` for reading only if it is a regular file, so that a FIFO cannot block us and a
