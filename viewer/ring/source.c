@@ -212,7 +212,7 @@ static void poll_ring(struct source *source, struct run_table *table)
     struct run *run = source->run;
     /* The state first: if the agent had ended by now, what follows reads all it ever wrote. */
     run->state = ring_state_of(reader->fd, reader->live);
-    run->read_until = run->is_broken ? run->read_until : ring_heartbeat(reader->live);
+    uint64_t heartbeat = ring_heartbeat(reader->live);
     uint64_t goal = ring_head(reader->live); /* a fast writer must not keep us here */
     int overtakings = 0;
     for (bool more = !run->is_broken; more;) {
@@ -227,8 +227,10 @@ static void poll_ring(struct source *source, struct run_table *table)
                                          : result == RING_READ_OVERTAKEN && !never_ends &&
                                                ++overtakings < OVERTAKINGS_MAX;
     }
-    if (!run->is_broken)
+    if (!run->is_broken) {
+        run->read_until = heartbeat;
         ring_reader_copy_header(reader, run->page);
+    }
     source->is_done = table->is_merge && (run->is_broken || ring_state_has_ended(run->state));
 }
 
