@@ -3,24 +3,81 @@
 #include "common/alloc.h"
 #include "common/file_map.h"
 
-#include <elfutils/libdwelf.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A linked file has about ten segments, forty sections, and a hundred bytes of notes. */
 #define SEGMENTS_MAX 256
+#define SECTIONS_MAX 4096
+#define NOTES_MAX (4 << 10)
 #define BUILD_ID_MAX 64
+#define IMAGE_MAX ((uint64_t)64 << 30)
 
 struct elf_file {
     struct span image;
     bool owns_image;
     Elf *elf;
     ARRAY(GElf_Phdr) segments;
+    uint8_t build_id[BUILD_ID_MAX];
+    size_t build_id_size;
 };
 
+static struct span part_of(struct span image, uint64_t offset, uint64_t size)
+{
+    struct cursor cursor = cursor_at(image, offset);
+    return cursor_take(&cursor, size);
+}
+
+static struct span section_headers(struct span image)
+{
+    const Elf64_Ehdr *header = (const void *)image.data;
+    return part_of(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
+}
+
+/* libelf takes memory for each section, and would decompress their names. With no count in the
+ * header, it would take one of up to 32 bits from the first section. */
 static bool is_supported(struct span image)
 {
-    return image.size >= sizeof(Elf64_Ehdr) && memcmp(image.data, ELFMAG, SELFMAG) == 0 &&
-           image.data[EI_CLASS] == ELFCLASS64 && image.data[EI_DATA] == ELFDATA2LSB;
+    const Elf64_Ehdr *header = (const void *)image.data;
+    if (image.size < sizeof(*header) || memcmp(image.data, ELFMAG, SELFMAG) != 0)
+        return false;
+    uint64_t flags_of_names =
+        span_uint(section_headers(image),
+                  header->e_shstrndx * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_flags), 8);
+    return image.data[EI_CLASS] == ELFCLASS64 && image.data[EI_DATA] == ELFDATA2LSB &&
+           header->e_phnum <= SEGMENTS_MAX && header->e_shnum <= SECTIONS_MAX &&
+           (header->e_shnum || !header->e_shoff) && header->e_shstrndx != SHN_XINDEX &&
+           !(flags_of_names & SHF_COMPRESSED);
+}
+
+/* A note is the sizes of its owner's name and its content, its type, and then those two, padded. */
+static void search_notes(struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    struct cursor notes =
+        cursor_over(part_of(file->image, offset, size < NOTES_MAX ? size : NOTES_MAX));
+    while (notes.left && !file->build_id_size) {
+        uint64_t owner_size = cursor_uint(&notes, 4), id_size = cursor_uint(&notes, 4);
+        uint64_t type = cursor_uint(&notes, 4);
+        struct span owner = cursor_take(&notes, owner_size);
+        cursor_take(&notes, -owner_size % 4);
+        struct span id = cursor_take(&notes, id_size);
+        cursor_take(&notes, -id_size % 4);
+        if (type == NT_GNU_BUILD_ID && owner.size == 4 && memcmp(owner.data, "GNU", 4) == 0 &&
+            id.size && id.size <= BUILD_ID_MAX)
+            memcpy(file->build_id, id.data, file->build_id_size = id.size);
+    }
+}
+
+/* In a debug file only the sections are true to the file, and a stripped one may have none. */
+static void find_build_id(struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+            search_notes(file, header.sh_offset, header.sh_size);
+    array_each (segment, &file->segments)
+        if (segment->p_type == PT_NOTE)
+            search_notes(file, segment->p_offset, segment->p_filesz);
 }
 
 struct elf_file *elf_file_from_memory(struct span image)
@@ -34,18 +91,28 @@ struct elf_file *elf_file_from_memory(struct span image)
     file->image = image;
     file->elf = elf;
     GElf_Phdr segment;
-    for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(elf, i, &segment); i++)
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         array_push(&file->segments, segment);
+    find_build_id(file);
     return file;
+}
+
+/* libelf checks a header once, and trusts it from then on. */
+static bool freeze_headers(struct span image)
+{
+    const Elf64_Ehdr *header = (const void *)image.data;
+    return file_map_freeze(part_of(image, 0, sizeof(*header))) && is_supported(image) &&
+           file_map_freeze(part_of(image, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr))) &&
+           file_map_freeze(section_headers(image));
 }
 
 struct elf_file *elf_file_open(int fd)
 {
     struct stat status;
-    if (fstat(fd, &status) < 0)
+    if (fstat(fd, &status) < 0 || (uint64_t)status.st_size > IMAGE_MAX)
         return NULL;
     struct span image = file_map(fd, status.st_size);
-    struct elf_file *file = elf_file_from_memory(image);
+    struct elf_file *file = freeze_headers(image) ? elf_file_from_memory(image) : NULL;
     if (file)
         file->owns_image = true;
     else
@@ -71,9 +138,7 @@ Elf *elf_file_handle(const struct elf_file *file)
 
 struct span elf_file_build_id(const struct elf_file *file)
 {
-    const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
-    return size > 0 && size <= BUILD_ID_MAX ? (struct span){id, size} : (struct span){0};
+    return (struct span){file->build_id_size ? file->build_id : NULL, file->build_id_size};
 }
 
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
@@ -107,20 +172,20 @@ uint64_t elf_file_code_offset(const struct elf_file *file, uint64_t address)
     return 0;
 }
 
-static struct span file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size)
-{
-    struct cursor cursor = cursor_at(file->image, offset);
-    return cursor_take(&cursor, size);
-}
-
 struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address)
 {
     array_each (segment, &file->segments) {
         uint64_t into = address - segment->p_vaddr;
         if (segment->p_type == PT_LOAD && into < segment->p_filesz)
-            return file_bytes(file, segment->p_offset + into, segment->p_filesz - into);
+            return part_of(file->image, segment->p_offset + into, segment->p_filesz - into);
     }
     return (struct span){0};
+}
+
+bool elf_file_name_is(struct span names, uint64_t offset, const char *name)
+{
+    struct span found = part_of(names, offset, strlen(name) + 1);
+    return found.size && memcmp(found.data, name, found.size) == 0;
 }
 
 bool elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
@@ -131,11 +196,7 @@ bool elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *
         return false;
     struct span names = elf_file_section_bytes(file, header);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, header))
-            continue;
-        struct cursor cursor = cursor_at(names, header->sh_name);
-        const char *found = cursor_string(&cursor);
-        if (found && strcmp(found, name) == 0)
+        if (gelf_getshdr(section, header) && elf_file_name_is(names, header->sh_name, name))
             return true;
     }
     return false;
@@ -143,7 +204,8 @@ bool elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *
 
 struct span elf_file_section_bytes(const struct elf_file *file, const GElf_Shdr *header)
 {
-    return file_bytes(file, header->sh_offset, header->sh_type == SHT_NOBITS ? 0 : header->sh_size);
+    return part_of(file->image, header->sh_offset,
+                   header->sh_type == SHT_NOBITS ? 0 : header->sh_size);
 }
 
 bool elf_file_linked_sections(const struct elf_file *file, uint32_t type, struct span *bytes,

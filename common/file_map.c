@@ -16,7 +16,11 @@
  * holds no lock, so the handler may wait for it. */
 static ARRAY(struct span) mappings;
 static bool is_locked;
-static size_t page_size;
+
+static size_t page_size(void)
+{
+    return getpagesize();
+}
 
 static void lock(void)
 {
@@ -29,17 +33,24 @@ static void unlock(void)
     __atomic_clear(&is_locked, __ATOMIC_RELEASE);
 }
 
+static bool map_zeros(const void *start, size_t size)
+{
+    return mmap((void *)start, size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED;
+}
+
+/* All that follows goes at once: a page at a time, we could run out of mappings. */
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
-    bool inside = false;
+    const uint8_t *page = (uint8_t *)info->si_addr - (uintptr_t)info->si_addr % page_size();
+    size_t rest = 0;
     lock();
     array_each (mapping, &mappings)
-        inside |= (uintptr_t)info->si_addr - (uintptr_t)mapping->data < mapping->size;
+        if ((uintptr_t)page - (uintptr_t)mapping->data < mapping->size)
+            rest = mapping->data + mapping->size - page;
     unlock();
-    if (inside && mmap(page, page_size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
+    if (rest && (map_zeros(page, rest) || map_zeros(page, page_size())))
         return;
     signal(number, SIG_DFL);
     raise(number);
@@ -47,15 +58,17 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 
 static struct span map_guarded(int fd, size_t size, int protection)
 {
-    void *data = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
+    void *data = mmap(NULL, size + page_size(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data == MAP_FAILED)
         return (struct span){0};
+    if (mmap(data, size, protection, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) {
+        munmap(data, size + page_size());
+        return (struct span){0};
+    }
     lock();
-    if (!mappings.count) {
-        page_size = sysconf(_SC_PAGESIZE);
+    if (!mappings.count)
         sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
                   NULL);
-    }
     struct span mapping = {data, size};
     array_push(&mappings, mapping);
     unlock();
@@ -72,24 +85,37 @@ struct span file_map_writable(int fd, size_t size)
     return map_guarded(fd, size, PROT_READ | PROT_WRITE);
 }
 
+bool file_map_freeze(struct span part)
+{
+    if (!part.size)
+        return true;
+    size_t skew = (uintptr_t)part.data % page_size();
+    size_t size = (skew + part.size + page_size() - 1) / page_size() * page_size();
+    uint8_t *start = (uint8_t *)part.data - skew;
+    AUTO_FREE void *copy = alloc_copy(start, size);
+    if (!map_zeros(start, size))
+        return false;
+    memcpy(start, copy, size);
+    return true;
+}
+
 void file_unmap(struct span mapping)
 {
     lock();
     array_each (known, &mappings) {
         if (known->data == mapping.data) {
             *known = mappings.items[--mappings.count];
-            munmap((void *)mapping.data, mapping.size);
+            munmap((void *)mapping.data, mapping.size + page_size());
             break;
         }
     }
     unlock();
 }
 
-int file_open_regular(int directory, const char *path, int flags)
+int file_open_handle(int handle, int flags)
 {
-    AUTO_CLOSE int handle = openat(directory, path, O_PATH | O_CLOEXEC | (flags & O_NOFOLLOW));
     struct stat status;
-    if (handle < 0 || fstat(handle, &status) < 0)
+    if (fstat(handle, &status) < 0)
         return -1;
     if (!S_ISREG(status.st_mode)) {
         errno = EINVAL;
@@ -97,5 +123,11 @@ int file_open_regular(int directory, const char *path, int flags)
     }
     char link[32];
     snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-    return open(link, O_CLOEXEC | O_NONBLOCK | (flags & ~O_NOFOLLOW));
+    return open(link, O_CLOEXEC | O_NONBLOCK | flags);
+}
+
+int file_open_regular(int directory, const char *path, int flags)
+{
+    AUTO_CLOSE int handle = openat(directory, path, O_PATH | O_CLOEXEC | (flags & O_NOFOLLOW));
+    return handle < 0 ? -1 : file_open_handle(handle, flags & ~O_NOFOLLOW);
 }

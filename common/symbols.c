@@ -7,6 +7,9 @@
 #define ADDRESS_BITS (64 - INDEX_BITS)
 #define RADIX_BITS 10
 #define NEIGHBOURS_MAX 32 /* how far a search looks back over aliases and inner labels */
+#define NAME_SIZE_MAX (64 << 10)
+#define EXPORTS_SEARCHED_MAX (1 << 18)
+#define HOLE_STRIDE 64
 
 struct table {
     struct span entries, names;
@@ -24,6 +27,7 @@ static struct table table_of(const struct elf_file *file, uint32_t type)
     struct table table = {.is_whole = type == SHT_SYMTAB};
     if (elf_file_linked_sections(file, type, &table.entries, &table.names))
         table.count = table.entries.size / sizeof(Elf64_Sym);
+    table.count = table.count >> INDEX_BITS ? 1 << INDEX_BITS : table.count;
     return table;
 }
 
@@ -40,7 +44,23 @@ static Elf64_Sym table_entry(const struct table *table, size_t index)
 static const char *table_name(const struct table *table, const Elf64_Sym *entry)
 {
     struct cursor cursor = cursor_at(table->names, entry->st_name);
+    cursor.left = cursor.left < NAME_SIZE_MAX ? cursor.left : NAME_SIZE_MAX;
     return cursor_string(&cursor);
+}
+
+static bool is_blank(const struct table *table, size_t index)
+{
+    Elf64_Sym entry = table_entry(table, index);
+    return !entry.st_name && !entry.st_info && !entry.st_value;
+}
+
+/* For going through a table. It ends where it turns blank: a hole costs a file nothing, and would
+ * cost us a page of memory for each that we touch. */
+static bool table_has(const struct table *table, size_t index)
+{
+    return index < table->count &&
+           (index % HOLE_STRIDE || index <= HOLE_STRIDE || !is_blank(table, index) ||
+            !is_blank(table, index - HOLE_STRIDE));
 }
 
 /* On arm64, "$x" and "$d" only mark where code and data begin. */
@@ -90,7 +110,7 @@ struct symbols *symbols_create(const struct elf_file *file)
 {
     struct symbols *symbols = alloc_zeroed(sizeof(*symbols));
     symbols->table = table_of(file, symbols_are_stripped(file) ? SHT_DYNSYM : SHT_SYMTAB);
-    for (size_t i = 0; i < symbols->table.count && !(i >> INDEX_BITS); i++) {
+    for (size_t i = 0; table_has(&symbols->table, i); i++) {
         Elf64_Sym entry = table_entry(&symbols->table, i);
         if (may_be_code(&symbols->table, &entry))
             array_push(&symbols->index, entry.st_value << INDEX_BITS | i);
@@ -158,14 +178,15 @@ struct symbol symbols_find(const struct symbols *symbols, uint64_t address, uint
 static uint64_t address_if_named(const struct table *table, size_t index, const char *name)
 {
     Elf64_Sym entry = table_entry(table, index);
-    const char *found = entry.st_shndx == SHN_UNDEF ? NULL : table_name(table, &entry);
-    return found && strcmp(found, name) == 0 ? entry.st_value : 0;
+    return entry.st_shndx != SHN_UNDEF && elf_file_name_is(table->names, entry.st_name, name)
+               ? entry.st_value
+               : 0;
 }
 
 static uint64_t search_table(const struct table *table, const char *name)
 {
     uint64_t address = 0;
-    for (size_t i = 0; !address && i < table->count; i++)
+    for (size_t i = 0; !address && table_has(table, i); i++)
         address = address_if_named(table, i, name);
     return address;
 }
@@ -176,15 +197,18 @@ uint64_t symbols_export(const struct elf_file *file, const char *name)
 {
     struct table table = table_of(file, SHT_DYNSYM);
     struct span index, ignored;
-    if (!elf_file_linked_sections(file, SHT_GNU_HASH, &index, &ignored))
+    if (!elf_file_linked_sections(file, SHT_GNU_HASH, &index, &ignored)) {
+        table.count = table.count < EXPORTS_SEARCHED_MAX ? table.count : EXPORTS_SEARCHED_MAX;
         return search_table(&table, name);
+    }
     uint32_t hash = 5381;
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (uint8_t)*at;
     uint64_t buckets = span_uint(index, 0, 4), first = span_uint(index, 4, 4);
     uint64_t buckets_at = 16 + 8 * span_uint(index, 8, 4), hashes_at = buckets_at + 4 * buckets;
     uint64_t i = buckets ? span_uint(index, buckets_at + 4 * (hash % buckets), 4) : 0;
-    for (; i && i >= first && i < table.count; i++) {
+    for (uint64_t end = i + EXPORTS_SEARCHED_MAX;
+         i && i >= first && i < end && table_has(&table, i); i++) {
         uint64_t address = address_if_named(&table, i, name);
         if (address || (span_uint(index, hashes_at + 4 * (i - first), 4) & 1))
             return address;

@@ -8,7 +8,8 @@
 
 struct elf_file;
 
-/* NULL for anything but a 64-bit little-endian ELF file. The caller keeps `fd`. */
+/* NULL for anything but a 64-bit little-endian ELF file of a plausible shape. The caller keeps
+ * `fd`. Whatever is done to the file afterwards, it stays safe to read. */
 struct elf_file *elf_file_open(int fd);
 /* The caller keeps `image` alive. */
 struct elf_file *elf_file_from_memory(struct span image);
@@ -26,6 +27,9 @@ bool elf_file_code_address(const struct elf_file *file, uint64_t offset, uint64_
 uint64_t elf_file_code_offset(const struct elf_file *file, uint64_t address);
 /* From `address` to the end of its segment; empty if the file holds no such address. */
 struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address);
+
+/* Whether a table of strings has that one at `offset`. */
+bool elf_file_name_is(struct span names, uint64_t offset, const char *name);
 
 bool elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 struct span elf_file_section_bytes(const struct elf_file *file, const GElf_Shdr *header);
