@@ -1,8 +1,8 @@
 #include "viewer/names/dwarf_lines.h"
 
+#include "viewer/names/dwarf_file.h"
+
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <unistd.h>
 
 #define NESTING_MAX 256
 
@@ -16,8 +16,7 @@ struct extents {
 };
 
 struct dwarf_lines {
-    int fd;
-    Dwarf *dwarf;
+    struct dwarf_file *file;
     struct extents units; /* our own, since clang writes no .debug_aranges */
     struct extents functions;
     ARRAY(Dwarf_Off) indexed_units;
@@ -52,16 +51,15 @@ static bool find_die(Dwarf *dwarf, const struct extents *extents, uint64_t addre
 
 struct dwarf_lines *dwarf_lines_create(int fd)
 {
-    Dwarf *dwarf = fd >= 0 ? dwarf_begin(fd, DWARF_C_READ) : NULL;
-    if (!dwarf) {
-        close_indirect(&fd);
+    struct dwarf_file *file = dwarf_file_open(fd);
+    if (!file)
         return NULL;
-    }
     struct dwarf_lines *lines = alloc_zeroed(sizeof(*lines));
-    *lines = (struct dwarf_lines){.fd = fd, .dwarf = dwarf};
+    lines->file = file;
     Dwarf_Die die;
     uint8_t type;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;)
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(file->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;)
         if (type == DW_UT_compile)
             add_extents(&die, &lines->units);
     return lines;
@@ -71,8 +69,7 @@ void dwarf_lines_destroy(struct dwarf_lines *lines)
 {
     if (!lines)
         return;
-    dwarf_end(lines->dwarf);
-    close(lines->fd);
+    dwarf_file_close(lines->file);
     array_deinit(&lines->units.all);
     array_deinit(&lines->functions.all);
     array_deinit(&lines->indexed_units);
@@ -141,11 +138,11 @@ struct source_chain dwarf_lines_find(struct dwarf_lines *lines, uint64_t address
 {
     struct source_chain chain = {0};
     Dwarf_Die unit, scope;
-    if (!find_die(lines->dwarf, &lines->units, address, &unit))
+    if (!find_die(lines->file->dwarf, &lines->units, address, &unit))
         return chain;
     index_functions(lines, &unit);
     array_push(&chain.places, (struct source_place){0});
-    bool is_in_function = find_die(lines->dwarf, &lines->functions, address, &scope);
+    bool is_in_function = find_die(lines->file->dwarf, &lines->functions, address, &scope);
     for (int depth = 0; is_in_function && depth < NESTING_MAX && enter_child(&scope, address);
          depth++)
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)

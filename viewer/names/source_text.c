@@ -16,35 +16,48 @@ struct source_reading {
     /* The chore's, while it is pending. */
     uint8_t *bytes;
     uint64_t changed_at;
-    ARRAY(struct span) lines;
+    ARRAY(uint32_t) line_ends; /* just past each */
 };
+
+/* A job can name any file as its source, and root may be looking. So one that is closed to others
+ * must at least be called like a source, once all links are followed. */
+static bool may_be_shown(int handle, const struct stat *status)
+{
+    static const char *const endings[] = {"py",  "pyx", "pxi", "c",   "cc", "cpp",
+                                          "cxx", "cu",  "cuh", "h",   "hh", "hpp",
+                                          "inl", "rs",  "go",  "f90", "f",  "s"};
+    AUTO_FREE char *link = alloc_printf("/proc/self/fd/%d", handle);
+    AUTO_FREE char *path = realpath(link, NULL);
+    const char *dot = path ? strrchr(text_basename(path), '.') : NULL;
+    for (size_t i = 0; dot && i < COUNT_OF(endings); i++)
+        if (strcasecmp(dot + 1, endings[i]) == 0)
+            return true;
+    return status->st_mode & S_IROTH;
+}
 
 static void read_file(void *context)
 {
     struct source_reading *reading = context;
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, reading->path, O_RDONLY);
+    AUTO_CLOSE int handle = open(reading->path, O_PATH | O_CLOEXEC);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0 || status.st_size > SOURCE_SIZE_MAX)
+    if (handle < 0 || fstat(handle, &status) < 0 || !status.st_size ||
+        status.st_size > SOURCE_SIZE_MAX || !may_be_shown(handle, &status))
         return;
+    AUTO_CLOSE int fd = file_open_handle(handle, O_RDONLY);
     reading->changed_at = timespec_ns(status.st_mtim);
     reading->bytes = alloc_zeroed(status.st_size);
-    if (read(fd, reading->bytes, status.st_size) != status.st_size)
+    if (fd < 0 || read(fd, reading->bytes, status.st_size) != status.st_size)
         return;
-    for (struct cursor rest = cursor_over((struct span){reading->bytes, status.st_size});
-         rest.left;) {
-        const uint8_t *end = memchr(rest.at, '\n', rest.left);
-        struct span line = cursor_take(&rest, end ? (size_t)(end - rest.at) : rest.left);
-        line.size -= line.size && line.data[line.size - 1] == '\r';
-        array_push(&reading->lines, line);
-        cursor_take(&rest, end != NULL);
-    }
+    for (uint32_t end = 1; end <= status.st_size; end++)
+        if (reading->bytes[end - 1] == '\n' || end == status.st_size)
+            array_push(&reading->line_ends, end);
 }
 
 static void destroy_if_unused(struct source_reading *reading)
 {
     if (reading->is_pending || !reading->is_abandoned)
         return;
-    array_deinit(&reading->lines);
+    array_deinit(&reading->line_ends);
     free(reading->bytes);
     free(reading->path);
     free(reading);
@@ -83,7 +96,7 @@ bool source_text_is_pending(const struct source_text *text)
 
 uint32_t source_text_count(const struct source_text *text)
 {
-    return text->reading && !text->reading->is_pending ? text->reading->lines.count : 0;
+    return text->reading && !text->reading->is_pending ? text->reading->line_ends.count : 0;
 }
 
 uint64_t source_text_changed_at(const struct source_text *text)
@@ -93,6 +106,12 @@ uint64_t source_text_changed_at(const struct source_text *text)
 
 struct span source_text_line(const struct source_text *text, uint32_t line)
 {
-    return line && line <= source_text_count(text) ? text->reading->lines.items[line - 1]
-                                                   : (struct span){0};
+    if (!line || line > source_text_count(text))
+        return (struct span){0};
+    const uint32_t *ends = text->reading->line_ends.items;
+    uint32_t start = line > 1 ? ends[line - 2] : 0;
+    struct span bytes = {text->reading->bytes + start, ends[line - 1] - start};
+    bytes.size -= bytes.data[bytes.size - 1] == '\n';
+    bytes.size -= bytes.size && bytes.data[bytes.size - 1] == '\r';
+    return bytes;
 }

@@ -11,6 +11,8 @@
 #include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+#define CHECKSUMMED_MAX ((off_t)8 << 30)
+#define PIECE (64 << 10)
 
 struct candidate {
     struct elf_file *file; /* NULL for none */
@@ -52,25 +54,28 @@ static struct candidate open_own_file(const struct module_identity *identity)
     return is_same ? own : discard(own);
 }
 
-static struct candidate open_by_build_id(const struct module_identity *identity)
+static struct candidate open_by_build_id(struct span build_id)
 {
-    struct span build_id = identity->build_id;
     AUTO_BUFFER struct buffer path = {0};
     buffer_add_string(&path, DEBUG_FOLDER "/.build-id/");
     for (size_t i = 0; i < build_id.size; i++)
         buffer_printf(&path, "%s%02x", i == 1 ? "/" : "", build_id.data[i]);
     buffer_add_string(&path, ".debug");
-    if (!build_id.size)
-        return (struct candidate){0};
-    return open_with_build_id(identity->download ? identity->download : buffer_text(&path),
-                              build_id);
+    return build_id.size ? open_with_build_id(buffer_text(&path), build_id) : (struct candidate){0};
 }
 
-static bool has_checksum(const struct elf_file *file, uint32_t checksum)
+/* Not from the mapping, where every page would stay resident. */
+static bool has_checksum(int fd, uint32_t checksum)
 {
-    size_t size;
-    const char *bytes = elf_rawfile(elf_file_handle(file), &size);
-    return bytes && crc32_z(0, (const Bytef *)bytes, size) == checksum;
+    struct stat status;
+    if (fstat(fd, &status) < 0 || status.st_size > CHECKSUMMED_MAX)
+        return false;
+    uint8_t piece[PIECE];
+    uLong sum = 0;
+    off_t at = 0;
+    for (ssize_t size; at < status.st_size && (size = pread(fd, piece, PIECE, at)) > 0; at += size)
+        sum = crc32(sum, piece, size);
+    return sum == checksum;
 }
 
 /* `.gnu_debuglink` holds a file's name, padding to four bytes, and that file's CRC. */
@@ -85,14 +90,13 @@ static struct candidate open_by_link(const struct elf_file *own,
     struct span link = elf_file_section_bytes(own, &section);
     struct cursor cursor = cursor_over(link);
     const char *name = cursor_string(&cursor), *slash = strrchr(identity->path, '/');
-    for (size_t i = 0; name && slash && i < COUNT_OF(places); i++) {
+    for (size_t i = 0; name && !strchr(name, '/') && slash && i < COUNT_OF(places); i++) {
         AUTO_FREE char *path =
             alloc_printf("%s%.*s/%s%s", places[i][0], (int)(slash - identity->path), identity->path,
                          places[i][1], name);
         struct candidate linked = open_with_build_id(path, identity->build_id);
         if (linked.file && suffices(linked.file) &&
-            (identity->build_id.size ||
-             has_checksum(linked.file, span_uint(link, link.size - 4, 4))))
+            (identity->build_id.size || has_checksum(linked.fd, span_uint(link, link.size - 4, 4))))
             return linked;
         discard(linked);
     }
@@ -106,7 +110,9 @@ static struct candidate find(const struct module_identity *identity,
     struct candidate own = open_own_file(identity);
     if (own.file && suffices(own.file))
         return own;
-    struct candidate debug = open_by_build_id(identity);
+    struct candidate debug = identity->download
+                                 ? open_with_build_id(identity->download, identity->build_id)
+                                 : open_by_build_id(identity->build_id);
     if (debug.file && !suffices(debug.file))
         debug = discard(debug);
     if (!debug.file && own.file)
@@ -150,12 +156,22 @@ struct elf_file *symbol_file_open(const struct profile *profile,
     return symbol_file_find(&identity);
 }
 
-int symbol_file_find_dwarf(const struct module_identity *identity)
+static int keep_descriptor(struct candidate found)
 {
-    struct candidate found = find(identity, has_dwarf);
-    if (found.file && !has_dwarf(found.file))
-        found = discard(found);
     int fd = found.file ? found.fd : -1;
     elf_file_destroy(found.file);
     return fd;
+}
+
+int symbol_file_find_dwarf(const struct module_identity *identity)
+{
+    struct candidate found = find(identity, has_dwarf);
+    return keep_descriptor(found.file && !has_dwarf(found.file) ? discard(found) : found);
+}
+
+int symbol_file_find_supplement(const char *path, struct span build_id)
+{
+    struct candidate found = open_by_build_id(build_id);
+    return keep_descriptor(found.file || !build_id.size ? found
+                                                        : open_with_build_id(path, build_id));
 }

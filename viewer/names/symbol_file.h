@@ -23,3 +23,5 @@ struct elf_file *symbol_file_open(const struct profile *profile,
 
 /* A descriptor of the file with its DWARF, or -1. */
 int symbol_file_find_dwarf(const struct module_identity *identity);
+/* The same of a file that several debug files share, by its build id or else its path. */
+int symbol_file_find_supplement(const char *path, struct span build_id);
