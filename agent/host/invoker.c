@@ -2,7 +2,7 @@
 
 #include "agent/host/capabilities.h"
 #include "agent/process/procfs.h"
-#include "common/alloc.h"
+#include "agent/process/rights.h"
 #include "common/text.h"
 
 #include <grp.h>
@@ -11,10 +11,6 @@
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-
-struct groups {
-    ARRAY(gid_t) ids;
-};
 
 static bool read_id(const char *variable, uint32_t *id)
 {
@@ -68,20 +64,7 @@ static pid_t find_shell(uid_t user)
     return 0;
 }
 
-static void take_groups_of_status(void *context, char *line)
-{
-    struct groups *groups = context;
-    if (!text_starts_with(line, "Groups:"))
-        return;
-    for (char *next = line + strlen("Groups:"), *end;; next = end) {
-        gid_t id = strtoul(next, &end, 10);
-        if (end == next)
-            return;
-        array_push(&groups->ids, id);
-    }
-}
-
-static void take_groups_of_file(struct groups *groups, const char *name)
+static void take_groups_of_file(struct rights *rights, const char *name)
 {
     FILE *file = name ? fopen("/etc/group", "re") : NULL;
     if (!file)
@@ -89,19 +72,16 @@ static void take_groups_of_file(struct groups *groups, const char *name)
     for (const struct group *group; (group = fgetgrent(file));)
         for (char **member = group->gr_mem; *member; member++)
             if (strcmp(*member, name) == 0)
-                array_push(&groups->ids, group->gr_gid);
+                array_push(&rights->groups, group->gr_gid);
     fclose(file);
 }
 
 static bool set_groups(pid_t shell)
 {
-    struct groups groups = {0};
-    AUTO_FREE char *path = alloc_printf("/proc/%d/status", shell);
-    if (!procfs_each_piece(path, '\n', take_groups_of_status, &groups))
-        take_groups_of_file(&groups, getenv("USER"));
-    bool done = setgroups(groups.ids.count, groups.ids.items) == 0;
-    array_deinit(&groups.ids);
-    return done;
+    AUTO_RIGHTS struct rights rights = rights_of_thread(shell);
+    if (!shell)
+        take_groups_of_file(&rights, getenv("USER"));
+    return setgroups(rights.groups.count, rights.groups.items) == 0;
 }
 
 /* The first value that is offered stays. */

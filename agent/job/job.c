@@ -1,14 +1,23 @@
 #include "agent/job/job.h"
 
 #include "agent/job/label.h"
+#include "agent/process/tidy.h"
 #include "common/clock.h"
 
 #include <errno.h>
+#include <malloc.h>
+#include <unistd.h>
 
 /* An ended process's last records may be a round behind the news of its end. */
 #define ROUNDS_KEPT 2
 #define DESCENT_PASSES_MAX 8
 #define OWN_LIFE_FROM (200 * MILLISECOND)
+#define ANCESTORS_MAX 64
+#define TIDY_INTERVAL (2 * SECOND)
+#define HEAP_GROWTH_MAX (256 << 20)
+/* In mappings, which take up to 300 bytes each. */
+#define BURDEN_OF_PROCESS 32
+#define BURDEN_SPARE (1 << 17)
 
 void job_deinit(struct job *job)
 {
@@ -47,6 +56,7 @@ static struct process *add(struct job *job, pid_t pid, uint64_t time)
     array_push(&job->processes, process);
     idmap_put(&job->by_pid, pid, job->processes.count);
     job->is_changing = true;
+    job->burden += BURDEN_OF_PROCESS;
     return process;
 }
 
@@ -59,6 +69,9 @@ static void rewatch(const struct job *job, const struct process *process)
 
 static void relabel(const struct job *job, struct process *process)
 {
+    struct task_status status;
+    if (procfs_status(process->space.pid, &status))
+        process->user = status.user;
     process->needs_label = !label_read(process, job_find(job, (pid_t)process->described.parent));
 }
 
@@ -98,6 +111,9 @@ int job_attach(struct job *job, pid_t pid, struct error *error)
     const struct source *source = job->source;
     if (find_running(job, pid))
         return 0;
+    /* A source that polls tells of the code that is new since it began to watch. */
+    if (source->type->due)
+        source->type->watch(source->self, pid, &(struct capture_target){0});
     struct process *process = add_surveyed(job, pid);
     teach_all_thread_states(job, process);
     process->may_have_ended = true;
@@ -109,8 +125,15 @@ int job_attach(struct job *job, pid_t pid, struct error *error)
 
 static bool attach_if_new(struct job *job, pid_t pid)
 {
-    struct error ignored; /* past the limit, the others go on */
-    return !job_find(job, pid) && job_attach(job, pid, &ignored) == 0;
+    if (job_find(job, pid))
+        return false;
+    struct error error;
+    if (job_attach(job, pid, &error) == 0)
+        return true;
+    /* Past the limit the others go on, and the first of them bears the news. */
+    if (!job->processes.items[0]->described.problem)
+        process_set_problem(job->processes.items[0], error.text);
+    return false;
 }
 
 bool job_attach_members(struct job *job, const struct members *members)
@@ -161,8 +184,34 @@ struct process *job_process(struct job *job, pid_t pid)
     return process;
 }
 
+static size_t heap_in_use(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+/* Each process's and module's tables have their bounds, but there may be thousands of those. */
+static void tidy(struct job *job)
+{
+    size_t heap = heap_in_use();
+    bool sheds = heap > job->heap_left + HEAP_GROWTH_MAX;
+    array_each (process, &job->processes) {
+        if (!(*process)->ended_in_round)
+            tidy_process(*process);
+        if (sheds)
+            tidy_shed(*process);
+    }
+    if (sheds)
+        malloc_trim(0);
+    if (sheds || heap < job->heap_left)
+        job->heap_left = heap_in_use();
+    job->tidy_due = clock_now() + TIDY_INTERVAL;
+}
+
 void job_begin_round(struct job *job)
 {
+    if (clock_now() >= job->tidy_due)
+        tidy(job);
     job->round++;
     job->is_changing = false;
 }
@@ -175,6 +224,7 @@ static void apply_fork(struct job *job, struct process *parent, const struct cha
         return;
     struct process *child = add(job, change->other, change->time);
     process_inherit(child, parent);
+    job->burden += child->space.mappings.count;
     label_inherit(child, parent);
     child->may_have_ended = true; /* or the source may have had no room for it */
     rewatch(job, child);
@@ -216,44 +266,18 @@ static void resurvey(struct job *job)
     }
 }
 
-void job_apply(struct job *job, const struct change *change)
+static void remove_ended(struct job *job,
+                         bool (*may_go)(const struct job *, const struct process *))
 {
-    if (change->kind == CHANGE_UNKNOWN) {
-        resurvey(job);
-        return;
-    }
-    if (change->kind == CHANGE_FORK)
-        give_up_number(job, change->other, change->time);
-    struct process *process = job_find(job, change->pid);
-    if (!process || process->number_is_reused)
-        return;
-    switch (change->kind) {
-    case CHANGE_MAP:
-        process_map(process, &change->mapping);
-        break;
-    case CHANGE_EXEC:
-        apply_exec(job, process, change);
-        break;
-    case CHANGE_FORK:
-        apply_fork(job, process, change);
-        break;
-    default:
-        process_note_exit(process, change->other);
-        process->may_have_ended = true;
-        return;
-    }
-    job->is_changing = true;
-}
-
-static void remove_ended(struct job *job)
-{
-    size_t kept = 0;
+    size_t kept = job->burden = 0;
     array_each (each, &job->processes) {
         struct process *process = *each;
-        if (is_long_gone(job, process) && !process->holders)
+        if (!process->holders && may_go(job, process)) {
             process_destroy(process);
-        else
+        } else {
             job->processes.items[kept++] = process;
+            job->burden += BURDEN_OF_PROCESS + process->space.mappings.count;
+        }
     }
     if (kept == job->processes.count)
         return;
@@ -276,6 +300,78 @@ static bool has_ended(const struct job *job, pid_t pid)
     return true;
 }
 
+static bool is_gone(const struct job *job, const struct process *process)
+{
+    return process->ended_in_round ||
+           (process->may_have_ended && has_ended(job, (pid_t)process->described.pid));
+}
+
+/* Children may come and go faster than rounds end. What is still to come of those that are purged
+ * counts as lost. */
+static void purge_if_burdened(struct job *job)
+{
+    if (job->burden <= 2 * job->burden_left + BURDEN_SPARE)
+        return;
+    remove_ended(job, is_gone);
+    job->burden_left = job->burden;
+}
+
+/* One that is gone has left no way to its files. The nearest ancestor that is still there stands
+ * in, unless it is another user's. Returns a thread of that, or zero. */
+static pid_t find_stand_in(const struct job *job, const struct process *process)
+{
+    for (int i = 0; process && i < ANCESTORS_MAX; i++) {
+        pid_t parent = (pid_t)process->described.parent;
+        const struct process *known = job_find(job, parent);
+        pid_t tid = known ? known->space.pid : parent == getpid() ? parent : 0;
+        struct task_status status;
+        if (tid && procfs_status(tid, &status) && !status.is_exiting)
+            return status.user == process->user ? tid : 0;
+        process = known && known->user == process->user ? known : NULL;
+    }
+    return 0;
+}
+
+static void apply_map(const struct job *job, struct process *process, const struct change *change)
+{
+    if (process_map(process, &change->mapping) || !procfs_has_ended((pid_t)process->described.pid))
+        return;
+    pid_t stand_in = find_stand_in(job, process);
+    if (stand_in)
+        process_map_through(process, &change->mapping, stand_in);
+}
+
+void job_apply(struct job *job, const struct change *change)
+{
+    if (change->kind == CHANGE_UNKNOWN) {
+        resurvey(job);
+        return;
+    }
+    if (change->kind == CHANGE_FORK) {
+        purge_if_burdened(job);
+        give_up_number(job, change->other, change->time);
+    }
+    struct process *process = job_find(job, change->pid);
+    if (!process || process->number_is_reused)
+        return;
+    switch (change->kind) {
+    case CHANGE_MAP:
+        apply_map(job, process, change);
+        break;
+    case CHANGE_EXEC:
+        apply_exec(job, process, change);
+        break;
+    case CHANGE_FORK:
+        apply_fork(job, process, change);
+        break;
+    default:
+        process_note_exit(process, change->other);
+        process->may_have_ended = true;
+        return;
+    }
+    job->is_changing = true;
+}
+
 void job_end_round(struct job *job)
 {
     array_each (each, &job->processes) {
@@ -294,7 +390,7 @@ void job_end_round(struct job *job)
         if (process->needs_label)
             relabel(job, process);
     }
-    remove_ended(job);
+    remove_ended(job, is_long_gone);
 }
 
 size_t job_running(const struct job *job)

@@ -17,6 +17,10 @@ struct job {
     uint64_t
         wall_round;   /* the last in which wall time looked at its slots; without it, the highest */
     bool is_changing; /* in this round */
+
+    size_t burden, burden_left; /* of all its processes: now, and after the last purge */
+    uint64_t tidy_due;
+    size_t heap_left; /* after the last shedding */
 };
 
 void job_deinit(struct job *job);

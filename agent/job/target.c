@@ -4,6 +4,7 @@
 #include "agent/host/obstacles.h"
 #include "agent/process/memory.h"
 #include "agent/process/procfs.h"
+#include "agent/process/rights.h"
 #include "agent/unwind/machine.h"
 #include "common/alloc.h"
 #include "common/clock.h"
@@ -31,7 +32,8 @@ static int check_access(pid_t pid, pid_t thread, struct error *error)
 static int check_machine(pid_t pid, pid_t thread, struct error *error)
 {
     AUTO_FREE char *path = alloc_printf("/proc/%d/exe", thread);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int fd = handle < 0 ? -1 : rights_open_as(thread, handle);
     Elf64_Ehdr header;
     if (fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
         (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE_ELF))

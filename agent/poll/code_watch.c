@@ -7,7 +7,7 @@
 
 struct survey {
     struct polled_process *process;
-    const struct source_sink *sink;
+    const struct source_sink *sink; /* NULL: nobody is told */
     struct idmap found;
     size_t news;
 };
@@ -18,7 +18,7 @@ static void meet_mapping(void *context, const struct code_mapping *mapping)
     uint64_t key =
         hash_mix(hash_mix(hash_mix(mapping->start, mapping->inode), mapping->end), mapping->offset);
     idmap_put(&survey->found, key, 1);
-    if (idmap_get(&survey->process->mappings, key))
+    if (!survey->sink || idmap_get(&survey->process->mappings, key))
         return;
     survey->news++;
     survey->sink->change(
@@ -60,6 +60,20 @@ static void read_maps(struct polled_process *process, const struct source_sink *
     idmap_deinit(&process->mappings);
     process->mappings = survey.found;
     process->maps_read_at = now;
+}
+
+void code_watch_begin(struct polled_process *process)
+{
+    read_maps(process, NULL);
+}
+
+void code_watch_inherit(struct polled_process *child, const struct polled_process *parent)
+{
+    child->image = parent->image;
+    child->program = parent->program;
+    for (size_t i = 0; i < parent->mappings.capacity; i++)
+        if (parent->mappings.slots[i].id)
+            idmap_put(&child->mappings, parent->mappings.slots[i].key, 1);
 }
 
 void code_watch_look(struct polled_process *process, const struct task_state *state,

@@ -3,6 +3,11 @@
 
 #include "agent/poll/roster.h"
 
+/* Takes the code that the process has now as known: the job is about to survey it. */
+void code_watch_begin(struct polled_process *process);
+/* The same for a child, which the job gives the code that it knows of the parent. */
+void code_watch_inherit(struct polled_process *child, const struct polled_process *parent);
+
 /* For each look at one of its threads. */
 void code_watch_look(struct polled_process *process, const struct task_state *state,
                      const struct source_sink *sink);

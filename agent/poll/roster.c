@@ -1,11 +1,13 @@
 #include "agent/poll/roster.h"
 
+#include "agent/poll/code_watch.h"
 #include "common/clock.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #define EAGERNESS_LASTS SECOND
+#define REFUSALS_KEPT 65536
 
 void roster_init(struct roster *roster, const struct source_options *options)
 {
@@ -35,6 +37,7 @@ void roster_deinit(struct roster *roster)
         destroy(roster, *process);
     array_deinit(&roster->processes);
     array_deinit(&roster->free_slots);
+    idmap_deinit(&roster->refused);
     births_deinit(&roster->births);
     free(roster->slots);
 }
@@ -47,7 +50,7 @@ struct polled_process *roster_find(const struct roster *roster, pid_t pid)
     return NULL;
 }
 
-struct polled_process *roster_add(struct roster *roster, pid_t pid)
+static struct polled_process *add(struct roster *roster, pid_t pid)
 {
     if (roster->processes.count == CAPTURE_TARGETS) {
         errno = E2BIG;
@@ -62,6 +65,14 @@ struct polled_process *roster_add(struct roster *roster, pid_t pid)
     process->is_our_child = status.parent == getpid();
     process->pid = process->python.pid = pid;
     array_push(&roster->processes, process);
+    return process;
+}
+
+struct polled_process *roster_add(struct roster *roster, pid_t pid)
+{
+    struct polled_process *process = add(roster, pid);
+    if (process)
+        code_watch_begin(process);
     return process;
 }
 
@@ -185,6 +196,16 @@ static const struct polled_process *find_ancestor_of_orphan(const struct roster 
                : NULL;
 }
 
+/* A birth may be found several times. */
+static void count_refusal(struct roster *roster, const struct birth *birth)
+{
+    uint64_t key = key_of_pair(birth->started, birth->process);
+    if (roster->refused.count == REFUSALS_KEPT)
+        idmap_clear(&roster->refused);
+    roster->untracked += !idmap_get(&roster->refused, key);
+    idmap_put(&roster->refused, key, 1);
+}
+
 /* Returns whether it is a new process of the job. */
 static bool admit(struct roster *roster, const struct birth *birth, const struct source_sink *sink)
 {
@@ -200,12 +221,12 @@ static bool admit(struct roster *roster, const struct birth *birth, const struct
     if (!parent)
         return false;
     roster->last_birth = clock_now();
-    process = roster_add(roster, birth->process);
-    roster->untracked += !process;
-    if (!process)
+    process = add(roster, birth->process);
+    if (!process) {
+        count_refusal(roster, birth);
         return false;
-    process->image = parent->image;
-    process->program = parent->program;
+    }
+    code_watch_inherit(process, parent);
     sink->change(sink->context, &(struct change){.kind = CHANGE_FORK,
                                                  .time = clock_now(),
                                                  .pid = parent->pid,

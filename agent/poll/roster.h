@@ -40,6 +40,7 @@ struct roster {
     bool follows_children, keeps_wall_time;
     ARRAY(struct polled_process *) processes;
     uint64_t untracked;
+    struct idmap refused; /* the latest of those */
 
     struct capture_slot_index index;
     struct capture_slot *slots;

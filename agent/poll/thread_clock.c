@@ -68,8 +68,7 @@ int thread_clock_check(struct error *error)
 {
     struct thread_clock clock = {0};
     if (!thread_clock_open(&clock, 0, SECOND))
-        return errno == ENOMEM ? error_set(error, "no locked memory is left for perf's buffers; "
-                                                  "raise its limit (ulimit -l)")
+        return errno == ENOMEM ? obstacle_to_perf_buffer(EPERM, error)
                                : obstacle_to_perf(errno, false, error);
     thread_clock_close(&clock);
     return 0;

@@ -5,7 +5,9 @@
 
 #include <sys/stat.h>
 
-/* Returns a descriptor for the caller to close, or -1. */
+/* Returns a handle (O_PATH) for the caller to close, or -1. It opens nothing. */
+int mapped_file_find(pid_t pid, const struct code_mapping *mapping, struct stat *file);
+/* The same as a descriptor, if the process itself may read the file. */
 int mapped_file_open(pid_t pid, const struct code_mapping *mapping, struct stat *file);
 
 /* What to call the mapping: its path, "[vdso]" and the like, or "[jit]". The caller frees it. */

@@ -1,18 +1,25 @@
 #include "agent/process/module.h"
 
 #include "agent/process/mapped_file.h"
-#include "agent/ring/reader_access.h"
+#include "agent/process/rights.h"
 #include "agent/unwind/paths.h"
 #include "agent/unwind/sites.h"
 #include "common/clock.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/auxv.h>
 
 #define VDSO "[vdso]"
+#define WEIGHT_MAX 8192 /* each file takes a few of the 65,530 mappings that we may have */
+#define BYTES_PER_WEIGHT (1 << 30)
+#define SECTIONS_PER_WEIGHT 64
 
 static struct symbol find_symbol(void *context, uint64_t address, uint64_t floor)
 {
     struct module *module = context;
+    if (module->is_rewritten)
+        return (struct symbol){0};
     if (!module->symbols)
         module->symbols = symbols_create(module->elf);
     return symbols_find(module->symbols, address, floor);
@@ -41,35 +48,55 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 
 static bool reader_finds(const char *path, const struct stat *file)
 {
-    AUTO_CLOSE int fd = reader_access_open(path);
+    AUTO_RIGHTS struct rights rights = rights_of_reader();
+    AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int handle = rights_find(&rights, root, path);
     struct stat found;
-    return fd >= 0 && fstat(fd, &found) == 0 && is_same_file(&found, file);
+    AUTO_CLOSE int fd = handle >= 0 && fstat(handle, &found) == 0 && is_same_file(&found, file)
+                            ? rights_open(&rights, handle)
+                            : -1;
+    return fd >= 0;
+}
+
+static struct module *share(struct module_set *set, const char *path, struct elf_file *elf,
+                            const struct stat *file)
+{
+    struct module *module = create(set, path, elf);
+    module->file = *file;
+    module->described.file_size = file->st_size;
+    module->described.file_time = timespec_ns(file->st_mtim);
+    if (reader_finds(path, file)) {
+        module->described.flags = 0;
+        module->described.namer = (struct namer){0};
+    }
+    size_t sections = 0;
+    elf_getshdrnum(elf_file_handle(elf), &sections);
+    module->weight = 1 + file->st_size / BYTES_PER_WEIGHT + sections / SECTIONS_PER_WEIGHT;
+    set->weight += module->weight;
+    array_push(&set->shared, module);
+    return module;
 }
 
 static struct module *open_file(struct module_set *set, pid_t pid,
-                                const struct code_mapping *mapping, const char *path)
+                                const struct code_mapping *mapping, const char *path,
+                                const char **lack)
 {
     struct stat file;
-    AUTO_CLOSE int fd = mapped_file_open(pid, mapping, &file);
-    if (fd < 0)
+    AUTO_CLOSE int handle = mapped_file_find(pid, mapping, &file);
+    if (handle < 0)
         return NULL;
     array_each (known, &set->shared)
         if (is_same_file(&(*known)->file, &file))
             return module_retain(*known);
-    struct elf_file *elf = elf_file_open(fd);
-    if (!elf)
+    if (set->weight >= WEIGHT_MAX) {
+        *lack = "the job has more than 8,192 files of code";
         return NULL;
-
-    struct module *module = create(set, path, elf);
-    module->file = file;
-    module->described.file_size = file.st_size;
-    module->described.file_time = timespec_ns(file.st_mtim);
-    if (reader_finds(path, &file)) {
-        module->described.flags = 0;
-        module->described.namer = (struct namer){0};
     }
-    array_push(&set->shared, module);
-    return module;
+    AUTO_CLOSE int fd = rights_open_as(pid, handle);
+    if (fd < 0 && errno == EACCES)
+        *lack = "the process itself may not read that file";
+    struct elf_file *elf = fd < 0 ? NULL : elf_file_open(fd);
+    return elf ? share(set, path, elf, &file) : NULL;
 }
 
 /* Every 64-bit process on this kernel has the same vDSO as we do. Its section headers end it. */
@@ -88,7 +115,8 @@ struct module *module_open(struct module_set *set, pid_t pid, const struct code_
                            uint64_t *bias)
 {
     AUTO_FREE char *path = mapped_file_name(mapping);
-    struct module *module = mapping->inode            ? open_file(set, pid, mapping, path)
+    const char *lack = NULL;
+    struct module *module = mapping->inode            ? open_file(set, pid, mapping, path, &lack)
                             : strcmp(path, VDSO) == 0 ? open_vdso(set)
                                                       : NULL;
     uint64_t address, size = mapping->end - mapping->start;
@@ -101,6 +129,7 @@ struct module *module_open(struct module_set *set, pid_t pid, const struct code_
         module_release(module);
 
     module = create(set, path, NULL);
+    module->lack = lack;
     module->copy = (struct code_copy){.pid = pid, .start = mapping->start, .size = size};
     module->described.base = mapping->inode ? mapping->offset : mapping->start;
     *bias = mapping->start;
@@ -136,20 +165,27 @@ void module_name_from(struct module *module, struct perf_map *perf_map)
     module->described.namer = (struct namer){find_jit_symbol, module};
 }
 
+/* Returns whether the reader can no longer find it. */
+static bool check_file(struct module *module)
+{
+    struct stack_module *described = &module->described;
+    struct stat now;
+    bool is_there = stat(described->path, &now) == 0;
+    if (is_there && is_same_file(&now, &module->file))
+        return false;
+    module->is_rewritten = is_there && now.st_dev == module->file.st_dev &&
+                           now.st_ino == module->file.st_ino && now.st_size != module->file.st_size;
+    described->flags |= RING_MODULE_NO_FILE;
+    described->namer = (struct namer){find_symbol, module};
+    return true;
+}
+
 bool module_set_check_files(struct module_set *set)
 {
     bool found = false;
-    array_each (each, &set->shared) {
-        struct stack_module *described = &(*each)->described;
-        struct stat now;
-        /* One that no stack has shown yet is checked once it has. */
-        if ((described->flags & RING_MODULE_NO_FILE) || !described->ref.stamp ||
-            (stat(described->path, &now) == 0 && is_same_file(&now, &(*each)->file)))
-            continue;
-        described->flags |= RING_MODULE_NO_FILE;
-        described->namer = (struct namer){find_symbol, *each};
-        found = true;
-    }
+    array_each (each, &set->shared) /* one that no stack has shown yet is checked once it has */
+        if (!((*each)->described.flags & RING_MODULE_NO_FILE) && (*each)->described.ref.stamp)
+            found |= check_file(*each);
     return found;
 }
 
@@ -159,8 +195,9 @@ struct module *module_retain(struct module *module)
     return module;
 }
 
-static void forget(struct module *module)
+void module_shed(struct module *module)
 {
+    code_copy_deinit(&module->copy);
     symbols_destroy(module->symbols);
     sites_destroy(module->sites);
     paths_destroy(module->paths);
@@ -173,11 +210,13 @@ void module_release(struct module *module)
 {
     if (--module->references)
         return;
-    array_each (known, &module->set->shared)
-        if (*known == module)
-            *known = module->set->shared.items[--module->set->shared.count];
-    forget(module);
-    code_copy_deinit(&module->copy);
+    struct module_set *set = module->set;
+    for (size_t i = 0; module->weight && i < set->shared.count; i++)
+        if (set->shared.items[i] == module)
+            set->shared.items[i] = set->shared.items[--set->shared.count];
+    set->weight -= module->weight;
+    module_shed(module);
+    free(module->python);
     elf_file_destroy(module->elf);
     free(module->described.path);
     free(module);
@@ -208,5 +247,5 @@ void module_verify(struct module *module, pid_t pid, uint64_t round)
     module->verified_round = round;
     module->copy.pid = pid;
     if (!code_copy_verify(&module->copy))
-        forget(module);
+        module_shed(module);
 }

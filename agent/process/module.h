@@ -15,6 +15,7 @@ struct module {
     struct elf_file *elf; /* NULL: the code is read through `copy` */
     struct code_copy copy;
     uint64_t verified_round;
+    bool is_rewritten;         /* in place, so that the file no longer has the names of what ran */
     struct perf_map *perf_map; /* for JIT code: its process's */
 
     /* Made on first use, and dropped when the code changes. */
@@ -22,14 +23,19 @@ struct module {
     struct sites *sites;
     struct paths *paths;
 
+    struct python_runtime *python; /* the interpreter's note of what it has found in the file */
+    const char *lack;              /* why its file was not read, if the user should hear of it */
+
     struct module_set *set;
     unsigned references;
+    unsigned weight; /* of its file: one, or more for a vast one */
     struct stat file;
 };
 
 /* Zero-initialise one to start. It must outlive its modules. */
 struct module_set {
     ARRAY(struct module *) shared;
+    size_t weight; /* of those */
     struct module *vdso;
 };
 
@@ -48,6 +54,8 @@ struct module *module_inherit(struct module *module, pid_t child);
 void module_name_from(struct module *module, struct perf_map *perf_map);
 struct module *module_retain(struct module *module);
 void module_release(struct module *module);
+/* Frees all that it can learn again. Call it only between samples. */
+void module_shed(struct module *module);
 
 /* Returns how many bytes there were. */
 size_t module_read(struct module *module, uint64_t address, uint8_t *out, size_t size);

@@ -1,24 +1,32 @@
 #include "agent/process/perf_map.h"
 
+#include "agent/process/allowance.h"
 #include "agent/process/procfs.h"
-#include "common/file_map.h"
+#include "agent/process/rights.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FILE_MAX (8 << 20) /* what follows is not read */
+#define KEPT_BYTES_MAX (16 << 20)
+#define ENTRIES_MAX (1 << 18)
 #define PIECE 16384
 
 void perf_map_deinit(struct perf_map *map)
 {
-    free(map->path);
     array_deinit(&map->entries);
     buffer_deinit(&map->names);
     *map = (struct perf_map){0};
 }
 
-/* A line reads: START SIZE NAME, the numbers in hexadecimal. */
+static void forget_entries(struct perf_map *map)
+{
+    map->entries.count = 0;
+    buffer_truncate(&map->names, 0);
+}
+
+/* A line reads: START SIZE NAME, the numbers in hexadecimal. Where there is no room, the earlier
+ * ones go, since a later one may be of other code at the same address. */
 static void add_line(struct perf_map *map, const char *line)
 {
     char *after_start, *after_size;
@@ -26,49 +34,76 @@ static void add_line(struct perf_map *map, const char *line)
              size = strtoull(after_start, &after_size, 16);
     if (after_size == after_start || *after_size != ' ' || size > UINT32_MAX)
         return;
+    if (map->entries.count == ENTRIES_MAX || map->names.size > KEPT_BYTES_MAX)
+        forget_entries(map);
     array_push(&map->entries, (struct perf_map_entry){start, size, map->names.size});
     buffer_add(&map->names, after_size + 1, strlen(after_size + 1) + 1);
 }
 
-static void read_new_lines(struct perf_map *map, int fd)
+static void read_new_lines(struct perf_map *map, int fd, uint64_t file_size)
 {
     char text[PIECE];
-    for (ssize_t size; map->read_up_to < FILE_MAX &&
+    for (ssize_t size; map->read_up_to < file_size &&
                        (size = pread(fd, text, PIECE, (off_t)map->read_up_to)) > 0;) {
         char *line = text;
         for (char *end; (end = memchr(line, '\n', text + size - line)); line = end + 1) {
             *end = '\0';
-            add_line(map, line);
+            if (!map->is_within_line)
+                add_line(map, line);
+            map->is_within_line = false;
         }
         if (line == text && size < PIECE)
             return; /* the last line is still being written */
+        map->is_within_line = line == text;
         map->read_up_to += line == text ? PIECE : line - text;
     }
 }
 
-static void refresh(struct perf_map *map, pid_t pid)
+static int open_map(struct perf_map *map, pid_t pid, struct stat *file)
 {
     struct task_status task;
-    if (!map->path && procfs_status(pid, &task) && procfs_status(task.process, &task)) {
-        map->path = alloc_printf("/proc/%d/root/tmp/perf-%d.map", pid, task.own_number);
-        map->owner = task.user;
-    }
+    if (!map->own_number && procfs_status(pid, &task) && procfs_status(task.process, &task))
+        map->own_number = task.own_number;
+    AUTO_FREE char *link = alloc_printf("/proc/%d/root", pid);
+    AUTO_FREE char *path = alloc_printf("tmp/perf-%d.map", map->own_number);
+    AUTO_CLOSE int root = open(link, O_PATH | O_CLOEXEC);
+    /* Mostly there is none, or nothing new in it. */
+    if (root < 0 || fstatat(root, path, file, AT_SYMLINK_NOFOLLOW) < 0 ||
+        (uint64_t)file->st_size == map->read_up_to)
+        return -1;
+    AUTO_RIGHTS struct rights rights = rights_of_thread(pid);
+    AUTO_CLOSE int handle = rights_find(&rights, root, path);
     /* Anyone can put a file of that name there. */
-    AUTO_CLOSE int fd =
-        map->path ? file_open_regular(AT_FDCWD, map->path, O_RDONLY | O_NOFOLLOW) : -1;
+    return handle >= 0 && fstat(handle, file) == 0 && file->st_uid == rights.user
+               ? rights_open(&rights, handle)
+               : -1;
+}
+
+/* Returns whether what we have is up to date. */
+static bool refresh(struct perf_map *map, pid_t pid)
+{
+    static struct allowance allowance;
     struct stat file;
-    if (fd < 0 || fstat(fd, &file) < 0 || file.st_uid != map->owner)
-        return;
-    if ((uint64_t)file.st_size < map->read_up_to) {
-        map->read_up_to = map->entries.count = 0;
-        buffer_truncate(&map->names, 0);
+    AUTO_CLOSE int fd = open_map(map, pid, &file);
+    if (fd < 0)
+        return true;
+    if (!allowance_begin(&allowance))
+        return false;
+    uint64_t size = file.st_size;
+    if (size < map->read_up_to || size - map->read_up_to > KEPT_BYTES_MAX) {
+        forget_entries(map);
+        map->is_within_line = size > KEPT_BYTES_MAX;
+        map->read_up_to = size > KEPT_BYTES_MAX ? size - KEPT_BYTES_MAX : 0;
     }
-    read_new_lines(map, fd);
+    read_new_lines(map, fd, size);
+    allowance_end(&allowance);
+    return true;
 }
 
 struct symbol perf_map_find(struct perf_map *map, pid_t pid, uint64_t address)
 {
-    refresh(map, pid);
+    if (!refresh(map, pid))
+        return (struct symbol){0};
     /* The last entry for an address is of the code that is there now. */
     for (size_t i = map->entries.count; i-- > 0;) {
         const struct perf_map_entry *entry = &map->entries.items[i];

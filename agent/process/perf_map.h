@@ -14,9 +14,9 @@ struct perf_map_entry {
 };
 
 struct perf_map {
-    char *path;
-    uid_t owner;
+    pid_t own_number; /* the process's, in its own PID namespace */
     uint64_t read_up_to;
+    bool is_within_line; /* there, so that its rest is passed over */
     ARRAY(struct perf_map_entry) entries;
     struct buffer names;
 };

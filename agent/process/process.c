@@ -1,11 +1,13 @@
 #include "agent/process/process.h"
 
+#include "agent/process/tidy.h"
 #include "common/clock.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-#define THREADS_KEPT_MAX CAPTURE_SLOTS /* then we start again, and define each anew */
+#define THREADS_KEPT_MAX (2 * CAPTURE_SLOTS) /* then we start again, and define each anew */
+#define MAPPINGS_MAX 32768
 #define PYTHON_NAME_LASTS (10 * SECOND)
 
 static void read_through(struct process *process, pid_t thread)
@@ -25,10 +27,9 @@ struct process *process_create(pid_t pid, struct module_set *modules)
 
 static void forget_threads(struct process *process)
 {
-    array_each (thread, &process->threads) {
-        free(thread->python_name);
-        array_deinit(&thread->trail);
-    }
+    array_each (thread, &process->threads)
+        known_thread_deinit(thread);
+    process->threads_kept = 0;
     array_deinit(&process->threads);
     idmap_deinit(&process->thread_ids);
 }
@@ -38,6 +39,7 @@ void process_destroy(struct process *process)
     forget_threads(process);
     interpreter_reset(&process->interpreter);
     address_space_clear(&process->space);
+    idmap_deinit(&process->missing_mappings);
     free(process->described.command);
     free(process->described.problem);
     free(process);
@@ -56,11 +58,37 @@ static void set_name(struct process *process, const char *name)
     process->described.ref = (struct ring_ref){0};
 }
 
-void process_map(struct process *process, const struct code_mapping *mapping)
+static void tell_of_lack(struct process *process, const char *what, const char *cause)
 {
+    if (process->described.problem)
+        return;
+    AUTO_BUFFER struct buffer problem = {0};
+    buffer_printf(&problem, "process %u has no names for ", process->described.pid);
+    text_add_clean(&problem, span_of_string(what));
+    buffer_printf(&problem, ": %s", cause);
+    process_set_problem(process, buffer_text(&problem));
+}
+
+bool process_map(struct process *process, const struct code_mapping *mapping)
+{
+    if (process->space.mappings.count >= MAPPINGS_MAX && !tidy_range(process, mapping)) {
+        tell_of_lack(process, "some of its code", "it has more than 32,768 mappings of code");
+        return true;
+    }
     process->has_new_code = true;
-    interpreter_consider(&process->interpreter,
-                         address_space_map(&process->space, process->modules, mapping));
+    const struct mapping *added = address_space_map(&process->space, process->modules, mapping);
+    interpreter_consider(&process->interpreter, added);
+    if (added->module->lack)
+        tell_of_lack(process, added->module->described.path, added->module->lack);
+    return !mapping->inode || added->module->elf;
+}
+
+void process_map_through(struct process *process, const struct code_mapping *mapping, pid_t tid)
+{
+    pid_t own = process->space.pid;
+    process->space.pid = tid;
+    process_map(process, mapping);
+    process->space.pid = own;
 }
 
 static void visit_mapping(void *process, const struct code_mapping *mapping)
@@ -76,14 +104,19 @@ void process_survey(struct process *process)
         return;
     set_name(process, status.name);
     process->described.parent = status.parent;
+    process->user = status.user;
     read_through(process, procfs_live_thread((pid_t)process->described.pid));
     interpreter_doubt(&process->interpreter);
     procfs_each_mapping(process->space.pid, visit_mapping, process);
+    if (!process->mappings_kept)
+        process->mappings_kept = process->space.mappings.count;
 }
 
 void process_inherit(struct process *child, const struct process *parent)
 {
     child->described.parent = parent->described.pid;
+    child->mappings_kept = parent->mappings_kept;
+    child->user = parent->user;
     child->is_forked = child->has_new_code = true;
     address_space_inherit(&child->space, &parent->space);
     interpreter_inherit(&child->interpreter, &parent->interpreter);
@@ -93,6 +126,7 @@ void process_succeed(struct process *successor, struct process *former)
 {
     former->is_replaced = true;
     successor->described.parent = former->described.parent;
+    successor->user = former->user;
     successor->interpreter.memory.target.python_epoch =
         former->interpreter.memory.target.python_epoch;
     successor->may_have_ended = true;
@@ -105,6 +139,8 @@ void process_exec(struct process *process, const char *name)
     forget_threads(process);
     read_through(process, (pid_t)process->described.pid);
     process->is_forked = false;
+    process->mappings_kept = 0;
+    idmap_deinit(&process->missing_mappings);
     process->described.python_version = 0;
     process->described.role =
         process->described.role == RING_ROLE_WORKER ? RING_ROLE_HELPER : process->described.role;
@@ -139,7 +175,7 @@ bool process_settle_python(struct process *process)
 struct stack_thread *process_known_thread(struct process *process, uint32_t tid)
 {
     uint32_t id = idmap_get(&process->thread_ids, tid);
-    return id ? &process->threads.items[id - 1] : NULL;
+    return id ? &process->threads.items[id - 1].described : NULL;
 }
 
 struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name,
@@ -149,13 +185,14 @@ struct stack_thread *process_thread(struct process *process, uint32_t tid, const
     if (!id) {
         if (process->threads.count == THREADS_KEPT_MAX)
             forget_threads(process);
-        array_push(&process->threads,
-                   (struct stack_thread){.process = &process->described, .tid = tid});
+        array_push(
+            &process->threads,
+            (struct known_thread){.described = {.process = &process->described, .tid = tid}});
         id = process->threads.count;
         idmap_put(&process->thread_ids, tid, id);
         name_is_current = true;
     }
-    struct stack_thread *thread = &process->threads.items[id - 1];
+    struct stack_thread *thread = &process->threads.items[id - 1].described;
     if (name_is_current && strncmp(thread->name, name, sizeof(thread->name)) != 0) {
         memcpy(thread->name, name, sizeof(thread->name));
         thread->ref = (struct ring_ref){0};

@@ -4,6 +4,17 @@
 #include "agent/job/rank.h"
 #include "agent/stack_builder.h"
 
+struct known_thread {
+    struct stack_thread described;
+    bool was_missing; /* at the last look */
+};
+
+static inline void known_thread_deinit(struct known_thread *thread)
+{
+    free(thread->described.python_name);
+    array_deinit(&thread->described.trail);
+}
+
 struct process {
     struct stack_process described;
     struct rank rank;
@@ -11,7 +22,12 @@ struct process {
     struct address_space space;
     struct interpreter interpreter;
     struct idmap thread_ids;
-    ARRAY(struct stack_thread) threads;
+    ARRAY(struct known_thread) threads;
+    uid_t user; /* when we last looked */
+
+    /* The notes of tidy.c. */
+    size_t threads_kept, mappings_kept;
+    struct idmap missing_mappings; /* at the last look, by start */
 
     /* The job's notes. */
     uint64_t known_since;
@@ -29,7 +45,10 @@ void process_destroy(struct process *process);
 /* Reads its mappings as they are now, in place of what was known. */
 void process_survey(struct process *process);
 void process_inherit(struct process *child, const struct process *parent);
-void process_map(struct process *process, const struct code_mapping *mapping);
+/* Returns false if the mapping has a file, and that was not read. */
+bool process_map(struct process *process, const struct code_mapping *mapping);
+/* For a process that is gone: the file is looked for through another's thread. */
+void process_map_through(struct process *process, const struct code_mapping *mapping, pid_t tid);
 /* For the one that takes its place at an exec. */
 void process_succeed(struct process *successor, struct process *former);
 void process_exec(struct process *process, const char *name);

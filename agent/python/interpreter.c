@@ -40,9 +40,14 @@ void interpreter_inherit(struct interpreter *child, const struct interpreter *pa
 void interpreter_consider(struct interpreter *interpreter, const struct mapping *mapping)
 {
     struct module *module = mapping->module;
-    struct python_candidate found = {.bias = mapping->bias};
-    if (!module->elf || interpreter->candidates.count == CANDIDATES_MAX ||
-        !python_runtime_find(module->elf, &found.runtime))
+    if (!module->elf || interpreter->candidates.count == CANDIDATES_MAX)
+        return;
+    if (!module->python) {
+        module->python = alloc_zeroed(sizeof(*module->python));
+        python_runtime_find(module->elf, module->python);
+    }
+    struct python_candidate found = {*module->python, mapping->bias};
+    if (!found.runtime.is_present)
         return;
     array_each (known, &interpreter->candidates)
         if (known->bias == found.bias)

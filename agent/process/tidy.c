@@ -1,0 +1,123 @@
+#include "agent/process/tidy.h"
+
+#define SPARE 32
+
+/* A look takes time in proportion to the table, so one is due when that has grown by a share. */
+static bool has_grown(size_t count, size_t kept)
+{
+    return count > kept + kept / 8 + SPARE;
+}
+
+static void note_thread(void *present, pid_t tid)
+{
+    idmap_put(present, tid, 1);
+}
+
+static void tidy_threads(struct process *process)
+{
+    struct idmap present = {0};
+    AUTO_FREE char *folder = alloc_printf("/proc/%u/task", process->described.pid);
+    procfs_each_number(folder, note_thread, &present);
+    size_t count = process->threads_kept = 0;
+    idmap_deinit(&process->thread_ids);
+    array_each (thread, &process->threads) {
+        bool is_missing = !idmap_get(&present, thread->described.tid);
+        if (is_missing && thread->was_missing) {
+            known_thread_deinit(thread);
+            continue;
+        }
+        thread->was_missing = is_missing;
+        process->threads_kept += !is_missing;
+        process->threads.items[count++] = *thread;
+        idmap_put(&process->thread_ids, thread->described.tid, count);
+    }
+    process->threads.count = count;
+    idmap_deinit(&present);
+}
+
+/* Closes the gaps that were left in place of mappings. */
+static void close_gaps(struct address_space *space)
+{
+    size_t count = 0;
+    array_each (mapping, &space->mappings)
+        if (mapping->module)
+            space->mappings.items[count++] = *mapping;
+    space->mappings.count = count;
+}
+
+static void leave_gap(struct address_space *space, struct mapping *mapping)
+{
+    space->removals += mapping->module->references == 1;
+    module_release(mapping->module);
+    mapping->module = NULL;
+}
+
+bool tidy_range(struct process *process, const struct code_mapping *range)
+{
+    size_t before = process->space.mappings.count;
+    array_each (mapping, &process->space.mappings)
+        if (mapping->start < range->end && range->start < mapping->end)
+            leave_gap(&process->space, mapping);
+    close_gaps(&process->space);
+    return process->space.mappings.count < before;
+}
+
+/* Our mappings and those of /proc both come in order. */
+struct comparison {
+    const struct address_space *space;
+    size_t next;
+    struct idmap missing;
+    bool has_any;
+};
+
+static void compare_up_to(struct comparison *comparison, uint64_t start, uint64_t end)
+{
+    const struct address_space *space = comparison->space;
+    for (; comparison->next < space->mappings.count; comparison->next++) {
+        const struct mapping *ours = &space->mappings.items[comparison->next];
+        if (ours->start >= end)
+            return;
+        if (ours->end <= start)
+            idmap_put(&comparison->missing, ours->start, 1);
+    }
+}
+
+static void compare_mapping(void *context, const struct code_mapping *present)
+{
+    struct comparison *comparison = context;
+    comparison->has_any = true;
+    compare_up_to(comparison, present->start, present->end);
+}
+
+static void tidy_mappings(struct process *process)
+{
+    struct address_space *space = &process->space;
+    struct comparison comparison = {.space = space};
+    procfs_each_mapping(space->pid, compare_mapping, &comparison);
+    if (comparison.has_any) /* else it is closed to us, or ending */
+        compare_up_to(&comparison, UINT64_MAX, UINT64_MAX);
+    process->mappings_kept = space->mappings.count - comparison.missing.count;
+    array_each (mapping, &space->mappings)
+        if (idmap_get(&comparison.missing, mapping->start) &&
+            idmap_get(&process->missing_mappings, mapping->start))
+            leave_gap(space, mapping);
+    close_gaps(space);
+    idmap_deinit(&process->missing_mappings);
+    process->missing_mappings = comparison.missing;
+}
+
+void tidy_process(struct process *process)
+{
+    if (has_grown(process->threads.count, process->threads_kept))
+        tidy_threads(process);
+    if (has_grown(process->space.mappings.count, process->mappings_kept))
+        tidy_mappings(process);
+}
+
+void tidy_shed(struct process *process)
+{
+    array_each (mapping, &process->space.mappings)
+        module_shed(mapping->module);
+    perf_map_deinit(&process->space.perf_map);
+    python_codes_clear(&process->interpreter.codes);
+}
