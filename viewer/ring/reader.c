@@ -36,23 +36,27 @@ void ring_reader_copy_header(const struct ring_reader *reader, uint64_t *page)
                       : 0;
 }
 
-static bool is_sound(const struct ring_reader *reader, uint64_t head, uint64_t oldest)
+static bool is_same_ring(const struct ring_reader *reader)
 {
-    const struct ring_header *fixed = &reader->fixed;
     struct stat status;
-    /* The head was read first, so the writer can only have made this distance smaller. */
-    return (head < oldest || head - oldest <= ring_file_size(fixed) - fixed->header_size) &&
-           oldest % fixed->chunk_size == 0 && !(oldest >> 62) &&
-           reader->live->run_id == fixed->run_id && fstat(reader->fd, &status) == 0 &&
+    return reader->live->run_id == reader->fixed.run_id && fstat(reader->fd, &status) == 0 &&
            (uint64_t)status.st_size >= reader->mapping.size;
 }
 
-enum ring_read ring_reader_next(struct ring_reader *reader, struct ring_piece *piece)
+static bool is_sound(const struct ring_reader *reader, uint64_t head, uint64_t oldest)
+{
+    const struct ring_header *fixed = &reader->fixed;
+    /* The head was read first, so the writer can only have made this distance smaller. */
+    return (head < oldest || head - oldest <= ring_file_size(fixed) - fixed->header_size) &&
+           head >= reader->position && oldest % fixed->chunk_size == 0 && !(oldest >> 62);
+}
+
+static enum ring_read copy_next(struct ring_reader *reader, struct ring_piece *piece)
 {
     uint64_t head = ring_head(reader->live), oldest = ring_load(&reader->live->oldest);
     if (!is_sound(reader, head, oldest))
         return RING_READ_DAMAGED;
-    if (head < oldest)
+    if (head <= oldest && reader->position < oldest)
         return RING_READ_OVERTAKEN;
     uint64_t position = reader->position > oldest ? reader->position : oldest;
     if (position >= head)
@@ -68,4 +72,11 @@ enum ring_read ring_reader_next(struct ring_reader *reader, struct ring_piece *p
         (struct ring_piece){{reader->copy, size}, into_chunk == 0, position != reader->position};
     reader->position = position + size;
     return RING_READ_PIECE;
+}
+
+enum ring_read ring_reader_next(struct ring_reader *reader, struct ring_piece *piece)
+{
+    enum ring_read result = copy_next(reader, piece);
+    /* Afterwards, since the file may be cut or overwritten in the middle of the copy. */
+    return is_same_ring(reader) ? result : RING_READ_DAMAGED;
 }
