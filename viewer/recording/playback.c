@@ -30,7 +30,7 @@ struct playback {
     union page first; /* of the run that is about to be added */
     ARRAY(struct strand) strands;
     size_t current; /* counted from one */
-    bool has_ended, is_damaged, has_no_writer;
+    bool has_ended, is_damaged, has_no_writer, was_overwritten;
 };
 
 struct playback *playback_create(struct source *source)
@@ -232,20 +232,36 @@ static void update_run(const struct playback *playback, const struct strand *str
     run->read_until = strand->is_past_header ? most_of(last, heartbeat) : heartbeat;
     run->state = state_of(playback, strand);
     run->damaged_past = playback->is_damaged ? unpacker_offset(playback->unpacker) : 0;
+    run->flaw = unpacker_flaw(playback->unpacker);
+    run->was_overwritten = playback->was_overwritten;
     run->is_broken = playback->is_damaged || (strand->flags & RECORDING_SOURCE_DAMAGED);
     run->is_cut_short = playback->has_no_writer || (strand->flags & RECORDING_SOURCE_CUT);
+}
+
+/* What has been read stays true. Whatever the file now has beyond it is of another run. */
+static void notice_overwriting(struct playback *playback)
+{
+    playback->was_overwritten = unpacker_was_overwritten(playback->unpacker);
+    if (!playback->was_overwritten)
+        return;
+    playback->is_damaged = false;
+    playback->has_no_writer = !playback->has_ended;
 }
 
 bool playback_poll(struct playback *playback, struct run_table *table)
 {
     playback->lexicon.profile = table->profile;
     read_entries(playback, table);
+    notice_overwriting(playback);
     array_each (strand, &playback->strands)
         if (strand->run)
             update_run(playback, strand);
     struct source *source = playback->source;
-    bool is_done =
-        playback->has_ended || playback->is_damaged || (playback->has_no_writer && source->is_pipe);
+    /* A finished file is still watched for being overwritten, but not a merge's many. */
+    bool is_watched = !source->is_pipe && !table->is_merge;
+    bool is_done = playback->was_overwritten || playback->is_damaged ||
+                   (playback->has_ended && !is_watched) ||
+                   (playback->has_no_writer && source->is_pipe);
     /* No run is there to say so. */
     if (!source->run_count && !source->same_as &&
         (playback->is_damaged || playback->has_no_writer) && !source->problem) {

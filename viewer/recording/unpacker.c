@@ -26,6 +26,7 @@ struct unpacker {
     uint64_t offset;              /* in the file, of `input` */
     struct buffer input;          /* the part that has come of what is being read */
     uint32_t checksum;
+    const char *flaw;
     ZSTD_DCtx *zstd;
     struct recording_block block; /* whose bytes come next; zero between blocks */
     uint8_t *unpacked;
@@ -189,6 +190,8 @@ static bool decompress(struct unpacker *unpacker, const uint8_t *packed)
     while (in.pos < in.size && out.pos < out.size)
         if (ZSTD_isError(ZSTD_decompressStream(unpacker->zstd, &out, &in)))
             return false;
+    if (out.pos > block.size)
+        unpacker->flaw = "a block unpacks to more than it declares";
     if (out.pos != block.size)
         return false;
     unpacker->entries = cursor_over((struct span){unpacker->unpacked, block.size});
@@ -206,8 +209,10 @@ static enum unpacked read_block(struct unpacker *unpacker)
             return result;
         *block = (struct recording_block){span_uint(bytes, 0, 4), span_uint(bytes, 4, 4)};
     }
-    if (!block->size || block->size > RECORDING_BLOCK_MAX || !block->packed_size ||
-        block->packed_size > RECORDING_BLOCK_MAX)
+    _Static_assert(RECORDING_BLOCK_MAX == 128 << 20, "the words below name the limit");
+    if (block->size > RECORDING_BLOCK_MAX || block->packed_size > RECORDING_BLOCK_MAX)
+        unpacker->flaw = "a block is larger than the limit of 128 MiB";
+    if (unpacker->flaw || !block->size || !block->packed_size)
         return UNPACKED_DAMAGE;
     result = read_checked(unpacker, recording_stored_size(*block), &bytes);
     return result != UNPACKED_ENTRY || decompress(unpacker, bytes.data) ? result : UNPACKED_DAMAGE;
@@ -221,6 +226,21 @@ enum unpacked unpacker_next(struct unpacker *unpacker, uint64_t *type, struct sp
     *type = cursor_varint(&unpacker->entries);
     *fields = cursor_blob(&unpacker->entries);
     return unpacker->entries.failed ? UNPACKED_DAMAGE : UNPACKED_ENTRY;
+}
+
+const char *unpacker_flaw(const struct unpacker *unpacker)
+{
+    return unpacker->flaw;
+}
+
+/* The last checksum stands for all that came before it. */
+bool unpacker_was_overwritten(const struct unpacker *unpacker)
+{
+    uint32_t checksum = 0;
+    ssize_t size = unpacker->is_pipe ? -1
+                                     : pread(*unpacker->fd, &checksum, sizeof(checksum),
+                                             (off_t)(unpacker->offset - sizeof(checksum)));
+    return size >= 0 && (size != sizeof(checksum) || checksum != unpacker->checksum);
 }
 
 uint64_t unpacker_offset(const struct unpacker *unpacker)

@@ -29,6 +29,11 @@ enum unpacked {
 /* The fields last until the next call. */
 enum unpacked unpacker_next(struct unpacker *unpacker, uint64_t *type, struct span *fields);
 
+/* After damage, its kind in words if it is more than changed bytes; else NULL. */
+const char *unpacker_flaw(const struct unpacker *unpacker);
+/* Whether a file that has started no longer holds what has been read of it. */
+bool unpacker_was_overwritten(const struct unpacker *unpacker);
+
 /* How many bytes have proved sound. */
 uint64_t unpacker_offset(const struct unpacker *unpacker);
 /* Whether any are known to follow those. */

@@ -19,8 +19,10 @@ struct run {
     bool has_lost_any;
     bool is_broken;        /* the file was cut or overwritten, and we read no more of it */
     uint64_t damaged_past; /* that byte of its recording, if that is why */
+    const char *flaw;      /* the kind of that damage, or NULL */
     bool is_recording;
-    bool is_cut_short; /* a recording whose writer never finished it */
+    bool was_overwritten; /* its recording, after it was read */
+    bool is_cut_short;    /* a recording whose writer never finished it */
 };
 
 struct run_tap {

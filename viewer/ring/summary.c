@@ -1,11 +1,11 @@
 #include "viewer/ring/summary.h"
 
 #include "common/text.h"
+#include "viewer/names/roster.h"
 
 #include <stdio.h>
 
 #define LATE_FROM (3 * SECOND) /* agents start, write and end within this of each other */
-#define GAPS_NAMED_MAX 8
 
 static void add_header(struct ring_header *sum, const struct run *run)
 {
@@ -85,16 +85,20 @@ static char *note_of_damage(const struct feed *feed, const struct run *run)
         return NULL;
     AUTO_FREE char *name = name_of(feed, run);
     if (run->damaged_past)
-        return alloc_printf("%s is damaged past byte %s; this is only its first %s", name,
-                            text_count(run->damaged_past).text, length_of(run).text);
+        return alloc_printf("%s is damaged past byte %s%s%s; this is only its first %s", name,
+                            text_count(run->damaged_past).text, run->flaw ? ", where " : "",
+                            run->flaw ? run->flaw : "", length_of(run).text);
     return alloc_printf("%s is damaged; this is only what could be read of it", name);
 }
 
 static char *note_of_cut(const struct feed *feed, const struct run *run)
 {
-    if (!run->is_cut_short || run_is_damaged(run))
+    if ((!run->is_cut_short && !run->was_overwritten) || run_is_damaged(run))
         return NULL;
     AUTO_FREE char *name = name_of(feed, run);
+    if (run->was_overwritten)
+        return alloc_printf("%s has been overwritten; this is the %s that it held before", name,
+                            length_of(run).text);
     return alloc_printf("%s was cut short; this is its first %s", name, length_of(run).text);
 }
 
@@ -152,27 +156,19 @@ static int by_rank(const void *left, const void *right)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->run, b->run);
 }
 
-/* Those above the highest leave no gap to be known by. */
-static char *note_of_missing_ranks(const struct sightings *sightings)
+static char *note_of_missing_ranks(const struct feed *feed)
 {
-    AUTO_BUFFER struct buffer list = {0};
-    int64_t next = 0, missing = 0, gaps = 0;
-    array_each (seen, sightings) {
-        if (seen->rank > next && ++gaps <= GAPS_NAMED_MAX) {
-            buffer_printf(&list, "%s%ld", list.size ? "," : "", next);
-            if (seen->rank > next + 1)
-                buffer_printf(&list, "-%d", seen->rank - 1);
-        }
-        missing += seen->rank > next ? seen->rank - next : 0;
-        next = (int64_t)seen->rank + 1;
+    struct rank_ranges missing = ranks_missing(&feed->profile);
+    struct buffer note = {0};
+    if (missing.count) {
+        buffer_add_string(&note, "no source has ");
+        rank_ranges_add_text(&missing, &note);
     }
-    return missing ? alloc_printf("no source has rank%s %s%s", missing == 1 ? "" : "s",
-                                  buffer_text(&list), gaps > GAPS_NAMED_MAX ? " and more" : "")
-                   : NULL;
+    array_deinit(&missing);
+    return note.data;
 }
 
-/* As when a folder still has the recordings of an earlier job, or of an earlier look at this one.
- */
+/* As when a folder still has the recordings of an earlier job, or of an earlier look at it. */
 static char *note_of_repeated_rank(const struct feed *feed, const struct sightings *sightings)
 {
     struct run *const *runs = feed->run_table.runs.items;
@@ -192,7 +188,7 @@ static void note_ranks(struct feed *feed)
             array_push(&sightings, (struct sighting){process->rank, process->run});
     array_sort(&sightings, by_rank);
     add_note(feed, note_of_repeated_rank(feed, &sightings));
-    add_note(feed, note_of_missing_ranks(&sightings));
+    add_note(feed, note_of_missing_ranks(feed));
     array_deinit(&sightings);
 }
 
