@@ -2,6 +2,7 @@
 
 #include "agent/ring/reader_access.h"
 #include "common/alloc.h"
+#include "common/destination.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -20,13 +21,40 @@ static char *viewer_beside_us(void)
                 : alloc_string("profview");
 }
 
-static int open_file(struct output *output)
+static int open_file(struct output *output, struct error *error)
 {
-    if (strcmp(output->path, "-") == 0)
-        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    int fd = open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    output->has_made_file = fd >= 0;
-    return fd >= 0 || errno != EEXIST ? fd : open(output->path, O_WRONLY | O_CLOEXEC);
+    const char *path = output->path;
+    bool is_stdout = strcmp(path, "-") == 0;
+    output->file = is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                             : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    output->has_made_file = !is_stdout && output->file >= 0;
+    if (output->file < 0 && errno == EEXIST) {
+        AUTO_CLOSE int handle = -1;
+        if (destination_find(path, false, &handle, error) < 0)
+            return -1;
+        AUTO_FREE char *found = alloc_printf("/proc/self/fd/%d", handle);
+        output->file = open(found, O_WRONLY | O_CLOEXEC);
+    }
+    if (output->file < 0)
+        return error_set(error, "cannot write %s: %s; choose another file for -o", path,
+                         strerror(errno));
+    /* Ours until the viewer takes it, which holds it for as long as it writes. */
+    if (fcntl(output->file, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0 &&
+        (errno == EAGAIN || errno == EACCES)) {
+        output->has_made_file = false;
+        return error_set(error, "%s is still being recorded; choose another file for -o", path);
+    }
+    return isatty(output->file)
+               ? error_set(error, "a recording is not for a terminal; give -o a file")
+               : 0;
+}
+
+static void remove_file(struct output *output)
+{
+    unlink(output->path);
+    close(output->file);
+    output->file = -1;
+    output->has_made_file = false;
 }
 
 /* The agents of other nodes may be doing the same. */
@@ -51,21 +79,11 @@ int output_prepare(struct output *output, const char *path, bool makes_folder, s
     if (access(output->viewer, X_OK) < 0)
         return error_set(error, "-o needs %s, which is not there; keep the two programs together",
                          output->viewer);
-    if (makes_folder && make_folder(path, error) < 0)
+    if ((makes_folder && make_folder(path, error) < 0) || open_file(output, error) < 0)
         return -1;
-    output->file = open_file(output);
-    if (output->file < 0)
-        return error_set(error, "cannot write %s: %s; choose another file for -o", path,
-                         strerror(errno));
-    /* Ours until the viewer takes it, which holds it for as long as it writes. */
-    if (fcntl(output->file, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0 &&
-        (errno == EAGAIN || errno == EACCES)) {
-        output->has_made_file = false;
-        return error_set(error, "%s is still being recorded; choose another file for -o", path);
-    }
-    return isatty(output->file)
-               ? error_set(error, "a recording is not for a terminal; give -o a file")
-               : 0;
+    if (output->has_made_file) /* or a kill before the start would leave it empty */
+        remove_file(output);
+    return 0;
 }
 
 static bool hand_file_over(const struct output *output)
@@ -81,19 +99,19 @@ static bool hand_file_over(const struct output *output)
     return ftruncate(output->file, 0) == 0;
 }
 
-int output_start(struct output *output, const char *ring_path, struct error *error)
+int output_start(struct output *output, const char *ring_name, struct error *error)
 {
-    /* In a group of its own, so that Ctrl-C ends the run and only then the recording. */
+    if (output->file < 0 && open_file(output, error) < 0)
+        return -1;
+    /* In a group of its own, so that Ctrl-C ends the run and only then the recording. The signals
+     * that we block stay blocked until it is ready for them. */
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output->file, STDOUT_FILENO);
-    char *arguments[] = {output->viewer, "--stream", "--", (char *)ring_path, NULL};
+    char *arguments[] = {output->viewer, "--stream", "--", (char *)ring_name, NULL};
     signal(SIGCHLD, SIG_DFL);
     int cause = hand_file_over(output) ? posix_spawn(&output->pid, output->viewer, &actions,
                                                      &attributes, arguments, environ)
@@ -110,6 +128,8 @@ static bool reap(struct output *output, int flags)
         return false;
     output->pid = 0;
     output->has_failed = status != 0;
+    if (output->has_made_file && lseek(output->file, 0, SEEK_END) == 0)
+        remove_file(output);
     return true;
 }
 
@@ -125,7 +145,7 @@ bool output_finish(struct output *output, bool run_has_failed)
     if (!output->viewer)
         return true;
     if (run_has_failed && output->has_made_file)
-        unlink(output->path);
+        remove_file(output);
     /* If its disk never takes the rest, Ctrl-C must still end us. It then goes on by itself. */
     sigset_t none, blocked;
     sigemptyset(&none);

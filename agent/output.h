@@ -19,7 +19,7 @@ struct output {
 /* Finds out whether it can be done, and leaves what the file holds alone. With `makes_folder`,
  * the file's own folder is made if it is missing. */
 int output_prepare(struct output *output, const char *path, bool makes_folder, struct error *error);
-int output_start(struct output *output, const char *ring_path, struct error *error);
+int output_start(struct output *output, const char *ring_name, struct error *error);
 /* True once, if it has ended early. It has then said why. */
 bool output_has_failed(struct output *output);
 /* Once the ring has ended, waits for it. Returns whether all went well, as it does with no -o. */

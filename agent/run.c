@@ -3,6 +3,7 @@
 #include "agent/console.h"
 #include "agent/host/privileges.h"
 #include "agent/job/command.h"
+#include "agent/job/command_line.h"
 #include "agent/job/group.h"
 #include "agent/job/target.h"
 #include "agent/output.h"
@@ -13,7 +14,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#define RING_CHECK_INTERVAL (500 * MILLISECOND)
+#define STOPPED_CHECK_MS 100
 
 enum {
     WAIT_SIGNALS,
@@ -33,6 +38,8 @@ struct run {
     struct source source;
     char name[16];
     struct ring_file ring;
+    enum ring_fate ring_fate;
+    uint64_t ring_check_due;
     struct pipeline *pipeline;
     struct output output;
     uint64_t started; /* zero until sampling has */
@@ -96,10 +103,12 @@ static char *first_command(const struct run *run)
 {
     char **words = run->options->command;
     char *running = words ? NULL : procfs_command(procfs_live_thread(run->first_pid));
-    struct buffer joined = {0};
+    AUTO_BUFFER struct buffer joined = {0};
     for (; words && *words; words++)
-        buffer_printf(&joined, "%s%s", joined.size ? " " : "", *words);
-    return running ? running : buffer_release(&joined);
+        buffer_add(&joined, *words, strlen(*words) + 1);
+    return running       ? running
+           : joined.size ? command_line_text(buffer_span(&joined))
+                         : alloc_string("");
 }
 
 static int prepare(struct run *run, struct error *error)
@@ -173,6 +182,27 @@ static void check_output(struct run *run)
                     run->options->output);
 }
 
+static bool ring_is_destroyed(const struct run *run)
+{
+    return run->ring_fate == RING_FILE_TRUNCATED || run->ring_fate == RING_FILE_OVERWRITTEN;
+}
+
+static void check_ring(struct run *run)
+{
+    static const char *const news[] = {
+        [RING_FILE_REMOVED] = "has been removed; only viewers that have it open can go on",
+        [RING_FILE_TRUNCATED] = "has been truncated by another program; remove it and start again",
+        [RING_FILE_OVERWRITTEN] =
+            "has been overwritten by another program; remove it and start again",
+    };
+    enum ring_fate fate = ring_file_fate(&run->ring);
+    run->ring_check_due = clock_now() + RING_CHECK_INTERVAL;
+    if (fate == RING_FILE_WHOLE || fate == run->ring_fate || ring_is_destroyed(run))
+        return;
+    run->ring_fate = fate;
+    console_say(&run->console, "the ring %s %s", run->ring.path, news[fate]);
+}
+
 /* A command's run ends with the command, whatever it leaves behind. A job that we attached to goes
  * on for as long as any of its processes does. */
 static bool job_has_ended(const struct run *run)
@@ -187,15 +217,15 @@ static bool take_signal(struct run *run)
 {
     const struct pollfd *signals = &run->waits.items[WAIT_SIGNALS];
     int number = signals->revents ? signals_take(signals->fd) : 0;
-    if (number == SIGTSTP) {
+    if (signal_suspends(number)) {
         /* While we are stopped, nobody would keep the probes within their budget. */
         if (run->pipeline)
             probes_pause(pipeline_probes(run->pipeline));
-        signals_suspend();
+        signals_suspend(number);
     } else if (number) {
         run->stop_signal = number;
     }
-    return number && number != SIGTSTP;
+    return number && !signal_suspends(number);
 }
 
 static enum ring_end take_events(struct run *run)
@@ -236,6 +266,10 @@ static enum ring_end work_until(struct run *run, uint64_t deadline)
         if (job_has_ended(run))
             return RING_END_JOB;
         uint64_t now = clock_now(), until = next < deadline ? next : deadline;
+        if (now >= run->ring_check_due)
+            check_ring(run);
+        if (ring_is_destroyed(run))
+            return RING_END_SIGNAL; /* which no reader will see */
         enum ring_end end =
             now < deadline ? wait_up_to(run, until > now ? until - now : 0) : RING_END_DURATION;
         if (end)
@@ -254,6 +288,7 @@ static void finish(struct run *run, enum ring_end end)
     uint64_t now = clock_now();
     pipeline_finish(run->pipeline);
     ring_finish(run->ring.header, end);
+    check_ring(run);
     struct pipeline_totals totals = pipeline_totals(run->pipeline);
     console_summary(&run->console, &totals, run->started ? now - run->started : 0, reasons[end]);
 }
@@ -264,7 +299,10 @@ static int profile(struct run *run, struct error *error)
     if ((!options->delay && start_sampling(run, error) < 0) ||
         (run->command.pid && command_release(&run->command, error) < 0))
         return -1;
-    if (options->output && output_start(&run->output, run->ring.path, error) < 0)
+    privileges_suspend();
+    bool has_output = !options->output || output_start(&run->output, ring_name(run), error) == 0;
+    privileges_resume();
+    if (!has_output)
         return -1;
     if (run->command.pid)
         console_say(&run->console, "started %d (%s), %lu Hz", run->command.pid,
@@ -289,15 +327,33 @@ static int profile(struct run *run, struct error *error)
     return 0;
 }
 
+/* When we leave a shell's process group behind with a stopped member, the kernel hangs up on it. */
+static bool leaving_would_hang_up(const struct run *run)
+{
+    siginfo_t stop = {0};
+    return getsid(getppid()) == getsid(0) && getpgid(getppid()) != getpgrp() &&
+           waitid(P_PID, run->command.pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) == 0 && stop.si_pid;
+}
+
 /* Ctrl-C reaches the command too, and we wait to see what it makes of it. A signal meant for us
  * alone must not take the job with it; nor may we leave as a task of Slurm's, which would then kill
  * a command that is still saving its state. */
 static int outcome_of_command(struct run *run)
 {
-    bool is_task = getenv("SLURM_STEP_ID");
-    while (run->targets_left && (!run->stop_signal || run->stop_signal == SIGINT || is_task)) {
+    bool is_task = getenv("SLURM_STEP_ID"), has_told = false;
+    while (run->targets_left) {
+        bool is_leaving = run->stop_signal && run->stop_signal != SIGINT && !is_task;
+        if (is_leaving && !leaving_would_hang_up(run))
+            break;
+        if (is_leaving && !has_told)
+            console_say(&run->console,
+                        "process %d is stopped, and would get SIGHUP if the agent left now; "
+                        "waiting for it to be continued",
+                        run->command.pid);
+        has_told |= is_leaving;
         struct pollfd *waits = run->waits.items;
-        if (poll(waits, run->waits.count, -1) > 0 && waits[WAIT_TARGETS].revents &&
+        if (poll(waits, run->waits.count, is_leaving ? STOPPED_CHECK_MS : -1) > 0 &&
+            waits[WAIT_TARGETS].revents &&
             target_has_ended(run->command.pid, waits[WAIT_TARGETS].fd))
             run->targets_left = 0;
         else
@@ -329,6 +385,8 @@ int run_agent(const struct options *options, struct error *error)
         console_say(&run.console, "%s does not hold the whole run", options->output);
         status = EXIT_FAILED;
     }
+    if (status == EXIT_DONE && ring_is_destroyed(&run))
+        status = EXIT_FAILED;
     if (run.command.pid && status < 0)
         command_wait(&run.command);
     else if (run.command.pid)

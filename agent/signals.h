@@ -12,8 +12,10 @@ int signals_catch(int *fd, struct error *error);
 int signals_take(int fd);
 /* Whether SIGINT or SIGTERM has come, and is yet to be taken. */
 bool signals_ask_to_end(void);
-/* Stops, as Ctrl-Z would have, until we are continued. */
-void signals_suspend(void);
+/* Whether it is one by which a terminal stops a job, as for Ctrl-Z. */
+bool signal_suspends(int number);
+/* Stops, as that signal would have made us, until we are continued. */
+void signals_suspend(int number);
 
 /* Slurm sends a job's cue to save its state to every step, and so to us and our recorder. */
 void signals_ignore_user_defined(void);

@@ -93,7 +93,8 @@ bool ring_owner_is_trusted(uid_t owner)
     return owner == 0 || owner == geteuid();
 }
 
-static bool read_entry(int folder, const char *file_name, struct ring_entry *entry)
+static bool read_entry(int folder, const char *file_name, struct ring_entry *entry,
+                       struct error *damage)
 {
     size_t length = strlen(file_name), around = strlen(PREFIX SUFFIX);
     if (length <= around || length - around > RING_NAME_MAX ||
@@ -108,7 +109,7 @@ static bool read_entry(int folder, const char *file_name, struct ring_entry *ent
     struct error ignored;
     if (fd < 0 || fstat(fd, &status) < 0 || !ring_owner_is_trusted(status.st_uid) ||
         ring_name_check(entry->name, &ignored) < 0 ||
-        ring_header_read(fd, file_name, &entry->header, &ignored) < 0)
+        ring_header_read(fd, file_name, &entry->header, damage) < 0)
         return false;
     entry->owner = status.st_uid;
     entry->state = ring_state_of(fd, &entry->header);
@@ -129,7 +130,7 @@ void ring_list_init(struct ring_list *list)
         return;
     struct ring_entry entry;
     for (struct dirent *file; (file = readdir(folder));)
-        if (read_entry(dirfd(folder), file->d_name, &entry))
+        if (read_entry(dirfd(folder), file->d_name, &entry, &list->damage))
             array_push(&list->rings, entry);
     closedir(folder);
     array_sort(&list->rings, newest_first);
@@ -147,7 +148,7 @@ int ring_remove(const char *name, struct error *error)
     if (fd < 0 && errno == ENOENT)
         return 0;
     if (fd < 0 && errno == EINVAL)
-        return error_set(error, "%s is not a regular file", path);
+        return error_set(error, "%s is a symbolic link, or else not a regular file", path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return error_set(error, "cannot remove %s: %s", path, strerror(errno));

@@ -151,7 +151,9 @@ void attachment_gather(struct attachment *attachment, struct feed *feed, uint64_
 
 void attachment_close(struct attachment *attachment)
 {
-    if (attachment->agent && kill(attachment->agent, SIGTERM) == 0)
+    if (attachment->agent && kill(attachment->agent, SIGTERM) == 0) {
+        kill(attachment->agent, SIGCONT);
         waitpid(attachment->agent, NULL, 0);
+    }
     attachment->agent = 0;
 }

@@ -10,9 +10,8 @@
 
 #include <errno.h>
 
-#define GATHERED_BY_DEFAULT                                              \
-    (3 * SECOND) /* by an agent that was started only to print or export \
-                  */
+/* By an agent that was started only to print or export. */
+#define GATHERED_BY_DEFAULT (3 * SECOND)
 
 struct sources {
     struct attachment attachment;

@@ -3,6 +3,7 @@
 #include "agent/ring/reader_access.h"
 #include "common/clock.h"
 #include "common/file_lock.h"
+#include "common/file_map.h"
 #include "common/idmap.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
@@ -11,7 +12,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -154,11 +154,9 @@ static bool fill(struct ring_file *ring, const struct ring_plan *plan, uint64_t 
     errno = posix_fallocate(ring->fd, 0, (off_t)ring_file_size(&header));
     if (errno || fchmod(ring->fd, 0600) < 0 || !file_lock(ring->fd))
         return false;
-    void *mapped =
-        mmap(NULL, ring_file_size(&header), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
-    if (mapped == MAP_FAILED)
+    ring->header = (struct ring_header *)file_map_writable(ring->fd, ring_file_size(&header)).data;
+    if (!ring->header)
         return false;
-    ring->header = mapped;
     *ring->header = ring->fixed = header;
     ring->is_root_only = !reader_access_grant(ring->fd);
     return true;
@@ -200,10 +198,22 @@ int ring_file_init(struct ring_file *ring, const struct ring_plan *plan, struct 
     return -1;
 }
 
+enum ring_fate ring_file_fate(const struct ring_file *ring)
+{
+    struct stat status;
+    if (fstat(ring->fd, &status) < 0)
+        return RING_FILE_REMOVED; /* as by another host of a network's file system */
+    if ((uint64_t)status.st_size < ring_file_size(&ring->fixed))
+        return RING_FILE_TRUNCATED;
+    if (memcmp(ring->header, &ring->fixed, offsetof(struct ring_header, head)) != 0)
+        return RING_FILE_OVERWRITTEN;
+    return status.st_nlink ? RING_FILE_WHOLE : RING_FILE_REMOVED;
+}
+
 void ring_file_deinit(struct ring_file *ring)
 {
     if (ring->header)
-        munmap(ring->header, ring_file_size(&ring->fixed));
+        file_unmap((struct span){(const uint8_t *)ring->header, ring_file_size(&ring->fixed)});
     if (ring->path)
         close_indirect(&ring->fd);
     free(ring->path);
@@ -212,7 +222,7 @@ void ring_file_deinit(struct ring_file *ring)
 
 void ring_file_discard(struct ring_file *ring)
 {
-    if (ring->path)
+    if (ring->path && ring_file_fate(ring) != RING_FILE_REMOVED) /* else it may be another's now */
         unlink(ring->path);
     ring_file_deinit(ring);
 }

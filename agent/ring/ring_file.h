@@ -30,6 +30,17 @@ struct ring_file {
 int ring_file_check(const struct ring_plan *plan, uint64_t *size, struct error *error);
 /* Leaves nothing behind when it fails. */
 int ring_file_init(struct ring_file *ring, const struct ring_plan *plan, struct error *error);
+
+enum ring_fate {
+    RING_FILE_WHOLE,
+    RING_FILE_REMOVED, /* those who have it open read on */
+    RING_FILE_TRUNCATED,
+    RING_FILE_OVERWRITTEN,
+};
+
+/* What others have done to it. It is safe to write to whatever that is. */
+enum ring_fate ring_file_fate(const struct ring_file *ring);
+
 /* The file stays, for later readers. */
 void ring_file_deinit(struct ring_file *ring);
 /* For a run that failed before it began. */

@@ -25,6 +25,7 @@ struct ring_entry {
 
 struct ring_list {
     ARRAY(struct ring_entry) rings; /* newest first */
+    struct error damage;            /* of one of ours that cannot be read; else empty */
 };
 
 /* PROF_DIR, or /dev/shm. */

@@ -11,8 +11,7 @@
 
 bool draft_init(struct draft *draft, const char *path, mode_t mode)
 {
-    char *through_links = realpath(path, NULL);
-    *draft = (struct draft){.path = through_links ? through_links : alloc_string(path)};
+    *draft = (struct draft){.path = alloc_string(path)};
     AUTO_FREE char *copy = alloc_string(draft->path);
     const char *folder = dirname(copy);
     draft->interim_path = alloc_printf("%s/.profview-%d-%" PRIx64, folder, getpid(), clock_now());

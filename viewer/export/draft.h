@@ -1,4 +1,5 @@
-/* A file that takes its name, and the place of any file that had it, only once it is whole. */
+/* A file that takes its name, and the place of any file or link that had it, only once it is whole.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,6 @@
 #include "viewer/export/export.h"
 
+#include "common/destination.h"
 #include "common/file_lock.h"
 #include "common/file_map.h"
 #include "viewer/export/draft.h"
@@ -64,9 +65,9 @@ static int write_to(const struct format *format, struct study *study, FILE *out,
 }
 
 static int write_to_device(const struct format *format, struct study *study, const char *path,
-                           struct error *error)
+                           const char *found, struct error *error)
 {
-    FILE *out = fopen(path, "we");
+    FILE *out = fopen(found, "we");
     if (!out)
         return explain_failure(path, error);
     int result = write_to(format, study, out, path, error);
@@ -75,14 +76,16 @@ static int write_to_device(const struct format *format, struct study *study, con
 }
 
 static int replace_file(const struct format *format, struct study *study, const char *path,
-                        const struct stat *old, struct error *error)
+                        const char *found, const struct stat *old, struct error *error)
 {
+    AUTO_FREE char *through_links = old ? realpath(found, NULL) : NULL;
     mode_t mask = umask(0);
     umask(mask);
     mode_t mode = format->copy ? 0600 : old ? old->st_mode & 0777 : 0666 & ~mask;
     struct draft draft;
-    int result = draft_init(&draft, path, mode) ? write_to(format, study, draft.file, path, error)
-                                                : explain_failure(path, error);
+    int result = draft_init(&draft, through_links ? through_links : path, mode)
+                     ? write_to(format, study, draft.file, path, error)
+                     : explain_failure(path, error);
     if (result == 0 && !draft_publish(&draft))
         result = explain_failure(path, error);
     draft_deinit(&draft);
@@ -106,19 +109,24 @@ int export_write(const struct format *format, struct study *study, const char *p
                  struct error *error)
 {
     signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is a failure like any other */
+    bool is_stdout = strcmp(path, "-") == 0;
+    AUTO_CLOSE int handle = -1;
+    if (!is_stdout && destination_find(path, true, &handle, error) < 0)
+        return -1;
+    AUTO_FREE char *found = alloc_printf("/proc/self/fd/%d", handle);
     struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (strcmp(path, "-") == 0 || (exists && is_same_file(STDOUT_FILENO, &old)))
+    bool exists = handle >= 0 && fstat(handle, &old) == 0;
+    if (is_stdout || (exists && is_same_file(STDOUT_FILENO, &old)))
         return write_to(format, study, stdout, "the output", error);
     const struct source *source = exists ? feed_source_at(study->feed, &old) : NULL;
     if (source)
         return error_set(error, "%s is the %s itself; choose another file for -o", path,
                          source->is_recording ? "recording" : "ring");
-    if (exists && is_being_recorded(path))
+    if (exists && is_being_recorded(found))
         return error_set(error, "%s is still being recorded; choose another file for -o", path);
     if (exists && S_ISREG(old.st_mode) && !study->total && !format->copy)
         return error_set(error, "%s is kept as it was. %s", path, study_why_empty(study));
     return exists && !S_ISREG(old.st_mode)
-               ? write_to_device(format, study, path, error)
-               : replace_file(format, study, path, exists ? &old : NULL, error);
+               ? write_to_device(format, study, path, found, error)
+               : replace_file(format, study, path, found, exists ? &old : NULL, error);
 }

@@ -62,6 +62,8 @@ void rings_list(bool as_json, FILE *out)
     struct ring_list list;
     ring_list_init(&list);
     (as_json ? describe_list : print_list)(&list, out);
+    if (list.damage.text[0])
+        error_print(&list.damage);
     ring_list_deinit(&list);
 }
 

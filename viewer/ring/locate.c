@@ -60,6 +60,17 @@ static char *name_in_folder(const char *source)
                : NULL;
 }
 
+static int explain_lack_of_rings(struct error *error)
+{
+    struct ring_list list;
+    ring_list_init(&list);
+    const char *damage = list.damage.text;
+    error_format(error, "there are no rings in %s%s%s; start one with profagent -p PID",
+                 ring_folder(), *damage ? " that can be read: " : "", damage);
+    ring_list_deinit(&list);
+    return -1;
+}
+
 int locate_source(const char *name, struct source_list *sources, struct error *error)
 {
     if (name && strcmp(name, "-") == 0) {
@@ -73,8 +84,7 @@ int locate_source(const char *name, struct source_list *sources, struct error *e
         return 0;
     }
     if (!name)
-        return error_set(error, "there are no rings in %s; start one with profagent -p PID",
-                         ring_folder());
+        return explain_lack_of_rings(error);
     struct stat status = {0};
     if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
         return 1;
