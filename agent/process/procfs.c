@@ -1,5 +1,6 @@
 #include "agent/process/procfs.h"
 
+#include "agent/job/command_line.h"
 #include "common/alloc.h"
 #include "common/idmap.h"
 #include "common/text.h"
@@ -194,10 +195,7 @@ char *procfs_command(pid_t pid)
     size_t size = read_text(pid, "cmdline", text);
     while (size && !text[size - 1])
         size--;
-    for (size_t i = 0; i < size; i++)
-        if (!text[i])
-            text[i] = ' ';
-    return size ? alloc_copy(text, size) : NULL;
+    return size ? command_line_text((struct span){(const uint8_t *)text, size}) : NULL;
 }
 
 /* A line reads: START-END PERMISSIONS OFFSET DEVICE INODE PATH */
