@@ -210,7 +210,7 @@ static bool parse_mapping(const char *line, struct code_mapping *mapping)
     mapping->offset = strtoull(skip_fields(line, 2), NULL, 16);
     mapping->inode = strtoull(skip_fields(line, 4), NULL, 10);
     mapping->path = skip_fields(line, 5);
-    return true;
+    return mapping->start < mapping->end;
 }
 
 struct mapping_visitor {

@@ -344,105 +344,6 @@ TEST(no_file_unpacks_to_more_than_its_bound)
     scene_deinit(&scene);
 }
 
-static void add_nonsense(struct scene *scene, struct span records)
-{
-    uint8_t fields[24];
-    for (size_t i = 0; i < sizeof(fields); i++)
-        fields[i] = next_random(&scene->seed) % 8 ? next_random(&scene->seed) % 3 : 0xff;
-    uint64_t dice = next_random(&scene->seed);
-    AUTO_FREE uint8_t *scribbled = alloc_copy(records.data, records.size);
-    scribbled[(dice >> 8) % records.size] = dice >> (dice % 2 ? 56 : 61);
-    if (dice % 3)
-        run_table_take(&scene->feed->run_table, run_of(scene->feed),
-                       &(struct ring_piece){{scribbled, records.size}, true, false});
-    else
-        packer_add(scene->recorder.packer, RECORDING_MODULE + (dice >> 32) % 2,
-                   (struct span){fields, sizeof(fields)});
-}
-
-TEST(nonsense_with_right_checksums_is_noticed_or_harmless)
-{
-    uint64_t noticed = 0;
-    for (uint64_t round = 0; round < 400; round++) {
-        struct scene scene;
-        scene_init(&scene);
-        scene.seed = round << 32;
-        record(&scene, 1, 30);
-        const struct ring_header *header = scene.ring.file.header;
-        for (int i = 0; i < 3; i++)
-            add_nonsense(&scene, (struct span){(uint8_t *)header + RING_HEADER_SIZE, header->head});
-        finish(&scene);
-        struct feed *feed = read_file(scene.file);
-        struct study study;
-        test_study_init(&study, feed);
-        study_set_time(&study, (struct time_choice){.from = 5 * MILLISECOND});
-        FILE *file;
-        if (write_excerpt(&study, &file) == 0) {
-            struct feed *excerpt = read_file(file);
-            assert_true(health_of(excerpt).is_damaged >= study.health.is_damaged);
-            feed_destroy(excerpt);
-        }
-        noticed += study.health.is_damaged;
-        fclose(file);
-        study_deinit(&study);
-        feed_destroy(feed);
-        scene_deinit(&scene);
-    }
-    assert_true(noticed > 100);
-}
-
-/* A run with any clock, or an entry that may name no run. */
-static void add_nonsense_of_merge(struct scene *scene, struct packer *packer)
-{
-    struct ring_header header = *scene->ring.file.header;
-    uint64_t dice = next_random(&scene->seed), type = RECORDING_NEW_RUN + dice % 3;
-    header.run_id = (dice >> 8) % 3;
-    header.anchor_realtime = next_random(&scene->seed) >> (dice >> 16) % 64;
-    AUTO_BUFFER struct buffer fields = {0};
-    buffer_add_varint(&fields, type == RECORDING_NEW_RUN ? 0 : (dice >> 24) % 3);
-    buffer_add_varint(&fields, 0);
-    buffer_add_blob(&fields, (struct span){(uint8_t *)&header, sizeof(header)});
-    packer_add(packer, type, buffer_span(&fields));
-    buffer_truncate(&fields, 0);
-    buffer_add_varint(&fields, RECORDING_STARTS_CHUNK);
-    buffer_add_varint(&fields, header.head);
-    buffer_add_blob(
-        &fields, (struct span){(uint8_t *)scene->ring.file.header + RING_HEADER_SIZE, header.head});
-    packer_add(packer, RECORDING_RECORDS, buffer_span(&fields));
-}
-
-TEST(nonsense_in_a_recorded_merge_is_noticed_or_harmless)
-{
-    struct scene scene;
-    scene_init(&scene);
-    act(&scene, 30);
-    uint64_t noticed = 0, merged = 0;
-    for (int round = 0; round < 200; round++) {
-        FILE *file = file_with((struct span){0}), *part;
-        struct packer *packer = packer_create(file, RECORDING_MERGE);
-        for (int i = 0; i < 4; i++)
-            add_nonsense_of_merge(&scene, packer);
-        packer_add(packer, RECORDING_END, (struct span){0});
-        assert_int_equal(packer_flush(packer), 0);
-        packer_destroy(packer);
-        struct feed *feed = read_file(file);
-        struct study study;
-        test_study_init(&study, feed);
-        study_set_time(&study, (struct time_choice){.from = 5 * MILLISECOND});
-        free(digest_of(&study));
-        assert_int_equal(write_excerpt(&study, &part), 0);
-        assert_true(feed->run_table.runs.count || feed_lacks_source(feed));
-        noticed += study.health.is_damaged;
-        merged += feed->run_table.runs.count > 1;
-        study_deinit(&study);
-        feed_destroy(feed);
-        fclose(part);
-        fclose(file);
-    }
-    assert_true(noticed > 10 && merged > 10);
-    scene_deinit(&scene);
-}
-
 static bool has_string(const struct profile *profile, const char *text)
 {
     for (uint32_t id = 0; id < profile->strings.count; id++)
@@ -503,8 +404,6 @@ int main(void)
         cmocka_unit_test(cut_at_any_byte_it_opens_up_to_the_cut_and_says_so),
         cmocka_unit_test(any_changed_or_added_byte_is_noticed),
         cmocka_unit_test(no_file_unpacks_to_more_than_its_bound),
-        cmocka_unit_test(nonsense_with_right_checksums_is_noticed_or_harmless),
-        cmocka_unit_test(nonsense_in_a_recorded_merge_is_noticed_or_harmless),
         cmocka_unit_test(an_excerpt_shows_what_its_window_and_filter_did_and_holds_no_more),
     };
     return cmocka_run_group_tests(tests, rings_set_up, rings_tear_down);

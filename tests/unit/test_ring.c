@@ -145,26 +145,6 @@ TEST(records_and_fields_of_later_versions_are_skipped)
     profile_deinit(&profile);
 }
 
-TEST(scribbled_records_are_noticed_or_harmless)
-{
-    struct scene scene;
-    scene_init(&scene);
-    uint8_t *records = (uint8_t *)scene.ring.file.header + RING_HEADER_SIZE;
-    uint64_t seed = 0, noticed = 0, size = scene.ring.file.header->head;
-    AUTO_FREE uint8_t *original = alloc_copy(records, size);
-    for (int round = 0; round < 5000; round++) {
-        memcpy(records, original, size);
-        for (int i = 0; i <= round % 3; i++)
-            records[next_random(&seed) % size] = next_random(&seed) >> (round % 2 ? 56 : 61);
-        struct feed *feed = test_ring_read();
-        noticed += feed->run_table.runs.items[0]->decoder.damaged_chunks;
-        free(folded_text(feed));
-        feed_destroy(feed);
-    }
-    assert_true(noticed > 1000);
-    test_ring_deinit(&scene.ring);
-}
-
 TEST(a_ring_cut_off_under_its_reader_is_reported)
 {
     struct scene scene;
@@ -235,7 +215,6 @@ int main(void)
         cmocka_unit_test(recursion_counts_once_in_top_and_boxes_keep_their_proportions),
         cmocka_unit_test(a_stack_too_large_for_a_chunk_keeps_its_innermost_frames),
         cmocka_unit_test(records_and_fields_of_later_versions_are_skipped),
-        cmocka_unit_test(scribbled_records_are_noticed_or_harmless),
         cmocka_unit_test(an_open_wait_counts_once_and_never_through_what_was_lost),
         cmocka_unit_test(a_ring_cut_off_under_its_reader_is_reported),
     };

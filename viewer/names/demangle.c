@@ -162,6 +162,7 @@ char *demangle_short(const char *symbol)
         return name;
     }
     char *shortened = shorten(name);
-    free(name);
-    return shortened;
+    bool has_any = *shortened;
+    free(has_any ? name : shortened);
+    return has_any ? shortened : name;
 }

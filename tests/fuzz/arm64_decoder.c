@@ -1,0 +1,30 @@
+#include "tests/fuzz/arm64_decoder.h"
+
+#include "tests/fuzz/fuzz.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <ucontext.h>
+
+/* A second copy, under other names, and without the two things that only arm64 itself has. */
+// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-suspicious-include)
+#ifndef __aarch64__
+#define __aarch64__ 1
+#define __asm__(...)
+#define regs gregs
+#define machine_decode arm64_decode
+#define machine_decode_call_before arm64_decode_call_before
+#define machine_strip_signature arm64_strip_signature
+#define machine_fixed_register arm64_fixed_register
+#define machine_signal_frame arm64_signal_frame
+#include "agent/unwind/arm64.c"
+#endif
+// NOLINTEND(bugprone-reserved-identifier,bugprone-suspicious-include)
+
+#include "tests/fuzz/instruction_check.h"
+
+void arm64_check_decoding(struct span code)
+{
+    check_decoding(code, INSTRUCTION_MAX);
+}

@@ -1,0 +1,243 @@
+#include "tests/fuzz/showing.h"
+
+#include "viewer/export/export.h"
+#include "viewer/report/report.h"
+#include "viewer/ui/keys.h"
+#include "viewer/ui/paint.h"
+#include "viewer/ui/screen.h"
+
+#include <curses.h>
+
+#define KEYS_MAX 24
+#define TIME_STEP (50 * MILLISECOND)
+
+enum wish {
+    WISH_CPU = 1 << 0,
+    WISH_ALL_FRAMES = 1 << 1,
+    WISH_ALL_THREADS = 1 << 2,
+    WISH_INVERTED = 1 << 3,
+    WISH_BY_PROCESS = 1 << 4,
+    WISH_GREP = 1 << 5,
+    WISH_RANK = 1 << 6,
+    WISH_COMPARISON = 1 << 7,
+};
+
+/* Keys follow it. */
+struct wishes {
+    uint8_t way, flags, grouping, from, length, rows, columns;
+};
+
+static void check_model(const struct feed *feed)
+{
+    const struct profile *profile = &feed->profile;
+    for (uint32_t id = 1; id < profile->nodes.count; id++)
+        require(profile->nodes.items[id].parent < id &&
+                profile->nodes.items[id].frame < profile->frames.count);
+    array_each (frame, &profile->frames)
+        require(frame->function < profile->functions.count && frame->code < profile->codes.count);
+    array_each (stack, &profile->stacks)
+        require(stack->thread < profile->threads.count && stack->node < profile->nodes.count);
+    uint64_t samples = 0;
+    array_each (run, &feed->run_table.runs)
+        samples += (*run)->decoder.samples;
+    require(samples == profile->totals.samples && profile->totals.truncated <= samples);
+    array_each (note, &feed->notes)
+        require(is_harmless(span_of_string(*note), ""));
+}
+
+/* json-c would take nan and inf, which JSON lacks. */
+static bool is_json(struct span text)
+{
+    bool is_quoted = false;
+    for (size_t i = 0; i + 3 < text.size; i += 1 + (text.data[i] == '\\')) {
+        is_quoted ^= text.data[i] == '"';
+        if (!is_quoted && (!memcmp(text.data + i, "nan", 3) || !memcmp(text.data + i, "inf", 3)))
+            return false;
+    }
+    json_tokener *tokener = json_tokener_new_ex(1 << 12);
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    json_object *object = json_tokener_parse_ex(tokener, (const char *)text.data, (int)text.size);
+    bool is_whole = object;
+    json_object_put(object);
+    json_tokener_free(tokener);
+    return is_whole;
+}
+
+static void show_report(struct study *study, const struct report *report, bool as_json)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    report_write(report, study, as_json, out);
+    fclose(out);
+    require(is_harmless(span_of(text, size), "\n"));
+    require(!as_json || is_json(span_of(text, size)));
+}
+
+static struct buffer export_of(struct study *study, void (*write)(struct study *, FILE *))
+{
+    struct buffer bytes = {0};
+    FILE *out = open_memstream(&bytes.data, &bytes.size);
+    write(study, out);
+    fclose(out);
+    return bytes;
+}
+
+static void show_export(struct study *study, const struct format *format)
+{
+    AUTO_BUFFER struct buffer bytes = export_of(study, format->write);
+    require(format->is_binary || is_harmless(buffer_span(&bytes), "\n"));
+    require(!strstr(format->extension, ".json") || is_json(buffer_span(&bytes)));
+}
+
+static void check_same_stacks(struct study *study, struct study *copy)
+{
+    AUTO_BUFFER struct buffer wanted = export_of(study, folded_write);
+    AUTO_BUFFER struct buffer found = export_of(copy, folded_write);
+    bool is_same = span_equals(buffer_span(&wanted), buffer_span(&found));
+    if (!is_same)
+        fprintf(stderr, "the source has:\n%s\nits copy has:\n%s\n", wanted.data, found.data);
+    require(is_same && copy->feed->profile.totals.samples == study->feed->profile.totals.samples);
+    require(copy->health.elapsed == study->health.elapsed);
+}
+
+/* No writer ends a recording with records that come after their run's last header. */
+static bool ends_unlike_any(const struct feed *feed)
+{
+    array_each (run, &feed->run_table.runs)
+        if ((*run)->read_until != (*run)->header.heartbeat && !(*run)->is_cut_short &&
+            !(*run)->is_broken)
+            return true;
+    return false;
+}
+
+/* A recording of a study opens. One of all threads hides no damage and adds none, and one of
+ * everything shows the same. */
+static void show_copy(struct study *study, const struct format *format, bool may_differ)
+{
+    struct error error = {""};
+    FILE *out = fopen(scratch_path("copy"), "we");
+    int result = format->copy(study, out, &error);
+    fclose(out);
+    require(result == 0 || error.text[0]);
+    if (result < 0 || may_differ || ends_unlike_any(study->feed))
+        return;
+    struct feed *copy = feed_open(scratch_path("copy"), &error);
+    require(copy);
+    feed_poll(copy);
+    check_model(copy);
+    struct study again;
+    struct study_choice choice = study->choice;
+    choice.mode = NULL; /* the runs that had wall time may have been left out */
+    require(study_init(&again, copy, &choice, &error) == 0);
+    if (!study->choice.filter.ranges.count) {
+        require(again.health.is_damaged == study->health.is_damaged);
+        if (!time_is_chosen(study->choice.time) && study->choice.mode == &modes[MODE_WALL])
+            check_same_stacks(study, &again);
+    }
+    study_deinit(&again);
+    feed_destroy(copy);
+}
+
+static void show_screen(struct study *study, struct wishes wishes, struct cursor keys)
+{
+    if (!stdscr) {
+        FILE *nowhere = fopen("/dev/null", "r+e");
+        require(newterm("xterm-256color", nowhere, nowhere));
+        paint_init();
+    }
+    resize_term(1 + wishes.rows % 40, 1 + wishes.columns % 160);
+    struct screen *screen = screen_create(study);
+    screen_draw(screen);
+    for (int i = 0; i < KEYS_MAX && keys.left; i++) {
+        struct input input = {INPUT_KEY, .key = (int)cursor_uint(&keys, 1)};
+        if (input.key >= 0x80) {
+            input.kind = input.key & 0x40 ? INPUT_PRESS : INPUT_RELEASE;
+            input.row = (input.key & 0x3f) % LINES;
+            input.column = (int)cursor_uint(&keys, 1) % COLS;
+        }
+        /* An export would go wherever the keys say. So would a click on its label. */
+        bool may_export = input.kind == INPUT_KEY ? action_of_key(input.key) == ACTION_EXPORT
+                                                  : input.row == LINES - 1;
+        if (!may_export && !screen_take(screen, input))
+            break;
+        screen_draw(screen);
+    }
+    screen_destroy(screen);
+}
+
+size_t show_way_count(void)
+{
+    return 2 * report_choices.count + format_choices.count + 1;
+}
+
+static void show(struct study *study, struct wishes wishes, struct cursor keys, bool may_differ)
+{
+    size_t way = wishes.way % show_way_count(), reports = 2 * report_choices.count;
+    if (way < reports) {
+        const struct report *report = (const struct report *)report_choices.entries + way / 2;
+        if (report->can_compare && (wishes.flags & WISH_COMPARISON))
+            study_compare(study, study->feed, (struct time_choice){.to = 4 * TIME_STEP});
+        show_report(study, report, way % 2);
+    } else if (way - reports < format_choices.count) {
+        const struct format *format = (const struct format *)format_choices.entries + way - reports;
+        if (format->copy)
+            show_copy(study, format, may_differ);
+        else
+            show_export(study, format);
+    } else {
+        show_screen(study, wishes, keys);
+    }
+    AUTO_FREE char *warning = study_warning(study);
+    require(is_harmless(span_of_string(warning), ""));
+    require(warning || !study->health.is_damaged);
+}
+
+static struct study_choice choice_of(struct wishes wishes)
+{
+    struct study_choice choice = {
+        .mode = wishes.flags & WISH_CPU ? &modes[MODE_CPU] : NULL,
+        .grep = wishes.flags & WISH_GREP ? "a.l" : NULL,
+        .time = {.from = wishes.from * TIME_STEP,
+                 .to = wishes.length ? (wishes.from + wishes.length) * TIME_STEP : 0},
+        .all_frames = wishes.flags & WISH_ALL_FRAMES,
+        .all_threads = wishes.flags & WISH_ALL_THREADS,
+        .arrangement = {.top = wishes.grouping % TOP_GROUPINGS,
+                        .is_inverted = wishes.flags & WISH_INVERTED,
+                        .by_process = wishes.flags & WISH_BY_PROCESS},
+    };
+    struct error error;
+    if (wishes.flags & WISH_RANK)
+        require(filter_parse(&choice.filter, FILTER_RANK, "1", &error) == 0);
+    return choice;
+}
+
+bool show_feed(struct feed *feed, struct span part, bool may_differ)
+{
+    struct error error = {""};
+    feed_poll(feed);
+    check_model(feed);
+    if (feed_check_any(feed, &error) < 0) {
+        require(error.text[0]);
+        return false;
+    }
+    struct wishes wishes = {0};
+    struct cursor keys = cursor_over(part);
+    for (size_t i = 0; i < sizeof(wishes); i++)
+        ((uint8_t *)&wishes)[i] = cursor_uint(&keys, 1);
+    struct study_choice choice = choice_of(wishes);
+    struct study study;
+    require(study_init(&study, feed, &choice, &error) == 0);
+    show(&study, wishes, keys, may_differ);
+    bool is_sound = !study.health.is_damaged;
+    study_deinit(&study);
+    filter_deinit(&choice.filter);
+    return is_sound;
+}
+
+void part_add_wishes(struct buffer *input, size_t way)
+{
+    buffer_add(input, &(struct wishes){.way = way, .rows = 23, .columns = 99},
+               sizeof(struct wishes));
+    part_add_string(input, "1jd2j+3j\n4vlv5j6j7j8j0");
+}
