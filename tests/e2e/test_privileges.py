@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import JOBS, NOBODY, ask, python_in, share, wait_for
+from harness import DEADLINE, JOBS, NOBODY, ask, python_in, share, wait_for
 from users import (
     FOR_BPF,
     SOMEBODY,
@@ -171,10 +171,6 @@ def test_capabilities_open_no_path_that_the_user_names(lab):
     assert list(closed.rglob("*")) == [closed / "open"]
 
 
-def bytes_used(ring):
-    return len(os.pread(ring.fileno(), 1 << 16, HEADER_SIZE).rstrip(b"\0"))
-
-
 def test_the_owner_of_the_ring_cannot_steer_where_the_agent_writes(lab):
     setcap(lab, *FOR_BPF)
     agent, ring = attach(lab, spinner(lab))
@@ -182,9 +178,9 @@ def test_the_owner_of_the_ring_cannot_steer_where_the_agent_writes(lab):
         right = os.pread(file.fileno(), 4, HEADER_SIZE_AT)
         assert struct.unpack("I", right) == (HEADER_SIZE,)
         os.pwrite(file.fileno(), struct.pack("I", 0xF000_0000), HEADER_SIZE_AT)
-        before = bytes_used(file)
-        wait_for(lambda: bytes_used(file) > before + 200 or agent.poll(), "more records")
-    lab.stop(agent)
+    # It writes on for the half second until it looks at the header again.
+    said = agent.communicate(timeout=DEADLINE)[1].decode()
+    assert agent.returncode == 1 and "has been overwritten" in said
 
 
 def test_a_set_user_id_agent_refuses_to_run(lab):

@@ -23,7 +23,7 @@ def relaxed(access, order):
 
 # The file, the changes to its text, and the fault that must then be found.
 OMISSIONS = {
-    "advancing oldest": (FORMAT, {"ring_store(&header->oldest, oldest);": ""}, "called damaged"),
+    "advancing oldest": (FORMAT, {"ring_store(&header->oldest, oldest);": ""}, TORN),
     "the writer's fence": (FORMAT, {"__atomic_thread_fence(__ATOMIC_RELEASE);": ""}, TORN),
     "the reader's fence": (FORMAT, {"__atomic_thread_fence(__ATOMIC_ACQUIRE);": ""}, TORN),
     "the second look at oldest": (

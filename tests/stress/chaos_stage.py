@@ -189,6 +189,11 @@ class Stage:
         if not self.job_was_told_to_end:
             with suppress(BrokenPipeError):
                 os.write(self.to_job, b"\n")
+
+        def is_gone() -> bool:  # its output stays open in an agent that is stopped
+            return bool(self.job_said) and self.find("job") not in traces.processes_in(self.folder)
+
         self.expect(
-            lambda: self.job_is_over or self.job_said.count("ok") > answers, "the job is stuck"
+            lambda: self.job_is_over or self.job_said.count("ok") > answers or is_gone(),
+            "the job is stuck",
         )
