@@ -145,7 +145,8 @@ class Stage:
     def is_profiling(self) -> bool:
         if "stopped: " in self.log_of("agent"):  # after Ctrl-C it stays, for its command
             return False
-        return bool(self.find("agent") or (self.plan.start == "viewer" and self.find("viewer")))
+        is_starting_one = self.plan.start == "viewer" and self.find("viewer") and not self.rings()
+        return bool(is_starting_one or self.find("agent"))
 
     def tick(self, seconds: float) -> None:
         """Takes what the job and the screen have written, waiting that long for some."""
