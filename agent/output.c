@@ -140,7 +140,7 @@ bool output_has_failed(struct output *output)
     return has_ended;
 }
 
-bool output_finish(struct output *output, bool run_has_failed)
+bool output_finish(struct output *output, bool run_has_failed, bool must_stay)
 {
     if (!output->viewer)
         return true;
@@ -149,7 +149,7 @@ bool output_finish(struct output *output, bool run_has_failed)
     /* If its disk never takes the rest, Ctrl-C must still end us. It then goes on by itself. */
     sigset_t none, blocked;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, &blocked);
+    sigprocmask(SIG_SETMASK, must_stay ? NULL : &none, &blocked);
     reap(output, 0);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     close_indirect(&output->file);

@@ -22,5 +22,6 @@ int output_prepare(struct output *output, const char *path, bool makes_folder, s
 int output_start(struct output *output, const char *ring_name, struct error *error);
 /* True once, if it has ended early. It has then said why. */
 bool output_has_failed(struct output *output);
-/* Once the ring has ended, waits for it. Returns whether all went well, as it does with no -o. */
-bool output_finish(struct output *output, bool run_has_failed);
+/* Once the ring has ended, waits for it. Returns whether all went well, as it does with no -o.
+ * A signal ends the agent meanwhile, unless it `must_stay`. */
+bool output_finish(struct output *output, bool run_has_failed, bool must_stay);

@@ -335,14 +335,19 @@ static bool leaving_would_hang_up(const struct run *run)
            waitid(P_PID, run->command.pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) == 0 && stop.si_pid;
 }
 
+/* If we left as a task of Slurm's, it would kill a command that is still saving its state. */
+static bool must_stay(const struct run *run)
+{
+    return run->command.pid && run->targets_left && getenv("SLURM_STEP_ID");
+}
+
 /* Ctrl-C reaches the command too, and we wait to see what it makes of it. A signal meant for us
- * alone must not take the job with it; nor may we leave as a task of Slurm's, which would then kill
- * a command that is still saving its state. */
+ * alone must not take the job with it. */
 static int outcome_of_command(struct run *run)
 {
-    bool is_task = getenv("SLURM_STEP_ID"), has_told = false;
+    bool has_told = false;
     while (run->targets_left) {
-        bool is_leaving = run->stop_signal && run->stop_signal != SIGINT && !is_task;
+        bool is_leaving = run->stop_signal && run->stop_signal != SIGINT && !must_stay(run);
         if (is_leaving && !leaving_would_hang_up(run))
             break;
         if (is_leaving && !has_told)
@@ -380,7 +385,7 @@ int run_agent(const struct options *options, struct error *error)
     else
         ring_file_deinit(&run.ring);
 
-    bool is_recorded = output_finish(&run.output, status < 0);
+    bool is_recorded = output_finish(&run.output, status < 0, must_stay(&run));
     if (status == EXIT_DONE && !is_recorded) {
         console_say(&run.console, "%s does not hold the whole run", options->output);
         status = EXIT_FAILED;

@@ -72,6 +72,16 @@ def read_line(stream):
     return line.decode().rstrip("\n")
 
 
+def await_words(process, words):
+    while words not in read_line(process.stderr):
+        pass
+
+
+def outcome(process):
+    said = process.communicate(timeout=DEADLINE)[1].decode()
+    return process.returncode, said
+
+
 def ask(job, line):
     job.stdin.write(f"{line}\n".encode())
     job.stdin.flush()
@@ -170,8 +180,7 @@ class Lab:
     def start_agent(self, *command, **popen):
         """Returns the agent once its ring exists."""
         agent = self.start(*command, **popen)
-        while "view it with" not in read_line(agent.stderr):
-            pass
+        await_words(agent, "view it with")
         return agent
 
     def stop(self, agent):

@@ -329,13 +329,14 @@ def test_the_view_groups_calls_and_drills_down_to_stacks(lab, terminal):
     terminal.wait_for("SHARE +TIME")
 
 
-def test_a_stopped_agent_and_a_child_that_is_left_out_have_no_breakpoints(lab):
+@pytest.mark.parametrize("stop", [signal.SIGTSTP, signal.SIGTTIN])
+def test_a_stopped_agent_and_a_child_that_is_left_out_have_no_breakpoints(lab, stop):
     job = lab.job(LAUNCHES)
     untouched = driver_code(job.pid)
     # In a group of its own within our session, where the kernel lets Ctrl-Z stop it.
     agent = lab.attach(job, "--no-children", start_new_session=False, process_group=0)
     assert driver_code(job.pid) != untouched
-    agent.send_signal(signal.SIGTSTP)
+    agent.send_signal(stop)
     wait_for(lambda: driver_code(job.pid) == untouched, "the probes to go")
     wait_for(
         lambda: agent.send_signal(signal.SIGCONT) or driver_code(job.pid) != untouched,

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import DEADLINE, JOBS, ROOT, ask, share, wait_for
+from harness import DEADLINE, JOBS, ROOT, ask, outcome, share, wait_for
 
 pytestmark = pytest.mark.usefixtures("sanitized")
 
@@ -32,11 +32,6 @@ def stream(lab, path):
         writer = lab.start(lab.viewer_program, "job", "--stream", stdout=file)
     wait_for(lambda: lab.run(lab.viewer_program, path).returncode == 0, "the recording to begin")
     return writer
-
-
-def outcome(process):
-    said = process.communicate(timeout=DEADLINE)[1].decode()
-    return process.returncode, said
 
 
 def in_any_order(report):

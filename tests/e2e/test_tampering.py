@@ -9,7 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, DEADLINE, JOBS, ROOT, VIEWER, ask, read_line, wait_for
+from harness import (
+    AGENT,
+    DEADLINE,
+    JOBS,
+    ROOT,
+    VIEWER,
+    ask,
+    await_words,
+    outcome,
+    read_line,
+    wait_for,
+)
 from users import SOMEBODY, as_user
 
 RELEASED = ROOT / "tests/formats/v1.prof"
@@ -18,16 +29,6 @@ RELEASED = ROOT / "tests/formats/v1.prof"
 def scribble(path):
     with path.open("r+b") as file:
         file.write(random.Random(1).randbytes(1 << 16))
-
-
-def await_words(agent, words):
-    while words not in read_line(agent.stderr):
-        pass
-
-
-def outcome(process):
-    said = process.communicate(timeout=DEADLINE)[1].decode()
-    return process.returncode, said
 
 
 @pytest.mark.usefixtures("sanitized")
@@ -44,7 +45,10 @@ def test_a_ring_destroyed_in_use_ends_each_user_of_it_with_the_cause(lab, termin
     agent = lab.attach(job, "-n", "r", "-F", 999, "-o", file)
     terminal.enter(lab.viewer_program, "r")
     terminal.wait_for("live")
-    wait_for(lambda: lab.health(file)["elapsed"] > 0, "the recording to hold some time")
+    wait_for(
+        lambda: file.stat().st_size and lab.health(file)["elapsed"],
+        "the recording to hold some time",
+    )
     before = lab.health(file)["elapsed"]
     spoil(lab.rings / "profagent.r.ring")
 
