@@ -92,7 +92,10 @@ bool procfs_status(pid_t pid, struct task_status *status)
 {
     char text[PROCFS_TEXT_MAX];
     struct task_stat stat;
-    if (!read_text(pid, "stat", text) || !procfs_parse_stat(text, &stat))
+    /* For the process's own `stat`, the kernel would go through all of its threads. */
+    char of_thread[32];
+    snprintf(of_thread, sizeof(of_thread), "task/%d/stat", pid);
+    if (!read_text(pid, of_thread, text) || !procfs_parse_stat(text, &stat))
         return false;
     *status = (struct task_status){
         .is_zombie = stat.letter == 'Z',
