@@ -131,6 +131,11 @@ struct capture_sample {
     struct capture_python_frame python[CAPTURE_PYTHON_FRAMES];
 };
 
+PYTHON_INLINE __u64 capture_sample_size(const struct capture_sample *sample)
+{
+    return (__u64)sample->stack_offset + sample->stack_size;
+}
+
 /* A stack pointer further than this below the thread's own stack top is on some other stack: a
  * signal stack or a fibre's. Of that we copy what is mapped, up to a limit. */
 #define CAPTURE_DEPTH_PLAUSIBLE (256 << 20)

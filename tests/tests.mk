@@ -55,8 +55,8 @@ test-gpu:
 bench:
 	@packaging/packages install build demo test bench
 	@$(SUBMAKE) -s all test-programs
-	@$(ENVIRONMENT) tools torch-pypi peers
-	@$(IN_TEST) $(TOOLS)/python tests/bench/bench.py $(CASES)
+	@$(ENVIRONMENT) tools torch-pypi torch-conda peers
+	@$(IN_TEST) $(TOOLS)/python tests/bench/bench.py $(BUILD)/bench.json $(CASES)
 
 # Unit tests: one program for each tests/unit/test_*.c.
 

@@ -1,12 +1,17 @@
-"""What the agent costs, beside py-spy and perf."""
+"""What the agent costs, beside py-spy, austin and perf."""
 
+import json
+import subprocess
 import time
-from statistics import median
 
+from results import Sheet, interleaved
 from rig import (
+    AUSTIN,
     BUILD,
+    CACHE,
     OURS,
     PERF,
+    PROFILER_CPU,
     PY_SPY,
     RATE,
     RING,
@@ -16,75 +21,101 @@ from rig import (
     Profiler,
     Run,
     ask,
+    costs_per_sample,
     job,
     remove_ring,
-    verdict,
+    ring_health,
+    start,
     view,
 )
 
-HIGH_RATE = 4999
+FAST_RATE, HIGH_RATE = 999, 4999
 
 
-def cpu_per_sample() -> None:
-    seconds = 60
-    print(f"Profiler CPU per sample, start-up included: PyTorch job, {RATE} Hz, {seconds} s")
-    cost, memory = {}, {}
-    with job(*TRAINING) as training:
-        for profiler in (OURS, PY_SPY, PERF):
-            run = Run(profiler, training.pid, RATE)
-            peak = 0.0
-            while time.monotonic() < run.began + seconds:
-                peak = max(peak, run.anonymous_megabytes())
-                time.sleep(0.01 if time.monotonic() < run.began + 1 else 0.5)
-            spent = run.cpu_seconds()
-            run.stop()
-            samples = profiler.count_samples()
-            cost[profiler], memory[profiler] = spent / samples, peak
-            details = f"{samples:6} samples  {peak:6.1f} MB"
-            print(f"  {profiler.name:16} {cost[profiler] * 1e6:8.1f} us  {details}")
-    print(f"  profagent costs 1/{cost[PY_SPY] / cost[OURS]:.0f} of py-spy")
-    verdict("CPU per sample against py-spy's", cost[OURS] / cost[PY_SPY], 1 / 50)
-    verdict("profagent's peak anonymous memory in MB", memory[OURS], 30)
+def cpu_per_sample(sheet: Sheet) -> None:
+    costs = costs_per_sample(sheet, (OURS, PY_SPY, PERF), RATE, 60)
+    ours = costs[OURS]
+    sheet.at_most("CPU against py-spy's", ours.microseconds / costs[PY_SPY].microseconds, 1 / 100)
+    sheet.at_most("MB", ours.megabytes, 30)
+    sheet.at_most("ring bytes a sample", ours.bytes_written, 64)
 
 
-def time_taken(layers: int) -> None:
-    rounds, seconds = 9, 1
-    print(f"Time taken from the job per sample: clock loop under {3 * layers + 2} Python frames")
+def cpu_per_sample_fast(sheet: Sheet) -> None:
+    costs = costs_per_sample(sheet, (OURS, AUSTIN, PERF), FAST_RATE, 30)
+    ours = costs[OURS]
+    sheet.at_most("CPU against austin's", ours.microseconds / costs[AUSTIN].microseconds, 1 / 8)
+    sheet.at_most("ring bytes a sample", ours.bytes_written, 64)
+
+
+def time_taken_in(sheet: Sheet, place: str, *command: object) -> None:
+    sheet.begin(f"time that a sample takes from a loop that reads the clock, {place}")
+    rounds, seconds = 15, 0.5
     rates = {OURS: HIGH_RATE, PERF: HIGH_RATE, PY_SPY: RATE}  # py-spy cannot go much faster
     taken: dict[Profiler, list[float]] = {profiler: [] for profiler in rates}
-    with job(TORCH_PYTHON, SOURCES / "clock_reader.py", BUILD / "jobs/libfirst.so", layers) as loop:
-        for _ in range(rounds):
-            for profiler, rate in rates.items():
-                alone = ask(loop, seconds)
-                run = Run(profiler, loop.pid, rate)
-                ask(loop, 1)
-                lost = ask(loop, seconds) - alone
-                if profiler is PY_SPY and run.process.poll() is not None:
-                    print("  py-spy ended by itself; that round of it is left out")
-                    continue
-                taken[profiler].append(lost / seconds / rate)
-                run.stop()
-                # py-spy pauses the job at every tick, but gives up on many of its stacks.
-                least = 1 if profiler is PY_SPY else 0.8 * rate * seconds
-                assert profiler.count_samples() >= least, profiler.name
-    for profiler, each in taken.items():
-        spread = f"{min(each) * 1e6:.1f} to {max(each) * 1e6:.1f}"
-        print(
-            f"  {profiler.name:16} {median(each) * 1e6:8.1f} us  ({spread}) at {rates[profiler]} Hz"
-        )
-    verdict("against perf's", median(taken[OURS]) / median(taken[PERF]), 1.5)
+    unprofiled = []
+    with job(*command) as loop:
+        for profiler in interleaved(rounds, rates):
+            if profiler is PY_SPY and len(taken[PY_SPY]) == 3:
+                continue
+            alone = ask(loop, seconds)
+            if profiler is OURS:
+                unprofiled.append((ask(loop, seconds) - alone) / seconds / HIGH_RATE * 1e6)
+            run = Run(profiler, loop.pid, rates[profiler])
+            ask(loop, 3 if profiler is PY_SPY else 0.5)
+            lost = ask(loop, seconds) - alone
+            if profiler is PY_SPY and run.process.poll() is not None:
+                sheet.note("py-spy ended by itself; that round of it is left out")
+                continue
+            taken[profiler].append(lost / seconds / rates[profiler] * 1e6)
+            run.stop()
+            # py-spy pauses the job at every tick, but gives up on many of its stacks.
+            least = 1 if profiler is PY_SPY else 0.8 * HIGH_RATE * seconds
+            assert profiler.count_samples() >= least, profiler.name
+            if profiler is OURS:
+                assert ring_health()["rate"] == HIGH_RATE
+    medians = {
+        each: sheet.add(f"{each.name}, {rates[each]} Hz", "us", taken[each]) for each in taken
+    }
+    sheet.add("no profiler", "us", unprofiled)
+    sheet.at_most("against perf's", medians[OURS] / medians[PERF], 1.2)
 
 
-def time_taken_shallow() -> None:
-    time_taken(0)
+CLOCK_READER = SOURCES / "clock_reader.py", BUILD / "jobs/libfirst.so"
 
 
-def time_taken_deep() -> None:
-    time_taken(10)
+def time_taken(sheet: Sheet) -> None:
+    time_taken_in(sheet, "in a PyTorch layer, Python 3.11", TORCH_PYTHON, *CLOCK_READER, "in_model")
 
 
-def first_stack() -> None:
-    print("From launch until profview prints a stack with the job's own line")
+def time_taken_newer_python(sheet: Sheet) -> None:
+    python = CACHE / "torch-conda/bin/python"
+    time_taken_in(sheet, "in a PyTorch layer, Python 3.13", python, *CLOCK_READER, "in_model")
+
+
+def time_taken_shallow(sheet: Sheet) -> None:
+    time_taken_in(sheet, "under 2 Python frames", TORCH_PYTHON, *CLOCK_READER, 0)
+
+
+def time_taken_deep(sheet: Sheet) -> None:
+    time_taken_in(sheet, "under 32 Python frames", TORCH_PYTHON, *CLOCK_READER, 10)
+
+
+def replay(sheet: Sheet) -> None:
+    seconds = 10
+    sheet.begin(f"the pipeline alone, on {seconds} s of the PyTorch job's samples, from cold")
+    speeds = []
+    with job(*TRAINING) as training:
+        for _ in range(3):
+            command = BUILD / "tools/replay_samples", training.pid, FAST_RATE, seconds, 1
+            with start(PROFILER_CPU, *command, stdout=subprocess.PIPE) as tool:
+                done = json.loads(tool.communicate()[0])
+            assert done["complete"] >= 0.99 * done["samples"] > 0
+            speeds.append(done["samples"] / done["seconds"])
+    sheet.at_least("samples a second", sheet.add("on one core", "samples/s", speeds), 100_000)
+
+
+def first_stack(sheet: Sheet) -> None:
+    sheet.begin("from launch until profview prints a stack with the job's own line")
     waits = []
     with job(*TRAINING) as training:
         for _ in range(9):
@@ -95,50 +126,53 @@ def first_stack() -> None:
                 time.sleep(0.005)
             waits.append(time.monotonic() - run.began)
             run.stop()
-    print(f"  median {median(waits):.3f} s ({min(waits):.3f} to {max(waits):.3f})")
-    verdict("seconds", median(waits), 0.3)
+    sheet.at_most("seconds", sheet.add(OURS.name, "s", waits), 0.3)
 
 
-def idle_threads() -> None:
-    seconds, count = 20, 2000
-    print(f"Agent CPU beside one busy thread, with and without {count} idle ones, {seconds} s")
-    shares = {}
-    for idle in (0, count):
+def idle_threads(sheet: Sheet) -> None:
+    seconds, count = 6, 2000
+    sheet.begin(f"the agent's CPU beside one busy thread, for {seconds} s after start-up")
+    shares: dict[int, list[float]] = {0: [], count: []}
+    for idle in interleaved(3, shares):
         with job(BUILD / "jobs/waits", "crowd", idle) as crowd:
             run = Run(OURS, crowd.pid, RATE)
             time.sleep(3)
             start_up = run.cpu_seconds()
             time.sleep(seconds)
-            shares[idle] = (run.cpu_seconds() - start_up) / seconds * 100
-            memory = run.anonymous_megabytes()
+            shares[idle].append((run.cpu_seconds() - start_up) / seconds * 100)
             run.stop()
-        details = f"{start_up:.2f} s of CPU in the first 3 s, {memory:.1f} MB"
-        print(f"  {idle:5} idle {shares[idle]:6.2f}% of a core  ({details})")
-    verdict("added, in percent of a core", shares[count] - shares[0], 1)
+    none, many = (sheet.add(f"{idle} idle threads", "% of core", shares[idle]) for idle in shares)
+    sheet.at_most("points added", many - none, 1)
 
 
-def switch_cost() -> None:
+def switch_cost(sheet: Sheet) -> None:
     rounds, tries, switches = 15, 30, 10_000
-    print("Time taken from the job per switch: two threads that wake each other, on one core")
+    sheet.begin("a switch between two threads that wake each other, on one core")
     alone, added = [], []
     with job(BUILD / "jobs/waits", "switches") as pair:
+
+        def quickest() -> float:
+            return min(ask(pair, switches) for _ in range(tries)) / switches * 1e6
+
         for _ in range(rounds):
-            alone.append(min(ask(pair, switches) for _ in range(tries)) / switches)
+            alone.append(quickest())
             run = Run(OURS, pair.pid, RATE)
             time.sleep(0.5)
-            added.append(min(ask(pair, switches) for _ in range(tries)) / switches - alone[-1])
+            added.append(quickest() - alone[-1])
             run.stop()
             assert "read" in view("--print", "threads", "--json")
-    spread = f"{min(added) * 1e6:.2f} to {max(added) * 1e6:.2f}"
-    print(f"  alone {median(alone) * 1e6:.2f} us, so {1 / median(alone):,.0f} switches a second")
-    print(f"  added {median(added) * 1e6:.2f} us  ({spread})")
-    verdict("microseconds", median(added) * 1e6, 0.5)
+    sheet.add("alone", "us", alone)
+    sheet.at_most("microseconds", sheet.add("added by profagent", "us", added), 0.5)
 
 
 CASES = [
     cpu_per_sample,
+    cpu_per_sample_fast,
+    time_taken,
+    time_taken_newer_python,
     time_taken_shallow,
     time_taken_deep,
+    replay,
     first_stack,
     idle_threads,
     switch_cost,

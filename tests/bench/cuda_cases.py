@@ -4,9 +4,9 @@ import json
 import signal
 import subprocess
 import time
-from statistics import median
 
-from rig import BUILD, OURS, PROFILER_CPU, RATE, Run, ask, job, start, verdict, view
+from results import Sheet
+from rig import BUILD, OURS, PROFILER_CPU, RATE, Run, ask, job, start, view
 
 LAUNCHES, DRIVER = BUILD / "jobs/cuda/launches", BUILD / "jobs/cuda/libcuda.so.1"
 BPFTRACE = f"""
@@ -25,9 +25,9 @@ def launches_under_bpftrace(loop: "subprocess.Popen[str]", seconds: float) -> fl
     return count
 
 
-def launch_overhead() -> None:
+def launch_overhead(sheet: Sheet) -> None:
     rounds, seconds = 7, 4
-    print("Launches lost by a loop of 20 us launches, at default settings")
+    sheet.begin("launches lost by a loop of 20 us launches, at default settings")
     losses: dict[str, list[float]] = {"profagent": [], "bpftrace": [], "nothing": []}
     with job(LAUNCHES) as loop:
         for _ in range(rounds):
@@ -38,15 +38,14 @@ def launch_overhead() -> None:
             run.stop()
             losses["nothing"].append(1 - ask(loop, f"loop {seconds}") / alone)
             losses["bpftrace"].append(1 - launches_under_bpftrace(loop, 1) * seconds / alone)
-    print(f"  alone {alone / seconds:,.0f} launches a second")
-    for name, each in losses.items():
-        print(f"  {name:16} {median(each):8.2%}  ({min(each):.2%} to {max(each):.2%})")
-    verdict("percent lost", 100 * median(losses["profagent"]), 2)
+    sheet.note(f"alone it makes {alone / seconds:,.0f} launches a second")
+    lost = {name: sheet.add(name, "%", [100 * one for one in losses[name]]) for name in losses}
+    sheet.at_most("percent lost", lost["profagent"], 2)
 
 
-def launch_estimate() -> None:
+def launch_estimate(sheet: Sheet) -> None:
     seconds = 20
-    print(f"Estimated against true launches of the same loop, over {seconds} s")
+    sheet.begin(f"estimated against true launches of the same loop, over {seconds} s")
     with job(LAUNCHES) as loop:
         run = Run(OURS, loop.pid, RATE)
         time.sleep(1)
@@ -57,12 +56,12 @@ def launch_estimate() -> None:
         exiting = time.monotonic() - began
     report = json.loads(view("--print", "cuda", "--json"))
     (row,) = (row for row in report["rows"] if row["name"] == "cuLaunchKernel")
-    print(
-        f"  {row['calls']:,} against {truth:,.0f}; the agent says {report['overhead']:.2%} overhead"
-    )
-    print(f"  the agent used {spent:.2f} s of CPU")
-    verdict("percent off", 100 * abs(row["calls"] / truth - 1), 10)
-    verdict("seconds to exit", exiting, 1)
+    sheet.add("estimated", "launches", [row["calls"]])
+    sheet.add("true", "launches", [truth])
+    sheet.add("overhead, as the agent reports it", "%", [100 * report["overhead"]])
+    sheet.add("the agent's CPU", "s", [spent])
+    sheet.at_most("percent off", 100 * abs(row["calls"] / truth - 1), 10)
+    sheet.at_most("seconds to exit", exiting, 1)
 
 
 CASES = [launch_overhead, launch_estimate]

@@ -7,9 +7,9 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
-from rig import BUILD, PROFILER_CPU, RATE, start, verdict
+from results import Sheet
+from rig import BUILD, PROFILER_CPU, RATE, start
 from viewer_cases import viewing
 
 SECONDS, RANKS_A_HOST, ROUNDS = 60, 8, 5
@@ -34,7 +34,7 @@ def report(folder: Path, view: str, *options: str) -> tuple[str, Cost]:
     return out, Cost(time.monotonic() - began, usage.ru_maxrss * 1024 / 1e6)
 
 
-def measure(ranks: int) -> Cost:
+def measure(sheet: Sheet, ranks: int) -> Cost:
     odd = ranks // 2 - 1
     with tempfile.TemporaryDirectory(prefix="profagent-bench-") as name:
         folder = Path(name)
@@ -54,21 +54,23 @@ def measure(ranks: int) -> Cost:
             with viewing(folder) as viewer:
                 screens.append(viewer.seconds_until(f"Rank {odd} ".encode()))
         size = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
-    times, megabytes = [cost.seconds for cost in costs], max(cost.megabytes for cost in costs)
-    print(f"  {ranks:5,} ranks: {health['samples']:,} samples in {size:.1f} MB, rank {odd} on top")
-    for what, each in ("--print overview", times), ("first screen", screens):
-        print(f"    {what:18} median {median(each):.2f} s ({min(each):.2f} to {max(each):.2f})")
-    print(f"    {'peak memory':18} {megabytes:.0f} MB")
-    return Cost(max(median(times), median(screens)), megabytes)
+    sheet.note(
+        f"{ranks:,} ranks: {health['samples']:,} samples in {size:.1f} MB, rank {odd} on top"
+    )
+    printing = sheet.add("--print overview", "s", [cost.seconds for cost in costs])
+    megabytes = sheet.add("its peak memory", "MB", [cost.megabytes for cost in costs])
+    return Cost(max(printing, sheet.add("first screen", "s", screens)), megabytes)
 
 
-def many_nodes() -> None:
-    print(f"Opening synthetic recordings: {SECONDS} s at {RATE} Hz, {RANKS_A_HOST} ranks a file")
-    few, many = measure(FEW), measure(MANY)
-    verdict(f"seconds for {MANY:,} ranks", many.seconds, 5)
-    verdict("their MB", many.megabytes, 1000)
-    verdict("growth of time", many.seconds / few.seconds, MANY / FEW)
-    verdict("growth of memory", many.megabytes / few.megabytes, MANY / FEW)
+def many_nodes(sheet: Sheet) -> None:
+    sheet.begin(
+        f"opening synthetic recordings: {SECONDS} s at {RATE} Hz, {RANKS_A_HOST} ranks a file"
+    )
+    few, many = measure(sheet, FEW), measure(sheet, MANY)
+    sheet.at_most(f"seconds for {MANY:,} ranks", many.seconds, 5)
+    sheet.at_most("their MB", many.megabytes, 1000)
+    sheet.at_most("growth of time", many.seconds / few.seconds, MANY / FEW)
+    sheet.at_most("growth of memory", many.megabytes / few.megabytes, MANY / FEW)
 
 
 CASES = [many_nodes]

@@ -5,9 +5,9 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 
-from rig import BUILD, PROFILER_CPU, TRAINING, job, start, verdict
+from results import Sheet
+from rig import BUILD, PROFILER_CPU, TRAINING, job, start
 
 SECONDS, RATE, ROUNDS = 10, 999, 5
 
@@ -19,20 +19,18 @@ def run(*command: object) -> str:
     return out
 
 
-def time_report(name: str, path: Path, samples: int, *command: object) -> float:
+def time_report(sheet: Sheet, name: str, path: Path, samples: int, *command: object) -> float:
     times = []
     for _ in range(ROUNDS):
         began = time.monotonic()
         assert "sgemm" in run(*command), f"{name} names no kernel"
         times.append(time.monotonic() - began)
-    spread = f"({min(times):.3f} to {max(times):.3f})"
-    size = f"{path.stat().st_size / 1e6:7.2f} MB for {samples} samples"
-    print(f"  {name:24} {median(times):7.3f} s {spread}  {size}")
-    return median(times)
+    sheet.note(f"{name} reads {samples:,} samples in {path.stat().st_size / 1e6:.2f} MB")
+    return sheet.add(name, "s", times)
 
 
-def report_from_recording() -> None:
-    print(f"A report on a recording: PyTorch job, {RATE} Hz, {SECONDS} s")
+def report_from_recording(sheet: Sheet) -> None:
+    sheet.begin(f"a report on a recording: PyTorch job, {RATE} Hz, {SECONDS} s")
     viewer = BUILD / "profview"
     # Not under /dev/shm, which in a container is too small for perf's.
     with tempfile.TemporaryDirectory(prefix="profagent-bench-") as folder:
@@ -44,12 +42,12 @@ def report_from_recording() -> None:
             run("perf", "record", *sampling, *dwarf, "--", "sleep", SECONDS)
 
         samples = json.loads(run(viewer, ours, "--print", "health", "--json"))["samples"]
-        our_time = time_report("profview", ours, samples, viewer, ours, "--print", "top")
+        our_time = time_report(sheet, "profview", ours, samples, viewer, ours, "--print", "top")
         samples = len(run("perf", "script", "-i", perfs, "-F", "tid", "--hide-call-graph").split())
         report = "perf", "report", "--no-inline", "--stdio", "-i", perfs
-        perf_time = time_report("perf report --no-inline", perfs, samples, *report)
-        verdict("time against perf's", our_time / perf_time, 1 / 10)
-        verdict("size against perf's", ours.stat().st_size / perfs.stat().st_size, 1 / 100)
+        perf_time = time_report(sheet, "perf report --no-inline", perfs, samples, *report)
+        sheet.at_most("time against perf's", our_time / perf_time, 1 / 10)
+        sheet.at_most("size against perf's", ours.stat().st_size / perfs.stat().st_size, 1 / 100)
 
 
 CASES = [report_from_recording]

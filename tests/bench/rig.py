@@ -6,11 +6,13 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from results import Sheet, interleaved
 
 BUILD = Path(os.environ["PROF_TEST_BUILD"])
 CACHE = Path(os.environ["PROF_TEST_CACHE"])
@@ -24,14 +26,8 @@ os.environ.pop("DEBUGINFOD_URLS", None)
 # The job has a core to itself, so that it loses only what is done to it on purpose.
 PROFILER_CPU, JOB_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
-
 TRAINING = (TORCH_PYTHON, SOURCES / "train_transformer.py", "--threads", 1)
 RATE = 99
-
-
-def verdict(what: str, value: float, most: float) -> None:
-    outcome = "met" if value <= most else "MISSED"
-    print(f"  => {what}: {value:.3g}, goal at most {most:.3g}: {outcome}\n")
 
 
 def start(cpu: int, *command: object, **options: Any) -> "subprocess.Popen[str]":
@@ -66,8 +62,17 @@ def remove_ring() -> None:
     subprocess.run([BUILD / "profview", "--clean"], capture_output=True, check=True)
 
 
+def ring_health() -> dict[str, Any]:
+    return dict(json.loads(view("--print", "health", "--json")))
+
+
 def ring_samples() -> int:
-    return int(json.loads(view("--print", "health", "--json"))["samples"])
+    return int(ring_health()["samples"])
+
+
+def austin_samples() -> int:
+    """Its ticks, which are the stacks of the thread that trains."""
+    return OUTPUT.read_text().count(":<module>:")
 
 
 def folded_samples() -> int:
@@ -93,6 +98,17 @@ PY_SPY = Profiler(
     (CACHE / "peers/bin/py-spy", "record", "--native", "-f", "raw", "-o", OUTPUT, "-r"),
     folded_samples,
 )
+PEEK = Profiler(
+    "peek", (BUILD / "profagent", "--source", "peek", "-n", "bench", "-F"), ring_samples
+)
+NONBLOCKING_PY_SPY = Profiler(
+    "py-spy --nonblocking",
+    (CACHE / "peers/bin/py-spy", "record", "--nonblocking", "-f", "raw", "-o", OUTPUT, "-r"),
+    folded_samples,
+)
+AUSTIN = Profiler(
+    "austin", (CACHE / "peers/bin/austin", "-o", OUTPUT, "-i"), austin_samples, takes_interval=True
+)
 PERF = Profiler(
     "perf record -g",
     ("perf", "record", "-g", "-N", "-B", "-e", "cpu-clock", "-o", OUTPUT, "-F"),
@@ -100,14 +116,12 @@ PERF = Profiler(
 )
 
 
-class Run:
-    """A profiler attached to a job."""
+class Program:
+    """One that runs on the profiler's core."""
 
-    def __init__(self, profiler: Profiler, pid: int, rate: int) -> None:
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    def __init__(self, *command: object, **options: Any) -> None:
         self.began = time.monotonic()
-        pace = 1_000_000 // rate if profiler.takes_interval else rate
-        self.process = start(PROFILER_CPU, *profiler.command, pace, "-p", pid, **quiet)
+        self.process = start(PROFILER_CPU, *command, **options)
 
     def cpu_seconds(self) -> float:
         tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
@@ -117,7 +131,56 @@ class Run:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.partition("RssAnon:")[2].split()[0]) * 1024 / 1e6
 
+
+class Run(Program):
+    """A profiler attached to a job."""
+
+    def __init__(self, profiler: Profiler, pid: int, rate: int) -> None:
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        pace = 1_000_000 // rate if profiler.takes_interval else rate
+        super().__init__(*profiler.command, pace, "-p", pid, **quiet)
+
     def stop(self) -> None:
         assert self.process.poll() is None, f"{self.process.args!r} ended early"
         self.process.send_signal(signal.SIGINT)
         self.process.wait()
+
+
+@dataclass
+class Cost:
+    microseconds: float  # of CPU, for a sample
+    megabytes: float  # the peak of anonymous memory
+    bytes_written: float  # for a sample
+
+
+def cost_of_run(profiler: Profiler, pid: int, rate: int, seconds: int) -> Cost:
+    remove_ring()
+    run, peak = Run(profiler, pid, rate), 0.0
+    while time.monotonic() < run.began + seconds:
+        peak = max(peak, run.anonymous_megabytes())
+        time.sleep(0.01 if time.monotonic() < run.began + 1 else 0.5)
+    spent = run.cpu_seconds()
+    run.stop()
+    samples = profiler.count_samples()
+    written = ring_health()["bytes_written"] if RING.exists() else OUTPUT.stat().st_size
+    return Cost(spent / samples * 1e6, peak, written / samples)
+
+
+def costs_per_sample(
+    sheet: Sheet, profilers: Sequence[Profiler], rate: int, seconds: int
+) -> dict[Profiler, Cost]:
+    sheet.begin(
+        f"the profiler's cost on the PyTorch job: {rate} Hz, {seconds} s, start-up included"
+    )
+    runs: dict[Profiler, list[Cost]] = {profiler: [] for profiler in profilers}
+    with job(*TRAINING) as training:
+        for profiler in interleaved(3, profilers):
+            runs[profiler].append(cost_of_run(profiler, training.pid, rate, seconds))
+    return {
+        each: Cost(
+            sheet.add(f"{each.name}: CPU a sample", "us", [c.microseconds for c in costs]),
+            sheet.add(f"{each.name}: anonymous memory", "MB", [c.megabytes for c in costs]),
+            sheet.add(f"{each.name}: written a sample", "bytes", [c.bytes_written for c in costs]),
+        )
+        for each, costs in runs.items()
+    }

@@ -12,21 +12,19 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
 
+from results import Sheet
 from rig import (
     BUILD,
     OURS,
-    PROFILER_CPU,
     RATE,
     SOURCES,
     TORCH_PYTHON,
     TRAINING,
+    Program,
     Run,
     job,
     remove_ring,
-    start,
-    verdict,
     view,
 )
 
@@ -35,7 +33,7 @@ WHOLE = 0.005  # without output, after which a screen is taken to be whole
 QUIET = 0.15  # the same for what follows by itself, as when debug files have been looked for
 
 
-class Viewer:
+class Viewer(Program):
     """profview on a terminal of our own."""
 
     def __init__(self, *arguments: object) -> None:
@@ -43,8 +41,7 @@ class Viewer:
         fcntl.ioctl(other, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
         environment = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
         ends = dict.fromkeys(("stdin", "stdout"), other)
-        self.began = time.monotonic()
-        self.process = start(PROFILER_CPU, BUILD / "profview", *arguments, env=environment, **ends)
+        super().__init__(BUILD / "profview", *arguments, env=environment, **ends)
         os.close(other)
 
     def read(self, timeout: float) -> bytes:
@@ -68,14 +65,6 @@ class Viewer:
             pass
         assert last > began, f"{key!r} changed nothing"
         return last - began
-
-    def cpu_seconds(self) -> float:
-        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
-        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
-
-    def anonymous_megabytes(self) -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("RssAnon:")[2].split()[0]) * 1024 / 1e6
 
 
 @contextmanager
@@ -101,20 +90,21 @@ def live_ring(seconds: int) -> Iterator[None]:
             run.stop()
 
 
-def first_screen() -> None:
+def first_screen(sheet: Sheet) -> None:
     seconds = 30
-    print(f"From launch until the overview names an operator: live PyTorch ring, {seconds} s old")
+    sheet.begin(
+        f"from launch until the overview names an operator: live PyTorch ring, {seconds} s old"
+    )
     waits = []
     with live_ring(seconds):
         for _ in range(9):
             with viewing("bench") as viewer:
                 waits.append(viewer.seconds_until(b"aten::"))
-    print(f"  median {median(waits):.3f} s ({min(waits):.3f} to {max(waits):.3f})")
-    verdict("seconds", median(waits), 0.3)
+    sheet.at_most("seconds", sheet.add("profview", "s", waits), 0.3)
 
 
-def first_finding() -> None:
-    print("From the agent's launch until the overview says that a job is starved of data")
+def first_finding(sheet: Sheet) -> None:
+    sheet.begin("from the agent's launch until the overview says that a job is starved of data")
     waits = []
     with job(TORCH_PYTHON, SOURCES / "training/faulty.py", "slow_storage") as training:
         for _ in range(5):
@@ -125,13 +115,12 @@ def first_finding() -> None:
                 time.sleep(0.05)
             waits.append(time.monotonic() - run.began)
             run.stop()
-    print(f"  median {median(waits):.2f} s ({min(waits):.2f} to {max(waits):.2f})")
-    verdict("seconds", median(waits), 5)
+    sheet.at_most("seconds", sheet.add("profagent and profview", "s", waits), 5)
 
 
-def open_viewer() -> None:
+def open_viewer(sheet: Sheet) -> None:
     seconds = 15
-    print(f"CPU of an open viewer: live PyTorch ring, {COLUMNS}x{ROWS}, {seconds} s a view")
+    sheet.begin(f"CPU of an open viewer: live PyTorch ring, {COLUMNS}x{ROWS}, {seconds} s a view")
     shares = {}
     with live_ring(30), viewing("bench") as viewer:
         for name, keys in (
@@ -147,9 +136,9 @@ def open_viewer() -> None:
                 while time.monotonic() < began + until:
                     viewer.read(0.05)
                 marks.append(viewer.cpu_seconds())
-            shares[name] = (marks[1] - marks[0]) / seconds * 100
-            print(f"  {name:16} {shares[name]:5.2f}%  {viewer.anonymous_megabytes():.1f} MB")
-    verdict("the most, in percent of a core", max(shares.values()), 2)
+            shares[name] = sheet.add(name, "% of core", [(marks[1] - marks[0]) / seconds * 100])
+        sheet.add("anonymous memory at the end", "MB", [viewer.anonymous_megabytes()])
+    sheet.at_most("the most, in percent of a core", max(shares.values()), 2)
 
 
 def pytorch_like_script(samples: int, ranks: int) -> Iterator[str]:
@@ -194,9 +183,9 @@ KEYS = {
 }
 
 
-def key_to_screen() -> None:
+def key_to_screen(sheet: Sheet) -> None:
     samples, ranks = 1_000_000, 4
-    print(f"Key to screen: {samples:,} synthetic samples of {ranks} ranks, {COLUMNS}x{ROWS}")
+    sheet.begin(f"key to screen: {samples:,} synthetic samples of {ranks} ranks, {COLUMNS}x{ROWS}")
     times: list[float] = []
     # Not under /dev/shm, which in a container is too small.
     with tempfile.TemporaryDirectory(prefix="profagent-bench-") as folder:
@@ -206,15 +195,15 @@ def key_to_screen() -> None:
             assert writer.stdin
             writer.stdin.writelines(pytorch_like_script(samples, ranks))
         with viewing(Path(folder, "profagent.large.ring")) as viewer:
-            print(f"  opened in {viewer.seconds_until(f'{samples:,} samples'.encode()):.2f} s")
+            sheet.add("opening", "s", [viewer.seconds_until(f"{samples:,} samples".encode())])
             while viewer.read(QUIET):
                 pass
             for name, keys in KEYS.items():
                 each = [viewer.press(key) * 1e3 for key in keys]
-                print(f"  {name:24} median {median(each):5.1f} ms, slowest {max(each):5.1f}")
+                sheet.add(name, "ms", each)
                 times += each
-            print(f"  {viewer.anonymous_megabytes():.0f} MB at the end")
-    verdict(f"the slowest of {len(times)} keys, in ms", max(times), 16)
+            sheet.add("anonymous memory at the end", "MB", [viewer.anonymous_megabytes()])
+    sheet.at_most(f"the slowest of {len(times)} keys, in ms", max(times), 16)
 
 
 CASES = [first_screen, first_finding, open_viewer, key_to_screen]

@@ -42,4 +42,5 @@ def main():
         train_step(model, optimizer)
 
 
-main()
+if __name__ == "__main__":
+    main()
