@@ -13,6 +13,11 @@ struct mixing {
     size_t python_count, python_added;
 };
 
+void stack_builder_deinit(struct stack_builder *builder)
+{
+    callers_deinit(&builder->callers);
+}
+
 static void add_caller(struct stack_builder *builder, struct stack_frame frame)
 {
     builder->frames[--builder->first] = frame;
@@ -112,6 +117,7 @@ static void unwind_sample(const struct mixing *mixing, struct address_space *spa
     enum python_linkage linkage = mixing->interpreter->runtime.layout.linkage;
     struct unwind_input input = {
         .space = space,
+        .callers = &mixing->builder->callers,
         .registers.known = REGISTERS_ALL,
         .registers.after_call = sample->flags & CAPTURE_RETURNED,
         .stack = {sample->stack_address,

@@ -1,7 +1,14 @@
 #include "agent/process/address_space.h"
 
+static uint64_t new_layout(void)
+{
+    static uint64_t layouts;
+    return ++layouts;
+}
+
 void address_space_clear(struct address_space *space)
 {
+    space->layout = new_layout();
     array_each (mapping, &space->mappings)
         module_release(mapping->module);
     array_deinit(&space->mappings);
@@ -11,6 +18,7 @@ void address_space_clear(struct address_space *space)
 
 void address_space_inherit(struct address_space *child, const struct address_space *parent)
 {
+    child->layout = parent->layout;
     array_each (mapping, &parent->mappings) {
         struct mapping copy = *mapping;
         copy.module = module_inherit(mapping->module, child->pid);
@@ -44,6 +52,7 @@ const struct mapping *address_space_map(struct address_space *space, struct modu
     added.module = module_open(modules, space->pid, mapping, &added.bias);
     module_name_from(added.module, &space->perf_map);
 
+    space->layout = new_layout();
     array_make_room(&space->mappings, space->mappings.count + 2);
     struct mapping *all = space->mappings.items;
     size_t first = first_ending_after(space, added.start), end = first;

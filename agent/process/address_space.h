@@ -14,6 +14,7 @@ struct address_space {
     uint64_t round; /* advance it when code without a file should be checked for changes */
     ARRAY(struct mapping) mappings; /* sorted, and never overlapping */
     size_t last_found;
+    uint64_t layout;   /* equal only in spaces that have the same files at the same addresses */
     uint32_t removals; /* after one, pointers to its modules may be dead */
     struct perf_map perf_map;
 };

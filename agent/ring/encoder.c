@@ -15,6 +15,7 @@ struct encoder {
     struct buffer pending; /* one sample and its new definitions */
     struct buffer payload; /* of the record being built */
     struct buffer run;     /* the same for new nodes, between which frames get defined */
+    ARRAY(uint64_t) paths;
 
     /* The current chunk. */
     uint32_t stamp;
@@ -39,6 +40,7 @@ void encoder_destroy(struct encoder *encoder)
     buffer_deinit(&encoder->pending);
     buffer_deinit(&encoder->payload);
     buffer_deinit(&encoder->run);
+    array_deinit(&encoder->paths);
     idmap_deinit(&encoder->symbols);
     idmap_deinit(&encoder->frames);
     idmap_deinit(&encoder->nodes);
@@ -97,37 +99,30 @@ static uint32_t thread_id(struct encoder *encoder, struct stack_thread *thread)
         put_text(encoder, thread->python_name, TEXT_MAX);
         thread->ref = define(encoder, RING_RECORD_THREAD);
         thread->process_id = process;
-        thread->trail.count = 0;
     }
     return thread->ref.id;
 }
 
-static uint32_t module_id(struct encoder *encoder, struct stack_module *module)
+static void define_module(struct encoder *encoder, struct stack_module *module)
 {
-    if (module->ref.stamp != encoder->stamp) {
-        put_number(encoder, module->flags);
-        put_text(encoder, module->path, SYMBOL_MAX);
-        buffer_add_blob(&encoder->payload, module->build_id);
-        put_number(encoder, module->file_size);
-        put_number(encoder, module->file_time);
-        put_number(encoder, module->base);
-        module->ref = define(encoder, RING_RECORD_MODULE);
-    }
-    return module->ref.id;
+    put_number(encoder, module->flags);
+    put_text(encoder, module->path, SYMBOL_MAX);
+    buffer_add_blob(&encoder->payload, module->build_id);
+    put_number(encoder, module->file_size);
+    put_number(encoder, module->file_time);
+    put_number(encoder, module->base);
+    module->ref = define(encoder, RING_RECORD_MODULE);
 }
 
-static uint32_t code_id(struct encoder *encoder, struct stack_code *code)
+static void define_code(struct encoder *encoder, struct stack_code *code)
 {
-    if (code->ref.stamp != encoder->stamp) {
-        bool fits = code->lines.size <= encoder->writer.fixed->chunk_size / LINE_TABLE_SHARE;
-        put_text(encoder, code->name, TEXT_MAX);
-        put_text(encoder, code->file, TEXT_MAX);
-        put_number(encoder, code->first_line);
-        put_number(encoder, fits ? code->line_format : 0);
-        buffer_add_blob(&encoder->payload, fits ? code->lines : (struct span){0});
-        code->ref = define(encoder, RING_RECORD_CODE);
-    }
-    return code->ref.id;
+    bool fits = code->lines.size <= encoder->writer.fixed->chunk_size / LINE_TABLE_SHARE;
+    put_text(encoder, code->name, TEXT_MAX);
+    put_text(encoder, code->file, TEXT_MAX);
+    put_number(encoder, code->first_line);
+    put_number(encoder, fits ? code->line_format : 0);
+    buffer_add_blob(&encoder->payload, fits ? code->lines : (struct span){0});
+    code->ref = define(encoder, RING_RECORD_CODE);
 }
 
 static uint32_t symbol_id(struct encoder *encoder, const char *name)
@@ -179,17 +174,25 @@ static void put_kernel_frame(struct encoder *encoder, const struct stack_frame *
 }
 
 /* Tells frames apart within a chunk. Defines the frame's module or code if that is new. */
-static uint64_t frame_key(struct encoder *encoder, const struct stack_frame *frame)
+static inline uint64_t frame_key(struct encoder *encoder, const struct stack_frame *frame)
 {
-    uint64_t owner = frame->kind == RING_FRAME_NATIVE   ? module_id(encoder, frame->module)
-                     : frame->kind == RING_FRAME_PYTHON ? code_id(encoder, frame->code)
-                                                        : 0;
+    uint64_t owner = 0;
+    if (frame->kind == RING_FRAME_NATIVE) {
+        if (frame->module->ref.stamp != encoder->stamp)
+            define_module(encoder, frame->module);
+        owner = frame->module->ref.id;
+    } else if (frame->kind == RING_FRAME_PYTHON) {
+        if (frame->code->ref.stamp != encoder->stamp)
+            define_code(encoder, frame->code);
+        owner = frame->code->ref.id;
+    }
     return (owner << 3 | frame->kind) << STACK_ADDRESS_BITS |
            frame->address % ((uint64_t)1 << STACK_ADDRESS_BITS);
 }
 
-static uint32_t frame_id(struct encoder *encoder, const struct stack_frame *frame, uint64_t key)
+static uint32_t frame_id(struct encoder *encoder, const struct stack_frame *frame)
 {
+    uint64_t key = frame_key(encoder, frame);
     uint32_t id = idmap_get(&encoder->frames, key);
     if (id)
         return id;
@@ -209,33 +212,31 @@ static uint32_t frame_id(struct encoder *encoder, const struct stack_frame *fram
     return id;
 }
 
-/* Once one node of a stack is new, so are all below it: they make one run. */
-static uint32_t node_id(struct encoder *encoder, uint32_t parent, uint32_t frame)
+/* A node is known by a digest of its whole path. So a stack is looked up from its inner end, and
+ * one that has been seen takes one lookup. All below the last known node are new: they make a run.
+ */
+static uint32_t node_id(struct encoder *encoder, const struct stack_frame *frames, size_t count,
+                        uint32_t top)
 {
-    uint64_t key = key_of_pair(parent, frame);
-    if (!encoder->run.size) {
-        uint32_t known = idmap_get(&encoder->nodes, key);
-        if (known)
-            return known;
-        buffer_add_varint(&encoder->run, parent);
-    }
-    buffer_add_varint(&encoder->run, frame);
-    uint32_t id = ++encoder->defined[RING_RECORD_NODES];
-    idmap_put(&encoder->nodes, key, id);
-    return id;
-}
+    array_make_room(&encoder->paths, count);
+    uint64_t *paths = encoder->paths.items, path = top;
+    for (size_t i = 0; i < count; i++)
+        paths[i] = path = hash_mix(path + 1, frame_key(encoder, &frames[i]));
+    uint32_t node = 0;
+    size_t known = count;
+    while (known && !(node = idmap_get(&encoder->nodes, paths[known - 1])))
+        known--;
+    node = known ? node : top;
+    if (known == count)
+        return node;
 
-static uint32_t descend(struct encoder *encoder, struct stack_thread *thread, size_t depth,
-                        const struct stack_frame *frame)
-{
-    uint64_t key = frame_key(encoder, frame);
-    if (depth >= thread->trail.count || thread->trail.items[depth].frame_key != key) {
-        uint32_t parent = depth ? thread->trail.items[depth - 1].node : 0;
-        uint32_t node = node_id(encoder, parent, frame_id(encoder, frame, key));
-        thread->trail.count = depth;
-        array_push(&thread->trail, (struct stack_trail){key, node});
+    buffer_add_varint(&encoder->run, node);
+    for (size_t i = known; i < count; i++) {
+        buffer_add_varint(&encoder->run, frame_id(encoder, &frames[i]));
+        idmap_put(&encoder->nodes, paths[i], ++encoder->defined[RING_RECORD_NODES]);
     }
-    return thread->trail.items[depth].node;
+    emit(encoder, RING_RECORD_NODES, &encoder->run);
+    return encoder->defined[RING_RECORD_NODES];
 }
 
 static void put_record(struct encoder *encoder, const struct stack_sample *sample, uint32_t thread,
@@ -272,15 +273,10 @@ static void encode(struct encoder *encoder, const struct stack_sample *sample, s
         put_number(encoder, sample->time);
         emit(encoder, RING_RECORD_CHUNK, &encoder->payload);
     }
-    uint32_t thread = sample->thread ? thread_id(encoder, sample->thread) : 0, node = 0;
-    size_t depth = 0;
-    if (kept < sample->count)
-        node = descend(encoder, sample->thread, depth++, &truncated);
-    for (size_t i = sample->count - kept; i < sample->count; i++)
-        node = descend(encoder, sample->thread, depth++, &sample->frames[i]);
-    if (encoder->run.size)
-        emit(encoder, RING_RECORD_NODES, &encoder->run);
-
+    uint32_t thread = sample->thread ? thread_id(encoder, sample->thread) : 0;
+    uint32_t node = kept < sample->count ? node_id(encoder, &truncated, 1, 0) : 0;
+    if (kept)
+        node = node_id(encoder, sample->frames + sample->count - kept, kept, node);
     put_record(encoder, sample, thread, node);
 }
 

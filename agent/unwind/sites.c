@@ -144,12 +144,17 @@ bool site_starts_function(struct module *module, uint64_t address)
     return fde_index_find(&sites_of(module)->functions, address, &start, &end) && start == address;
 }
 
+int16_t site_saved_frame_pointer(const struct site *site)
+{
+    size_t index = 0;
+    while (preserved[index] != REGISTER_FP)
+        index++;
+    return site->saved[index];
+}
+
 bool site_has_frame_record(const struct site *site)
 {
-    for (size_t i = 0; site->rule == RULE_SIMPLE && i < PRESERVED_COUNT; i++)
-        if (preserved[i] == REGISTER_FP)
-            return site->saved[i] == site->saved_return - WORD;
-    return false;
+    return site->rule == RULE_SIMPLE && site_saved_frame_pointer(site) == site->saved_return - WORD;
 }
 
 bool site_unwind(const struct site *site, struct module *module, uint64_t address,

@@ -31,6 +31,7 @@ void sites_destroy(struct sites *sites);
 
 struct site site_at(struct module *module, uint64_t address);
 bool site_starts_function(struct module *module, uint64_t address);
+int16_t site_saved_frame_pointer(const struct site *site);
 /* Whether the caller's frame pointer is saved just below the return address. */
 bool site_has_frame_record(const struct site *site);
 

@@ -66,11 +66,16 @@ static bool is_new_thread(const struct position *position)
            branches_to_root(position);
 }
 
+bool root_can_stand_at(const struct unwind_input *input, uint64_t sp)
+{
+    return !input->is_main_stack || sp + ROOT_SLACK >= stack_copy_end(&input->stack);
+}
+
 bool position_is_root(const struct unwind_input *input, const struct position *position)
 {
     uint64_t sp = position->registers.value[REGISTER_SP], top = stack_copy_end(&input->stack);
     if (position->site.rule == RULE_ROOT)
-        return !input->is_main_stack || sp + ROOT_SLACK >= top;
+        return root_can_stand_at(input, sp);
     if (is_new_thread(position))
         return true;
     /* The dynamic loader's entry has no rules, but nothing can lie above it. */

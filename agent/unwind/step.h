@@ -17,6 +17,8 @@ bool position_locate(const struct unwind_input *input, struct position *position
 /* The same, for a word that may be a return address. No other register is known. */
 bool position_suppose(const struct unwind_input *input, uint64_t address, uint64_t sp,
                       struct position *candidate);
+/* For a frame whose rule says that it is a root. */
+bool root_can_stand_at(const struct unwind_input *input, uint64_t sp);
 bool position_is_root(const struct unwind_input *input, const struct position *position);
 
 /* For a frame with no caller to be found: whether it is a new thread's, just back from `clone`.

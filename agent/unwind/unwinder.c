@@ -1,6 +1,6 @@
 #include "agent/unwind/unwinder.h"
 
-#include "agent/unwind/step.h"
+#include "agent/unwind/callers.h"
 #include "agent/unwind/uprobes.h"
 #include "common/text.h"
 
@@ -27,13 +27,22 @@ static void add_frame(struct native_stack *stack, const struct position *positio
     };
 }
 
-/* Adds frames for as long as each step is exact, and leaves `position` at the last one. */
+/* Adds frames for as long as each step is exact, and leaves `position` at the last one unless that
+ * is the root. */
 static bool walk(const struct unwind_input *input, struct position *position,
                  struct native_stack *stack)
 {
     struct position other, *callee = position, *caller = &other;
     bool at_root = false;
-    while (stack->count < NATIVE_FRAMES_MAX) {
+    for (size_t next_climb = 0; stack->count < NATIVE_FRAMES_MAX;) {
+        size_t count = stack->count;
+        if (input->callers && callee->registers.after_call && count >= next_climb) {
+            if (callers_climb(input->callers, input, callee, stack))
+                return true;
+            /* What stopped it may need any register, so we go there step by step. */
+            next_climb = stack->count + 1;
+            stack->count = count;
+        }
         add_frame(stack, callee);
         at_root = position_is_root(input, callee);
         if (at_root || !position_step(input, callee, caller))
@@ -156,6 +165,7 @@ static bool resume(const struct unwind_input *input, const struct registers *stu
 
 void unwind(const struct unwind_input *input, struct native_stack *stack)
 {
+    stack_copy_prefetch(&input->stack);
     struct position position = {.registers = input->registers};
     undo_probe_in_progress(input, &position.registers);
     position_locate(input, &position);

@@ -10,6 +10,7 @@
 
 struct unwind_input {
     struct address_space *space;
+    struct callers *callers; /* they only save time, and may be NULL */
     struct registers registers;
     struct stack_copy stack;
     bool is_main_stack;    /* the copy ends where the process's first stack does */

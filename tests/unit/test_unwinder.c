@@ -1,7 +1,9 @@
 /* The unwinder on this very process, whose stack and code it can read without any privilege. */
 #include "tests/unit/support.h"
 
+#include "agent/process/memory.h"
 #include "agent/source/kernel_version.h"
+#include "agent/unwind/callers.h"
 #include "agent/unwind/emulate.h"
 #include "agent/unwind/instructions.h"
 #include "agent/unwind/step.h"
@@ -135,6 +137,63 @@ TEST(garbage_never_breaks_it_or_passes_for_a_whole_stack)
     world_deinit(&world);
 }
 
+static uint64_t own_stack[FAKE_STACK_WORDS];
+static struct stack_copy own_copy;
+
+static int copy_own_stack(const void *left, const void *right)
+{
+    uint64_t address = (uintptr_t)__builtin_frame_address(0);
+    size_t size = memory_read_some(getpid(), address, own_stack, sizeof(own_stack));
+    own_copy = (struct stack_copy){address, {(const uint8_t *)own_stack, size}};
+    return left == right;
+}
+
+static void assert_same_frames(const struct native_stack *a, const struct native_stack *b)
+{
+    assert_int_equal(a->count, b->count);
+    assert_int_equal(a->reaches_root, b->reaches_root);
+    for (const struct native_frame *x = a->frames, *y = b->frames; x < a->frames + a->count;
+         x++, y++)
+        assert_true(x->kind == y->kind && x->module == y->module && x->address == y->address &&
+                    x->start == y->start && x->bias == y->bias && x->sp == y->sp);
+}
+
+TEST(known_callers_give_the_frames_that_single_steps_do)
+{
+    struct world world;
+    world_init(&world);
+    qsort((int[2]){0}, 2, sizeof(int), copy_own_stack);
+    static struct native_stack slowly, quickly;
+    struct callers callers = {0};
+    uint64_t seed = 0, whole = 0, words = own_copy.bytes.size / WORD;
+    for (int round = 0; round < 500; round++) {
+        uint64_t *spoilt = &own_stack[next_random(&seed) % (words / 4)], kept = *spoilt;
+        *spoilt = own_stack[next_random(&seed) % (words / 4)];
+        struct unwind_input input = {.space = &world.space,
+                                     .registers = fake_registers(0, own_copy.address),
+                                     .stack = own_copy};
+        unwind(&input, &slowly);
+        input.callers = &callers;
+        unwind(&input, &quickly);
+        assert_same_frames(&slowly, &quickly);
+        whole += quickly.reaches_root;
+        *spoilt = kept;
+    }
+    assert_true(whole > 250 && callers.calls.count > 5);
+
+    /* Other code at the same addresses. */
+    const struct mapping *libc = address_space_find(&world.space, (uintptr_t)gnu_get_libc_version);
+    add_mapping(&world, &(struct code_mapping){.start = libc->start, .end = libc->end, .path = ""});
+    struct unwind_input input = {
+        .space = &world.space, .registers = fake_registers(0, own_copy.address), .stack = own_copy};
+    unwind(&input, &slowly);
+    input.callers = &callers;
+    unwind(&input, &quickly);
+    assert_same_frames(&slowly, &quickly);
+    callers_deinit(&callers);
+    world_deinit(&world);
+}
+
 TEST(a_new_mapping_replaces_only_what_it_covers)
 {
     struct world world = {0};
@@ -179,6 +238,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(following_the_code_agrees_with_the_c_library_s_own_rules),
         cmocka_unit_test(garbage_never_breaks_it_or_passes_for_a_whole_stack),
+        cmocka_unit_test(known_callers_give_the_frames_that_single_steps_do),
         cmocka_unit_test(a_new_mapping_replaces_only_what_it_covers),
         cmocka_unit_test(kernels_that_can_freeze_are_known),
     };
