@@ -40,9 +40,9 @@ static __always_inline void capture_user(struct scratch *scratch, struct task_st
     registers_to_dwarf(user_registers(task), sample->registers);
     sample->thread_pointer = THREAD_POINTER(task);
     save_probes(task, &sample->probes);
+    capture_measure_stack(sample, main_top);
     if (target->python_runtime) {
         scratch->walk.target = *target;
         python_capture(&scratch->walk, sample);
     }
-    capture_measure_stack(sample, main_top);
 }

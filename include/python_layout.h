@@ -56,7 +56,8 @@ struct python_layout {
     __u16 frame_size, code_size; /* bytes that cover the fields we read in one go */
 };
 
-#define PYTHON_STRUCT_MAX 256   /* bounds frame_size and code_size */
+#define PYTHON_STRUCT_MAX 256   /* bounds code_size, and thread_id */
+#define PYTHON_FRAME_MAX 128    /* bounds frame_size */
 #define PYTHON_REFERENCE_TAGS 7 /* from 3.14, in the low bits of a frame's pointers */
 #define PYTHON_GIL_SIZE 216
 #define PYTHON_GIL_LOCKED 8 /* this and the next: after the holder */
@@ -92,8 +93,8 @@ PYTHON_INLINE struct python_data python_data_of(const struct python_layout *layo
 }
 
 /* Addresses do not identify code objects: a freed one's is soon reused. The fingerprint is the
- * code's version where it has one, and else a digest of its first line and of the last bytes of
- * its name, file name and line table. */
+ * code's version where it has one, and else a digest of its first line and of the size and some
+ * bytes of its name, file name and line table. */
 #define PYTHON_DIGEST_BYTES 128
 
 PYTHON_INLINE __u64 python_digest_word(__u64 digest, __u64 word)
@@ -102,11 +103,26 @@ PYTHON_INLINE __u64 python_digest_word(__u64 digest, __u64 word)
     return digest ^ (digest >> 29);
 }
 
-/* `tail` holds the last bytes of `size` in all, padded with zeros to a whole word. */
-PYTHON_INLINE __u64 python_digest(__u64 digest, __u64 size, const __u64 *tail)
+/* Names differ most at their end. A line table's start comes with the read of its head. */
+PYTHON_INLINE __u64 python_digested_from(__u64 size, int is_string)
 {
-    digest = python_digest_word(digest, size);
-    for (__u64 i = 0; i < PYTHON_DIGEST_BYTES / 8 && i * 8 < size; i++)
-        digest = python_digest_word(digest, tail[i]);
+    return is_string && size > PYTHON_DIGEST_BYTES ? size - PYTHON_DIGEST_BYTES : 0;
+}
+
+/* `words` begins with the digested bytes, of `size` in all; what follows them does not matter. */
+PYTHON_INLINE __u64 python_digest(__u64 size, const __u64 *words)
+{
+    __u64 digest = python_digest_word(0, size);
+    for (__u64 i = 0; i < PYTHON_DIGEST_BYTES / 8 && i * 8 < size; i++) {
+        if (size - i * 8 < 8)
+            return python_digest_word(digest, words[i] << (64 - size % 8 * 8));
+        digest = python_digest_word(digest, words[i]);
+    }
     return digest;
+}
+
+PYTHON_INLINE __u32 python_fingerprint_of(__u64 first_line, __u64 name, __u64 file, __u64 lines)
+{
+    return python_digest_word(python_digest_word(python_digest_word(first_line, name), file),
+                              lines);
 }

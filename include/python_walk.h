@@ -10,8 +10,17 @@
 
 #define INTERPRETERS_MAX 8
 #define THREAD_STATE_SIZE_310 280
-#define MEMO_SIZE 32
+#define MEMO_SIZE 64
 #define OWNED_BY_INTERPRETER 3 /* and above: not a frame of Python code */
+
+/* In BPF a read costs about as much for a page as for a word, and reads are most of what a sample
+ * takes from the job. So the chain is read a window at a time: one on the C stack, one elsewhere.
+ */
+#define WINDOW_SIZE 3584
+#define WINDOWS 2
+#define NOT_IN_WINDOW (WINDOWS * WINDOW_SIZE)
+
+#define DATA_OFFSET_MAX 120 /* within a str or bytes object */
 
 struct python_walk {
     struct capture_target target;
@@ -19,11 +28,16 @@ struct python_walk {
     __u64 frame_source;              /* where the first frame's address was read */
     __u64 outer_cframe, outer_frame; /* 3.11: the next entry, and the frame it begins with */
     __u64 state, states_left;        /* the search for the thread's state */
-    /* Within one walk an address does identify its code, and PyTorch's stacks repeat a few. */
-    struct {
-        __u64 code, time, fingerprint;
+    /* Within one walk an address does identify its object, and PyTorch's stacks repeat a few. */
+    struct python_memo {
+        __u64 object, time, digest;
     } memo[MEMO_SIZE];
-    __u64 tail[PYTHON_DIGEST_BYTES / 8];
+    __u64 stack_address, stack_size; /* the part of the C stack that is in use */
+    struct {
+        __u64 address, size;
+    } windows[WINDOWS];
+    __u64 object[(DATA_OFFSET_MAX + PYTHON_DIGEST_BYTES) / 8 + 1];
+    __u64 window_bytes[(NOT_IN_WINDOW + PYTHON_STRUCT_MAX) / 8];
     __u8 frame_bytes[PYTHON_STRUCT_MAX], code_bytes[PYTHON_STRUCT_MAX];
 };
 
@@ -55,6 +69,64 @@ PYTHON_INLINE bool read_struct(struct python_walk *walk, __u8 *bytes, __u64 size
     return walk_read(walk, bytes, size & (PYTHON_STRUCT_MAX - 1), address);
 }
 
+/* Returns where in `window_bytes` these bytes are, or NOT_IN_WINDOW. Callers lie above on the C
+ * stack, and from 3.11 below in a stack of Python's own. */
+VERIFIED_ONCE __u32 python_open_window(struct python_walk *walk, __u64 address, __u64 size)
+{
+    if (!walk)
+        return NOT_IN_WINDOW;
+    __u64 which = address - walk->stack_address < walk->stack_size;
+    pin_value(which);
+    which &= 1;
+    __u64 start = walk->windows[which].address, length = walk->windows[which].size;
+    if (address - start < length && address - start + size <= length)
+        return which * WINDOW_SIZE + address - start;
+
+    start = address;
+    length = size;
+    if (which) {
+        length = walk->stack_address + walk->stack_size - address;
+        length = length > WINDOW_SIZE ? WINDOW_SIZE : length < size ? size : length;
+    } else if (walk->target.python.linkage >= PYTHON_CFRAME_NAMED) {
+        length = address % CAPTURE_PAGE + size;
+        length = length > WINDOW_SIZE ? WINDOW_SIZE : length;
+        start = address + size - length;
+    }
+    __u8 *bytes = (__u8 *)walk->window_bytes + which * WINDOW_SIZE;
+    walk->windows[which].size = 0;
+    pin_value(length);
+    if (length > WINDOW_SIZE || !walk_read(walk, bytes, length, start)) {
+        start = address;
+        length = size;
+        if (!read_struct(walk, bytes, length, start))
+            return NOT_IN_WINDOW;
+    }
+    walk->windows[which].address = start;
+    walk->windows[which].size = length;
+    return which * WINDOW_SIZE + address - start;
+}
+
+/* For what is linked into the chain. `out` takes `room` bytes, a constant. */
+PYTHON_INLINE bool read_link(struct python_walk *walk, void *out, __u64 room, __u64 size,
+                             __u64 address)
+{
+    if (!WALK_IS_AT_INSTANT)
+        return read_struct(walk, out, size, address);
+    __u64 at = python_open_window(walk, address, size);
+    pin_value(at);
+    if (at >= NOT_IN_WINDOW)
+        return false;
+    const __u8 *bytes = (__u8 *)walk->window_bytes + at;
+    __builtin_memcpy(__builtin_assume_aligned(out, 8), __builtin_assume_aligned(bytes, 8), room);
+    return true;
+}
+
+PYTHON_INLINE __u64 read_link_word(struct python_walk *walk, __u64 address)
+{
+    __u64 word;
+    return read_link(walk, &word, sizeof(word), sizeof(word), address) ? word : 0;
+}
+
 /* Whether `state` is this thread's and runs Python code. One without frames may be a freed one,
  * or one made for a thread that has not started; both can carry our id. */
 VERIFIED_ONCE int python_enter_state(struct python_walk *walk, __u64 state, __u64 thread_pointer)
@@ -62,12 +134,15 @@ VERIFIED_ONCE int python_enter_state(struct python_walk *walk, __u64 state, __u6
     if (!walk)
         return false;
     const struct python_layout *layout = &walk->target.python;
-    if (read_word(walk, state + layout->thread_id) != thread_pointer)
+    __u8 *bytes = walk->frame_bytes;
+    if (!read_struct(walk, bytes, layout->thread_id + 8, state) || /* the last that we need */
+        FIELD(__u64, bytes, layout->thread_id) != thread_pointer)
         return false;
-    walk->cframe = layout->thread_cframe ? read_word(walk, state + layout->thread_cframe) : 0;
+    walk->cframe = layout->thread_cframe ? FIELD(__u64, bytes, layout->thread_cframe) : 0;
     walk->frame_source =
         layout->thread_frame ? state + layout->thread_frame : walk->cframe + layout->cframe_frame;
-    walk->frame = read_word(walk, walk->frame_source);
+    walk->frame = layout->thread_frame ? FIELD(__u64, bytes, layout->thread_frame)
+                                       : read_link_word(walk, walk->frame_source);
     return walk->frame != 0;
 }
 
@@ -77,7 +152,7 @@ VERIFIED_ONCE int python_try_state(struct python_walk *walk, __u64 thread_pointe
     if (!walk || !walk->state || !walk->states_left ||
         python_enter_state(walk, walk->state, thread_pointer))
         return false;
-    walk->state = read_word(walk, walk->state + walk->target.python.thread_next);
+    walk->state = FIELD(__u64, walk->frame_bytes, walk->target.python.thread_next);
     walk->states_left--;
     return true;
 }
@@ -127,25 +202,44 @@ PYTHON_INLINE struct python_data find_data(struct python_walk *walk, __u64 objec
     return python_data_of(layout, object, &head, is_string);
 }
 
-/* Adds a str or bytes object to the digest. */
-VERIFIED_ONCE __u64 python_digest_object(struct python_walk *walk, __u64 digest, __u64 object,
-                                         int is_string)
+/* Of a str or bytes object. In BPF, the read of its head brings short contents along. */
+VERIFIED_ONCE __u64 python_digest_object(struct python_walk *walk, __u64 object, int is_string)
 {
     if (!walk)
-        return digest;
-    struct python_data data = find_data(walk, object, is_string);
-    __u64 taken = data.size;
+        return 0;
+    const struct python_layout *layout = &walk->target.python;
+    __u64 head = object + python_header_size(layout), fetched = CAPTURE_PAGE - head % CAPTURE_PAGE;
+    __u64 wanted =
+        !WALK_IS_AT_INSTANT ? 0
+        : is_string ? layout->string_ascii_data - python_header_size(layout) + PYTHON_DIGEST_BYTES
+                    : 16 + PYTHON_DIGEST_BYTES;
+    fetched = fetched < wanted ? fetched : wanted;
+    fetched = fetched < sizeof(struct python_data_head) ? sizeof(struct python_data_head) : fetched;
+    pin_value(fetched);
+    if (fetched > sizeof(walk->object) || !walk_read(walk, walk->object, fetched, head))
+        return 0;
+    struct python_data data =
+        python_data_of(layout, object, (struct python_data_head *)walk->object, is_string);
+    __u64 taken = data.size < PYTHON_DIGEST_BYTES ? data.size : PYTHON_DIGEST_BYTES;
+    __u64 from = data.address + python_digested_from(data.size, is_string), at = from - head;
     pin_value(taken);
-    if (taken > PYTHON_DIGEST_BYTES)
-        taken = PYTHON_DIGEST_BYTES;
-    walk->tail[(taken / 8) % (PYTHON_DIGEST_BYTES / 8)] = 0;
-    walk_read(walk, walk->tail, taken, data.address + data.size - taken);
-    return python_digest(digest, data.size, walk->tail);
+    pin_value(at);
+    if (at > DATA_OFFSET_MAX || at % 8 || at + taken > fetched) {
+        at = 0;
+        if (taken > PYTHON_DIGEST_BYTES || !walk_read(walk, walk->object, taken, from))
+            return 0;
+    }
+    return python_digest(data.size, &walk->object[at / 8 % (DATA_OFFSET_MAX / 8 + 1)]);
+}
+
+PYTHON_INLINE struct python_memo *memo_of(struct python_walk *walk, __u64 object)
+{
+    return &walk->memo[python_digest_word(0, object) % MEMO_SIZE];
 }
 
 #define NOT_CODE ((__u64)-1)
 
-PYTHON_INLINE __u64 python_fingerprint(struct python_walk *walk, __u64 code)
+PYTHON_INLINE __u64 python_fingerprint(struct python_walk *walk, __u64 code, __u64 time)
 {
     const struct python_layout *layout = &walk->target.python;
     __u8 *bytes = walk->code_bytes;
@@ -156,11 +250,14 @@ PYTHON_INLINE __u64 python_fingerprint(struct python_walk *walk, __u64 code)
     __u32 version = FIELD(__u32, bytes, layout->code_version);
     if (layout->code_version && version)
         return version;
-    __u64 digest = FIELD(__u32, bytes, layout->code_first_line);
-    digest = python_digest_object(walk, digest, FIELD(__u64, bytes, layout->code_name), true);
-    digest = python_digest_object(walk, digest, FIELD(__u64, bytes, layout->code_file), true);
-    digest = python_digest_object(walk, digest, FIELD(__u64, bytes, layout->code_lines), false);
-    return (__u32)digest;
+    __u64 file = FIELD(__u64, bytes, layout->code_file);
+    struct python_memo *memo = memo_of(walk, file);
+    if (memo->object != file + 1 || memo->time != time) /* no code object lies at an odd address */
+        *memo = (struct python_memo){file + 1, time, python_digest_object(walk, file, true)};
+    return python_fingerprint_of(
+        FIELD(__u32, bytes, layout->code_first_line),
+        python_digest_object(walk, FIELD(__u64, bytes, layout->code_name), true), memo->digest,
+        python_digest_object(walk, FIELD(__u64, bytes, layout->code_lines), false));
 }
 
 VERIFIED_ONCE int python_identify(struct python_walk *walk, struct capture_sample *sample,
@@ -168,17 +265,17 @@ VERIFIED_ONCE int python_identify(struct python_walk *walk, struct capture_sampl
 {
     if (!walk || !sample || !frame)
         return false;
-    __u64 code = frame->code, index = (code >> 4 ^ code >> 9) % MEMO_SIZE;
-    if (walk->memo[index].code == code && walk->memo[index].time == sample->record.time) {
-        frame->fingerprint = walk->memo[index].fingerprint;
+    __u64 code = frame->code, time = sample->record.time;
+    struct python_memo *memo = memo_of(walk, code);
+    if (memo->object == code && memo->time == time) {
+        frame->fingerprint = memo->digest;
         return true;
     }
-    __u64 fingerprint = python_fingerprint(walk, code);
+    __u64 fingerprint = python_fingerprint(walk, code, time);
     if (fingerprint == NOT_CODE)
         return false;
-    walk->memo[index].code = code;
-    walk->memo[index].time = sample->record.time;
-    frame->fingerprint = walk->memo[index].fingerprint = fingerprint;
+    *memo = (struct python_memo){code, time, fingerprint};
+    frame->fingerprint = fingerprint;
     walk_met_code(walk, sample, frame);
     return true;
 }
@@ -186,9 +283,9 @@ VERIFIED_ONCE int python_identify(struct python_walk *walk, struct capture_sampl
 PYTHON_INLINE void look_at_outer_cframe(struct python_walk *walk)
 {
     const struct python_layout *layout = &walk->target.python;
-    walk->outer_cframe = read_word(walk, walk->cframe + layout->cframe_previous);
+    walk->outer_cframe = read_link_word(walk, walk->cframe + layout->cframe_previous);
     walk->outer_frame =
-        walk->outer_cframe ? read_word(walk, walk->outer_cframe + layout->cframe_frame) : 0;
+        walk->outer_cframe ? read_link_word(walk, walk->outer_cframe + layout->cframe_frame) : 0;
 }
 
 VERIFIED_ONCE __u32 python_instruction(struct python_walk *walk, __u64 code)
@@ -259,7 +356,7 @@ VERIFIED_ONCE int python_step(struct python_walk *walk, struct capture_sample *s
         return false;
     const struct python_layout *layout = &walk->target.python;
     __u8 *bytes = walk->frame_bytes;
-    if (!read_struct(walk, bytes, layout->frame_size, walk->frame))
+    if (!read_link(walk, bytes, PYTHON_FRAME_MAX, layout->frame_size, walk->frame))
         return false;
     if (layout->linkage == PYTHON_ENTRY_FRAME &&
         FIELD(__u8, bytes, layout->frame_owner) >= OWNED_BY_INTERPRETER) {
@@ -281,7 +378,7 @@ VERIFIED_ONCE int python_list_anchor(struct python_walk *walk, struct capture_sa
     if (!walk || !sample)
         return false;
     __u64 count = sample->anchor_count;
-    __u64 outer = read_word(walk, walk->cframe + walk->target.python.cframe_previous);
+    __u64 outer = read_link_word(walk, walk->cframe + walk->target.python.cframe_previous);
     pin_value(count);
     if (!outer || walk->cframe - walk->state < THREAD_STATE_SIZE_310 ||
         count >= CAPTURE_PYTHON_FRAMES)
@@ -316,15 +413,26 @@ PYTHON_INLINE void take_all_steps(struct python_walk *walk, struct capture_sampl
 
 PYTHON_INLINE bool holds_gil(struct python_walk *walk)
 {
-    __u64 holder = walk->target.python_gil + walk->target.python.gil_holder;
-    return walk->target.python_gil && read_word(walk, holder) == walk->state &&
-           (__s32)read_word(walk, holder + PYTHON_GIL_LOCKED) > 0;
+    struct {
+        __u64 holder;
+        __s32 locked;
+    } gil;
+    _Static_assert(__builtin_offsetof(__typeof__(gil), locked) == PYTHON_GIL_LOCKED, "its layout");
+    return walk->target.python_gil &&
+           walk_read(walk, &gil, sizeof(gil),
+                     walk->target.python_gil + walk->target.python.gil_holder) &&
+           gil.holder == walk->state && gil.locked > 0;
 }
 
 /* Adds the Python frames to a sample that has its time, PID and thread pointer. */
 VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample *sample)
 {
-    if (!walk || !sample || !find_thread(walk, sample))
+    if (!walk || !sample)
+        return 0;
+    walk->stack_address = sample->stack_address;
+    walk->stack_size = sample->flags & CAPTURE_OWN_STACK ? sample->stack_size : 0;
+    walk->windows[0].size = walk->windows[1].size = 0;
+    if (!find_thread(walk, sample))
         return 0;
     sample->python_epoch = walk->target.python_epoch;
     note_witness(sample, 0, walk->frame_source, walk->frame);

@@ -128,14 +128,15 @@ static bool read_live_code(const struct python_memory *memory, uint64_t address,
 
 static uint32_t digest_of(const struct raw_code *raw)
 {
-    uint64_t digest = raw->first_line;
+    uint64_t digests[PARTS];
     for (size_t part = 0; part < PARTS; part++) {
-        __u64 tail[PYTHON_DIGEST_BYTES / 8] = {0};
-        size_t size = raw->data[part].size, taken = size < sizeof(tail) ? size : sizeof(tail);
-        memcpy(tail, raw->bytes[part] + size - taken, taken);
-        digest = python_digest(digest, size, tail);
+        __u64 words[PYTHON_DIGEST_BYTES / 8] = {0};
+        size_t size = raw->data[part].size, taken = size < sizeof(words) ? size : sizeof(words);
+        memcpy(words, raw->bytes[part] + python_digested_from(size, part != PART_LINES), taken);
+        digests[part] = python_digest(size, words);
     }
-    return digest;
+    return python_fingerprint_of(raw->first_line, digests[PART_NAME], digests[PART_FILE],
+                                 digests[PART_LINES]);
 }
 
 static bool read_if_same(const struct python_memory *memory,
