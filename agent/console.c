@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define STATUS_INTERVAL (500 * MILLISECOND)
+#define SLOWING_TOLD_EVERY (3600 * SECOND)
 #define ERASE_LINE "\r\033[K"
 #define COMMAND_SHOWN 100
 #define PROBLEMS_TOLD_MAX 8 /* the viewer has them all */
@@ -74,10 +75,10 @@ void console_news(struct console *console, const struct job *job,
             console_say(console, "%s", process->described.problem);
         process->problem_was_told = process->described.problem != NULL;
     }
-    if (totals->slowed_period && !console->has_told_of_slowing) {
-        console->has_told_of_slowing = true;
+    if (totals->slowed_period && clock_now() >= console->slowing_quiet_until) {
+        console->slowing_quiet_until = clock_now() + SLOWING_TOLD_EVERY;
         console_say(console, "lowered the rate to %lu Hz, for as long as %s",
-                    SECOND / totals->slowed_period, job->source->type->slows_while);
+                    SECOND / totals->slowed_period, totals->why_slowed);
     }
     if (totals->uses_gpus && !console->has_told_of_nvml && linkage_is_static()) {
         console->has_told_of_nvml = true;

@@ -8,7 +8,8 @@ struct console {
     bool is_shared; /* with a command, whose output a status line would garble */
     bool status_is_shown;
     uint64_t status_due;
-    bool has_told_of_slowing, has_told_of_nvml;
+    uint64_t slowing_quiet_until;
+    bool has_told_of_nvml;
     unsigned problems_told;
 };
 
@@ -19,7 +20,8 @@ void console_say(struct console *console, const char *format, ...)
 void console_attached(struct console *console, const struct job *job, size_t named, uint64_t rate);
 /* If it is not the best one: what is missing, why, and how to get it. */
 void console_source(struct console *console, const struct source *source);
-/* Tells, once each, of processes that cannot be read in full, a lowered rate, and no NVML. */
+/* Tells, once each, of processes that cannot be read in full and of no NVML; and of a lowered rate,
+ * at most once an hour. */
 void console_news(struct console *console, const struct job *job,
                   const struct pipeline_totals *totals);
 void console_how_to_view(struct console *console, const struct ring_file *ring, const char *name);

@@ -58,6 +58,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     wall_destroy(pipeline->wall);
     job_deinit(&pipeline->job);
     kernel_stacks_deinit(&pipeline->kernel);
+    stack_builder_deinit(&pipeline->builder);
     encoder_destroy(pipeline->encoder);
     free(pipeline);
 }
@@ -148,7 +149,8 @@ static void publish(struct pipeline *pipeline, uint64_t heartbeat)
     struct ring_header *ring = pipeline->ring;
     pipeline->totals.dropped = counts.dropped + pipeline->orphans;
     pipeline->totals.bytes = ring_load(&ring->head);
-    pipeline->totals.slowed_period = counts.period > ring->period ? counts.period : 0;
+    pipeline->totals.slowed_period = counts.why_slowed ? counts.period : 0;
+    pipeline->totals.why_slowed = counts.why_slowed;
     ring_store(&ring->dropped, pipeline->totals.dropped);
     ring_store(&ring->inconsistent, pipeline->totals.inconsistent);
     ring_store(&ring->python_only, pipeline->totals.python_only);

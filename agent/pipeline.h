@@ -11,6 +11,7 @@ struct pipeline_totals {
     uint64_t samples, complete, dropped, inconsistent, python_only;
     uint64_t bytes;
     uint64_t slowed_period; /* zero at the rate that was asked for */
+    const char *why_slowed;
     bool uses_gpus;
 };
 

@@ -55,12 +55,17 @@ static __always_inline struct capture_target *target_of(struct task_struct *task
     return bpf_map_lookup_elem(&targets, &pid);
 }
 
+/* How full the buffer to the agent is. */
+static __always_inline __u64 buffer_sixteenths(void)
+{
+    return bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) * 16 /
+           bpf_ringbuf_query(&records, BPF_RB_RING_SIZE);
+}
+
 /* The agent comes on its own timer, unless the buffer is a quarter full. */
 static __always_inline void send_record(void *record)
 {
-    bool is_filling = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) >
-                      bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 4;
-    bpf_ringbuf_submit(record, is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    bpf_ringbuf_submit(record, buffer_sixteenths() >= 4 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline void nudge_agent(void)

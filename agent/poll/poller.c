@@ -14,36 +14,18 @@
 #define RESTING_PER_ROUND 16
 #define CLOCK_RETRY SECOND
 #define STALLED_AFTER (500 * MILLISECOND)
-#define PACING_INTERVAL (500 * MILLISECOND)
 #define EVENTS_AT_ONCE 64
 
 static double rounds_per_sample(const struct poller *poller)
 {
-    return poller->wanted_period > POLL_INTERVAL_MAX
-               ? (double)poller->wanted_period / POLL_INTERVAL_MAX
+    return poller->pacer.wanted > POLL_INTERVAL_MAX
+               ? (double)poller->pacer.wanted / POLL_INTERVAL_MAX
                : 1;
 }
 
 static uint64_t interval_of(const struct poller *poller)
 {
-    return (uint64_t)((double)poller->period / rounds_per_sample(poller));
-}
-
-/* Keeps the agent under half a core. */
-static void pace(struct poller *poller, uint64_t now)
-{
-    if (now < poller->paced_at + PACING_INTERVAL)
-        return;
-    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    double share = (double)(cpu - poller->cpu_at_pacing) / (double)(now - poller->paced_at);
-    uint64_t period = share > 0.5    ? poller->period * 3 / 2
-                      : share < 0.25 ? poller->period * 2 / 3
-                                     : poller->period;
-    poller->period = period < poller->wanted_period ? poller->wanted_period
-                     : period > SECOND              ? SECOND
-                                                    : period;
-    poller->paced_at = now;
-    poller->cpu_at_pacing = cpu;
+    return (uint64_t)((double)poller->pacer.period / rounds_per_sample(poller));
 }
 
 /* Locked memory is short, so only threads that run have a clock. */
@@ -54,7 +36,7 @@ static void give_clock(struct poller *poller, struct polled_thread *thread, uint
         clock->due = clock->due ? clock->due : now;
     } else if (poller->clocks >= 0 && now > thread->clock_tried_at + CLOCK_RETRY) {
         thread->clock_tried_at = now;
-        if (thread_clock_open(clock, thread->files.tid, poller->period))
+        if (thread_clock_open(clock, thread->files.tid, poller->pacer.period))
             epoll_ctl(poller->clocks, EPOLL_CTL_ADD, clock->fd,
                       &(struct epoll_event){EPOLLIN, {.fd = clock->fd}});
     }
@@ -188,7 +170,7 @@ static void poll_all(struct poller *poller, uint64_t now)
     poller->next_resting += RESTING_PER_ROUND;
     if (poller->next_resting >= resting)
         poller->next_resting = 0;
-    pace(poller, now);
+    pacer_decide(&poller->pacer, 0);
 
     /* At random times, so as not to fall into step with the job. */
     uint64_t pause = (uint64_t)((double)interval_of(poller) * (0.5 + erand48(poller->random)));
@@ -223,7 +205,7 @@ static uint64_t take_ticks(struct poller *poller)
             if (!clock->buffer)
                 continue;
             sampler_take_ticks(&poller->sampler, *process, thread);
-            thread_clock_vary(clock, poller->period, poller->random);
+            thread_clock_vary(clock, poller->pacer.period, poller->random);
             poller->unsampled += clock->unsampled;
             clock->unsampled = 0;
             due = clock->due && clock->due < due ? clock->due : due;

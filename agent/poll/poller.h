@@ -2,17 +2,17 @@
 #pragma once
 
 #include "agent/poll/sampler.h"
+#include "agent/source/pacer.h"
 
 struct poller {
     struct roster roster;
     struct poll_sampler sampler;
     int clocks; /* an epoll of the threads' clocks; negative if they are to have none */
-    uint64_t wanted_period, period;
+    struct pacer pacer;
     uint64_t polled_at, poll_due, due; /* the last two are zero while it is stopped */
-    uint64_t paced_at, cpu_at_pacing;
-    size_t next_resting; /* of the threads that take turns to be looked at */
-    bool is_stopping;    /* the next round is the last */
-    uint64_t unsampled;  /* CPU time for which there is no sample */
+    size_t next_resting;               /* of the threads that take turns to be looked at */
+    bool is_stopping;                  /* the next round is the last */
+    uint64_t unsampled;                /* CPU time for which there is no sample */
     double rounds_since_sample;
     bool is_sampling; /* in this round */
     unsigned short random[3];

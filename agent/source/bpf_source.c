@@ -88,7 +88,7 @@ static void *sampler_open(const struct source_options *options, struct error *er
 {
     struct sampler *sampler = alloc_zeroed(sizeof(*sampler));
     sampler->urgent = -1;
-    sampler->pacer = (struct pacer){.wanted = options->period, .period = options->period};
+    sampler->pacer = pacer_start(options->period);
     struct programs *programs = sampler->programs = bpf_programs_load(options, error);
     if (!programs ||
         clocks_init(&sampler->clocks, options->period, bpf_program__fd(programs->progs.on_tick),
@@ -188,7 +188,8 @@ static bool sampler_drain(void *self, const struct source_sink *sink)
 {
     struct sampler *sampler = self;
     uint64_t began = clock_now();
-    if (pacer_decide(&sampler->pacer))
+    const volatile struct programs__bss *shared = sampler->programs->bss;
+    if (pacer_decide(&sampler->pacer, shared->thinned + shared->dropped))
         clocks_set_period(&sampler->clocks, sampler->pacer.period);
     clocks_vary(&sampler->clocks);
     sampler->sink = sink;
@@ -206,6 +207,7 @@ static struct source_counts sampler_counts(void *self)
         .dropped = shared->dropped,
         .untracked = shared->children_refused + shared->slot_index.refused,
         .period = ((struct sampler *)self)->pacer.period,
+        .why_slowed = pacer_reason(&((struct sampler *)self)->pacer),
     };
 }
 
@@ -225,7 +227,6 @@ static struct symbol sampler_find_kernel_symbol(void *self, uint64_t address, ui
 
 const struct source_type bpf_source = {
     .name = "bpf",
-    .slows_while = "these stacks would cost the job over a tenth of its time",
     .open = sampler_open,
     .close = sampler_close,
     .start = sampler_start,

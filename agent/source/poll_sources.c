@@ -16,7 +16,7 @@ static struct poller *create(const struct source_options *options, int clocks)
     poller->sampler.walker = python_walker_create();
     poller->sampler.slots = poller->roster.slots;
     poller->clocks = clocks;
-    poller->wanted_period = poller->period = options->period;
+    poller->pacer = pacer_start(options->period);
     uint64_t seed = clock_now();
     memcpy(poller->random, &seed, sizeof(poller->random));
     return poller;
@@ -55,8 +55,7 @@ static int poller_start(void *self, struct error *error)
 {
     (void)error;
     struct poller *poller = self;
-    poller->due = poller->poll_due = poller->polled_at = poller->paced_at = clock_now();
-    poller->cpu_at_pacing = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    poller->due = poller->poll_due = poller->polled_at = clock_now();
     return 0;
 }
 
@@ -165,9 +164,9 @@ static bool poller_drain(void *self, const struct source_sink *sink)
 static struct source_counts poller_counts(void *self)
 {
     const struct poller *poller = self;
-    return (struct source_counts){poller->unsampled / poller->wanted_period,
+    return (struct source_counts){poller->unsampled / poller->pacer.wanted,
                                   poller->roster.untracked + poller->roster.index.refused,
-                                  poller->period};
+                                  poller->pacer.period, pacer_reason(&poller->pacer)};
 }
 
 static const char *perf_limits(void)
@@ -188,7 +187,7 @@ static const char *peek_limits(void)
     .teach_thread_state = poller_teach_thread_state, .slots = poller_slots,                   \
     .adopt_threads = poller_adopt_threads, .release_slot = poller_release_slot,               \
     .urgent_fd = poller_urgent_fd, .due = poller_due, .drain = poller_drain,                  \
-    .counts = poller_counts, .slows_while = "sampling would take over half a core"
+    .counts = poller_counts
 
 const struct source_type perf_source = {
     .name = "perf",

@@ -58,13 +58,13 @@ struct source_maps {
 struct source_counts {
     uint64_t dropped;   /* samples */
     uint64_t untracked; /* threads and processes */
-    uint64_t period;    /* longer than was asked for while samples cost the job too much */
+    uint64_t period;
+    const char *why_slowed; /* from pacer_reason */
 };
 
 struct source_type {
     const char *name;
     const char *(*limits)(void); /* what it lacks beside BPF; NULL for BPF */
-    const char *slows_while;     /* why it would lower its rate */
     void *(*open)(const struct source_options *options, struct error *error);
     void (*close)(void *self);
 

@@ -2,9 +2,11 @@
  *
  *   native recurse DEPTH          spins at that depth
  *   native periodic NANOSECONDS   spends 30% of each such period in one function, 70% in another
- *   native swap LIBRARY...        on each line of input, loads the next library in place of the
- * last native orphan                 its first thread exits, and a second one spins native probed
- * spins inside a call that has a return probe on it */
+ *   native lopsided NANOSECONDS   the same, with a large stack under the second
+ *   native swap LIBRARY...        on each line of input, loads the next in place of the last
+ *   native orphan                 its first thread exits, and a second one spins
+ *   native probed                 spins inside a call that has a return probe on it
+ */
 #include <dlfcn.h>
 #include <linux/perf_event.h>
 #include <poll.h>
@@ -66,12 +68,20 @@ KEPT void late_phase(long period)
     spin_while_phase(period, period * 3 / 10, period);
 }
 
-static void periodic(long period)
+KEPT void late_phase_on_large_stack(long period)
+{
+    volatile char room[80 << 10];
+    for (size_t at = 0; at < sizeof(room); at += 1024)
+        room[at] = 0;
+    late_phase(period);
+}
+
+static void periodic(long period, void (*late)(long))
 {
     say("ready");
     while (keep_going) {
         early_phase(period);
-        late_phase(period);
+        late(period);
     }
 }
 
@@ -136,7 +146,9 @@ int main(int argc, char **argv)
     if (strcmp(job, "recurse") == 0)
         recurse(number);
     else if (strcmp(job, "periodic") == 0)
-        periodic(number);
+        periodic(number, late_phase);
+    else if (strcmp(job, "lopsided") == 0)
+        periodic(number, late_phase_on_large_stack);
     else if (strcmp(job, "swap") == 0)
         swap(argv + 2);
     else if (strcmp(job, "probed") == 0)
