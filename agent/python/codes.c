@@ -172,10 +172,14 @@ struct python_code *python_codes_find(struct python_codes *codes,
     uint32_t id = idmap_get(&codes->by_identity, identity_of(frame));
     if (id)
         return codes->known.items[id - 1];
+    /* One stack may hold hundreds of vast code objects, or of ones that never prove the same. */
+    if (codes->bytes > 2 * KEPT_BYTES_MAX || !allowance_begin(&codes->allowance))
+        return NULL;
     struct raw_code raw = {0};
     struct python_code *code =
         read_if_same(memory, frame, &raw) ? keep(codes, memory, frame, &raw) : NULL;
     for (size_t part = 0; part < PARTS; part++)
         free((void *)raw.bytes[part]);
+    allowance_end(&codes->allowance);
     return code;
 }

@@ -2,6 +2,7 @@
  * be freed long before anyone looks at the profile. Zero-initialise one to start. */
 #pragma once
 
+#include "agent/process/allowance.h"
 #include "agent/python/objects.h"
 #include "agent/ring/stack.h"
 #include "common/idmap.h"
@@ -22,7 +23,8 @@ struct python_codes {
     struct idmap by_identity;
     ARRAY(struct python_code *) known;
     size_t bytes;
-    uint32_t clearings; /* after one, pointers to the copies are dead */
+    struct allowance allowance; /* for reading them ourselves */
+    uint32_t clearings;         /* after one, pointers to the copies are dead */
 };
 
 void python_codes_clear(struct python_codes *codes);
@@ -33,7 +35,8 @@ void python_codes_trim(struct python_codes *codes);
 void python_codes_add(struct python_codes *codes, const struct python_memory *memory,
                       const struct capture_code *sent);
 
-/* Reads the code if it is new. NULL if the code that the frame ran is gone. */
+/* Reads the code if it is new. NULL if the code that the frame ran is gone, or there is no room
+ * or time for it. */
 struct python_code *python_codes_find(struct python_codes *codes,
                                       const struct python_memory *memory,
                                       const struct capture_python_frame *frame);

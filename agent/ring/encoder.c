@@ -4,6 +4,7 @@
 #include "common/buffer.h"
 #include "common/idmap.h"
 
+#define CUT_MARK "..."
 #define TEXT_MAX 1024
 #define SYMBOL_MAX 4096    /* a cut C++ name cannot be demangled */
 #define LINE_TABLE_SHARE 8 /* a table may take an eighth of a chunk; a larger one is left out */
@@ -52,10 +53,22 @@ static void put_number(struct encoder *encoder, uint64_t value)
     buffer_add_varint(&encoder->payload, value);
 }
 
+/* One that is longer than `most` bytes ends in dots, after a whole character. */
 static void put_text(struct encoder *encoder, const char *text, size_t most)
 {
-    buffer_add_blob(&encoder->payload,
-                    (struct span){(const uint8_t *)text, text ? strnlen(text, most) : 0});
+    size_t size = text ? strnlen(text, most + 1) : 0, dots = size > most ? strlen(CUT_MARK) : 0;
+    if (dots)
+        for (size = most - dots; size && (text[size] & 0xc0) == 0x80;)
+            size--;
+    put_number(encoder, size + dots);
+    buffer_add(&encoder->payload, text, size);
+    buffer_add(&encoder->payload, CUT_MARK, dots);
+}
+
+/* The kernel's name of a task, which need not end in a NUL. */
+static void put_name(struct encoder *encoder, const char name[16])
+{
+    buffer_add_blob(&encoder->payload, (struct span){(const uint8_t *)name, strnlen(name, 16)});
 }
 
 static void emit(struct encoder *encoder, enum ring_record type, struct buffer *payload)
@@ -75,7 +88,7 @@ static uint32_t process_id(struct encoder *encoder, struct stack_process *proces
 {
     if (process->ref.stamp != encoder->stamp) {
         put_number(encoder, process->pid);
-        put_text(encoder, process->name, sizeof(process->name));
+        put_name(encoder, process->name);
         put_text(encoder, process->command, TEXT_MAX);
         put_number(encoder, process->python_version);
         put_number(encoder, process->serial);
@@ -95,7 +108,7 @@ static uint32_t thread_id(struct encoder *encoder, struct stack_thread *thread)
     if (thread->ref.stamp != encoder->stamp || thread->process_id != process) {
         put_number(encoder, process);
         put_number(encoder, thread->tid);
-        put_text(encoder, thread->name, sizeof(thread->name));
+        put_name(encoder, thread->name);
         put_text(encoder, thread->python_name, TEXT_MAX);
         thread->ref = define(encoder, RING_RECORD_THREAD);
         thread->process_id = process;
