@@ -27,6 +27,14 @@ void address_space_inherit(struct address_space *child, const struct address_spa
     }
 }
 
+void address_space_release(struct address_space *space, struct mapping *mapping)
+{
+    space->layout = new_layout();
+    space->removals += mapping->module->references == 1;
+    module_release(mapping->module);
+    mapping->module = NULL;
+}
+
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
 {
     size_t low = 0, high = space->mappings.count;
@@ -69,10 +77,8 @@ const struct mapping *address_space_map(struct address_space *space, struct modu
     if (first < end && all[end - 1].end > added.end)
         parts[count++] = part_of(&all[end - 1], added.end, all[end - 1].end);
 
-    for (size_t i = first; i < end; i++) {
-        space->removals += all[i].module->references == 1;
-        module_release(all[i].module);
-    }
+    for (size_t i = first; i < end; i++)
+        address_space_release(space, &all[i]);
     memmove(all + first + count, all + end, (space->mappings.count - end) * sizeof(*all));
     memcpy(all + first, parts, count * sizeof(*all));
     space->mappings.count += count - (end - first);

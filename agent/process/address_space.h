@@ -27,5 +27,8 @@ void address_space_inherit(struct address_space *child, const struct address_spa
 const struct mapping *address_space_map(struct address_space *space, struct module_set *modules,
                                         const struct code_mapping *mapping);
 
+/* Leaves one of its mappings without a module. The caller then takes it out of the array. */
+void address_space_release(struct address_space *space, struct mapping *mapping);
+
 /* NULL where there is no code. */
 const struct mapping *address_space_find(struct address_space *space, uint64_t address);

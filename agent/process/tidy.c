@@ -45,19 +45,12 @@ static void close_gaps(struct address_space *space)
     space->mappings.count = count;
 }
 
-static void leave_gap(struct address_space *space, struct mapping *mapping)
-{
-    space->removals += mapping->module->references == 1;
-    module_release(mapping->module);
-    mapping->module = NULL;
-}
-
 bool tidy_range(struct process *process, const struct code_mapping *range)
 {
     size_t before = process->space.mappings.count;
     array_each (mapping, &process->space.mappings)
         if (mapping->start < range->end && range->start < mapping->end)
-            leave_gap(&process->space, mapping);
+            address_space_release(&process->space, mapping);
     close_gaps(&process->space);
     return process->space.mappings.count < before;
 }
@@ -100,7 +93,7 @@ static void tidy_mappings(struct process *process)
     array_each (mapping, &space->mappings)
         if (idmap_get(&comparison.missing, mapping->start) &&
             idmap_get(&process->missing_mappings, mapping->start))
-            leave_gap(space, mapping);
+            address_space_release(space, mapping);
     close_gaps(space);
     idmap_deinit(&process->missing_mappings);
     process->missing_mappings = comparison.missing;
