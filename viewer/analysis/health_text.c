@@ -47,9 +47,15 @@ static void add_memory(const struct study *study, struct buffer *out)
                   text_size(history_bound(&profile->history)).text);
     if (!health_add_coarseness(study, out))
         buffer_add_string(out, "nothing has been coarsened");
-    buffer_printf(out, "\ntables    %s of %s%s\n", text_size(profile->bytes).text,
-                  text_size(profile->bytes_max).text,
+    buffer_printf(out, "\ntables    %s of %s%s\n", text_size(profile_bytes(profile)).text,
+                  text_size(profile_bound(profile)).text,
                   profile_is_full(profile) ? "; full, so new stacks end in [unknown]" : "");
+    const struct profile_thinned *thinned = &profile->thinned;
+    if (thinned->count)
+        buffer_printf(out, "folded    old and light: %s functions, %s threads, %s processes%s\n",
+                      text_count(thinned->functions).text, text_count(thinned->threads).text,
+                      text_count(thinned->processes).text,
+                      thinned->has_cut_stacks ? ", and whole stacks" : "");
 }
 
 bool health_add_coarseness(const struct study *study, struct buffer *out)
@@ -91,7 +97,10 @@ void health_add_text(const struct study *study, struct buffer *out)
                   study->feed->run_table.runs.count > 1 ? "rings" : "a ring",
                   text_size(study->health.ring_size).text);
     add_memory(study, out);
-    buffer_printf(out, "processes %zu\n", profile->processes.count - 1);
+    uint64_t processes = profile->thinned.processes;
+    for (uint32_t id = 1; id < profile->processes.count; id++)
+        processes += !profile->processes.items[id].folded;
+    buffer_printf(out, "processes %lu\n", processes);
     array_each (process, &profile->processes) {
         AUTO_FREE char *problem = text_clean(profile->strings.items[process->problem]);
         AUTO_FREE char *host = text_clean(profile->strings.items[process->host]);

@@ -47,7 +47,8 @@ bool stack_is_idle(const struct profile *profile, struct names *names, uint32_t 
         const struct profile_function *function = &profile->functions.items[id];
         if (function->kind == RING_FRAME_PYTHON)
             return waits_for_work(profile_text(profile, function->place));
-        if (function->kind == RING_FRAME_NATIVE && waits_for_lock(profile, names, id))
+        if (function_is_other(function) ||
+            (function->kind == RING_FRAME_NATIVE && waits_for_lock(profile, names, id)))
             return false;
     }
     return true;

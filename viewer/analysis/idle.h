@@ -3,6 +3,13 @@
 
 #include "viewer/names/names.h"
 
+#define PARKED_BELOW 0.01 /* of its time spent on anything but idle sleep */
+
+static inline bool time_is_parked(uint64_t idle, uint64_t total)
+{
+    return (double)idle > (1 - PARKED_BELOW) * (double)total;
+}
+
 static inline bool activity_may_be_idle(struct activity activity)
 {
     return activity.state == RING_THREAD_SLEEPING && !(activity.flags & ~RING_STOPPED);

@@ -9,6 +9,11 @@ enum {
 void search_set(struct search *search, const char *text)
 {
     pattern_set_loosely(&search->pattern, text);
+    search_forget(search);
+}
+
+void search_forget(struct search *search)
+{
     search->verdicts.count = search->matches.count = search->total = search->revision = 0;
     search->is_complete = !search->pattern.text;
 }

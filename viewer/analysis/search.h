@@ -21,6 +21,8 @@ struct search {
 };
 
 void search_set(struct search *search, const char *text);
+/* After the ids of functions have changed. */
+void search_forget(struct search *search);
 void search_deinit(struct search *search);
 
 bool search_matches(struct search *search, struct names *names, uint32_t function);

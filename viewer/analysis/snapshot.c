@@ -3,8 +3,6 @@
 #include "viewer/analysis/idle.h"
 #include "viewer/analysis/whereabouts.h"
 
-#define PARKED_BELOW 0.01 /* of its time spent on anything but idle sleep */
-
 static void add(struct snapshot *snapshot, struct profile_stack stack)
 {
     if (!stack.weight)
@@ -46,7 +44,9 @@ static void find_parked(struct snapshot *snapshot, const struct profile *profile
             idle[stack->thread] += stack->weight;
     for (uint32_t id = 1; id < snapshot->threads.count; id++) {
         struct thread_summary *thread = &snapshot->threads.items[id];
-        thread->is_parked = (double)idle[id] > (1 - PARKED_BELOW) * (double)thread->total;
+        enum thread_kind kind = profile->threads.items[id].kind;
+        thread->is_parked = kind == THREAD_ITSELF ? time_is_parked(idle[id], thread->total)
+                                                  : kind == THREADS_PARKED;
     }
 }
 
@@ -130,6 +130,9 @@ void snapshot_take(struct snapshot *snapshot, const struct snapshot_source *sour
                    struct window window)
 {
     const struct profile *profile = source->profile;
+    if (snapshot->thinnings != profile->thinned.count)
+        snapshot->idle_nodes.count = 0;
+    snapshot->thinnings = profile->thinned.count;
     snapshot->stacks.count = snapshot->samples.count = snapshot->threads.count = 0;
     for (uint32_t id = 0; id < profile->threads.count; id++)
         array_push(&snapshot->threads, whereabouts_of(profile, id, window, source->now));

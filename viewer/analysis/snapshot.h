@@ -28,6 +28,7 @@ struct snapshot {
     struct stack_list samples;
     ARRAY(struct thread_summary) threads; /* by the profile's ids */
     ARRAY(uint8_t) idle_nodes;
+    uint64_t thinnings; /* of the profile, when those were its nodes */
 };
 
 struct snapshot_source {
@@ -45,9 +46,3 @@ void snapshot_deinit(struct snapshot *snapshot);
 /* The part of a thread's open wait that lies in a window with an end; it may weigh nothing. */
 struct profile_stack snapshot_open_wait(const struct profile *profile, uint32_t thread,
                                         struct window window);
-
-static inline bool thread_is_main(const struct profile *profile, uint32_t thread)
-{
-    return profile->threads.items[thread].tid ==
-           profile->processes.items[profile->threads.items[thread].process].pid;
-}

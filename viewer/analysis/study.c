@@ -57,15 +57,23 @@ static void drop_base(struct study *study)
     array_deinit(&study->baseline);
 }
 
+static void deinit_trees(struct study *study)
+{
+    struct weighed_tree *trees[] = {&study->by_function[0], &study->by_function[1],
+                                    &study->by_source};
+    for (size_t i = 0; i < COUNT_OF(trees); i++) {
+        call_tree_deinit(&trees[i]->tree);
+        *trees[i] = (struct weighed_tree){0};
+    }
+}
+
 void study_deinit(struct study *study)
 {
     drop_base(study);
     array_each (base, &study->retired)
         destroy(*base);
     array_deinit(&study->retired);
-    call_tree_deinit(&study->by_function[0].tree);
-    call_tree_deinit(&study->by_function[1].tree);
-    call_tree_deinit(&study->by_source.tree);
+    deinit_trees(study);
     array_deinit(&study->shown);
     array_deinit(&study->matching);
     snapshot_deinit(&study->snapshot);
@@ -221,7 +229,7 @@ static void take_baseline(struct study *study)
     if (base->feed != study->feed)
         import_stacks(&study->baseline, &base->feed->profile, base->names, &study->feed->profile,
                       study->names);
-    study->functions_at_import = study->feed->profile.functions.count;
+    study->functions_at_import = study->feed->profile.functions_added;
     study->revision++;
 }
 
@@ -234,12 +242,45 @@ static void refresh_baseline(struct study *study)
     if (is_growing)
         study_refresh(base);
     if (is_growing || (base->feed != study->feed &&
-                       study->functions_at_import != study->feed->profile.functions.count))
+                       study->functions_at_import != study->feed->profile.functions_added))
         take_baseline(study);
+}
+
+static void take_both_windows(struct study *study)
+{
+    for (struct study *each = study; each; each = each->base) {
+        each->scope_revision++;
+        take_window(each);
+    }
+    if (study->base)
+        take_baseline(study);
+}
+
+/* Returns whether it had to. */
+static bool forget_ids(struct study *study)
+{
+    if (study->thinnings == study->feed->profile.thinned.count)
+        return false;
+    study->thinnings = study->feed->profile.thinned.count;
+    deinit_trees(study);
+    stack_reader_deinit(&study->reader);
+    grep_forget(&study->grep);
+    merger_deinit(study->merger);
+    return true;
+}
+
+void study_follow_thinning(struct study *study)
+{
+    if (!forget_ids(study) || !study->revision)
+        return;
+    if (study->base)
+        forget_ids(study->base);
+    take_both_windows(study);
 }
 
 void study_refresh(struct study *study)
 {
+    study_follow_thinning(study);
     struct health before = study->health;
     study->health = health_of(study->feed);
     if (before.has_waits && !study->health.has_waits) /* a run without them has joined a merge */
@@ -251,16 +292,6 @@ void study_refresh(struct study *study)
     take_window(study);
     if (study->base)
         refresh_baseline(study);
-}
-
-static void take_both_windows(struct study *study)
-{
-    for (struct study *each = study; each; each = each->base) {
-        each->scope_revision++;
-        take_window(each);
-    }
-    if (study->base)
-        take_baseline(study);
 }
 
 void study_take_names(struct study *study)

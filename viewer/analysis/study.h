@@ -89,7 +89,8 @@ struct study {
     struct study *base;            /* what it is compared with, or NULL */
     struct stack_list baseline;    /* what that shows, in our profile's ids */
     ARRAY(struct study *) retired; /* former bases, for which chores may still be at work */
-    size_t functions_at_import;
+    uint64_t functions_at_import;
+    uint64_t thinnings; /* of the profile, when it last caught up with them */
 
     struct merger *merger;
     bool borrows_names; /* and the merger */
@@ -102,6 +103,9 @@ void study_deinit(struct study *study);
 
 /* Catches up with what the feed has read. */
 void study_refresh(struct study *study);
+/* A study that is not refreshed after a poll needs this instead, since the profile's ids may have
+ * changed. It goes on showing the same time. */
+void study_follow_thinning(struct study *study);
 /* Catches up with the chores that names have been waiting for. */
 void study_take_names(struct study *study);
 

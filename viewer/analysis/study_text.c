@@ -92,6 +92,8 @@ static char *warning_of_source(const struct study *study)
     if (profile_is_full(&feed->profile))
         return alloc_printf("the viewer's tables are full: new stacks end in [unknown], and new "
                             "threads are left out");
+    if (feed->profile.thinned.has_cut_stacks)
+        return alloc_string("there are too many stacks to keep: old and rare ones end in [other]");
     if (study->health.untracked)
         return alloc_printf("%s threads or processes are missing: the agent had no room for them",
                             text_count(study->health.untracked).text);

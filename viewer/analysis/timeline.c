@@ -79,7 +79,8 @@ void timeline_add_label(const struct timeline *timeline, const struct timeline_r
         text_add_clean(
             out,
             profile->strings.items[stands_for_process ? process->name : name_of_thread(thread)]);
-    buffer_printf(out, " (%u)", timeline->by_process ? process->pid : thread->tid);
+    if (!(timeline->by_process ? process->folded : thread->folded))
+        buffer_printf(out, " (%u)", timeline->by_process ? process->pid : thread->tid);
 }
 
 struct window timeline_known(const struct study *study)

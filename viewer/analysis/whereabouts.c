@@ -70,8 +70,8 @@ struct thread_summary whereabouts_of(const struct profile *profile, uint32_t id,
     struct window known = profile_run_of(profile, id)->known;
     bool is_stale = !is_gone && excess_of(least_of(window.to, now), known.to) > LAST_WORD_HOLDS;
     now = least_of(now, known.to);
-    bool still_holds =
-        window.to >= now || ((status->is_open || is_gone) && window.to >= status->time);
+    bool still_holds = thread->folded || window.to >= now ||
+                       ((status->is_open || is_gone) && window.to >= status->time);
     struct thread_summary summary = still_holds ? by_last_word(thread, least_of(window.to, now))
                                                 : by_history(profile, id, window.to);
     if (is_stale)

@@ -74,6 +74,31 @@ struct call_entry calls_add_reading(struct calls *calls, struct counter reading)
     return entry;
 }
 
+void calls_merge_alike(struct calls *calls, struct call_log *log)
+{
+    struct calls old = *calls;
+    *calls = (struct calls){0};
+    ARRAY(uint32_t) places[ENTRY_KINDS] = {0};
+    array_each (tally, &old.tallies)
+        array_push(&places[ENTRY_TALLY], calls_add(calls, tally).index);
+    array_each (tally, &old.latencies)
+        array_push(&places[ENTRY_LATENCY], calls_add_latency(calls, *tally).index);
+    array_each (counter, &old.counters) {
+        struct counter blank = *counter;
+        blank.integral = (double)(blank.span = 0);
+        struct call_entry entry = calls_add_reading(calls, blank);
+        entry.reading.span = counter->span;
+        entry.reading.integral = counter->integral;
+        apply(calls, &entry);
+        array_push(&places[ENTRY_READING], entry.index);
+    }
+    array_each (entry, &log->entries)
+        entry->index = *array_reach(&places[entry->kind], entry->index);
+    for (size_t kind = 0; kind < ENTRY_KINDS; kind++)
+        array_deinit(&places[kind]);
+    calls_deinit(&old);
+}
+
 static void copy_all(struct calls *copy, const struct calls *calls)
 {
     copy->tallies.count = copy->latencies.count = copy->counters.count = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/idmap.h"
+#include "ring_format.h"
 #include "viewer/model/track.h"
 
 /* What tells calls apart. It has no padding. */
@@ -15,6 +16,16 @@ struct call_site {
     uint64_t stream, kernel;        /* handles */
     uint32_t grid[3], block[3];
 };
+
+/* For want of room: told apart by thread and function alone. */
+static inline struct call_site call_site_in_brief(const struct call_site *site,
+                                                  uint32_t unknown_node)
+{
+    return (struct call_site){.thread = site->thread,
+                              .node = site->node ? unknown_node : 0,
+                              .function = site->function,
+                              .flags = site->flags & RING_CALL_ESTIMATED};
+}
 
 struct call_amounts {
     uint64_t calls, timed, errors, bytes;
@@ -50,7 +61,8 @@ struct calls {
 enum call_entry_kind {
     ENTRY_TALLY,
     ENTRY_LATENCY,
-    ENTRY_READING
+    ENTRY_READING,
+    ENTRY_KINDS
 };
 
 /* What one report added to the entry at `index` of the table of its kind. */
@@ -82,6 +94,9 @@ struct call_entry calls_add(struct calls *calls, const struct call_tally *tally)
 struct call_entry calls_add_latency(struct calls *calls, struct latency_tally tally);
 /* A reading is a counter with its last value and span. */
 struct call_entry calls_add_reading(struct calls *calls, struct counter reading);
+
+/* After a change to what tells the entries apart. */
+void calls_merge_alike(struct calls *calls, struct call_log *log);
 
 /* Returns how many entries the coarse part has left. */
 size_t call_log_coarsen(struct call_log *log, struct coarseness coarseness);

@@ -62,6 +62,27 @@ void history_keep_bound(struct history *history, struct window known)
     history->bytes_left = history_bytes(history);
 }
 
+void history_renumber(struct history *history, const uint32_t *threads, const uint32_t *stacks)
+{
+    struct history old = {.threads = history->threads};
+    history->threads = (typeof(history->threads)){0};
+    history->stacks = history->bytes_left = 0;
+    for (uint32_t id = 0; id < old.threads.count; id++) {
+        for (size_t kind = 0; kind < TRACK_KINDS; kind++) {
+            struct track *track = &old.threads.items[id].tracks[kind];
+            array_each (event, &track->events) {
+                event->stack = stacks[event->stack];
+                history->stacks = most_of(history->stacks, (size_t)event->stack + 1);
+            }
+            track_take_over(&array_reach(&history->threads, threads[id])->tracks[kind], track);
+        }
+    }
+    history_deinit(&old);
+    array_each (thread, &history->threads)
+        for (size_t kind = 0; kind < TRACK_KINDS; kind++)
+            track_put_in_order(&thread->tracks[kind]);
+}
+
 const struct track *history_track(const struct history *history, uint32_t thread,
                                   enum track_kind kind)
 {

@@ -22,8 +22,9 @@ struct history {
     struct call_log call_log;
     struct coarseness coarseness; /* zeros while everything has its own time */
     size_t events, stacks;
-    size_t bytes_max;  /* zero: HISTORY_BYTES_MAX */
-    size_t bytes_left; /* by the last coarsening */
+    size_t bytes_max;     /* zero: HISTORY_BYTES_MAX */
+    size_t bytes_settled; /* see the profile's */
+    size_t bytes_left;    /* by the last coarsening */
 };
 
 void history_deinit(struct history *history);
@@ -32,10 +33,14 @@ void history_add(struct history *history, uint32_t thread, enum track_kind kind,
 /* Coarsens if it has outgrown its bound. `known` is the time that it covers. */
 void history_keep_bound(struct history *history, struct window known);
 size_t history_bytes(const struct history *history);
+/* Takes the new id for each old one. Threads that get the same id share their tracks. */
+void history_renumber(struct history *history, const uint32_t *threads, const uint32_t *stacks);
 
 static inline size_t history_bound(const struct history *history)
 {
-    return history->bytes_max ? history->bytes_max : HISTORY_BYTES_MAX;
+    return history->bytes_settled ? history->bytes_settled
+           : history->bytes_max   ? history->bytes_max
+                                  : HISTORY_BYTES_MAX;
 }
 
 const struct track *history_track(const struct history *history, uint32_t thread,

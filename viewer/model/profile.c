@@ -1,21 +1,27 @@
 #include "viewer/model/profile.h"
 
 #define MERGED_THREADS_MAX (1u << 20)
-#define ENTRY_OVERHEAD 32 /* bytes, for its slot in a map and for room to grow */
+#define ENTRY_OVERHEAD 32   /* bytes, for its slot in a map and for room to grow */
+#define THREAD_OVERHEAD 768 /* for its own map and tracks */
 
 /* Entries are told apart by a 64-bit hash of the bytes that identify them, which have no padding.
  * Any two of a million entries collide with odds of one in forty million. */
-#define INTERN(profile, table, identity, entry, is_owed)                  \
+#define INTERN(profile, table, vacancies, identity, entry, is_owed)       \
     ({                                                                    \
         uint64_t key = key_of_identity(&(identity), sizeof(identity));    \
         uint32_t found = idmap_get(&(profile)->ids.table, key);           \
         if (!found && (make_room(profile, sizeof(entry)) || (is_owed))) { \
-            found = (profile)->table.count;                               \
-            array_push(&(profile)->table, entry);                         \
+            found = next_id(vacancies, (profile)->table.count);           \
+            *array_reach(&(profile)->table, found) = (entry);             \
             idmap_put(&(profile)->ids.table, key, found);                 \
         }                                                                 \
         found;                                                            \
     })
+
+static uint32_t next_id(struct id_list *vacancies, size_t count)
+{
+    return vacancies && vacancies->count ? vacancies->items[--vacancies->count] : count;
+}
 
 /* Inlined, its loop unrolls. */
 static inline uint64_t key_of_identity(const void *identity, size_t size)
@@ -41,19 +47,24 @@ static bool owes_room(const struct profile *profile, size_t count)
     return profile->is_merge && count < MERGED_THREADS_MAX;
 }
 
+static void add_blanks_of_job(struct profile *profile)
+{
+    array_push(&profile->processes, (struct profile_process){0});
+    array_push(&profile->threads, (struct profile_thread){0});
+    array_push(&profile->nodes, (struct profile_node){0});
+    array_push(&profile->stacks, (struct profile_stack){0});
+}
+
 void profile_init(struct profile *profile)
 {
     *profile = (struct profile){.bytes_max = PROFILE_BYTES_MAX};
-    array_push(&profile->strings, (struct span){alloc_copy("", 0), 0});
+    array_push(&profile->strings, span_of_string(""));
     array_push(&profile->runs, (struct profile_run){.known = WINDOW_ALL});
-    array_push(&profile->processes, (struct profile_process){0});
-    array_push(&profile->threads, (struct profile_thread){0});
     array_push(&profile->modules, (struct profile_module){0});
     array_push(&profile->codes, (struct profile_code){0});
     array_push(&profile->functions, (struct profile_function){0});
     array_push(&profile->frames, (struct profile_frame){0});
-    array_push(&profile->nodes, (struct profile_node){0});
-    array_push(&profile->stacks, (struct profile_stack){0});
+    add_blanks_of_job(profile);
     uint32_t unknown = profile_add_function(profile, (struct profile_function){0});
     profile->unknown_node = profile_add_node(
         profile, 0, profile_add_frame(profile, (struct profile_frame){.function = unknown}));
@@ -62,7 +73,8 @@ void profile_init(struct profile *profile)
 void profile_deinit(struct profile *profile)
 {
     array_each (string, &profile->strings)
-        free((void *)string->data);
+        if (string->size)
+            free((void *)string->data);
     array_deinit(&profile->strings);
     array_deinit(&profile->runs);
     array_deinit(&profile->processes);
@@ -86,6 +98,12 @@ void profile_deinit(struct profile *profile)
     array_each (ids, &profile->ids.stacks)
         idmap_deinit(ids);
     array_deinit(&profile->ids.stacks);
+    array_deinit(&profile->holders);
+    array_deinit(&profile->vacant.strings);
+    array_deinit(&profile->vacant.modules);
+    array_deinit(&profile->vacant.codes);
+    array_deinit(&profile->vacant.functions);
+    array_deinit(&profile->vacant.frames);
 }
 
 static uint32_t add_string(struct profile *profile, struct span bytes, bool is_owed)
@@ -95,9 +113,9 @@ static uint32_t add_string(struct profile *profile, struct span bytes, bool is_o
     uint64_t key = hash_span(0, bytes);
     uint32_t id = idmap_get(&profile->ids.strings, key);
     if (!id && (is_owed || make_room(profile, bytes.size))) {
-        id = profile->strings.count;
-        array_push(&profile->strings,
-                   (struct span){alloc_copy(bytes.data, bytes.size), bytes.size});
+        id = next_id(&profile->vacant.strings, profile->strings.count);
+        *array_reach(&profile->strings, id) =
+            (struct span){alloc_copy(bytes.data, bytes.size), bytes.size};
         idmap_put(&profile->ids.strings, key, id);
     }
     return id;
@@ -123,8 +141,9 @@ uint32_t profile_add_process(struct profile *profile, struct profile_process pro
 {
     const uint32_t identity[] = {process.run, process.pid, process.serial};
     process.host = profile->runs.items[process.run].host;
-    uint32_t id =
-        INTERN(profile, processes, identity, process, owes_room(profile, profile->processes.count));
+    uint32_t id = INTERN(profile, processes, NULL, identity, process,
+                         owes_room(profile, profile->processes.count));
+    process.folded = profile->processes.items[id].folded;
     if (id)
         profile->processes.items[id] = process;
     return id;
@@ -132,9 +151,10 @@ uint32_t profile_add_process(struct profile *profile, struct profile_process pro
 
 uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread)
 {
-    const uint32_t identity[] = {thread.process, thread.tid};
-    uint32_t id =
-        INTERN(profile, threads, identity, thread, owes_room(profile, profile->threads.count));
+    const uint32_t identity[] = {thread.process, thread.tid, thread.kind};
+    size_t count = profile->threads.count;
+    uint32_t id = INTERN(profile, threads, NULL, identity, thread, owes_room(profile, count));
+    profile->bytes += id == count ? THREAD_OVERHEAD : 0;
     if (!id)
         return 0;
     profile->threads.items[id].name = thread.name;
@@ -148,14 +168,14 @@ uint32_t profile_add_module(struct profile *profile, struct profile_module modul
     identity.flags = 0; /* its file may be deleted along the way */
     if (profile->is_merge && module.build_id && module.file_size) /* each host has its own copy */
         identity = (struct profile_module){.build_id = module.build_id, .base = module.base};
-    uint32_t id = INTERN(profile, modules, identity, module, false);
+    uint32_t id = INTERN(profile, modules, &profile->vacant.modules, identity, module, false);
     profile->modules.items[id].flags |= module.flags;
     return id;
 }
 
 uint32_t profile_add_code(struct profile *profile, struct profile_code code)
 {
-    return INTERN(profile, codes, code, code, false);
+    return INTERN(profile, codes, &profile->vacant.codes, code, code, false);
 }
 
 uint32_t profile_add_function(struct profile *profile, struct profile_function function)
@@ -164,7 +184,9 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
     struct profile_function identity = function;
     if (function.kind == RING_FRAME_NATIVE && profile->modules.items[function.place].file_size)
         identity.name = 0;
-    uint32_t id = INTERN(profile, functions, identity, function, false);
+    size_t count = profile->ids.functions.count;
+    uint32_t id = INTERN(profile, functions, &profile->vacant.functions, identity, function, false);
+    profile->functions_added += profile->ids.functions.count - count;
     if (id && function.name)
         profile->functions.items[id].name = function.name;
     return id;
@@ -177,7 +199,7 @@ static uint32_t unknown_frame(const struct profile *profile)
 
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame)
 {
-    uint32_t id = INTERN(profile, frames, frame, frame, false);
+    uint32_t id = INTERN(profile, frames, &profile->vacant.frames, frame, frame, false);
     return id ? id : unknown_frame(profile);
 }
 
@@ -214,10 +236,9 @@ static bool takes_stack_beyond_bound(const struct profile *profile, uint32_t nod
             bytes < profile->bytes_max);
 }
 
-static void add_weight(struct profile *profile, struct profile_stack stack, uint64_t time)
+uint32_t profile_add_stack(struct profile *profile, struct profile_stack stack)
 {
-    struct activity activity = stack.activity;
-    uint64_t key = hash_mix(hash_mix(0, stack.node), activity_key(activity));
+    uint64_t key = hash_mix(hash_mix(0, stack.node), activity_key(stack.activity));
     struct idmap *ids = stack.thread < profile->ids.stacks.count
                             ? &profile->ids.stacks.items[stack.thread]
                             : array_reach(&profile->ids.stacks, stack.thread);
@@ -230,12 +251,16 @@ static void add_weight(struct profile *profile, struct profile_stack stack, uint
         array_push(&profile->stacks, stack);
     } else {
         stack.node = profile->unknown_node;
-        add_weight(profile, stack, time);
-        return;
+        id = profile_add_stack(profile, stack);
     }
+    return id;
+}
+
+static void add_weight(struct profile *profile, struct profile_stack stack, uint64_t time)
+{
     history_add(&profile->history, stack.thread,
-                activity.state == RING_THREAD_RUNNING ? TRACK_SAMPLES : TRACK_WAITS,
-                (struct event){time, stack.weight, id, 0});
+                stack.activity.state == RING_THREAD_RUNNING ? TRACK_SAMPLES : TRACK_WAITS,
+                (struct event){time, stack.weight, profile_add_stack(profile, stack), 0});
 }
 
 void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time)
@@ -257,14 +282,9 @@ static void log_call(struct profile *profile, struct call_entry entry, uint64_t 
 void profile_add_calls(struct profile *profile, const struct call_tally *tally, uint64_t time)
 {
     struct call_tally kept = *tally;
-    const struct call_site *site = &tally->site;
-    /* When there is no room, calls are told apart by thread and function alone. */
     if (profile_is_full(profile))
-        kept.site = (struct call_site){.thread = site->thread,
-                                       .node = site->node ? profile->unknown_node : 0,
-                                       .function = site->function,
-                                       .flags = site->flags & RING_CALL_ESTIMATED};
-    if (site->thread)
+        kept.site = call_site_in_brief(&tally->site, profile->unknown_node);
+    if (kept.site.thread)
         log_call(profile, calls_add(&profile->calls, &kept), time);
 }
 
@@ -331,4 +351,84 @@ void profile_set_status(struct profile *profile, uint32_t id, struct thread_stat
         thread->older_until = status.time;
     if (id)
         thread->status = status;
+}
+
+void profile_add_holder(struct profile *profile, struct holder holder)
+{
+    array_push(&profile->holders, holder);
+}
+
+void profile_remove_holder(struct profile *profile, const void *context)
+{
+    array_each (holder, &profile->holders)
+        if (holder->context == context)
+            *holder = profile->holders.items[--profile->holders.count];
+}
+
+#define MOVE(member) (into->member = profile->member, profile->member = (typeof(into->member)){0})
+
+void profile_move_out(struct profile *profile, struct profile *into)
+{
+    *into = (struct profile){.unknown_node = profile->unknown_node};
+    MOVE(processes);
+    MOVE(threads);
+    MOVE(nodes);
+    MOVE(stacks);
+    MOVE(ids.processes);
+    MOVE(ids.threads);
+    MOVE(ids.nodes);
+    MOVE(ids.stacks);
+    add_blanks_of_job(profile);
+    profile->bytes = 0; /* these count as they come back, and the rest in profile_keep_only */
+}
+
+bool profile_frame_was_moved(const struct profile *profile, uint32_t id)
+{
+    const struct profile_frame *frame = &profile->frames.items[id];
+    return frame->function &&
+           idmap_get(&profile->ids.frames, key_of_identity(frame, sizeof(*frame))) != id;
+}
+
+/* Takes the others out of the map, and lists them as vacant. Returns the first that is new there.
+ */
+static size_t vacate(struct idmap *ids, const struct id_set *kept, struct id_list *vacancies)
+{
+    size_t first = vacancies->count;
+    struct idmap old = *ids;
+    *ids = (struct idmap){0};
+    for (size_t i = 0; i < old.capacity; i++) {
+        uint32_t id = old.slots[i].id;
+        if (id && id_set_has(kept, id))
+            idmap_put(ids, old.slots[i].key, id);
+        else if (id)
+            array_push(vacancies, id);
+    }
+    idmap_deinit(&old);
+    return first;
+}
+
+#define KEEP_ONLY(table)                                                      \
+    do {                                                                      \
+        struct id_list *vacancies = &profile->vacant.table;                   \
+        size_t size = sizeof(profile->table.items[0]);                        \
+        for (size_t i = vacate(&profile->ids.table, &kept->table, vacancies); \
+             i < vacancies->count; i++)                                       \
+            memset(&profile->table.items[vacancies->items[i]], 0, size);      \
+        profile->bytes += profile->ids.table.count * (size + ENTRY_OVERHEAD); \
+    } while (0)
+
+void profile_keep_only(struct profile *profile, const struct claims *kept)
+{
+    KEEP_ONLY(modules);
+    KEEP_ONLY(codes);
+    KEEP_ONLY(functions);
+    KEEP_ONLY(frames);
+    vacate(&profile->ids.strings, &kept->strings, &profile->vacant.strings);
+    array_each (string, &profile->strings) {
+        if (string->size && !id_set_has(&kept->strings, string - profile->strings.items)) {
+            free((void *)string->data);
+            *string = span_of_string("");
+        }
+        profile->bytes += string->size ? string->size + ENTRY_OVERHEAD : 0;
+    }
 }

@@ -1,12 +1,14 @@
 /* Everything read so far, with each thing stored once however many chunks define it. Names stay
- * raw here. Ids index the arrays and never change; id zero of each is a blank.
- * Once the tables are full, what is new gets a blank or [unknown] in place of an entry. */
+ * raw here. Ids index the arrays, and id zero of each is a blank. They change only when the profile
+ * is thinned, at its bound: see holder.h. Should the tables fill up all the same, what is new gets
+ * a blank or [unknown] in place of an entry. */
 #pragma once
 
 #include "common/alloc.h"
 #include "common/idmap.h"
 #include "ring_format.h"
 #include "viewer/model/history.h"
+#include "viewer/model/holder.h"
 
 #define PROFILE_BYTES_MAX ((size_t)256 << 20)
 
@@ -25,6 +27,7 @@ struct profile_process {
     uint32_t name, command, problem; /* strings */
     uint32_t role;                   /* enum ring_role */
     int32_t rank, local_rank;        /* negative for none */
+    uint32_t folded;                 /* how many it stands for; zero if only for itself */
 };
 
 /* What a thread does with its time. */
@@ -47,8 +50,18 @@ struct thread_status {
     uint64_t time, since;
 };
 
+/* Threads are folded with their like, since each of these is counted in its own way. */
+enum thread_kind {
+    THREAD_ITSELF,
+    THREADS_SAMPLED,
+    THREADS_UNSAMPLED,
+    THREADS_PARKED,
+};
+
 struct profile_thread {
     uint32_t process, tid;
+    enum thread_kind kind;
+    uint32_t folded; /* how many it stands for; zero if only for itself */
     uint32_t name, python_name;
     struct thread_status status;
     uint32_t last_node; /* of its last sample */
@@ -78,7 +91,7 @@ struct profile_function {
     uint32_t is_region; /* it may stand for several functions, which only symbols tell apart */
 };
 
-#define FRAME_NOWHERE UINT64_MAX /* the offset of a native frame from another build */
+#define FRAME_NOWHERE UINT64_MAX /* the offset of a frame that is thinned, or of another build */
 
 struct profile_frame {
     uint64_t offset; /* from the function's start; for Python, plus one */
@@ -113,6 +126,19 @@ struct profile_totals {
     uint64_t first_time, last_time; /* of all records */
 };
 
+/* What thinning has done so far. */
+struct profile_thinned {
+    uint64_t count;
+    uint64_t functions, threads, processes; /* that were folded */
+    bool has_cut_stacks;                    /* so [other] may hide functions that are still shown */
+    uint64_t rests_until;                   /* by our own clock */
+};
+
+struct id_list {
+    uint32_t *items;
+    size_t count, capacity;
+};
+
 struct profile {
     ARRAY(struct span) strings; /* any bytes, each with a NUL after them */
     ARRAY(struct profile_run) runs;
@@ -131,6 +157,16 @@ struct profile {
     bool is_merge; /* its modules are told apart by build id, and full tables still take threads */
     uint32_t unknown_node;   /* for time whose stack was missed */
     size_t bytes, bytes_max; /* of the tables, roughly */
+
+    bool is_watched;         /* for as long as the user likes, so its bounds may settle */
+    size_t bytes_settled;    /* a lower bound for a job that keeps making new things, or zero */
+    bool has_recorded_names; /* which cannot be had again */
+    uint64_t functions_added;
+    struct profile_thinned thinned;
+    ARRAY(struct holder) holders;
+    struct {
+        struct id_list strings, modules, codes, functions, frames;
+    } vacant; /* blanks that thinning has left, to be used again */
 
     /* Many small maps, so that those in use stay in the cache. */
     struct {
@@ -153,6 +189,8 @@ uint32_t profile_add_code(struct profile *profile, struct profile_code code);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame);
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame);
+/* Adds to the weight of one that is there. It has no place in the history. */
+uint32_t profile_add_stack(struct profile *profile, struct profile_stack stack);
 
 /* These end at `time`. */
 void profile_add_sample(struct profile *profile, struct profile_stack sample, uint64_t time);
@@ -166,10 +204,42 @@ void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time);
 /* Ends the thread's open wait, if it has one, at the new status's time. */
 void profile_set_status(struct profile *profile, uint32_t thread, struct thread_status status);
 
+void profile_add_holder(struct profile *profile, struct holder holder);
+void profile_remove_holder(struct profile *profile, const void *context);
+
+/* For thinning. The first leaves it without processes, threads, nodes and stacks, which become all
+ * that `into` has. The second frees the entries of the other tables that are not among those. */
+void profile_move_out(struct profile *profile, struct profile *into);
+void profile_keep_only(struct profile *profile, const struct claims *kept);
+/* Whether a recording has moved it from its region to its function. */
+bool profile_frame_was_moved(const struct profile *profile, uint32_t frame);
+
+static inline size_t profile_bytes(const struct profile *profile)
+{
+    return profile->bytes + profile->calls.ids.count * sizeof(struct call_tally);
+}
+
+/* Where it is thinned. */
+static inline size_t profile_bound(const struct profile *profile)
+{
+    return profile->bytes_settled ? profile->bytes_settled : profile->bytes_max;
+}
+
 static inline bool profile_is_full(const struct profile *profile)
 {
-    size_t calls = profile->calls.ids.count * sizeof(struct call_tally);
-    return profile->bytes + calls >= profile->bytes_max;
+    return profile_bytes(profile) >= profile->bytes_max + profile->bytes_max / 4;
+}
+
+/* Whether it is the mark that stands for functions that were folded. */
+static inline bool function_is_other(const struct profile_function *function)
+{
+    return function->kind == RING_FRAME_UNKNOWN && function->name;
+}
+
+static inline bool thread_is_main(const struct profile *profile, uint32_t id)
+{
+    const struct profile_thread *thread = &profile->threads.items[id];
+    return thread->tid == profile->processes.items[thread->process].pid && !thread->folded;
 }
 
 /* Whether labels need to name the host. */

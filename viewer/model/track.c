@@ -16,6 +16,34 @@ bool track_add(struct track *track, struct event event)
     return !continues;
 }
 
+void track_take_over(struct track *track, struct track *other)
+{
+    if (!track->events.items) {
+        *track = *other;
+    } else {
+        array_each (event, &other->events)
+            array_push(&track->events, *event);
+        track->longest = most_of(track->longest, other->longest);
+        array_deinit(&other->events);
+    }
+    *other = (struct track){0};
+}
+
+static int by_end(const void *left, const void *right)
+{
+    return COMPARE(((const struct event *)left)->end, ((const struct event *)right)->end);
+}
+
+void track_put_in_order(struct track *track)
+{
+    for (size_t i = 1; i < track->events.count; i++) {
+        if (track->events.items[i].end < track->events.items[i - 1].end) {
+            array_sort(&track->events, by_end);
+            return;
+        }
+    }
+}
+
 static const struct event *first_to_end_from(const struct track *track, uint64_t time)
 {
     size_t low = 0, high = track->events.count;

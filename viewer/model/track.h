@@ -36,6 +36,10 @@ static inline uint64_t event_weight_within(const struct event *event, struct win
 /* Returns whether it took a new entry, which one that continues the last does not. */
 bool track_add(struct track *track, struct event event);
 
+/* Leaves the other empty. The result is of no use until it has been put in order. */
+void track_take_over(struct track *track, struct track *other);
+void track_put_in_order(struct track *track);
+
 struct event_range {
     const struct event *first, *end;
 };

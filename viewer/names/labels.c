@@ -15,7 +15,10 @@ char *label_of_process(const struct profile *profile, uint32_t id)
     const struct profile_process *process = &profile->processes.items[id];
     struct buffer label = {0};
     text_add_clean(&label, profile->strings.items[process->name]);
-    buffer_printf(&label, " (%u", process->pid);
+    if (process->folded)
+        buffer_add_string(&label, " (folded");
+    else
+        buffer_printf(&label, " (%u", process->pid);
     if (process->role == RING_ROLE_LAUNCHER)
         buffer_add_string(&label, ", launcher");
     else if (process->role == RING_ROLE_WORKER)
@@ -42,7 +45,7 @@ char *label_of_thread(const struct profile *profile, uint32_t id)
 {
     const struct profile_thread *thread = &profile->threads.items[id];
     AUTO_FREE char *name = text_clean(profile->strings.items[name_of_thread(thread)]);
-    return alloc_printf("%s (%u)", name, thread->tid);
+    return thread->folded ? alloc_string(name) : alloc_printf("%s (%u)", name, thread->tid);
 }
 
 const char *label_of_role(uint32_t role)
@@ -90,6 +93,8 @@ struct span library_of_function(const struct profile *profile, uint32_t id)
     if (function->kind == RING_FRAME_NATIVE)
         return span_of_string(
             text_basename(profile_text(profile, profile->modules.items[function->place].path)));
+    if (function_is_other(function))
+        return profile->strings.items[function->name];
     if (function->kind != RING_FRAME_PYTHON)
         return span_of_string(function->kind == RING_FRAME_KERNEL      ? "[kernel]"
                               : function->kind == RING_FRAME_GAP       ? "[gap]"

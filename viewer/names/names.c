@@ -33,10 +33,52 @@ struct names {
     ARRAY(struct frame_names) frames;
 };
 
+static void forget_names(struct names *names)
+{
+    array_each (function, &names->functions)
+        free(function->name);
+    array_each (frame, &names->frames)
+        free(frame->name);
+    array_deinit(&names->functions);
+    array_deinit(&names->frames);
+}
+
+/* A chore may be at work on any library. */
+static void claim(void *self, struct claims *claims)
+{
+    const struct names *names = self;
+    bool has_chores = chores_are_pending(names->options.chores, LANE_FILES) ||
+                      chores_are_pending(names->options.chores, LANE_NETWORK);
+    for (uint32_t id = 0; has_chores && id < names->libraries.count; id++)
+        if (names->libraries.items[id])
+            id_set_add(&claims->modules, id);
+}
+
+static void follow(void *self, const struct renumbering *new)
+{
+    struct names *names = self;
+    forget_names(names);
+    for (uint32_t id = 1; id < names->libraries.count; id++) {
+        if (!id_set_has(new->modules, id)) {
+            library_destroy(names->libraries.items[id]);
+            names->libraries.items[id] = NULL;
+        }
+    }
+}
+
+struct names *names_of_profile(const struct profile *profile)
+{
+    array_each (holder, &profile->holders)
+        if (holder->claim == claim)
+            return holder->context;
+    return NULL;
+}
+
 struct names *names_create(struct profile *profile)
 {
     struct names *names = alloc_zeroed(sizeof(*names));
     names->profile = profile;
+    profile_add_holder(profile, (struct holder){claim, follow, names});
     return names;
 }
 
@@ -46,13 +88,9 @@ void names_destroy(struct names *names)
         return;
     array_each (library, &names->libraries)
         library_destroy(*library);
-    array_each (function, &names->functions)
-        free(function->name);
-    array_each (frame, &names->frames)
-        free(frame->name);
     array_deinit(&names->libraries);
-    array_deinit(&names->functions);
-    array_deinit(&names->frames);
+    forget_names(names);
+    profile_remove_holder(names->profile, names);
     free(names->missing_file);
     free(names);
 }
@@ -202,6 +240,8 @@ static void add_function(struct names *names, uint32_t function_id, char *(*dema
         buffer_add_string(out, "[gap]");
     else if (function->kind == RING_FRAME_TRUNCATED)
         buffer_add_string(out, "[truncated]");
+    else if (function_is_other(function))
+        buffer_add_string(out, profile_text(names->profile, function->name));
     else
         add_native(names, function_id, demangle, out);
 }

@@ -1,6 +1,6 @@
 /* Names for what a profile holds, worked out in layers, each only when asked for and then kept:
  * a module's symbol table, a function's raw symbol, its readable name, a frame's line.
- * It borrows the profile. Strings last until it next grows and, but for raw symbols, are safe to
+ * It borrows the profile. Strings last until it next changes and, but for raw symbols, are safe to
  * show. With chores, an answer that would take long is a guess: what is known so far. */
 #pragma once
 
@@ -17,6 +17,8 @@ struct names_effort {
 
 struct names *names_create(struct profile *profile);
 void names_destroy(struct names *names);
+/* Any that have been made for it, or NULL. */
+struct names *names_of_profile(const struct profile *profile);
 struct names_effort names_effort(const struct names *names);
 
 /* From debuginfod, if the user has configured it. */

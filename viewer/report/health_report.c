@@ -66,6 +66,11 @@ void health_describe(struct study *study, json_object *into)
     json_add_seconds(into, "coarse_until", excess_of(coarseness.until, health->origin));
     json_add_seconds(into, "coarse_step", coarseness.grain);
     json_add_flag(into, "tables_full", profile_is_full(profile));
+    json_add_count(into, "thinnings", profile->thinned.count);
+    json_add_count(into, "folded_functions", profile->thinned.functions);
+    json_add_count(into, "folded_threads", profile->thinned.threads);
+    json_add_count(into, "folded_processes", profile->thinned.processes);
+    json_add_flag(into, "stacks_cut", profile->thinned.has_cut_stacks);
     json_object *processes = json_add_array(into, "processes");
     for (uint32_t id = 1; id < profile->processes.count; id++) {
         json_object *row = json_object_new_object();

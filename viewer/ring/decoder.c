@@ -1,7 +1,40 @@
 #include "viewer/ring/decoder.h"
 
+#include "viewer/thinning/thinning.h"
+
+/* The rest of the chunk may refer to any of its definitions. */
+static void claim(void *self, struct claims *claims)
+{
+    const struct decoder *decoder = self;
+    struct id_set *const sets[COUNT_OF(decoder->ids)] = {
+        [RING_RECORD_PROCESS] = &claims->processes, [RING_RECORD_THREAD] = &claims->threads,
+        [RING_RECORD_MODULE] = &claims->modules,    [RING_RECORD_SYMBOL] = &claims->strings,
+        [RING_RECORD_FRAME] = &claims->frames,      [RING_RECORD_NODES] = &claims->nodes,
+    };
+    for (size_t type = 0; type < COUNT_OF(sets); type++)
+        for (size_t i = 0; sets[type] && i < decoder->ids[type].count; i++)
+            id_set_add(sets[type], decoder->ids[type].items[i]);
+    array_each (frame, &decoder->code_frames) {
+        id_set_add(&claims->functions, frame->function);
+        id_set_add(&claims->codes, frame->code);
+    }
+}
+
+static void follow(void *self, const struct renumbering *new)
+{
+    struct decoder *decoder = self;
+    array_each (id, &decoder->ids[RING_RECORD_PROCESS])
+        *id = new->processes[*id];
+    array_each (id, &decoder->ids[RING_RECORD_THREAD])
+        *id = new->threads[*id];
+    array_each (id, &decoder->ids[RING_RECORD_NODES])
+        *id = new->nodes[*id];
+}
+
 void decoder_deinit(struct decoder *decoder)
 {
+    if (decoder->is_holder)
+        profile_remove_holder(decoder->profile, decoder);
     for (size_t type = 0; type < COUNT_OF(decoder->ids); type++)
         array_deinit(&decoder->ids[type]);
     array_deinit(&decoder->code_frames);
@@ -278,16 +311,24 @@ static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fi
     return !fields.failed;
 }
 
+static void start_chunk(struct decoder *decoder)
+{
+    if (!decoder->is_holder)
+        profile_add_holder(decoder->profile, (struct holder){claim, follow, decoder});
+    decoder->is_holder = true;
+    decoder->state = CHUNK_UNOPENED;
+    decoder->code_frames.count = 0;
+    for (size_t type = 0; type < COUNT_OF(decoder->ids); type++)
+        decoder->ids[type].count = 0;
+    thinning_keep_bound(decoder->profile, true);
+}
+
 void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
 {
     if (piece->follows_loss)
         forget_statuses(decoder);
-    if (piece->starts_chunk) {
-        decoder->state = CHUNK_UNOPENED;
-        decoder->code_frames.count = 0;
-        for (size_t type = 0; type < COUNT_OF(decoder->ids); type++)
-            decoder->ids[type].count = 0;
-    }
+    if (piece->starts_chunk)
+        start_chunk(decoder);
     struct cursor records = cursor_over(piece->records);
     while (records.left && decoder->state != CHUNK_UNUSABLE) {
         uint64_t type = cursor_varint(&records);
@@ -299,5 +340,7 @@ void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
             forget_statuses(decoder);
             decoder->state = CHUNK_UNUSABLE;
         }
+        if (profile_bytes(decoder->profile) > profile_bound(decoder->profile))
+            thinning_keep_bound(decoder->profile, false);
     }
 }

@@ -245,6 +245,7 @@ void source_poll(struct source *source, struct run_table *table)
         poll_ring(source, table);
         return;
     }
+    table->profile->has_recorded_names = true;
     /* Opening it anew is also what makes a network's file system look for what is new. */
     if (source->fd < 0)
         source->fd = file_open_regular(AT_FDCWD, source->path, O_RDONLY);

@@ -32,11 +32,26 @@ static const struct view *view_of(const struct screen *screen)
     return views[screen->frame.view];
 }
 
+static void claim(void *self, struct claims *claims)
+{
+    const struct screen *screen = self;
+    id_set_add(&claims->threads, screen->filtered_thread);
+}
+
+static void follow(void *self, const struct renumbering *new)
+{
+    struct screen *screen = self;
+    screen->filtered_thread = new->threads[screen->filtered_thread];
+    screen->stage.selection = (struct selection){0};
+    search_forget(&screen->stage.search);
+}
+
 struct screen *screen_create(struct study *study)
 {
     struct screen *screen = alloc_zeroed(sizeof(*screen));
     screen->stage.study = study;
     screen->stage.area = frame_inside(NULL);
+    profile_add_holder(&study->feed->profile, (struct holder){claim, follow, screen});
     while (study_is_of_functions(study) && !view_of(screen)->shows_functions)
         screen->frame.view++;
     for (size_t i = 0; i < view_count; i++)
@@ -46,6 +61,7 @@ struct screen *screen_create(struct study *study)
 
 void screen_destroy(struct screen *screen)
 {
+    profile_remove_holder(&screen->stage.study->feed->profile, screen);
     for (size_t i = 0; i < screen->states.count; i++) {
         views[i]->deinit(screen->states.items[i]);
         free(screen->states.items[i]);
@@ -66,6 +82,12 @@ void screen_destroy(struct screen *screen)
 static void *state_of(const struct screen *screen)
 {
     return screen->states.items[screen->frame.view];
+}
+
+void screen_poll(struct screen *screen)
+{
+    feed_poll(screen->stage.study->feed);
+    study_follow_thinning(screen->stage.study);
 }
 
 void screen_update(struct screen *screen)
@@ -263,7 +285,7 @@ static void switch_view(struct screen *screen, enum action action, int key)
 /* Going on takes us to now, which is later than the last poll. */
 static void set_paused(struct screen *screen, bool is_paused)
 {
-    feed_poll(screen->stage.study->feed);
+    screen_poll(screen);
     screen->frame.is_paused = is_paused;
     screen_update(screen);
 }

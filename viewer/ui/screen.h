@@ -10,6 +10,8 @@ struct screen;
 struct screen *screen_create(struct study *study);
 void screen_destroy(struct screen *screen);
 
+/* Has the feed read on. */
+void screen_poll(struct screen *screen);
 /* Takes in what the feed has read, unless the screen is paused. */
 void screen_update(struct screen *screen);
 /* Into curses' window, which the caller refreshes. */

@@ -5,7 +5,7 @@
 
 struct verdict_state {
     struct sheet sheet;
-    uint64_t revision;
+    uint64_t revision, thinnings;
     struct sheet_link opened;
     uint32_t group; /* that is open, or zero */
     struct list in_sheet, in_group, in_evidence;
@@ -35,6 +35,11 @@ static void update(struct verdict_state *state, struct stage *stage, sheet_write
     if (state->revision == stage->study->revision && state->sheet.width == stage->area.columns)
         return;
     state->revision = stage->study->revision;
+    if (state->thinnings != stage->study->thinnings) { /* their ids mean something else now */
+        state->opened = (struct sheet_link){0};
+        state->group = 0;
+    }
+    state->thinnings = stage->study->thinnings;
     training_compute(&stage->training, stage->study);
     sheet_deinit(&state->sheet);
     state->sheet = (struct sheet){.width = stage->area.columns, .group = state->group};

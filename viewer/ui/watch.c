@@ -28,7 +28,7 @@ static void keep_up(struct screen *screen, struct study *study, struct pace *pac
     }
     bool is_polling = now >= pace->poll_due, is_refreshing = is_polling && now >= pace->refresh_due;
     if (is_polling)
-        feed_poll(study->feed);
+        screen_poll(screen);
     uint64_t spent = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (is_refreshing)
         screen_update(screen);
@@ -82,6 +82,7 @@ static struct input await_input(const struct screen *screen, const struct study 
 void watch_study(struct study *study)
 {
     struct screen *screen = screen_create(study);
+    study->feed->profile.is_watched = true;
     struct pace pace = {.paint_from = clock_now() + FIRST_NAMES_WAIT};
     for (bool goes_on = true; goes_on;) {
         keep_up(screen, study, &pace);

@@ -32,6 +32,7 @@ static uint64_t *rate_threads(struct study *study, const struct snapshot *snapsh
         uint32_t role =
             profile->processes.items[profile->threads.items[stack->thread].process].role;
         if (role == RING_ROLE_WORKER || role == RING_ROLE_LAUNCHER ||
+            profile->threads.items[stack->thread].folded ||
             !filter_passes(&study->choice.filter, profile, stack->thread))
             continue;
         struct reading reading = stack_read(reader, stack->node);

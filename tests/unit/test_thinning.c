@@ -1,0 +1,406 @@
+/* A job that keeps making new functions, threads and processes, read within a small bound. */
+#include "tests/unit/support.h"
+
+#include "common/file_map.h"
+#include "viewer/analysis/health_text.h"
+#include "viewer/analysis/top.h"
+#include "viewer/names/labels.h"
+#include "viewer/recording/recorder.h"
+#include "viewer/ui/screen.h"
+#include "viewer/ui/view.h"
+
+#include <curses.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#define ORIGIN (1000 * SECOND)
+#define STEP MILLISECOND
+#define BYTES_MAX ((size_t)1 << 20)
+#define ROUNDS 20000
+#define ROUNDS_TO_A_POLL 50
+#define RANKS 3
+#define CALLS_A_ROUND 3
+
+struct scene {
+    struct test_ring ring;
+    struct feed *feed;
+    struct study study;
+    struct stack_code main, lasting, early, waiting;
+    uint64_t time;
+};
+
+static struct stack_code code_named(char *name, char *file)
+{
+    return (struct stack_code){.name = name, .file = file, .first_line = 1};
+}
+
+static void scene_init(struct scene *scene)
+{
+    *scene = (struct scene){.main = code_named("main", "job.py"),
+                            .lasting = code_named("lasting", "job.py"),
+                            .early = code_named("early", "job.py"),
+                            .waiting = code_named("wait", "/lib/python3.12/threading.py"),
+                            .time = ORIGIN};
+    test_ring_init(&scene->ring, RING_SIZE_MIN);
+    scene->ring.file.header->events |= RING_EVENT_WALL;
+    scene->ring.file.header->sampling_since = ORIGIN;
+    scene->feed = test_ring_read();
+    scene->feed->profile.bytes_max = BYTES_MAX;
+    test_study_init(&scene->study, scene->feed);
+}
+
+static void scene_deinit(struct scene *scene)
+{
+    study_deinit(&scene->study);
+    feed_destroy(scene->feed);
+    test_ring_deinit(&scene->ring);
+}
+
+static void write_now(struct scene *scene, struct stack_sample sample)
+{
+    sample.time = scene->time;
+    encoder_write(scene->ring.encoder, &sample);
+}
+
+static void run(struct scene *scene, struct stack_thread *thread, const struct stack_frame *frames,
+                size_t count, uint64_t weight)
+{
+    scene->time += weight;
+    write_now(scene, (struct stack_sample){RING_RECORD_SAMPLE, thread, .weight = weight,
+                                           .frames = frames, .count = count});
+    write_now(scene, (struct stack_sample){RING_RECORD_TIME, thread, .weight = weight});
+}
+
+static void end_thread(struct scene *scene, struct stack_thread *thread)
+{
+    write_now(scene, (struct stack_sample){RING_RECORD_STATUS, thread, .state = RING_THREAD_GONE});
+    array_deinit(&thread->trail);
+}
+
+static void poll_scene(struct scene *scene)
+{
+    ring_beat(scene->ring.file.header, scene->time);
+    feed_poll(scene->feed);
+    const struct profile *profile = &scene->feed->profile;
+    assert_true(profile_bytes(profile) < profile_bound(profile) + profile_bound(profile) / 7);
+}
+
+/* A new process runs main > made_N > lasting for a step, while its other thread is parked. */
+static void play_round(struct scene *scene, uint32_t round)
+{
+    char name[32];
+    snprintf(name, sizeof(name), "made_%u", round);
+    struct stack_code made = code_named(name, name);
+    struct stack_process process = {.pid = 100 + 2 * round,
+                                    .serial = round,
+                                    .name = "child",
+                                    .role = RING_ROLE_HELPER,
+                                    .rank = (int32_t)(round % RANKS)};
+    struct stack_thread worker = {.process = &process, .tid = process.pid},
+                        helper = {.process = &process, .tid = process.pid + 1};
+    const struct stack_frame frames[] = {python_frame(&scene->main, 0), python_frame(&made, 0),
+                                         python_frame(&scene->lasting, 0)};
+    const struct stack_frame wait = python_frame(&scene->waiting, 0);
+    run(scene, &worker, frames, COUNT_OF(frames), STEP);
+    write_now(scene,
+              (struct stack_sample){RING_RECORD_TIME, &helper, .weight = STEP,
+                                    .state = RING_THREAD_SLEEPING, .frames = &wait, .count = 1});
+    const uint64_t numbers[] = {CALLS_A_ROUND, 0, 0, 0, 0, 0, round, 0};
+    write_now(scene, (struct stack_sample){
+                         RING_RECORD_CALLS, &worker,
+                         .tail = &(struct stack_tail){"cuCall", name, numbers, COUNT_OF(numbers)}});
+    end_thread(scene, &worker);
+    end_thread(scene, &helper);
+    if (round % ROUNDS_TO_A_POLL == 0)
+        poll_scene(scene);
+}
+
+static void play_rounds(struct scene *scene, uint32_t first, uint32_t last)
+{
+    for (uint32_t round = first; round <= last; round++)
+        play_round(scene, round);
+    poll_scene(scene);
+}
+
+static struct weights weights_of(struct study *study, const char *start_of_name)
+{
+    struct top top = {0};
+    struct weights found = {0};
+    top_compute(&top, study, TOP_BY_FUNCTION, TOP_BY_SELF);
+    array_each (row, &top.rows) {
+        if (text_starts_with(names_function(study->names, row->function), start_of_name)) {
+            found.self += row->weights.self;
+            found.total += row->weights.total;
+            found.base_total += row->weights.base_total;
+        }
+    }
+    top_deinit(&top);
+    return found;
+}
+
+TEST(new_things_keep_their_names_and_heavy_ones_their_exact_time)
+{
+    struct scene scene;
+    scene_init(&scene);
+    struct study *study = &scene.study;
+    const struct stack_frame early = python_frame(&scene.early, 0);
+    run(&scene, &scene.ring.thread, &early, 1, 100 * STEP);
+    for (uint32_t last = ROUNDS / 8; last <= ROUNDS; last += ROUNDS / 8) {
+        play_rounds(&scene, last - ROUNDS / 8 + 1, last);
+        study_refresh(study);
+        AUTO_FREE char *newest = alloc_printf("made_%u (made_%u:1)", last, last);
+        assert_int_equal(weights_of(study, newest).total, STEP);
+        assert_int_equal(study->total, (100 + last) * STEP); /* the parked ones stay out */
+        assert_int_equal(weights_of(study, "early").self, 100 * STEP);
+        assert_int_equal(weights_of(study, "lasting").self, last * STEP);
+        assert_int_equal(weights_of(study, "main").total, last * STEP);
+        assert_int_equal(weights_of(study, "made_").total + weights_of(study, "[other]").total,
+                         last * STEP);
+    }
+    const struct profile *profile = &scene.feed->profile;
+    assert_true(profile->thinned.count > 10);
+    assert_false(profile->thinned.has_cut_stacks);
+    assert_int_equal(weights_of(study, "[other]").total, profile->thinned.functions * STEP);
+    assert_int_equal(study->health.totals.samples, ROUNDS + 1);
+    /* The ids are used again. */
+    assert_true(profile->strings.count + profile->functions.count + profile->frames.count < ROUNDS);
+    AUTO_BUFFER struct buffer text = {0};
+    health_add_text(study, &text);
+    assert_non_null(strstr(buffer_text(&text), "\nfolded    old and light: "));
+    assert_non_null(strstr(buffer_text(&text), "\nprocesses 20001\n"));
+    scene_deinit(&scene);
+}
+
+TEST(folded_threads_keep_their_rank_their_calls_and_their_place_in_time)
+{
+    struct scene scene;
+    scene_init(&scene);
+    struct study *study = &scene.study;
+    play_rounds(&scene, 1, ROUNDS);
+    study_refresh(study);
+    const struct profile *profile = &scene.feed->profile;
+    uint64_t threads = 0, calls = 0;
+    for (uint32_t id = 1; id < profile->threads.count; id++) {
+        AUTO_FREE char *label = label_of_thread(profile, id);
+        threads += most_of(profile->threads.items[id].folded, 1);
+        assert_int_equal(strstr(label, " earlier thread") != NULL, !profile->threads.items[id].tid);
+    }
+    assert_int_equal(threads, 2 * ROUNDS);
+    assert_true(profile->threads.count < ROUNDS / 10);
+
+    struct error error;
+    assert_int_equal(filter_parse(&study->choice.filter, FILTER_RANK, "1", &error), 0);
+    study_set_time(study, (struct time_choice){.from = 300 * STEP, .to = 3300 * STEP});
+    assert_int_equal(study->total, 3000 / RANKS * STEP);
+    assert_int_equal(weights_of(study, "lasting").self, study->total);
+    array_each (tally, &study->calls.tallies) {
+        assert_string_equal(profile_text(profile, tally->site.function), "cuCall");
+        calls += study_matches(study, tally->site.thread) ? tally->amounts.calls : 0;
+    }
+    assert_int_equal(calls, 3000 / RANKS * CALLS_A_ROUND);
+    scene_deinit(&scene);
+}
+
+TEST(a_paused_study_and_its_baseline_go_on_showing_the_same_time)
+{
+    struct scene scene;
+    scene_init(&scene);
+    struct study *study = &scene.study;
+    play_rounds(&scene, 1, 300);
+    study_refresh(study);
+    study_merge_instructions(study, true);
+    study_compare(study, scene.feed, (struct time_choice){.to = 100 * STEP});
+    struct pattern pattern = {0};
+    pattern_set_loosely(&pattern, "lasting");
+    study_set_grep(study, &pattern);
+    pattern_deinit(&pattern);
+    assert_int_equal(weights_of(study, "made_").total, 300 * STEP);
+    play_rounds(&scene, 301, ROUNDS / 4);
+    study_follow_thinning(study);
+    assert_true(study->thinnings);
+    assert_int_equal(weights_of(study, "lasting").self, 300 * STEP);
+    assert_int_equal(weights_of(study, "lasting").base_total, 100 * STEP);
+    scene_deinit(&scene);
+}
+
+TEST(a_thread_that_has_long_been_stuck_keeps_its_stack)
+{
+    struct scene scene;
+    scene_init(&scene);
+    const struct stack_frame frames[] = {python_frame(&scene.main, 0),
+                                         python_frame(&scene.early, 0)};
+    write_now(&scene,
+              (struct stack_sample){RING_RECORD_STATUS, &scene.ring.thread,
+                                    .flags = RING_STATUS_OPEN, .state = RING_THREAD_SLEEPING,
+                                    .frames = frames, .count = COUNT_OF(frames)});
+    play_rounds(&scene, 1, ROUNDS / 4);
+    study_refresh(&scene.study);
+    assert_true(scene.feed->profile.thinned.threads);
+    assert_int_equal(scene.feed->profile.threads.items[1].tid, scene.ring.thread.tid);
+    assert_int_equal(weights_of(&scene.study, "early").self, ROUNDS / 4 * STEP);
+    scene_deinit(&scene);
+}
+
+/* The sanitizers are the judge of each view's ids. */
+TEST(the_screen_takes_any_keys_while_its_profile_is_thinned)
+{
+    static const int keys[] = {'\t', '\t', '\n', '\n', 'j', 'j', 'l', 'd',       'f',
+                               'p',  'B',  'w',  '[',  'a', 'i', 'n', KEY_ESCAPE};
+    struct scene scene;
+    scene_init(&scene);
+    FILE *nowhere = fopen("/dev/null", "r+e");
+    SCREEN *terminal = newterm("vt100", nowhere, nowhere);
+    paint_init();
+    struct screen *screen = screen_create(&scene.study);
+    for (const char *key = "/made\n"; *key; key++)
+        screen_take(screen, (struct input){INPUT_KEY, .key = *key});
+    for (uint64_t round = 0, seed = 0; round < ROUNDS; round += ROUNDS / 40) {
+        play_rounds(&scene, round + 1, round + ROUNDS / 40);
+        screen_poll(screen);
+        assert_int_equal(scene.study.thinnings, scene.feed->profile.thinned.count);
+        screen_update(screen);
+        for (int i = 0; i < 12; i++) {
+            screen_draw(screen);
+            int key = keys[next_random(&seed) % COUNT_OF(keys)];
+            assert_true(screen_take(screen, (struct input){INPUT_KEY, .key = key}));
+        }
+    }
+    assert_true(scene.study.thinnings > 10);
+    screen_destroy(screen);
+    endwin();
+    delscreen(terminal);
+    fclose(nowhere);
+    scene_deinit(&scene);
+}
+
+/* In two functions of this program, of which the second is taken to lie in a region. */
+static void run_natively(struct scene *scene, struct stack_module *module,
+                         const struct elf_file *file)
+{
+    uint64_t outer = symbols_address_of(file, "main"),
+             inner = symbols_address_of(file, "next_random");
+    const struct stack_frame frames[] = {
+        python_frame(&scene->main, 0),
+        {RING_FRAME_NATIVE, .module = module, .address = outer + 4, .start = outer},
+        {RING_FRAME_NATIVE, RING_NATIVE_REGION, .module = module, .address = inner + 4,
+         .start = inner - 64}};
+    run(scene, &scene->ring.thread, frames, COUNT_OF(frames), STEP / 2);
+}
+
+TEST(names_that_a_recording_gives_once_outlast_thinning)
+{
+    struct scene scene;
+    scene_init(&scene);
+    FILE *file = fdopen(memfd_create("recording", MFD_CLOEXEC), "w");
+    struct recorder recorder;
+    recorder_init(&recorder, scene.feed, NULL, file);
+    AUTO_FREE char *own_path = realpath("/proc/self/exe", NULL);
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, own_path, O_RDONLY);
+    struct elf_file *self = elf_file_open(fd);
+    struct stack_module module = {
+        .path = own_path, .build_id = elf_file_build_id(self), .file_size = 1};
+    run_natively(&scene, &module, self);
+    play_rounds(&scene, 1, ROUNDS / 4);
+    run_natively(&scene, &module, self);
+    poll_scene(&scene);
+    assert_int_equal(recorder_finish(&recorder), 0);
+    recorder_deinit(&recorder);
+    elf_file_destroy(self);
+
+    struct error error;
+    AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", fileno(file));
+    struct feed *feed = feed_open(path, &error);
+    feed->profile.bytes_max = BYTES_MAX;
+    feed_poll(feed);
+    struct study study;
+    test_study_init(&study, feed);
+    assert_int_equal(weights_of(&study, "next_random").self, STEP / 2); /* the first is folded */
+    const struct profile *profile = &feed->profile;
+    uint32_t node = profile->threads.items[profile->threads.count - 1].last_node;
+    for (const char *const *name = (const char *[]){"next_random", "main", NULL}; *name; name++) {
+        uint32_t function = profile->frames.items[profile->nodes.items[node].frame].function;
+        assert_string_equal(profile_text(profile, profile->functions.items[function].name), *name);
+        node = profile->nodes.items[node].parent;
+    }
+    study_deinit(&study);
+    feed_destroy(feed);
+    fclose(file);
+    scene_deinit(&scene);
+}
+
+/* Each stack is a new path through the same few native functions, at `spread` addresses in each. */
+static void play_paths(struct scene *scene, uint64_t functions, uint64_t spread)
+{
+    struct stack_module module = {.path = "[jit]", .flags = RING_MODULE_NO_FILE};
+    struct stack_frame frames[12] = {python_frame(&scene->main, 0)};
+    for (uint64_t round = 1, seed = 0; round <= ROUNDS / 2; round++) {
+        for (size_t i = 1; i < COUNT_OF(frames); i++) {
+            uint64_t start = (i * functions + next_random(&seed) % functions) << 12;
+            frames[i] = (struct stack_frame){RING_FRAME_NATIVE, .module = &module, .start = start,
+                                             .address = start + next_random(&seed) % spread};
+        }
+        run(scene, &scene->ring.thread, frames, COUNT_OF(frames), STEP);
+        if (round % ROUNDS_TO_A_POLL == 0)
+            poll_scene(scene);
+    }
+    study_refresh(&scene->study);
+    assert_true(scene->feed->profile.thinned.count);
+    assert_int_equal(weights_of(&scene->study, "main").total, ROUNDS / 2 * STEP);
+    assert_int_equal(weights_of(&scene->study, "[unknown]").total, 0);
+}
+
+TEST(addresses_are_given_up_before_any_function_is)
+{
+    struct scene scene;
+    scene_init(&scene);
+    play_paths(&scene, 1, 50);
+    assert_int_equal(weights_of(&scene.study, "[jit]+0xb000").self, ROUNDS / 2 * STEP);
+    assert_null(study_warning(&scene.study));
+    scene_deinit(&scene);
+}
+
+TEST(stacks_are_cut_as_a_last_resort_and_with_a_warning)
+{
+    struct scene scene;
+    scene_init(&scene);
+    play_paths(&scene, 8, 1);
+    assert_true(weights_of(&scene.study, "[other]").self > 0);
+    AUTO_FREE char *warning = study_warning(&scene.study);
+    assert_non_null(strstr(warning, "end in [other]"));
+    scene_deinit(&scene);
+}
+
+static size_t bound_after_many_threads(bool is_watched)
+{
+    struct scene scene;
+    scene_init(&scene);
+    scene.feed->profile.bytes_max = PROFILE_BYTES_MAX;
+    scene.feed->profile.is_watched = is_watched;
+    play_rounds(&scene, 1, ROUNDS * 3 / 5);
+    size_t bound = profile_bound(&scene.feed->profile);
+    assert_int_equal(history_bound(&scene.feed->profile.history), bound / 4);
+    scene_deinit(&scene);
+    return bound;
+}
+
+TEST(only_a_watched_profile_settles_for_lower_bounds)
+{
+    assert_int_equal(bound_after_many_threads(false), PROFILE_BYTES_MAX);
+    assert_int_equal(bound_after_many_threads(true), PROFILE_BYTES_MAX / 8);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(new_things_keep_their_names_and_heavy_ones_their_exact_time),
+        cmocka_unit_test(folded_threads_keep_their_rank_their_calls_and_their_place_in_time),
+        cmocka_unit_test(a_paused_study_and_its_baseline_go_on_showing_the_same_time),
+        cmocka_unit_test(a_thread_that_has_long_been_stuck_keeps_its_stack),
+        cmocka_unit_test(the_screen_takes_any_keys_while_its_profile_is_thinned),
+        cmocka_unit_test(names_that_a_recording_gives_once_outlast_thinning),
+        cmocka_unit_test(addresses_are_given_up_before_any_function_is),
+        cmocka_unit_test(stacks_are_cut_as_a_last_resort_and_with_a_warning),
+        cmocka_unit_test(only_a_watched_profile_settles_for_lower_bounds),
+    };
+    return cmocka_run_group_tests(tests, rings_set_up, rings_tear_down);
+}

@@ -1,0 +1,42 @@
+/* Whatever keeps a profile's ids from one read to the next must have a say when the profile is
+ * thinned: as a holder, or by starting afresh when `thinned.count` has changed. */
+#pragma once
+
+#include "common/alloc.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Zero-initialise one to start. */
+struct id_set {
+    bool *items;
+    size_t count, capacity;
+};
+
+static inline void id_set_add(struct id_set *set, uint32_t id)
+{
+    *(id < set->count ? &set->items[id] : array_reach(set, id)) = true;
+}
+
+static inline bool id_set_has(const struct id_set *set, uint32_t id)
+{
+    return id < set->count && set->items[id];
+}
+
+/* What must stay as it is. All that it refers to stays with it. */
+struct claims {
+    struct id_set strings, modules, codes, functions, frames; /* these keep their ids */
+    struct id_set processes, threads, nodes;
+};
+
+/* The new id for each old one. */
+struct renumbering {
+    uint32_t *processes, *threads, *nodes;
+    const struct id_set *modules; /* those that are left */
+};
+
+struct holder {
+    void (*claim)(void *context, struct claims *claims);
+    void (*follow)(void *context, const struct renumbering *renumbering);
+    void *context;
+};

@@ -1,0 +1,7 @@
+/* Frees the strings, modules, codes, functions and frames to which nothing refers any more. */
+#pragma once
+
+#include "viewer/model/profile.h"
+
+/* The claims grow to all that is left. */
+void sweep_profile(struct profile *profile, struct claims *claims);

@@ -1,0 +1,92 @@
+#include "viewer/thinning/thinning.h"
+
+#include "viewer/thinning/fold.h"
+#include "viewer/thinning/sweep.h"
+
+/* For each run. A job has more only if it keeps making new ones. */
+#define FUNCTIONS_USUAL_MAX 50000
+#define THREADS_USUAL_MAX 20000
+#define SETTLED_PARTS_MAX 8 /* a bound settles at no less than this part of itself */
+
+/* So many bytes of the bound pay for one of the latest, and for one of the heaviest. */
+#define BYTES_TO_A_FUNCTION 2048
+#define BYTES_TO_A_NODE 1024
+#define BYTES_TO_A_TALLY 4096
+#define BYTES_TO_A_THREAD 32768
+
+#define REST_PER_FAILURE 20 /* times as long as it took */
+
+static void settle(struct profile *profile)
+{
+    size_t runs = profile->runs.count - 1;
+    if (!profile->is_watched || profile->bytes_settled ||
+        (profile->functions.count <= FUNCTIONS_USUAL_MAX * runs &&
+         profile->threads.count <= THREADS_USUAL_MAX * runs))
+        return;
+    struct history *history = &profile->history;
+    history->bytes_settled =
+        most_of(history_bytes(history), history_bound(history) / SETTLED_PARTS_MAX);
+    profile->bytes_settled =
+        most_of(profile_bytes(profile), profile->bytes_max / SETTLED_PARTS_MAX);
+}
+
+static void claims_deinit(struct claims *claims)
+{
+    struct id_set *sets[] = {&claims->strings,   &claims->modules, &claims->codes,
+                             &claims->functions, &claims->frames,  &claims->processes,
+                             &claims->threads,   &claims->nodes};
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        array_deinit(sets[i]);
+}
+
+static void thin_once(struct profile *profile, size_t bytes, bool cuts_stacks)
+{
+    /* First, since it may start chores, for which the names must then claim their modules. */
+    AUTO_FREE enum thread_kind *kinds = fold_sort_threads(profile);
+    struct claims claims = {0};
+    array_each (holder, &profile->holders)
+        holder->claim(holder->context, &claims);
+    struct survey survey;
+    survey_init(&survey, profile, &claims,
+                (struct quotas){.functions = bytes / BYTES_TO_A_FUNCTION,
+                                .nodes = bytes / BYTES_TO_A_NODE,
+                                .tallies = bytes / BYTES_TO_A_TALLY,
+                                .threads = bytes / BYTES_TO_A_THREAD});
+    struct renumbering renumbering = fold_profile(profile, &survey, kinds, cuts_stacks);
+    survey_deinit(&survey);
+    sweep_profile(profile, &claims);
+    renumbering.modules = &claims.modules;
+    array_each (holder, &profile->holders)
+        holder->follow(holder->context, &renumbering);
+    free(renumbering.processes);
+    free(renumbering.threads);
+    free(renumbering.nodes);
+    claims_deinit(&claims);
+}
+
+/* Whole stacks are cut only if the gentler way frees too little, and then ever more of them. */
+static void thin(struct profile *profile)
+{
+    static const size_t divisors[] = {1, 1, 4, 16};
+    size_t bound = profile_bound(profile), bytes_max = profile->bytes_max;
+    uint64_t began = clock_now();
+    profile->bytes_max = SIZE_MAX / 2; /* the marks need room too */
+    for (size_t i = 0; i < COUNT_OF(divisors) && profile_bytes(profile) > bound / 4 * 3; i++)
+        thin_once(profile, bound / divisors[i], i > 0);
+    profile->bytes_max = bytes_max;
+    profile->thinned.count++;
+    /* What is claimed cannot be freed. Until that changes, trying again would only take time. */
+    bool has_failed = profile_bytes(profile) > bound;
+    profile->thinned.rests_until =
+        has_failed ? clock_now() + (clock_now() - began) * REST_PER_FAILURE : 0;
+}
+
+void thinning_keep_bound(struct profile *profile, bool is_between_chunks)
+{
+    if (is_between_chunks)
+        settle(profile);
+    size_t bound = profile_bound(profile);
+    if (profile_bytes(profile) >= bound + (is_between_chunks ? 0 : bound / 8) &&
+        clock_now() >= profile->thinned.rests_until)
+        thin(profile);
+}
