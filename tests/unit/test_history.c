@@ -37,7 +37,7 @@ static struct feed *feed_of_a_long_run(struct test_ring *ring, size_t bytes_max)
         stack.activity.state = truth[i] % 2 ? RING_THREAD_SLEEPING : RING_THREAD_RUNNING;
         profile_note_time(profile, thread, time);
         if (stack.activity.state == RING_THREAD_RUNNING)
-            profile_add_sample(profile, stack, time);
+            profile_add_sample(profile, &stack, time);
         profile_add_time(profile, stack, time);
         profile_add_calls(profile, &(struct call_tally){{.thread = thread}, {.calls = 1}}, time);
         assert_true(history_bytes(&profile->history) <= bytes_max + 1024);
@@ -129,7 +129,7 @@ TEST(full_tables_stop_growing_and_lose_no_time)
     uint32_t caller = node_of_kind(&profile, 0, 0);
     for (uint64_t i = 1; i <= STEPS; i++)
         profile_add_sample(
-            &profile, (struct profile_stack){thread, node_of_kind(&profile, i, caller), {0}, STEP},
+            &profile, &(struct profile_stack){thread, node_of_kind(&profile, i, caller), {0}, STEP},
             i * STEP);
     assert_true(profile_is_full(&profile));
     assert_true(profile.nodes.count + profile.functions.count + profile.stacks.count <

@@ -12,20 +12,6 @@ void history_deinit(struct history *history)
     array_deinit(&history->call_log.entries);
 }
 
-void history_add(struct history *history, uint32_t thread, enum track_kind kind, struct event event)
-{
-    if (!event.weight)
-        return;
-    history->stacks = most_of(history->stacks, (size_t)event.stack + 1);
-    history->events += track_add(&array_reach(&history->threads, thread)->tracks[kind], event);
-}
-
-size_t history_bytes(const struct history *history)
-{
-    return history->events * sizeof(struct event) +
-           history->call_log.entries.count * sizeof(struct call_entry);
-}
-
 /* Returns the bytes of the coarse part. */
 static size_t coarsen(struct history *history)
 {
@@ -45,12 +31,9 @@ static size_t coarsen(struct history *history)
            call_log_coarsen(&history->call_log, history->coarseness) * sizeof(struct call_entry);
 }
 
-void history_keep_bound(struct history *history, struct window known)
+void history_shrink(struct history *history, struct window known)
 {
-    /* With steps as long as the run, each stack still takes an event: the profile bounds those. */
     size_t most = history_bound(history);
-    if (history_bytes(history) <= most_of(most, history->bytes_left + most / 4))
-        return;
     struct coarseness *coarseness = &history->coarseness;
     uint64_t fine_since = most_of(coarseness->until, known.from);
     coarseness->until = fine_since + excess_of(known.to, fine_since) / 2;

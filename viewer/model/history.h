@@ -28,11 +28,6 @@ struct history {
 };
 
 void history_deinit(struct history *history);
-void history_add(struct history *history, uint32_t thread, enum track_kind kind,
-                 struct event event);
-/* Coarsens if it has outgrown its bound. `known` is the time that it covers. */
-void history_keep_bound(struct history *history, struct window known);
-size_t history_bytes(const struct history *history);
 /* Takes the new id for each old one. Threads that get the same id share their tracks. */
 void history_renumber(struct history *history, const uint32_t *threads, const uint32_t *stacks);
 
@@ -41,6 +36,33 @@ static inline size_t history_bound(const struct history *history)
     return history->bytes_settled ? history->bytes_settled
            : history->bytes_max   ? history->bytes_max
                                   : HISTORY_BYTES_MAX;
+}
+
+static inline size_t history_bytes(const struct history *history)
+{
+    return history->events * sizeof(struct event) +
+           history->call_log.entries.count * sizeof(struct call_entry);
+}
+
+/* With steps as long as the run, each stack still takes an event: the profile bounds those. */
+static inline bool history_has_outgrown(const struct history *history)
+{
+    size_t most = history_bound(history);
+    return history_bytes(history) > most_of(most, history->bytes_left + most / 4);
+}
+
+/* Coarsens the older half. `known` is the time that it covers. */
+void history_shrink(struct history *history, struct window known);
+
+static inline void history_add(struct history *history, uint32_t thread, enum track_kind kind,
+                               struct event event)
+{
+    if (!event.weight)
+        return;
+    if (thread >= history->threads.count)
+        (void)array_reach(&history->threads, thread);
+    history->stacks = most_of(history->stacks, (size_t)event.stack + 1);
+    history->events += track_add(&history->threads.items[thread].tracks[kind], event);
 }
 
 const struct track *history_track(const struct history *history, uint32_t thread,

@@ -203,27 +203,38 @@ uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame)
     return id ? id : unknown_frame(profile);
 }
 
+/* Most nodes have one child, which was added right after them, and is not in the map. */
+static uint32_t find_node(const struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    const struct profile_node *node = &profile->nodes.items[parent];
+    if (!node->has_child)
+        return 0;
+    return node[1].parent == parent && node[1].frame == frame
+               ? parent + 1
+               : idmap_get(&profile->ids.nodes, key_of_pair(parent, frame));
+}
+
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-    /* When there is no room, each known stack can still take one [unknown] for all that is new. */
-    if (profile_is_full(profile) && profile->nodes.items[parent].frame == unknown_frame(profile))
-        return parent;
-    /* Most nodes have one child, which was added right after them. */
-    const struct profile_node *next = &profile->nodes.items[parent + 1];
-    if (parent + 1 < profile->nodes.count && next->parent == parent && next->frame == frame)
-        return parent + 1;
-    uint32_t id = idmap_get(&profile->ids.nodes, key_of_pair(parent, frame));
+    uint32_t id = find_node(profile, parent, frame);
     if (id)
         return id;
-    if (!make_room(profile, sizeof(struct profile_node)) && frame != unknown_frame(profile))
-        return profile_add_node(profile, parent, unknown_frame(profile));
+    /* When there is no room, each known stack can still take one [unknown] for all that is new. */
+    if (!make_room(profile, sizeof(struct profile_node))) {
+        if (profile->nodes.items[parent].frame == unknown_frame(profile))
+            return parent;
+        if (frame != unknown_frame(profile))
+            return profile_add_node(profile, parent, unknown_frame(profile));
+    }
     uint32_t kind = profile->functions.items[profile->frames.items[frame].function].kind;
-    uint32_t traits = profile->nodes.items[parent].traits |
-                      (kind == RING_FRAME_TRUNCATED ? STACK_TRUNCATED : 0) |
-                      (kind == RING_FRAME_GAP ? STACK_HAS_GAP : 0);
+    uint8_t traits = profile->nodes.items[parent].traits |
+                     (kind == RING_FRAME_TRUNCATED ? STACK_TRUNCATED : 0) |
+                     (kind == RING_FRAME_GAP ? STACK_HAS_GAP : 0);
     id = profile->nodes.count;
-    array_push(&profile->nodes, (struct profile_node){parent, frame, traits});
-    idmap_put(&profile->ids.nodes, key_of_pair(parent, frame), id);
+    profile->nodes.items[parent].has_child = true;
+    array_push(&profile->nodes, (struct profile_node){parent, frame, .traits = traits});
+    if (id != parent + 1)
+        idmap_put(&profile->ids.nodes, key_of_pair(parent, frame), id);
     return id;
 }
 
@@ -236,31 +247,69 @@ static bool takes_stack_beyond_bound(const struct profile *profile, uint32_t nod
             bytes < profile->bytes_max);
 }
 
-uint32_t profile_add_stack(struct profile *profile, struct profile_stack stack)
+static inline uint16_t tag_of(const struct profile_stack *stack)
 {
-    uint64_t key = hash_mix(hash_mix(0, stack.node), activity_key(stack.activity));
-    struct idmap *ids = stack.thread < profile->ids.stacks.count
-                            ? &profile->ids.stacks.items[stack.thread]
-                            : array_reach(&profile->ids.stacks, stack.thread);
-    uint32_t id = idmap_get(ids, key);
-    if (id) {
-        profile->stacks.items[id].weight += stack.weight;
-    } else if (make_room(profile, sizeof(stack)) || takes_stack_beyond_bound(profile, stack.node)) {
-        id = profile->stacks.count;
-        idmap_put(ids, key, id);
-        array_push(&profile->stacks, stack);
-    } else {
+    return (stack->thread + activity_key(stack->activity) * 0x10001) * 0x9e3779b97f4a7c15 >> 48;
+}
+
+static inline uint64_t key_of_stack(const struct profile_stack *stack)
+{
+    return hash_mix(0, activity_key(stack->activity)) + stack->node;
+}
+
+static inline uint32_t find_stack(const struct profile *profile, const struct profile_stack *stack)
+{
+    const struct profile_node *node = &profile->nodes.items[stack->node];
+    if (!node->first_stack)
+        return 0;
+    const struct profile_stack *first = &profile->stacks.items[node->first_stack];
+    if (node->stack_tag == tag_of(stack) && first->thread == stack->thread &&
+        activity_key(first->activity) == activity_key(stack->activity))
+        return node->first_stack;
+    return stack->thread < profile->ids.stacks.count
+               ? idmap_get(&profile->ids.stacks.items[stack->thread], key_of_stack(stack))
+               : 0;
+}
+
+static __attribute__((noinline)) uint32_t add_new_stack(struct profile *profile,
+                                                        struct profile_stack stack)
+{
+    if (!make_room(profile, sizeof(stack)) && !takes_stack_beyond_bound(profile, stack.node)) {
         stack.node = profile->unknown_node;
-        id = profile_add_stack(profile, stack);
+        return profile_add_stack(profile, stack);
+    }
+    uint32_t id = profile->stacks.count;
+    struct profile_node *node = &profile->nodes.items[stack.node];
+    array_push(&profile->stacks, stack);
+    if (node->first_stack) {
+        idmap_put(array_reach(&profile->ids.stacks, stack.thread), key_of_stack(&stack), id);
+    } else {
+        node->first_stack = id;
+        node->stack_tag = tag_of(&stack);
     }
     return id;
 }
 
-static void add_weight(struct profile *profile, struct profile_stack stack, uint64_t time)
+static inline uint32_t add_stack(struct profile *profile, const struct profile_stack *stack)
 {
-    history_add(&profile->history, stack.thread,
-                stack.activity.state == RING_THREAD_RUNNING ? TRACK_SAMPLES : TRACK_WAITS,
-                (struct event){time, stack.weight, profile_add_stack(profile, stack), 0});
+    uint32_t id = find_stack(profile, stack);
+    if (!id)
+        return add_new_stack(profile, *stack);
+    profile->stacks.items[id].weight += stack->weight;
+    return id;
+}
+
+uint32_t profile_add_stack(struct profile *profile, struct profile_stack stack)
+{
+    return add_stack(profile, &stack);
+}
+
+static inline void add_weight(struct profile *profile, const struct profile_stack *stack,
+                              uint64_t time)
+{
+    history_add(&profile->history, stack->thread,
+                stack->activity.state == RING_THREAD_RUNNING ? TRACK_SAMPLES : TRACK_WAITS,
+                (struct event){time, stack->weight, add_stack(profile, stack), 0});
 }
 
 void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time)
@@ -270,7 +319,8 @@ void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time)
     totals->last_time = most_of(totals->last_time, time);
     if (!profile->threads.items[thread].first_time)
         profile->threads.items[thread].first_time = time;
-    history_keep_bound(&profile->history, (struct window){totals->first_time, totals->last_time});
+    if (history_has_outgrown(&profile->history))
+        history_shrink(&profile->history, (struct window){totals->first_time, totals->last_time});
 }
 
 static void log_call(struct profile *profile, struct call_entry entry, uint64_t time)
@@ -299,19 +349,19 @@ void profile_add_reading(struct profile *profile, struct counter reading, uint64
     log_call(profile, calls_add_reading(&profile->calls, reading), time);
 }
 
-void profile_add_sample(struct profile *profile, struct profile_stack sample, uint64_t time)
+__attribute__((flatten)) void profile_add_sample(struct profile *profile,
+                                                 const struct profile_stack *sample, uint64_t time)
 {
-    __builtin_prefetch(&profile->nodes.items[sample.node]);
-    if (sample.thread)
+    if (sample->thread)
         add_weight(profile, sample, time);
-    struct profile_thread *thread = &profile->threads.items[sample.thread];
-    thread->sampled += sample.weight;
-    thread->last_node = sample.node;
-    thread->last_flags = sample.activity.flags;
+    struct profile_thread *thread = &profile->threads.items[sample->thread];
+    thread->sampled += sample->weight;
+    thread->last_node = sample->node;
+    thread->last_flags = sample->activity.flags;
 
-    uint32_t traits = profile->nodes.items[sample.node].traits;
+    uint32_t traits = profile->nodes.items[sample->node].traits;
     profile->totals.samples++;
-    profile->totals.weight += sample.weight;
+    profile->totals.weight += sample->weight;
     profile->totals.truncated += (traits & STACK_TRUNCATED) != 0;
     profile->totals.with_gap += (traits & STACK_HAS_GAP) != 0;
 }
@@ -334,7 +384,7 @@ void profile_add_time(struct profile *profile, struct profile_stack spent, uint6
     if (spent.activity.state == RING_THREAD_RUNNING)
         add_run(profile, spent.thread, spent.weight, time);
     else if (spent.activity.state < RING_THREAD_GONE)
-        add_weight(profile, spent, time);
+        add_weight(profile, &spent, time);
 }
 
 void profile_set_status(struct profile *profile, uint32_t id, struct thread_status status)

@@ -106,7 +106,11 @@ enum stack_trait {
 /* Of a prefix tree of stacks. A parent's id is lower than its children's. */
 struct profile_node {
     uint32_t parent, frame;
-    uint32_t traits;
+    uint8_t traits;
+    /* The rest saves lookups: most nodes have one child, or are the end of one stack. */
+    bool has_child;
+    uint16_t stack_tag;   /* of that stack's key */
+    uint32_t first_stack; /* or zero */
 };
 
 struct profile_stack {
@@ -171,7 +175,7 @@ struct profile {
     /* Many small maps, so that those in use stay in the cache. */
     struct {
         struct idmap strings, processes, threads, modules, codes, functions, frames, nodes;
-        ARRAY(struct idmap) stacks; /* by thread */
+        ARRAY(struct idmap) stacks; /* by thread; without each node's first */
     } ids;
 };
 
@@ -193,7 +197,7 @@ uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t fra
 uint32_t profile_add_stack(struct profile *profile, struct profile_stack stack);
 
 /* These end at `time`. */
-void profile_add_sample(struct profile *profile, struct profile_stack sample, uint64_t time);
+void profile_add_sample(struct profile *profile, const struct profile_stack *sample, uint64_t time);
 /* By the scheduler's clock. The node may be zero. */
 void profile_add_time(struct profile *profile, struct profile_stack spent, uint64_t time);
 void profile_add_calls(struct profile *profile, const struct call_tally *tally, uint64_t time);

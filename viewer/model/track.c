@@ -1,21 +1,5 @@
 #include "viewer/model/track.h"
 
-bool track_add(struct track *track, struct event event)
-{
-    struct event *last = track->events.count ? &track->events.items[track->events.count - 1] : NULL;
-    bool continues = last && last->stack == event.stack && !last->stretch && !event.stretch &&
-                     last->end + event.weight == event.end;
-    event.end = last ? most_of(event.end, last->end) : event.end;
-    if (continues) {
-        event.weight += last->weight;
-        *last = event;
-    } else {
-        array_push(&track->events, event);
-    }
-    track->longest = most_of(track->longest, window_length(event_window(&event)));
-    return !continues;
-}
-
 void track_take_over(struct track *track, struct track *other)
 {
     if (!track->events.items) {

@@ -34,7 +34,23 @@ static inline uint64_t event_weight_within(const struct event *event, struct win
 }
 
 /* Returns whether it took a new entry, which one that continues the last does not. */
-bool track_add(struct track *track, struct event event);
+static inline bool track_add(struct track *track, struct event event)
+{
+    struct event *last = track->events.count ? &track->events.items[track->events.count - 1] : NULL;
+    bool continues = last && last->stack == event.stack && !last->stretch && !event.stretch &&
+                     last->end + event.weight == event.end;
+    event.end = last ? most_of(event.end, last->end) : event.end;
+    if (continues) {
+        event.weight += last->weight;
+        *last = event;
+    } else if (track->events.count < track->events.capacity) {
+        track->events.items[track->events.count++] = event;
+    } else {
+        array_push(&track->events, event);
+    }
+    track->longest = most_of(track->longest, window_length(event_window(&event)));
+    return !continues;
+}
 
 /* Leaves the other empty. The result is of no use until it has been put in order. */
 void track_take_over(struct track *track, struct track *other);

@@ -2,6 +2,9 @@
 
 #include "viewer/thinning/thinning.h"
 
+#define HOT static inline __attribute__((always_inline))
+#define ACTIVITY_FLAGS (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED)
+
 /* The rest of the chunk may refer to any of its definitions. */
 static void claim(void *self, struct claims *claims)
 {
@@ -40,21 +43,43 @@ void decoder_deinit(struct decoder *decoder)
     array_deinit(&decoder->code_frames);
 }
 
-/* A reference that may be zero, for none. */
-static uint32_t take_optional(const struct decoder *decoder, struct cursor *fields,
-                              enum ring_record type)
+/* As cursor_varint, but without a loop for the short numbers that nearly all are. */
+HOT uint64_t take_number(struct cursor *fields)
 {
-    uint64_t local = cursor_varint(fields);
+    const uint8_t *at = fields->at;
+    uint64_t value = 0;
+#pragma GCC unroll 3
+    for (size_t i = 0; i < 3; i++) {
+        if (i == fields->left)
+            break;
+        value |= (uint64_t)(at[i] & 0x7f) << 7 * i;
+        if (at[i] < 0x80) {
+            fields->at += i + 1;
+            fields->left -= i + 1;
+            return value;
+        }
+    }
+    struct cursor rest = *fields; /* a copy, so that ours can stay in registers */
+    value = cursor_varint(&rest);
+    *fields = rest;
+    return value;
+}
+
+/* A reference that may be zero, for none. */
+HOT uint32_t take_optional(const struct decoder *decoder, struct cursor *fields,
+                           enum ring_record type)
+{
+    uint64_t local = take_number(fields);
     fields->failed |= local > decoder->ids[type].count;
     return local && !fields->failed ? decoder->ids[type].items[local - 1] : 0;
 }
 
 /* The result may be zero all the same, for a thing that a full profile did not take. */
-static uint32_t take_id(const struct decoder *decoder, struct cursor *fields, enum ring_record type)
+HOT uint32_t take_id(const struct decoder *decoder, struct cursor *fields, enum ring_record type)
 {
-    struct cursor ahead = *fields;
-    fields->failed |= !cursor_varint(&ahead);
-    return take_optional(decoder, fields, type);
+    uint64_t index = take_number(fields) - 1;
+    fields->failed |= index >= decoder->ids[type].count;
+    return fields->failed ? 0 : decoder->ids[type].items[index];
 }
 
 static uint32_t take_string(struct decoder *decoder, struct cursor *fields)
@@ -127,7 +152,7 @@ static uint32_t read_code(struct decoder *decoder, struct cursor *fields)
 
 static uint32_t read_frame(struct decoder *decoder, struct cursor *fields)
 {
-    uint64_t kind = cursor_varint(fields);
+    uint64_t kind = take_number(fields);
     struct profile_function function = {.kind =
                                             kind <= RING_FRAME_KERNEL ? kind : RING_FRAME_UNKNOWN};
     struct profile_frame frame = {0};
@@ -135,78 +160,108 @@ static uint32_t read_frame(struct decoder *decoder, struct cursor *fields)
         uint32_t code = take_id(decoder, fields, RING_RECORD_CODE);
         if (code)
             frame = decoder->code_frames.items[code - 1];
-        frame.offset = cursor_varint(fields);
+        frame.offset = take_number(fields);
         return profile_add_frame(decoder->profile, frame);
     }
     if (kind == RING_FRAME_NATIVE) {
         function.place = take_id(decoder, fields, RING_RECORD_MODULE);
-        function.start = cursor_varint(fields);
-        frame.offset = cursor_varint(fields);
-        function.is_region = (cursor_varint(fields) & RING_NATIVE_REGION) != 0;
+        function.start = take_number(fields);
+        frame.offset = take_number(fields);
+        function.is_region = (take_number(fields) & RING_NATIVE_REGION) != 0;
         function.name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
     } else if (kind == RING_FRAME_KERNEL) {
         function.name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
-        frame.offset = cursor_varint(fields);
+        frame.offset = take_number(fields);
     }
     frame.function = profile_add_function(decoder->profile, function);
     return profile_add_frame(decoder->profile, frame);
 }
 
-static void read_nodes(struct decoder *decoder, struct cursor *fields)
+static bool read_nodes(struct decoder *decoder, struct span bytes)
 {
-    uint32_t node = take_optional(decoder, fields, RING_RECORD_NODES);
-    while (fields->left) {
-        uint32_t frame = take_id(decoder, fields, RING_RECORD_FRAME);
-        if (fields->failed)
-            return;
-        node = profile_add_node(decoder->profile, node, frame);
-        array_push(&decoder->ids[RING_RECORD_NODES], node);
+    struct cursor fields = cursor_over(bytes);
+    typeof(&decoder->ids[0]) nodes = &decoder->ids[RING_RECORD_NODES];
+    uint32_t node = take_optional(decoder, &fields, RING_RECORD_NODES);
+    array_make_room(nodes, nodes->count + fields.left);
+    while (fields.left) {
+        uint32_t frame = take_id(decoder, &fields, RING_RECORD_FRAME);
+        if (fields.failed)
+            break;
+        nodes->items[nodes->count++] = node = profile_add_node(decoder->profile, node, frame);
     }
+    return !fields.failed;
 }
 
-static void note_time(struct decoder *decoder, uint32_t thread)
+HOT void note_time(struct decoder *decoder, uint32_t thread)
 {
     decoder->first_time = decoder->first_time ? decoder->first_time : decoder->time;
     decoder->last_time = most_of(decoder->last_time, decoder->time);
     profile_note_time(decoder->profile, thread, decoder->time);
 }
 
-/* Samples and the two records of wall time begin alike. */
-static void read_timed(struct decoder *decoder, uint64_t type, struct cursor *fields)
+/* How samples and the two records of wall time begin. */
+struct timed {
+    uint32_t thread, node;
+    uint64_t weight, flags;
+};
+
+HOT struct timed take_timed(struct decoder *decoder, struct cursor *fields, bool needs_node)
 {
-    struct profile *profile = decoder->profile;
-    struct profile_stack stack = {.thread = take_id(decoder, fields, RING_RECORD_THREAD)};
-    stack.node =
-        (type == RING_RECORD_SAMPLE ? take_id : take_optional)(decoder, fields, RING_RECORD_NODES);
-    uint64_t time = decoder->time += cursor_zigzag(fields);
-    stack.weight = cursor_varint(fields);
-    uint64_t flags = cursor_varint(fields);
-    stack.activity.flags = flags & (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED);
-    if (type != RING_RECORD_SAMPLE) {
-        uint64_t state = cursor_varint(fields);
-        stack.activity.state = state <= RING_THREAD_GONE ? state : RING_THREAD_SLEEPING;
-        stack.activity.system_call = take_optional(decoder, fields, RING_RECORD_SYMBOL);
-    }
-    if (fields->failed)
-        return;
-    note_time(decoder, stack.thread);
-    decoder->samples += type == RING_RECORD_SAMPLE;
-    if (type == RING_RECORD_SAMPLE)
-        profile_add_sample(profile, stack, time);
-    else if (type == RING_RECORD_TIME)
-        profile_add_time(profile, stack, time);
+    struct timed timed = {.thread = take_id(decoder, fields, RING_RECORD_THREAD)};
+    timed.node = needs_node ? take_id(decoder, fields, RING_RECORD_NODES)
+                            : take_optional(decoder, fields, RING_RECORD_NODES);
+    __builtin_prefetch(&decoder->profile->nodes.items[timed.node]);
+    uint64_t zigzag = take_number(fields);
+    decoder->time += (zigzag >> 1) ^ -(zigzag & 1);
+    timed.weight = take_number(fields);
+    timed.flags = take_number(fields);
+    return timed;
+}
+
+HOT bool read_sample(struct decoder *decoder, struct span bytes)
+{
+    struct cursor fields = cursor_over(bytes);
+    struct timed timed = take_timed(decoder, &fields, true);
+    if (fields.failed)
+        return false;
+    note_time(decoder, timed.thread);
+    decoder->samples++;
+    profile_add_sample(
+        decoder->profile,
+        &(struct profile_stack){
+            timed.thread, timed.node, {.flags = timed.flags & ACTIVITY_FLAGS}, timed.weight},
+        decoder->time);
+    return true;
+}
+
+static bool read_wall_time(struct decoder *decoder, uint64_t type, struct span bytes)
+{
+    struct cursor fields = cursor_over(bytes);
+    struct timed timed = take_timed(decoder, &fields, false);
+    uint64_t state = take_number(&fields), time = decoder->time;
+    struct activity activity = {state <= RING_THREAD_GONE ? state : RING_THREAD_SLEEPING,
+                                timed.flags & ACTIVITY_FLAGS,
+                                take_optional(decoder, &fields, RING_RECORD_SYMBOL)};
+    if (fields.failed)
+        return false;
+    note_time(decoder, timed.thread);
+    if (type == RING_RECORD_TIME)
+        profile_add_time(decoder->profile,
+                         (struct profile_stack){timed.thread, timed.node, activity, timed.weight},
+                         time);
     else
         profile_set_status(
-            profile, stack.thread,
+            decoder->profile, timed.thread,
             (struct thread_status){
                 .is_known = true,
-                .is_open = (flags & RING_STATUS_OPEN) && stack.activity.state != RING_THREAD_GONE,
-                .is_older = flags & RING_STATUS_OLDER,
-                .activity = stack.activity,
-                .node = stack.node,
+                .is_open = (timed.flags & RING_STATUS_OPEN) && state != RING_THREAD_GONE,
+                .is_older = timed.flags & RING_STATUS_OLDER,
+                .activity = activity,
+                .node = timed.node,
                 .time = time,
-                .since = time - stack.weight,
+                .since = time - timed.weight,
             });
+    return true;
 }
 
 static void read_calls(struct decoder *decoder, struct call_tally *tally, struct cursor *fields)
@@ -286,7 +341,9 @@ static void forget_statuses(const struct decoder *decoder)
             profile_set_status(profile, thread, (struct thread_status){.time = decoder->last_time});
 }
 
-static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fields)
+/* Kept apart from the loop over the samples, whose cursors can then stay in registers. */
+static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint64_t type,
+                                                  struct span bytes)
 {
     static uint32_t (*const definitions[])(struct decoder *, struct cursor *) = {
         [RING_RECORD_PROCESS] = read_process, [RING_RECORD_THREAD] = read_thread,
@@ -296,12 +353,13 @@ static bool read_record(struct decoder *decoder, uint64_t type, struct cursor fi
     if ((type == RING_RECORD_CHUNK) != (decoder->state == CHUNK_UNOPENED))
         return false;
     decoder->state = CHUNK_OPEN;
-    if (type >= RING_RECORD_SAMPLE && type <= RING_RECORD_STATUS) {
-        read_timed(decoder, type, &fields);
-    } else if (type >= RING_RECORD_CALLS && type <= RING_RECORD_COUNTER) {
+    if (type == RING_RECORD_TIME || type == RING_RECORD_STATUS)
+        return read_wall_time(decoder, type, bytes);
+    if (type == RING_RECORD_NODES)
+        return read_nodes(decoder, bytes);
+    struct cursor fields = cursor_over(bytes);
+    if (type >= RING_RECORD_CALLS && type <= RING_RECORD_COUNTER) {
         read_named(decoder, type, &fields);
-    } else if (type == RING_RECORD_NODES) {
-        read_nodes(decoder, &fields);
     } else if (type == RING_RECORD_CHUNK) {
         read_chunk(decoder, &fields);
     } else if (type < COUNT_OF(definitions) && definitions[type]) {
@@ -331,11 +389,12 @@ void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
         start_chunk(decoder);
     struct cursor records = cursor_over(piece->records);
     while (records.left && decoder->state != CHUNK_UNUSABLE) {
-        uint64_t type = cursor_varint(&records);
+        uint64_t type = take_number(&records);
         if (type == RING_RECORD_END_OF_CHUNK && !records.failed && decoder->state == CHUNK_OPEN)
             return;
-        struct span fields = cursor_blob(&records);
-        if (records.failed || !read_record(decoder, type, cursor_over(fields))) {
+        struct span fields = cursor_take(&records, take_number(&records));
+        if (records.failed || !(type == RING_RECORD_SAMPLE ? read_sample(decoder, fields)
+                                                           : read_record(decoder, type, fields))) {
             decoder->damaged_chunks++;
             forget_statuses(decoder);
             decoder->state = CHUNK_UNUSABLE;
