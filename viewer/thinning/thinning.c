@@ -3,6 +3,8 @@
 #include "viewer/thinning/fold.h"
 #include "viewer/thinning/sweep.h"
 
+#include <malloc.h>
+
 /* For each run. A job has more only if it keeps making new ones. */
 #define FUNCTIONS_USUAL_MAX 50000
 #define THREADS_USUAL_MAX 20000
@@ -14,6 +16,7 @@
 #define BYTES_TO_A_TALLY 4096
 #define BYTES_TO_A_THREAD 32768
 
+#define OWN_MAPPING_FROM (128 << 10)
 #define REST_PER_FAILURE 20 /* times as long as it took */
 
 static void settle(struct profile *profile)
@@ -23,6 +26,8 @@ static void settle(struct profile *profile)
         (profile->functions.count <= FUNCTIONS_USUAL_MAX * runs &&
          profile->threads.count <= THREADS_USUAL_MAX * runs))
         return;
+    /* Tables are now made anew time and again, which would leave ever more holes in the heap. */
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_FROM);
     struct history *history = &profile->history;
     history->bytes_settled =
         most_of(history_bytes(history), history_bound(history) / SETTLED_PARTS_MAX);
@@ -75,6 +80,7 @@ static void thin(struct profile *profile)
         thin_once(profile, bound / divisors[i], i > 0);
     profile->bytes_max = bytes_max;
     profile->thinned.count++;
+    malloc_trim(0);
     /* What is claimed cannot be freed. Until that changes, trying again would only take time. */
     bool has_failed = profile_bytes(profile) > bound;
     profile->thinned.rests_until =
