@@ -145,12 +145,28 @@ TEST(full_tables_stop_growing_and_lose_no_time)
     profile_deinit(&profile);
 }
 
+TEST(a_lowered_rate_is_told_in_words)
+{
+    struct test_ring ring;
+    test_ring_init(&ring, RING_SIZE_MIN);
+    ring.file.header->period = SECOND / 999;
+    ring.file.header->slowed_period = SECOND / 440;
+    struct feed *feed = test_ring_read();
+    struct health health = health_of(feed);
+    AUTO_BUFFER struct buffer text = {0};
+    health_add_rate(&health, &text);
+    assert_string_equal(buffer_text(&text), "440 Hz (lowered from 999)");
+    feed_destroy(feed);
+    test_ring_deinit(&ring);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_window_has_exactly_its_time_and_calls),
         cmocka_unit_test(a_bounded_history_widens_old_windows_and_keeps_their_time),
         cmocka_unit_test(full_tables_stop_growing_and_lose_no_time),
+        cmocka_unit_test(a_lowered_rate_is_told_in_words),
     };
     return cmocka_run_group_tests(tests, rings_set_up, rings_tear_down);
 }

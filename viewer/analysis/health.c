@@ -51,7 +51,13 @@ static uint64_t missing_waits(const struct feed *feed)
 static void add_run(struct health *health, const struct run *run)
 {
     double rate = run_rate(run);
-    health->rate = !run->index || rate < health->rate ? rate : health->rate;
+    if (!run->index || rate < health->rate) {
+        health->rate = rate;
+        health->lowered_from =
+            run->header.slowed_period > run->header.period
+                ? (double)(uint64_t)((double)SECOND / (double)run->header.period + 0.5)
+                : 0;
+    }
     health->highest_rate = rate > health->highest_rate ? rate : health->highest_rate;
     health->overwritten += run->decoder.overwritten;
     health->bytes_written += run->position;
@@ -95,6 +101,8 @@ void health_add_rate(const struct health *health, struct buffer *out)
     if (health->highest_rate >= health->rate + 1)
         buffer_printf(out, " to %.0f", health->highest_rate);
     buffer_add_string(out, " Hz");
+    if (health->lowered_from > 0)
+        buffer_printf(out, " (lowered from %.0f)", health->lowered_from);
 }
 
 void health_add_summary(const struct health *health, struct buffer *out)

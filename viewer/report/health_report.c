@@ -43,6 +43,10 @@ void health_describe(struct study *study, json_object *into)
     json_add_text(into, "state", ring_state_name(health->state));
     json_add_count(into, "pid", header->first_pid);
     json_add_number(into, "rate", health->rate);
+    if (health->lowered_from > 0)
+        json_add_number(into, "rate_lowered_from", health->lowered_from);
+    else
+        json_object_object_add(into, "rate_lowered_from", NULL);
     json_add_seconds(into, "elapsed", health->elapsed);
     json_add_seconds(into, "span", health->span);
     json_add_count(into, "samples", health->totals.samples);

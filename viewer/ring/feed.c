@@ -1,10 +1,10 @@
 #include "viewer/ring/feed.h"
 
+#include "common/file_limit.h"
 #include "common/text.h"
 #include "viewer/ring/summary.h"
 
 #include <poll.h>
-#include <sys/resource.h>
 
 #define SILENCE_MS 10000 /* a writer adds something twice a second, once ssh has got through */
 
@@ -130,9 +130,7 @@ static void drop_repeated_pipes(struct feed *feed)
 
 static void start_merge(struct feed *feed)
 {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    file_limit_raise();
     feed->run_table.is_merge = true;
     drop_repeated_pipes(feed);
     choose_among_twins(feed);

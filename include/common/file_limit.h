@@ -1,0 +1,12 @@
+/* The limit on open files. */
+#pragma once
+
+#include <sys/resource.h>
+
+/* To the hard limit. */
+static inline void file_limit_raise(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
