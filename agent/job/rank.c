@@ -1,6 +1,6 @@
 #include "agent/job/rank.h"
 
-#include "agent/process/procfs.h"
+#include "agent/process/environment.h"
 #include "common/alloc.h"
 #include "common/text.h"
 
@@ -20,18 +20,17 @@ struct noted {
     bool has_slurm_job, has_slurm_step;
 };
 
-static void note_variable(void *context, char *assignment)
+static void note_variable(void *context, const char *name, const char *value)
 {
     struct noted *noted = context;
-    const char *name = strsep(&assignment, "=");
     noted->has_slurm_job |= strcmp(name, "SLURM_JOB_ID") == 0;
     noted->has_slurm_step |= strcmp(name, "SLURM_STEP_ID") == 0;
-    for (size_t i = 0; assignment && i < COUNT_OF(variables); i++) {
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
         for (size_t k = 0; k < 2; k++) {
             uint64_t number;
             struct error ignored;
             if (strcmp(name, variables[i][k]) == 0 &&
-                text_parse_number(assignment, 0, INT32_MAX - 1, &number, &ignored) == 0)
+                text_parse_number(value, 0, INT32_MAX - 1, &number, &ignored) == 0)
                 noted->values[i][k] = number + 1;
         }
     }
@@ -40,8 +39,7 @@ static void note_variable(void *context, char *assignment)
 struct rank rank_read(pid_t pid)
 {
     struct noted noted = {0};
-    AUTO_FREE char *path = alloc_printf("/proc/%d/environ", pid);
-    procfs_each_piece(path, '\0', note_variable, &noted);
+    environment_each(pid, note_variable, &noted);
     /* All that a batch script starts has SLURM_PROCID=0. */
     size_t ignored = noted.has_slurm_job && !noted.has_slurm_step;
     for (size_t i = COUNT_OF(variables); i > ignored; i--) {

@@ -1,5 +1,6 @@
 #include "agent/job/slurm_place.h"
 
+#include "agent/process/environment.h"
 #include "common/alloc.h"
 #include "common/text.h"
 
@@ -60,12 +61,9 @@ static void read_title(pid_t daemon, struct slurm_place *place)
     }
 }
 
-static void note_variable(void *context, char *value)
+static void note_variable(void *context, const char *name, const char *value)
 {
     struct slurm_place *place = context;
-    const char *name = strsep(&value, "=");
-    if (!value)
-        return;
     if (strcmp(name, "SLURM_JOB_ID") == 0)
         take_number(value, &place->job);
     else if (strcmp(name, "SLURM_STEP_ID") == 0)
@@ -81,8 +79,7 @@ static void note_variable(void *context, char *value)
 static struct slurm_place read_variables(pid_t pid)
 {
     struct slurm_place place = {.step = SLURM_STEP_BATCH};
-    AUTO_FREE char *path = alloc_printf("/proc/%d/environ", pid);
-    procfs_each_piece(path, '\0', note_variable, &place);
+    environment_each(pid, note_variable, &place);
     place.leader = place.job; /* every component is told its leader's number */
     return place;
 }

@@ -1,6 +1,7 @@
 #include "agent/process/procfs.h"
 
 #include "agent/job/command_line.h"
+#include "agent/process/status_file.h"
 #include "common/alloc.h"
 #include "common/idmap.h"
 #include "common/text.h"
@@ -21,7 +22,9 @@ static size_t read_text(pid_t pid, const char *name, char text[PROCFS_TEXT_MAX])
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, PROCFS_TEXT_MAX - 1);
+    ssize_t size = fd < 0                        ? 0
+                   : strcmp(name, "status") == 0 ? (ssize_t)status_file_read(fd, text)
+                                                 : read(fd, text, PROCFS_TEXT_MAX - 1);
     size = size > 0 ? size : 0;
     text[size] = '\0';
     if (fd >= 0)
@@ -78,7 +81,6 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
                      strtoull(fields[STAT_SYSTEM_TIME], NULL, 10),
         .group = (pid_t)strtol(fields[STAT_GROUP], NULL, 10),
         .started = strtoull(fields[STAT_START_TIME], NULL, 10),
-
         .main_top = strtoull(fields[STAT_STACK_START], NULL, 10),
     };
     uint64_t code_end = strtoull(fields[STAT_CODE_END], NULL, 10);

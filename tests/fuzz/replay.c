@@ -2,6 +2,8 @@
  * same mutations of the seeds every time. */
 #include "tests/unit/support.h"
 
+#include "agent/job/rank.h"
+#include "agent/poll/task_files.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <glob.h>
@@ -87,6 +89,38 @@ static void keeps_its_invariants(void **state)
     seeds_deinit(&seeds);
 }
 
+/* Mutation does not reach these sizes. */
+TEST(a_vast_environment_is_read_only_in_part)
+{
+    static const char start[] = "RANK=3\0ENDLESS=";
+    assert_int_equal(truncate(scratch_write("environ", span_of(start, sizeof(start))), 1l << 40),
+                     0);
+    scratch_confine(true);
+    assert_int_equal(rank_read(NO_PID).global, 3);
+    scratch_confine(false);
+}
+
+TEST(thousands_of_groups_hide_nothing_of_a_status)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_add_string(&text, "Name:\ta\nTgid:\t7\nGroups:\t");
+    for (int group = 0; group < 5000; group++)
+        buffer_printf(&text, "%d ", 1000000000 + group);
+    buffer_add_string(&text, "\nNSpid:\t7\t41\nx86_Thread_features:\tshstk\n"
+                             "voluntary_ctxt_switches:\t3\n");
+    scratch_write("status", buffer_span(&text));
+    scratch_write("stat", span_of_string("7 (a) S"));
+    struct task_status status;
+    struct task_files files;
+    task_files_init(&files, NO_PID, NO_PID);
+    scratch_confine(true);
+    assert_true(procfs_status(NO_PID, &status));
+    assert_true(status.process == 7 && status.own_number == 41 && status.has_shadow_stack);
+    assert_int_equal(task_read_switches(&files).sleeps, 3);
+    scratch_confine(false);
+    task_files_deinit(&files);
+}
+
 int main(void)
 {
     if (access("tests/fuzz/found", R_OK) < 0) {
@@ -98,6 +132,10 @@ int main(void)
     for (const struct fuzz_target *const *target = fuzz_targets; *target; target++)
         array_push(&tests, (struct CMUnitTest){(*target)->name, keeps_its_invariants,
                                                .initial_state = (void *)*target});
+    array_push(&tests,
+               (struct CMUnitTest)cmocka_unit_test(a_vast_environment_is_read_only_in_part));
+    array_push(&tests,
+               (struct CMUnitTest)cmocka_unit_test(thousands_of_groups_hide_nothing_of_a_status));
     int failures = _cmocka_run_group_tests("fuzz", tests.items, tests.count, NULL, NULL);
     array_deinit(&tests);
     return failures;

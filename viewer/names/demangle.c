@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 
 /* The demangler's own limit refuses names that PyTorch has; ours keeps its recursion safe. */
 #define MANGLED_MAX 8192
@@ -13,28 +14,45 @@
 #define ANONYMOUS "(anonymous namespace)::"
 #define OPERATOR "operator"
 
-static void collect(const char *piece, size_t size, void *out)
+struct demangling {
+    struct buffer plain;
+    jmp_buf escape;
+};
+
+/* Each few bytes of a name can double what it stands for, and the demanglers cannot be told to
+ * stop. They keep what they need on the stack. */
+static void collect(const char *piece, size_t size, void *context)
 {
-    if (((struct buffer *)out)->size < DEMANGLED_MAX)
-        buffer_add(out, piece, size);
+    struct demangling *state = context;
+    if (state->plain.size >= DEMANGLED_MAX)
+        longjmp(state->escape, 1);
+    buffer_add(&state->plain, piece, size);
+}
+
+/* Returns whether that is all of it. */
+static bool run_demanglers(struct demangling *state, const char *name, int options)
+{
+    if (setjmp(state->escape))
+        return false;
+    if (rust_demangle_callback(name, options, collect, state))
+        return true;
+    buffer_truncate(&state->plain, 0);
+    return cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, collect, state);
 }
 
 static char *demangle(const char *symbol, int options)
 {
     /* `.symtab` may hold a version after the name. */
     AUTO_FREE char *name = alloc_copy(symbol, *symbol ? 1 + strcspn(symbol + 1, "@") : 0);
-    struct buffer plain = {0};
-    if (strlen(name) < MANGLED_MAX && !rust_demangle_callback(name, options, collect, &plain)) {
-        buffer_truncate(&plain, 0);
-        /* Some nests of lambdas defeat it half way. What it has said by then still holds. */
-        bool is_whole =
-            cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, collect, &plain);
-        if (!is_whole && plain.size && plain.data[plain.size - 1] != '>')
-            buffer_add_string(&plain, "...");
-    }
-    if (!plain.size)
-        buffer_add_string(&plain, name);
-    return buffer_release(&plain);
+    struct demangling state = {0};
+    struct buffer *plain = &state.plain;
+    /* Some nests of lambdas defeat it half way. What it has said by then still holds. */
+    if (strlen(name) < MANGLED_MAX && !run_demanglers(&state, name, options) && plain->size &&
+        plain->data[plain->size - 1] != '>')
+        buffer_add_string(plain, "...");
+    if (!plain->size)
+        buffer_add_string(plain, name);
+    return buffer_release(plain);
 }
 
 char *demangle_in_full(const char *symbol)
