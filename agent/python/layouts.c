@@ -111,6 +111,14 @@ static void complete(struct python_layout *layout, size_t column, bool is_free_t
     layout->heap_type_keys = python_header_size(layout) + keys_after_header[column];
 }
 
+/* It reads each structure in one go, and a thread's state only as far as its id. */
+static bool fits_the_walker(const struct python_layout *layout)
+{
+    return layout->frame_size <= PYTHON_FRAME_MAX && layout->code_size < PYTHON_STRUCT_MAX &&
+           layout->thread_id + 8 < PYTHON_STRUCT_MAX && layout->thread_frame < layout->thread_id &&
+           layout->thread_next < layout->thread_id;
+}
+
 bool python_layout_from_debug_offsets(struct span bytes, struct python_runtime *runtime)
 {
     if (bytes.size < 8 || memcmp(bytes.data, "xdebugpy", 8) != 0)
@@ -130,7 +138,6 @@ bool python_layout_from_debug_offsets(struct span bytes, struct python_runtime *
     complete(layout, column, runtime->is_free_threaded);
     /* Alphas and betas move things about; the layout is frozen from the release candidates on. */
     bool is_frozen = (runtime->version & 0xf0) >= 0xc0;
-    runtime->is_supported = is_frozen && layout->frame_size < PYTHON_STRUCT_MAX &&
-                            layout->code_size < PYTHON_STRUCT_MAX;
+    runtime->is_supported = is_frozen && fits_the_walker(layout);
     return true;
 }

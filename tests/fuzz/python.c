@@ -1,6 +1,7 @@
 /* An interpreter's memory: its threads, frame chains, code objects, names and line tables. The
  * parts are: the version and how to read; the runtime's own description; and the memory. */
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/instant_walk.h"
 
 #include "agent/python/codes.h"
 #include "agent/python/layouts.h"
@@ -75,6 +76,25 @@ static size_t name_frames(const struct python_memory *memory, const struct captu
     return named;
 }
 
+/* A fuzzed description can have fields that overlap or lie outside, so only the tables' count. */
+static void compare_with_bpf(const struct python_memory *memory, const struct capture_sample *ours)
+{
+    static struct capture_sample theirs;
+    if (memory->version >= VERSION(13) - 0xf0 || (ours->flags & ~CAPTURE_HOLDS_GIL))
+        return;
+    theirs = (struct capture_sample){.record = ours->record,
+                                     .flags = CAPTURE_OWN_STACK,
+                                     .stack_address = MEMORY_START + CFRAME,
+                                     .stack_size = OUTER - CFRAME,
+                                     .thread_pointer = THREAD_POINTER};
+    walk_at_instant(memory, &theirs);
+    if (theirs.flags & CAPTURE_PYTHON_UNFOUND)
+        return;
+    require(theirs.flags == (ours->flags | CAPTURE_OWN_STACK));
+    require(span_equals(span_of(theirs.python, theirs.python_count * sizeof(theirs.python[0])),
+                        span_of(ours->python, ours->python_count * sizeof(ours->python[0]))));
+}
+
 static bool read_thread(const struct python_memory *memory, uint32_t flags)
 {
     static struct capture_sample sample;
@@ -88,6 +108,7 @@ static bool read_thread(const struct python_memory *memory, uint32_t flags)
     /* Nothing moves here, so only a chain that is broken can fail to be confirmed. */
     require(!(sample.flags & CAPTURE_PYTHON_TORN) || (sample.flags & CAPTURE_PYTHON_BROKEN));
     python_walker_identify(walker, memory, &sample);
+    compare_with_bpf(memory, &sample);
     require(python_walker_count_unchanged(walker, &sample) <= sample.python_count);
     size_t named = name_frames(memory, &sample);
     AUTO_FREE char *name = python_thread_name(memory, sample.outermost_frame);
@@ -202,12 +223,13 @@ static void add_description(struct buffer *input, unsigned minor)
     uint64_t words[96] = {[1] = VERSION(minor)};
     memcpy(words, "xdebugpy", sizeof(words[0]));
     for (size_t i = 3; i < COUNT_OF(words); i++)
-        words[i] = 16 + 8 * i % 128;
+        words[i] = 16 + 8 * i % 96;
     const uint8_t *places = of_objects[minor - 13];
     words[places[0]] = 8;
     words[places[1]] = 32;
     words[places[2]] = 40;
-    words[(uint8_t[]){32, 35, 43}[minor - 13]] = 160; /* the locals end a frame */
+    words[(uint8_t[]){32, 35, 43}[minor - 13]] = 120; /* the locals end a frame, */
+    words[(uint8_t[]){24, 27, 30}[minor - 13]] = 160; /* the id a thread's state, */
     words[(uint8_t[]){38, 43, 51}[minor - 13]] = 160; /* and the lines a code object */
     buffer_add(input, words, sizeof(words));
 }

@@ -3,6 +3,7 @@
 #include "tests/fuzz/arm64_decoder.h"
 #include "tests/fuzz/instruction_check.h"
 
+#include "agent/unwind/callers.h"
 #include "agent/unwind/sites.h"
 #include "agent/unwind/unwinder.h"
 
@@ -85,18 +86,28 @@ static void check_frames(struct address_space *space, const struct native_stack 
     }
 }
 
-/* What was kept from the first time changes nothing. */
-static size_t unwind_twice(const struct unwind_input *input)
+static bool is_same_frame(const struct native_frame *a, const struct native_frame *b)
 {
-    static struct native_stack first, second;
-    unwind(input, &first);
-    check_frames(input->space, &first);
-    unwind(input, &second);
-    require(first.count == second.count && first.reaches_root == second.reaches_root);
-    for (size_t i = 0; i < first.count; i++)
-        require(first.frames[i].address == second.frames[i].address &&
-                first.frames[i].sp == second.frames[i].sp);
-    return first.count;
+    return a->kind == b->kind && a->module == b->module && a->address == b->address &&
+           a->start == b->start && a->bias == b->bias && a->sp == b->sp;
+}
+
+/* The quick way finds the same frames, both as it learns the callers and once it knows them. */
+static size_t unwind_each_way(struct unwind_input input)
+{
+    static struct native_stack plain, quick;
+    unwind(&input, &plain);
+    check_frames(input.space, &plain);
+    struct callers callers = {0};
+    input.callers = &callers;
+    for (int round = 0; round < 2; round++) {
+        unwind(&input, &quick);
+        require(plain.count == quick.count && plain.reaches_root == quick.reaches_root);
+        for (size_t i = 0; i < plain.count; i++)
+            require(is_same_frame(&plain.frames[i], &quick.frames[i]));
+    }
+    callers_deinit(&callers);
+    return plain.count;
 }
 
 static bool run(struct span bytes)
@@ -117,7 +128,7 @@ static bool run(struct span bytes)
     struct module *library = map_code(&space, &modules, LIBRARY);
     library->elf = elf_file_from_memory(image);
     library->described.flags |= RING_MODULE_INTERPRETER;
-    size_t count = unwind_twice(&input);
+    size_t count = unwind_each_way(input);
 
     address_space_clear(&space);
     module_set_deinit(&modules);
