@@ -10,7 +10,7 @@ static long parse_version(const char *text)
     long parts[3] = {0};
     for (int i = 0; i < 3; i++) {
         char *end;
-        parts[i] = strtol(text, &end, 10);
+        parts[i] = (int)strtol(text, &end, 10);
         if (*end != '.')
             break;
         text = end + 1;

@@ -51,6 +51,24 @@ static bool vet_sections(const struct dwarf_file *file, GElf_Shdr *link)
     return true;
 }
 
+/* libdw would read on past the end of a last string. By now it has decompressed them. */
+static bool strings_end(Elf *elf)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        bool has_strings = name && (strstr(name, "debug_line_str") ||
+                                    (strstr(name, "debug_str") && !strstr(name, "_offsets")));
+        const Elf_Data *data = has_strings ? elf_getdata(section, NULL) : NULL;
+        if (data && data->d_buf && data->d_size && ((char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
 static struct dwarf_file *open_alone(int fd, GElf_Shdr *link)
 {
     if (fd < 0)
@@ -60,7 +78,7 @@ static struct dwarf_file *open_alone(int fd, GElf_Shdr *link)
     file->elf = elf_begin(fd, ELF_C_READ, NULL);
     if (file->elf && vet_sections(file, link))
         file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (file->dwarf)
+    if (file->dwarf && strings_end(file->elf))
         return file;
     dwarf_file_close(file);
     return NULL;
