@@ -1,13 +1,10 @@
 #include "agent/ring/reader_access.h"
 
 #include "agent/host/invoker.h"
-#include "agent/host/privileges.h"
-#include "common/file_map.h"
 
-#include <fcntl.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
-#include <sys/fsuid.h>
+#include <stdint.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -37,21 +34,4 @@ void reader_access_give(int fd)
     uint32_t user = invoker_get().user;
     if (user && fchown(fd, user, invoker_get().group) < 0)
         reader_access_grant(fd);
-}
-
-int reader_access_open(const char *path)
-{
-    uint32_t user = invoker_get().user;
-    if (!user) {
-        privileges_suspend();
-        int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
-        privileges_resume();
-        return fd;
-    }
-    gid_t our_group = setfsgid(invoker_get().group);
-    uid_t our_user = setfsuid(user);
-    int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
-    setfsuid(our_user);
-    setfsgid(our_group);
-    return fd;
 }

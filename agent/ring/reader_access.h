@@ -9,6 +9,3 @@ bool reader_access_grant(int fd);
 
 /* For a file that is theirs to keep: makes them its owner, or failing that lets them read it. */
 void reader_access_give(int fd);
-
-/* Opens a regular file as that user would be able to. Returns -1 otherwise. */
-int reader_access_open(const char *path);
