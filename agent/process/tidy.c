@@ -1,12 +1,6 @@
 #include "agent/process/tidy.h"
 
-#define SPARE 32
-
-/* A look takes time in proportion to the table, so one is due when that has grown by a share. */
-static bool has_grown(size_t count, size_t kept)
-{
-    return count > kept + kept / 8 + SPARE;
-}
+#define THREADS_SPARE 32
 
 static void note_thread(void *present, pid_t tid)
 {
@@ -101,9 +95,9 @@ static void tidy_mappings(struct process *process)
 
 void tidy_process(struct process *process)
 {
-    if (has_grown(process->threads.count, process->threads_kept))
+    if (process->threads.count > process->threads_kept + process->threads_kept / 8 + THREADS_SPARE)
         tidy_threads(process);
-    if (has_grown(process->space.mappings.count, process->mappings_kept))
+    if (process->space.mappings.count > process->mappings_kept) /* each may pin a deleted file */
         tidy_mappings(process);
 }
 
