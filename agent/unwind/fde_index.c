@@ -23,39 +23,55 @@ static uint64_t take_pointer(struct cursor *cursor, uint8_t encoding, uint64_t a
     }
 }
 
-/* How the FDEs of the CIE at `offset` write their addresses. */
-static uint8_t address_encoding(const struct fde_index *index, uint64_t offset)
+/* A record is its length, and then at least the distance to its CIE, which is zero in a CIE. */
+static struct span record_at(struct span frames, uint64_t offset)
 {
-    struct cursor cie = cursor_at(index->frames, offset);
-    cursor_take(&cie, 9); /* length, id and version */
-    const char *augmentation = cursor_string(&cie);
-    if (!augmentation || *augmentation != 'z')
-        return DW_EH_PE_absptr;
-    for (int i = 0; i < 4; i++)
-        cursor_varint(&cie); /* two alignments, the return column, and the data's length */
-    for (const char *letter = augmentation + 1; *letter; letter++) {
-        if (*letter == 'R')
-            return cursor_uint(&cie, 1);
-        if (*letter == 'L')
-            cursor_uint(&cie, 1);
-        if (*letter == 'P')
-            take_pointer(&cie, cursor_uint(&cie, 1), 0);
-    }
-    return DW_EH_PE_absptr;
+    uint64_t length = span_uint(frames, offset, 4);
+    struct cursor cursor = cursor_at(frames, offset);
+    return length < 4 ? (struct span){0} : cursor_take(&cursor, 4 + length);
 }
 
-/* Fails for a CIE. */
-static bool read_fde(const struct fde_index *index, uint64_t offset, uint64_t *start, uint64_t *end)
+/* Returns how the CIE's FDEs write their addresses. `has_data`: their instructions follow some. */
+static uint8_t read_cie(struct fde *fde, bool *has_data)
 {
-    struct cursor fde = cursor_at(index->frames, offset);
-    cursor_take(&fde, 4);
-    uint64_t back_to_cie = cursor_uint(&fde, 4);
-    if (!back_to_cie)
+    struct cursor cie = cursor_at(fde->cie, 8);
+    uint8_t version = cursor_uint(&cie, 1), encoding = DW_EH_PE_absptr;
+    const char *letters =
+        cie.left && memchr(cie.at, '\0', cie.left < 8 ? cie.left : 8) ? cursor_string(&cie) : "?";
+    cursor_varint(&cie); /* two alignments, and the return column */
+    cursor_varint(&cie);
+    (void)(version == 1 ? cursor_uint(&cie, 1) : cursor_varint(&cie));
+    *has_data = *letters == 'z';
+    struct cursor data = cursor_over(*has_data ? cursor_blob(&cie) : (struct span){0});
+    letters += *has_data;
+    for (; *has_data && *letters && strchr("RLPS", *letters); letters++) {
+        uint8_t form = *letters == 'S' ? 0 : cursor_uint(&data, 1);
+        encoding = *letters == 'R' ? form : encoding;
+        if (*letters == 'P')
+            take_pointer(&data, form, 0);
+    }
+    /* What is left may only be arm64's marks, which have no data. */
+    cie.failed |= data.failed || (version != 1 && version != 3) ||
+                  letters[*has_data ? strspn(letters, "BG") : 0];
+    fde->cie_program = cie;
+    return encoding;
+}
+
+bool fde_read(struct span frames, uint64_t address, uint64_t offset, struct fde *fde)
+{
+    *fde = (struct fde){.address = address + offset, .bytes = record_at(frames, offset)};
+    uint64_t back_to_cie = span_uint(fde->bytes, 4, 4);
+    fde->cie = record_at(frames, offset + 4 - back_to_cie);
+    if (!back_to_cie || !fde->cie.size)
         return false;
-    uint8_t encoding = address_encoding(index, offset + 4 - back_to_cie);
-    *start = take_pointer(&fde, encoding, index->frames_address + offset + 8);
-    *end = *start + take_pointer(&fde, encoding & 0x0f, 0);
-    return !fde.failed;
+    bool has_data;
+    uint8_t encoding = read_cie(fde, &has_data);
+    fde->program = cursor_at(fde->bytes, 8);
+    fde->start = take_pointer(&fde->program, encoding, fde->address + 8);
+    fde->end = fde->start + take_pointer(&fde->program, encoding & 0x0f, 0);
+    if (has_data)
+        cursor_blob(&fde->program);
+    return !fde->program.failed;
 }
 
 static bool use_linker_table(struct fde_index *index, const struct elf_file *file)
@@ -91,11 +107,12 @@ static void build_table(struct fde_index *index, const struct elf_file *file)
         return;
     index->frames = elf_file_section_bytes(file, &section);
     index->base = index->frames_address = section.sh_addr;
-    uint64_t length, start, end;
+    uint64_t length;
+    struct fde fde;
     for (uint64_t at = 0; (length = span_uint(index->frames, at, 4)); at += 4 + length)
-        if (read_fde(index, at, &start, &end) && start < end)
+        if (fde_read(index->frames, index->frames_address, at, &fde) && fde.start < fde.end)
             array_push(&index->built,
-                       (struct fde_entry){(int32_t)(start - index->base), (int32_t)at});
+                       (struct fde_entry){(int32_t)(fde.start - index->base), (int32_t)at});
     array_sort(&index->built, by_function);
     index->table = (struct span){(const uint8_t *)index->built.items,
                                  index->built.count * sizeof(struct fde_entry)};
@@ -119,7 +136,7 @@ static uint64_t table_address(const struct fde_index *index, size_t entry, size_
            (int32_t)span_uint(index->table, entry * sizeof(struct fde_entry) + field, 4);
 }
 
-bool fde_index_find(const struct fde_index *index, uint64_t address, uint64_t *start, uint64_t *end)
+bool fde_index_locate(const struct fde_index *index, uint64_t address, struct fde *fde)
 {
     size_t low = 0, high = index->table.size / sizeof(struct fde_entry);
     while (low < high) {
@@ -131,6 +148,17 @@ bool fde_index_find(const struct fde_index *index, uint64_t address, uint64_t *s
     }
     if (!low)
         return false;
-    uint64_t fde = table_address(index, low - 1, offsetof(struct fde_entry, fde));
-    return read_fde(index, fde - index->frames_address, start, end) && *start <= address;
+    uint64_t record = table_address(index, low - 1, offsetof(struct fde_entry, fde));
+    return fde_read(index->frames, index->frames_address, record - index->frames_address, fde) &&
+           fde->start <= address;
+}
+
+bool fde_index_find(const struct fde_index *index, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    struct fde fde;
+    if (!fde_index_locate(index, address, &fde))
+        return false;
+    *start = fde.start;
+    *end = fde.end;
+    return true;
 }

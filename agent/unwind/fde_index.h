@@ -5,6 +5,17 @@
 #include "common/alloc.h"
 #include "common/elf_file.h"
 
+/* One function's record, and that of what it has in common with others. */
+struct fde {
+    uint64_t address; /* of the record */
+    uint64_t start, end;
+    struct span bytes, cie;
+    struct cursor program, cie_program; /* the instructions; failed if they cannot be found */
+};
+
+/* Reads the one at `offset` into `frames`, which lie at `address`. Fails for a CIE. */
+bool fde_read(struct span frames, uint64_t address, uint64_t offset, struct fde *fde);
+
 struct fde_entry {
     int32_t function, fde; /* from `base` */
 };
@@ -23,3 +34,5 @@ void fde_index_deinit(struct fde_index *index);
 /* The last function that starts at or before `address`. It may also end before it. */
 bool fde_index_find(const struct fde_index *index, uint64_t address, uint64_t *start,
                     uint64_t *end);
+/* The same, with its record. */
+bool fde_index_locate(const struct fde_index *index, uint64_t address, struct fde *fde);

@@ -1,18 +1,24 @@
 #include "agent/unwind/sites.h"
 
 #include "agent/unwind/dwarf_frame.h"
-#include "agent/unwind/fde_index.h"
+#include "agent/unwind/fde_rules.h"
 #include "agent/unwind/instructions.h"
 #include "common/idmap.h"
 
 #include <dwarf.h>
 
 #define SITES_MAX 65536 /* then we start again; a training job needs a few thousand */
+#define RULES_KEPT 16
 
 static const uint8_t preserved[] = PRESERVED_REGISTERS;
 
+struct recent_rules {
+    uint64_t record; /* the address of their FDE */
+    struct fde_rules *rules;
+};
+
 struct sites {
-    Dwarf_CFI *cfi;
+    struct recent_rules recent[RULES_KEPT];
     struct fde_index functions;
     struct idmap by_address;
     ARRAY(struct site) known;
@@ -22,10 +28,8 @@ static struct sites *sites_of(struct module *module)
 {
     if (!module->sites) {
         module->sites = alloc_zeroed(sizeof(*module->sites));
-        if (module->elf) {
-            module->sites->cfi = dwarf_getcfi_elf(elf_file_handle(module->elf));
+        if (module->elf)
             fde_index_init(&module->sites->functions, module->elf);
-        }
     }
     return module->sites;
 }
@@ -34,7 +38,8 @@ void sites_destroy(struct sites *sites)
 {
     if (!sites)
         return;
-    dwarf_cfi_end(sites->cfi);
+    for (size_t i = 0; i < RULES_KEPT; i++)
+        fde_rules_destroy(sites->recent[i].rules);
     fde_index_deinit(&sites->functions);
     idmap_deinit(&sites->by_address);
     array_deinit(&sites->known);
@@ -83,16 +88,28 @@ static bool simplify(Dwarf_Frame *frame, struct site *site)
     return true;
 }
 
-static struct site look_up(const struct sites *sites, uint64_t address)
+/* The caller frees it before the next call. NULL if there is none. */
+static Dwarf_Frame *frame_at(struct sites *sites, const struct fde *fde, uint64_t address)
 {
-    uint64_t start, end;
-    if (!fde_index_find(&sites->functions, address, &start, &end))
+    struct recent_rules *recent = &sites->recent[hash_mix(0, fde->address) % RULES_KEPT];
+    if (recent->record != fde->address) {
+        fde_rules_destroy(recent->rules);
+        *recent = (struct recent_rules){fde->address, fde_rules_create(fde)};
+    }
+    return fde_rules_frame(recent->rules, address);
+}
+
+static struct site look_up(struct sites *sites, uint64_t address)
+{
+    struct fde fde;
+    if (!fde_index_locate(&sites->functions, address, &fde))
         return (struct site){0};
+    uint64_t start = fde.start, end = fde.end;
     if (address >= end)
         return (struct site){.start = end};
     struct site site = {.start = start};
-    AUTO_FREE Dwarf_Frame *frame = NULL;
-    if (!sites->cfi || dwarf_cfi_addrframe(sites->cfi, address, &frame) != 0)
+    AUTO_FREE Dwarf_Frame *frame = frame_at(sites, &fde, address);
+    if (!frame)
         return site;
 
     Dwarf_Addr row_start, row_end;
@@ -162,9 +179,12 @@ bool site_unwind(const struct site *site, struct module *module, uint64_t addres
                  struct registers *caller)
 {
     if (site->rule == RULE_GENERAL) {
-        AUTO_FREE Dwarf_Frame *frame = NULL;
-        return dwarf_cfi_addrframe(sites_of(module)->cfi, address, &frame) == 0 &&
-               dwarf_frame_apply(frame, stack, callee, caller);
+        struct sites *sites = sites_of(module);
+        struct fde fde;
+        AUTO_FREE Dwarf_Frame *frame = fde_index_locate(&sites->functions, address, &fde)
+                                           ? frame_at(sites, &fde, address)
+                                           : NULL;
+        return frame && dwarf_frame_apply(frame, stack, callee, caller);
     }
     if (site->rule == RULE_SIGNAL) {
         uint64_t row = callee->value[REGISTER_SP] + site->cfa_offset;
