@@ -12,7 +12,6 @@ struct known_thread {
 static inline void known_thread_deinit(struct known_thread *thread)
 {
     free(thread->described.python_name);
-    array_deinit(&thread->described.trail);
 }
 
 struct process {

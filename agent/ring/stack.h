@@ -31,11 +31,6 @@ struct stack_process {
     char *problem;            /* why its stacks fall short, or NULL */
 };
 
-struct stack_trail {
-    uint64_t frame_key;
-    uint32_t node;
-};
-
 struct stack_thread {
     struct ring_ref ref;
     struct stack_process *process;
@@ -43,9 +38,7 @@ struct stack_thread {
     char name[16];
     char *python_name; /* or NULL */
     uint64_t python_name_due;
-    /* The encoder's notes. The owner frees `trail` too. */
-    uint32_t process_id;
-    ARRAY(struct stack_trail) trail; /* the last stack, most of which the next one will share */
+    uint32_t process_id; /* the encoder's note */
 };
 
 struct stack_module {

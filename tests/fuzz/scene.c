@@ -116,8 +116,6 @@ void scene_write(const char *name, int32_t first_rank)
     ring_beat(header, write_records(encoder, threads, SECOND));
     ring_finish(header, RING_END_JOB);
     encoder_destroy(encoder);
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
-        array_deinit(&threads[i].trail);
     ring_file_deinit(&ring);
 }
 

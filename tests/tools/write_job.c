@@ -255,13 +255,9 @@ static void start_rank(struct rank *rank, int32_t number, int32_t local)
 static void end_rank(struct rank *rank)
 {
     struct actor *running[] = {&rank->main, &rank->reducer};
-    for (size_t i = 0; i < COUNT_OF(running); i++) {
+    for (size_t i = 0; i < COUNT_OF(running); i++)
         if (running[i]->unreported)
             report_running(running[i]);
-        array_deinit(&running[i]->thread.trail);
-    }
-    for (size_t i = 0; i < PARKED; i++)
-        array_deinit(&rank->parked[i].thread.trail);
 }
 
 struct job {

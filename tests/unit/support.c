@@ -46,7 +46,6 @@ void test_ring_init(struct test_ring *ring, uint64_t size)
 void test_ring_deinit(struct test_ring *ring)
 {
     encoder_destroy(ring->encoder);
-    array_deinit(&ring->thread.trail);
     ring_file_deinit(&ring->file);
 }
 

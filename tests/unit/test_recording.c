@@ -102,8 +102,6 @@ static void scene_deinit(struct scene *scene)
     recorder_deinit(&scene->recorder);
     feed_destroy(scene->feed);
     fclose(scene->file);
-    for (size_t i = 0; i < THREADS; i++)
-        array_deinit(&scene->threads[i].trail);
     test_ring_deinit(&scene->ring);
 }
 

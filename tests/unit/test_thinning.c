@@ -74,7 +74,6 @@ static void run(struct scene *scene, struct stack_thread *thread, const struct s
 static void end_thread(struct scene *scene, struct stack_thread *thread)
 {
     write_now(scene, (struct stack_sample){RING_RECORD_STATUS, thread, .state = RING_THREAD_GONE});
-    array_deinit(&thread->trail);
 }
 
 static void poll_scene(struct scene *scene)
