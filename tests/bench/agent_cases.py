@@ -9,6 +9,7 @@ from rig import (
     AUSTIN,
     BUILD,
     CACHE,
+    FAST_RATE,
     OURS,
     PERF,
     PROFILER_CPU,
@@ -29,7 +30,7 @@ from rig import (
     view,
 )
 
-FAST_RATE, HIGH_RATE = 999, 4999
+HIGH_RATE = 4999
 
 
 def cpu_per_sample(sheet: Sheet) -> None:

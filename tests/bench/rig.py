@@ -27,7 +27,7 @@ os.environ.pop("DEBUGINFOD_URLS", None)
 PROFILER_CPU, JOB_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
 TRAINING = (TORCH_PYTHON, SOURCES / "train_transformer.py", "--threads", 1)
-RATE = 99
+RATE, FAST_RATE = 99, 999
 
 
 def start(cpu: int, *command: object, **options: Any) -> "subprocess.Popen[str]":

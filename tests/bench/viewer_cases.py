@@ -1,6 +1,7 @@
 """How soon the viewer answers, and what it costs to leave open."""
 
 import fcntl
+import json
 import os
 import random
 import select
@@ -16,8 +17,11 @@ from pathlib import Path
 from results import Sheet
 from rig import (
     BUILD,
+    FAST_RATE,
     OURS,
+    PROFILER_CPU,
     RATE,
+    RING,
     SOURCES,
     TORCH_PYTHON,
     TRAINING,
@@ -25,6 +29,7 @@ from rig import (
     Run,
     job,
     remove_ring,
+    start,
     view,
 )
 
@@ -79,10 +84,10 @@ def viewing(*arguments: object) -> Iterator[Viewer]:
 
 
 @contextmanager
-def live_ring(seconds: int) -> Iterator[None]:
+def live_ring(seconds: int, rate: int = RATE) -> Iterator[None]:
     with job(*TRAINING) as training:
         remove_ring()
-        run = Run(OURS, training.pid, RATE)
+        run = Run(OURS, training.pid, rate)
         try:
             time.sleep(seconds)
             yield
@@ -139,6 +144,20 @@ def open_viewer(sheet: Sheet) -> None:
             shares[name] = sheet.add(name, "% of core", [(marks[1] - marks[0]) / seconds * 100])
         sheet.add("anonymous memory at the end", "MB", [viewer.anonymous_megabytes()])
     sheet.at_most("the most, in percent of a core", max(shares.values()), 2)
+
+
+def read_ring(sheet: Sheet) -> None:
+    seconds = 120
+    sheet.begin(f"reading {seconds} s of the PyTorch job at {FAST_RATE} Hz into an empty profile")
+    with live_ring(seconds, FAST_RATE):
+        pass
+    speeds = []
+    for _ in range(5):
+        with start(PROFILER_CPU, BUILD / "tools/replay_ring", RING, stdout=subprocess.PIPE) as tool:
+            done = json.loads(tool.communicate()[0])
+        speeds.append(done["samples_a_second"]["median"])
+    sheet.note("{samples:,} samples of {stacks:,} stacks".format(**done["each_pass"]))
+    sheet.at_least("samples a second", sheet.add("on one core", "samples/s", speeds), 5_000_000)
 
 
 def pytorch_like_script(samples: int, ranks: int) -> Iterator[str]:
@@ -206,4 +225,4 @@ def key_to_screen(sheet: Sheet) -> None:
     sheet.at_most(f"the slowest of {len(times)} keys, in ms", max(times), 16)
 
 
-CASES = [first_screen, first_finding, open_viewer, key_to_screen]
+CASES = [first_screen, first_finding, open_viewer, read_ring, key_to_screen]
