@@ -9,7 +9,6 @@
 
 #define CALL_COLUMN 22
 
-const char *const driver_grouping_names[] = {"call", "kernel", "line"};
 const char *const driver_table_titles[] = {
     " SHARE     TIME      CALLS     P50     P99     MAX      BYTES  CALL",
     " SHARE     TIME   LAUNCHES    MEAN  KERNEL",

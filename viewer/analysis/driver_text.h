@@ -3,7 +3,6 @@
 
 #include "viewer/analysis/driver_table.h"
 
-extern const char *const driver_grouping_names[DRIVER_GROUPINGS];
 extern const char *const driver_table_titles[DRIVER_GROUPINGS];
 
 /* What the times mean, what the probes cost, and the state of each GPU. Each line ends with \n. */

@@ -38,6 +38,16 @@ static const char *host_of(const struct profile *profile, uint32_t thread)
     return profile_text(profile, profile_run_of(profile, thread)->host);
 }
 
+/* Negative for a thread without a rank. Not for hosts. */
+static int64_t filter_value(const struct profile *profile, uint32_t thread_id, enum filter_key key)
+{
+    const struct profile_thread *thread = &profile->threads.items[thread_id];
+    const struct profile_process *process = &profile->processes.items[thread->process];
+    return key == FILTER_RANK  ? (int64_t)process->rank
+           : key == FILTER_PID ? process->pid
+                               : thread->tid;
+}
+
 void filter_focus(struct filter *filter, const struct profile *profile, uint32_t thread,
                   enum filter_key key)
 {
@@ -51,15 +61,6 @@ void filter_focus(struct filter *filter, const struct profile *profile, uint32_t
     if (profile_has_hosts(profile) && (key != FILTER_RANK || value < 0))
         array_push(&filter->ranges,
                    (struct filter_range){FILTER_HOST, .hosts = host_of(profile, thread)});
-}
-
-int64_t filter_value(const struct profile *profile, uint32_t thread_id, enum filter_key key)
-{
-    const struct profile_thread *thread = &profile->threads.items[thread_id];
-    const struct profile_process *process = &profile->processes.items[thread->process];
-    return key == FILTER_RANK  ? (int64_t)process->rank
-           : key == FILTER_PID ? process->pid
-                               : thread->tid;
 }
 
 bool filter_has(const struct filter *filter, enum filter_key key)

@@ -36,8 +36,6 @@ int filter_parse_hosts(struct filter *filter, const char *list, struct error *er
 void filter_focus(struct filter *filter, const struct profile *profile, uint32_t thread,
                   enum filter_key key);
 
-/* Negative for a thread without a rank. Not for hosts. */
-int64_t filter_value(const struct profile *profile, uint32_t thread, enum filter_key key);
 bool filter_has(const struct filter *filter, enum filter_key key);
 bool filter_passes(const struct filter *filter, const struct profile *profile, uint32_t thread);
 

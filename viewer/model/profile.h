@@ -23,7 +23,7 @@ struct profile_run {
 struct profile_process {
     uint32_t pid, serial;
     uint32_t run, host; /* the latter is its run's */
-    uint32_t parent, python_version;
+    uint32_t parent;
     uint32_t name, command, problem; /* strings */
     uint32_t role;                   /* enum ring_role */
     int32_t rank, local_rank;        /* negative for none */

@@ -102,7 +102,7 @@ static uint32_t read_process(struct decoder *decoder, struct cursor *fields)
     process.pid = cursor_varint(fields);
     process.name = take_string(decoder, fields);
     process.command = take_string(decoder, fields);
-    process.python_version = cursor_varint(fields);
+    cursor_varint(fields); /* its Python version */
     process.serial = cursor_varint(fields);
     process.parent = cursor_varint(fields);
     process.role = cursor_varint(fields);

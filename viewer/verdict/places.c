@@ -29,7 +29,7 @@ static uint64_t key_of(struct study *study, const struct thread_summary *where, 
     return hash_mix(key, names_function_of(study->names, call));
 }
 
-size_t places_add(struct places *places, struct study *study, uint32_t thread, uint64_t age)
+void places_add(struct places *places, struct study *study, uint32_t thread, uint64_t age)
 {
     const struct thread_summary *where = &study->snapshot.threads.items[thread];
     bool is_silent = thread_silence(study, thread);
@@ -39,13 +39,11 @@ size_t places_add(struct places *places, struct study *study, uint32_t thread, u
         places->all.items[places->all.count - 1].where.age = age;
         idmap_put(&places->ids, key, places->all.count);
     }
-    size_t index = idmap_get(&places->ids, key) - 1;
-    struct place *place = array_reach(&places->all, index);
+    struct place *place = array_reach(&places->all, idmap_get(&places->ids, key) - 1);
     array_push(&place->ranks, study->feed->profile.threads.items[thread].process);
     place->is_mixed |= activity_key(where->activity) != activity_key(place->where.activity);
     place->where.age = least_of(place->where.age, age);
     place->where.is_older &= where->is_older;
-    return index;
 }
 
 const struct place *places_largest(const struct places *places)

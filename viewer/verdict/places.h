@@ -22,8 +22,8 @@ struct places {
 };
 
 void places_deinit(struct places *places);
-/* The thread has been there for `age`. Returns the index of its place. */
-size_t places_add(struct places *places, struct study *study, uint32_t thread, uint64_t age);
+/* The thread has been there for `age`. */
+void places_add(struct places *places, struct study *study, uint32_t thread, uint64_t age);
 /* The first of those with the most ranks, or NULL. */
 const struct place *places_largest(const struct places *places);
 
