@@ -8,10 +8,8 @@
 
 static const char *library_of(const struct profile *profile, uint32_t function_id)
 {
-    const struct profile_function *function = &profile->functions.items[function_id];
-    return function->kind == RING_FRAME_NATIVE
-               ? text_basename(profile_text(profile, profile->modules.items[function->place].path))
-               : "";
+    bool is_native = profile->functions.items[function_id].kind == RING_FRAME_NATIVE;
+    return is_native ? text_basename(profile_path_of(profile, function_id)) : "";
 }
 
 bool function_is_in_driver(const struct profile *profile, uint32_t function)

@@ -33,8 +33,7 @@ static bool waits_for_lock(const struct profile *profile, struct names *names, u
 {
     static const char *const libraries[] = {"libc[.-]*", "libpthread*", NULL};
     static const char *const locks[] = {"*mutex_*lock*", "*rwlock_*", "*lll_lock_wait*", NULL};
-    uint32_t path = profile->modules.items[profile->functions.items[function].place].path;
-    return matches_any(text_basename(profile_text(profile, path)), libraries) &&
+    return matches_any(text_basename(profile_path_of(profile, function)), libraries) &&
            matches_any(names_symbol(names, function), locks);
 }
 

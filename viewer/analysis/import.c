@@ -16,21 +16,13 @@ struct importer {
     ARRAY(uint32_t) pending;
 };
 
-static const char *path_of(const struct side *side, uint32_t id)
-{
-    const struct profile *profile = side->profile;
-    const struct profile_function *function = &profile->functions.items[id];
-    return profile_text(profile, function->kind == RING_FRAME_NATIVE
-                                     ? profile->modules.items[function->place].path
-                                     : function->place);
-}
-
 /* Zero for a function without a name. */
 static uint64_t name_key(const struct side *side, uint32_t id)
 {
     const char *symbol = names_symbol(side->names, id);
     uint32_t kind = side->profile->functions.items[id].kind;
-    const char *file = kind == RING_FRAME_PYTHON ? text_basename(path_of(side, id)) : "";
+    const char *file =
+        kind == RING_FRAME_PYTHON ? text_basename(profile_path_of(side->profile, id)) : "";
     return symbol ? hash_span(hash_span(kind, span_of_string(symbol)), span_of_string(file)) : 0;
 }
 
@@ -78,8 +70,8 @@ static uint32_t find_namesake(struct importer *importer, uint32_t their_id)
          id = *array_reach(&importer->namesakes, id)) {
         uint64_t own = importer->into->functions.items[id].start;
         uint64_t distance = most_of(own, start) - least_of(own, start);
-        size_t alike =
-            common_ending(path_of(&importer->theirs, their_id), path_of(&importer->ours, id));
+        size_t alike = common_ending(profile_path_of(importer->theirs.profile, their_id),
+                                     profile_path_of(importer->into, id));
         if (!best || alike > most_alike || (alike == most_alike && distance < nearest)) {
             best = id;
             most_alike = alike;

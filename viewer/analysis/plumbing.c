@@ -27,18 +27,12 @@ static const struct rule {
     {"libtorch*", "_Z*N*8pybind1112cpp_function*", true},
 };
 
-static const char *library_of(const struct profile *profile,
-                              const struct profile_function *function)
-{
-    return text_basename(profile_text(profile, profile->modules.items[function->place].path));
-}
-
 bool function_is_plumbing(const struct profile *profile, struct names *names, uint32_t function_id)
 {
     const struct profile_function *function = &profile->functions.items[function_id];
     if (function->kind != RING_FRAME_NATIVE)
         return false;
-    const char *library = library_of(profile, function);
+    const char *library = text_basename(profile_path_of(profile, function_id));
     bool is_interpreter = profile->modules.items[function->place].flags & RING_MODULE_INTERPRETER;
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
         if (rule->library ? !text_matches_glob(library, rule->library, 0) : !is_interpreter)
@@ -60,7 +54,7 @@ bool function_starts_thread(const struct profile *profile, uint32_t function_id,
     if (function->kind != RING_FRAME_NATIVE)
         return false;
     for (size_t i = 0; i < COUNT_OF(starters); i++)
-        if (text_starts_with(library_of(profile, function), starters[i]))
+        if (text_starts_with(text_basename(profile_path_of(profile, function_id)), starters[i]))
             return true;
     return is_outermost;
 }

@@ -13,11 +13,6 @@ void rank_summary_deinit(struct rank_summary *summary)
         buffer_deinit(&summary->absences[i]);
 }
 
-static const struct profile_process *process_of(const struct profile *profile, uint32_t thread)
-{
-    return &profile->processes.items[profile->threads.items[thread].process];
-}
-
 static bool stands_still(const struct place *place)
 {
     return place->where.age >= LONG_STAY && place->where.activity.state != RING_THREAD_RUNNING;
@@ -49,7 +44,8 @@ static void sort_by_place(const struct places *places, const struct profile *pro
     AUTO_FREE uint32_t *before = alloc_copy(threads, count * sizeof(*threads));
     /* Threads without a place wrap around to the end. */
     for (size_t i = 0; i < count; i++)
-        keys[i] = key_of_pair(idmap_get(&by_rank, process_of(profile, threads[i])->rank) - 1, i);
+        keys[i] =
+            key_of_pair(idmap_get(&by_rank, profile_process_of(profile, threads[i])->rank) - 1, i);
     qsort(keys, count, sizeof(*keys), ascending);
     for (size_t i = 0; i < count; i++)
         threads[i] = before[(uint32_t)keys[i]];
@@ -64,7 +60,7 @@ void rank_summary_compute(struct rank_summary *summary, struct study *study, uin
     size_t ranks = 0;
     for (const uint32_t *thread = threads; thread < threads + count; thread++) {
         const struct thread_summary *where = &study->snapshot.threads.items[*thread];
-        if (process_of(profile, *thread)->role == RING_ROLE_RANK &&
+        if (profile_process_of(profile, *thread)->role == RING_ROLE_RANK &&
             thread_is_main(profile, *thread) && !thread_silence(study, *thread)) {
             places_add(&summary->places, study, *thread, where->age);
             ranks++;

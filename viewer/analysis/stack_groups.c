@@ -127,7 +127,7 @@ static void add_summary_lines(struct stack_groups *groups, const uint32_t *group
 /* The threads that drive the job come before those that serve them. */
 static bool leads(const struct profile *profile, uint32_t thread)
 {
-    uint32_t role = profile->processes.items[profile->threads.items[thread].process].role;
+    uint32_t role = profile_process_of(profile, thread)->role;
     return thread_is_main(profile, thread) && (role == RING_ROLE_RANK || role == RING_ROLE_NONE);
 }
 
@@ -180,7 +180,7 @@ static void add_ranks(const struct study *study, const struct stack_group *group
     const struct profile *profile = &study->feed->profile;
     bool are_main = true, are_workers = true;
     array_each (thread, &group->threads) {
-        uint32_t role = profile->processes.items[profile->threads.items[*thread].process].role;
+        uint32_t role = profile_process_of(profile, *thread)->role;
         are_main &= leads(profile, *thread);
         are_workers &= role == RING_ROLE_WORKER;
     }

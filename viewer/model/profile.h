@@ -240,6 +240,12 @@ static inline bool function_is_other(const struct profile_function *function)
     return function->kind == RING_FRAME_UNKNOWN && function->name;
 }
 
+static inline const struct profile_process *profile_process_of(const struct profile *profile,
+                                                               uint32_t thread)
+{
+    return &profile->processes.items[profile->threads.items[thread].process];
+}
+
 static inline bool thread_is_main(const struct profile *profile, uint32_t id)
 {
     const struct profile_thread *thread = &profile->threads.items[id];
@@ -255,11 +261,19 @@ static inline bool profile_has_hosts(const struct profile *profile)
 static inline const struct profile_run *profile_run_of(const struct profile *profile,
                                                        uint32_t thread)
 {
-    uint32_t process = profile->threads.items[thread].process;
-    return &profile->runs.items[profile->processes.items[process].run];
+    return &profile->runs.items[profile_process_of(profile, thread)->run];
 }
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {
     return (const char *)profile->strings.items[string].data;
+}
+
+/* Of its module or its source file, raw; empty if it has neither. */
+static inline const char *profile_path_of(const struct profile *profile, uint32_t function_id)
+{
+    const struct profile_function *function = &profile->functions.items[function_id];
+    bool is_native = function->kind == RING_FRAME_NATIVE;
+    return profile_text(profile,
+                        is_native ? profile->modules.items[function->place].path : function->place);
 }

@@ -91,8 +91,7 @@ struct span library_of_function(const struct profile *profile, uint32_t id)
 {
     const struct profile_function *function = &profile->functions.items[id];
     if (function->kind == RING_FRAME_NATIVE)
-        return span_of_string(
-            text_basename(profile_text(profile, profile->modules.items[function->place].path)));
+        return span_of_string(text_basename(profile_path_of(profile, id)));
     if (function_is_other(function))
         return profile->strings.items[function->name];
     if (function->kind != RING_FRAME_PYTHON)

@@ -191,11 +191,8 @@ void names_add_place(const struct names *names, uint32_t function_id, bool in_fu
                      struct buffer *out)
 {
     const struct profile *profile = names->profile;
-    const struct profile_function *function = &profile->functions.items[function_id];
-    const char *path = function->kind == RING_FRAME_KERNEL ? "[kernel]"
-                       : function->kind == RING_FRAME_NATIVE
-                           ? profile_text(profile, profile->modules.items[function->place].path)
-                           : profile_text(profile, function->place);
+    bool is_kernel = profile->functions.items[function_id].kind == RING_FRAME_KERNEL;
+    const char *path = is_kernel ? "[kernel]" : profile_path_of(profile, function_id);
     text_add_clean(out, span_of_string(in_full ? path : text_basename(path)));
 }
 

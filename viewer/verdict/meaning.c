@@ -82,10 +82,8 @@ struct meaning meaning_of(struct profile *profile, struct names *names, uint32_t
     struct meaning meaning = {.is_known = true};
     if (!is_python && function->kind != RING_FRAME_NATIVE)
         return meaning;
-    const char *place =
-        is_python
-            ? profile_text(profile, function->place)
-            : text_basename(profile_text(profile, profile->modules.items[function->place].path));
+    const char *path = profile_path_of(profile, function_id);
+    const char *place = is_python ? path : text_basename(path);
     meaning.is_own = is_python && is_own_file(place);
     for (const struct rule *rule = rules; rule < rules + rule_count; rule++) {
         if (is_python == (rule->place == IN_NATIVE) ||

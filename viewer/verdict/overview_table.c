@@ -29,8 +29,7 @@ struct crews {
 
 static const struct profile_process *process_of(const struct training *training, uint32_t thread)
 {
-    const struct profile *profile = training->reader->profile;
-    return &profile->processes.items[profile->threads.items[thread].process];
+    return profile_process_of(training->reader->profile, thread);
 }
 
 static void crews_deinit(struct crews *crews)

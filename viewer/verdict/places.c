@@ -57,8 +57,7 @@ const struct place *places_largest(const struct places *places)
 /* Negative unless it is a rank's main thread. */
 static int32_t rank_led_by(const struct profile *profile, uint32_t thread)
 {
-    const struct profile_process *process =
-        &profile->processes.items[profile->threads.items[thread].process];
+    const struct profile_process *process = profile_process_of(profile, thread);
     return process->role == RING_ROLE_RANK && thread_is_main(profile, thread) ? process->rank : -1;
 }
 

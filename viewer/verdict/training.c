@@ -29,8 +29,7 @@ static uint64_t *rate_threads(struct study *study, const struct snapshot *snapsh
     const struct profile *profile = &study->feed->profile;
     uint64_t *claims = alloc_zeroed(snapshot->threads.count * sizeof(*claims));
     array_each (stack, &snapshot->stacks) {
-        uint32_t role =
-            profile->processes.items[profile->threads.items[stack->thread].process].role;
+        uint32_t role = profile_process_of(profile, stack->thread)->role;
         if (role == RING_ROLE_WORKER || role == RING_ROLE_LAUNCHER ||
             profile->threads.items[stack->thread].folded ||
             !filter_passes(&study->choice.filter, profile, stack->thread))

@@ -42,8 +42,7 @@ uint32_t *training_threads(struct study *study, const struct snapshot *snapshot,
 static inline bool thread_may_serve(const struct profile *profile, uint32_t thread,
                                     uint32_t process)
 {
-    const struct profile_process *own =
-        &profile->processes.items[profile->threads.items[thread].process];
+    const struct profile_process *own = profile_process_of(profile, thread);
     return own->rank == profile->processes.items[process].rank &&
            own->host == profile->processes.items[process].host;
 }
