@@ -90,8 +90,7 @@ void study_deinit(struct study *study)
 
 bool study_folds(const struct study *study, uint32_t thread)
 {
-    return study->snapshot.threads.items[thread].is_parked && !study->choice.all_threads &&
-           !filter_has(&study->choice.filter, FILTER_TID);
+    return study->snapshot.threads.items[thread].is_parked && !study_keeps_parked(study);
 }
 
 uint32_t study_shown_node(const struct study *study, uint32_t node, struct activity activity)
@@ -419,6 +418,12 @@ struct call_tree *study_source_tree(struct study *study)
                                                    !study->choice.chores ||
                                                        names_have_any_source(study->names)});
     return weighed(study, &study->by_source);
+}
+
+void study_start_tree(const struct study *study, struct call_tree *tree, bool by_line)
+{
+    call_tree_init(tree, &study->feed->profile, study->names,
+                   (struct call_tree_options){study->choice.all_frames, .by_line = by_line});
 }
 
 struct stack_reader *study_reader(struct study *study)

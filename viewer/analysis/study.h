@@ -143,16 +143,21 @@ static inline struct window study_covered(const struct study *study)
     return window_overlap(study->window, study->health.known);
 }
 
-/* How much of that a thread's own run covers, which in a merge may be less. */
-static inline uint64_t study_covered_for(const struct study *study, uint32_t thread)
+/* The part of that which a thread's own run covers, which in a merge may be less. */
+static inline struct window thread_covered(const struct study *study, uint32_t thread)
 {
-    struct window known = profile_run_of(&study->feed->profile, thread)->known;
-    return window_length(window_overlap(study_covered(study), known));
+    return window_overlap(study_covered(study),
+                          profile_run_of(&study->feed->profile, thread)->known);
 }
 
 static inline bool study_matches(const struct study *study, uint32_t thread)
 {
     return thread < study->matching.count && study->matching.items[thread];
+}
+
+static inline bool study_keeps_parked(const struct study *study)
+{
+    return study->choice.all_threads || filter_has(&study->choice.filter, FILTER_TID);
 }
 
 /* Whether a thread that matches is left out for being parked. */
@@ -167,6 +172,9 @@ bool study_shows(struct study *study, struct profile_stack *stack);
 /* By function, and by line. Built when first asked for, since folding takes some lookups. */
 struct call_tree *study_tree(struct study *study);
 struct call_tree *study_source_tree(struct study *study);
+
+/* Starts an empty tree of the caller's own, which folds frames as the study does. */
+void study_start_tree(const struct study *study, struct call_tree *tree, bool by_line);
 
 /* For what stacks mean in a training job. */
 struct stack_reader *study_reader(struct study *study);

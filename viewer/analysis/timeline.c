@@ -25,7 +25,7 @@ void timeline_compute(struct timeline *timeline, struct study *study,
 {
     const struct profile *profile = &study->feed->profile;
     const struct filter *filter = &study->choice.filter;
-    bool keeps_parked = study->choice.all_threads || filter_has(filter, FILTER_TID);
+    bool keeps_parked = study_keeps_parked(study);
     timeline->by_process = study->choice.arrangement.by_process;
     timeline->rows.count = timeline->threads.count = 0;
     for (uint32_t id = 1; id < snapshot->threads.count; id++) {

@@ -72,10 +72,8 @@ static void count_periods(struct line *lines, size_t count, uint64_t period)
 
 void folded_write(struct study *study, FILE *out)
 {
-    const struct profile *profile = &study->feed->profile;
     struct call_tree tree;
-    call_tree_init(&tree, profile, study->names,
-                   (struct call_tree_options){study->choice.all_frames, .by_line = true});
+    study_start_tree(study, &tree, true);
     ARRAY(struct line) lines = {0};
     struct idmap line_ids = {0};
     array_each (stack, &study->shown) {

@@ -285,8 +285,7 @@ static void write_gzipped(struct span bytes, FILE *out)
 void pprof_write(struct study *study, FILE *out)
 {
     struct pprof pprof = {.study = study, .profile = &study->feed->profile};
-    call_tree_init(&pprof.tree, pprof.profile, study->names,
-                   (struct call_tree_options){.all_frames = study->choice.all_frames});
+    study_start_tree(study, &pprof.tree, false);
     put_bytes(&pprof.out, PROFILE_STRING, span_of_string(""));
     array_each (stack, &study->shown) {
         struct buffer sample = {0};

@@ -172,8 +172,7 @@ static void write_heading(const struct study *study, const struct caption *capti
 void svg_write(struct study *study, FILE *out)
 {
     struct picture picture = {0};
-    call_tree_init(&picture.tree, &study->feed->profile, study->names,
-                   (struct call_tree_options){.all_frames = study->choice.all_frames});
+    study_start_tree(study, &picture.tree, false);
     call_tree_weigh(&picture.tree, study->shown.items, study->shown.count);
     AUTO_FREE uint64_t *waits = weigh_waits(&picture.tree, study);
     lay_out(&picture);

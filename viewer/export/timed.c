@@ -11,8 +11,7 @@ struct walk {
 void timed_export_init(struct timed_export *timed, struct study *study, FILE *out)
 {
     *timed = (struct timed_export){.study = study, .out = out};
-    call_tree_init(&timed->tree, &study->feed->profile, study->names,
-                   (struct call_tree_options){.all_frames = study->choice.all_frames});
+    study_start_tree(study, &timed->tree, false);
 }
 
 void timed_export_deinit(struct timed_export *timed)

@@ -125,8 +125,7 @@ void cuda_describe(struct study *study, json_object *into)
     json_add_number(into, "overhead", driver_overhead(study) > 0 ? driver_overhead(study) : 0);
     struct driver_table table = {0};
     struct call_tree tree;
-    call_tree_init(&tree, &study->feed->profile, study->names,
-                   (struct call_tree_options){study->choice.all_frames, .by_line = true});
+    study_start_tree(study, &tree, true);
     for (enum driver_grouping grouping = 0; grouping < DRIVER_GROUPINGS; grouping++) {
         json_object *rows = json_add_array(into, keys[grouping]);
         driver_table_compute(&table, study, grouping);

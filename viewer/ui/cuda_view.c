@@ -49,8 +49,7 @@ static void deinit(void *self)
 static void open_row(struct cuda_state *state, struct study *study, const struct driver_row *row)
 {
     size_t variants, stacks;
-    call_tree_init(&state->tree, &study->feed->profile, study->names,
-                   (struct call_tree_options){study->choice.all_frames, .by_line = true});
+    study_start_tree(study, &state->tree, true);
     state->variants = driver_row_variants(&state->table, row, &variants);
     state->stacks = driver_row_stacks(&state->table, row, &state->tree, &stacks);
     for (uint32_t i = 0; i < variants && i < VARIANTS_SHOWN; i++)

@@ -74,8 +74,7 @@ void evidence_write(struct sheet *sheet, const struct training *training, struct
     struct stack_list stacks = {0};
     uint64_t whole = gather(training, link, &stacks);
     struct call_tree tree;
-    call_tree_init(&tree, &study->feed->profile, study->names,
-                   (struct call_tree_options){study->choice.all_frames, .by_line = true});
+    study_start_tree(study, &tree, true);
     ARRAY(struct merged_stack) merged = {0};
     struct idmap ids = {0};
     array_each (stack, &stacks) {

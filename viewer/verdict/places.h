@@ -27,13 +27,6 @@ void places_add(struct places *places, struct study *study, uint32_t thread, uin
 /* The first of those with the most ranks, or NULL. */
 const struct place *places_largest(const struct places *places);
 
-/* The part of the window for which the thread's source has records. */
-static inline struct window thread_covered(const struct study *study, uint32_t thread)
-{
-    return window_overlap(study_covered(study),
-                          profile_run_of(&study->feed->profile, thread)->known);
-}
-
 /* How long before the window's end a living thread's source stops; zero if it is merely late. */
 uint64_t thread_silence(const struct study *study, uint32_t thread);
 
