@@ -99,8 +99,7 @@ static struct driver_row *add_part(struct grouper *grouper, struct driver_part p
 
 static uint64_t scaled(uint64_t part, uint64_t whole, uint64_t wanted)
 {
-    double value = whole == wanted ? 0 : share_of(part, whole) * (double)wanted + 0.5;
-    return whole == wanted ? part : value < 0x1p63 ? (uint64_t)value : 0;
+    return whole == wanted ? part : part_of(wanted, share_of(part, whole));
 }
 
 static void add_tally(struct grouper *grouper, struct call_tally tally)
@@ -154,7 +153,7 @@ static void add_sampled(struct grouper *grouper, const struct profile_stack *sta
 
 static uint64_t most_time(const struct driver_row *row)
 {
-    return row->amounts.time > row->sampled ? row->amounts.time : row->sampled;
+    return most_of(row->amounts.time, row->sampled);
 }
 
 static int most_time_first(const void *left, const void *right)

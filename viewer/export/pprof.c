@@ -181,13 +181,9 @@ static void add_location(struct pprof *pprof, struct buffer *locations, uint32_t
 static void put_stack(struct pprof *pprof, struct buffer *sample, uint32_t innermost)
 {
     struct buffer locations = {0};
-    call_tree_place(&pprof->tree, innermost);
-    const uint32_t *call_of = pprof->tree.of_node.items;
-    for (uint32_t node = innermost, parent; node; node = parent) {
-        parent = pprof->profile->nodes.items[node].parent;
-        if (call_of[node] != call_of[parent])
+    for (uint32_t node = innermost; node; node = pprof->profile->nodes.items[node].parent)
+        if (call_tree_shows(&pprof->tree, node))
             add_location(pprof, &locations, node);
-    }
     if (!locations.size)
         add_location(pprof, &locations, innermost);
     put_message(sample, SAMPLE_LOCATIONS, &locations);

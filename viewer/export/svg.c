@@ -85,24 +85,12 @@ static void lay_out(struct picture *picture)
     }
 }
 
-/* By call: how much of its time was spent off a CPU. The caller frees it. */
-static uint64_t *weigh_waits(struct call_tree *tree, const struct study *study)
-{
-    uint64_t *waits = alloc_zeroed(tree->calls.count * sizeof(*waits));
-    array_each (stack, &study->shown)
-        if (stack->activity.state != RING_THREAD_RUNNING)
-            waits[call_tree_place(tree, stack->node)] += stack->weight;
-    for (size_t id = tree->calls.count - 1; id != CALL_ROOT; id--)
-        waits[tree->calls.items[id].parent] += waits[id];
-    return waits;
-}
-
-static void write_box(const struct picture *picture, const struct box *box, uint64_t waiting,
-                      FILE *out)
+static void write_box(const struct picture *picture, const struct box *box, FILE *out)
 {
     const struct call_tree *tree = &picture->tree;
     uint32_t function = tree->calls.items[box->call].function;
     uint64_t whole = tree->calls.items[CALL_ROOT].weights.total;
+    uint64_t waiting = tree->calls.items[box->call].weights.waiting;
     const char *name = box->depth ? names_function(tree->names, function) : "all";
     const char *kind = box->depth && function_is_in_driver(tree->profile, function)
                            ? "cuda"
@@ -174,7 +162,6 @@ void svg_write(struct study *study, FILE *out)
     struct picture picture = {0};
     study_start_tree(study, &picture.tree, false);
     call_tree_weigh(&picture.tree, study->shown.items, study->shown.count);
-    AUTO_FREE uint64_t *waits = weigh_waits(&picture.tree, study);
     lay_out(&picture);
     uint32_t rows = picture.boxes.items[picture.boxes.count - 1].depth + 1;
 
@@ -186,7 +173,7 @@ void svg_write(struct study *study, FILE *out)
             "<svg id=\"boxes\" x=\"1%%\" y=\"%d\" width=\"98%%\" data-whole=\"%d\">\n",
             HEADING_HEIGHT + (rows + 1) * ROW_HEIGHT, svg_style, HEADING_HEIGHT, picture.is_whole);
     array_each (box, &picture.boxes)
-        write_box(&picture, box, waits[box->call], out);
+        write_box(&picture, box, out);
     fputs("</svg>\n", out);
     struct caption caption;
     caption_init(&caption, study);

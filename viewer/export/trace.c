@@ -109,9 +109,8 @@ static void continue_with(struct trace *trace, size_t depth, struct slice next)
 {
     if (depth < trace->open.count) {
         const struct slice *slice = &trace->slices.items[trace->open.items[depth]];
-        if (slice->function == next.function && slice->activity.state == next.activity.state &&
-            slice->activity.flags == next.activity.flags &&
-            slice->activity.system_call == next.activity.system_call)
+        if (slice->function == next.function &&
+            activity_key(slice->activity) == activity_key(next.activity))
             return;
         close_slices(trace, depth);
     }
