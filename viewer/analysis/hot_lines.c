@@ -49,9 +49,8 @@ static void weigh_frames(struct hot_lines *hot, struct study *study, uint32_t fu
 /* The hottest address decides which file is shown. */
 static uint32_t native_line(struct hot_lines *hot, struct names *names, uint32_t frame)
 {
-    const struct source_chain *chain = names_source(names, frame);
-    const struct source_place *place = chain ? chain->places.items : NULL;
-    if (!place || !place->file)
+    const struct source_place *place = names_native_line(names, frame);
+    if (!place)
         return 0;
     hot->path = hot->path ? hot->path : place->file;
     return strcmp(hot->path, place->file) == 0 ? place->line : 0;

@@ -7,12 +7,6 @@
 const char *const top_grouping_names[] = {"function", "line", "library"};
 const char *const top_grouping_titles[] = {"FUNCTION", "LINE", "LIBRARY"};
 
-static const struct source_place *native_line(struct names *names, uint32_t frame)
-{
-    const struct source_chain *chain = names_source(names, frame);
-    return chain && chain->places.items[0].file ? chain->places.items : NULL;
-}
-
 static uint64_t key_of(const struct top *top, const struct call *call)
 {
     struct names *names = top->tree->names;
@@ -21,7 +15,7 @@ static uint64_t key_of(const struct top *top, const struct call *call)
     if (top->grouping == TOP_BY_LIBRARY)
         return hash_span(top->tree->profile->functions.items[call->function].kind,
                          library_of_function(top->tree->profile, call->function));
-    const struct source_place *place = native_line(names, call->frame);
+    const struct source_place *place = names_native_line(names, call->frame);
     uint64_t key =
         key_of_pair(call->function, place ? place->line : names_line(names, call->frame));
     return place ? hash_span(key, span_of_string(place->file)) : key;
@@ -148,7 +142,7 @@ void top_add_name(const struct top *top, const struct top_row *row, struct buffe
     bool by_line = top->grouping == TOP_BY_LINE;
     buffer_add_string(out, by_line ? names_frame(names, row->frame)
                                    : names_function(names, row->function));
-    const struct source_place *place = by_line ? native_line(names, row->frame) : NULL;
+    const struct source_place *place = by_line ? names_native_line(names, row->frame) : NULL;
     if (place) {
         AUTO_FREE char *file = text_clean(span_of_string(text_basename(place->file)));
         buffer_printf(out, " (%s:%u)", file, place->line);

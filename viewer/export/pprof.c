@@ -137,11 +137,11 @@ static bool put_line(struct pprof *pprof, struct buffer *location, uint32_t fram
 {
     struct names *names = pprof->study->names;
     uint32_t function = names_function_of(names, frame), number = names_line(names, frame);
-    const struct source_chain *source = names_source(names, frame);
+    const struct source_place *place = names_native_line(names, frame);
     AUTO_BUFFER struct buffer file = {0};
-    if (source && source->places.items[0].file) {
-        text_add_clean(&file, span_of_string(source->places.items[0].file));
-        number = source->places.items[0].line;
+    if (place) {
+        text_add_clean(&file, span_of_string(place->file));
+        number = place->line;
     } else if (pprof->profile->functions.items[function].kind == RING_FRAME_PYTHON) {
         names_add_place(names, function, true, &file);
     }

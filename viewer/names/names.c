@@ -296,6 +296,12 @@ const struct source_chain *names_source(struct names *names, uint32_t frame_id)
     return chain && chain->places.count ? chain : NULL;
 }
 
+const struct source_place *names_native_line(struct names *names, uint32_t frame)
+{
+    const struct source_chain *chain = names_source(names, frame);
+    return chain && chain->places.items[0].file ? chain->places.items : NULL;
+}
+
 uint32_t names_line(struct names *names, uint32_t frame_id)
 {
     const struct profile_frame *frame = &names->profile->frames.items[frame_id];

@@ -49,6 +49,8 @@ bool names_have_source(struct names *names, uint32_t function);
 bool names_have_any_source(const struct names *names);
 /* Of such a function's frame; NULL if nothing is known of it. */
 const struct source_chain *names_source(struct names *names, uint32_t frame);
+/* The first place of that, if it has a file; else NULL. */
+const struct source_place *names_native_line(struct names *names, uint32_t frame);
 
 /* "python", "native", "kernel" or "marker". */
 const char *names_kind(const struct names *names, uint32_t function);
