@@ -1,6 +1,7 @@
 #include "viewer/recording/lexicon.h"
 
 #include "viewer/names/symbol_file.h"
+#include "viewer/ring/decoder.h"
 
 #define NAME_MAX_SIZE (64 << 10)
 
@@ -19,19 +20,7 @@ void lexicon_deinit(struct lexicon *lexicon)
     idmap_deinit(&lexicon->looked_up);
 }
 
-/* A module entry has the fields of a module record, but for the meaning of the first. */
-static struct profile_module take_module(struct profile *profile, struct cursor *fields)
-{
-    struct profile_module module = {.flags = cursor_varint(fields)};
-    module.path = profile_add_string(profile, cursor_blob(fields));
-    module.build_id = profile_add_string(profile, cursor_blob(fields));
-    module.file_size = cursor_varint(fields);
-    module.file_time = cursor_varint(fields);
-    module.base = cursor_varint(fields);
-    return module;
-}
-
-/* Likewise a name entry begins as a native frame does after its kind. */
+/* A name entry begins as a native frame does after its kind. */
 static struct spot take_spot(struct cursor *fields, const uint32_t *modules, size_t module_count)
 {
     uint64_t number = cursor_varint(fields);
@@ -113,7 +102,7 @@ void lexicon_write(struct lexicon *lexicon, struct chunk_modules *modules, uint6
     if (type == RING_RECORD_CHUNK) {
         modules->count = 0;
     } else if (type == RING_RECORD_MODULE) {
-        uint32_t module = profile_add_module(profile, take_module(profile, &fields));
+        uint32_t module = profile_add_module(profile, decoder_take_module(profile, &fields));
         array_push(modules, module);
     } else if (type == RING_RECORD_FRAME && cursor_varint(&fields) == RING_FRAME_NATIVE) {
         struct spot spot = take_spot(&fields, modules->items, modules->count);
@@ -123,10 +112,11 @@ void lexicon_write(struct lexicon *lexicon, struct chunk_modules *modules, uint6
     }
 }
 
+/* A module entry has the fields of a module record, but for the meaning of the first. */
 void lexicon_read_module(struct lexicon *lexicon, struct cursor *fields)
 {
     struct profile *profile = lexicon->profile;
-    struct profile_module module = take_module(profile, fields);
+    struct profile_module module = decoder_take_module(profile, fields);
     bool has_all_names = module.flags & 1;
     module.flags = 0;
     if (fields->failed)

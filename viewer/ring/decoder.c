@@ -122,16 +122,21 @@ static uint32_t read_thread(struct decoder *decoder, struct cursor *fields)
     return fields->failed ? 0 : profile_add_thread(decoder->profile, thread);
 }
 
-static uint32_t read_module(struct decoder *decoder, struct cursor *fields)
+struct profile_module decoder_take_module(struct profile *profile, struct cursor *fields)
 {
     struct profile_module module;
     module.flags = cursor_varint(fields);
-    module.path = take_string(decoder, fields);
-    module.build_id = take_string(decoder, fields);
+    module.path = profile_add_string(profile, cursor_blob(fields));
+    module.build_id = profile_add_string(profile, cursor_blob(fields));
     module.file_size = cursor_varint(fields);
     module.file_time = cursor_varint(fields);
     module.base = cursor_varint(fields);
-    return profile_add_module(decoder->profile, module);
+    return module;
+}
+
+static uint32_t read_module(struct decoder *decoder, struct cursor *fields)
+{
+    return profile_add_module(decoder->profile, decoder_take_module(decoder->profile, fields));
 }
 
 /* Returns its place in `code_frames`, counted from one. */

@@ -28,3 +28,6 @@ struct decoder {
 
 void decoder_deinit(struct decoder *decoder);
 void decoder_feed(struct decoder *decoder, const struct ring_piece *piece);
+
+/* The fields of a module's record. Only its strings are added to the profile. */
+struct profile_module decoder_take_module(struct profile *profile, struct cursor *fields);
