@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "viewer/analysis/counters.h"
 #include "viewer/names/demangle.h"
 #include "viewer/names/labels.h"
 
@@ -14,29 +15,6 @@ const char *const driver_table_titles[] = {
     " SHARE     TIME   LAUNCHES    MEAN  KERNEL",
     " SHARE     TIME      CALLS    MEAN  CALL                  LINE",
 };
-
-const struct counter *counter_find(const struct study *study, const char *name,
-                                   const struct counter *beside, uint32_t process)
-{
-    array_each (counter, &study->calls.counters)
-        if (counter->run == beside->run && counter->device == beside->device &&
-            counter->process == process &&
-            strcmp(profile_text(&study->feed->profile, counter->name), name) == 0)
-            return counter;
-    return NULL;
-}
-
-double driver_overhead(const struct study *study)
-{
-    double most = -1;
-    array_each (counter, &study->calls.counters) {
-        double share = counter_mean(counter) / RING_COUNTER_WHOLE;
-        if (counter->device < 0 && !counter->process && share > most &&
-            strcmp(profile_text(&study->feed->profile, counter->name), RING_COUNTER_OVERHEAD) == 0)
-            most = share;
-    }
-    return most;
-}
 
 static void add_use(const struct study *study, const struct counter *memory, struct buffer *out)
 {
@@ -125,6 +103,14 @@ void driver_row_add_name(const struct driver_row *row, struct study *study,
                                    : "[unknown]");
 }
 
+void driver_row_add_title(const struct driver_row *row, struct study *study,
+                          enum driver_grouping grouping, struct buffer *out)
+{
+    driver_row_add_name(row, study, grouping, out);
+    if (row->subject.frame && row->subject.operation)
+        buffer_printf(out, " > %s", names_function(study->names, row->subject.operation));
+}
+
 static void add_cell(struct buffer *out, int width, bool is_known, bool is_estimate,
                      struct short_text value)
 {
@@ -172,9 +158,7 @@ void driver_row_add_text(const struct driver_row *row, struct study *study,
         AUTO_FREE char *call = text_clean(study->feed->profile.strings.items[row->subject.call]);
         buffer_printf(out, "%-*s ", CALL_COLUMN - 1, call);
     }
-    driver_row_add_name(row, study, grouping, out);
-    if (row->subject.frame && row->subject.operation)
-        buffer_printf(out, " > %s", names_function(study->names, row->subject.operation));
+    driver_row_add_title(row, study, grouping, out);
     add_remarks(row, out);
 }
 

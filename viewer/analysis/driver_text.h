@@ -9,15 +9,11 @@ extern const char *const driver_table_titles[DRIVER_GROUPINGS];
 void driver_add_preface(const struct study *study, struct buffer *out);
 const char *driver_why_empty(const struct study *study, enum driver_grouping grouping);
 
-/* Negative if no probe has reported. */
-double driver_overhead(const struct study *study);
-/* NULL if there is none. `process` is zero for the whole device. */
-/* Of the same device as another, and of that process or else of the whole device. */
-const struct counter *counter_find(const struct study *study, const char *name,
-                                   const struct counter *beside, uint32_t process);
-
 void driver_row_add_name(const struct driver_row *row, struct study *study,
                          enum driver_grouping grouping, struct buffer *out);
+/* The same, and for a line the operator that it called. */
+void driver_row_add_title(const struct driver_row *row, struct study *study,
+                          enum driver_grouping grouping, struct buffer *out);
 void driver_row_add_text(const struct driver_row *row, struct study *study,
                          enum driver_grouping grouping, struct buffer *out);
 /* "~1,200 calls, 5.10ms" */

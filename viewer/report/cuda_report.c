@@ -1,3 +1,4 @@
+#include "viewer/analysis/counters.h"
 #include "viewer/analysis/driver_text.h"
 #include "viewer/report/report.h"
 

@@ -140,10 +140,7 @@ static void select_row(const struct cuda_state *state, struct stage *stage)
     stage->selection.function = frame ? names_function_of(stage->study->names, frame) : 0;
     if (line)
         return;
-    driver_row_add_name(row, stage->study, state->grouping, &stage->title);
-    if (row->subject.frame && row->subject.operation)
-        buffer_printf(&stage->title, " > %s",
-                      names_function(stage->study->names, row->subject.operation));
+    driver_row_add_title(row, stage->study, state->grouping, &stage->title);
     driver_row_add_amounts(row, &stage->facts);
 }
 

@@ -1,5 +1,6 @@
 #include "viewer/verdict/findings.h"
 
+#include "viewer/analysis/counters.h"
 #include "viewer/verdict/breakdown.h"
 
 #include <ctype.h>

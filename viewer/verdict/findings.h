@@ -77,6 +77,3 @@ bool find_logging(const struct inquiry *inquiry, struct finding *finding);
 bool find_compile(const struct inquiry *inquiry, struct finding *finding);
 bool find_stall(const struct inquiry *inquiry, struct finding *finding);
 bool find_other(const struct inquiry *inquiry, struct finding *finding);
-
-/* The mean utilisation of the GPUs that the job uses; negative if it is not known. */
-double gpu_utilization(const struct study *study);

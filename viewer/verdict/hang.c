@@ -1,4 +1,5 @@
 /* The finding that the job has stopped: who has not moved, and which ranks they wait for. */
+#include "viewer/analysis/counters.h"
 #include "viewer/analysis/thread_table.h"
 #include "viewer/verdict/findings.h"
 #include "viewer/verdict/places.h"
