@@ -1,7 +1,7 @@
 #include "viewer/report/ring_list.h"
 
 #include "common/clock.h"
-#include "viewer/report/report.h"
+#include "viewer/report/json.h"
 
 #include <errno.h>
 #include <unistd.h>
