@@ -5,7 +5,6 @@
 #include "viewer/verdict/training.h"
 
 #define RUNNING_LAG (300 * MILLISECOND)
-#define RULER_GAP 9 /* cells from one time to the next, at the least */
 
 const struct shade_name shade_names[] = {
     [SHADE_RUNNING] = {"running", "running", "#"},
@@ -14,11 +13,6 @@ const struct shade_name shade_names[] = {
     [SHADE_DISK_WAIT] = {"disk_wait", "disk", "d"},
     [SHADE_GIL_WAIT] = {"gil_wait", "GIL wait", "g"},
 };
-
-static const uint32_t round_steps_ms[] = {10,      20,      50,       100,      200,     500,
-                                          1000,    2000,    5000,     10000,    20000,   30000,
-                                          60000,   120000,  300000,   600000,   1200000, 1800000,
-                                          3600000, 7200000, 21600000, 43200000, 86400000};
 
 void timeline_compute(struct timeline *timeline, struct study *study,
                       const struct snapshot *snapshot)
@@ -89,51 +83,6 @@ struct window timeline_known(const struct study *study)
     if (!ring_state_has_ended(study->health.state))
         known.to = most_of(known.from, excess_of(known.to, RUNNING_LAG));
     return known;
-}
-
-uint64_t axis_next_step(uint64_t step, int direction)
-{
-    uint64_t below = round_steps_ms[0] * MILLISECOND;
-    for (size_t i = 0; i < COUNT_OF(round_steps_ms); i++) {
-        uint64_t round = round_steps_ms[i] * MILLISECOND;
-        if (round > step && direction > 0)
-            return round;
-        below = round < step ? round : below;
-    }
-    return direction > 0 ? 2 * least_of(step, UINT64_MAX / 4) : below;
-}
-
-uint64_t axis_step_for(const struct study *study, struct window window, size_t cells)
-{
-    uint64_t from = excess_of(window.from, study->health.origin);
-    uint64_t last = excess_of(window.to, study->health.origin + 1);
-    uint64_t step = axis_next_step(0, 1);
-    while (step < UINT64_MAX / 4 &&
-           (excess_of(last / step, from / step) >= cells || step < 2 * study->feed->header.period))
-        step = axis_next_step(step, 1);
-    return step;
-}
-
-struct window axis_cell(const struct axis *axis, size_t cell)
-{
-    uint64_t from = axis->from + cell * axis->step;
-    return window_overlap((struct window){from, from + axis->step}, axis->limits);
-}
-
-void axis_add_ruler(const struct axis *axis, uint64_t origin, struct buffer *out)
-{
-    uint64_t gap = axis->step;
-    while (gap < UINT64_MAX / 4 && (gap / axis->step < RULER_GAP || gap % axis->step))
-        gap = axis_next_step(gap, 1);
-    size_t used = 0;
-    for (size_t cell = 0; cell < axis->cells; cell++) {
-        uint64_t time = axis->from + cell * axis->step - origin;
-        size_t length = 1 + strlen(text_moment(time).text);
-        if (time % gap == 0 && cell >= used && cell + length <= axis->cells) {
-            buffer_printf(out, "%*s|%s", (int)(cell - used), "", text_moment(time).text);
-            used = cell + length;
-        }
-    }
 }
 
 struct filler {

@@ -2,7 +2,7 @@
  * share in each state. Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/axis.h"
 
 /* The first four are the states of a thread, less the waits for the GIL. */
 enum shade {
@@ -39,13 +39,6 @@ struct timeline {
     bool by_process;
 };
 
-/* Its cells are steps from the start of sampling, cut to `limits`. */
-struct axis {
-    uint64_t from, step;
-    size_t cells;
-    struct window limits;
-};
-
 /* The rows of the threads that were there and not parked, by that snapshot. */
 void timeline_compute(struct timeline *timeline, struct study *study,
                       const struct snapshot *snapshot);
@@ -56,13 +49,6 @@ void timeline_add_label(const struct timeline *timeline, const struct timeline_r
 /* The time that it can show. The last moments of a live run have their waits but not yet their
  * running, and so would seem to be all waiting. */
 struct window timeline_known(const struct study *study);
-
-/* The least round step at which that many cells hold the window, and the next smaller or larger. */
-uint64_t axis_step_for(const struct study *study, struct window window, size_t cells);
-uint64_t axis_next_step(uint64_t step, int direction);
-struct window axis_cell(const struct axis *axis, size_t cell);
-/* A line of times, each behind a | at its cell. */
-void axis_add_ruler(const struct axis *axis, uint64_t origin, struct buffer *out);
 
 /* `cells` has room for those of the axis. */
 void timeline_fill(const struct timeline *timeline, const struct timeline_row *row,

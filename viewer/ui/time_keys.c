@@ -1,6 +1,6 @@
 #include "viewer/ui/time_keys.h"
 
-#include "viewer/analysis/timeline.h"
+#include "viewer/analysis/axis.h"
 
 #define FIRST_REWIND_MAX (10 * SECOND)
 
