@@ -1,6 +1,7 @@
 #include "viewer/verdict/pace.h"
 
-#include "viewer/verdict/training.h"
+#include "viewer/analysis/snapshot.h"
+#include "viewer/verdict/criteria.h"
 
 #define EVENTS_READ 4000 /* the latest, of each track */
 #define STEPS_MIN 4

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "viewer/analysis/study.h"
-#include "viewer/verdict/reader.h"
+#include "viewer/verdict/criteria.h"
 
 #define JUDGED_FROM (3 * SECOND / 2)
 
@@ -46,29 +46,6 @@ static inline bool thread_may_serve(const struct profile *profile, uint32_t thre
     return own->rank == profile->processes.items[process].rank &&
            own->host == profile->processes.items[process].host;
 }
-
-/* Which of the stacks count. All members that are set must hold. */
-struct criteria {
-    unsigned phases, states; /* bits */
-    unsigned any_marks, no_marks;
-    unsigned all_flags, no_flags; /* enum ring_thread_flag */
-    uint32_t function;            /* of the stack's place */
-    uint32_t operator_name, module;
-};
-
-#define BIT(number) (1u << (number))
-
-/* Returns their weight, and adds them to `into` unless that is NULL. */
-uint64_t stacks_select(struct stack_reader *reader, const struct stack_list *stacks,
-                       struct criteria criteria, struct stack_list *into);
-
-/* The function in which these stacks spend most, by their places, and its heaviest line. */
-struct hot_spot {
-    uint32_t frame, function;
-    uint64_t weight;
-};
-
-struct hot_spot stacks_hot_spot(struct stack_reader *reader, const struct stack_list *stacks);
 
 /* "rank 1", "rank 1 on node7", or the process's label. The caller frees it. */
 char *trainer_label(const struct training *training, const struct trainer *trainer);

@@ -1,0 +1,84 @@
+#include "viewer/verdict/criteria.h"
+
+static uint32_t function_of_place(struct stack_reader *reader, uint32_t node)
+{
+    return names_function_of(reader->names, stack_place(reader, node));
+}
+
+static bool is_within_operator(struct stack_reader *reader, struct reading reading, uint32_t name)
+{
+    while (reading.operator_node && reading.operator_name != name)
+        reading = stack_read(reader, reader->profile->nodes.items[reading.operator_node].parent);
+    return reading.operator_node;
+}
+
+static bool is_within_module(const struct stack_reader *reader, uint32_t path, uint32_t wanted)
+{
+    while (path > wanted)
+        path = reader->modules.items[path].parent;
+    return path == wanted;
+}
+
+static bool meets(struct stack_reader *reader, const struct profile_stack *stack,
+                  const struct criteria *criteria)
+{
+    struct reading reading = stack_read(reader, stack->node);
+    return (!criteria->phases || (criteria->phases & BIT(reading.phase))) &&
+           (!criteria->states || (criteria->states & BIT(stack->activity.state))) &&
+           (!criteria->any_marks || (reading.marks & criteria->any_marks)) &&
+           !(reading.marks & criteria->no_marks) &&
+           (stack->activity.flags & (criteria->all_flags | criteria->no_flags)) ==
+               criteria->all_flags &&
+           (!criteria->function || function_of_place(reader, stack->node) == criteria->function) &&
+           (!criteria->operator_name ||
+            is_within_operator(reader, reading, criteria->operator_name)) &&
+           (!criteria->module || is_within_module(reader, reading.module, criteria->module));
+}
+
+uint64_t stacks_select(struct stack_reader *reader, const struct stack_list *stacks,
+                       struct criteria criteria, struct stack_list *into)
+{
+    uint64_t weight = 0;
+    array_each (stack, stacks) {
+        if (!meets(reader, stack, &criteria))
+            continue;
+        weight += stack->weight;
+        if (into)
+            array_push(into, *stack);
+    }
+    return weight;
+}
+
+/* Among the stacks of that function, by line; or for zero among all, by function. */
+static struct hot_spot heaviest(struct stack_reader *reader, const struct stack_list *stacks,
+                                uint32_t within)
+{
+    ARRAY(struct hot_spot) spots = {0};
+    struct idmap ids = {0};
+    struct hot_spot best = {0};
+    array_each (stack, stacks) {
+        uint32_t frame = stack_place(reader, stack->node),
+                 function = names_function_of(reader->names, frame);
+        if ((within && function != within) || stack->node == reader->profile->unknown_node)
+            continue;
+        uint64_t key = within ? names_line(reader->names, frame) : function;
+        if (!idmap_get(&ids, key)) {
+            array_push(&spots, (struct hot_spot){frame, function, 0});
+            idmap_put(&ids, key, spots.count);
+        }
+        struct hot_spot *spot = array_reach(&spots, idmap_get(&ids, key) - 1);
+        spot->weight += stack->weight;
+        best = spot->weight > best.weight ? *spot : best;
+    }
+    array_deinit(&spots);
+    idmap_deinit(&ids);
+    return best;
+}
+
+struct hot_spot stacks_hot_spot(struct stack_reader *reader, const struct stack_list *stacks)
+{
+    struct hot_spot spot = heaviest(reader, stacks, 0);
+    if (spot.function)
+        spot.frame = heaviest(reader, stacks, spot.function).frame;
+    return spot;
+}
