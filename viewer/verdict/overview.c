@@ -75,9 +75,7 @@ static void add_key(struct sheet *sheet, const struct training *training)
     sheet_add(sheet, TONE_PLAIN, "%s", "");
     sheet_add_paragraph(sheet, TONE_FAINT, "", buffer_text(&text));
     if (step)
-        sheet_add(sheet, TONE_FAINT,
-                  "A step (one forward and backward pass) takes %s: %.3g a second.",
-                  text_latency(step).text, share_of(SECOND, step));
+        sheet_add_step(sheet, TONE_FAINT, step);
 }
 
 void overview_write(struct sheet *sheet, const struct training *training)

@@ -57,6 +57,12 @@ void sheet_add_bar(struct sheet_line *line, const uint64_t by_phase[PHASES], uin
     buffer_printf(&line->text, "%*s", width - filled, "");
 }
 
+void sheet_add_step(struct sheet *sheet, enum tone tone, uint64_t step)
+{
+    sheet_add(sheet, tone, "A step (one forward and backward pass) takes %s: %.3g a second.",
+              text_latency(step).text, share_of(SECOND, step));
+}
+
 void sheet_line_add_text(const struct sheet_line *line, struct names *names, struct buffer *out)
 {
     if (line->tone == TONE_FRAME)

@@ -4,8 +4,6 @@
 
 #include "viewer/verdict/findings.h"
 
-#define TRAINERS_ASKED 4 /* for the step time of many */
-
 enum tone {
     TONE_PLAIN,
     TONE_FAINT,
@@ -57,6 +55,8 @@ void sheet_add_paragraph(struct sheet *sheet, enum tone tone, const char *lead, 
 /* `whole` takes the full width. */
 void sheet_add_bar(struct sheet_line *line, const uint64_t by_phase[PHASES], uint64_t whole,
                    int width);
+/* The sentence on a step of that many nanoseconds. */
+void sheet_add_step(struct sheet *sheet, enum tone tone, uint64_t step);
 void sheet_line_add_text(const struct sheet_line *line, struct names *names, struct buffer *out);
 
 /* Says so if it has none. */
@@ -70,8 +70,3 @@ sheet_writer overview_write, phases_write, ops_write, modules_write, ranks_write
 
 /* The heaviest stacks behind a link. */
 void evidence_write(struct sheet *sheet, const struct training *training, struct sheet_link link);
-
-/* Zero where it cannot be resolved. */
-uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer);
-/* The same for the job, by its first trainer that can tell. */
-uint64_t training_step_time(const struct training *training);

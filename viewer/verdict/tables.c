@@ -1,29 +1,9 @@
 /* The sheets of `phases`, `ops` and `modules`. */
 #include "viewer/names/labels.h"
 #include "viewer/verdict/breakdown.h"
-#include "viewer/verdict/pace.h"
 #include "viewer/verdict/sheet.h"
 
 #define BAR_WIDTH 20
-
-uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer)
-{
-    const struct study *study = training->study;
-    struct trainer *kept = &training->trainers.items[trainer - training->trainers.items];
-    if (!kept->knows_step && study->health.rate > 0)
-        kept->step = pace_step_time(training->reader, trainer->thread, study_covered(study),
-                                    (uint64_t)(SECOND / study->health.rate));
-    kept->knows_step = true;
-    return kept->step;
-}
-
-uint64_t training_step_time(const struct training *training)
-{
-    uint64_t step = 0;
-    for (size_t i = 0; !step && i < training->trainers.count && i < TRAINERS_ASKED; i++)
-        step = trainer_step_time(training, &training->trainers.items[i]);
-    return step;
-}
 
 static struct short_text percent_of(const struct training *training, uint64_t weight)
 {
@@ -67,9 +47,7 @@ void phases_write(struct sheet *sheet, const struct training *training)
     sheet->link = (struct sheet_link){0};
     sheet_add(sheet, TONE_PLAIN, "%s", "");
     if (step)
-        sheet_add(sheet, TONE_STRONG,
-                  "A step (one forward and backward pass) takes %s: %.3g a second.",
-                  text_latency(step).text, share_of(SECOND, step));
+        sheet_add_step(sheet, TONE_STRONG, step);
     else
         sheet_add(sheet, TONE_FAINT,
                   "No step time: steps are too few, too uneven, or too short for %.0f Hz.",

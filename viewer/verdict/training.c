@@ -1,5 +1,6 @@
 #include "viewer/verdict/training.h"
 
+#include "viewer/verdict/pace.h"
 #include "viewer/verdict/places.h"
 
 #define BARE_CLAIM 1  /* nanosecond */
@@ -241,4 +242,23 @@ char *trainer_label(const struct training *training, const struct trainer *train
     roster_add_text(&(struct roster){&process, 1, 1}, &training->study->feed->profile,
                     ROSTER_ANY_WIDTH, &label);
     return buffer_release(&label);
+}
+
+uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer)
+{
+    const struct study *study = training->study;
+    struct trainer *kept = &training->trainers.items[trainer - training->trainers.items];
+    if (!kept->knows_step && study->health.rate > 0)
+        kept->step = pace_step_time(training->reader, trainer->thread, study_covered(study),
+                                    (uint64_t)(SECOND / study->health.rate));
+    kept->knows_step = true;
+    return kept->step;
+}
+
+uint64_t training_step_time(const struct training *training)
+{
+    uint64_t step = 0;
+    for (size_t i = 0; !step && i < training->trainers.count && i < TRAINERS_ASKED; i++)
+        step = trainer_step_time(training, &training->trainers.items[i]);
+    return step;
 }

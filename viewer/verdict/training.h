@@ -6,6 +6,7 @@
 #include "viewer/verdict/criteria.h"
 
 #define JUDGED_FROM (3 * SECOND / 2)
+#define TRAINERS_ASKED 4 /* for the step time of many */
 
 struct trainer {
     uint32_t thread, process;
@@ -49,3 +50,8 @@ static inline bool thread_may_serve(const struct profile *profile, uint32_t thre
 
 /* "rank 1", "rank 1 on node7", or the process's label. The caller frees it. */
 char *trainer_label(const struct training *training, const struct trainer *trainer);
+
+/* Zero where it cannot be resolved. */
+uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer);
+/* The same for the job, by its first trainer that can tell. */
+uint64_t training_step_time(const struct training *training);
