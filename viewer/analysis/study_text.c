@@ -3,7 +3,7 @@
 
 #include "common/linkage.h"
 #include "viewer/names/debuginfod.h"
-#include "viewer/ring/summary.h"
+#include "viewer/ring/notes.h"
 
 void study_add_time(const struct study *study, struct buffer *out)
 {
@@ -82,7 +82,7 @@ const char *study_why_empty(const struct study *study)
 static char *warning_of_source(const struct study *study)
 {
     const struct feed *feed = study->feed;
-    AUTO_FREE char *note = summary_warning(feed);
+    AUTO_FREE char *note = notes_warning(feed);
     if (profile_is_full(&feed->profile) && feed_is_merge(feed))
         return alloc_printf("the viewer's tables are full: new stacks end in [unknown], so the "
                             "sources that were read last may look odd%s%s",

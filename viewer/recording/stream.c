@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "viewer/recording/recorder.h"
-#include "viewer/ring/summary.h"
+#include "viewer/ring/notes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -105,7 +105,7 @@ static char *warning_of(const struct recorder *recorder)
         return alloc_printf("the recording has no names for %s: the file is gone or has changed "
                             "since the job loaded it",
                             names_missing_file(names));
-    return summary_warning(recorder->feed);
+    return notes_warning(recorder->feed);
 }
 
 int stream_recording(const char *const *names, size_t count, char **warning, struct error *error)

@@ -2,6 +2,7 @@
 
 #include "common/file_limit.h"
 #include "common/text.h"
+#include "viewer/ring/notes.h"
 #include "viewer/ring/summary.h"
 
 #include <poll.h>
@@ -28,7 +29,7 @@ void feed_destroy(struct feed *feed)
         idmap_deinit(&folder->settled);
     }
     array_deinit(&feed->folders);
-    summary_forget_notes(feed);
+    notes_forget(feed);
     array_deinit(&feed->notes);
     run_table_deinit(&feed->run_table);
     profile_deinit(&feed->profile);

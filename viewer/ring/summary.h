@@ -1,10 +1,7 @@
-/* What a feed's runs come to together: its header and state, and the notes on what is amiss. */
+/* What a feed's runs come to together: its header and its state. */
 #pragma once
 
 #include "viewer/ring/feed.h"
 
+/* Also writes the feed's notes anew. */
 void summary_update(struct feed *feed);
-void summary_forget_notes(struct feed *feed);
-
-/* The worst note, and how many more there are; or NULL. The caller frees it. */
-char *summary_warning(const struct feed *feed);
