@@ -5,6 +5,8 @@
 #define COSTS_PER_PERIOD 10
 #define SAMPLES_PER_DECISION 128
 #define LOAD_INTERVAL (500 * MILLISECOND)
+/* A new period restarts the timers, which loses part of a tick. So each must last for many. */
+#define TICKS_PER_DECISION 32
 #define SHARE_MAX 0.5 /* of a core */
 #define STEP 1.5
 #define STEP_MAX 4.0
@@ -51,11 +53,17 @@ static void decide_for_agent(struct pacer *pacer, struct pacer_load load)
     pacer->for_agent = bounded(pacer, pacer->for_agent);
 }
 
+static bool is_due(const struct pacer *pacer, uint64_t now)
+{
+    uint64_t since = now - pacer->decided_at.time;
+    return since >= LOAD_INTERVAL && since >= TICKS_PER_DECISION * pacer->period;
+}
+
 bool pacer_decide_at(struct pacer *pacer, struct pacer_load load)
 {
     if (pacer->costed >= SAMPLES_PER_DECISION)
         decide_for_job(pacer);
-    if (load.time >= pacer->decided_at.time + LOAD_INTERVAL) {
+    if (is_due(pacer, load.time)) {
         if (pacer->decided_at.time) /* what came before was start-up */
             decide_for_agent(pacer, load);
         pacer->decided_at = load;
@@ -69,7 +77,7 @@ bool pacer_decide_at(struct pacer *pacer, struct pacer_load load)
 bool pacer_decide(struct pacer *pacer, uint64_t missed)
 {
     struct pacer_load load = {.time = clock_now(), .missed = missed};
-    if (load.time >= pacer->decided_at.time + LOAD_INTERVAL) /* this clock takes a system call */
+    if (is_due(pacer, load.time)) /* this clock takes a system call */
         load.cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     return pacer_decide_at(pacer, load);
 }

@@ -32,19 +32,20 @@ static struct span record_at(struct span frames, uint64_t offset)
 }
 
 /* Returns how the CIE's FDEs write their addresses. `has_data`: their instructions follow some. */
-static uint8_t read_cie(struct fde *fde, bool *has_data)
+static uint8_t read_cie(struct span record, struct fde *fde, bool *has_data)
 {
-    struct cursor cie = cursor_at(fde->cie, 8);
+    struct cursor cie = cursor_at(record, 8);
     uint8_t version = cursor_uint(&cie, 1), encoding = DW_EH_PE_absptr;
     const char *letters =
         cie.left && memchr(cie.at, '\0', cie.left < 8 ? cie.left : 8) ? cursor_string(&cie) : "?";
-    cursor_varint(&cie); /* two alignments, and the return column */
-    cursor_varint(&cie);
-    (void)(version == 1 ? cursor_uint(&cie, 1) : cursor_varint(&cie));
+    fde->code_alignment = cursor_varint(&cie);
+    fde->data_alignment = cursor_signed_varint(&cie);
+    fde->return_column = version == 1 ? cursor_uint(&cie, 1) : cursor_varint(&cie);
     *has_data = *letters == 'z';
     struct cursor data = cursor_over(*has_data ? cursor_blob(&cie) : (struct span){0});
     letters += *has_data;
     for (; *has_data && *letters && strchr("RLPS", *letters); letters++) {
+        fde->is_signal_frame |= *letters == 'S';
         uint8_t form = *letters == 'S' ? 0 : cursor_uint(&data, 1);
         encoding = *letters == 'R' ? form : encoding;
         if (*letters == 'P')
@@ -57,17 +58,18 @@ static uint8_t read_cie(struct fde *fde, bool *has_data)
     return encoding;
 }
 
-bool fde_read(struct span frames, uint64_t address, uint64_t offset, struct fde *fde)
+/* Fails for a CIE. */
+static bool read_fde(const struct fde_index *index, uint64_t offset, struct fde *fde)
 {
-    *fde = (struct fde){.address = address + offset, .bytes = record_at(frames, offset)};
-    uint64_t back_to_cie = span_uint(fde->bytes, 4, 4);
-    fde->cie = record_at(frames, offset + 4 - back_to_cie);
-    if (!back_to_cie || !fde->cie.size)
+    struct span record = record_at(index->frames, offset);
+    uint64_t back_to_cie = span_uint(record, 4, 4);
+    struct span cie = record_at(index->frames, offset + 4 - back_to_cie);
+    if (!back_to_cie || !cie.size)
         return false;
+    *fde = (struct fde){.program = cursor_at(record, 8)};
     bool has_data;
-    uint8_t encoding = read_cie(fde, &has_data);
-    fde->program = cursor_at(fde->bytes, 8);
-    fde->start = take_pointer(&fde->program, encoding, fde->address + 8);
+    uint8_t encoding = read_cie(cie, fde, &has_data);
+    fde->start = take_pointer(&fde->program, encoding, index->frames_address + offset + 8);
     fde->end = fde->start + take_pointer(&fde->program, encoding & 0x0f, 0);
     if (has_data)
         cursor_blob(&fde->program);
@@ -110,7 +112,7 @@ static void build_table(struct fde_index *index, const struct elf_file *file)
     uint64_t length;
     struct fde fde;
     for (uint64_t at = 0; (length = span_uint(index->frames, at, 4)); at += 4 + length)
-        if (fde_read(index->frames, index->frames_address, at, &fde) && fde.start < fde.end)
+        if (read_fde(index, at, &fde) && fde.start < fde.end)
             array_push(&index->built,
                        (struct fde_entry){(int32_t)(fde.start - index->base), (int32_t)at});
     array_sort(&index->built, by_function);
@@ -136,7 +138,7 @@ static uint64_t table_address(const struct fde_index *index, size_t entry, size_
            (int32_t)span_uint(index->table, entry * sizeof(struct fde_entry) + field, 4);
 }
 
-bool fde_index_locate(const struct fde_index *index, uint64_t address, struct fde *fde)
+bool fde_index_find(const struct fde_index *index, uint64_t address, struct fde *fde)
 {
     size_t low = 0, high = index->table.size / sizeof(struct fde_entry);
     while (low < high) {
@@ -149,16 +151,5 @@ bool fde_index_locate(const struct fde_index *index, uint64_t address, struct fd
     if (!low)
         return false;
     uint64_t record = table_address(index, low - 1, offsetof(struct fde_entry, fde));
-    return fde_read(index->frames, index->frames_address, record - index->frames_address, fde) &&
-           fde->start <= address;
-}
-
-bool fde_index_find(const struct fde_index *index, uint64_t address, uint64_t *start, uint64_t *end)
-{
-    struct fde fde;
-    if (!fde_index_locate(index, address, &fde))
-        return false;
-    *start = fde.start;
-    *end = fde.end;
-    return true;
+    return read_fde(index, record - index->frames_address, fde) && fde->start <= address;
 }

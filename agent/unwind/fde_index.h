@@ -1,5 +1,5 @@
-/* Which function an address lies in, by the ranges that `.eh_frame` describes. libdw finds the
- * rules, but does not tell where their function starts. It borrows the elf_file. */
+/* Which function an address lies in, by the ranges that `.eh_frame` describes. It borrows the
+ * elf_file. */
 #pragma once
 
 #include "common/alloc.h"
@@ -7,14 +7,12 @@
 
 /* One function's record, and that of what it has in common with others. */
 struct fde {
-    uint64_t address; /* of the record */
     uint64_t start, end;
-    struct span bytes, cie;
+    uint64_t code_alignment, return_column;
+    int64_t data_alignment;
+    bool is_signal_frame;
     struct cursor program, cie_program; /* the instructions; failed if they cannot be found */
 };
-
-/* Reads the one at `offset` into `frames`, which lie at `address`. Fails for a CIE. */
-bool fde_read(struct span frames, uint64_t address, uint64_t offset, struct fde *fde);
 
 struct fde_entry {
     int32_t function, fde; /* from `base` */
@@ -32,7 +30,4 @@ void fde_index_init(struct fde_index *index, const struct elf_file *file);
 void fde_index_deinit(struct fde_index *index);
 
 /* The last function that starts at or before `address`. It may also end before it. */
-bool fde_index_find(const struct fde_index *index, uint64_t address, uint64_t *start,
-                    uint64_t *end);
-/* The same, with its record. */
-bool fde_index_locate(const struct fde_index *index, uint64_t address, struct fde *fde);
+bool fde_index_find(const struct fde_index *index, uint64_t address, struct fde *fde);

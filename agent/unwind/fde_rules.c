@@ -1,147 +1,180 @@
 #include "agent/unwind/fde_rules.h"
 
-#include "agent/unwind/machine.h"
-
 #include <dwarf.h>
 
-#define RECORD_MAX (256 << 10)
-#define REGISTER_NUMBER_MAX 255
-#define REMEMBERED_MAX 64
-#define NAMES "\0.eh_frame"
+#define PROGRAM_MAX (256 << 10)
+#define REMEMBERED_MAX 16
+#define OPERAND_BITS 0x3f /* of the three opcodes that hold their first operand */
 
-/* An ELF file with nothing but a CIE and an FDE. */
-struct image {
-    Elf64_Ehdr header;
-    Elf64_Shdr sections[3];
-    char names[16];
-    uint8_t frames[];
+struct interpreter {
+    const struct fde *fde;
+    struct cursor program;
+    uint64_t location;
+    struct fde_rules *rules;
+    const struct fde_rules *initial; /* NULL while the CIE's instructions run */
+    size_t remembered_count;
+    struct fde_rules *remembered;
 };
 
-struct fde_rules {
-    Elf *elf;
-    Dwarf_CFI *cfi;
-    struct image *image;
-};
-
-/* A register, a number, a block, or that many bytes. */
-static const char *operands_of(uint8_t opcode)
+/* Rules for registers that no sample holds are passed over. */
+static void set_rule(struct interpreter *state, uint64_t number, struct register_rule rule)
 {
-    static const char *const operands[DW_CFA_advance_loc] = {
-        [DW_CFA_nop] = "",
-        [DW_CFA_advance_loc1] = "1",
-        [DW_CFA_advance_loc2] = "2",
-        [DW_CFA_advance_loc4] = "4",
-        [DW_CFA_offset_extended] = "rn",
-        [DW_CFA_restore_extended] = "r",
-        [DW_CFA_undefined] = "r",
-        [DW_CFA_same_value] = "r",
-        [DW_CFA_register] = "rr",
-        [DW_CFA_remember_state] = "",
-        [DW_CFA_restore_state] = "",
-        [DW_CFA_def_cfa] = "rn",
-        [DW_CFA_def_cfa_register] = "r",
-        [DW_CFA_def_cfa_offset] = "n",
-        [DW_CFA_def_cfa_expression] = "b",
-        [DW_CFA_expression] = "rb",
-        [DW_CFA_offset_extended_sf] = "rn",
-        [DW_CFA_def_cfa_sf] = "rn",
-        [DW_CFA_def_cfa_offset_sf] = "n",
-        [DW_CFA_val_offset] = "rn",
-        [DW_CFA_val_offset_sf] = "rn",
-        [DW_CFA_val_expression] = "rb",
-        [DW_CFA_GNU_window_save] = "",
-        [DW_CFA_GNU_args_size] = "n",
-        [DW_CFA_GNU_negative_offset_extended] = "rn",
-    };
-    return opcode < DW_CFA_advance_loc        ? operands[opcode]
-           : (opcode & 0xc0) == DW_CFA_offset ? "n"
-                                              : "";
+    if (number < REGISTER_COUNT)
+        state->rules->of[number] = rule;
 }
 
-/* Returns whether the instructions at the cursor are within reason. */
-static bool check_program(struct cursor program)
+static void restore_rule(struct interpreter *state, uint64_t number)
 {
-    for (int remembered = 0; program.left;) {
-        uint8_t opcode = cursor_uint(&program, 1);
-        const char *operand = operands_of(opcode);
-        remembered +=
-            (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state && remembered);
-        if (!operand || remembered > REMEMBERED_MAX)
-            return false;
-        for (; *operand; operand++) {
-            if (*operand == 'b')
-                cursor_blob(&program);
-            else if (*operand != 'r' && *operand != 'n')
-                cursor_take(&program, *operand - '0');
-            else if (cursor_varint(&program) > REGISTER_NUMBER_MAX && *operand == 'r')
-                return false;
-        }
+    if (number < REGISTER_COUNT)
+        state->rules->of[number] =
+            state->initial ? state->initial->of[number] : (struct register_rule){0};
+}
+
+static int64_t scaled(const struct interpreter *state, uint64_t factor)
+{
+    return (int64_t)(factor * (uint64_t)state->fde->data_alignment);
+}
+
+static struct register_rule at_offset(int64_t offset)
+{
+    return (struct register_rule){RECOVER_AT_OFFSET, .number = offset};
+}
+
+static struct register_rule by_expression(enum recovery recovery, struct span expression)
+{
+    return (struct register_rule){recovery, expression.size, .expression = expression.data};
+}
+
+/* The rule of an instruction whose first operand, a register, has been read. */
+static struct register_rule take_rule(struct interpreter *state, uint8_t opcode)
+{
+    struct cursor *program = &state->program;
+    switch (opcode) {
+    case DW_CFA_same_value:
+        return (struct register_rule){0};
+    case DW_CFA_undefined:
+        return (struct register_rule){.recovery = RECOVER_NEVER};
+    case DW_CFA_offset_extended:
+        return at_offset(scaled(state, cursor_varint(program)));
+    case DW_CFA_offset_extended_sf:
+        return at_offset(scaled(state, cursor_signed_varint(program)));
+    case DW_CFA_GNU_negative_offset_extended:
+        return at_offset(scaled(state, -cursor_varint(program)));
+    case DW_CFA_val_offset:
+        return (struct register_rule){RECOVER_AS_OFFSET,
+                                      .number = scaled(state, cursor_varint(program))};
+    case DW_CFA_val_offset_sf:
+        return (struct register_rule){RECOVER_AS_OFFSET,
+                                      .number = scaled(state, cursor_signed_varint(program))};
+    case DW_CFA_register:
+        return (struct register_rule){RECOVER_FROM_REGISTER,
+                                      .number = (int64_t)cursor_varint(program)};
+    case DW_CFA_expression:
+        return by_expression(RECOVER_AT_EXPRESSION, cursor_blob(program));
+    case DW_CFA_val_expression:
+        return by_expression(RECOVER_AS_EXPRESSION, cursor_blob(program));
+    default:
+        program->failed = true;
+        return (struct register_rule){0};
     }
-    return !program.failed;
 }
 
-static struct image *copy_records(const struct fde *fde)
+static void take_cfa_register(struct interpreter *state)
 {
-    size_t size = fde->cie.size + fde->bytes.size;
-    struct image *image = alloc_zeroed(sizeof(*image) + size);
-    *image = (struct image){
-        .header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-                               EV_CURRENT},
-                   .e_machine = MACHINE_ELF,
-                   .e_shoff = offsetof(struct image, sections),
-                   .e_shentsize = sizeof(Elf64_Shdr),
-                   .e_shnum = COUNT_OF(image->sections),
-                   .e_shstrndx = 2},
-        .sections[1] = {.sh_name = 1,
-                        .sh_type = SHT_PROGBITS,
-                        .sh_addr = fde->address - fde->cie.size,
-                        .sh_offset = offsetof(struct image, frames),
-                        .sh_size = size},
-        .sections[2] = {.sh_type = SHT_STRTAB,
-                        .sh_offset = offsetof(struct image, names),
-                        .sh_size = sizeof(NAMES)},
-        .names = NAMES,
-    };
-    /* Each begins with its length, and its distance from its CIE. */
-    const uint32_t cie_head[] = {fde->cie.size - 4, 0},
-                   fde_head[] = {fde->bytes.size - 4, fde->cie.size + 4};
-    memcpy(memcpy(image->frames, fde->cie.data, fde->cie.size), cie_head, sizeof(cie_head));
-    memcpy(memcpy(image->frames + fde->cie.size, fde->bytes.data, fde->bytes.size), fde_head,
-           sizeof(fde_head));
-    return image;
+    state->rules->cfa_register = cursor_varint(&state->program);
+    state->rules->cfa_expression = (struct span){0};
 }
 
-struct fde_rules *fde_rules_create(const struct fde *fde)
+static void execute(struct interpreter *state, uint8_t opcode)
 {
-    if (fde->cie.size > RECORD_MAX || fde->bytes.size > RECORD_MAX)
-        return NULL;
-    struct fde_rules *rules = alloc_zeroed(sizeof(*rules));
-    rules->image = copy_records(fde);
-    struct span frames = {rules->image->frames, rules->image->sections[1].sh_size};
-    struct fde copy;
-    if (fde_read(frames, rules->image->sections[1].sh_addr, fde->cie.size, &copy) &&
-        check_program(copy.cie_program) && check_program(copy.program)) {
-        rules->elf = elf_memory((char *)rules->image, sizeof(struct image) + frames.size);
-        rules->cfi = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
+    struct cursor *program = &state->program;
+    struct fde_rules *rules = state->rules;
+    switch (opcode) {
+    case DW_CFA_advance_loc ... DW_CFA_advance_loc | OPERAND_BITS:
+        state->location += (opcode & OPERAND_BITS) * state->fde->code_alignment;
+        break;
+    case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
+        state->location += cursor_uint(program, (size_t)1 << (opcode - DW_CFA_advance_loc1)) *
+                           state->fde->code_alignment;
+        break;
+    case DW_CFA_offset ... DW_CFA_offset | OPERAND_BITS:
+        set_rule(state, opcode & OPERAND_BITS, take_rule(state, DW_CFA_offset_extended));
+        break;
+    case DW_CFA_restore ... DW_CFA_restore | OPERAND_BITS:
+        restore_rule(state, opcode & OPERAND_BITS);
+        break;
+    case DW_CFA_restore_extended:
+        restore_rule(state, cursor_varint(program));
+        break;
+    case DW_CFA_remember_state:
+        if (state->remembered_count < REMEMBERED_MAX)
+            state->remembered[state->remembered_count++] = *rules;
+        else
+            program->failed = true;
+        break;
+    case DW_CFA_restore_state:
+        if (state->remembered_count)
+            *rules = state->remembered[--state->remembered_count];
+        else
+            program->failed = true;
+        break;
+    case DW_CFA_def_cfa:
+        take_cfa_register(state);
+        rules->cfa_offset = (int64_t)cursor_varint(program);
+        break;
+    case DW_CFA_def_cfa_sf:
+        take_cfa_register(state);
+        rules->cfa_offset = scaled(state, cursor_signed_varint(program));
+        break;
+    case DW_CFA_def_cfa_register:
+        take_cfa_register(state);
+        break;
+    case DW_CFA_def_cfa_offset:
+        rules->cfa_offset = (int64_t)cursor_varint(program);
+        break;
+    case DW_CFA_def_cfa_offset_sf:
+        rules->cfa_offset = scaled(state, cursor_signed_varint(program));
+        break;
+    case DW_CFA_def_cfa_expression:
+        rules->cfa_expression = cursor_blob(program);
+        break;
+    case DW_CFA_GNU_args_size:
+        cursor_varint(program);
+        break;
+    case DW_CFA_nop:
+    case DW_CFA_GNU_window_save: /* on arm64, it tells whether the return address is signed */
+        break;
+    default: {
+        uint64_t number = cursor_varint(program);
+        set_rule(state, number, take_rule(state, opcode));
     }
-    if (rules->cfi)
-        return rules;
-    fde_rules_destroy(rules);
-    return NULL;
+    }
 }
 
-void fde_rules_destroy(struct fde_rules *rules)
+/* Stops at the first instruction that is about what lies past `address`. */
+static bool run(struct interpreter *state, struct cursor program, uint64_t address)
 {
-    if (!rules)
-        return;
-    dwarf_cfi_end(rules->cfi);
-    elf_end(rules->elf);
-    free(rules->image);
-    free(rules);
+    state->program = program;
+    bool is_in_first_row = true;
+    while (state->program.left && !state->program.failed && state->location <= address) {
+        is_in_first_row &= state->location == state->fde->start;
+        execute(state, cursor_uint(&state->program, 1));
+    }
+    state->rules->hold_throughout =
+        is_in_first_row && (state->location <= address || state->location >= state->fde->end);
+    return !state->program.failed;
 }
 
-Dwarf_Frame *fde_rules_frame(const struct fde_rules *rules, uint64_t address)
+bool fde_rules_at(const struct fde *fde, uint64_t address, struct fde_rules *rules)
 {
-    Dwarf_Frame *frame;
-    return rules && dwarf_cfi_addrframe(rules->cfi, address, &frame) == 0 ? frame : NULL;
+    struct fde_rules initial = {.cfa_register = REGISTER_NONE}, remembered[REMEMBERED_MAX];
+    struct interpreter state = {
+        .fde = fde, .location = fde->start, .rules = &initial, .remembered = remembered};
+    if (fde->cie_program.left > PROGRAM_MAX || fde->program.left > PROGRAM_MAX ||
+        !run(&state, fde->cie_program, address))
+        return false;
+    *rules = initial;
+    state.rules = rules;
+    state.initial = &initial;
+    return run(&state, fde->program, address);
 }

@@ -1,16 +1,37 @@
-/* One function's unwind rules, for libdw to run. It gets a checked copy of them, since it would
- * allocate for whatever register they name, and the file may change while it reads. */
+/* What a function's `.eh_frame` record says about one of its instructions. libdw could tell us, but
+ * it allocates for whatever register a record names, and trusts a file not to change. */
 #pragma once
 
 #include "agent/unwind/fde_index.h"
+#include "agent/unwind/machine.h"
 
-#include <elfutils/libdw.h>
+/* How to find what a register held in the caller. */
+enum recovery {
+    RECOVER_UNTOUCHED,
+    RECOVER_NEVER,
+    RECOVER_AT_OFFSET, /* it is saved `number` bytes from the CFA */
+    RECOVER_AS_OFFSET, /* it is that very address */
+    RECOVER_FROM_REGISTER,
+    RECOVER_AT_EXPRESSION,
+    RECOVER_AS_EXPRESSION,
+};
 
-struct fde_rules;
+struct register_rule {
+    uint32_t recovery, size; /* of the expression */
+    union {
+        int64_t number;
+        const uint8_t *expression;
+    };
+};
 
-/* NULL if they are malformed or beyond reason. */
-struct fde_rules *fde_rules_create(const struct fde *fde);
-void fde_rules_destroy(struct fde_rules *rules);
+/* Expressions are borrowed from the file. */
+struct fde_rules {
+    uint64_t cfa_register;
+    int64_t cfa_offset;
+    struct span cfa_expression; /* if it has data, it replaces those two */
+    struct register_rule of[REGISTER_COUNT];
+    bool hold_throughout; /* the function */
+};
 
-/* The caller frees the frame, before the rules. NULL if they say nothing of that address. */
-Dwarf_Frame *fde_rules_frame(const struct fde_rules *rules, uint64_t address);
+/* Fails if the record is malformed or beyond reason. */
+bool fde_rules_at(const struct fde *fde, uint64_t address, struct fde_rules *rules);

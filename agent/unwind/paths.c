@@ -7,6 +7,7 @@
 #define NO_WAY 2           /* in place of a step: the search from there found nothing */
 #define NO_GOAL UINT64_MAX /* the search is for a return */
 #define SEARCH_MAX 40000   /* instructions: math kernels are unrolled to great lengths */
+#define APPROACH_MAX 1000  /* the same, until a search from an entry meets its goal's function */
 #define KEPT_MAX 150000    /* steps and addresses; then we start again */
 #define LOOP_MAX 12        /* instructions in a loop that pushes, pops or probes the stack */
 /* Only every so many instructions are indexed. A new search soon meets one, and ends there. */
@@ -34,7 +35,8 @@ struct lead {
 
 struct search {
     struct module *module;
-    uint64_t goal;
+    uint64_t goal, goal_function;
+    size_t visits_max;
     ARRAY(struct visit) visits;
     struct idmap visited;
     ARRAY(struct lead) leads;
@@ -178,7 +180,9 @@ static bool take_lead(struct search *search, struct lead *lead)
         *lead = search->leads_past_calls.items[--search->leads_past_calls.count];
     else
         return false;
-    return search->visits.count < SEARCH_MAX;
+    if (search->goal_function <= lead->address && lead->address <= search->goal)
+        search->visits_max = SEARCH_MAX;
+    return search->visits.count < search->visits_max;
 }
 
 static uint32_t explore(struct search *search)
@@ -213,7 +217,11 @@ static bool find(struct module *module, uint64_t from, uint64_t goal, struct pat
     uint64_t key = goal == NO_GOAL ? from : hash_mix(hash_mix(0, from), goal);
     uint32_t first = idmap_get(index, key);
     if (!first) {
-        struct search search = {.module = module, .goal = goal};
+        struct search search = {.module = module,
+                                .goal = goal,
+                                .goal_function =
+                                    goal == NO_GOAL ? 0 : site_at(module, goal - 1).start,
+                                .visits_max = APPROACH_MAX};
         array_push(&search.leads, (struct lead){from, 0});
         first = explore(&search);
         idmap_put(index, key, first);

@@ -1,24 +1,14 @@
 #include "agent/unwind/sites.h"
 
-#include "agent/unwind/dwarf_frame.h"
-#include "agent/unwind/fde_rules.h"
+#include "agent/unwind/evaluate.h"
 #include "agent/unwind/instructions.h"
 #include "common/idmap.h"
 
-#include <dwarf.h>
-
 #define SITES_MAX 65536 /* then we start again; a training job needs a few thousand */
-#define RULES_KEPT 16
 
 static const uint8_t preserved[] = PRESERVED_REGISTERS;
 
-struct recent_rules {
-    uint64_t record; /* the address of their FDE */
-    struct fde_rules *rules;
-};
-
 struct sites {
-    struct recent_rules recent[RULES_KEPT];
     struct fde_index functions;
     struct idmap by_address;
     ARRAY(struct site) known;
@@ -38,8 +28,6 @@ void sites_destroy(struct sites *sites)
 {
     if (!sites)
         return;
-    for (size_t i = 0; i < RULES_KEPT; i++)
-        fde_rules_destroy(sites->recent[i].rules);
     fde_index_deinit(&sites->functions);
     idmap_deinit(&sites->by_address);
     array_deinit(&sites->known);
@@ -47,81 +35,47 @@ void sites_destroy(struct sites *sites)
 }
 
 /* Whether the register is untouched, or saved at a small offset from the CFA. */
-static bool simple_slot(Dwarf_Frame *frame, int number, int16_t *offset)
+static bool simple_slot(const struct register_rule *rule, int16_t *offset)
 {
-    Dwarf_Op room[3], *ops;
-    size_t count;
-    *offset = 0;
-    if (dwarf_frame_register(frame, number, room, &ops, &count) != 0)
-        return false;
-    /* "Undefined" counts as untouched, since libdw's defaults say it of a preserved register. */
-    if (!count)
-        return true;
-    if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst)
-        return false;
-    *offset = (int16_t)ops[1].number;
-    return *offset == (int64_t)ops[1].number;
+    *offset = (int16_t)rule->number;
+    return rule->recovery == RECOVER_UNTOUCHED ||
+           (rule->recovery == RECOVER_AT_OFFSET && *offset && *offset == rule->number);
 }
 
-static bool has_no_return_address(Dwarf_Frame *frame)
+static bool simplify(const struct fde *fde, const struct fde_rules *rules, struct site *site)
 {
-    Dwarf_Op room[3], *ops;
-    size_t count;
-    return dwarf_frame_register(frame, REGISTER_RETURN, room, &ops, &count) == 0 && !count && ops;
-}
-
-static bool simplify(Dwarf_Frame *frame, struct site *site)
-{
-    Dwarf_Op *ops;
-    size_t count;
-    if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx ||
-        ops->number >= REGISTER_COUNT || (int32_t)ops->number2 != (int64_t)ops->number2 ||
-        dwarf_frame_info(frame, NULL, NULL, NULL) != REGISTER_RETURN ||
-        !simple_slot(frame, REGISTER_RETURN, &site->saved_return) ||
+    if (fde->is_signal_frame || fde->return_column != REGISTER_RETURN ||
+        rules->cfa_expression.data || rules->cfa_register >= REGISTER_COUNT ||
+        (int32_t)rules->cfa_offset != rules->cfa_offset ||
+        !simple_slot(&rules->of[REGISTER_RETURN], &site->saved_return) ||
         (!HAS_LINK_REGISTER && !site->saved_return))
         return false;
-    site->cfa_register = ops->number;
-    site->cfa_offset = (int32_t)ops->number2;
+    site->cfa_register = rules->cfa_register;
+    site->cfa_offset = (int32_t)rules->cfa_offset;
     for (size_t i = 0; i < PRESERVED_COUNT; i++)
-        if (!simple_slot(frame, preserved[i], &site->saved[i]))
+        if (!simple_slot(&rules->of[preserved[i]], &site->saved[i]))
             return false;
     return true;
 }
 
-/* The caller frees it before the next call. NULL if there is none. */
-static Dwarf_Frame *frame_at(struct sites *sites, const struct fde *fde, uint64_t address)
-{
-    struct recent_rules *recent = &sites->recent[hash_mix(0, fde->address) % RULES_KEPT];
-    if (recent->record != fde->address) {
-        fde_rules_destroy(recent->rules);
-        *recent = (struct recent_rules){fde->address, fde_rules_create(fde)};
-    }
-    return fde_rules_frame(recent->rules, address);
-}
-
-static struct site look_up(struct sites *sites, uint64_t address)
+static struct site look_up(const struct sites *sites, uint64_t address)
 {
     struct fde fde;
-    if (!fde_index_locate(&sites->functions, address, &fde))
+    if (!fde_index_find(&sites->functions, address, &fde))
         return (struct site){0};
-    uint64_t start = fde.start, end = fde.end;
-    if (address >= end)
-        return (struct site){.start = end};
-    struct site site = {.start = start};
-    AUTO_FREE Dwarf_Frame *frame = frame_at(sites, &fde, address);
-    if (!frame)
+    if (address >= fde.end)
+        return (struct site){.start = fde.end};
+    struct site site = {.start = fde.start};
+    struct fde_rules rules;
+    if (!fde_rules_at(&fde, address, &rules))
         return site;
-
-    Dwarf_Addr row_start, row_end;
-    bool is_signal_frame;
-    dwarf_frame_info(frame, &row_start, &row_end, &is_signal_frame);
-    site.is_signal_frame = is_signal_frame;
-    site.rule = has_no_return_address(frame)                 ? RULE_ROOT
-                : !is_signal_frame && simplify(frame, &site) ? RULE_SIMPLE
-                                                             : RULE_GENERAL;
+    site.is_signal_frame = fde.is_signal_frame;
+    site.rule = rules.of[REGISTER_RETURN].recovery == RECOVER_NEVER ? RULE_ROOT
+                : simplify(&fde, &rules, &site)                     ? RULE_SIMPLE
+                                                                    : RULE_GENERAL;
     site.is_doubtful = site.rule == RULE_SIMPLE && site.cfa_register == REGISTER_SP &&
-                       site.cfa_offset == CALL_PUSHES && address != start && row_start <= start &&
-                       row_end >= end;
+                       site.cfa_offset == CALL_PUSHES && address != fde.start &&
+                       rules.hold_throughout;
     return site;
 }
 
@@ -135,12 +89,12 @@ static void consider_trampoline(struct module *module, uint64_t address, struct 
             .rule = RULE_SIGNAL, .cfa_offset = (int32_t)offset, .is_signal_frame = true};
 }
 
-struct site site_at(struct module *module, uint64_t address)
+static struct site *find(struct module *module, uint64_t address)
 {
     struct sites *sites = sites_of(module);
     uint32_t id = idmap_get(&sites->by_address, address);
     if (id)
-        return sites->known.items[id - 1];
+        return &sites->known.items[id - 1];
     if (sites->known.count == SITES_MAX) {
         idmap_clear(&sites->by_address);
         sites->known.count = 0;
@@ -148,17 +102,30 @@ struct site site_at(struct module *module, uint64_t address)
     struct site site = look_up(sites, address);
     if (site.rule == RULE_NONE)
         consider_trampoline(module, address, &site);
-    struct instruction call;
-    site.ends_call = instruction_call_before(module, address + 1, &call);
     array_push(&sites->known, site);
     idmap_put(&sites->by_address, address, sites->known.count);
-    return site;
+    return &sites->known.items[sites->known.count - 1];
+}
+
+struct site site_at(struct module *module, uint64_t address)
+{
+    return *find(module, address);
+}
+
+bool site_ends_call(struct module *module, uint64_t address)
+{
+    struct site *site = find(module, address);
+    struct instruction call;
+    if (!site->is_decoded)
+        site->ends_call = instruction_call_before(module, address + 1, &call);
+    site->is_decoded = true;
+    return site->ends_call;
 }
 
 bool site_starts_function(struct module *module, uint64_t address)
 {
-    uint64_t start, end;
-    return fde_index_find(&sites_of(module)->functions, address, &start, &end) && start == address;
+    struct fde fde;
+    return fde_index_find(&sites_of(module)->functions, address, &fde) && fde.start == address;
 }
 
 int16_t site_saved_frame_pointer(const struct site *site)
@@ -179,12 +146,11 @@ bool site_unwind(const struct site *site, struct module *module, uint64_t addres
                  struct registers *caller)
 {
     if (site->rule == RULE_GENERAL) {
-        struct sites *sites = sites_of(module);
         struct fde fde;
-        AUTO_FREE Dwarf_Frame *frame = fde_index_locate(&sites->functions, address, &fde)
-                                           ? frame_at(sites, &fde, address)
-                                           : NULL;
-        return frame && dwarf_frame_apply(frame, stack, callee, caller);
+        struct fde_rules rules;
+        return fde_index_find(&sites_of(module)->functions, address, &fde) &&
+               fde_rules_at(&fde, address, &rules) &&
+               evaluate_rules(&rules, fde.return_column, stack, callee, caller);
     }
     if (site->rule == RULE_SIGNAL) {
         uint64_t row = callee->value[REGISTER_SP] + site->cfa_offset;

@@ -8,7 +8,7 @@
 enum rule_kind {
     RULE_NONE,    /* no unwind information */
     RULE_SIMPLE,  /* the fields of the site say it all */
-    RULE_GENERAL, /* needs libdw at each use */
+    RULE_GENERAL, /* is read anew at each use */
     RULE_SIGNAL,  /* all the registers lie in a row, `cfa_offset` above the stack pointer */
     RULE_ROOT,    /* the thread began here */
 };
@@ -24,12 +24,14 @@ struct site {
     /* The function claims never to touch the stack. Assemblers say that of any function whose
      * author wrote only the opening and closing directives. */
     bool is_doubtful : 1;
-    bool ends_call : 1; /* the next address is one that a call returns to */
+    bool is_decoded : 1, ends_call : 1; /* the notes of site_ends_call */
 };
 
 void sites_destroy(struct sites *sites);
 
 struct site site_at(struct module *module, uint64_t address);
+/* Whether the next address is one that a call returns to. */
+bool site_ends_call(struct module *module, uint64_t address);
 bool site_starts_function(struct module *module, uint64_t address);
 int16_t site_saved_frame_pointer(const struct site *site);
 /* Whether the caller's frame pointer is saved just below the return address. */

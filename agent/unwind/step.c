@@ -31,7 +31,8 @@ bool position_locate(const struct unwind_input *input, struct position *position
     position->bias = mapping->bias;
     position->address = address - mapping->bias;
     position->site = site_at(mapping->module, position->address);
-    return !registers->after_call || position->site.ends_call || position->site.is_signal_frame;
+    return !registers->after_call || position->site.is_signal_frame ||
+           site_ends_call(mapping->module, position->address);
 }
 
 static bool branches_to_root(const struct position *position)

@@ -167,10 +167,10 @@ static void make_seeds(struct seeds *seeds)
     require(elf_file_section(module.elf, ".text", &text) &&
             elf_file_section(module.elf, ".eh_frame", &rules));
     uint64_t root = symbols_address_of(module.elf, "root"), loaded = rules.sh_addr + rules.sh_size;
-    while (!site_at(&module, root++).ends_call)
+    while (!site_ends_call(&module, root++))
         require(root < loaded);
     for (uint64_t at = text.sh_addr; at < text.sh_addr + text.sh_size; at++) {
-        if (!site_at(&module, at).ends_call)
+        if (!site_ends_call(&module, at))
             continue;
         /* Without section headers the file is smaller; with them it can do without its index. */
         struct span image = span_of(sample_library().data, at % 8 ? loaded : sample_library().size);

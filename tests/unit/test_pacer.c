@@ -68,6 +68,24 @@ TEST(an_agent_that_is_given_little_time_asks_for_fewer_ticks)
     assert_true(machine.load.missed - missed < 64 * 10000 / 50);
 }
 
+TEST(each_period_lasts_for_many_ticks)
+{
+    struct machine machine = machine_of(1);
+    uint64_t changed_at = 0, longest = 0;
+    for (int round = 0; round < 2000; round++) {
+        uint64_t period = machine.pacer.period;
+        machine.load.cpu += round < 200 ? ROUND : 0; /* for work other than samples */
+        run_for(&machine, ROUND);
+        if (machine.pacer.period == period)
+            continue;
+        assert_true(machine.load.time - changed_at >= 32 * period);
+        changed_at = machine.load.time;
+        longest = period > longest ? period : longest;
+    }
+    assert_true(longest > 100 * MILLISECOND);
+    assert_int_equal(machine.pacer.period, MILLISECOND);
+}
+
 TEST(costly_stacks_lower_it_until_they_take_a_tenth_of_the_job_at_most)
 {
     struct machine machine = machine_of(2);
@@ -86,6 +104,7 @@ int main(void)
         cmocka_unit_test(an_agent_that_keeps_up_keeps_its_rate),
         cmocka_unit_test(many_cores_bring_it_under_half_a_core_for_as_long_as_they_are_busy),
         cmocka_unit_test(an_agent_that_is_given_little_time_asks_for_fewer_ticks),
+        cmocka_unit_test(each_period_lasts_for_many_ticks),
         cmocka_unit_test(costly_stacks_lower_it_until_they_take_a_tenth_of_the_job_at_most),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
