@@ -4,7 +4,9 @@
 #include "common/file_map.h"
 #include "viewer/analysis/health_text.h"
 #include "viewer/analysis/top.h"
+#include "viewer/export/export.h"
 #include "viewer/names/labels.h"
+#include "viewer/recording/excerpt.h"
 #include "viewer/recording/recorder.h"
 #include "viewer/ui/screen.h"
 #include "viewer/ui/view.h"
@@ -12,6 +14,7 @@
 #include <curses.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <zlib.h>
 
 #define ORIGIN (1000 * SECOND)
 #define STEP MILLISECOND
@@ -272,6 +275,100 @@ TEST(the_screen_takes_any_keys_while_its_profile_is_thinned)
     scene_deinit(&scene);
 }
 
+static FILE *new_file(void)
+{
+    return fdopen(memfd_create("file", MFD_CLOEXEC), "w");
+}
+
+static struct feed *read_within(FILE *file, size_t bytes_max)
+{
+    struct error error;
+    AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", fileno(file));
+    struct feed *feed = feed_open(path, &error);
+    feed->profile.bytes_max = bytes_max;
+    feed_poll(feed);
+    return feed;
+}
+
+/* In the first step a thread runs for a tenth, and reports that only at the step's end. Each round
+ * takes a step after that, and the process of round 301 comes back for a last one. */
+static FILE *record_rounds(void)
+{
+    struct scene scene;
+    scene_init(&scene);
+    FILE *file = new_file();
+    struct recorder recorder;
+    recorder_init(&recorder, scene.feed, NULL, file);
+    const struct stack_frame early = python_frame(&scene.early, 0);
+    write_now(&scene, (struct stack_sample){RING_RECORD_STATUS, &scene.ring.thread,
+                                            .state = RING_THREAD_RUNNING});
+    scene.time = ORIGIN + STEP / 10;
+    write_now(&scene, (struct stack_sample){RING_RECORD_SAMPLE, &scene.ring.thread,
+                                            .weight = STEP / 10, .frames = &early, .count = 1});
+    scene.time = ORIGIN + STEP;
+    write_now(&scene,
+              (struct stack_sample){RING_RECORD_TIME, &scene.ring.thread, .weight = STEP / 10});
+    end_thread(&scene, &scene.ring.thread);
+    play_rounds(&scene, 1, ROUNDS / 4);
+    play_rounds(&scene, 301, 301);
+    assert_int_equal(recorder_finish(&recorder), 0);
+    recorder_deinit(&recorder);
+    scene_deinit(&scene);
+    return file;
+}
+
+struct part {
+    struct study_choice choice;
+    enum filter_key key;
+    const char *list;        /* may be NULL */
+    uint64_t total, threads; /* no threads: it is refused */
+};
+
+static void check_part(struct feed *whole, struct part part)
+{
+    struct error error;
+    struct study study;
+    if (part.list)
+        assert_int_equal(filter_parse(&part.choice.filter, part.key, part.list, &error), 0);
+    assert_int_equal(study_init(&study, whole, &part.choice, &error), 0);
+    filter_deinit(&part.choice.filter);
+    FILE *file = new_file();
+    assert_int_equal(excerpt_write(&study, file, &error), part.threads ? 0 : -1);
+    study_deinit(&study);
+    if (part.threads) {
+        struct feed *feed = read_within(file, PROFILE_BYTES_MAX);
+        test_study_init(&study, feed);
+        assert_int_equal(study.total, part.total);
+        assert_int_equal(feed->profile.threads.count - 1, part.threads);
+        study_deinit(&study);
+        feed_destroy(feed);
+    }
+    fclose(file);
+}
+
+TEST(a_part_of_a_recording_keeps_the_threads_that_were_folded)
+{
+    const uint64_t rounds = ROUNDS / 4, of_rank = (rounds + RANKS - 1) / RANKS;
+    const struct time_choice middle = {.from = 301 * STEP + STEP / 2, .to = 601 * STEP - STEP / 4};
+    const struct part parts[] = {
+        {{.mode = &modes[MODE_CPU]}, .total = (rounds + 1) * STEP + STEP / 10, 2 * rounds + 1},
+        {.key = FILTER_RANK, "1", (of_rank + 1) * STEP, 2 * of_rank},
+        {{.time = middle}, .total = middle.to - middle.from, 600},
+        {{.time = middle}, FILTER_RANK, "1", 100 * STEP - STEP / 2, 200},
+        {{.time.to = STEP / 2}, .total = STEP / 10, 1},
+        {.key = FILTER_PID, "702,704", 3 * STEP, 4},
+        {.key = FILTER_PID, "0"},
+        {.key = FILTER_TID, "0"},
+    };
+    FILE *file = record_rounds();
+    struct feed *whole = read_within(file, BYTES_MAX);
+    assert_true(whole->profile.thinned.threads > rounds);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        check_part(whole, parts[i]);
+    feed_destroy(whole);
+    fclose(file);
+}
+
 /* In two functions of this program, of which the second is taken to lie in a region. */
 static void run_natively(struct scene *scene, struct stack_module *module,
                          const struct elf_file *file)
@@ -290,7 +387,7 @@ TEST(names_that_a_recording_gives_once_outlast_thinning)
 {
     struct scene scene;
     scene_init(&scene);
-    FILE *file = fdopen(memfd_create("recording", MFD_CLOEXEC), "w");
+    FILE *file = new_file();
     struct recorder recorder;
     recorder_init(&recorder, scene.feed, NULL, file);
     AUTO_FREE char *own_path = realpath("/proc/self/exe", NULL);
@@ -306,11 +403,7 @@ TEST(names_that_a_recording_gives_once_outlast_thinning)
     recorder_deinit(&recorder);
     elf_file_destroy(self);
 
-    struct error error;
-    AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", fileno(file));
-    struct feed *feed = feed_open(path, &error);
-    feed->profile.bytes_max = BYTES_MAX;
-    feed_poll(feed);
+    struct feed *feed = read_within(file, BYTES_MAX);
     struct study study;
     test_study_init(&study, feed);
     assert_int_equal(weights_of(&study, "next_random").self, STEP / 2); /* the first is folded */
@@ -358,6 +451,50 @@ TEST(addresses_are_given_up_before_any_function_is)
     scene_deinit(&scene);
 }
 
+/* Of a protobuf message that has only numbers and bytes. Returns the field's number. */
+static uint64_t take_field(struct cursor *message, uint64_t *value, struct span *bytes)
+{
+    uint64_t key = cursor_varint(message);
+    *value = cursor_varint(message);
+    *bytes = cursor_take(message, key & 7 ? *value : 0);
+    assert_false(message->failed);
+    return key >> 3;
+}
+
+TEST(pprof_gets_no_address_for_a_frame_that_has_lost_its_own)
+{
+    enum {
+        LOCATION = 4,
+        ADDRESS = 3,
+        SPREAD = 50,
+        UNPACKED_MAX = 8 << 20
+    };
+    struct scene scene;
+    scene_init(&scene);
+    play_paths(&scene, 1, SPREAD);
+    FILE *file = new_file();
+    pprof_write(&scene.study, file);
+    rewind(file);
+    gzFile packed = gzdopen(dup(fileno(file)), "r");
+    AUTO_FREE uint8_t *unpacked = alloc_zeroed(UNPACKED_MAX);
+    struct span bytes = {unpacked, gzread(packed, unpacked, UNPACKED_MAX)};
+    uint64_t value, addresses = 0;
+    for (struct cursor profile = cursor_over(bytes); profile.left;) {
+        if (take_field(&profile, &value, &bytes) != LOCATION)
+            continue;
+        for (struct cursor location = cursor_over(bytes); location.left;) {
+            if (take_field(&location, &value, &bytes) == ADDRESS && value) {
+                assert_true(value % 4096 < SPREAD);
+                addresses++;
+            }
+        }
+    }
+    assert_true(addresses);
+    gzclose(packed);
+    fclose(file);
+    scene_deinit(&scene);
+}
+
 TEST(stacks_are_cut_as_a_last_resort_and_with_a_warning)
 {
     struct scene scene;
@@ -396,8 +533,10 @@ int main(void)
         cmocka_unit_test(a_paused_study_and_its_baseline_go_on_showing_the_same_time),
         cmocka_unit_test(a_thread_that_has_long_been_stuck_keeps_its_stack),
         cmocka_unit_test(the_screen_takes_any_keys_while_its_profile_is_thinned),
+        cmocka_unit_test(a_part_of_a_recording_keeps_the_threads_that_were_folded),
         cmocka_unit_test(names_that_a_recording_gives_once_outlast_thinning),
         cmocka_unit_test(addresses_are_given_up_before_any_function_is),
+        cmocka_unit_test(pprof_gets_no_address_for_a_frame_that_has_lost_its_own),
         cmocka_unit_test(stacks_are_cut_as_a_last_resort_and_with_a_warning),
         cmocka_unit_test(only_a_watched_profile_settles_for_lower_bounds),
     };

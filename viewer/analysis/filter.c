@@ -33,19 +33,19 @@ int filter_parse_hosts(struct filter *filter, const char *list, struct error *er
     return 0;
 }
 
-static const char *host_of(const struct profile *profile, uint32_t thread)
+static struct filter_subject subject_of(const struct profile *profile, uint32_t thread)
 {
-    return profile_text(profile, profile_run_of(profile, thread)->host);
+    const struct profile_process *process = profile_process_of(profile, thread);
+    return (struct filter_subject){profile_text(profile, profile_run_of(profile, thread)->host),
+                                   process->rank, process->pid, profile->threads.items[thread].tid};
 }
 
-/* Negative for a thread without a rank. Not for hosts. */
-static int64_t filter_value(const struct profile *profile, uint32_t thread_id, enum filter_key key)
+/* Not for hosts. */
+static int64_t filter_value(struct filter_subject subject, enum filter_key key)
 {
-    const struct profile_thread *thread = &profile->threads.items[thread_id];
-    const struct profile_process *process = &profile->processes.items[thread->process];
-    return key == FILTER_RANK  ? (int64_t)process->rank
-           : key == FILTER_PID ? process->pid
-                               : thread->tid;
+    return key == FILTER_RANK  ? (int64_t)subject.rank
+           : key == FILTER_PID ? subject.pid
+                               : subject.tid;
 }
 
 void filter_focus(struct filter *filter, const struct profile *profile, uint32_t thread,
@@ -54,13 +54,13 @@ void filter_focus(struct filter *filter, const struct profile *profile, uint32_t
     filter->ranges.count = 0;
     if (!thread || key >= FILTER_KEYS)
         return;
-    int64_t value = key == FILTER_HOST ? -1 : filter_value(profile, thread, key);
+    struct filter_subject subject = subject_of(profile, thread);
+    int64_t value = key == FILTER_HOST ? -1 : filter_value(subject, key);
     if (value >= 0)
         array_push(&filter->ranges, (struct filter_range){key, value, value, NULL});
     /* Only a rank has its number to itself among the hosts. */
     if (profile_has_hosts(profile) && (key != FILTER_RANK || value < 0))
-        array_push(&filter->ranges,
-                   (struct filter_range){FILTER_HOST, .hosts = host_of(profile, thread)});
+        array_push(&filter->ranges, (struct filter_range){FILTER_HOST, .hosts = subject.host});
 }
 
 bool filter_has(const struct filter *filter, enum filter_key key)
@@ -71,17 +71,22 @@ bool filter_has(const struct filter *filter, enum filter_key key)
     return false;
 }
 
-bool filter_passes(const struct filter *filter, const struct profile *profile, uint32_t thread)
+bool filter_admits(const struct filter *filter, struct filter_subject subject)
 {
     unsigned asked = 0, met = 0;
     array_each (range, &filter->ranges) {
-        int64_t value = range->hosts ? 0 : filter_value(profile, thread, range->key);
-        bool is_met = range->hosts ? host_list_has(range->hosts, host_of(profile, thread))
+        int64_t value = range->hosts ? 0 : filter_value(subject, range->key);
+        bool is_met = range->hosts ? host_list_has(range->hosts, subject.host)
                                    : range->first <= value && value <= range->last;
         asked |= 1u << range->key;
         met |= (unsigned)is_met << range->key;
     }
     return asked == met;
+}
+
+bool filter_passes(const struct filter *filter, const struct profile *profile, uint32_t thread)
+{
+    return !filter->ranges.count || filter_admits(filter, subject_of(profile, thread));
 }
 
 void filter_describe(const struct filter *filter, struct buffer *out)

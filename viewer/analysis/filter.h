@@ -25,6 +25,13 @@ struct filter {
     ARRAY(struct filter_range) ranges;
 };
 
+/* All that a filter asks of a thread. */
+struct filter_subject {
+    const char *host;
+    int32_t rank; /* negative for none */
+    uint32_t pid, tid;
+};
+
 void filter_deinit(struct filter *filter);
 
 /* Adds a list such as "0,4-7". */
@@ -37,6 +44,7 @@ void filter_focus(struct filter *filter, const struct profile *profile, uint32_t
                   enum filter_key key);
 
 bool filter_has(const struct filter *filter, enum filter_key key);
+bool filter_admits(const struct filter *filter, struct filter_subject subject);
 bool filter_passes(const struct filter *filter, const struct profile *profile, uint32_t thread);
 
 /* "rank 0,4-7 and thread 12" */

@@ -157,11 +157,12 @@ static void put_location(struct pprof *pprof, uint32_t id)
     struct profile_frame frame = pprof->profile->frames.items[id];
     struct profile_function function = pprof->profile->functions.items[frame.function];
     bool is_native = function.kind == RING_FRAME_NATIVE;
+    bool has_address = is_native && frame.offset != FRAME_NOWHERE;
     uint64_t mapping = is_native ? function.place : mapping_of_kind(pprof, function.kind);
     struct buffer location = {0};
     put_number(&location, LOCATION_ID, id);
     put_number(&location, LOCATION_MAPPING, mapping);
-    put_number(&location, LOCATION_ADDRESS, is_native ? function.start + frame.offset : 0);
+    put_number(&location, LOCATION_ADDRESS, has_address ? function.start + frame.offset : 0);
     if (put_line(pprof, &location, id))
         idmap_put(&pprof->mappings_with_lines, mapping, 1);
     put_message(&pprof->out, PROFILE_LOCATION, &location);

@@ -3,8 +3,6 @@
 #include "viewer/recording/recorder.h"
 #include "viewer/recording/sieve.h"
 
-#include <inttypes.h>
-
 static bool leaves_out_anything(const struct study *study)
 {
     return study->choice.filter.ranges.count || !window_is_all(study->window) ||
@@ -17,16 +15,23 @@ struct sifting {
     ARRAY(struct sieve *) sieves;
 };
 
+static void drop_idle_sieves(struct sifting *sifting)
+{
+    array_each (sieve, &sifting->sieves) {
+        bool is_last_resort = !sifting->study->matching_threads && sieve == sifting->sieves.items;
+        if (*sieve && !sieve_wants_any(*sieve) && !is_last_resort) {
+            sieve_destroy(*sieve);
+            *sieve = NULL;
+        }
+    }
+}
+
 static void sifting_init(struct sifting *sifting, const struct study *study, struct window time)
 {
     *sifting = (struct sifting){.study = study};
-    array_each (run, &study->feed->run_table.runs) {
-        struct sieve *sieve = sieve_create(study, *run, time);
-        bool is_kept = sieve_wants_any(sieve) || (!study->matching_threads && !(*run)->index);
-        if (!is_kept)
-            sieve_destroy(sieve);
-        array_push(&sifting->sieves, is_kept ? sieve : NULL);
-    }
+    array_each (run, &study->feed->run_table.runs)
+        array_push(&sifting->sieves, sieve_create(study, *run, time));
+    drop_idle_sieves(sifting);
 }
 
 static void sifting_deinit(struct sifting *sifting)
@@ -65,11 +70,9 @@ static int scout(struct sifting *sifting, struct error *error)
     feed_poll(feed);
     feed_destroy(feed);
     array_each (sieve, &sifting->sieves)
-        if (*sieve && sieve_unknown_record(*sieve))
-            return error_set(error,
-                             "cannot filter %s into a recording: it has records of type %" PRIu64
-                             ", which this program does not know; upgrade it, or keep everything",
-                             sifting->study->feed->label, sieve_unknown_record(*sieve));
+        if (*sieve && sieve_settle(*sieve, error) < 0)
+            return -1;
+    drop_idle_sieves(sifting);
     return 0;
 }
 
@@ -119,11 +122,27 @@ static int record(const struct study *study, struct sifting *sifting, struct rec
     return failure ? error_set(error, "cannot write the recording: %s", strerror(failure)) : result;
 }
 
+/* What is folded has the number zero, which no record has. */
+static bool chooses_by_folded_number(const struct study *study)
+{
+    const struct profile *profile = &study->feed->profile;
+    bool by_tid = filter_has(&study->choice.filter, FILTER_TID),
+         by_pid = filter_has(&study->choice.filter, FILTER_PID);
+    for (uint32_t id = 1; id < study->snapshot.threads.count; id++)
+        if (study_matches(study, id) && ((by_tid && profile->threads.items[id].folded) ||
+                                         (by_pid && profile_process_of(profile, id)->folded)))
+            return true;
+    return false;
+}
+
 int excerpt_write(const struct study *study, FILE *out, struct error *error)
 {
     if (study->grep.pattern.text)
         return error_set(error, "a recording keeps whole threads, so it takes no --grep; give that "
                                 "when you open it, or export another format");
+    if (chooses_by_folded_number(study))
+        return error_set(error, "a recording cannot keep --pid 0 or --tid 0, which stand for what "
+                                "was folded; choose by --rank or time, or export another format");
     struct recorder_scope scope = {study->window, study->choice.mode == &modes[MODE_WALL]};
     /* Of what has been written since, the study cannot say what it would show. */
     if (!ring_state_has_ended(study->health.state))

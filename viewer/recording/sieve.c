@@ -1,20 +1,42 @@
 #include "viewer/recording/sieve.h"
 
+#include "common/text.h"
 #include "viewer/recording/rewriter.h"
 
+#include <inttypes.h>
+
+#define NOTES_MAX (1u << 22) /* of a run's threads, and of its processes */
+
+/* What the study no longer knows of a thread that it has folded, and the records must tell. */
+struct folded_notes {
+    uint32_t pid, serial, tid;
+    bool is_gone;
+    struct window life;
+
+    /* In the second reading, since it last reported its running. */
+    bool is_running;
+    uint64_t run_since;
+    uint64_t sampled, sampled_inside;
+};
+
 struct thread_notes {
-    uint32_t id;                /* the study's */
+    uint32_t id; /* the study's; zero if any of it was folded */
+    bool is_wanted, is_seen;
+    bool has_entered, has_left; /* the window, by its reports of running */
     uint64_t last_status;       /* the time of its last before the window */
     uint64_t running;           /* how much has been let through */
-    bool has_entered, has_left; /* the window, by its reports of running */
+    struct folded_notes folded;
 };
 
 struct sieve {
     const struct study *study;
     const struct run *run;
     struct window window;               /* all times here are by the profile's clock */
-    struct idmap wanted;                /* a number for each thread that the study matches */
+    struct idmap numbers;               /* one for each thread that may be wanted */
     ARRAY(struct thread_notes) threads; /* by those numbers */
+    struct idmap ranks;                 /* each process's latest, plus two */
+    bool has_folded;                    /* some of the run's threads, so that any may be wanted */
+    bool wants_any, is_settled, is_overrun;
     uint64_t unknown_record;
     struct run_tap receiver;
 
@@ -29,6 +51,15 @@ static uint64_t key_of_thread(uint32_t pid, uint32_t serial, uint32_t tid)
     return hash_mix(hash_mix(0, key_of_pair(pid, serial)), tid);
 }
 
+static uint32_t add_thread(struct sieve *sieve, struct thread_notes notes)
+{
+    idmap_put(&sieve->numbers,
+              key_of_thread(notes.folded.pid, notes.folded.serial, notes.folded.tid),
+              sieve->threads.count);
+    array_push(&sieve->threads, notes);
+    return sieve->threads.count - 1;
+}
+
 struct sieve *sieve_create(const struct study *study, const struct run *run, struct window window)
 {
     struct sieve *sieve = alloc_zeroed(sizeof(*sieve));
@@ -38,22 +69,63 @@ struct sieve *sieve_create(const struct study *study, const struct run *run, str
     for (uint32_t id = 1; id < study->snapshot.threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
         const struct profile_process *process = &profile->processes.items[thread->process];
-        if (process->run != run->decoder.run || !study_matches(study, id))
+        if (process->run != run->decoder.run)
             continue;
-        idmap_put(&sieve->wanted, key_of_thread(process->pid, process->serial, thread->tid),
-                  sieve->threads.count);
-        array_push(&sieve->threads, (struct thread_notes){.id = id});
+        bool is_wanted = study_matches(study, id);
+        sieve->wants_any |= is_wanted;
+        sieve->has_folded |= thread->folded != 0;
+        if (!thread->folded)
+            add_thread(sieve,
+                       (struct thread_notes){
+                           id, is_wanted, .folded = {process->pid, process->serial, thread->tid}});
     }
     return sieve;
 }
 
 void sieve_destroy(struct sieve *sieve)
 {
-    idmap_deinit(&sieve->wanted);
+    idmap_deinit(&sieve->numbers);
+    idmap_deinit(&sieve->ranks);
     array_deinit(&sieve->threads);
     rewriter_deinit(&sieve->rewriter);
     array_deinit(&sieve->chunk_threads);
     free(sieve);
+}
+
+/* As the study would have judged it. */
+static bool wants_folded(const struct sieve *sieve, const struct folded_notes *thread)
+{
+    const struct profile *profile = &sieve->study->feed->profile;
+    const struct profile_run *run = &profile->runs.items[sieve->run->decoder.run];
+    uint32_t rank = idmap_get(&sieve->ranks, key_of_pair(thread->pid, thread->serial)) - 2;
+    bool is_absent = thread->life.from > sieve->window.to || run->known.to <= sieve->window.from ||
+                     (thread->is_gone && thread->life.to < sieve->window.from);
+    return !is_absent &&
+           filter_admits(&sieve->study->choice.filter,
+                         (struct filter_subject){profile_text(profile, run->host), (int32_t)rank,
+                                                 thread->pid, thread->tid});
+}
+
+int sieve_settle(struct sieve *sieve, struct error *error)
+{
+    const char *label = sieve->study->feed->label;
+    if (sieve->unknown_record)
+        return error_set(error,
+                         "cannot filter %s into a recording: it has records of type %" PRIu64
+                         ", which this program does not know; upgrade it, or keep everything",
+                         label, sieve->unknown_record);
+    if (sieve->is_overrun)
+        return error_set(error,
+                         "cannot filter %s into a recording: it has over %s threads or "
+                         "processes; export another format, or keep everything",
+                         label, text_count(NOTES_MAX).text);
+    array_each (notes, &sieve->threads) {
+        if (notes->is_seen && !notes->id)
+            notes->is_wanted = wants_folded(sieve, &notes->folded);
+        sieve->wants_any |= notes->is_wanted;
+    }
+    sieve->is_settled = true;
+    return 0;
 }
 
 void sieve_connect(struct sieve *sieve, struct run_tap receiver)
@@ -65,24 +137,70 @@ void sieve_connect(struct sieve *sieve, struct run_tap receiver)
 
 bool sieve_wants_any(const struct sieve *sieve)
 {
-    return sieve->wanted.count;
+    return sieve->wants_any || (sieve->has_folded && !sieve->is_settled);
 }
 
-uint64_t sieve_unknown_record(const struct sieve *sieve)
+/* Leaves the cursor after the serial. */
+static struct folded_notes take_process(struct cursor *fields)
 {
-    return sieve->unknown_record;
+    uint32_t pid = cursor_varint(fields);
+    cursor_blob(fields); /* its name, command and Python version */
+    cursor_blob(fields);
+    cursor_varint(fields);
+    return (struct folded_notes){.pid = pid, .serial = cursor_varint(fields)};
+}
+
+static void learn_rank(struct sieve *sieve, struct cursor fields)
+{
+    struct folded_notes process = take_process(&fields);
+    cursor_varint(&fields); /* its parent and role */
+    cursor_varint(&fields);
+    uint32_t rank = (uint32_t)cursor_varint(&fields) - 1;
+    sieve->is_overrun |= sieve->ranks.count > NOTES_MAX;
+    if (!fields.failed && !sieve->is_overrun)
+        idmap_put(&sieve->ranks, key_of_pair(process.pid, process.serial),
+                  rank <= INT32_MAX ? rank + 2 : 1);
 }
 
 static uint32_t identify_thread(struct sieve *sieve, struct cursor fields)
 {
     struct cursor process =
         rewriter_recall(&sieve->rewriter, RING_RECORD_PROCESS, cursor_varint(&fields));
-    uint64_t pid = cursor_varint(&process);
-    cursor_blob(&process); /* its name, command and Python version */
-    cursor_blob(&process);
-    cursor_varint(&process);
-    uint64_t serial = cursor_varint(&process);
-    return idmap_get(&sieve->wanted, key_of_thread(pid, serial, cursor_varint(&fields)));
+    struct folded_notes thread = take_process(&process);
+    thread.tid = cursor_varint(&fields);
+    uint32_t number =
+        idmap_get(&sieve->numbers, key_of_thread(thread.pid, thread.serial, thread.tid));
+    if (number || !sieve->has_folded || sieve->is_settled)
+        return number;
+    sieve->is_overrun |= sieve->threads.count > NOTES_MAX;
+    return sieve->is_overrun ? 0 : add_thread(sieve, (struct thread_notes){.folded = thread});
+}
+
+static uint64_t state_of(const struct timed_record *record)
+{
+    struct cursor rest = record->rest;
+    return cursor_varint(&rest);
+}
+
+static void learn(const struct sieve *sieve, struct thread_notes *notes,
+                  const struct timed_record *record)
+{
+    bool is_status = record->type == RING_RECORD_STATUS;
+    if (is_status && record->time < sieve->window.from)
+        notes->last_status = record->time;
+    if (!sieve->has_folded)
+        return;
+    /* The study counts from zero for a thread that comes back after it was folded. */
+    if (!notes->is_seen &&
+        record->time < sieve->study->feed->profile.threads.items[notes->id].first_time)
+        notes->id = 0;
+    struct folded_notes *thread = &notes->folded;
+    uint64_t began =
+        excess_of(record->time, record->type < RING_RECORD_STATUS ? record->weight : 0);
+    thread->life.from = notes->is_seen ? least_of(thread->life.from, began) : began;
+    thread->life.to = most_of(thread->life.to, record->time);
+    thread->is_gone = is_status ? state_of(record) == RING_THREAD_GONE : thread->is_gone;
+    notes->is_seen = true;
 }
 
 /* A loss counts if any of it may lie in the window, whichever threads it befell. */
@@ -115,10 +233,43 @@ static bool cut_span(const struct sieve *sieve, struct timed_record *record)
     return record->weight;
 }
 
-/* Time on a CPU is reported in sums. The study knows how those at the edges divide. */
-static bool cut_run(struct sieve *sieve, uint32_t thread, struct timed_record *record)
+static void follow_folded(const struct sieve *sieve, struct folded_notes *thread,
+                          const struct timed_record *record)
 {
-    struct thread_notes *notes = array_reach(&sieve->threads, thread);
+    if (record->type == RING_RECORD_SAMPLE) {
+        struct window own = {excess_of(record->time, record->weight), record->time};
+        thread->sampled += window_length(own);
+        thread->sampled_inside += window_length(window_overlap(own, sieve->window));
+    } else if (record->type == RING_RECORD_STATUS) {
+        thread->run_since = thread->is_running ? thread->run_since : record->time;
+        thread->is_running = !(record->flags & RING_STATUS_OPEN);
+    }
+}
+
+/* A sum that crosses an edge divides as the thread's samples do, like those of the history. */
+static bool cut_folded_run(const struct sieve *sieve, struct folded_notes *thread,
+                           struct timed_record *record)
+{
+    struct window own = {excess_of(record->time, record->weight), record->time};
+    own.from = thread->run_since ? least_of(own.from, thread->run_since) : own.from;
+    uint64_t inside = window_length(window_overlap(own, sieve->window));
+    if (inside < window_length(own))
+        record->weight =
+            part_of(record->weight, inside && thread->sampled
+                                        ? share_of(thread->sampled_inside, thread->sampled)
+                                        : share_of(inside, window_length(own)));
+    record->time = least_of(record->time, sieve->window.to);
+    thread->run_since = own.to;
+    thread->sampled = thread->sampled_inside = 0;
+    return record->weight;
+}
+
+/* Time on a CPU is reported in sums. The study knows how those at the edges divide. */
+static bool cut_run(const struct sieve *sieve, struct thread_notes *notes,
+                    struct timed_record *record)
+{
+    if (!notes->id)
+        return cut_folded_run(sieve, &notes->folded, record);
     if (record->time <= sieve->window.from || notes->has_left)
         return false;
     notes->has_left = record->time > sieve->window.to;
@@ -134,11 +285,12 @@ static bool cut_run(struct sieve *sieve, uint32_t thread, struct timed_record *r
 }
 
 /* The last status before the window says where the thread was as the window opened. */
-static bool cut_status(struct sieve *sieve, uint32_t thread, struct timed_record *record)
+static bool cut_status(const struct sieve *sieve, const struct thread_notes *notes,
+                       struct timed_record *record)
 {
     if (record->time >= sieve->window.from)
         return record->time <= sieve->window.to;
-    if (record->time < array_reach(&sieve->threads, thread)->last_status)
+    if (record->time < notes->last_status)
         return false;
     record->weight += record->flags & RING_STATUS_OPEN ? sieve->window.from - record->time : 0;
     record->time = sieve->window.from;
@@ -146,19 +298,20 @@ static bool cut_status(struct sieve *sieve, uint32_t thread, struct timed_record
 }
 
 /* Returns whether anything of the record is left. */
-static bool cut(struct sieve *sieve, uint32_t thread, struct timed_record *record)
+static bool cut(const struct sieve *sieve, struct thread_notes *notes, struct timed_record *record)
 {
+    if (!notes->id)
+        follow_folded(sieve, &notes->folded, record);
     if (record->type == RING_RECORD_SAMPLE)
         return cut_span(sieve, record);
     if (record->type > RING_RECORD_STATUS)
         return record->time > sieve->window.from && record->time <= sieve->window.to;
-    struct cursor rest = record->rest;
-    uint64_t state = cursor_varint(&rest);
+    uint64_t state = state_of(record);
     if (sieve->study->choice.mode == &modes[MODE_CPU] && state != RING_THREAD_GONE)
         return false;
     if (record->type == RING_RECORD_STATUS)
-        return cut_status(sieve, thread, record);
-    return state == RING_THREAD_RUNNING ? cut_run(sieve, thread, record) : cut_span(sieve, record);
+        return cut_status(sieve, notes, record);
+    return state == RING_THREAD_RUNNING ? cut_run(sieve, notes, record) : cut_span(sieve, record);
 }
 
 static void sift_timed(struct sieve *sieve, enum ring_record type, struct cursor *fields)
@@ -175,14 +328,12 @@ static void sift_timed(struct sieve *sieve, enum ring_record type, struct cursor
     sieve->latest = most_of(sieve->latest, record.time);
     sieve->samples_in += type == RING_RECORD_SAMPLE;
     uint32_t thread = record.thread ? sieve->chunk_threads.items[record.thread - 1] : 0;
-    if (!thread && (record.thread || type != RING_RECORD_COUNTER))
-        return;
-
+    struct thread_notes *notes = array_reach(&sieve->threads, thread);
+    bool is_of_device = !record.thread && type == RING_RECORD_COUNTER;
     if (!sieve->receiver.take) {
-        struct thread_notes *notes = array_reach(&sieve->threads, thread);
-        if (type == RING_RECORD_STATUS && record.time < sieve->window.from)
-            notes->last_status = record.time;
-    } else if (cut(sieve, thread, &record)) {
+        if (thread)
+            learn(sieve, notes, &record);
+    } else if ((notes->is_wanted || is_of_device) && cut(sieve, notes, &record)) {
         record.time -= sieve->run->decoder.shift;
         rewriter_open(&sieve->rewriter, sieve->samples_out, record.time);
         rewriter_write(&sieve->rewriter, record);
@@ -192,6 +343,8 @@ static void sift_timed(struct sieve *sieve, enum ring_record type, struct cursor
 
 static void sift(struct sieve *sieve, uint64_t type, struct cursor fields)
 {
+    if (type == RING_RECORD_PROCESS && sieve->has_folded && !sieve->is_settled)
+        learn_rank(sieve, fields);
     if (type == RING_RECORD_THREAD) {
         uint32_t thread = identify_thread(sieve, fields);
         array_push(&sieve->chunk_threads, thread);
