@@ -183,6 +183,30 @@ def test_a_node_without_wall_time_leaves_cpu_time(lab):
     assert "cpu.prof of node1 has no wall time" in result.stderr
 
 
+def test_a_baseline_turns_to_cpu_time_when_a_node_without_wall_time_joins(lab):
+    late, watched = lab.folder / "cpu.prof", lab.folder / "job"
+    lab.view(write_node(lab, 1), "--mode", "cpu", "-o", late)
+    base = (watched / "n1.prof").rename(lab.folder / "base.prof")
+    write_node(lab, 0)
+    with Viewer(lab, watched, "--diff", base, size=(100, 24)) as viewer:
+        viewer.wait_for("(?s)wall time.*futex")
+        late.rename(watched / late.name)
+        viewer.wait_for(r"(?s)\nCPU time(?!.*(futex|\+60\.0)).*gemm")
+
+
+def test_without_wall_time_a_threads_shares_are_of_its_own_run(lab):
+    write_node(lab, 0)
+    write_node(lab, 1, work=f"run 2000 {MAIN};gemm+4\ncalls 1000000 cuLaunchKernel")
+    kept = lab.folder / "cpu.prof"
+    lab.view(lab.folder / "job", "--mode", "cpu", "-o", kept)
+    rows = lab.report("threads", kept)["rows"]
+    assert [(row["seconds"], row["running"]) for row in rows] == [(10, 0.4), (2, 1)]
+    text = lab.view(kept, "--print", "threads")
+    assert re.findall(r"(?m)^ *([\d.]+)%", text) == ["40.0", "100.0"]
+    (call,) = lab.report("cuda", kept)["rows"]
+    assert call["share"] == pytest.approx(1 / 12, abs=0.0001)
+
+
 def test_pipes_are_read_side_by_side(lab, job):
     script = '"$0" - <("$1" n1 --stream) <(cat "$2") -f folded < "$3"'
     result = lab.run(

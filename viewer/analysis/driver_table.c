@@ -213,8 +213,7 @@ double driver_row_share(const struct driver_row *row, const struct study *study)
     uint64_t whole = 0;
     for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++)
         if (study_matches(study, thread) && !study_folds(study, thread))
-            whole += study->health.has_waits ? study->snapshot.threads.items[thread].total
-                                             : window_length(study_covered(study));
+            whole += thread_whole_time(study, thread);
     return most_time(row) < whole ? share_of(most_time(row), whole) : whole != 0;
 }
 

@@ -282,8 +282,10 @@ void study_refresh(struct study *study)
     study_follow_thinning(study);
     struct health before = study->health;
     study->health = health_of(study->feed);
-    if (before.has_waits && !study->health.has_waits) /* a run without them has joined a merge */
+    if (before.has_waits && !study->health.has_waits) { /* a run without them has joined a merge */
         study->choice.mode = &modes[MODE_CPU];
+        study_reconsider(study);
+    }
     if (study->revision && before.bytes_written == study->health.bytes_written &&
         before.elapsed == study->health.elapsed)
         return;

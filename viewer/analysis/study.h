@@ -150,6 +150,13 @@ static inline struct window thread_covered(const struct study *study, uint32_t t
                           profile_run_of(&study->feed->profile, thread)->known);
 }
 
+/* What a thread's shares are of. Without wall time, nothing tells how long it lived. */
+static inline uint64_t thread_whole_time(const struct study *study, uint32_t thread)
+{
+    return study->health.has_waits ? study->snapshot.threads.items[thread].total
+                                   : window_length(thread_covered(study, thread));
+}
+
 static inline bool study_matches(const struct study *study, uint32_t thread)
 {
     return thread < study->matching.count && study->matching.items[thread];

@@ -115,8 +115,7 @@ static void add_thread(const struct study *study, uint32_t id, struct buffer *ou
 {
     static const int widths[] = {6, 8, 7, 7};
     const struct thread_summary *thread = &study->snapshot.threads.items[id];
-    uint64_t whole =
-        study->health.has_waits ? thread->total : window_length(thread_covered(study, id));
+    uint64_t whole = thread_whole_time(study, id);
     for (size_t state = 0; state < COUNT_OF(widths); state++)
         add_share(out, widths[state], thread->by_state[state], whole);
     add_share(out, 10, thread->gil_wait, whole);

@@ -32,7 +32,7 @@ static json_object *describe_thread(const struct study *study, const struct list
     const struct profile *profile = &study->feed->profile;
     const struct profile_thread *thread = &profile->threads.items[listed->thread];
     const struct thread_summary *summary = &study->snapshot.threads.items[listed->thread];
-    uint64_t whole = study->health.has_waits ? summary->total : window_length(study_covered(study));
+    uint64_t whole = thread_whole_time(study, listed->thread);
     json_object *row = json_object_new_object();
     json_add_string(row, "name", profile, name_of_thread(thread));
     json_add_number(row, "share", study_share(study, listed->shown));
