@@ -7,7 +7,7 @@
 #define NO_WAY 2           /* in place of a step: the search from there found nothing */
 #define NO_GOAL UINT64_MAX /* the search is for a return */
 #define SEARCH_MAX 40000   /* instructions: math kernels are unrolled to great lengths */
-#define APPROACH_MAX 1000  /* the same, until a search from an entry meets its goal's function */
+#define APPROACH_MAX 256   /* the same, until a search from an entry meets its goal's function */
 #define KEPT_MAX 150000    /* steps and addresses; then we start again */
 #define LOOP_MAX 12        /* instructions in a loop that pushes, pops or probes the stack */
 /* Only every so many instructions are indexed. A new search soon meets one, and ends there. */
