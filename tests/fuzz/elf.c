@@ -23,12 +23,13 @@ static void look_up(const struct elf_file *file, struct span image, const uint64
     struct fde_index functions;
     fde_index_init(&functions, file);
     for (const uint64_t *address = addresses; address < addresses + ADDRESSES; address++) {
-        uint64_t start, end;
+        uint64_t start;
+        struct fde fde;
         require(lies_in(image, elf_file_bytes_at(file, *address)));
         elf_file_code_address(file, elf_file_code_offset(file, *address), &start);
-        bool has_function = fde_index_find(&functions, *address, &start, &end);
-        require(!has_function || start <= *address);
-        struct symbol symbol = symbols_find(symbols, *address, has_function ? start : 0);
+        bool has_function = fde_index_find(&functions, *address, &fde);
+        require(!has_function || fde.start <= *address);
+        struct symbol symbol = symbols_find(symbols, *address, has_function ? fde.start : 0);
         if (!symbol.name)
             continue;
         require(symbol.start <= *address);
