@@ -150,7 +150,8 @@ def test_x86_64(lab):
 
 def test_arm64_with_signed_return_addresses(lab):
     guest = Guest(lab, ARM64)
-    guest.install_program(guest.build / "unit/test_unwinder")
+    for unit in ("test_unwinder", "test_fde_rules"):
+        guest.install_program(guest.build / "unit" / unit)
     said = boot(guest, [*OF_ARM64, "threads"])
     assert {"paca", "bti", "sve"} <= set(said["kernel"].split())
     check(said, OF_ARM64)
@@ -158,4 +159,4 @@ def test_arm64_with_signed_return_addresses(lab):
     # It waits in a leaf, whose return address is in a register that peek does not see.
     forking = stacks_of(said, "peek wall", "parent")
     assert any(s.user[-3:] == ["main", "wait_for_child", "vfork"] for s in forking), forking
-    assert "PASSED" in said["units"] and "FAILED" not in said["units"], said["units"]
+    assert said["units"].count("PASSED") == 2 and "FAILED" not in said["units"], said["units"]

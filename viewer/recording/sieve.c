@@ -75,9 +75,10 @@ struct sieve *sieve_create(const struct study *study, const struct run *run, str
         sieve->wants_any |= is_wanted;
         sieve->has_folded |= thread->folded != 0;
         if (!thread->folded)
-            add_thread(sieve,
-                       (struct thread_notes){
-                           id, is_wanted, .folded = {process->pid, process->serial, thread->tid}});
+            add_thread(sieve, (struct thread_notes){id, is_wanted,
+                                                    .folded = {.pid = process->pid,
+                                                               .serial = process->serial,
+                                                               .tid = thread->tid}});
     }
     return sieve;
 }
