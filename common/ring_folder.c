@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "common/file_lock.h"
-#include "common/file_map.h"
+#include "common/file_open.h"
 #include "common/text.h"
 
 #include <ctype.h>

@@ -241,10 +241,3 @@ int obstacle_of_capabilities(uint64_t wanted, struct error *error)
     uint64_t missing = host_lacks(&host, wanted);
     return missing ? explain_lack(&host, missing, error) : 0;
 }
-
-void host_raise_file_limit(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-}

@@ -24,6 +24,3 @@ int obstacle_to_reading(pid_t pid, int code, struct error *error);
 int obstacle_to_attaching(struct error *error);
 /* For want of those of the capabilities that we lack. Returns zero if we have them all. */
 int obstacle_of_capabilities(uint64_t wanted, struct error *error);
-
-/* To the hard limit. A command that was forked earlier keeps the limit that we were given. */
-void host_raise_file_limit(void);

@@ -1,7 +1,7 @@
 #include "agent/probe/user_probe.h"
 
 #include "agent/probe/near_names.h"
-#include "common/file_map.h"
+#include "common/file_open.h"
 #include "common/text.h"
 
 #include <fcntl.h>

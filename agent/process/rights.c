@@ -3,7 +3,7 @@
 #include "agent/host/capabilities.h"
 #include "agent/host/invoker.h"
 #include "agent/process/procfs.h"
-#include "common/file_map.h"
+#include "common/file_open.h"
 #include "common/text.h"
 
 #include <errno.h>

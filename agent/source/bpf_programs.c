@@ -1,9 +1,9 @@
 #include "agent/source/bpf_programs.h"
 
-#include "agent/host/obstacles.h"
 #include "agent/source/kernel_version.h"
 #include "agent/source/libbpf_log.h"
 #include "common/clock.h"
+#include "common/file_limit.h"
 
 #include <bpf/bpf.h>
 #include <sys/utsname.h>
@@ -61,7 +61,7 @@ struct programs *bpf_programs_load(const struct source_options *options, struct 
 {
     if (check_kernel(options, error) < 0)
         return NULL;
-    host_raise_file_limit();
+    file_limit_raise();
     libbpf_log_start();
     struct programs *programs = programs__open();
     int result = programs ? load(programs, options) : -errno;

@@ -3,6 +3,7 @@
 #include "agent/host/obstacles.h"
 #include "agent/poll/poller.h"
 #include "common/clock.h"
+#include "common/file_limit.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -11,7 +12,7 @@
 static struct poller *create(const struct source_options *options, int clocks)
 {
     struct poller *poller = alloc_zeroed(sizeof(*poller));
-    host_raise_file_limit();
+    file_limit_raise();
     roster_init(&poller->roster, options);
     poller->sampler.walker = python_walker_create();
     poller->sampler.slots = poller->roster.slots;

@@ -3,7 +3,7 @@
 
 #include <sys/resource.h>
 
-/* To the hard limit. */
+/* To the hard limit. A child that was forked earlier keeps the limit that we were given. */
 static inline void file_limit_raise(void)
 {
     struct rlimit files;

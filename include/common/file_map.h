@@ -11,9 +11,3 @@ struct span file_map_writable(int fd, size_t size);
 /* Makes a part of a mapping a private copy, which later writes to the file do not reach. */
 bool file_map_freeze(struct span part);
 void file_unmap(struct span mapping);
-
-/* Opens `path` for reading only if it is a regular file, so that a FIFO cannot block us and a
- * device never sees an open. Returns -1 with errno set, to EINVAL for another kind of file. */
-int file_open_regular(int directory, const char *path, int flags);
-/* The same for a descriptor that was opened with O_PATH. */
-int file_open_handle(int handle, int flags);

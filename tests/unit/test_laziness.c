@@ -1,7 +1,7 @@
 /* The real screen on a profile of 100,000 different stacks: how much naming does one screen do? */
 #include "tests/unit/support.h"
 
-#include "common/file_map.h"
+#include "common/file_open.h"
 #include "viewer/export/export.h"
 #include "viewer/ui/paint.h"
 #include "viewer/ui/screen.h"

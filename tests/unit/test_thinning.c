@@ -1,7 +1,7 @@
 /* A job that keeps making new functions, threads and processes, read within a small bound. */
 #include "tests/unit/support.h"
 
-#include "common/file_map.h"
+#include "common/file_open.h"
 #include "viewer/analysis/health_text.h"
 #include "viewer/analysis/top.h"
 #include "viewer/export/export.h"

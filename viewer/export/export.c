@@ -2,7 +2,7 @@
 
 #include "common/destination.h"
 #include "common/file_lock.h"
-#include "common/file_map.h"
+#include "common/file_open.h"
 #include "viewer/export/draft.h"
 #include "viewer/recording/excerpt.h"
 

@@ -1,7 +1,7 @@
 #include "viewer/names/source_text.h"
 
 #include "common/clock.h"
-#include "common/file_map.h"
+#include "common/file_open.h"
 #include "common/text.h"
 
 #include <fcntl.h>

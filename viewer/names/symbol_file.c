@@ -2,7 +2,7 @@
 
 #include "common/buffer.h"
 #include "common/clock.h"
-#include "common/file_map.h"
+#include "common/file_open.h"
 #include "common/symbols.h"
 
 #include <fcntl.h>

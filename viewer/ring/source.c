@@ -1,6 +1,6 @@
 #include "viewer/ring/source.h"
 
-#include "common/file_map.h"
+#include "common/file_open.h"
 #include "common/text.h"
 #include "recording_format.h"
 #include "viewer/recording/playback.h"
