@@ -56,8 +56,26 @@ static bool names_a_secret(const char *name)
 
 static bool announces_a_secret(const char *word)
 {
-    return (word[0] == '-' && names_a_secret(word)) || strcmp(word, "Bearer") == 0 ||
-           strcmp(word, "login") == 0;
+    return (word[0] == '-' && names_a_secret(word)) || strcmp(word, "Bearer") == 0;
+}
+
+/* The key is the first word after `login` that can be no option, nor the value of one. */
+enum login {
+    LOGIN_NONE,
+    LOGIN_AWAITS_KEY,
+    LOGIN_AFTER_OPTION, /* the next word is its value, or the key */
+};
+
+/* Takes the next word, and returns whether that may hold the key. */
+static bool login_hides(enum login *login, const char *word, size_t length)
+{
+    if (*login == LOGIN_NONE)
+        return false;
+    if (word[0] == '-')
+        *login = memchr(word, '=', length) ? LOGIN_AWAITS_KEY : LOGIN_AFTER_OPTION;
+    else
+        *login = *login == LOGIN_AFTER_OPTION ? LOGIN_AWAITS_KEY : LOGIN_NONE;
+    return !text_starts_with(word, "--");
 }
 
 static bool is_issued_token(const char *word)
@@ -103,6 +121,29 @@ static size_t shell_word_length(const char *text)
     return at - text;
 }
 
+/* Of a string within a string, as \"a b\" is; zero if `text` is none. */
+static size_t inner_string_length(const char *text)
+{
+    size_t escapes = strspn(text, "\\");
+    if (!escapes || !is_one_of(text[escapes], QUOTES))
+        return 0;
+    for (const char *at = text + escapes + 1; *at; at++) {
+        size_t run = strspn(at, "\\");
+        if (run == escapes && at[run] == text[escapes])
+            return at + run + 1 - text;
+        at += run ? run - 1 : 0;
+    }
+    return strlen(text);
+}
+
+static size_t value_length(const char *value, char sign)
+{
+    size_t inner = inner_string_length(value);
+    if (sign == ':' && !is_one_of(*value, QUOTES))
+        return inner ? inner : strcspn(value, QUOTES "\n");
+    return inner + shell_word_length(value + inner);
+}
+
 /* What lies between "://" and the last "@". A password may well hold a slash. */
 static size_t user_length(const char *address)
 {
@@ -110,6 +151,15 @@ static size_t user_length(const char *address)
     const char *at_sign =
         memrchr(address, '@', memchr(address, ':', host) ? strcspn(address, SPACES) : host);
     return at_sign ? at_sign - address : 0;
+}
+
+/* To a shell, `A= b` gives A nothing. In code, `a = b` and `a= "b"` do. */
+static const char *assigned_value(const char *sign)
+{
+    bool is_spaced = is_one_of(sign[-1], SPACES);
+    const char *next = sign + (is_spaced ? strspn(sign, "=:") : 1);
+    const char *word = next + strspn(next, SPACES);
+    return *sign == ':' || is_spaced || is_one_of(*word, "\\" QUOTES) ? word : next;
 }
 
 /* What follows a name: so many bytes to keep, and then so many to mask. */
@@ -122,36 +172,55 @@ static struct sequel sequel_of(const char *name, const char *after, bool is_whol
 {
     if (text_starts_with(after, "://"))
         return (struct sequel){strlen("://"), user_length(after + strlen("://"))};
-    const char *sign = after + is_one_of(*after, QUOTES), *value = after + strspn(after, SPACES);
-    bool is_assigned = is_one_of(*sign, "=:");
-    if (is_assigned)
-        value = sign + 1 + (*sign == ':' ? strspn(sign + 1, SPACES) : 0);
-    bool is_secret =
-        is_assigned ? names_a_secret(name)
-                    : value > after && announces_a_secret(name) && !text_starts_with(value, "--");
+    bool is_secret = names_a_secret(name);
+    /* In code and data, a secret's name may be a string or an index, and spaces may follow it. */
+    const char *sign = after + (is_secret ? strspn(after, "\\]" QUOTES) : 0);
+    sign += is_secret ? strspn(sign, " \t") : 0;
+    const char *value = after + strspn(after, SPACES);
+    if (is_one_of(*sign, "=:"))
+        value = assigned_value(sign);
+    else
+        is_secret = value > after && announces_a_secret(name) && !text_starts_with(value, "--");
     if (!is_secret && !(*after == '=' && names_a_variable(name)))
         return (struct sequel){0};
-    size_t length = is_whole                                     ? strlen(value)
-                    : *sign == ':' && !is_one_of(*value, QUOTES) ? strcspn(value, QUOTES "\n")
-                                                                 : shell_word_length(value);
+    size_t length = is_whole ? strlen(value) : value_length(value, *sign);
     return (struct sequel){value - after,
                            is_secret || !is_small_numbers(value, length) ? length : 0};
 }
 
+/* Adds the name at `at` and its value, if that is to be masked. Returns where they end. */
+static const char *add_name(struct buffer *out, const char *at, bool is_whole)
+{
+    size_t length = strspn(at, OF_NAMES);
+    AUTO_FREE char *name = alloc_copy(at, length);
+    struct sequel sequel = sequel_of(name, at + length, is_whole);
+    buffer_add_string(out, is_issued_token(name) ? MASK : name);
+    buffer_add(out, at + length, sequel.kept);
+    buffer_add_string(out, sequel.masked ? MASK : "");
+    return at + length + sequel.kept + sequel.masked;
+}
+
+static bool is_login(const char *at)
+{
+    return text_starts_with(at, "login") && is_one_of(at[strlen("login")], SPACES);
+}
+
 static void add_argument(struct buffer *out, const char *argument, bool is_script)
 {
+    enum login login = LOGIN_NONE;
     for (const char *at = argument; *at;) {
-        size_t length = strspn(at, OF_NAMES);
-        if (!length) {
+        login = is_one_of(*at, ";&|") ? LOGIN_NONE : login;
+        bool begins_word = login != LOGIN_NONE && is_one_of(at[-1], SPACES) &&
+                           !is_one_of(*at, SPACES) && !text_starts_with(at, "\\\n");
+        if (begins_word && login_hides(&login, at, shell_word_length(at))) {
+            buffer_add_string(out, MASK);
+            at += shell_word_length(at);
+        } else if (is_one_of(*at, OF_NAMES)) {
+            login = is_login(at) ? LOGIN_AWAITS_KEY : login;
+            at = add_name(out, at, at == argument && !is_script);
+        } else {
             buffer_add(out, at++, 1);
-            continue;
         }
-        AUTO_FREE char *name = alloc_copy(at, length);
-        struct sequel sequel = sequel_of(name, at + length, at == argument && !is_script);
-        buffer_add_string(out, is_issued_token(name) ? MASK : name);
-        buffer_add(out, at + length, sequel.kept);
-        buffer_add_string(out, sequel.masked ? MASK : "");
-        at += length + sequel.kept + sequel.masked;
     }
 }
 
@@ -166,13 +235,16 @@ char *command_line_text(struct span arguments)
     AUTO_FREE char *all = alloc_copy(arguments.data, arguments.size);
     struct buffer out = {0};
     const char *last = "";
+    enum login login = LOGIN_NONE;
     for (const char *each = all; each < all + arguments.size; each += strlen(each) + 1) {
         buffer_add_string(&out, each == all ? "" : " ");
-        if (announces_a_secret(last) && !last[strspn(last, OF_NAMES)] &&
-            !text_starts_with(each, "--"))
+        bool is_announced = announces_a_secret(last) && !last[strspn(last, OF_NAMES)] &&
+                            !text_starts_with(each, "--");
+        if (login_hides(&login, each, strlen(each)) || is_announced)
             buffer_add_string(&out, MASK);
         else
             add_argument(&out, each, announces_a_script(last));
+        login = strcmp(each, "login") == 0 ? LOGIN_AWAITS_KEY : login;
         last = each;
     }
     return buffer_release(&out);

@@ -31,6 +31,18 @@ TEST(secrets_are_masked)
         {"--with|{\"api_key\": \"a b\", \"lr\": 3}", "--with {\"api_key\": *** \"lr\": 3}"},
         {"renamed worker --token abc --lr 3", "renamed worker --token *** --lr 3"},
         {"wandb|login|abc", "wandb login ***"},
+        {"wandb|login|--relogin|abc", "wandb login --relogin ***"},
+        {"wandb|login|--host=http://h|abc|next", "wandb login --host=http://h *** next"},
+        {"wandb|login|--host|http://h|abc", "wandb login --host *** ***"},
+        {"sh|-c|wandb login abc && a b", "sh -c wandb login *** && a b"},
+        {"sh|-c|wandb login --relogin abc && a b", "sh -c wandb login --relogin *** && a b"},
+        {"sh|-c|wandb login --host=h \\\n 'a b' c", "sh -c wandb login --host=h \\\n *** c"},
+        {"sh|-c|a \"{\\\"password\\\": \\\"b c\\\", \\\"lr\\\": 3}\"",
+         "sh -c a \"{\\\"password\\\": ***, \\\"lr\\\": 3}\""},
+        {"python|-c|api_key = \"a b\" # c", "python -c api_key = *** # c"},
+        {"python|-c|env['HF_TOKEN'] = 'a' # c", "python -c env['HF_TOKEN'] = *** # c"},
+        {"--with|{\"token\" : \"a\" }", "--with {\"token\" : *** }"},
+        {"sh|-c|TOKEN= train", "sh -c TOKEN= train"},
         {"run|hf_0123456789abcdefgh|x=sk-a-0123456789abcdefgh", "run *** x=***"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
