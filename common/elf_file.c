@@ -98,12 +98,21 @@ struct elf_file *elf_file_from_memory(struct span image)
 }
 
 /* libelf checks a header once, and trusts it from then on. */
-static bool freeze_headers(struct span image)
+static bool freeze_headers(struct span image, int fd)
 {
-    const Elf64_Ehdr *header = (const void *)image.data;
-    return file_map_freeze(part_of(image, 0, sizeof(*header))) && is_supported(image) &&
-           file_map_freeze(part_of(image, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr))) &&
-           file_map_freeze(section_headers(image));
+    Elf64_Ehdr header;
+    if (image.size < sizeof(header) ||
+        !file_map_freeze(image, fd, part_of(image, 0, sizeof(header))))
+        return false;
+    memcpy(&header, image.data, sizeof(header));
+    if (header.e_phnum > SEGMENTS_MAX || header.e_shnum > SECTIONS_MAX)
+        return false;
+    struct span segments = part_of(image, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
+    struct span sections = section_headers(image);
+    bool is_in_first_page = header.e_phoff + segments.size <= (uint64_t)getpagesize();
+    /* Either may share the header's page, which is then read anew. */
+    return (is_in_first_page || file_map_freeze(image, fd, segments)) &&
+           file_map_freeze(image, fd, sections) && memcmp(&header, image.data, sizeof(header)) == 0;
 }
 
 struct elf_file *elf_file_open(int fd)
@@ -112,7 +121,7 @@ struct elf_file *elf_file_open(int fd)
     if (fstat(fd, &status) < 0 || (uint64_t)status.st_size > IMAGE_MAX)
         return NULL;
     struct span image = file_map(fd, status.st_size);
-    struct elf_file *file = freeze_headers(image) ? elf_file_from_memory(image) : NULL;
+    struct elf_file *file = freeze_headers(image, fd) ? elf_file_from_memory(image) : NULL;
     if (file)
         file->owns_image = true;
     else

@@ -29,10 +29,11 @@ static void unlock(void)
     __atomic_clear(&is_locked, __ATOMIC_RELEASE);
 }
 
-static bool map_zeros(const void *start, size_t size)
+static bool map_zeros(const void *start, size_t size, int flags)
 {
     return mmap((void *)start, size, PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED;
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | flags, -1,
+                0) != MAP_FAILED;
 }
 
 /* All that follows goes at once: a page at a time, we could run out of mappings. */
@@ -46,7 +47,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
         if ((uintptr_t)page - (uintptr_t)mapping->data < mapping->size)
             rest = mapping->data + mapping->size - page;
     unlock();
-    if (rest && (map_zeros(page, rest) || map_zeros(page, page_size())))
+    if (rest && (map_zeros(page, rest, 0) || map_zeros(page, page_size(), 0)))
         return;
     signal(number, SIG_DFL);
     raise(number);
@@ -81,18 +82,16 @@ struct span file_map_writable(int fd, size_t size)
     return map_guarded(fd, size, PROT_READ | PROT_WRITE);
 }
 
-bool file_map_freeze(struct span part)
+/* To copy from the mapping would first have the kernel map its pages, and many around them. */
+bool file_map_freeze(struct span mapping, int fd, struct span part)
 {
     if (!part.size)
         return true;
     size_t skew = (uintptr_t)part.data % page_size();
     size_t size = (skew + part.size + page_size() - 1) / page_size() * page_size();
     uint8_t *start = (uint8_t *)part.data - skew;
-    AUTO_FREE void *copy = alloc_copy(start, size);
-    if (!map_zeros(start, size))
-        return false;
-    memcpy(start, copy, size);
-    return true;
+    return map_zeros(start, size, MAP_POPULATE) &&
+           pread(fd, start, size, start - mapping.data) >= 0;
 }
 
 void file_unmap(struct span mapping)

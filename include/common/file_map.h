@@ -8,6 +8,7 @@
  * string in it ends even if its NUL is overwritten. */
 struct span file_map(int fd, size_t size);
 struct span file_map_writable(int fd, size_t size);
-/* Makes a part of a mapping a private copy, which later writes to the file do not reach. */
-bool file_map_freeze(struct span part);
+/* Makes the pages of a part a private copy of what `fd` holds now, even those that were one
+ * already. Later writes to the file do not reach it. */
+bool file_map_freeze(struct span mapping, int fd, struct span part);
 void file_unmap(struct span mapping);
