@@ -34,7 +34,8 @@ static void say_attached(struct console *console, struct process *process, uint6
     struct task_status status = {0};
     procfs_status((pid_t)process->described.pid, &status);
     AUTO_FREE char *python = interpreter_describe(&process->interpreter);
-    process->problem_was_told = python != NULL;
+    /* Of its problems, this line tells only of a Python that we cannot read. */
+    process->problem_was_told = python && !process->interpreter.runtime.is_supported;
     const char *command = process->described.command ? process->described.command : "ended";
     console_say(console, "attached to %u (%.*s%s): %s, %u thread%s, %lu Hz", process->described.pid,
                 COMMAND_SHOWN, command, strlen(command) > COMMAND_SHOWN ? "..." : "",

@@ -334,11 +334,12 @@ static pid_t find_stand_in(const struct job *job, const struct process *process)
 
 static void apply_map(const struct job *job, struct process *process, const struct change *change)
 {
-    if (process_map(process, &change->mapping) || !procfs_has_ended((pid_t)process->described.pid))
+    if (process_map(process, &change->mapping, process->space.pid) ||
+        !procfs_has_ended((pid_t)process->described.pid))
         return;
     pid_t stand_in = find_stand_in(job, process);
     if (stand_in)
-        process_map_through(process, &change->mapping, stand_in);
+        process_map(process, &change->mapping, stand_in);
 }
 
 void job_apply(struct job *job, const struct change *change)

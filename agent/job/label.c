@@ -43,7 +43,7 @@ bool label_read(struct process *process, struct process *parent)
     struct stack_process *described = &process->described;
     struct error problem;
     if (target_check_readable(process->space.pid, (pid_t)described->pid, &problem) < 0 ||
-        (!described->problem &&
+        ((!described->problem || process->problem_is_of_names) &&
          target_check_files(process->space.pid, (pid_t)described->pid, &problem) < 0))
         process_set_problem(process, problem.text);
     char *command = procfs_command(process->space.pid);

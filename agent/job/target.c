@@ -33,7 +33,8 @@ static int check_machine(pid_t pid, pid_t thread, struct error *error)
 {
     AUTO_FREE char *path = alloc_printf("/proc/%d/exe", thread);
     AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
-    AUTO_CLOSE int fd = handle < 0 ? -1 : rights_open_as(thread, handle);
+    AUTO_RIGHTS struct rights rights = rights_of_thread(thread);
+    AUTO_CLOSE int fd = handle < 0 ? -1 : rights_open(&rights, handle);
     Elf64_Ehdr header;
     if (fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
         (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE_ELF))

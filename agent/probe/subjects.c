@@ -205,6 +205,16 @@ static bool has_file(const struct subject *subject, const struct module *module)
     return false;
 }
 
+static int open_mapped(const struct process *process, const struct mapping *mapping)
+{
+    struct code_mapping mapped = {mapping->start, mapping->end, 0, mapping->module->file.st_ino,
+                                  mapping->module->described.path};
+    struct stat file;
+    AUTO_MAPPER struct mapper mapper = {.tid = process->space.pid};
+    AUTO_CLOSE int handle = mapped_file_find(&mapper, &mapped, &file);
+    return mapped_file_open(&mapper, handle);
+}
+
 static void consider(struct subjects *subjects, struct process *process,
                      const struct mapping *mapping)
 {
@@ -217,10 +227,7 @@ static void consider(struct subjects *subjects, struct process *process,
         array_deinit(&file.sites);
         return;
     }
-    struct stat status;
-    struct code_mapping mapped = {mapping->start, mapping->end, 0, file.module->file.st_ino,
-                                  file.module->described.path};
-    file.fd = mapped_file_open(process->space.pid, &mapped, &status);
+    file.fd = open_mapped(process, mapping);
     module_retain(file.module);
     bool chosen[PROBE_FUNCTIONS];
     subject_choose_steady(subjects, subject, chosen);

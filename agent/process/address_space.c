@@ -20,7 +20,7 @@ void address_space_inherit(struct address_space *child, const struct address_spa
 {
     child->layout = parent->layout;
     array_each (mapping, &parent->mappings) {
-        struct mapping copy = *mapping;
+        struct mapping copy = {.start = mapping->start, .end = mapping->end, .bias = mapping->bias};
         copy.module = module_inherit(mapping->module, child->pid);
         module_name_from(copy.module, &child->perf_map);
         array_push(&child->mappings, copy);
@@ -30,7 +30,7 @@ void address_space_inherit(struct address_space *child, const struct address_spa
 void address_space_release(struct address_space *space, struct mapping *mapping)
 {
     space->layout = new_layout();
-    space->removals += mapping->module->references == 1;
+    space->removals++; /* even if others hold the module, for they may let go of it at any time */
     module_release(mapping->module);
     mapping->module = NULL;
 }
@@ -50,14 +50,15 @@ static size_t first_ending_after(const struct address_space *space, uint64_t add
 
 static struct mapping part_of(const struct mapping *whole, uint64_t start, uint64_t end)
 {
-    return (struct mapping){start, end, whole->bias, module_retain(whole->module)};
+    return (struct mapping){
+        .start = start, .end = end, .bias = whole->bias, .module = module_retain(whole->module)};
 }
 
 const struct mapping *address_space_map(struct address_space *space, struct module_set *modules,
-                                        const struct code_mapping *mapping)
+                                        struct mapper *mapper, const struct code_mapping *mapping)
 {
     struct mapping added = {.start = mapping->start, .end = mapping->end};
-    added.module = module_open(modules, space->pid, mapping, &added.bias);
+    added.module = module_open(modules, mapper, mapping, &added.bias);
     module_name_from(added.module, &space->perf_map);
 
     space->layout = new_layout();

@@ -7,6 +7,7 @@ struct mapping {
     uint64_t start, end;
     uint64_t bias; /* an address here, less this, is the address in the module */
     struct module *module;
+    bool was_missing; /* from /proc, at the last look */
 };
 
 struct address_space {
@@ -25,7 +26,7 @@ void address_space_inherit(struct address_space *child, const struct address_spa
 
 /* Replaces whatever was in that range. The result lasts until the next change. */
 const struct mapping *address_space_map(struct address_space *space, struct module_set *modules,
-                                        const struct code_mapping *mapping);
+                                        struct mapper *mapper, const struct code_mapping *mapping);
 
 /* Leaves one of its mappings without a module. The caller then takes it out of the array. */
 void address_space_release(struct address_space *space, struct mapping *mapping);

@@ -1,7 +1,6 @@
 #include "agent/process/mapped_file.h"
 
 #include "agent/process/allowance.h"
-#include "agent/process/rights.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -11,6 +10,19 @@
 #include <unistd.h>
 
 #define DELETED " (deleted)"
+
+void mapper_deinit(struct mapper *mapper)
+{
+    rights_deinit(&mapper->rights);
+}
+
+static const struct rights *rights_of(struct mapper *mapper)
+{
+    if (!mapper->has_rights)
+        mapper->rights = rights_of_thread(mapper->tid);
+    mapper->has_rights = true;
+    return &mapper->rights;
+}
 
 /* Takes over the handle. */
 static int keep_if_mapped(int handle, const struct code_mapping *mapping, struct stat *file)
@@ -39,22 +51,27 @@ static int find_as_program(pid_t pid, const struct code_mapping *mapping, struct
     return keep_if_mapped(open(path, O_PATH | O_CLOEXEC), mapping, file);
 }
 
-static int find_by_path(pid_t pid, const struct code_mapping *mapping, struct stat *file)
+static int find_by_path(struct mapper *mapper, const struct code_mapping *mapping,
+                        struct stat *file)
 {
-    AUTO_FREE char *link = alloc_printf("/proc/%d/root", pid);
+    AUTO_FREE char *link = alloc_printf("/proc/%d/root", mapper->tid);
     AUTO_CLOSE int root = open(link, O_PATH | O_CLOEXEC);
     if (root < 0 && errno == EACCES) /* we may not look into it; most have the root that we have */
         root = open("/", O_PATH | O_CLOEXEC);
     if (root < 0)
         return -1;
-    AUTO_RIGHTS struct rights rights = rights_of_thread(pid);
-    int handle = keep_if_mapped(rights_find(&rights, root, mapping->path), mapping, file);
+    const struct rights *rights = rights_of(mapper);
+    int handle = keep_if_mapped(rights_find(rights, root, mapping->path), mapping, file);
+    if (handle >= 0)
+        return handle;
     /* After a chroot, /proc still gives paths from our root. */
+    int cause = errno;
     char above[PATH_MAX] = "";
-    ssize_t length = handle < 0 ? readlink(link, above, sizeof(above) - 1) : 0;
+    ssize_t length = readlink(link, above, sizeof(above) - 1);
+    errno = cause;
     return length > 1 && text_starts_with(mapping->path, above)
-               ? keep_if_mapped(rights_find(&rights, root, mapping->path + length), mapping, file)
-               : handle;
+               ? keep_if_mapped(rights_find(rights, root, mapping->path + length), mapping, file)
+               : -1;
 }
 
 static void adopt_current_range(void *context, const struct code_mapping *current)
@@ -78,22 +95,36 @@ static int find_by_current_range(pid_t pid, const struct code_mapping *mapping, 
     return find_by_range(pid, &current, file);
 }
 
-int mapped_file_find(pid_t pid, const struct code_mapping *mapping, struct stat *file)
+int mapped_file_find(struct mapper *mapper, const struct code_mapping *mapping, struct stat *file)
 {
     /* By range is surest, but needs a capability. */
-    int handle = find_by_range(pid, mapping, file);
+    int handle = find_by_range(mapper->tid, mapping, file);
     bool may_have_moved = handle < 0 && errno == ENOENT;
     if (handle < 0)
-        handle = find_by_path(pid, mapping, file);
+        handle = find_by_path(mapper, mapping, file);
+    bool was_refused = handle < 0 && errno == EACCES;
     if (handle < 0)
-        handle = find_as_program(pid, mapping, file);
-    return handle < 0 && may_have_moved ? find_by_current_range(pid, mapping, file) : handle;
+        handle = find_as_program(mapper->tid, mapping, file);
+    if (handle < 0 && may_have_moved)
+        handle = find_by_current_range(mapper->tid, mapping, file);
+    errno = was_refused ? EACCES : ENOENT;
+    return handle;
 }
 
-int mapped_file_open(pid_t pid, const struct code_mapping *mapping, struct stat *file)
+int mapped_file_open(struct mapper *mapper, int handle)
 {
-    AUTO_CLOSE int handle = mapped_file_find(pid, mapping, file);
-    return handle < 0 ? -1 : rights_open_as(pid, handle);
+    return handle < 0 ? -1 : rights_open(rights_of(mapper), handle);
+}
+
+const char *mapped_file_explain_refusal(struct mapper *mapper)
+{
+    const struct rights *rights = rights_of(mapper);
+    if (rights->user == RIGHTS_NO_ID)
+        return NULL;
+    return rights_can_be_taken(rights)
+               ? "the process itself may not read that file"
+               : "by the modes on its path, the process or the agent may not read that file; "
+                 "if the process can, as by an ACL, run the agent as root";
 }
 
 char *mapped_file_name(const struct code_mapping *mapping)

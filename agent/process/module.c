@@ -1,6 +1,5 @@
 #include "agent/process/module.h"
 
-#include "agent/process/mapped_file.h"
 #include "agent/process/rights.h"
 #include "agent/unwind/paths.h"
 #include "agent/unwind/sites.h"
@@ -77,12 +76,14 @@ static struct module *share(struct module_set *set, const char *path, struct elf
     return module;
 }
 
-static struct module *open_file(struct module_set *set, pid_t pid,
+static struct module *open_file(struct module_set *set, struct mapper *mapper,
                                 const struct code_mapping *mapping, const char *path,
                                 const char **lack)
 {
     struct stat file;
-    AUTO_CLOSE int handle = mapped_file_find(pid, mapping, &file);
+    AUTO_CLOSE int handle = mapped_file_find(mapper, mapping, &file);
+    if (handle < 0 && errno == EACCES)
+        *lack = mapped_file_explain_refusal(mapper);
     if (handle < 0)
         return NULL;
     array_each (known, &set->shared)
@@ -92,9 +93,9 @@ static struct module *open_file(struct module_set *set, pid_t pid,
         *lack = "the job has more than 8,192 files of code";
         return NULL;
     }
-    AUTO_CLOSE int fd = rights_open_as(pid, handle);
+    AUTO_CLOSE int fd = mapped_file_open(mapper, handle);
     if (fd < 0 && errno == EACCES)
-        *lack = "the process itself may not read that file";
+        *lack = mapped_file_explain_refusal(mapper);
     struct elf_file *elf = fd < 0 ? NULL : elf_file_open(fd);
     return elf ? share(set, path, elf, &file) : NULL;
 }
@@ -111,12 +112,12 @@ static struct module *open_vdso(struct module_set *set)
     return set->vdso ? module_retain(set->vdso) : NULL;
 }
 
-struct module *module_open(struct module_set *set, pid_t pid, const struct code_mapping *mapping,
-                           uint64_t *bias)
+struct module *module_open(struct module_set *set, struct mapper *mapper,
+                           const struct code_mapping *mapping, uint64_t *bias)
 {
     AUTO_FREE char *path = mapped_file_name(mapping);
     const char *lack = NULL;
-    struct module *module = mapping->inode            ? open_file(set, pid, mapping, path, &lack)
+    struct module *module = mapping->inode            ? open_file(set, mapper, mapping, path, &lack)
                             : strcmp(path, VDSO) == 0 ? open_vdso(set)
                                                       : NULL;
     uint64_t address, size = mapping->end - mapping->start;
@@ -130,7 +131,7 @@ struct module *module_open(struct module_set *set, pid_t pid, const struct code_
 
     module = create(set, path, NULL);
     module->lack = lack;
-    module->copy = (struct code_copy){.pid = pid, .start = mapping->start, .size = size};
+    module->copy = (struct code_copy){.pid = mapper->tid, .start = mapping->start, .size = size};
     module->described.base = mapping->inode ? mapping->offset : mapping->start;
     *bias = mapping->start;
     return module;

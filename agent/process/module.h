@@ -4,8 +4,8 @@
 #pragma once
 
 #include "agent/process/code_copy.h"
+#include "agent/process/mapped_file.h"
 #include "agent/process/perf_map.h"
-#include "agent/process/procfs.h"
 #include "agent/ring/stack.h"
 
 #include <sys/stat.h>
@@ -47,8 +47,8 @@ bool module_set_check_files(struct module_set *set);
 
 /* Never fails: a file that cannot be opened is read from memory. An address in the process is
  * `bias` plus the address in the module. */
-struct module *module_open(struct module_set *set, pid_t pid, const struct code_mapping *mapping,
-                           uint64_t *bias);
+struct module *module_open(struct module_set *set, struct mapper *mapper,
+                           const struct code_mapping *mapping, uint64_t *bias);
 /* For a child of a fork: the same module if it is shared, and else one for the child's own copy. */
 struct module *module_inherit(struct module *module, pid_t child);
 void module_name_from(struct module *module, struct perf_map *perf_map);

@@ -4,6 +4,7 @@
 #include "agent/process/procfs.h"
 #include "agent/process/rights.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,8 +26,23 @@ static void forget_entries(struct perf_map *map)
     buffer_truncate(&map->names, 0);
 }
 
-/* A line reads: START SIZE NAME, the numbers in hexadecimal. Where there is no room, the earlier
- * ones go, since a later one may be of other code at the same address. */
+/* By lines and by bytes. The older go, since a later one may be of other code at their address. */
+static void forget_older_half(struct perf_map *map)
+{
+    struct perf_map_entry *all = map->entries.items;
+    size_t first = map->entries.count > ENTRIES_MAX / 2 ? map->entries.count - ENTRIES_MAX / 2 : 0;
+    while (map->names.size - all[first].name > KEPT_BYTES_MAX / 2)
+        first++;
+    uint32_t gone = all[first].name;
+    memmove(map->names.data, map->names.data + gone, map->names.size - gone);
+    buffer_truncate(&map->names, map->names.size - gone);
+    map->entries.count -= first;
+    memmove(all, all + first, map->entries.count * sizeof(*all));
+    array_each (entry, &map->entries)
+        entry->name -= gone;
+}
+
+/* A line reads: START SIZE NAME, the numbers in hexadecimal. */
 static void add_line(struct perf_map *map, const char *line)
 {
     char *after_start, *after_size;
@@ -35,7 +51,7 @@ static void add_line(struct perf_map *map, const char *line)
     if (after_size == after_start || *after_size != ' ' || size > UINT32_MAX)
         return;
     if (map->entries.count == ENTRIES_MAX || map->names.size > KEPT_BYTES_MAX)
-        forget_entries(map);
+        forget_older_half(map);
     array_push(&map->entries, (struct perf_map_entry){start, size, map->names.size});
     buffer_add(&map->names, after_size + 1, strlen(after_size + 1) + 1);
 }
@@ -59,20 +75,31 @@ static void read_new_lines(struct perf_map *map, int fd, uint64_t file_size)
     }
 }
 
+static bool has_news(const struct perf_map *map, int folder, const char *name)
+{
+    struct stat file;
+    return fstatat(folder, name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+           (uint64_t)file.st_size != map->read_up_to;
+}
+
 static int open_map(struct perf_map *map, pid_t pid, struct stat *file)
 {
     struct task_status task;
     if (!map->own_number && procfs_status(pid, &task) && procfs_status(task.process, &task))
         map->own_number = task.own_number;
     AUTO_FREE char *link = alloc_printf("/proc/%d/root", pid);
-    AUTO_FREE char *path = alloc_printf("tmp/perf-%d.map", map->own_number);
+    AUTO_FREE char *name = alloc_printf("perf-%d.map", map->own_number);
     AUTO_CLOSE int root = open(link, O_PATH | O_CLOEXEC);
-    /* Mostly there is none, or nothing new in it. */
-    if (root < 0 || fstatat(root, path, file, AT_SYMLINK_NOFOLLOW) < 0 ||
-        (uint64_t)file->st_size == map->read_up_to)
+    if (root < 0)
+        return -1;
+    AUTO_CLOSE int plain = openat(root, "tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    bool is_link = plain < 0 && errno == ENOTDIR;
+    if (!is_link && !has_news(map, plain, name)) /* as mostly, and then we need no rights */
         return -1;
     AUTO_RIGHTS struct rights rights = rights_of_thread(pid);
-    AUTO_CLOSE int handle = rights_find(&rights, root, path);
+    AUTO_CLOSE int folder = is_link ? rights_find_linked_folder(&rights, root, "tmp")
+                                    : rights_find(&rights, root, "tmp");
+    AUTO_CLOSE int handle = has_news(map, folder, name) ? rights_find(&rights, folder, name) : -1;
     /* Anyone can put a file of that name there. */
     return handle >= 0 && fstat(handle, file) == 0 && file->st_uid == rights.user
                ? rights_open(&rights, handle)

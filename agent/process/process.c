@@ -39,7 +39,6 @@ void process_destroy(struct process *process)
     forget_threads(process);
     interpreter_reset(&process->interpreter);
     address_space_clear(&process->space);
-    idmap_deinit(&process->missing_mappings);
     free(process->described.command);
     free(process->described.problem);
     free(process);
@@ -49,6 +48,7 @@ void process_set_problem(struct process *process, const char *problem)
 {
     free(process->described.problem);
     process->described.problem = problem ? alloc_string(problem) : NULL;
+    process->problem_is_of_names = false;
     process->described.ref = (struct ring_ref){0};
 }
 
@@ -67,33 +67,39 @@ static void tell_of_lack(struct process *process, const char *what, const char *
     text_add_clean(&problem, span_of_string(what));
     buffer_printf(&problem, ": %s", cause);
     process_set_problem(process, buffer_text(&problem));
+    process->problem_is_of_names = true;
 }
 
-bool process_map(struct process *process, const struct code_mapping *mapping)
+static bool map(struct process *process, struct mapper *mapper, const struct code_mapping *mapping)
 {
     if (process->space.mappings.count >= MAPPINGS_MAX && !tidy_range(process, mapping)) {
         tell_of_lack(process, "some of its code", "it has more than 32,768 mappings of code");
         return true;
     }
     process->has_new_code = true;
-    const struct mapping *added = address_space_map(&process->space, process->modules, mapping);
+    const struct mapping *added =
+        address_space_map(&process->space, process->modules, mapper, mapping);
     interpreter_consider(&process->interpreter, added);
     if (added->module->lack)
         tell_of_lack(process, added->module->described.path, added->module->lack);
     return !mapping->inode || added->module->elf;
 }
 
-void process_map_through(struct process *process, const struct code_mapping *mapping, pid_t tid)
+bool process_map(struct process *process, const struct code_mapping *mapping, pid_t tid)
 {
-    pid_t own = process->space.pid;
-    process->space.pid = tid;
-    process_map(process, mapping);
-    process->space.pid = own;
+    AUTO_MAPPER struct mapper mapper = {.tid = tid};
+    return map(process, &mapper, mapping);
 }
 
-static void visit_mapping(void *process, const struct code_mapping *mapping)
+struct survey {
+    struct process *process;
+    struct mapper *mapper;
+};
+
+static void visit_mapping(void *context, const struct code_mapping *mapping)
 {
-    process_map(process, mapping);
+    const struct survey *survey = context;
+    map(survey->process, survey->mapper, mapping);
 }
 
 void process_survey(struct process *process)
@@ -107,7 +113,8 @@ void process_survey(struct process *process)
     process->user = status.user;
     read_through(process, procfs_live_thread((pid_t)process->described.pid));
     interpreter_doubt(&process->interpreter);
-    procfs_each_mapping(process->space.pid, visit_mapping, process);
+    AUTO_MAPPER struct mapper mapper = {.tid = process->space.pid};
+    procfs_each_mapping(mapper.tid, visit_mapping, &(struct survey){process, &mapper});
     if (!process->mappings_kept)
         process->mappings_kept = process->space.mappings.count;
 }
@@ -140,7 +147,6 @@ void process_exec(struct process *process, const char *name)
     read_through(process, (pid_t)process->described.pid);
     process->is_forked = false;
     process->mappings_kept = 0;
-    idmap_deinit(&process->missing_mappings);
     process->described.python_version = 0;
     process->described.role =
         process->described.role == RING_ROLE_WORKER ? RING_ROLE_HELPER : process->described.role;

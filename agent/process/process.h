@@ -22,11 +22,11 @@ struct process {
     struct interpreter interpreter;
     struct idmap thread_ids;
     ARRAY(struct known_thread) threads;
-    uid_t user; /* when we last looked */
+    uid_t user;               /* when we last looked */
+    bool problem_is_of_names; /* which a problem that tells its cause may replace */
 
     /* The notes of tidy.c. */
     size_t threads_kept, mappings_kept;
-    struct idmap missing_mappings; /* at the last look, by start */
 
     /* The job's notes. */
     uint64_t known_since;
@@ -44,10 +44,9 @@ void process_destroy(struct process *process);
 /* Reads its mappings as they are now, in place of what was known. */
 void process_survey(struct process *process);
 void process_inherit(struct process *child, const struct process *parent);
-/* Returns false if the mapping has a file, and that was not read. */
-bool process_map(struct process *process, const struct code_mapping *mapping);
-/* For a process that is gone: the file is looked for through another's thread. */
-void process_map_through(struct process *process, const struct code_mapping *mapping, pid_t tid);
+/* The file is looked for through `tid`: a thread of its own or, once it is gone, of another's.
+ * Returns false if the mapping has a file, and that was not read. */
+bool process_map(struct process *process, const struct code_mapping *mapping, pid_t tid);
 /* For the one that takes its place at an exec. */
 void process_succeed(struct process *successor, struct process *former);
 void process_exec(struct process *process, const char *name);
@@ -67,12 +66,10 @@ static inline uint32_t process_generation(const struct process *process)
 
 /* NULL for one that nothing has been written of. */
 struct stack_thread *process_known_thread(struct process *process, uint32_t tid);
-/* Lasts until the next call. `name` has 16 bytes; unless it is current, it only names a new thread.
- */
+/* Lasts until the next call. `name` has 16 bytes; if not current, it only names a new thread. */
 struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name,
                                     bool name_is_current);
 
-/* Sets the thread, flags and frames of `stack`, and notes what they reveal of thread and process.
- */
+/* Sets the thread, flags and frames of `stack`, and notes what they tell of thread and process. */
 void process_build_stack(struct process *process, struct stack_builder *builder,
                          const struct capture_sample *sample, struct stack_sample *stack);

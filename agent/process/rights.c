@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -15,7 +16,7 @@
 #include <unistd.h>
 
 #define OVER_MODES (CAPABILITY(DAC_OVERRIDE) | CAPABILITY(DAC_READ_SEARCH))
-#define NO_ID ((uid_t)-2) /* minus one would be no change at all */
+#define DEPTH_MAX 256 /* of folders */
 
 static void take_groups(struct rights *rights, const char *ids)
 {
@@ -53,7 +54,7 @@ static bool is_in_our_user_namespace(pid_t tid)
 
 struct rights rights_of_thread(pid_t tid)
 {
-    struct rights rights = {.user = NO_ID, .group = NO_ID};
+    struct rights rights = {.user = RIGHTS_NO_ID, .group = RIGHTS_NO_ID};
     AUTO_FREE char *path = alloc_printf("/proc/%d/status", tid);
     procfs_each_piece(path, '\n', take_status_line, &rights);
     if (rights.capabilities && !is_in_our_user_namespace(tid))
@@ -137,6 +138,14 @@ static void take_off(struct disguise *disguise)
     errno = cause;
 }
 
+#define AUTO_DISGUISE __attribute__((cleanup(take_off)))
+
+bool rights_can_be_taken(const struct rights *rights)
+{
+    AUTO_DISGUISE struct disguise disguise = put_on(rights);
+    return disguise.is_whole;
+}
+
 /* `access` is R_OK or X_OK. Sets errno. */
 static bool mode_allows(const struct rights *rights, int handle, unsigned access)
 {
@@ -146,21 +155,20 @@ static bool mode_allows(const struct rights *rights, int handle, unsigned access
     bool is_in_group = file.st_gid == rights->group;
     array_each (group, &rights->groups)
         is_in_group |= file.st_gid == *group;
+    unsigned shift = file.st_uid == rights->user ? 6 : is_in_group ? 3 : 0;
     errno = EACCES;
-    return rights->capabilities || (file.st_mode >> (file.st_uid == rights->user ? 6
-                                                     : is_in_group               ? 3
-                                                                                 : 0) &
-                                    access);
+    return rights->capabilities || (file.st_mode >> shift & access);
 }
 
 int rights_find(const struct rights *rights, int root, const char *path)
 {
-    __attribute__((cleanup(take_off))) struct disguise disguise = put_on(rights);
+    AUTO_DISGUISE struct disguise disguise = put_on(rights);
     AUTO_FREE char *names = alloc_string(path);
     int handle = fcntl(root, F_DUPFD_CLOEXEC, 0);
     for (char *rest, *name = strtok_r(names, "/", &rest); name && handle >= 0;
          name = strtok_r(NULL, "/", &rest)) {
         AUTO_CLOSE int folder = handle;
+        errno = ENOENT;
         bool may_look =
             strcmp(name, "..") != 0 && (disguise.is_whole || mode_allows(rights, folder, X_OK));
         handle = may_look ? openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
@@ -168,18 +176,36 @@ int rights_find(const struct rights *rights, int root, const char *path)
     return handle;
 }
 
+/* Whether the modes would let them come down from `root` to `folder` without a link. */
+static bool modes_allow_way(const struct rights *rights, int root, int folder)
+{
+    struct stat top, here;
+    AUTO_CLOSE int handle = fstat(root, &top) == 0 ? fcntl(folder, F_DUPFD_CLOEXEC, 0) : -1;
+    for (int i = 0; i < DEPTH_MAX && mode_allows(rights, handle, X_OK); i++) {
+        if (fstat(handle, &here) == 0 && here.st_dev == top.st_dev && here.st_ino == top.st_ino)
+            return true;
+        AUTO_CLOSE int below = handle;
+        handle = openat(below, "..", O_PATH | O_CLOEXEC);
+    }
+    return false;
+}
+
+int rights_find_linked_folder(const struct rights *rights, int root, const char *path)
+{
+    AUTO_DISGUISE struct disguise disguise = put_on(rights);
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    int folder = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    if (folder < 0 || disguise.is_whole || modes_allow_way(rights, root, folder))
+        return folder;
+    close(folder);
+    return -1;
+}
+
 int rights_open(const struct rights *rights, int handle)
 {
-    __attribute__((cleanup(take_off))) struct disguise disguise = put_on(rights);
+    AUTO_DISGUISE struct disguise disguise = put_on(rights);
     return disguise.is_whole || mode_allows(rights, handle, R_OK)
                ? file_open_handle(handle, O_RDONLY)
                : -1;
-}
-
-int rights_open_as(pid_t tid, int handle)
-{
-    AUTO_RIGHTS struct rights rights = rights_of_thread(tid);
-    int fd = rights_open(&rights, handle);
-    errno = rights.user == NO_ID ? ESRCH : errno;
-    return fd;
 }

@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define RIGHTS_NO_ID ((uid_t)-2) /* minus one would be no change at all */
+
 struct rights {
     uid_t user;
     gid_t group;
@@ -16,7 +18,7 @@ struct rights {
     uint64_t capabilities; /* of those that override a file's mode */
 };
 
-/* Those that a thread has now. For one that is gone, they open only what anyone may read. */
+/* Those that a thread has now. One that is gone has RIGHTS_NO_ID, and so only what anyone has. */
 struct rights rights_of_thread(pid_t tid);
 /* Those of whoever will read the ring. */
 struct rights rights_of_reader(void);
@@ -24,10 +26,13 @@ void rights_deinit(struct rights *rights);
 
 #define AUTO_RIGHTS __attribute__((cleanup(rights_deinit)))
 
-/* A handle (O_PATH) of what `path` names below the folder `root`, or -1. It follows no link and no
- * "..", so it cannot leave that folder. */
+/* If not, we go by the modes of files and folders, and see no ACL. */
+bool rights_can_be_taken(const struct rights *rights);
+
+/* A handle (O_PATH) of what `path` names below the folder `root`, or -1 with errno set. It
+ * follows no link and no "..", so it cannot leave that folder. */
 int rights_find(const struct rights *rights, int root, const char *path);
+/* The same for a folder, through links, for which `root` is the root. It takes Linux 5.6. */
+int rights_find_linked_folder(const struct rights *rights, int root, const char *path);
 /* Opens a handle's file for reading, if it is a regular one. Returns -1 with errno set. */
 int rights_open(const struct rights *rights, int handle);
-/* The same with the rights that a thread has now. */
-int rights_open_as(pid_t tid, int handle);

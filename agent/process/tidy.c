@@ -51,21 +51,24 @@ bool tidy_range(struct process *process, const struct code_mapping *range)
 
 /* Our mappings and those of /proc both come in order. */
 struct comparison {
-    const struct address_space *space;
-    size_t next;
-    struct idmap missing;
+    struct address_space *space;
+    size_t next, present;
     bool has_any;
 };
 
+/* /proc has this range next, so those of ours that end before it are missing. */
 static void compare_up_to(struct comparison *comparison, uint64_t start, uint64_t end)
 {
-    const struct address_space *space = comparison->space;
+    struct address_space *space = comparison->space;
     for (; comparison->next < space->mappings.count; comparison->next++) {
-        const struct mapping *ours = &space->mappings.items[comparison->next];
+        struct mapping *ours = &space->mappings.items[comparison->next];
         if (ours->start >= end)
             return;
-        if (ours->end <= start)
-            idmap_put(&comparison->missing, ours->start, 1);
+        bool is_missing = ours->end <= start;
+        if (is_missing && ours->was_missing)
+            address_space_release(space, ours);
+        ours->was_missing = is_missing;
+        comparison->present += !is_missing;
     }
 }
 
@@ -81,16 +84,10 @@ static void tidy_mappings(struct process *process)
     struct address_space *space = &process->space;
     struct comparison comparison = {.space = space};
     procfs_each_mapping(space->pid, compare_mapping, &comparison);
-    if (comparison.has_any) /* else it is closed to us, or ending */
-        compare_up_to(&comparison, UINT64_MAX, UINT64_MAX);
-    process->mappings_kept = space->mappings.count - comparison.missing.count;
-    array_each (mapping, &space->mappings)
-        if (idmap_get(&comparison.missing, mapping->start) &&
-            idmap_get(&process->missing_mappings, mapping->start))
-            address_space_release(space, mapping);
+    /* If it shows none, it is closed to us or ending, and all are taken to be there. */
+    compare_up_to(&comparison, comparison.has_any ? UINT64_MAX : 0, UINT64_MAX);
+    process->mappings_kept = comparison.present;
     close_gaps(space);
-    idmap_deinit(&process->missing_mappings);
-    process->missing_mappings = comparison.missing;
 }
 
 void tidy_process(struct process *process)

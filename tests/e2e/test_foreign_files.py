@@ -105,6 +105,36 @@ def test_the_job_s_groups_decide(lab, groups, agent_is):
     assert ("main" in names(lab, ring)) == bool(groups)
 
 
+def grant_by_acl_alone(path, user):
+    owner, named_user, group, mask, others, nobody = 0x01, 0x02, 0x04, 0x10, 0x20, 0xFFFFFFFF
+    entries = [(owner, 7, nobody), (named_user, 5, user), (group, 0, nobody)]
+    entries += [(mask, 5, nobody), (others, 0, nobody)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *each) for each in entries)
+    try:
+        os.setxattr(path, "system.posix_acl_access", acl)
+    except OSError as error:
+        pytest.skip(f"this file system takes no ACL: {error}")
+
+
+@pytest.mark.parametrize("granted", ["folder", "file"])
+@pytest.mark.parametrize("agent_is", ["root", "capable"])
+def test_an_agent_that_cannot_use_an_acl_says_so(lab, granted, agent_is):
+    open_to_all(lab)
+    folder = lab.folder / "shared"
+    folder.mkdir()
+    library = shutil.copy(LIBRARY, folder)
+    grant_by_acl_alone(folder if granted == "folder" else library, USER)
+    script = "print('ready', flush=True); input()"
+    job = lab.job(*as_user(USER), f"LD_PRELOAD={library}", "/usr/bin/python3", "-c", script)
+    capable = as_user(USER + 2, (*FOR_BPF, "sys_ptrace", "dac_read_search"))
+    before = capable if agent_is == "capable" else WITHOUT_MAP_FILES
+    said = lab.run(*before, lab.agent_program, "-p", job.pid, "-d", "200ms").stderr
+    if agent_is == "capable":
+        assert f"no names for {library}" in said and "ACL, run the agent as root" in said
+    else:
+        assert "attached" in said and "no names" not in said
+
+
 def test_capabilities_in_a_namespace_of_its_own_give_a_job_nothing(lab):
     path = program(lab, 0o711)
     job = lab.job(*as_user(USER), "unshare", "--map-root-user", path, "recurse", 3)

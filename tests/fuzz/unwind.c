@@ -65,7 +65,8 @@ static struct module *map_code(struct address_space *space, struct module_set *m
                                uint64_t start)
 {
     struct code_mapping mapping = {.start = start, .end = start + OFFSET_MASK + 1, .path = ""};
-    return address_space_map(space, modules, &mapping)->module;
+    AUTO_MAPPER struct mapper mapper = {.tid = space->pid};
+    return address_space_map(space, modules, &mapper, &mapping)->module;
 }
 
 static void check_frames(struct address_space *space, const struct native_stack *stack)

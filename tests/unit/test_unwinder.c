@@ -23,7 +23,8 @@ struct world {
 static void add_mapping(void *context, const struct code_mapping *mapping)
 {
     struct world *world = context;
-    address_space_map(&world->space, &world->modules, mapping);
+    AUTO_MAPPER struct mapper mapper = {.tid = world->space.pid};
+    address_space_map(&world->space, &world->modules, &mapper, mapping);
 }
 
 static void world_init(struct world *world)
