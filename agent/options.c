@@ -217,15 +217,8 @@ static const struct cli cli = {
     .operands_end_options = true,
 };
 
-int options_init(struct options *options, int argc, char **argv, struct error *error)
+static int check_job(const struct options *options, struct error *error)
 {
-    *options = (struct options){.rate = RATE_DEFAULT, .probes.budget = OVERHEAD_DEFAULT / 100};
-    int first = cli_parse(&cli, argc, argv, options, error);
-    options->help_was_shown = first == CLI_HELP_SHOWN;
-    if (first <= 0)
-        return first;
-    if (first < argc)
-        options->command = argv + first;
     const char *slurm_job = options->slurm_job.text;
     bool attaches = options->pids.count || options->cgroup || slurm_job;
     if (options->only_checks &&
@@ -238,12 +231,26 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
         return error_set(
             error,
             "unexpected '%s'; either attach, with -p PID[,PID...] or --cgroup, or give -- COMMAND",
-            argv[first]);
-    if (options->command && strcmp(argv[first - 1], "--") != 0)
+            options->command[0]);
+    if (options->command && strcmp(options->command[-1], "--") != 0)
         return error_set(error, "unexpected '%s'; put -p before a PID, or -- before a command",
-                         argv[first]);
+                         options->command[0]);
     if (!options->command && !attaches && !options->only_checks)
         return error_set(error, "nothing to profile; give -p PID or -- COMMAND, or see --help");
+    return 0;
+}
+
+int options_init(struct options *options, int argc, char **argv, struct error *error)
+{
+    *options = (struct options){.rate = RATE_DEFAULT, .probes.budget = OVERHEAD_DEFAULT / 100};
+    int first = cli_parse(&cli, argc, argv, options, error);
+    options->help_was_shown = first == CLI_HELP_SHOWN;
+    if (first <= 0)
+        return first;
+    if (first < argc)
+        options->command = argv + first;
+    if (check_job(options, error) < 0)
+        return -1;
     options->must_count_calls =
         (options->events & RING_EVENT_CUDA) || options->probes.functions.count;
     if (!options->events)
@@ -254,9 +261,9 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
         return error_set(error, "the command would write into the recording; give -o a file");
     if (options->probes.times_all && !options->probes.functions.count)
         return error_set(error, "--probe-returns is for the functions of --probe; name one");
-    return options->output
-               ? output_name_expand(&options->output, slurm_job, &options->makes_folder, error)
-               : 0;
+    return options->output ? output_name_expand(&options->output, options->slurm_job.text,
+                                                &options->makes_folder, error)
+                           : 0;
 }
 
 void options_deinit(struct options *options)

@@ -4,6 +4,7 @@
 #include "agent/host/privileges.h"
 #include "agent/job/command.h"
 #include "agent/job/command_line.h"
+#include "agent/job/end_watch.h"
 #include "agent/job/group.h"
 #include "agent/job/target.h"
 #include "agent/output.h"
@@ -81,7 +82,7 @@ static int find_targets(struct run *run, struct error *error)
     while (run->waits.count < WAIT_TARGETS)
         add_wait(run, -1);
     array_each (pid, &run->options->pids)
-        if (target_check(*pid, error) < 0 || add_target(run, *pid, target_watch(*pid, error)) < 0)
+        if (target_check(*pid, error) < 0 || add_target(run, *pid, end_watch_open(*pid, error)) < 0)
             return -1;
     if (run->options->cgroup || run->options->slurm_job.text)
         return find_group(run, error);
@@ -91,7 +92,7 @@ static int find_targets(struct run *run, struct error *error)
     if (command_fork(&run->command, run->options->command, error) < 0 ||
         target_check_readable(run->command.pid, run->command.pid, error) < 0)
         return -1;
-    return add_target(run, run->command.pid, target_watch(run->command.pid, error));
+    return add_target(run, run->command.pid, end_watch_open(run->command.pid, error));
 }
 
 static const char *ring_name(const struct run *run)
@@ -232,7 +233,7 @@ static enum ring_end take_events(struct run *run)
 {
     for (size_t i = 0; i < run->targets.count; i++) {
         struct pollfd *target = &run->waits.items[WAIT_TARGETS + i];
-        if (!target->revents || !target_has_ended(run->targets.items[i], target->fd))
+        if (!target->revents || !end_watch_confirm(run->targets.items[i], target->fd))
             continue;
         close(target->fd);
         target->fd = -1;
@@ -359,7 +360,7 @@ static int outcome_of_command(struct run *run)
         struct pollfd *waits = run->waits.items;
         if (poll(waits, run->waits.count, is_leaving ? STOPPED_CHECK_MS : -1) > 0 &&
             waits[WAIT_TARGETS].revents &&
-            target_has_ended(run->command.pid, waits[WAIT_TARGETS].fd))
+            end_watch_confirm(run->command.pid, waits[WAIT_TARGETS].fd))
             run->targets_left = 0;
         else
             take_signal(run);

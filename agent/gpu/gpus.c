@@ -64,19 +64,16 @@ static void read_device(const struct survey *survey)
 /* `seen_until` is NVML's time of the last sample that we had. */
 static void read_processes(const struct survey *survey, unsigned long long *seen_until)
 {
-    enum {
-        NOT_FOUND = 6
-    }; /* no process has been busy since then */
-    struct nvml_process
-        processes[2 * PROCESSES_MAX]; /* one release of the driver had larger ones */
+    /* One release of the driver had larger entries. */
+    struct nvml_process processes[2 * PROCESSES_MAX];
     struct nvml_process_sample samples[4 * PROCESSES_MAX];
     unsigned count = PROCESSES_MAX, sample_count = COUNT_OF(samples);
-    if (survey->nvml->nvmlDeviceGetComputeRunningProcesses_v2(survey->device, &count, processes) !=
-            0 ||
+    const struct nvml *nvml = survey->nvml;
+    if (nvml->nvmlDeviceGetComputeRunningProcesses_v2(survey->device, &count, processes) != 0 ||
         count > PROCESSES_MAX)
         return;
-    int result = survey->nvml->nvmlDeviceGetProcessUtilization(survey->device, samples,
-                                                               &sample_count, *seen_until);
+    int result =
+        nvml->nvmlDeviceGetProcessUtilization(survey->device, samples, &sample_count, *seen_until);
     sample_count = result == 0 && sample_count <= COUNT_OF(samples) ? sample_count : 0;
     for (const struct nvml_process *process = processes; process < processes + count; process++) {
         uint64_t sum = 0, own = 0;
@@ -88,7 +85,7 @@ static void read_processes(const struct survey *survey, unsigned long long *seen
         }
         if (process->pid && process->used_memory != NVML_UNKNOWN_MEMORY)
             add(survey, RING_COUNTER_GPU_MEMORY, process->pid, process->used_memory);
-        if (process->pid && (result == 0 || result == NOT_FOUND))
+        if (process->pid && (result == 0 || result == NVML_NONE_FOUND)) /* none was busy */
             add(survey, RING_COUNTER_GPU_BUSY, process->pid, own ? sum * PER_PERCENT / own : 0);
     }
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #define NVML_UNKNOWN_MEMORY (~0ull)
+#define NVML_NONE_FOUND 6 /* as a result */
 
 struct nvml_memory {
     unsigned long long total, free, used;

@@ -53,8 +53,7 @@ static bool has_only_ids_of(pid_t pid, uid_t user)
     return search.is_found;
 }
 
-/* The shell that ran sudo, or zero. It knows of users and groups that only a directory service has.
- */
+/* The shell that ran sudo, or zero. It knows users and groups that only a directory service has. */
 static pid_t find_shell(uid_t user)
 {
     struct task_status status;

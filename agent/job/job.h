@@ -14,9 +14,8 @@ struct job {
     struct idmap by_pid; /* the latest process of each number */
     uint32_t serials;
     uint64_t round;
-    uint64_t
-        wall_round;   /* the last in which wall time looked at its slots; without it, the highest */
-    bool is_changing; /* in this round */
+    uint64_t wall_round; /* the last in which wall time looked; without it, the highest */
+    bool is_changing;    /* in this round */
 
     size_t burden, burden_left; /* of all its processes: now, and after the last purge */
     uint64_t tidy_due;

@@ -7,17 +7,12 @@
 #include "agent/process/rights.h"
 #include "agent/unwind/machine.h"
 #include "common/alloc.h"
-#include "common/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stddef.h>
-#include <sys/syscall.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
-
-#define END_CHECK_INTERVAL (100 * MILLISECOND)
 
 static int check_access(pid_t pid, pid_t thread, struct error *error)
 {
@@ -73,29 +68,6 @@ static int explain_absence(pid_t pid, struct error *error)
     return error_set(error, "hidepid on /proc hides process %d: %s", pid, error->text);
 }
 
-/* Stands in for a pidfd before Linux 5.3, and in sandboxes. */
-static int open_timer(void)
-{
-    struct timespec pause = {0, END_CHECK_INTERVAL};
-    int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    timerfd_settime(fd, 0, &(struct itimerspec){pause, pause}, NULL);
-    return fd;
-}
-
-bool target_has_ended(pid_t pid, int fd)
-{
-    uint64_t expirations;
-    return read(fd, &expirations, sizeof(expirations)) < 0 || procfs_has_ended(pid);
-}
-
-int target_watch(pid_t pid, struct error *error)
-{
-    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (fd < 0 && (errno == ENOSYS || errno == EPERM))
-        fd = open_timer();
-    return fd >= 0 ? fd : error_set(error, "cannot watch process %d: %s", pid, strerror(errno));
-}
-
 int target_check(pid_t pid, struct error *error)
 {
     struct task_status status;
@@ -107,7 +79,7 @@ int target_check(pid_t pid, struct error *error)
     if (status.process != pid)
         return error_set(error, "%d is a thread of process %d; use -p %d", pid, status.process,
                          status.process);
-    if (status.is_zombie && status.threads <= 1)
+    if (status.is_zombie)
         return error_set(
             error, "process %d (%s) is a zombie: it has already ended; choose one that is running",
             pid, status.name);

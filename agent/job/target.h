@@ -12,8 +12,3 @@ int target_check(pid_t pid, struct error *error);
 int target_check_readable(pid_t thread, pid_t pid, struct error *error);
 /* Of a readable one: fails if what is private to its user is closed to us. Profiling goes on. */
 int target_check_files(pid_t thread, pid_t pid, struct error *error);
-
-/* Returns a descriptor for the caller to close, readable when the process may have ended; or -1. */
-int target_watch(pid_t pid, struct error *error);
-/* For when it is readable. */
-bool target_has_ended(pid_t pid, int fd);

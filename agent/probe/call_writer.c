@@ -83,16 +83,6 @@ static size_t write_latencies(struct call_writer *writer, const struct keyed_tal
     return count;
 }
 
-static int in_order(const void *left, const void *right)
-{
-    const struct probe_key *a = left, *b = right;
-    int order = COMPARE(key_of_pair(a->serial, a->tid), key_of_pair(b->serial, b->tid));
-    order = order ? order
-                  : COMPARE(key_of_pair(a->is_windowed, a->function),
-                            key_of_pair(b->is_windowed, b->function));
-    return order ? order : COMPARE(a->bucket, b->bucket);
-}
-
 /* One thread's tallies, either of the window or of the steady probes. */
 struct batch {
     const struct keyed_tally *first;
@@ -104,14 +94,12 @@ static struct batch batch_at(const struct tally_list *list, size_t first)
 {
     struct batch batch = {.first = &list->all.items[first]};
     const struct probe_key *key = &batch.first->key;
-
     for (; first + batch.count < list->all.count; batch.count++) {
         const struct keyed_tally *each = &batch.first[batch.count];
         if (each->key.serial != key->serial || each->key.tid != key->tid ||
             each->key.is_windowed != key->is_windowed)
             break;
         double cost = each->key.bucket ? 0 : (double)each->tally.cost;
-
         batch.cost += cost;
         batch.counted_cost += each->tally.calls ? cost : 0;
     }
@@ -138,12 +126,10 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
     struct stack_sample record = {
         .thread = process_thread(process, key->tid, process->described.name, false),
         .time = span->time,
-
     };
     for (size_t i = 0; i < batch->count;) {
         const struct keyed_tally *each = &batch->first[i];
-        /* The last steady count of a function says so too, for no window may ever see another call.
-         */
+        /* The last steady count of a function says so too: no window may ever see another call. */
         bool is_estimate = key->is_windowed || has_missed ||
                            writer->subjects->programs.control->is_windowed[each->key.function];
         record.flags = is_estimate ? RING_CALL_ESTIMATED : 0;
@@ -153,35 +139,6 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
                  ? write_latencies(writer, each, batch->count - i, record, fmax(scale, 0))
                  : 1;
     }
-}
-
-/* Returns how many of the tallies are that process's. */
-static size_t weigh_process(const struct keyed_tally *first, size_t left,
-                            struct governor_news *news)
-{
-    double costs[2][PROBE_FUNCTIONS] = {0}, sums[2] = {0};
-    const struct keyed_tally *each = first;
-    for (; each < first + left && each->key.serial == first->key.serial; each++) {
-        double cost = each->key.bucket || !each->key.serial ? 0 : (double)each->tally.cost;
-        costs[each->key.is_windowed][each->key.function] += cost;
-        sums[each->key.is_windowed] += cost;
-    }
-    for (size_t i = 0; i < PROBE_FUNCTIONS; i++) {
-        news->steady[i] = fmax(news->steady[i], costs[0][i]);
-        news->in_window[i] = fmax(news->in_window[i], costs[1][i]);
-    }
-    news->cost = fmax(news->cost, sums[0] + sums[1]);
-    news->window_cost = fmax(news->window_cost, sums[1]);
-    return each - first;
-}
-
-void tallies_weigh(struct tally_list *list, const struct tally_span *span,
-                   struct governor_news *news)
-{
-    *news = (struct governor_news){.elapsed = span->elapsed, .window = span->window};
-    array_sort(&list->all, in_order);
-    for (size_t first = 0; first < list->all.count;)
-        first += weigh_process(&list->all.items[first], list->all.count - first, news);
 }
 
 void call_writer_write_tallies(struct call_writer *writer, const struct tally_list *list,

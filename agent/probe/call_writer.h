@@ -2,9 +2,9 @@
  * subjects and the encoder; zero-initialise the rest. */
 #pragma once
 
-#include "agent/probe/governor.h"
 #include "agent/probe/kernel_names.h"
 #include "agent/probe/subjects.h"
+#include "agent/probe/tallies.h"
 #include "agent/ring/encoder.h"
 #include "common/clock.h"
 
@@ -18,18 +18,7 @@ struct call_writer {
 /* Take the tallies this soon after a process has been probed late. */
 #define LATE_JOIN_DOUBT (20 * MILLISECOND)
 
-/* What a batch of tallies covers. */
-struct tally_span {
-    uint64_t time, elapsed;
-    uint64_t window, stands_for; /* the window's length, and that with the rest before it */
-    bool has_missed_calls;
-    bool is_tail; /* the last window once more, for the time after it */
-};
-
-/* Sorts the list, and tells what it says of costs. */
-void tallies_weigh(struct tally_list *list, const struct tally_span *span,
-                   struct governor_news *news);
-/* Once they have been weighed. A tail has no news. */
+/* After tallies_weigh. A tail has no news. */
 void call_writer_write_tallies(struct call_writer *writer, const struct tally_list *list,
                                const struct tally_span *span, const struct governor_news *news);
 

@@ -13,8 +13,7 @@ static unsigned least(unsigned a, unsigned b)
     return a < b ? a : b;
 }
 
-/* The edits that make `wanted` a part of `name`, so that a function is found in its mangled name.
- */
+/* The edits that make `wanted` a part of `name`, so that a mangled name is found too. */
 static unsigned edits_to_part(const char *wanted, size_t length, const char *name)
 {
     unsigned column[WANTED_MAX + 1], fewest = length;

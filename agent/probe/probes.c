@@ -16,8 +16,7 @@
 #define SETTLING MILLISECOND
 #define LINGER_MAX (2 * SECOND)
 
-/* All processes share their windows: ranks that wait for each other would else add up their delays.
- */
+/* All processes share their windows: else ranks that wait for each other add up their delays. */
 enum phase {
     PHASE_RESTING,
     PHASE_IN_WINDOW,

@@ -105,8 +105,7 @@ static void visit_mapping(void *context, const struct code_mapping *mapping)
 void process_survey(struct process *process)
 {
     struct task_status status;
-    if (!procfs_status((pid_t)process->described.pid, &status) ||
-        (status.is_zombie && status.threads <= 1))
+    if (!procfs_status((pid_t)process->described.pid, &status) || status.is_zombie)
         return;
     set_name(process, status.name);
     process->described.parent = status.parent;

@@ -100,7 +100,6 @@ bool procfs_status(pid_t pid, struct task_status *status)
     if (!read_text(pid, of_thread, text) || !procfs_parse_stat(text, &stat))
         return false;
     *status = (struct task_status){
-        .is_zombie = stat.letter == 'Z',
         .is_exiting = stat.is_exiting,
         .is_kernel_thread = stat.is_kernel_thread,
         .group = stat.group,
@@ -121,6 +120,7 @@ bool procfs_status(pid_t pid, struct task_status *status)
     status->has_shadow_stack = strstr(text, "\nx86_Thread_features:\tshstk");
     status->user = procfs_number_after(text, "\nUid:");
     status->threads = procfs_number_after(text, "\nThreads:");
+    status->is_zombie = stat.letter == 'Z' && status->threads <= 1;
     return true;
 }
 

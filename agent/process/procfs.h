@@ -24,7 +24,8 @@ uint64_t procfs_number_after(const char *text, const char *key);
 
 struct task_status {
     char name[TASK_NAME_SIZE];
-    bool is_zombie, is_exiting, is_kernel_thread, has_shadow_stack;
+    bool is_zombie; /* and no other thread of its process goes on */
+    bool is_exiting, is_kernel_thread, has_shadow_stack;
     pid_t process; /* differs from the number asked for if that was a thread's */
     pid_t parent, group;
     uint64_t started; /* tells it from a later one of the same number */

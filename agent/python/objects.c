@@ -99,8 +99,7 @@ uint64_t python_attribute(const struct python_memory *memory, uint64_t object, c
     uint8_t bytes[40];
     if (!memory_read(memory->pid, attributes.keys, bytes, sizeof(bytes)))
         return 0;
-    /* After a header and the hash index come the entries: key and value, and perhaps a hash first.
-     */
+    /* After a header and the hash index come the entries: perhaps a hash, then key and value. */
     struct span keys = {bytes, sizeof(bytes)};
     uint64_t slots = span_uint(keys, 8, 8), count = span_uint(keys, minor <= 10 ? 32 : 24, 8);
     uint64_t entries = minor <= 10 ? 40 + slots * (slots <= 0xff ? 1 : 2)

@@ -1,0 +1,17 @@
+/* What the probes' tallies of one span of time say of their cost, for the governor. */
+#pragma once
+
+#include "agent/probe/governor.h"
+#include "agent/probe/programs.h"
+
+/* What a batch of tallies covers. */
+struct tally_span {
+    uint64_t time, elapsed;
+    uint64_t window, stands_for; /* the window's length, and that with the rest before it */
+    bool has_missed_calls;
+    bool is_tail; /* the last window once more, for the time after it */
+};
+
+/* Sorts the list, and tells what it says of costs. */
+void tallies_weigh(struct tally_list *list, const struct tally_span *span,
+                   struct governor_news *news);
