@@ -110,9 +110,11 @@ VERIFIED_ONCE __u32 python_open_window(struct python_walk *walk, __u64 address, 
 PYTHON_INLINE bool read_link(struct python_walk *walk, void *out, __u64 room, __u64 size,
                              __u64 address)
 {
+    if (address % 8)
+        return false;
     if (!WALK_IS_AT_INSTANT)
         return read_struct(walk, out, size, address);
-    __u64 at = python_open_window(walk, address, size);
+    __u64 at = python_open_window(walk, address, (size + 7) & ~7ull);
     pin_value(at);
     if (at >= NOT_IN_WINDOW)
         return false;

@@ -42,7 +42,7 @@ def cpu_per_sample(sheet: Sheet) -> None:
 
 
 def cpu_per_sample_fast(sheet: Sheet) -> None:
-    costs = costs_per_sample(sheet, (OURS, AUSTIN, PERF), FAST_RATE, 30)
+    costs = costs_per_sample(sheet, (OURS, AUSTIN, PERF), FAST_RATE, 60)
     ours = costs[OURS]
     sheet.at_most("CPU against austin's", ours.microseconds / costs[AUSTIN].microseconds, 1 / 8)
     sheet.at_most("ring bytes a sample", ours.bytes_written, 64)

@@ -1,7 +1,7 @@
 """What the peek source costs, beside the other profilers that only read a job's memory."""
 
 from results import Sheet
-from rig import AUSTIN, NONBLOCKING_PY_SPY, PEEK, RATE, costs_per_sample
+from rig import AUSTIN, FAST_RATE, NONBLOCKING_PY_SPY, PEEK, RATE, costs_per_sample
 
 
 def peek_at(sheet: Sheet, rate: int, seconds: int) -> None:
@@ -18,7 +18,7 @@ def peek_per_sample(sheet: Sheet) -> None:
 
 
 def peek_per_sample_fast(sheet: Sheet) -> None:
-    peek_at(sheet, 999, 8)
+    peek_at(sheet, FAST_RATE, 8)
 
 
 CASES = [peek_per_sample, peek_per_sample_fast]

@@ -149,6 +149,7 @@ class Run(Program):
 @dataclass
 class Cost:
     microseconds: float  # of CPU, for a sample
+    later_microseconds: float  # the same in the run's second half
     megabytes: float  # the peak of anonymous memory
     bytes_written: float  # for a sample
 
@@ -156,14 +157,18 @@ class Cost:
 def cost_of_run(profiler: Profiler, pid: int, rate: int, seconds: int) -> Cost:
     remove_ring()
     run, peak = Run(profiler, pid, rate), 0.0
-    while time.monotonic() < run.began + seconds:
-        peak = max(peak, run.anonymous_megabytes())
-        time.sleep(0.01 if time.monotonic() < run.began + 1 else 0.5)
-    spent = run.cpu_seconds()
+    marks = []
+    for until in (seconds / 2, seconds):
+        while time.monotonic() < run.began + until:
+            peak = max(peak, run.anonymous_megabytes())
+            time.sleep(0.01 if time.monotonic() < run.began + 1 else 0.5)
+        marks.append((time.monotonic() - run.began, run.cpu_seconds()))
+    (middle, early), (end, spent) = marks
     run.stop()
     samples = profiler.count_samples()
     written = ring_health()["bytes_written"] if RING.exists() else OUTPUT.stat().st_size
-    return Cost(spent / samples * 1e6, peak, written / samples)
+    later = (spent - early) / (samples * (1 - middle / end))
+    return Cost(spent / samples * 1e6, later * 1e6, peak, written / samples)
 
 
 def costs_per_sample(
@@ -179,6 +184,9 @@ def costs_per_sample(
     return {
         each: Cost(
             sheet.add(f"{each.name}: CPU a sample", "us", [c.microseconds for c in costs]),
+            sheet.add(
+                f"{each.name}: in the second half", "us", [c.later_microseconds for c in costs]
+            ),
             sheet.add(f"{each.name}: anonymous memory", "MB", [c.megabytes for c in costs]),
             sheet.add(f"{each.name}: written a sample", "bytes", [c.bytes_written for c in costs]),
         )

@@ -3,6 +3,7 @@
 
 #include "agent/host/capabilities.h"
 #include "agent/process/tidy.h"
+#include "common/ring_folder.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -77,7 +78,7 @@ TEST(a_full_perf_map_keeps_its_newer_half)
 /* In the test's folder, `tmp` leads to /above/scratch. */
 static int open_root_with_linked_tmp(void)
 {
-    int root = open(getenv("PROF_DIR"), O_RDONLY | O_CLOEXEC);
+    int root = open(ring_folder(), O_RDONLY | O_CLOEXEC);
     assert_return_code(fchmod(root, 0755), 0);
     for (const char **folder = (const char *[]){"above", "above/scratch", NULL}; *folder; folder++)
         assert_true(mkdirat(root, *folder, 0) == 0 && fchmodat(root, *folder, 0755, 0) == 0);

@@ -1,8 +1,10 @@
 #include "viewer/analysis/flame.h"
 
-static int cell_at(uint64_t time, double cells_per_time)
+/* In a damaged file sums can wrap, and a part outweigh the whole. */
+static int cell_at(uint64_t time, double cells_per_time, int width)
 {
-    return (int)((double)time * cells_per_time + 0.5);
+    double cell = (double)time * cells_per_time + 0.5;
+    return cell < width ? (int)cell : width;
 }
 
 void flame_compute(struct flame *flame, struct outline *outline, uint32_t zoom, int width)
@@ -20,8 +22,8 @@ void flame_compute(struct flame *flame, struct outline *outline, uint32_t zoom, 
         uint64_t offset = box.offset;
         for (id = parent.first_child; id < parent.first_child + parent.children; id++) {
             uint64_t total = outline_branch(outline, id)->weights.total;
-            int left = cell_at(offset, scale), right = cell_at(offset + total, scale);
-            if (!cell_at(total, scale))
+            int left = cell_at(offset, scale, width), right = cell_at(offset + total, scale, width);
+            if (!cell_at(total, scale, width))
                 break;
             if (right > left)
                 array_push(&flame->boxes,

@@ -43,7 +43,7 @@ static inline bool track_add(struct track *track, struct event event)
     if (continues) {
         event.weight += last->weight;
         *last = event;
-    } else if (track->events.count < track->events.capacity) {
+    } else if (last && track->events.count < track->events.capacity) {
         track->events.items[track->events.count++] = event;
     } else {
         array_push(&track->events, event);
