@@ -216,17 +216,18 @@ static bool job_has_ended(const struct run *run)
 /* Returns whether we are asked to end. */
 static bool take_signal(struct run *run)
 {
-    const struct pollfd *signals = &run->waits.items[WAIT_SIGNALS];
-    int number = signals->revents ? signals_take(signals->fd) : 0;
-    if (signal_suspends(number)) {
+    if (!run->waits.items[WAIT_SIGNALS].revents)
+        return false;
+    int number = signals_take_ending();
+    if (number) {
+        run->stop_signal = number;
+    } else if (signals_ask_to_suspend()) {
         /* While we are stopped, nobody would keep the probes within their budget. */
         if (run->pipeline)
             probes_pause(pipeline_probes(run->pipeline));
-        signals_suspend(number);
-    } else if (number) {
-        run->stop_signal = number;
+        signals_suspend();
     }
-    return number && !signal_suspends(number);
+    return number;
 }
 
 static enum ring_end take_events(struct run *run)

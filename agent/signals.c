@@ -4,17 +4,24 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
-#include <unistd.h>
+
+static sigset_t set_of(int first, int second, int third)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, first);
+    sigaddset(&set, second);
+    sigaddset(&set, third);
+    return set;
+}
+
+#define STOPS set_of(SIGTSTP, SIGTTIN, SIGTTOU)
 
 int signals_catch(int *fd, struct error *error)
 {
-    sigset_t signals;
-    sigemptyset(&signals);
+    sigset_t signals = STOPS;
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGTSTP);
-    sigaddset(&signals, SIGTTIN);
-    sigaddset(&signals, SIGTTOU);
     struct sigaction hang_up;
     if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* as by nohup */
         sigaddset(&signals, SIGHUP);
@@ -24,10 +31,11 @@ int signals_catch(int *fd, struct error *error)
     return *fd >= 0 ? 0 : error_set(error, "cannot catch signals: %s", strerror(errno));
 }
 
-int signals_take(int fd)
+int signals_take_ending(void)
 {
-    struct signalfd_siginfo received;
-    return read(fd, &received, sizeof(received)) == sizeof(received) ? (int)received.ssi_signo : 0;
+    sigset_t endings = set_of(SIGINT, SIGTERM, SIGHUP);
+    int number = sigtimedwait(&endings, NULL, &(struct timespec){0});
+    return number > 0 ? number : 0;
 }
 
 bool signals_ask_to_end(void)
@@ -37,19 +45,20 @@ bool signals_ask_to_end(void)
     return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
 }
 
-bool signal_suspends(int number)
+bool signals_ask_to_suspend(void)
 {
-    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    sigset_t pending, stops = STOPS;
+    sigpending(&pending);
+    sigandset(&pending, &pending, &stops);
+    return !sigisemptyset(&pending);
 }
 
-void signals_suspend(int number)
+/* The signal has been left pending, so that a SIGCONT which has come since has cancelled it. */
+void signals_suspend(void)
 {
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, number);
-    raise(number);
-    sigprocmask(SIG_UNBLOCK, &stop, NULL);
-    sigprocmask(SIG_BLOCK, &stop, NULL);
+    sigset_t stops = STOPS;
+    sigprocmask(SIG_UNBLOCK, &stops, NULL);
+    sigprocmask(SIG_BLOCK, &stops, NULL);
 }
 
 void signals_ignore_user_defined(void)

@@ -329,6 +329,17 @@ def test_the_view_groups_calls_and_drills_down_to_stacks(lab, terminal):
     terminal.wait_for("SHARE +TIME")
 
 
+def test_an_agent_that_is_continued_on_its_way_to_a_stop_goes_on(lab):
+    agent = lab.attach(lab.job(LAUNCHES), start_new_session=False, process_group=0)
+    for pause in (0, 0.001, 0.002, 0.005):
+        agent.send_signal(signal.SIGTSTP)
+        time.sleep(pause)
+        agent.send_signal(signal.SIGCONT)
+        time.sleep(0.2)
+        assert "stopped" not in Path(f"/proc/{agent.pid}/status").read_text()
+    lab.stop(agent)
+
+
 @pytest.mark.parametrize("stop", [signal.SIGTSTP, signal.SIGTTIN])
 def test_a_stopped_agent_and_a_child_that_is_left_out_have_no_breakpoints(lab, stop):
     job = lab.job(LAUNCHES)
@@ -338,10 +349,8 @@ def test_a_stopped_agent_and_a_child_that_is_left_out_have_no_breakpoints(lab, s
     assert driver_code(job.pid) != untouched
     agent.send_signal(stop)
     wait_for(lambda: driver_code(job.pid) == untouched, "the probes to go")
-    wait_for(
-        lambda: agent.send_signal(signal.SIGCONT) or driver_code(job.pid) != untouched,
-        "their return",
-    )
+    agent.send_signal(signal.SIGCONT)  # often before it has stopped
+    wait_for(lambda: driver_code(job.pid) != untouched, "their return")
     child = int(ask(job, "fork"))
     wait_for(lambda: driver_code(child) == untouched, "the child's to go")
     assert driver_code(job.pid) != untouched
