@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import threading
 import time
 
 from results import Sheet, interleaved
@@ -55,17 +56,20 @@ def time_taken_in(sheet: Sheet, place: str, *command: object) -> None:
     taken: dict[Profiler, list[float]] = {profiler: [] for profiler in rates}
     unprofiled = []
     with job(*command) as loop:
-        for profiler in interleaved(rounds, rates):
-            if profiler is PY_SPY and len(taken[PY_SPY]) == 3:
+        for turn, profiler in enumerate(interleaved(rounds, rates)):
+            if profiler is PY_SPY and turn >= 3 * len(rates):
                 continue
             alone = ask(loop, seconds)
             if profiler is OURS:
                 unprofiled.append((ask(loop, seconds) - alone) / seconds / HIGH_RATE * 1e6)
             run = Run(profiler, loop.pid, rates[profiler])
+            watchdog = threading.Timer(10, run.process.kill)  # py-spy can keep the job paused
+            watchdog.start()
             ask(loop, 3 if profiler is PY_SPY else 0.5)
             lost = ask(loop, seconds) - alone
+            watchdog.cancel()
             if profiler is PY_SPY and run.process.poll() is not None:
-                sheet.note("py-spy ended by itself; that round of it is left out")
+                sheet.note("py-spy ended or hung; that round of it is left out")
                 continue
             taken[profiler].append(lost / seconds / rates[profiler] * 1e6)
             run.stop()
@@ -75,7 +79,9 @@ def time_taken_in(sheet: Sheet, place: str, *command: object) -> None:
             if profiler is OURS:
                 assert ring_health()["rate"] == HIGH_RATE
     medians = {
-        each: sheet.add(f"{each.name}, {rates[each]} Hz", "us", taken[each]) for each in taken
+        each: sheet.add(f"{each.name}, {rates[each]} Hz", "us", values)
+        for each, values in taken.items()
+        if values
     }
     sheet.add("no profiler", "us", unprofiled)
     sheet.at_most("against perf's", medians[OURS] / medians[PERF], 1.2)
