@@ -132,15 +132,13 @@ def test_killing_the_agent_leaves_the_job_running_and_the_ring_readable(lab):
 
 
 @pytest.mark.alone
-def test_a_stopped_agent_shows_as_stalled_and_counts_what_it_dropped(lab):
+def test_a_stopped_agent_shows_as_stalled_until_it_is_continued(lab):
     agent = lab.attach(lab.job(*SPINNER), "-F", 4999)
     agent.send_signal(signal.SIGSTOP)
     wait_for(lambda: lab.health()["state"] == "stalled", "the stall to show")
     agent.send_signal(signal.SIGCONT)
     wait_for(lambda: lab.health()["state"] == "live", "the agent to come back")
-    summary = lab.stop(agent)
-    health = lab.health()
-    assert health["lost"] == health["dropped"] > 0 and f" {health['lost']:,} lost" in summary
+    lab.stop(agent)
 
 
 @pytest.mark.alone

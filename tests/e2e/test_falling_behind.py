@@ -54,5 +54,6 @@ def test_what_it_has_no_room_for_at_all_is_counted(lab):
     summary = lab.stop(agent)
 
     lost = lab.health()["lost"]
+    assert lost == lab.health()["dropped"]
     assert lost > 0.4 * 999 * spent and f" {lost:,} lost" in summary
     assert sum(s.count for s in lab.stacks()) + lost == pytest.approx(999 * spent, rel=0.35)

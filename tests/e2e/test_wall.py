@@ -68,7 +68,11 @@ def test_two_waits_in_one_system_call_are_told_apart(lab):
     assert [agent.wait(timeout=60) for agent in agents] == [0, 0, 0]
     for length, job in jobs.items():
         dozing = share(lab.wall_stacks(job.pid), lambda s: "doze" in s.frames)
-        assert dozing == pytest.approx(0.2, abs=0.04), f"naps of {length} microseconds"
+        taken = own_readings(job)  # a fifth, but for the time that a wake-up takes
+        print(f"naps of {length}: {dozing:.3f} against {taken[1] / sum(taken):.3f}")
+        assert dozing == pytest.approx(
+            taken[1] / sum(taken), abs=0.04
+        ), f"naps of {length} microseconds"
 
 
 @pytest.mark.lengthy

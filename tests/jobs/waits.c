@@ -2,7 +2,8 @@
  *
  *   waits phases MICROSECONDS   in each such period computes 30%, sleeps 50%, and waits 20% on a
  *                               pipe; answers SIGUSR1 with the seconds that each has taken
- *   waits naps MICROSECONDS     sleeps that long in one function, and a quarter of it in another
+ *   waits naps MICROSECONDS     sleeps that long in one function, and a quarter of it in another;
+ *                               answers SIGUSR1 likewise
  *   waits crowd COUNT           computes beside that many idle threads
  *   waits deadlock              sleeps, beside an idle thread and one that is stuck on a mutex
  *   waits vfork                 is in uninterruptible sleep, for a child that never ends
@@ -87,6 +88,15 @@ static void want_report(int number)
     report_is_wanted = 1;
 }
 
+static void report_if_wanted(const double taken[3])
+{
+    if (!report_is_wanted)
+        return;
+    report_is_wanted = 0;
+    printf("%f %f %f\n", taken[0], taken[1], taken[2]);
+    fflush(stdout);
+}
+
 static void phases(long period)
 {
     static void (*const steps[])(long) = {compute, nap, wait_on_pipe};
@@ -101,19 +111,21 @@ static void phases(long period)
             taken[i] += next - last;
             last = next;
         }
-        if (report_is_wanted) {
-            report_is_wanted = 0;
-            printf("%f %f %f\n", taken[0], taken[1], taken[2]);
-            fflush(stdout);
-        }
+        report_if_wanted(taken);
     }
 }
 
 static void naps(long microseconds)
 {
-    for (ready();;) {
+    double taken[3] = {0};
+    signal(SIGUSR1, want_report);
+    for (ready();; report_if_wanted(taken)) {
+        double start = now();
         nap(microseconds);
+        double between = now();
         doze(microseconds / 4);
+        taken[0] += between - start;
+        taken[1] += now() - between;
     }
 }
 
