@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <term.h>
+#include <termios.h>
 #include <unistd.h>
 
 #define ESCAPE_DELAY_MS 25
@@ -17,6 +18,7 @@
 
 /* Keys are read through a pad, since reading through a window would paint it. */
 static WINDOW *keyboard;
+static struct termios first_modes;
 
 void terminal_close(void)
 {
@@ -26,13 +28,17 @@ void terminal_close(void)
 
 static void on_fatal_signal(int number)
 {
-    endwin(); // NOLINT(bugprone-signal-handler): a wrecked terminal is the greater harm
+    if (keyboard)
+        endwin(); // NOLINT(bugprone-signal-handler): a wrecked terminal is the greater harm
+    else if (tcgetpgrp(STDOUT_FILENO) <= 0 || tcgetpgrp(STDOUT_FILENO) == getpgrp())
+        tcsetattr(STDOUT_FILENO, TCSANOW, &first_modes); /* curses is only half set up */
     raise(number);
 }
 
 static void restore_on_any_end(void)
 {
     static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGSEGV, SIGABRT, SIGFPE, SIGILL};
+    tcgetattr(STDOUT_FILENO, &first_modes);
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
         sigaction(fatal[i],
                   &(struct sigaction){.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND},
@@ -74,10 +80,12 @@ bool terminal_open(void)
     if (keyboard)
         return true;
     const char *type = NULL;
-    if (!can_show_a_screen(&type) || !newterm(type, stdout, stdin))
+    if (!can_show_a_screen(&type))
+        return false;
+    restore_on_any_end();
+    if (!newterm(type, stdout, stdin))
         return false;
     keyboard = newpad(1, 1);
-    restore_on_any_end();
     cbreak();
     noecho();
     nodelay(keyboard, TRUE);
