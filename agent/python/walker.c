@@ -15,8 +15,19 @@
 
 #define SUSPICION_LASTS 4 /* samples */
 #define READINGS_UNDER_SUSPICION 3
+#define RESTLESSNESS_LASTS 16 /* samples */
+#define READINGS_UNDER_RESTLESS_CALLER 12
 
 #define NOT_WHOLE (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN)
+
+/* What a thread's last samples tell of the next. */
+struct suspicion {
+    uint8_t samples_left;
+    /* The innermost frame that was kept of the last torn sample, and how many were. */
+    uint64_t caller;
+    size_t depth;
+    uint8_t restless_for; /* samples, since two in turn were torn there */
+};
 
 struct python_walker {
     struct python_walk walk; /* first, so that the walk leads back to its walker */
@@ -26,7 +37,7 @@ struct python_walker {
     struct read_plan touched;
     struct read_plan chain_plans[CHAIN_PLANS], code_plans[CODE_PLANS];
 
-    uint8_t suspicions[CHAIN_PLANS];
+    struct suspicion suspicions[CHAIN_PLANS];
     struct capture_sample other; /* a reading to compare with */
 };
 
@@ -145,9 +156,47 @@ static bool runs_bytecode(const struct capture_sample *sample, const struct capt
            (sample->python_count && sample->python[0].instruction != other->python[0].instruction);
 }
 
+/* Returns how many frames stand up to that many more readings. It stops at `settled` frames. */
+static size_t confirm_again(struct python_walker *walker, const struct capture_sample *sample,
+                            size_t confirmed, int readings, size_t settled)
+{
+    for (int i = 0; i < readings && confirmed > settled; i++) {
+        size_t again = compare_anew(walker, sample);
+        confirmed = again && again < confirmed ? again : confirmed;
+    }
+    return confirmed;
+}
+
+static bool has_caller(const struct capture_sample *sample, const struct suspicion *suspicion)
+{
+    return suspicion->depth && suspicion->depth <= sample->python_count &&
+           sample->python[sample->python_count - suspicion->depth].code == suspicion->caller;
+}
+
+static void keep_outermost(struct capture_sample *sample, size_t count)
+{
+    memmove(sample->python, sample->python + sample->python_count - count,
+            count * sizeof(sample->python[0]));
+    sample->python_count = count;
+    sample->anchor_count = 0;
+    sample->flags |= CAPTURE_PYTHON_TORN;
+}
+
+static void note_tear(struct suspicion *suspicion, const struct capture_sample *kept)
+{
+    if (kept->python_count == suspicion->depth && has_caller(kept, suspicion)) {
+        suspicion->restless_for = RESTLESSNESS_LASTS;
+    } else if (kept->python_count && !suspicion->restless_for) {
+        suspicion->caller = kept->python[0].code;
+        suspicion->depth = kept->python_count;
+    }
+}
+
 /* To try until two readings agree would favour long functions over short ones. So we start again
  * only after a first that was slow, or of no use. In a tight loop two torn readings can agree by
- * chance, so a thread that is running bytecode, or lately was, must pass more. */
+ * chance, so a thread that is running bytecode, or lately was, must pass more. Frames that lie
+ * apart, as all do up to 3.10, are read at different instants: if a loop calls two brief functions,
+ * one reading in four has the same wrong pair. So the callee of such a loop must pass many more. */
 static void confirm(struct python_walker *walker, struct capture_sample *sample, bool was_quick)
 {
     size_t confirmed = compare_anew(walker, sample);
@@ -156,21 +205,23 @@ static void confirm(struct python_walker *walker, struct capture_sample *sample,
         read_chain(walker, sample);
         confirmed = compare_anew(walker, sample);
     }
-    uint8_t *suspicion = &walker->suspicions[place_of_thread(sample)];
+    struct suspicion *suspicion = &walker->suspicions[place_of_thread(sample)];
     if (confirmed < sample->python_count || runs_bytecode(sample, &walker->other))
-        *suspicion = SUSPICION_LASTS;
-    for (int i = 0; *suspicion && confirmed && i < READINGS_UNDER_SUSPICION; i++) {
-        size_t again = compare_anew(walker, sample);
-        confirmed = again && again < confirmed ? again : confirmed;
+        suspicion->samples_left = SUSPICION_LASTS;
+    if (suspicion->samples_left) {
+        suspicion->samples_left--;
+        confirmed = confirm_again(walker, sample, confirmed, READINGS_UNDER_SUSPICION, 0);
     }
-    *suspicion -= *suspicion > 0;
+    if (suspicion->restless_for) {
+        suspicion->restless_for--;
+        if (has_caller(sample, suspicion))
+            confirmed = confirm_again(walker, sample, confirmed, READINGS_UNDER_RESTLESS_CALLER,
+                                      suspicion->depth);
+    }
     if (confirmed == sample->python_count && !(sample->flags & CAPTURE_PYTHON_BROKEN))
         return;
-    memmove(sample->python, sample->python + sample->python_count - confirmed,
-            confirmed * sizeof(sample->python[0]));
-    sample->python_count = confirmed;
-    sample->anchor_count = 0;
-    sample->flags |= CAPTURE_PYTHON_TORN;
+    keep_outermost(sample, confirmed);
+    note_tear(suspicion, sample);
 }
 
 static struct read_plan *plan_of_code(struct python_walker *walker, uint64_t code)

@@ -129,10 +129,10 @@ def test_every_python_has_its_lines_and_its_threads(lab, python):
 def test_frames_that_move_as_they_are_read_are_counted_and_never_mixed_up(lab, python, source):
     cpus = sorted(os.sched_getaffinity(0))
     job = lab.job("taskset", "-c", cpus[0], python_in(python), CASES, "flicker")
-    agent = lab.attach(job, "--source", source, "-F", 499)
+    agent = lab.attach(job, "--source", source, "-F", 1999)
     os.sched_setaffinity(agent.pid, cpus[-1:])  # on the job's core it would hold the job still
     wait_for(lambda: lab.health()["inconsistent"] > 100, "samples that fail")
-    lab.gather(200)
+    lab.gather(4000)
     lab.stop(agent)
     stacks = lab.stacks("--all-frames")
     callers = {
@@ -145,8 +145,10 @@ def test_frames_that_move_as_they_are_read_are_counted_and_never_mixed_up(lab, p
         callees = functions(stack)[1:]
         return any(callers.get(name, line) != line for line, name in zip(stack.python, callees))
 
-    print(f"{share(stacks, is_false):.4f} false; {lab.health()['inconsistent']} inconsistent")
-    assert share(stacks, is_false) < 0.01
+    false = [stack for stack in stacks if is_false(stack)]
+    print(f"{len(false)} false; {lab.health()['inconsistent']} inconsistent")
+    # One may pass before the loop is known for what it is. On busy cores it can weigh many ticks.
+    assert len(false) <= 1 and share(stacks, is_false) < 0.01, false
     assert share(stacks, lambda s: "flicker" in functions(s)) > 0.7
     assert any(s.frames[-1] == "[unknown]" and s.python for s in stacks)
 
