@@ -85,7 +85,7 @@ CHAINS := tests/jobs/chains.c tests/jobs/chains_$(MACHINE).S
 
 test-programs: $(addprefix $(BUILD)/jobs/,chains chains-static native waits libfirst.so libsecond.so) \
 	$(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c)) stand-ins $(BUILD)/jobs/cuda/launches \
-	$(BUILD)/jobs/throws
+	$(BUILD)/jobs/throws $(BUILD)/jobs/libinterrupt_curses.so
 
 $(BUILD)/jobs/chains: $(CHAINS)
 $(BUILD)/jobs/chains-static: $(CHAINS)
@@ -95,6 +95,8 @@ $(BUILD)/jobs/waits: tests/jobs/waits.c
 $(BUILD)/jobs/libfirst.so $(BUILD)/jobs/libsecond.so: tests/jobs/library.c
 $(BUILD)/jobs/libfirst.so: JOB_EXTRA := -shared -fPIC -DSPIN=spin_in_first -Wl,--build-id=0x0101
 $(BUILD)/jobs/libsecond.so: JOB_EXTRA := -shared -fPIC -DSPIN=spin_in_other -Wl,--build-id=0x0202
+$(BUILD)/jobs/libinterrupt_curses.so: tests/jobs/interrupt_curses.c
+$(BUILD)/jobs/libinterrupt_curses.so: JOB_EXTRA := -shared -fPIC
 $(BUILD)/jobs/%:
 	@mkdir -p $(@D)
 	$(CC) $(JOB_OPTIONS) $(JOB_EXTRA) $^ -o $@

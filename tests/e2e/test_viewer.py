@@ -135,6 +135,15 @@ def test_a_signal_restores_the_terminal_too(lab, job, terminal):
     assert terminal.tmux("display", "-p", "#{alternate_on} #{cursor_flag}") == "0 1\n"
 
 
+def test_a_signal_while_curses_starts_restores_the_terminal_s_modes(lab, job, terminal):
+    script = (
+        f"a=$(stty -g); LD_PRELOAD={JOBS}/libinterrupt_curses.so {VIEWER}; s=$?; "
+        "[ $a = $(stty -g) ] && echo status $s, same || echo status $s, changed"
+    )
+    terminal.enter("sh", "-c", script)
+    assert "status 143, same" in terminal.wait_for(r"status \d+, (same|changed)")
+
+
 def test_wide_and_hostile_names_keep_their_columns(lab):
     names = {"模型": 4, "go🚀": 4, "cafe\u0301": 4, "\x1b[2Jx": 8, "plain": 5}
     lab.profile(lab.job(python_in("python3.12"), SOURCES / "python_cases.py", "names", *names), 100)
