@@ -83,6 +83,14 @@ struct window history_widen(const struct history *history, struct window window)
     return window;
 }
 
+uint64_t history_divide_run(uint64_t weight, uint64_t by_time, uint64_t sampled_inside,
+                            uint64_t sampled)
+{
+    return by_time && by_time != weight && sampled
+               ? part_of(weight, share_of(sampled_inside, sampled))
+               : by_time;
+}
+
 uint64_t history_run_within(const struct history *history, uint32_t thread, const struct event *run,
                             struct window window)
 {
@@ -92,7 +100,7 @@ uint64_t history_run_within(const struct history *history, uint32_t thread, cons
     const struct track *samples = history_track(history, thread, TRACK_SAMPLES);
     uint64_t all = track_weight_within(samples, event_window(run));
     uint64_t inside = track_weight_within(samples, window_overlap(event_window(run), window));
-    return all ? part_of(run->weight, share_of(inside, all)) : by_time;
+    return history_divide_run(run->weight, by_time, inside, all);
 }
 
 uint64_t history_running(const struct history *history, uint32_t thread, struct window window)

@@ -71,6 +71,10 @@ const struct track *history_track(const struct history *history, uint32_t thread
 struct window history_widen(const struct history *history, struct window window);
 /* The thread's time on a CPU by the scheduler's clock. */
 uint64_t history_running(const struct history *history, uint32_t thread, struct window window);
-/* The same for one of its runs. Its samples say how much of it lies on each side of an edge. */
+/* The same for one of its runs. */
 uint64_t history_run_within(const struct history *history, uint32_t thread, const struct event *run,
                             struct window window);
+/* How much of a run lies in a window, where an even spread would put `by_time` there. One that
+ * crosses an edge divides as its samples do, if it has any. */
+uint64_t history_divide_run(uint64_t weight, uint64_t by_time, uint64_t sampled_inside,
+                            uint64_t sampled);

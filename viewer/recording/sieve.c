@@ -141,34 +141,22 @@ bool sieve_wants_any(const struct sieve *sieve)
     return sieve->wants_any || (sieve->has_folded && !sieve->is_settled);
 }
 
-/* Leaves the cursor after the serial. */
-static struct folded_notes take_process(struct cursor *fields)
-{
-    uint32_t pid = cursor_varint(fields);
-    cursor_blob(fields); /* its name, command and Python version */
-    cursor_blob(fields);
-    cursor_varint(fields);
-    return (struct folded_notes){.pid = pid, .serial = cursor_varint(fields)};
-}
-
 static void learn_rank(struct sieve *sieve, struct cursor fields)
 {
-    struct folded_notes process = take_process(&fields);
-    cursor_varint(&fields); /* its parent and role */
-    cursor_varint(&fields);
-    uint32_t rank = (uint32_t)cursor_varint(&fields) - 1;
+    struct profile_process process = decoder_take_process(&fields).process;
     sieve->is_overrun |= sieve->ranks.count > NOTES_MAX;
     if (!fields.failed && !sieve->is_overrun)
         idmap_put(&sieve->ranks, key_of_pair(process.pid, process.serial),
-                  rank <= INT32_MAX ? rank + 2 : 1);
+                  process.rank >= 0 ? (uint32_t)process.rank + 2 : 1);
 }
 
 static uint32_t identify_thread(struct sieve *sieve, struct cursor fields)
 {
-    struct cursor process =
+    struct cursor defined =
         rewriter_recall(&sieve->rewriter, RING_RECORD_PROCESS, cursor_varint(&fields));
-    struct folded_notes thread = take_process(&process);
-    thread.tid = cursor_varint(&fields);
+    struct profile_process process = decoder_take_process(&defined).process;
+    struct folded_notes thread = {
+        .pid = process.pid, .serial = process.serial, .tid = cursor_varint(&fields)};
     uint32_t number =
         idmap_get(&sieve->numbers, key_of_thread(thread.pid, thread.serial, thread.tid));
     if (number || !sieve->has_folded || sieve->is_settled)
@@ -247,18 +235,15 @@ static void follow_folded(const struct sieve *sieve, struct folded_notes *thread
     }
 }
 
-/* A sum that crosses an edge divides as the thread's samples do, like those of the history. */
 static bool cut_folded_run(const struct sieve *sieve, struct folded_notes *thread,
                            struct timed_record *record)
 {
     struct window own = {excess_of(record->time, record->weight), record->time};
     own.from = thread->run_since ? least_of(own.from, thread->run_since) : own.from;
     uint64_t inside = window_length(window_overlap(own, sieve->window));
-    if (inside < window_length(own))
-        record->weight =
-            part_of(record->weight, inside && thread->sampled
-                                        ? share_of(thread->sampled_inside, thread->sampled)
-                                        : share_of(inside, window_length(own)));
+    record->weight = history_divide_run(
+        record->weight, part_of(record->weight, share_of(inside, window_length(own))),
+        thread->sampled_inside, thread->sampled);
     record->time = least_of(record->time, sieve->window.to);
     thread->run_since = own.to;
     thread->sampled = thread->sampled_inside = 0;

@@ -96,20 +96,32 @@ static void read_chunk(struct decoder *decoder, struct cursor *fields)
         decoder->overwritten = written_before - read;
 }
 
+struct process_record decoder_take_process(struct cursor *fields)
+{
+    struct process_record record = {0};
+    record.process.pid = cursor_varint(fields);
+    record.name = cursor_blob(fields);
+    record.command = cursor_blob(fields);
+    cursor_varint(fields); /* its Python version */
+    record.process.serial = cursor_varint(fields);
+    record.process.parent = cursor_varint(fields);
+    record.process.role = cursor_varint(fields);
+    record.process.rank = (int32_t)(cursor_varint(fields) - 1);
+    record.process.local_rank = (int32_t)(cursor_varint(fields) - 1);
+    record.problem = cursor_blob(fields);
+    return record;
+}
+
 static uint32_t read_process(struct decoder *decoder, struct cursor *fields)
 {
-    struct profile_process process = {.run = decoder->run};
-    process.pid = cursor_varint(fields);
-    process.name = take_string(decoder, fields);
-    process.command = take_string(decoder, fields);
-    cursor_varint(fields); /* its Python version */
-    process.serial = cursor_varint(fields);
-    process.parent = cursor_varint(fields);
-    process.role = cursor_varint(fields);
-    process.rank = (int32_t)(cursor_varint(fields) - 1);
-    process.local_rank = (int32_t)(cursor_varint(fields) - 1);
-    process.problem = take_string(decoder, fields);
-    return fields->failed ? 0 : profile_add_process(decoder->profile, process);
+    struct process_record record = decoder_take_process(fields);
+    if (fields->failed)
+        return 0;
+    record.process.run = decoder->run;
+    record.process.name = profile_add_string(decoder->profile, record.name);
+    record.process.command = profile_add_string(decoder->profile, record.command);
+    record.process.problem = profile_add_string(decoder->profile, record.problem);
+    return profile_add_process(decoder->profile, record.process);
 }
 
 static uint32_t read_thread(struct decoder *decoder, struct cursor *fields)

@@ -29,5 +29,13 @@ struct decoder {
 void decoder_deinit(struct decoder *decoder);
 void decoder_feed(struct decoder *decoder, const struct ring_piece *piece);
 
+/* The fields of a process's record. Its strings are still the record's bytes. */
+struct process_record {
+    struct profile_process process;
+    struct span name, command, problem;
+};
+
+struct process_record decoder_take_process(struct cursor *fields);
+
 /* The fields of a module's record. Only its strings are added to the profile. */
 struct profile_module decoder_take_module(struct profile *profile, struct cursor *fields);
