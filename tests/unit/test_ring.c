@@ -145,13 +145,21 @@ TEST(records_and_fields_of_later_versions_are_skipped)
     profile_deinit(&profile);
 }
 
+/* Ends the writer. The file loses its name, under which a damaged ring would be in others' way. */
+static int take_file(struct scene *scene)
+{
+    int fd = dup(scene->ring.file.fd);
+    assert_int_equal(unlink(scene->ring.file.path), 0);
+    test_ring_deinit(&scene->ring);
+    return fd;
+}
+
 TEST(a_ring_cut_off_under_its_reader_is_reported)
 {
     struct scene scene;
     scene_init(&scene);
     struct feed *feed = test_ring_read();
-    int fd = dup(scene.ring.file.fd);
-    test_ring_deinit(&scene.ring);
+    int fd = take_file(&scene);
     assert_int_equal(ftruncate(fd, 0), 0);
     close(fd);
     feed_poll(feed);
@@ -208,6 +216,33 @@ TEST(an_open_wait_counts_once_and_never_through_what_was_lost)
     test_ring_deinit(&scene.ring);
 }
 
+static void decode_and_cut(void *fd, const struct run *run, const struct ring_piece *piece)
+{
+    decoder_feed((struct decoder *)&run->decoder, piece);
+    assert_int_equal(ftruncate(*(int *)fd, 0), 0);
+}
+
+TEST(a_ring_cut_off_in_the_middle_of_a_poll_covers_the_time_of_what_was_read)
+{
+    struct scene scene;
+    scene_init(&scene);
+    scene.ring.file.header->sampling_since = 100;
+    write_wall(&scene, RING_RECORD_SAMPLE, RING_THREAD_RUNNABLE, 0, 5000, TEST_PERIOD);
+    encoder_start_chunk(scene.ring.encoder);
+    write_wall(&scene, RING_RECORD_SAMPLE, RING_THREAD_RUNNABLE, 0, 9000, TEST_PERIOD);
+    ring_beat(scene.ring.file.header, 9500);
+    struct error error;
+    struct feed *feed = feed_open(scene.ring.file.path, &error);
+    assert_non_null(feed);
+    AUTO_CLOSE int fd = take_file(&scene);
+    feed->run_table.tap = (struct run_tap){decode_and_cut, &fd};
+    feed_poll(feed);
+    assert_true(feed->is_broken);
+    assert_int_equal(feed->profile.totals.samples, 4);
+    assert_int_equal(window_length(run_known(feed->run_table.runs.items[0])), 4900);
+    feed_destroy(feed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +252,7 @@ int main(void)
         cmocka_unit_test(records_and_fields_of_later_versions_are_skipped),
         cmocka_unit_test(an_open_wait_counts_once_and_never_through_what_was_lost),
         cmocka_unit_test(a_ring_cut_off_under_its_reader_is_reported),
+        cmocka_unit_test(a_ring_cut_off_in_the_middle_of_a_poll_covers_the_time_of_what_was_read),
     };
     return cmocka_run_group_tests(tests, rings_set_up, rings_tear_down);
 }

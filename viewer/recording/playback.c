@@ -227,17 +227,16 @@ static enum ring_state state_of(const struct playback *playback, const struct st
 static void update_run(const struct playback *playback, const struct strand *strand)
 {
     struct run *run = strand->run;
-    uint64_t heartbeat = run->header.heartbeat;
-    uint64_t last = run->decoder.last_time ? run->decoder.last_time - run->decoder.shift : 0;
     run->state = state_of(playback, strand);
     run->damaged_past = playback->is_damaged ? unpacker_offset(playback->unpacker) : 0;
     run->flaw = unpacker_flaw(playback->unpacker);
     run->was_overwritten = playback->was_overwritten;
     run->is_broken = playback->is_damaged || (strand->flags & RECORDING_SOURCE_DAMAGED);
     run->is_cut_short = playback->has_no_writer || (strand->flags & RECORDING_SOURCE_CUT);
+    run->read_until = run->header.heartbeat;
     /* A copy of a recording that broke off ends with a header, but that is the last one before. */
-    bool is_past_header = strand->is_past_header || run->is_cut_short || run->is_broken;
-    run->read_until = is_past_header ? most_of(last, heartbeat) : heartbeat;
+    if (strand->is_past_header || run->is_cut_short || run->is_broken)
+        run_extend_to_records(run);
 }
 
 /* What has been read stays true. Whatever the file now has beyond it is of another run. */

@@ -54,6 +54,9 @@ static inline uint64_t run_time(const struct run *run, uint64_t own)
     return own ? own + run->decoder.shift : 0;
 }
 
+/* For a run whose records may go on past the last heartbeat that was read. */
+void run_extend_to_records(struct run *run);
+
 /* The time that its records cover, by the profile's clock. */
 struct window run_known(const struct run *run);
 

@@ -227,7 +227,9 @@ static void poll_ring(struct source *source, struct run_table *table)
                                          : result == RING_READ_OVERTAKEN && !never_ends &&
                                                ++overtakings < OVERTAKINGS_MAX;
     }
-    if (!run->is_broken) {
+    if (run->is_broken) {
+        run_extend_to_records(run);
+    } else {
         run->read_until = heartbeat;
         ring_reader_copy_header(reader, run->page);
     }
