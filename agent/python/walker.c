@@ -1,6 +1,7 @@
 #include "agent/python/walker.h"
 
 #include "agent/process/memory_cache.h"
+#include "common/clock.h"
 
 #define VERIFIED_ONCE static
 #define pin_value(value) ((void)0)
@@ -15,18 +16,24 @@
 
 #define SUSPICION_LASTS 4 /* samples */
 #define READINGS_UNDER_SUSPICION 3
-#define RESTLESSNESS_LASTS 16 /* samples */
+/* In samples. A thread that waits for a CPU stands still, and then goes on with its loop. */
+#define RESTLESSNESS_LASTS 1000
 #define READINGS_UNDER_RESTLESS_CALLER 12
+#define PAUSE_MAX_NS 2000
 
 #define NOT_WHOLE (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN)
 
-/* What a thread's last samples tell of the next. */
-struct suspicion {
-    uint8_t samples_left;
-    /* The innermost frame that was kept of the last torn sample, and how many were. */
+/* Where a sample was torn: the innermost frame that was kept, and how many were. */
+struct tear {
     uint64_t caller;
     size_t depth;
-    uint8_t restless_for; /* samples, since two in turn were torn there */
+    unsigned samples_left; /* then it is forgotten */
+};
+
+/* What a thread's last samples tell of the next. */
+struct suspicion {
+    unsigned samples_left;
+    struct tear last, restless; /* the latter has come twice in short order */
 };
 
 struct python_walker {
@@ -39,6 +46,7 @@ struct python_walker {
 
     struct suspicion suspicions[CHAIN_PLANS];
     struct capture_sample other; /* a reading to compare with */
+    unsigned short random[3];
 };
 
 struct python_walker *python_walker_create(void)
@@ -156,21 +164,30 @@ static bool runs_bytecode(const struct capture_sample *sample, const struct capt
            (sample->python_count && sample->python[0].instruction != other->python[0].instruction);
 }
 
+/* Readings at an even pace can fall into step with a loop, and then all tear in the same way. */
+static void break_step(struct python_walker *walker)
+{
+    uint64_t end = clock_now() + nrand48(walker->random) % PAUSE_MAX_NS;
+    while (clock_now() < end)
+        continue;
+}
+
 /* Returns how many frames stand up to that many more readings. It stops at `settled` frames. */
 static size_t confirm_again(struct python_walker *walker, const struct capture_sample *sample,
                             size_t confirmed, int readings, size_t settled)
 {
     for (int i = 0; i < readings && confirmed > settled; i++) {
+        break_step(walker);
         size_t again = compare_anew(walker, sample);
         confirmed = again && again < confirmed ? again : confirmed;
     }
     return confirmed;
 }
 
-static bool has_caller(const struct capture_sample *sample, const struct suspicion *suspicion)
+static bool passes_through(const struct capture_sample *sample, const struct tear *tear)
 {
-    return suspicion->depth && suspicion->depth <= sample->python_count &&
-           sample->python[sample->python_count - suspicion->depth].code == suspicion->caller;
+    return tear->samples_left && tear->depth && tear->depth <= sample->python_count &&
+           sample->python[sample->python_count - tear->depth].code == tear->caller;
 }
 
 static void keep_outermost(struct capture_sample *sample, size_t count)
@@ -184,19 +201,23 @@ static void keep_outermost(struct capture_sample *sample, size_t count)
 
 static void note_tear(struct suspicion *suspicion, const struct capture_sample *kept)
 {
-    if (kept->python_count == suspicion->depth && has_caller(kept, suspicion)) {
-        suspicion->restless_for = RESTLESSNESS_LASTS;
-    } else if (kept->python_count && !suspicion->restless_for) {
-        suspicion->caller = kept->python[0].code;
-        suspicion->depth = kept->python_count;
+    if (passes_through(kept, &suspicion->restless)) {
+        if (kept->python_count == suspicion->restless.depth)
+            suspicion->restless.samples_left = RESTLESSNESS_LASTS;
+    } else if (kept->python_count == suspicion->last.depth &&
+               passes_through(kept, &suspicion->last)) {
+        suspicion->restless = suspicion->last;
+        suspicion->restless.samples_left = RESTLESSNESS_LASTS;
     }
+    if (kept->python_count)
+        suspicion->last = (struct tear){kept->python[0].code, kept->python_count, SUSPICION_LASTS};
 }
 
 /* To try until two readings agree would favour long functions over short ones. So we start again
  * only after a first that was slow, or of no use. In a tight loop two torn readings can agree by
- * chance, so a thread that is running bytecode, or lately was, must pass more. Frames that lie
- * apart, as all do up to 3.10, are read at different instants: if a loop calls two brief functions,
- * one reading in four has the same wrong pair. So the callee of such a loop must pass many more. */
+ * chance, so a thread that is running bytecode, or lately was, must pass more. So must any up to
+ * 3.10, whose frames lie apart and are read at different instants: if a loop calls two brief
+ * functions, one reading in four has the same wrong pair. Such a loop's callee must pass most. */
 static void confirm(struct python_walker *walker, struct capture_sample *sample, bool was_quick)
 {
     size_t confirmed = compare_anew(walker, sample);
@@ -208,20 +229,18 @@ static void confirm(struct python_walker *walker, struct capture_sample *sample,
     struct suspicion *suspicion = &walker->suspicions[place_of_thread(sample)];
     if (confirmed < sample->python_count || runs_bytecode(sample, &walker->other))
         suspicion->samples_left = SUSPICION_LASTS;
-    if (suspicion->samples_left) {
-        suspicion->samples_left--;
+    if (suspicion->samples_left || walker->walk.target.python.linkage < PYTHON_CFRAME_NAMED)
         confirmed = confirm_again(walker, sample, confirmed, READINGS_UNDER_SUSPICION, 0);
+    if (passes_through(sample, &suspicion->restless))
+        confirmed = confirm_again(walker, sample, confirmed, READINGS_UNDER_RESTLESS_CALLER,
+                                  suspicion->restless.depth);
+    if (confirmed < sample->python_count || (sample->flags & CAPTURE_PYTHON_BROKEN)) {
+        keep_outermost(sample, confirmed);
+        note_tear(suspicion, sample);
     }
-    if (suspicion->restless_for) {
-        suspicion->restless_for--;
-        if (has_caller(sample, suspicion))
-            confirmed = confirm_again(walker, sample, confirmed, READINGS_UNDER_RESTLESS_CALLER,
-                                      suspicion->depth);
-    }
-    if (confirmed == sample->python_count && !(sample->flags & CAPTURE_PYTHON_BROKEN))
-        return;
-    keep_outermost(sample, confirmed);
-    note_tear(suspicion, sample);
+    suspicion->samples_left -= suspicion->samples_left > 0;
+    suspicion->last.samples_left -= suspicion->last.samples_left > 0;
+    suspicion->restless.samples_left -= suspicion->restless.samples_left > 0;
 }
 
 static struct read_plan *plan_of_code(struct python_walker *walker, uint64_t code)
