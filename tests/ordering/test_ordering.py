@@ -13,7 +13,7 @@ READER, POLL = "viewer/ring/reader.c", "viewer/ring/source.c"
 TORN, EARLY_HEARTBEAT, EARLY_END = "torn copy", "heartbeat ahead", "end ahead"
 BEAT = "    uint64_t heartbeat = ring_heartbeat(reader->live);\n"
 STATE = "    run->state = ring_state_of(reader->fd, reader->live);\n"
-AFTER_READING = "    if (!run->is_broken) {\n"
+AFTER_READING = "    if (run->is_broken) {\n"
 PUBLISH = "    ring_publish(writer->header, writer->head);\n"
 
 

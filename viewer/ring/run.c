@@ -54,12 +54,6 @@ void run_table_take(struct run_table *table, struct run *run, const struct ring_
         decoder_feed(&run->decoder, piece);
 }
 
-void run_extend_to_records(struct run *run)
-{
-    if (run->decoder.last_time)
-        run->read_until = most_of(run->read_until, run->decoder.last_time - run->decoder.shift);
-}
-
 struct window run_known(const struct run *run)
 {
     uint64_t since = run_time(run, run->header.sampling_since);

@@ -55,7 +55,11 @@ static inline uint64_t run_time(const struct run *run, uint64_t own)
 }
 
 /* For a run whose records may go on past the last heartbeat that was read. */
-void run_extend_to_records(struct run *run);
+static inline void run_extend_to_records(struct run *run)
+{
+    if (run->decoder.last_time)
+        run->read_until = most_of(run->read_until, run->decoder.last_time - run->decoder.shift);
+}
 
 /* The time that its records cover, by the profile's clock. */
 struct window run_known(const struct run *run);
