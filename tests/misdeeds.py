@@ -50,6 +50,8 @@ def kibibytes(process: Any, key: str) -> int:
 def check_recovery(lab: Lab, job: Any, agent: Any) -> str:
     """The job mends its ways, and the agent must show that, and end well. Returns what it said."""
     assert int(ask(job, "")) > 0
+    # Samples show at once, but the time that they cover only when the agent has caught up.
+    wait_for(lambda: lab.health()["span"] > 0, "the agent's first round")
 
     def is_seen() -> bool:
         assert agent.poll() is None, agent.stderr.read().decode()
