@@ -93,6 +93,11 @@ def cpu_ticks(pid):
     return int(fields[11]) + int(fields[12])
 
 
+def stolen_seconds():
+    """What a virtual machine's host has taken from all its cores so far."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def is_python(frame):
     return re.search(r" \(.+\)$", frame) is not None
 

@@ -19,6 +19,7 @@ from harness import (
     python_in,
     read_line,
     share,
+    stolen_seconds,
     wait_for,
 )
 from screens import Viewer
@@ -202,15 +203,17 @@ def test_time_in_the_kernel_is_not_lost_to_a_user_who_may_not_sample_it(lab):
 @pytest.mark.alone
 def test_computing_sleeping_and_a_pipe_match_the_job_s_clock(lab, source):
     job = lab.job(JOBS / "waits", "phases", 20_000)
+    before = stolen_seconds()
     assert lab.attach(job, "--source", source, "-F", 499, "-d", 3).wait(timeout=60) == 0
     job.send_signal(signal.SIGUSR1)
     taken = [float(word) for word in read_line(job.stdout).split()]
+    stolen = (stolen_seconds() - before) / sum(taken)  # these sources take that for sleep
     stacks = lab.wall_stacks("--tid", job.pid)
     running = "compute" if source == "perf" else "[truncated]"
     for name, truth in zip((running, "nap", "wait_on_pipe"), taken):
         ours = share(stacks, lambda s, name=name: name in s.frames)
-        print(f"{name}: {ours:.3f} against {truth / sum(taken):.3f}")
-        assert ours == pytest.approx(truth / sum(taken), abs=0.06)
+        print(f"{name}: {ours:.3f} against {truth / sum(taken):.3f}; {stolen:.3f} stolen")
+        assert ours == pytest.approx(truth / sum(taken), abs=0.05 + stolen)
     for thread in lab.threads().values():
         assert thread["seconds"] == pytest.approx(lab.health()["elapsed"], rel=0.05)
 
