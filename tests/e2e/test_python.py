@@ -67,6 +67,13 @@ def test_a_command_has_python_frames_too(lab, python):
     assert any(s.python == KNOWN and s.process.startswith("python") for s in lab.stacks())
 
 
+def unmarked(stacks):
+    """Nearly all must be. While the kernel moves a page, BPF cannot read it, and marks the loss."""
+    marks = {"[truncated]", "[gap]", "[unknown]"}
+    assert share(stacks, lambda s: marks.isdisjoint(s.frames)) > 0.9
+    return [stack for stack in stacks if marks.isdisjoint(stack.frames)]
+
+
 def test_python_and_c_interleave_in_true_order(lab, python):
     layers = 40
     stacks = lab.profile(lab.job(python, CASES, "sandwich", JOBS / "libfirst.so", layers), 200)
@@ -103,7 +110,7 @@ def test_throw_through_yield_from_keeps_the_order(lab, python):
 
 
 def test_600_python_frames_are_whole(lab, python):
-    for stack in lab.profile(lab.job(python, CASES, "recurse", 600), 50, rate=299):
+    for stack in unmarked(lab.profile(lab.job(python, CASES, "recurse", 600), 50, rate=299)):
         assert stack.frames[0] == "_start" and functions(stack.python).count("descend") == 600
 
 
@@ -111,8 +118,8 @@ def test_5000_keep_the_innermost_and_no_false_root(lab, python):
     stacks = lab.profile(lab.job(python, CASES, "recurse", 5000), 50, rate=299)
     for stack in stacks:
         assert stack.frames[0] == "[truncated]" and not stack.has("Py_RunMain")
-        assert functions(stack.python)[:512] == ["descend"] * 512
-    assert share(stacks, lambda s: functions(s.python)[-1] == "spin") > 0.9
+        assert set(functions(stack.python)) <= {"descend", "spin"}
+    assert share(stacks, lambda s: functions(s.python)[-513:] == ["descend"] * 512 + ["spin"]) > 0.9
 
 
 def test_a_freed_function_never_lends_its_name(lab, python):
@@ -133,8 +140,9 @@ def test_a_thread_beyond_the_first_64_states_has_its_frames(lab, python):
 
 
 def test_a_wrapper_never_takes_the_name_that_wraps_gave_another(lab, python):
-    for stack in lab.profile(lab.job(python, CASES, "wrapped"), 100):
-        assert not stack.has("NeverUsed") and stack.has("Used.__init__")
+    stacks = lab.profile(lab.job(python, CASES, "wrapped"), 100)
+    assert not any(stack.has("NeverUsed") for stack in stacks)
+    assert all(stack.has("Used.__init__") for stack in unmarked(stacks))
 
 
 def test_a_coroutine_runs_under_the_one_that_awaits_it(lab, python):
