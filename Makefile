@@ -20,7 +20,7 @@ FOREIGN := $(filter-out %/$(MACHINE).c,%/arm64.c %/x86_64.c)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
 C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -isystem $(BUILD)/bpf $(WARNINGS)
 BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude \
-	-DBPF_FOR_$(MACHINE) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
+	-iquote bpf -DBPF_FOR_$(MACHINE) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 AGENT_LIBS := -lbpf $(if $(filter x86_64,$(MACHINE)),-lZydis) -lelf -lm

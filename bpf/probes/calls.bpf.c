@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Counts and times the calls of probed functions, and takes the stacks of a weighted sample of
  * them. This is an object of its own, which only a job with something to probe has loaded. */
-#include "../sample.h"
+#include "sample.h"
+
 #include "kernels.h"
 #include "operands.h"
 

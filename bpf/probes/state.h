@@ -2,7 +2,7 @@
 /* What the probes keep: the agent's orders, each thread's calls under way, and the tallies. */
 #pragma once
 
-#include "../shared.h"
+#include "shared.h"
 
 #define OPEN_CALLS CAPTURE_RETURN_PROBES
 #define BUCKET_BITS 4
