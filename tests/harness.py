@@ -88,6 +88,11 @@ def ask(job, line):
     return read_line(job.stdout)
 
 
+def own_readings(job):
+    job.send_signal(signal.SIGUSR1)
+    return [float(word) for word in read_line(job.stdout).split()]
+
+
 def cpu_ticks(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return int(fields[11]) + int(fields[12])

@@ -16,6 +16,7 @@ from harness import (
     ask,
     frame_at,
     is_python,
+    own_readings,
     python_in,
     read_line,
     share,
@@ -192,8 +193,7 @@ def test_time_in_the_kernel_is_not_lost_to_a_user_who_may_not_sample_it(lab):
     )
     agent = lab.start(*as_user(), lab.agent_program, "-p", job.pid, "-F", 499, "-d", 3, "-n", "it")
     assert agent.wait(timeout=60) == 0 and lab.health(ring(lab, "it"))["source"] == "perf"
-    job.send_signal(signal.SIGUSR1)
-    kernel, user = map(float, read_line(job.stdout).split())
+    kernel, user = own_readings(job)
     ours = share(lab.stacks(ring(lab, "it")), lambda s: "in_kernel" in functions(s))
     print(f"{ours:.3f} against {kernel / (kernel + user):.3f}")
     assert ours == pytest.approx(kernel / (kernel + user), abs=0.1) and ours > 0.1
@@ -205,8 +205,7 @@ def test_computing_sleeping_and_a_pipe_match_the_job_s_clock(lab, source):
     job = lab.job(JOBS / "waits", "phases", 20_000)
     before = stolen_seconds()
     assert lab.attach(job, "--source", source, "-F", 499, "-d", 3).wait(timeout=60) == 0
-    job.send_signal(signal.SIGUSR1)
-    taken = [float(word) for word in read_line(job.stdout).split()]
+    taken = own_readings(job)
     stolen = (stolen_seconds() - before) / sum(taken)  # these sources take that for sleep
     stacks = lab.wall_stacks("--tid", job.pid)
     running = "compute" if source == "perf" else "[truncated]"

@@ -11,7 +11,19 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, BUILD, JOBS, SOURCES, VIEWER, ask, python_in, read_line, share, wait_for
+from harness import (
+    AGENT,
+    BUILD,
+    JOBS,
+    SOURCES,
+    VIEWER,
+    ask,
+    own_readings,
+    python_in,
+    read_line,
+    share,
+    wait_for,
+)
 
 CPUS = sorted(os.sched_getaffinity(0))
 LENGTHS = [
@@ -22,11 +34,6 @@ LENGTHS = [
 
 def on(cpu):
     return {"preexec_fn": lambda: os.sched_setaffinity(0, [cpu])}
-
-
-def own_readings(job):
-    job.send_signal(signal.SIGUSR1)
-    return [float(word) for word in read_line(job.stdout).split()]
 
 
 def run_for(lab, job, seconds, rate):
