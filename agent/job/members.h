@@ -9,7 +9,7 @@
 
 struct member {
     pid_t pid, parent;
-    uint64_t started;
+    int64_t started;
 };
 
 struct members {

@@ -9,7 +9,7 @@
 
 struct birth {
     pid_t tid, process, parent, group;
-    uint64_t started;
+    int64_t started;
 };
 
 struct births {

@@ -23,7 +23,7 @@ struct polled_thread {
 
 struct polled_process {
     pid_t pid;
-    uint64_t started;
+    int64_t started;
     bool is_our_child;
     ARRAY(struct polled_thread) threads;
     struct python_memory python; /* its PID is that of a live thread */
@@ -47,7 +47,7 @@ struct roster {
     ARRAY(uint32_t) free_slots;
 
     struct births births;
-    uint64_t started;    /* the agent, as /proc counts */
+    int64_t started;     /* the agent, as /proc counts */
     uint64_t last_birth; /* in the job */
 };
 

@@ -3,6 +3,7 @@
 #include "agent/job/command_line.h"
 #include "agent/process/status_file.h"
 #include "common/alloc.h"
+#include "common/clock.h"
 #include "common/idmap.h"
 #include "common/text.h"
 
@@ -59,6 +60,14 @@ enum stat_field {
     STAT_STACK_START = 28,
 };
 
+/* The kernel adds the offset of our time namespace in unsigned nanoseconds. With a negative one,
+ * the start of an older process wraps around, and would seem later than any other. */
+static int64_t parse_start_time(const char *field)
+{
+    uint64_t tick = SECOND / sysconf(_SC_CLK_TCK);
+    return (int64_t)(strtoull(field, NULL, 10) * tick) / (int64_t)tick;
+}
+
 bool procfs_parse_stat(const char *text, struct task_stat *stat)
 {
     /* The name may hold anything, brackets too. */
@@ -80,7 +89,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
         .cpu_ticks = strtoull(fields[STAT_USER_TIME], NULL, 10) +
                      strtoull(fields[STAT_SYSTEM_TIME], NULL, 10),
         .group = (pid_t)strtol(fields[STAT_GROUP], NULL, 10),
-        .started = strtoull(fields[STAT_START_TIME], NULL, 10),
+        .started = parse_start_time(fields[STAT_START_TIME]),
         .main_top = strtoull(fields[STAT_STACK_START], NULL, 10),
     };
     uint64_t code_end = strtoull(fields[STAT_CODE_END], NULL, 10);

@@ -13,7 +13,8 @@ struct task_stat {
     char letter; /* of its state */
     bool is_exiting, is_kernel_thread;
     pid_t group;
-    uint64_t started, cpu_ticks;
+    int64_t started; /* in ticks since boot, which a time namespace can put after it */
+    uint64_t cpu_ticks;
     uint64_t image, main_top; /* the first changes with an exec; zero if the kernel does not tell */
 };
 
@@ -28,7 +29,7 @@ struct task_status {
     bool is_exiting, is_kernel_thread, has_shadow_stack;
     pid_t process; /* differs from the number asked for if that was a thread's */
     pid_t parent, group;
-    uint64_t started; /* tells it from a later one of the same number */
+    int64_t started; /* tells it from a later one of the same number */
     uint64_t image;
     pid_t own_number; /* in its own PID namespace */
     uid_t user;

@@ -1,4 +1,4 @@
-/* Clocks in nanoseconds. All times in samples and rings are CLOCK_MONOTONIC. */
+/* Clocks in nanoseconds. All times in samples and rings are those of clock_now. */
 #pragma once
 
 #include <stdint.h>
@@ -19,7 +19,6 @@ static inline uint64_t clock_read(clockid_t clock)
     return timespec_ns(now);
 }
 
-static inline uint64_t clock_now(void)
-{
-    return clock_read(CLOCK_MONOTONIC);
-}
+/* The host's monotonic clock, which BPF and perf use too. In a time namespace it is not the clock
+ * that system calls go by, so give those a length of time, never a deadline. */
+uint64_t clock_now(void);

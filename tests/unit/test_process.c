@@ -153,6 +153,24 @@ TEST(a_link_does_not_lead_through_a_closed_folder)
     remove_linked_tmp(root);
 }
 
+/* The first is what the kernel shows for a start at 10 s, in a time namespace that is 100 s behind.
+ */
+static void a_process_older_than_a_time_namespace_s_boot_still_comes_first(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *shown;
+        int64_t started;
+    } cases[] = {{"1844674398370", -9000}, {"500", 500}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *text = alloc_printf(
+            "7 (job) S 1 7 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 %s 0 0 0 0 0 0", cases[i].shown);
+        struct task_stat stat;
+        assert_true(procfs_parse_stat(text, &stat));
+        assert_int_equal(stat.started, cases[i].started);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_full_perf_map_keeps_its_newer_half),
         cmocka_unit_test(a_perf_map_is_found_where_tmp_is_a_link_within_the_job_s_root),
         cmocka_unit_test(a_link_does_not_lead_through_a_closed_folder),
+        cmocka_unit_test(a_process_older_than_a_time_namespace_s_boot_still_comes_first),
     };
     return cmocka_run_group_tests(tests, rings_set_up, rings_tear_down);
 }
