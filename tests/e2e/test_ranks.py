@@ -95,6 +95,64 @@ def test_stragglers_with_different_causes_are_told_apart(lab):
     )
 
 
+def losing(percent, stack, how="sleep"):
+    return f"{how} {10 * percent} {stack}\nrun {1000 - 10 * percent} {FORWARD}\n" * 4
+
+
+def decoding(rank):
+    return f"run 4000 {WORKER};decode@data.py:{70 + (rank in (2, 9))}\n"
+
+
+def test_a_job_whose_ranks_are_all_starved_is_starved_even_if_one_is_worse_off(lab):
+    nodes = cluster(
+        lab, losing(60, NEXT), {1: losing(76, NEXT)}, [0], workers=lambda _: decoding(0)
+    )
+    (finding,) = findings(lab, *nodes)
+    assert blame(finding) == ("data", None, None, "decode (data.py:70)")
+    assert finding["text"] == (
+        "The job is starved of data: it waits 64% of the time for the next batch. The workers "
+        "spend 100% of theirs in decode (data.py:70). Rank 1 is worst off, at 76%."
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "how", "stack"),
+    [
+        ("checkpoint", "sleep", f"{MAIN};save@{TORCH}/serialization.py:3"),
+        ("gil", "gil", FORWARD),
+        ("cpu_starved", "cpu", FORWARD),
+        ("stall", "sleep", FORWARD),
+        ("other", "run", AUGMENT),
+    ],
+)
+def test_a_finding_names_every_rank_that_it_holds_for(lab, kind, how, stack):
+    worse = {1: losing(76, stack, how)}
+    (of_all,) = findings(lab, *cluster(lab, losing(60, stack, how), worse, [0]))
+    assert (of_all["kind"], of_all["share"]) == (kind, pytest.approx(0.64))
+    assert of_all["text"].startswith("The job ") and "ranks" not in of_all
+
+    two = worse | {0: losing(64, stack, how)}
+    (of_two,) = findings(lab, *cluster(lab, losing(2, stack, how), two, [0]))
+    assert (of_two["kind"], of_two["share"]) == (kind, pytest.approx(0.70))
+    assert of_two["text"].startswith("Ranks 0-1 ") and of_two["rank"] == 1
+
+
+def test_starved_ranks_are_traced_to_their_own_workers_and_threads(lab):
+    odd = dict.fromkeys((2, 9), losing(60, NEXT))
+    (finding,) = findings(lab, *cluster(lab, losing(2, NEXT), odd, workers=decoding))
+    assert finding["text"].startswith("Ranks 2, 9 are starved of data: they wait 60% of the time")
+    assert finding["line"] == "decode (data.py:71)"
+
+    script = "".join(
+        f"thread {pid} {pid} {pid - 1} python\n"
+        + losing(60, f"{MAIN};get@/lib/python3.12/queue.py:9")
+        + f"thread {pid} {pid + 100} {pid - 1} prefetch\nrun 4000 fetch@data.py:80\n"
+        for pid in range(1, 9)
+    )
+    write_ring(lab, "threads", f"period 20\n{script}")
+    assert findings(lab, "threads")[0]["line"] == "fetch (data.py:80)"
+
+
 def test_ranks_are_compared_only_over_the_time_that_they_share(lab):
     """All are healthy until the last node's recording ends; from then on all wait much."""
     nodes = cluster(lab, HEALTHY + WAITING * 3, dict.fromkeys(range(8, 12), HEALTHY))

@@ -83,6 +83,14 @@ const char *finding_word(const struct inquiry *inquiry, const struct roster *ran
     return roster_is_singular(ranks, inquiry->reader->profile) ? one : many;
 }
 
+bool finding_concerns(const struct finding *finding, const struct trainer *trainer)
+{
+    array_each (process, &finding->blamed)
+        if (*process == trainer->process)
+            return true;
+    return !finding->blamed.count;
+}
+
 void finding_blame(struct finding *finding, const struct roster *ranks)
 {
     array_each (process, ranks)
@@ -212,12 +220,23 @@ static int heaviest_first(const void *left, const void *right)
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->kind, b->kind);
 }
 
+static void add_worst(struct finding *finding, const struct inquiry *inquiry)
+{
+    buffer_add_string(&finding->text, " ");
+    finding_name(finding, inquiry, &(struct roster){&finding->worst_process, 1, 1}, "");
+    buffer_printf(&finding->text, " is worst off, at %s.",
+                  finding_percent(finding->worst_share).text);
+}
+
 static void find_alarms(struct findings *findings, const struct inquiry *inquiry)
 {
     for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
         struct finding finding = finding_of_kind(kind->name, true);
         finding.id = 1 + kind - kinds;
-        if (kind->find(inquiry, &finding))
+        bool is_found = kind->find(inquiry, &finding);
+        if (is_found && finding.worst_process)
+            add_worst(&finding, inquiry);
+        if (is_found)
             array_push(&findings->all, finding);
         else
             finding_deinit(&finding);

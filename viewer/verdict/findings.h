@@ -14,9 +14,11 @@ struct finding {
     double weight; /* what orders them: mostly the share of time at stake */
     bool is_alarm;
     bool stands_alone;
-    struct roster blamed; /* the processes that it is about, the worst first; none for the job */
-    double share;         /* negative for none */
-    uint32_t frame;       /* the line that it names, or zero */
+    struct roster blamed;   /* the processes that it is about, the worst first; none for the job */
+    double share;           /* negative for none */
+    uint32_t frame;         /* the line that it names, or zero */
+    uint32_t worst_process; /* one that is much worse off than the rest of them, or zero */
+    double worst_share;
     struct buffer text, advice;
     struct stack_list evidence;
 };
@@ -48,6 +50,8 @@ void finding_name(struct finding *finding, const struct inquiry *inquiry,
 /* `one` or `many`, to go with the name of those ranks. */
 const char *finding_word(const struct inquiry *inquiry, const struct roster *ranks, const char *one,
                          const char *many);
+/* Whether it is about that trainer, or about the whole job. */
+bool finding_concerns(const struct finding *finding, const struct trainer *trainer);
 void finding_blame(struct finding *finding, const struct roster *ranks);
 /* Adds " WORDS function (file.py:12)" for the hottest place of these stacks, if they have one. */
 struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,

@@ -18,7 +18,7 @@
 #define STALL_FROM 0.25
 #define OTHER_FROM 0.35
 
-#define UNEVEN_FROM 0.15    /* between the worst trainer's share and the mean of the rest */
+#define UNEVEN_FROM 0.15    /* between the worst trainer's share and that of the others */
 #define GPU_BOUND_FROM 0.80 /* in waits that are long */
 #define LONG_GPU_WAIT (50 * MILLISECOND)
 #define MANY_LAUNCHES 10000 /* a second */
@@ -27,41 +27,82 @@
 /* Waits for the GIL or a CPU are not the fault of whatever the thread was doing. */
 #define ITS_OWN .states = ~BIT(RING_THREAD_RUNNABLE), .no_flags = RING_WAITS_FOR_GIL
 
-/* Selects the evidence, and starts the text with who it is about: one trainer if it stands out, and
- * else all. Returns the trainer that is worst off, or NULL if the share is too small. */
+/* Some trainers' time, and the part of it that a finding is about. */
+struct portion {
+    uint64_t part, whole;
+};
+
+static void portion_add(struct portion *sum, struct portion more)
+{
+    sum->part += more.part;
+    sum->whole += more.whole;
+}
+
+static double portion_share(struct portion portion)
+{
+    return share_of(portion.part, portion.whole);
+}
+
+/* Selects the evidence, and starts the text with who it is about. That is the trainers whose share
+ * reaches `least`, if there are others that are clearly better off, and else the whole job. Returns
+ * the trainer that is worst off, or NULL if the share is too small. */
 static const struct trainer *suspect(const struct inquiry *inquiry, struct finding *finding,
                                      struct criteria criteria, double least)
 {
     const struct training *training = inquiry->training;
     const struct trainer *worst = NULL;
-    double most = 0;
-    uint64_t sum = 0, own = 0;
+    struct portion all = {0}, affected = {0}, spared = {0}, most = {0};
     array_each (trainer, &training->trainers) {
-        uint64_t weight = stacks_select(inquiry->reader, &trainer->gist, criteria, NULL);
-        sum += weight;
-        if (share_of(weight, trainer->total) > most && !trainer->is_brief) {
-            most = share_of(weight, trainer->total);
+        struct portion own = {stacks_select(inquiry->reader, &trainer->gist, criteria, NULL),
+                              trainer->total};
+        portion_add(&all, own);
+        if (trainer->is_brief)
+            continue;
+        portion_add(portion_share(own) >= least ? &affected : &spared, own);
+        if (portion_share(own) < least)
+            continue;
+        array_push(&finding->blamed, trainer->process);
+        if (portion_share(own) > portion_share(most)) {
+            most = own;
             worst = trainer;
-            own = weight;
+            finding->blamed.items[finding->blamed.count - 1] = finding->blamed.items[0];
+            finding->blamed.items[0] = trainer->process;
         }
     }
-    if (!worst)
+    bool is_of_some = training->trainers.count == 1 ||
+                      (spared.whole && portion_share(most) - portion_share(spared) >= UNEVEN_FROM);
+    struct portion concerned = is_of_some ? affected : all;
+    finding->weight = finding->share = portion_share(concerned);
+    if (!worst || finding->share < least)
         return NULL;
-    bool is_alone = training->trainers.count == 1 ||
-                    most - share_of(sum - own, training->total - worst->total) >= UNEVEN_FROM;
-    finding->weight = finding->share = is_alone ? most : share_of(sum, training->total);
-    if (finding->share < least)
-        return NULL;
-    array_each (trainer, &training->trainers)
-        if (!is_alone || trainer == worst)
-            finding_gather(finding, inquiry, trainer, criteria);
-    if (is_alone) {
-        array_push(&finding->blamed, worst->process);
-        finding_name(finding, inquiry, &finding->blamed, "The job");
-    } else {
-        buffer_add_string(&finding->text, "The job");
+    struct portion rest = {concerned.part - most.part, concerned.whole - most.whole};
+    if (rest.whole && portion_share(most) - portion_share(rest) >= UNEVEN_FROM) {
+        finding->worst_process = worst->process;
+        finding->worst_share = portion_share(most);
     }
+    finding->blamed.count = is_of_some ? finding->blamed.count : 0;
+    array_each (trainer, &training->trainers)
+        if (finding_concerns(finding, trainer))
+            finding_gather(finding, inquiry, trainer, criteria);
+    if (is_of_some)
+        finding_name(finding, inquiry, &finding->blamed, "The job");
+    else
+        buffer_add_string(&finding->text, "The job");
     return worst;
+}
+
+/* `one` or `many`, to go with the subject that `suspect` has written. */
+static const char *word(const struct inquiry *inquiry, const struct finding *finding,
+                        const char *one, const char *many)
+{
+    return finding->blamed.count ? finding_word(inquiry, &finding->blamed, one, many) : one;
+}
+
+/* " spends 40% of its time " */
+static void add_spending(const struct inquiry *inquiry, struct finding *finding)
+{
+    buffer_printf(&finding->text, " %s %s of %s time ", word(inquiry, finding, "spends", "spend"),
+                  finding_percent(finding->share).text, word(inquiry, finding, "its", "their"));
 }
 
 static bool find_spending(const struct inquiry *inquiry, struct finding *finding,
@@ -70,67 +111,85 @@ static bool find_spending(const struct inquiry *inquiry, struct finding *finding
 {
     if (!suspect(inquiry, finding, criteria, least))
         return false;
-    buffer_printf(&finding->text, " spends %s of its time %s", finding_percent(finding->share).text,
-                  activity);
+    add_spending(inquiry, finding);
+    buffer_add_string(&finding->text, activity);
     finding_place(finding, inquiry, &finding->evidence, ", at");
     buffer_add_string(&finding->text, ".");
     buffer_add_string(&finding->advice, advice);
     return true;
 }
 
-/* The busy stacks of the processes and threads that load data for that process, or for zero any. */
-static struct stack_list feeders_of(const struct inquiry *inquiry, uint32_t process)
+/* By thread, whether it may work for one of the trainers that the finding is about. The caller
+ * frees them. */
+static bool *threads_concerned(const struct inquiry *inquiry, const struct finding *finding)
 {
     const struct profile *profile = inquiry->reader->profile;
+    bool *is_concerned = alloc_zeroed(profile->threads.count * sizeof(*is_concerned));
+    for (uint32_t thread = 1; thread < profile->threads.count; thread++) {
+        is_concerned[thread] = !finding->blamed.count;
+        for (size_t i = 0; !is_concerned[thread] && i < finding->blamed.count; i++)
+            is_concerned[thread] = thread_may_serve(profile, thread, finding->blamed.items[i]);
+    }
+    return is_concerned;
+}
+
+/* The busy stacks of the processes and threads that load data for those trainers. */
+static struct stack_list feeders_of(const struct inquiry *inquiry, const struct finding *finding)
+{
+    AUTO_FREE bool *is_concerned = threads_concerned(inquiry, finding);
     struct stack_list stacks = {0};
     array_each (stack, &inquiry->study->snapshot.stacks) {
         struct reading reading = stack_read(inquiry->reader, stack->node);
         bool is_busy = reading.own_frame || (reading.marks & MARK_FETCHES) ||
                        stack->activity.state != RING_THREAD_SLEEPING;
-        if ((reading.marks & MARK_FEEDS) && is_busy &&
-            (!process || thread_may_serve(profile, stack->thread, process)))
+        if ((reading.marks & MARK_FEEDS) && is_busy && is_concerned[stack->thread])
             array_push(&stacks, *stack);
     }
     return stacks;
 }
 
-/* Who fills a queue cannot be seen: these are the process's other threads that run its own code. */
-static void add_producers(const struct inquiry *inquiry, const struct trainer *trainer,
+/* Who fills a queue cannot be seen: these are the trainers' other threads that run their own code.
+ */
+static void add_producers(const struct inquiry *inquiry, const struct finding *finding,
                           struct stack_list *stacks)
 {
+    const struct profile *profile = inquiry->reader->profile;
     const struct snapshot *snapshot = &inquiry->study->snapshot;
+    AUTO_FREE uint32_t *consumers = alloc_zeroed(profile->processes.count * sizeof(*consumers));
+    array_each (trainer, &inquiry->training->trainers)
+        consumers[trainer->process] = finding_concerns(finding, trainer) ? trainer->thread : 0;
     array_each (stack, &snapshot->stacks) {
         struct reading reading = stack_read(inquiry->reader, stack->node);
-        if (stack->thread != trainer->thread && reading.own_frame &&
-            !(reading.marks & MARK_QUEUE) && !snapshot->threads.items[stack->thread].is_parked &&
-            inquiry->reader->profile->threads.items[stack->thread].process == trainer->process)
+        uint32_t consumer = consumers[profile->threads.items[stack->thread].process];
+        if (consumer && stack->thread != consumer && reading.own_frame &&
+            !(reading.marks & MARK_QUEUE) && !snapshot->threads.items[stack->thread].is_parked)
             array_push(stacks, *stack);
     }
 }
 
 bool find_data(const struct inquiry *inquiry, struct finding *finding)
 {
-    const struct trainer *starved =
-        suspect(inquiry, finding, (struct criteria){.phases = BIT(PHASE_DATA), ITS_OWN}, DATA_FROM);
-    if (!starved)
+    if (!suspect(inquiry, finding, (struct criteria){.phases = BIT(PHASE_DATA), ITS_OWN},
+                 DATA_FROM))
         return false;
     uint64_t spent = stacks_select(inquiry->reader, &finding->evidence, (struct criteria){0}, NULL);
-    struct stack_list feeders = feeders_of(inquiry, finding->blamed.count ? starved->process : 0);
+    struct stack_list feeders = feeders_of(inquiry, finding);
     bool is_queued = stacks_select(inquiry->reader, &finding->evidence,
                                    (struct criteria){.any_marks = MARK_QUEUE}, NULL) > spent / 2;
     bool has_workers = feeders.count;
     if (is_queued && !has_workers)
-        add_producers(inquiry, starved, &feeders);
+        add_producers(inquiry, finding, &feeders);
     uint64_t fed = stacks_select(inquiry->reader, &feeders, (struct criteria){0}, NULL);
     if (fed < spent / 4 && is_queued) {
-        buffer_printf(&finding->text, " waits %s of the time for a queue",
+        buffer_printf(&finding->text, " %s %s of the time for a queue",
+                      word(inquiry, finding, "waits", "wait"),
                       finding_percent(finding->share).text);
         finding_place(finding, inquiry, &finding->evidence, ", at");
         buffer_add_string(&finding->advice, "the threads view, to see what should fill it.");
         array_deinit(&feeders);
     } else if (fed < spent / 4) {
-        buffer_printf(&finding->text, " spends %s of its time loading data on the training thread",
-                      finding_percent(finding->share).text);
+        add_spending(inquiry, finding);
+        buffer_add_string(&finding->text, "loading data on the training thread");
         finding_place(finding, inquiry, &finding->evidence, ", chiefly in");
         buffer_add_string(
             &finding->advice,
@@ -138,10 +197,12 @@ bool find_data(const struct inquiry *inquiry, struct finding *finding)
         array_deinit(&feeders);
     } else {
         buffer_printf(
-            &finding->text,
-            " is starved of data: it waits %s of the time for the next batch. %s spend %s "
-            "of theirs",
-            finding_percent(finding->share).text, has_workers ? "The workers" : "Its other threads",
+            &finding->text, " %s %s of the time for the next batch. %s spend %s of theirs",
+            word(inquiry, finding, "is starved of data: it waits",
+                 "are starved of data: they wait"),
+            finding_percent(finding->share).text,
+            has_workers ? "The workers"
+                        : word(inquiry, finding, "Its other threads", "Their other threads"),
             finding_percent(share_of(stacks_hot_spot(inquiry->reader, &feeders).weight, fed)).text);
         finding_place(finding, inquiry, &feeders, " in");
         buffer_add_string(&finding->advice,
@@ -171,8 +232,8 @@ bool find_gil(const struct inquiry *inquiry, struct finding *finding)
         suspect(inquiry, finding, (struct criteria){.all_flags = RING_WAITS_FOR_GIL}, GIL_FROM);
     if (!waiter)
         return false;
-    buffer_printf(&finding->text, " waits for the GIL %s of the time.",
-                  finding_percent(finding->share).text);
+    buffer_printf(&finding->text, " %s for the GIL %s of the time.",
+                  word(inquiry, finding, "waits", "wait"), finding_percent(finding->share).text);
     buffer_add_string(
         &finding->advice,
         "moving that thread's work to another process, or into code that releases the GIL.");
@@ -185,7 +246,12 @@ bool find_gil(const struct inquiry *inquiry, struct finding *finding)
             array_push(&finding->evidence, *stack);
     AUTO_FREE char *label = label_of_thread(inquiry->reader->profile, holder);
     const struct thread_summary *summary = &inquiry->study->snapshot.threads.items[holder];
-    buffer_printf(&finding->text, " Thread %s holds it %s", label,
+    buffer_printf(&finding->text, " Thread %s", label);
+    if (finding->blamed.count != 1) {
+        AUTO_FREE char *owner = trainer_label(inquiry->training, waiter);
+        buffer_printf(&finding->text, " of %s", owner);
+    }
+    buffer_printf(&finding->text, " holds it %s",
                   finding_percent(share_of(summary->gil_held, summary->total)).text);
     finding_place(finding, inquiry, &finding->evidence, ", in");
     buffer_add_string(&finding->text, ".");
@@ -211,9 +277,12 @@ bool find_cpu_starved(const struct inquiry *inquiry, struct finding *finding)
         running += share_of(by_state[RING_THREAD_RUNNING], span);
         waiting += share_of(by_state[RING_THREAD_RUNNABLE], span);
     }
-    buffer_printf(&finding->text, " waits for a CPU %s of the time. %s threads",
-                  finding_percent(finding->share).text,
-                  profile_has_hosts(profile) ? "The job's" : "Its");
+    buffer_printf(&finding->text, " %s for a CPU %s of the time. %s threads",
+                  word(inquiry, finding, "waits", "wait"), finding_percent(finding->share).text,
+                  profile_has_hosts(profile) ||
+                          (finding->blamed.count && inquiry->training->trainers.count > 1)
+                      ? "The job's"
+                      : "Its");
     label_add_host(profile, starved->process, &finding->text);
     buffer_printf(&finding->text, " want %.1f cores, and get %.1f.", running + waiting, running);
     buffer_add_string(&finding->advice,
@@ -254,19 +323,32 @@ bool find_gpu_sync(const struct inquiry *inquiry, struct finding *finding)
     return true;
 }
 
+/* Those of the trainers that the finding is about; `rate` is a second and for each of them. */
+static struct call_amounts launches_of(const struct inquiry *inquiry, const struct finding *finding,
+                                       double *rate)
+{
+    AUTO_FREE bool *is_concerned = threads_concerned(inquiry, finding);
+    struct call_amounts launches = {0};
+    array_each (tally, &inquiry->study->calls.tallies)
+        if (!tally->site.node && (tally->site.flags & RING_CALL_LAUNCHES) &&
+            study_matches(inquiry->study, tally->site.thread) && is_concerned[tally->site.thread])
+            call_amounts_add(&launches, &tally->amounts);
+    uint64_t time = 0;
+    array_each (trainer, &inquiry->training->trainers)
+        time += finding_concerns(finding, trainer) ? trainer->total : 0;
+    *rate = share_of(launches.calls, time) * SECOND;
+    return launches;
+}
+
 bool find_launch(const struct inquiry *inquiry, struct finding *finding)
 {
     const struct study *study = inquiry->study;
-    struct call_amounts launches = {0};
-    array_each (tally, &study->calls.tallies)
-        if (!tally->site.node && (tally->site.flags & RING_CALL_LAUNCHES) &&
-            study_matches(study, tally->site.thread))
-            call_amounts_add(&launches, &tally->amounts);
+    double rate;
+    struct call_amounts launches = launches_of(inquiry, finding, &rate);
     uint64_t gpu_wait = 0;
     array_each (trainer, &inquiry->training->trainers)
         gpu_wait += stacks_select(inquiry->reader, &trainer->gist,
                                   (struct criteria){.any_marks = MARK_GPU_WAIT}, NULL);
-    double rate = share_of(launches.calls, inquiry->training->total) * SECOND;
     /* Slow launches are waiting for room in the queue of a GPU that is behind. */
     if (gpu_utilization(study) >= GPU_BUSY_FROM ||
         share_of(gpu_wait, inquiry->training->total) >= GPU_WAIT_FROM ||
@@ -274,12 +356,13 @@ bool find_launch(const struct inquiry *inquiry, struct finding *finding)
         !suspect(inquiry, finding, (struct criteria){.any_marks = MARK_LAUNCH, ITS_OWN},
                  rate >= MANY_LAUNCHES ? MANY_LAUNCHING_FROM : LAUNCHING_FROM))
         return false;
-    buffer_add_string(&finding->text, " is bound by launches:");
-    if (launches.calls)
-        buffer_printf(&finding->text, " it makes about %s a second, and",
+    buffer_printf(&finding->text, " %s bound by launches:", word(inquiry, finding, "is", "are"));
+    if (launches_of(inquiry, finding, &rate).calls)
+        buffer_printf(&finding->text, " %s makes about %s a second, and",
+                      word(inquiry, finding, "it", "each"),
                       text_count((uint64_t)rate / 100 * 100).text);
-    buffer_printf(&finding->text, " the driver alone takes %s of its time",
-                  finding_percent(finding->share).text);
+    buffer_printf(&finding->text, " the driver alone takes %s of %s time",
+                  finding_percent(finding->share).text, word(inquiry, finding, "its", "their"));
     finding_place(finding, inquiry, &finding->evidence, ", mostly at");
     buffer_add_string(&finding->text, ".");
     add_utilization(finding, study);
