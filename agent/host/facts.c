@@ -111,8 +111,8 @@ struct host host_inspect(void)
         .ptrace_scope = setting("/proc/sys/kernel/yama/ptrace_scope"),
     };
     uname(&host.system);
-    host.can_freeze_on_user_reads =
-        kernel_can_freeze_on_user_reads(host.system.release, host.system.version);
+    host.can_freeze_on_user_reads = kernel_can_freeze_on_user_reads(
+        host.system.release, host.system.version, first_line("/proc/version_signature").text);
     host.kills_on_return_probes =
         kernel_kills_on_return_probes(host.system.release, host.system.version);
     for (enum host_call call = 0; call < HOST_CALLS; call++)

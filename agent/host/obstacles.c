@@ -117,11 +117,26 @@ int obstacle_to_perf_buffer(int code, struct error *error)
                      host.container ? "the container's --ulimit memlock" : "ulimit -l");
 }
 
+static void note_ring_buffers(void *has_them, char *name)
+{
+    *(bool *)has_them |= strcmp(name, "BPF_MAP_TYPE_RINGBUF") == 0;
+}
+
+/* BPF's ring buffers came with Linux 5.8, but vendors add them to older kernels. Those have their
+ * name among the strings of their BTF. */
+static bool is_too_old_for_bpf(const struct host *host)
+{
+    bool has_ring_buffers = strverscmp(host->system.release, "5.8") >= 0;
+    if (!has_ring_buffers)
+        procfs_each_piece(HOST_BTF, '\0', note_ring_buffers, &has_ring_buffers);
+    return !has_ring_buffers;
+}
+
 int obstacle_to_bpf(int code, struct error *error)
 {
     struct host host = host_inspect();
     /* First what no privilege would mend. */
-    if (strverscmp(host.system.release, "5.8") < 0)
+    if (is_too_old_for_bpf(&host))
         return error_set(error, "Linux %s is too old; upgrade to 5.15 or later",
                          host.system.release);
     if (host.lockdown == LOCKDOWN_CONFIDENTIALITY)

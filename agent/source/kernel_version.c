@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
 #define VERSION(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
 
 static long parse_version(const char *text)
@@ -18,27 +19,38 @@ static long parse_version(const char *text)
     return VERSION(parts[0], parts[1], parts[2]);
 }
 
-static long true_version(const char *release, const char *version)
+/* The latest version in `text` that is of the same series as `running`, or else `running`. */
+static long latest_of_series(long running, const char *text)
 {
-    /* Debian's release always says patch level 0; the true one follows its name in the version. */
-    const char *debian = strstr(version, "Debian ");
-    long running = parse_version(release);
-    long stated = debian ? parse_version(debian + strlen("Debian ")) : 0;
-    if (stated / 1000 == running / 1000)
-        running = stated;
+    for (text += strcspn(text, DIGITS); *text; text += strcspn(text, DIGITS)) {
+        long stated = parse_version(text);
+        if (stated / 1000 == running / 1000 && stated > running)
+            running = stated;
+        text += strspn(text, DIGITS ".");
+    }
     return running;
 }
 
-bool kernel_can_freeze_on_user_reads(const char *release, const char *version)
+/* Debian's and Ubuntu's releases always say patch level 0. Debian states the true one in the
+ * version, and Ubuntu in the signature. */
+static long true_version(const char *release, const char *version, const char *signature)
 {
-    long running = true_version(release, version);
+    long running = parse_version(release);
+    return running % 1000 ? running
+                          : latest_of_series(latest_of_series(running, version), signature);
+}
+
+bool kernel_can_freeze_on_user_reads(const char *release, const char *version,
+                                     const char *signature)
+{
+    long running = true_version(release, version, signature);
     return (running >= VERSION(5, 19, 0) && running < VERSION(6, 1, 36)) ||
            (running >= VERSION(6, 2, 0) && running < VERSION(6, 3, 10));
 }
 
 bool kernel_kills_on_return_probes(const char *release, const char *version)
 {
-    long running = true_version(release, version);
+    long running = true_version(release, version, "");
     return (running >= VERSION(6, 11, 0) && running < VERSION(6, 12, 14)) ||
            (running >= VERSION(6, 13, 0) && running < VERSION(6, 13, 3));
 }

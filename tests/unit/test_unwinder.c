@@ -216,21 +216,28 @@ TEST(a_new_mapping_replaces_only_what_it_covers)
 TEST(kernels_that_can_freeze_are_known)
 {
     const struct {
-        const char *release, *version;
+        const char *release, *version, *signature;
         bool can_freeze;
     } kernels[] = {
-        {"5.15.0-91-generic", "#101-Ubuntu SMP", false},
-        {"5.19.0-46-generic", "#47-Ubuntu SMP", true},
-        {"6.1.35", "#1", true},
-        {"6.1.36", "#1", false},
-        {"6.1.0-9-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1 (2023-05-08)", true},
-        {"6.1.0-18-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.76-1 (2024-02-01)", false},
-        {"6.2.16", "#1", true},
-        {"6.3.9", "#1", true},
-        {"6.3.10", "#1", false},
+        {"5.15.0-91-generic", "#101-Ubuntu SMP", "", false},
+        {"5.19.0-46-generic", "#47-Ubuntu SMP", "", true},
+        {"6.1.35", "#1", "", true},
+        {"6.1.36", "#1", "", false},
+        {"6.1.0-9-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1 (2023-05-08)", "", true},
+        {"6.1.0-18-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.76-1 (2024-02-01)", "", false},
+        {"6.1.0-rpi7-rpi-v8", "#1 SMP PREEMPT Debian 1:6.1.63-1+rpt1 (2023-11-24)", "", false},
+        {"6.1.0-1014-oem", "#14-Ubuntu SMP", "Ubuntu 6.1.0-1014.14-oem 6.1.29\n", true},
+        {"6.1.0-1036-oem", "#36-Ubuntu SMP", "Ubuntu 6.1.0-1036.36-oem 6.1.78\n", false},
+        {"6.2.0-39-generic", "#40~22.04.1-Ubuntu", "Ubuntu 6.2.0-39.40~22.04.1 6.2.16\n", true},
+        {"6.1.0", "#1 built by gcc 16.1.99", "", true},
+        {"5.14.0-427.13.1.el9_4.x86_64", "#1 SMP PREEMPT_DYNAMIC", "", false},
+        {"6.2.16", "#1", "", true},
+        {"6.3.9", "#1", "", true},
+        {"6.3.10", "#1", "", false},
     };
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
-        assert_int_equal(kernel_can_freeze_on_user_reads(kernels[i].release, kernels[i].version),
+        assert_int_equal(kernel_can_freeze_on_user_reads(kernels[i].release, kernels[i].version,
+                                                         kernels[i].signature),
                          kernels[i].can_freeze);
 }
 
