@@ -278,5 +278,6 @@ struct source_options options_for_source(const struct options *options)
     return (struct source_options){.period = (SECOND + options->rate / 2) / options->rate,
                                    .keeps_wall_time = options->events & RING_EVENT_WALL,
                                    .follows_children = !options->no_children,
-                                   .must_count_calls = options->must_count_calls};
+                                   .must_count_calls = options->must_count_calls,
+                                   .starts_later = options->delay != 0};
 }

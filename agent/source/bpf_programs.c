@@ -1,12 +1,12 @@
 #include "agent/source/bpf_programs.h"
 
-#include "agent/source/kernel_version.h"
+#include "agent/host/facts.h"
 #include "agent/source/libbpf_log.h"
+#include "common/alloc.h"
 #include "common/clock.h"
 #include "common/file_limit.h"
 
 #include <bpf/bpf.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #define TYPICAL_RECORD (48 << 10)
@@ -16,13 +16,12 @@
 
 static int check_kernel(const struct source_options *options, struct error *error)
 {
-    struct utsname system;
-    uname(&system);
-    if (!options->was_named && kernel_can_freeze_on_user_reads(system.release, system.version))
+    struct host host = host_inspect();
+    if (!options->was_named && host.can_freeze_on_user_reads)
         return error_set(error,
                          "on Linux %s, reading a job's memory from BPF can freeze the machine; "
                          "upgrade it, or if your vendor has fixed that, pass --source bpf",
-                         system.release);
+                         host.system.release);
     return 0;
 }
 
@@ -73,13 +72,34 @@ struct programs *bpf_programs_load(const struct source_options *options, struct 
     return NULL;
 }
 
+int bpf_programs_visit_threads(const struct programs *programs)
+{
+    const struct bpf_link *iterator = programs->links.adopt_thread;
+    if (!iterator)
+        return 0;
+    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(iterator));
+    if (fd < 0)
+        return fd;
+    /* It prints nothing; reading is what drives it. */
+    char none;
+    while (read(fd, &none, 1) < 0)
+        if (errno != EAGAIN)
+            return -errno;
+    return 0;
+}
+
 int bpf_programs_attach(struct programs *programs, struct error *error)
 {
+    if (programs->links.on_end)
+        return 0;
     int result = programs__attach(programs);
+    if (result < 0)
+        return error_set(
+            error, "cannot attach to the scheduler's tracepoints: %s; PROF_DEBUG=1 shows more",
+            strerror(-result));
+    result = bpf_programs_visit_threads(programs);
     return result < 0
-               ? error_set(
-                     error,
-                     "cannot attach to the scheduler's tracepoints: %s; PROF_DEBUG=1 shows more",
-                     strerror(-result))
+               ? error_set(error, "cannot run BPF's iterator over threads: %s; -e cpu does without",
+                           strerror(-result))
                : 0;
 }

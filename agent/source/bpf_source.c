@@ -93,10 +93,13 @@ static void *sampler_open(const struct source_options *options, struct error *er
     if (!programs ||
         clocks_init(&sampler->clocks, options->period, bpf_program__fd(programs->progs.on_tick),
                     &programs->bss->sample_weight, error) < 0 ||
-        connect_buffers(sampler, options->keeps_wall_time, error) < 0) {
+        connect_buffers(sampler, options->keeps_wall_time, error) < 0 ||
+        bpf_programs_attach(programs, error) < 0) {
         sampler_close(sampler);
         return NULL;
     }
+    if (options->starts_later) /* until then, the machine's context switches should cost nothing */
+        programs__detach(programs);
     return sampler;
 }
 
@@ -158,12 +161,7 @@ static struct source_slots sampler_slots(void *self)
 
 static void sampler_adopt_threads(void *self)
 {
-    const struct bpf_link *iterator = programs_of(self)->links.adopt_thread;
-    AUTO_CLOSE int fd = iterator ? bpf_iter_create(bpf_link__fd(iterator)) : -1;
-    /* It prints nothing; reading is what drives it. */
-    char none;
-    while (fd >= 0 && read(fd, &none, 1) < 0 && errno == EAGAIN)
-        continue;
+    bpf_programs_visit_threads(programs_of(self));
 }
 
 static void sampler_release_slot(void *self, uint32_t number)

@@ -35,7 +35,8 @@ struct source_sink {
 struct source_options {
     uint64_t period;
     bool keeps_wall_time, follows_children, must_count_calls;
-    bool was_named; /* by the user, who then accepts its risks */
+    bool starts_later; /* after --delay */
+    bool was_named;    /* by the user, who then accepts its risks */
 };
 
 /* Shared with the source, which goes on writing. */
@@ -65,6 +66,7 @@ struct source_counts {
 struct source_type {
     const char *name;
     const char *(*limits)(void); /* what it lacks beside BPF; NULL for BPF */
+    /* It tries every step that `start` will take, while another source can still be chosen. */
     void *(*open)(const struct source_options *options, struct error *error);
     void (*close)(void *self);
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, BUILD, JOBS, NOBODY, SOURCES, ask, python_in
+from harness import AGENT, BUILD, JOBS, NOBODY, SOURCES, ask, python_in, read_line
 from users import (
     FOR_BPF,
     after_mounting,
@@ -163,14 +163,53 @@ def test_a_kernel_without_btf_is_named(lab):
     assert f"there is no {BTF}" in said and "CONFIG_DEBUG_INFO_BTF" in said
 
 
+def on_kernel(lab, release, signature=None):
+    """The words to put before a command, which then sees that release and version signature."""
+    library, source = lab.folder / "other_kernel.so", SOURCES / "other_kernel.c"
+    lab.run("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library).check_returncode()
+    words = ["env", f"LD_PRELOAD={library}", f"RELEASE={release}"]
+    if signature:
+        (lab.folder / "signature").write_text(f"{signature}\n")
+        words.append(f"SIGNATURE_FILE={lab.folder}/signature")
+    return words
+
+
+@pytest.mark.parametrize(("upstream", "source"), [("6.1.35", "perf"), ("6.1.36", "bpf")])
+def test_ubuntu_s_kernel_is_judged_by_its_signature(lab, upstream, source):
+    on_ubuntu = on_kernel(lab, "6.1.0-1020-oem", f"Ubuntu 6.1.0-1020.20-oem {upstream}")
+    lab.run(*on_ubuntu, AGENT, "--", "true").check_returncode()
+    assert lab.health()["source"] == source
+    assert ("BPF reads" in check(lab, *on_ubuntu).rows) == (source == "perf")
+
+
+def test_an_old_release_is_too_old_only_if_its_vendor_has_not_added_what_bpf_needs(lab):
+    on_rhel_8 = (*as_user(), *on_kernel(lab, "4.18.0-553.el8_10.x86_64"))
+    assert "lacks CAP_BPF and CAP_PERFMON" in refusal(lab, *on_rhel_8)
+    types = lab.folder / "types"
+    types.write_bytes(BTF.read_bytes().replace(b"_TYPE_RINGBUF\0", b"_TYPE_NOTHING\0"))
+    assert "is too old" in refusal(lab, *after_mounting(f"mount --bind {types} {BTF}"), *on_rhel_8)
+
+
+@pytest.mark.parametrize("delay", [(), ("--delay", "10ms")])
+@pytest.mark.parametrize(
+    ("calls", "words"),
+    [
+        ("bpf.link_create,bpf.raw_tracepoint_open", "cannot attach to the scheduler's tracepoints"),
+        ("bpf.iter_create", "cannot run BPF's iterator"),
+    ],
+)
+def test_when_bpf_loads_but_cannot_start_the_next_source_is_taken(lab, calls, words, delay):
+    refusing, job = (lab.folder / "refuse", "EPERM", calls), spinner(lab, 0)
+    agent = lab.start(*refusing, AGENT, "-p", job.pid, *delay)
+    while "using the" not in (line := read_line(agent.stderr)):
+        assert "view it with" not in line
+    assert "using the perf source" in line and words in line
+    lab.gather(5)
+    assert lab.health()["source"] == "perf" and any("spin" in s.frames for s in lab.stacks())
+
+
 def test_on_a_kernel_that_bpf_can_freeze_it_is_used_only_if_named(lab):
-    source, library = lab.folder / "uname.c", lab.folder / "uname.so"
-    source.write_text(
-        "#include <sys/utsname.h>\n"
-        'int uname(struct utsname *u) { *u = (struct utsname){.release = "6.2.0"}; return 0; }'
-    )
-    lab.run("cc", "-shared", "-fPIC", source, "-o", library).check_returncode()
-    on_6_2 = ("env", f"LD_PRELOAD={library}")
+    on_6_2 = on_kernel(lab, "6.2.0")
     sheet = check(lab, *on_6_2)
     assert sheet["BPF reads"].startswith("NO") and "can freeze" in sheet["bpf"]
     assert sheet.verdict == "Profiling works, with the perf source."
