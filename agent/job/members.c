@@ -11,7 +11,7 @@ void members_add(struct members *members, pid_t pid)
 {
     struct task_status status;
     if (pid != getpid() && procfs_status(pid, &status) && !status.is_kernel_thread &&
-        !status.is_zombie)
+        !status.is_zombie && status.parent != getpid())
         array_push(&members->found, (struct member){pid, status.parent, status.started});
 }
 

@@ -16,7 +16,7 @@ struct members {
     ARRAY(struct member) found;
 };
 
-/* Unless it has ended, or is ourselves or the kernel's. */
+/* Unless it has ended, or is ourselves, our child or the kernel's. */
 void members_add(struct members *members, pid_t pid);
 /* Oldest first. A process's role depends on its parent's, and PIDs wrap around. */
 void members_sort(struct members *members);

@@ -1,5 +1,6 @@
 #include "agent/poll/poller.h"
 
+#include "agent/poll/clock_watchdog.h"
 #include "agent/poll/code_watch.h"
 #include "common/clock.h"
 
@@ -34,7 +35,8 @@ static void give_clock(struct poller *poller, struct polled_thread *thread, uint
     struct thread_clock *clock = &thread->clock;
     if (clock->buffer) {
         clock->due = clock->due ? clock->due : now;
-    } else if (poller->clocks >= 0 && now > thread->clock_tried_at + CLOCK_RETRY) {
+    } else if (poller->clocks >= 0 && now > thread->clock_tried_at + CLOCK_RETRY &&
+               switch_budget_allows_clock(&thread->switches, now)) {
         thread->clock_tried_at = now;
         if (thread_clock_open(clock, thread->files.tid, poller->pacer.period))
             epoll_ctl(poller->clocks, EPOLL_CTL_ADD, clock->fd,
@@ -77,6 +79,9 @@ static void note_move(struct poller *poller, struct polled_process *process,
     uint64_t elapsed = look->time - keeper->looked_at, ran = keeper->slot->totals[CAPTURE_RUNNING];
     code_watch_look(process, &look->state, poller->sampler.sink);
     sampler_find_python(process, thread);
+    switch_budget_charge(&thread->switches, &look->times, look->time, poller->pacer.period);
+    if (!switch_budget_allows_clock(&thread->switches, look->time))
+        thread_clock_close(&thread->clock);
     keeper->tells_wake_ups = thread->clock.buffer;
     timekeeper_update(keeper, &thread->files, look, &process->python);
     ran = keeper->slot->totals[CAPTURE_RUNNING] - ran;
@@ -186,6 +191,16 @@ static void close_clock(const struct poller *poller, int fd)
                 thread_clock_close(&thread->clock);
 }
 
+static void close_all_clocks(const struct poller *poller)
+{
+    array_each (process, &poller->roster.processes) {
+        array_each (thread, &(*process)->threads) {
+            thread_clock_close(&thread->clock);
+            thread->clock_tried_at = 0;
+        }
+    }
+}
+
 /* A clock ends with its thread, whose number another may take over by an exec. */
 static void close_ended_clocks(const struct poller *poller)
 {
@@ -231,6 +246,8 @@ void poller_work(struct poller *poller, const struct source_sink *sink)
     if (poller->clocks >= 0) {
         tick_due = take_ticks(poller); /* first, since their Python frames are moving on */
         close_ended_clocks(poller);
+        if (clock_watchdog_put_off())
+            close_all_clocks(poller);
     }
     uint64_t now = clock_now();
     if (now >= poller->poll_due || poller->is_stopping) {

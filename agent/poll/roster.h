@@ -4,6 +4,7 @@
 
 #include "agent/poll/backlog.h"
 #include "agent/poll/births.h"
+#include "agent/poll/switch_budget.h"
 #include "agent/poll/thread_clock.h"
 #include "agent/poll/timekeeper.h"
 #include "agent/python/thread_states.h"
@@ -19,6 +20,7 @@ struct polled_thread {
     bool needs_look;        /* even if it has not run */
     struct thread_clock clock;
     uint64_t clock_tried_at;
+    struct switch_budget switches;
 };
 
 struct polled_process {

@@ -1,6 +1,7 @@
 #include "agent/poll/thread_clock.h"
 
 #include "agent/host/obstacles.h"
+#include "agent/poll/clock_watchdog.h"
 #include "agent/poll/machine.h"
 #include "agent/source/perf_buffer.h"
 #include "agent/source/perf_clock.h"
@@ -54,13 +55,16 @@ bool thread_clock_open(struct thread_clock *clock, pid_t tid, uint64_t period)
     }
     *clock =
         (struct thread_clock){.buffer = buffer, .fd = fd, .period = period, .next_tick = period};
+    clock_watchdog_add(fd, buffer, sysconf(_SC_PAGESIZE) + BUFFER_SIZE);
     return true;
 }
 
 void thread_clock_close(struct thread_clock *clock)
 {
-    if (clock->buffer)
+    if (clock->buffer) {
+        clock_watchdog_remove(clock->fd);
         perf_clock_close(clock->fd, clock->buffer, BUFFER_SIZE);
+    }
     *clock = (struct thread_clock){0};
 }
 

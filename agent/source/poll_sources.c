@@ -1,6 +1,7 @@
 #include "agent/source/poll_sources.h"
 
 #include "agent/host/obstacles.h"
+#include "agent/poll/clock_watchdog.h"
 #include "agent/poll/poller.h"
 #include "common/clock.h"
 #include "common/file_limit.h"
@@ -36,10 +37,16 @@ static void *perf_open(const struct source_options *options, struct error *error
 {
     if (thread_clock_check(error) < 0)
         return NULL;
+    if (!clock_watchdog_start()) {
+        error_format(error, "cannot start the watchdog of perf events: %s; raise `ulimit -u`",
+                     strerror(errno));
+        return NULL;
+    }
     int clocks = epoll_create1(EPOLL_CLOEXEC);
     if (clocks >= 0)
         return create(options, clocks);
     obstacle_to_perf(errno, false, error);
+    clock_watchdog_stop();
     return NULL;
 }
 
@@ -47,6 +54,8 @@ static void poller_close(void *self)
 {
     struct poller *poller = self;
     roster_deinit(&poller->roster);
+    if (poller->clocks >= 0)
+        clock_watchdog_stop();
     python_walker_destroy(poller->sampler.walker);
     close_indirect(&poller->clocks);
     free(poller);
