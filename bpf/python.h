@@ -39,6 +39,13 @@ PYTHON_INLINE void walk_remember_state(struct python_walk *walk,
     bpf_map_update_elem(&python_threads, thread, &state, BPF_ANY);
 }
 
+PYTHON_INLINE bool walk_is_on_own_stack(struct python_walk *walk,
+                                        const struct capture_sample *sample, __u64 address)
+{
+    (void)sample;
+    return address - walk->stack_address < walk->stack_size;
+}
+
 static __always_inline bool copy_data(struct python_walk *walk, __u16 field, bool is_string,
                                       struct python_data *data, __u8 *out, __u64 room)
 {

@@ -12,9 +12,11 @@
 #if defined(__aarch64__) || defined(BPF_FOR_arm64)
 #define CAPTURE_REGISTERS 33 /* in DWARF's order, which ends with the program counter */
 #define CAPTURE_STACK_POINTER 31
+#define CAPTURE_FIRST_ARGUMENT 0
 #else
 #define CAPTURE_REGISTERS 17
 #define CAPTURE_STACK_POINTER 7
+#define CAPTURE_FIRST_ARGUMENT 5
 #endif
 #define CAPTURE_RED_ZONE 128 /* bytes below the stack pointer that a function may use */
 #define CAPTURE_PAGE 4096    /* the smallest; a larger one is read in parts */
@@ -26,9 +28,10 @@
 /* The value of the map of profiled processes. A child starts with its parent's. */
 struct capture_target {
     __u64 python_runtime;   /* zero: no Python frames are read */
-    __u64 python_code_type; /* this and the next are zero if they are not known */
-    __u64 python_gil;
-    __u32 python_epoch; /* echoed by records, to tell those made with an outdated value */
+    __u64 python_code_type; /* this and the next two are zero if they are not known */
+    __u64 python_main;      /* the main interpreter */
+    __u64 python_gil;       /* of that */
+    __u32 python_epoch;     /* echoed by records, to tell those made with an outdated value */
     struct python_layout python;
 };
 
@@ -59,8 +62,9 @@ struct capture_python_frame {
     __u64 anchor;
     __u64 globals;
     __u32 fingerprint;
-    __u32 instruction : 31; /* byte offset plus one; zero before the first instruction */
+    __u32 instruction : 30; /* byte offset plus one; zero before the first instruction */
     __u32 suspended : 1;    /* a generator that throw() passes through, with no native frame */
+    __u32 is_in_subinterpreter : 1;
 };
 
 enum capture_flag {
@@ -81,6 +85,9 @@ enum capture_flag {
     CAPTURE_PYTHON_STALE = 1 << 12,   /* long after, or when the thread was waiting */
     CAPTURE_PYTHON_TORN = 1 << 13,    /* the innermost changed as we read, and are left out */
     CAPTURE_PYTHON_DOUBTED = 1 << 14, /* the code of some did, and is left unknown */
+
+    CAPTURE_SUBINTERPRETERS = 1 << 15, /* the process has some */
+    CAPTURE_AT_OTHER_GIL = 1 << 16,    /* its first argument points into the GIL of one */
 };
 
 /* A return address that the kernel has replaced with its return-probe trampoline. */
@@ -120,6 +127,7 @@ struct capture_sample {
     __u32 stack_offset, stack_size;
     __u64 stack_address;
     __u64 thread_pointer;
+    __u64 main_top;        /* where the agent reads the Python frames */
     __u64 outermost_frame; /* the address of the last Python frame taken */
     __u64 registers[CAPTURE_REGISTERS];
     struct capture_probes probes;

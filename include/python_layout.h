@@ -29,6 +29,7 @@ enum python_linkage {
     X(interpreter_threads)                                               \
     X(thread_next)                                                       \
     X(thread_id)                                                         \
+    X(thread_native_id)                                                  \
     X(thread_cframe)                                                     \
     X(thread_frame) /* zero: through the cframe */                       \
     X(cframe_frame)                                                      \
@@ -53,10 +54,11 @@ struct python_layout {
 #define PYTHON_MEMBER(name) __u16 name;
     PYTHON_OFFSETS(PYTHON_MEMBER)
     __u16 linkage;
+    __u16 keeps_state_in_key;    /* a pthread key of each thread holds one of its states */
     __u16 frame_size, code_size; /* bytes that cover the fields we read in one go */
 };
 
-#define PYTHON_STRUCT_MAX 256   /* bounds code_size, and thread_id */
+#define PYTHON_STRUCT_MAX 256   /* bounds code_size, and what we read of a thread's state */
 #define PYTHON_FRAME_MAX 128    /* bounds frame_size */
 #define PYTHON_REFERENCE_TAGS 7 /* from 3.14, in the low bits of a frame's pointers */
 #define PYTHON_GIL_SIZE 216
@@ -67,6 +69,12 @@ struct python_layout {
 PYTHON_INLINE __u64 python_header_size(const struct python_layout *layout)
 {
     return layout->object_type + 8;
+}
+
+/* As far as we read a thread's state: its ids are the last that we need. */
+PYTHON_INLINE __u64 python_state_size(const struct python_layout *layout)
+{
+    return (layout->thread_native_id ? layout->thread_native_id : layout->thread_id) + 8;
 }
 
 /* The characters of a str, or the bytes of a bytes. */

@@ -1,198 +1,13 @@
 /* Reads a thread's chain of Python frames. BPF runs this at the instant of a sample, and the agent
- * from outside. Whoever includes it defines VERIFIED_ONCE, pin_value, the functions declared below,
- * and WALK_IS_AT_INSTANT; without that, it calls python_identify itself, afterwards. It is written
- * for the verifier: bounded, and with pointers checked at entry. */
+ * from outside. Whoever includes it defines VERIFIED_ONCE, pin_value, the functions declared in
+ * python_reads.h, and WALK_IS_AT_INSTANT; without that, it calls python_identify itself,
+ * afterwards. It is written for the verifier: bounded, and with pointers checked at entry. */
 #pragma once
 
-#include "capture.h"
+#include "python_states.h"
 
-#include <stdbool.h>
-
-#define INTERPRETERS_MAX 8
 #define THREAD_STATE_SIZE_310 280
-#define MEMO_SIZE 64
 #define OWNED_BY_INTERPRETER 3 /* and above: not a frame of Python code */
-
-/* In BPF a read costs about as much for a page as for a word, and reads are most of what a sample
- * takes from the job. So the chain is read a window at a time: one on the C stack, one elsewhere.
- */
-#define WINDOW_SIZE 3584
-#define WINDOWS 2
-#define NOT_IN_WINDOW (WINDOWS * WINDOW_SIZE)
-
-#define DATA_OFFSET_MAX 120 /* within a str or bytes object */
-
-struct python_walk {
-    struct capture_target target;
-    __u64 frame, cframe;
-    __u64 frame_source;              /* where the first frame's address was read */
-    __u64 outer_cframe, outer_frame; /* 3.11: the next entry, and the frame it begins with */
-    __u64 state, states_left;        /* the search for the thread's state */
-    /* Within one walk an address does identify its object, and PyTorch's stacks repeat a few. */
-    struct python_memo {
-        __u64 object, time, digest;
-    } memo[MEMO_SIZE];
-    __u64 stack_address, stack_size; /* the part of the C stack that is in use */
-    struct {
-        __u64 address, size;
-    } windows[WINDOWS];
-    __u64 object[(DATA_OFFSET_MAX + PYTHON_DIGEST_BYTES) / 8 + 1];
-    __u64 window_bytes[(NOT_IN_WINDOW + PYTHON_STRUCT_MAX) / 8];
-    __u8 frame_bytes[PYTHON_STRUCT_MAX], code_bytes[PYTHON_STRUCT_MAX];
-};
-
-/* Fills `out` with zeros when it fails. */
-PYTHON_INLINE bool walk_read(struct python_walk *walk, void *out, __u32 size, __u64 address);
-/* Where the thread's state was last found, or zero. */
-PYTHON_INLINE __u64 walk_recall_state(struct python_walk *walk,
-                                      const struct capture_thread *thread);
-PYTHON_INLINE void walk_remember_state(struct python_walk *walk,
-                                       const struct capture_thread *thread, __u64 state);
-/* For a frame whose code object is in `code_bytes`. */
-PYTHON_INLINE void walk_met_code(struct python_walk *walk, struct capture_sample *sample,
-                                 struct capture_python_frame *frame);
-
-#define FIELD(type, bytes, offset) \
-    (*(__typeof__(type)            \
-           __attribute__((may_alias)) *)&(bytes)[(offset) & (PYTHON_STRUCT_MAX - sizeof(type))])
-
-/* Zero when it cannot be read. */
-PYTHON_INLINE __u64 read_word(struct python_walk *walk, __u64 address)
-{
-    __u64 word;
-    walk_read(walk, &word, sizeof(word), address);
-    return word;
-}
-
-PYTHON_INLINE bool read_struct(struct python_walk *walk, __u8 *bytes, __u64 size, __u64 address)
-{
-    return walk_read(walk, bytes, size & (PYTHON_STRUCT_MAX - 1), address);
-}
-
-/* Returns where in `window_bytes` these bytes are, or NOT_IN_WINDOW. Callers lie above on the C
- * stack, and from 3.11 below in a stack of Python's own. */
-VERIFIED_ONCE __u32 python_open_window(struct python_walk *walk, __u64 address, __u64 size)
-{
-    if (!walk)
-        return NOT_IN_WINDOW;
-    __u64 which = address - walk->stack_address < walk->stack_size;
-    pin_value(which);
-    which &= 1;
-    __u64 start = walk->windows[which].address, length = walk->windows[which].size;
-    if (address - start < length && address - start + size <= length)
-        return which * WINDOW_SIZE + address - start;
-
-    start = address;
-    length = size;
-    if (which) {
-        length = walk->stack_address + walk->stack_size - address;
-        length = length > WINDOW_SIZE ? WINDOW_SIZE : length < size ? size : length;
-    } else if (walk->target.python.linkage >= PYTHON_CFRAME_NAMED) {
-        length = address % CAPTURE_PAGE + size;
-        length = length > WINDOW_SIZE ? WINDOW_SIZE : length;
-        start = address + size - length;
-    }
-    __u8 *bytes = (__u8 *)walk->window_bytes + which * WINDOW_SIZE;
-    walk->windows[which].size = 0;
-    pin_value(length);
-    if (length > WINDOW_SIZE || !walk_read(walk, bytes, length, start)) {
-        start = address;
-        length = size;
-        if (!read_struct(walk, bytes, length, start))
-            return NOT_IN_WINDOW;
-    }
-    walk->windows[which].address = start;
-    walk->windows[which].size = length;
-    return which * WINDOW_SIZE + address - start;
-}
-
-/* For what is linked into the chain. `out` takes `room` bytes, a constant. */
-PYTHON_INLINE bool read_link(struct python_walk *walk, void *out, __u64 room, __u64 size,
-                             __u64 address)
-{
-    if (address % 8)
-        return false;
-    if (!WALK_IS_AT_INSTANT)
-        return read_struct(walk, out, size, address);
-    __u64 at = python_open_window(walk, address, (size + 7) & ~7ull);
-    pin_value(at);
-    if (at >= NOT_IN_WINDOW)
-        return false;
-    const __u8 *bytes = (__u8 *)walk->window_bytes + at;
-    __builtin_memcpy(__builtin_assume_aligned(out, 8), __builtin_assume_aligned(bytes, 8), room);
-    return true;
-}
-
-PYTHON_INLINE __u64 read_link_word(struct python_walk *walk, __u64 address)
-{
-    __u64 word;
-    return read_link(walk, &word, sizeof(word), sizeof(word), address) ? word : 0;
-}
-
-/* Whether `state` is this thread's and runs Python code. One without frames may be a freed one,
- * or one made for a thread that has not started; both can carry our id. */
-VERIFIED_ONCE int python_enter_state(struct python_walk *walk, __u64 state, __u64 thread_pointer)
-{
-    if (!walk)
-        return false;
-    const struct python_layout *layout = &walk->target.python;
-    __u8 *bytes = walk->frame_bytes;
-    if (!read_struct(walk, bytes, layout->thread_id + 8, state) || /* the last that we need */
-        FIELD(__u64, bytes, layout->thread_id) != thread_pointer)
-        return false;
-    walk->cframe = layout->thread_cframe ? FIELD(__u64, bytes, layout->thread_cframe) : 0;
-    walk->frame_source =
-        layout->thread_frame ? state + layout->thread_frame : walk->cframe + layout->cframe_frame;
-    walk->frame = layout->thread_frame ? FIELD(__u64, bytes, layout->thread_frame)
-                                       : read_link_word(walk, walk->frame_source);
-    return walk->frame != 0;
-}
-
-/* Returns whether to go on. */
-VERIFIED_ONCE int python_try_state(struct python_walk *walk, __u64 thread_pointer)
-{
-    if (!walk || !walk->state || !walk->states_left ||
-        python_enter_state(walk, walk->state, thread_pointer))
-        return false;
-    walk->state = FIELD(__u64, walk->frame_bytes, walk->target.python.thread_next);
-    walk->states_left--;
-    return true;
-}
-
-VERIFIED_ONCE int python_search_interpreter(struct python_walk *walk, __u64 interpreter,
-                                            __u64 thread_pointer)
-{
-    if (!walk)
-        return false;
-    const struct python_layout *layout = &walk->target.python;
-    walk->state = read_word(walk, interpreter + layout->interpreter_threads);
-    for (int i = 0; i < CAPTURE_PYTHON_SEARCH; i++)
-        if (!python_try_state(walk, thread_pointer))
-            break;
-    return walk->state && walk->states_left;
-}
-
-PYTHON_INLINE bool find_thread(struct python_walk *walk, struct capture_sample *sample)
-{
-    struct capture_thread key = {sample->record.pid, sample->thread_pointer};
-    walk->state = walk_recall_state(walk, &key);
-    if (walk->state && python_enter_state(walk, walk->state, key.thread_pointer))
-        return true;
-
-    const struct python_layout *layout = &walk->target.python;
-    __u64 interpreter = read_word(walk, walk->target.python_runtime + layout->runtime_interpreters);
-    walk->states_left = CAPTURE_PYTHON_SEARCH;
-    for (int i = 0; i < INTERPRETERS_MAX && interpreter; i++) {
-        if (python_search_interpreter(walk, interpreter, key.thread_pointer)) {
-            walk_remember_state(walk, &key, walk->state);
-            return true;
-        }
-        interpreter = read_word(walk, interpreter + layout->interpreter_next);
-    }
-    if (interpreter || !walk->states_left)
-        sample->flags |= CAPTURE_PYTHON_UNFOUND;
-    return false;
-}
 
 PYTHON_INLINE struct python_data find_data(struct python_walk *walk, __u64 object, int is_string)
 {
@@ -241,7 +56,10 @@ PYTHON_INLINE struct python_memo *memo_of(struct python_walk *walk, __u64 object
 
 #define NOT_CODE ((__u64)-1)
 
-PYTHON_INLINE __u64 python_fingerprint(struct python_walk *walk, __u64 code, __u64 time)
+/* Each interpreter counts versions for itself, so they do not tell a new subinterpreter's code from
+ * that of a former one. */
+PYTHON_INLINE __u64 python_fingerprint(struct python_walk *walk, __u64 code, __u64 time,
+                                       bool is_in_subinterpreter)
 {
     const struct python_layout *layout = &walk->target.python;
     __u8 *bytes = walk->code_bytes;
@@ -250,7 +68,7 @@ PYTHON_INLINE __u64 python_fingerprint(struct python_walk *walk, __u64 code, __u
         (type && FIELD(__u64, bytes, layout->object_type) != type))
         return NOT_CODE;
     __u32 version = FIELD(__u32, bytes, layout->code_version);
-    if (layout->code_version && version)
+    if (layout->code_version && version && !is_in_subinterpreter)
         return version;
     __u64 file = FIELD(__u64, bytes, layout->code_file);
     struct python_memo *memo = memo_of(walk, file);
@@ -273,7 +91,7 @@ VERIFIED_ONCE int python_identify(struct python_walk *walk, struct capture_sampl
         frame->fingerprint = memo->digest;
         return true;
     }
-    __u64 fingerprint = python_fingerprint(walk, code, time);
+    __u64 fingerprint = python_fingerprint(walk, code, time, frame->is_in_subinterpreter);
     if (fingerprint == NOT_CODE)
         return false;
     *memo = (struct python_memo){code, time, fingerprint};
@@ -307,7 +125,7 @@ VERIFIED_ONCE __u32 python_instruction(struct python_walk *walk, __u64 code)
         offset = FIELD(__s32, frame, layout->frame_instruction);
         offset *= layout->linkage == PYTHON_UNLINKED ? 1 : 2; /* 3.10 counts instructions */
     }
-    return offset < 0 || offset >> 30 ? 0 : offset + 1;
+    return offset < 0 || offset >> 29 ? 0 : offset + 1;
 }
 
 PYTHON_INLINE void note_witness(struct capture_sample *sample, __u64 index, __u64 address,
@@ -336,6 +154,7 @@ PYTHON_INLINE bool python_take_frame(struct python_walk *walk, struct capture_sa
         .anchor = layout->linkage == PYTHON_CFRAME_NAMED ? walk->cframe : 0,
         .globals = FIELD(__u64, bytes, layout->frame_globals),
         .instruction = python_instruction(walk, code),
+        .is_in_subinterpreter = walk->is_in_subinterpreter,
         .suspended = layout->frame_generator &&
                      FIELD(__u8, bytes, layout->frame_owner) != running &&
                      FIELD(__u64, bytes, layout->frame_generator),
@@ -413,37 +232,62 @@ PYTHON_INLINE void take_all_steps(struct python_walk *walk, struct capture_sampl
             break;
 }
 
-PYTHON_INLINE bool holds_gil(struct python_walk *walk)
+/* From 3.12 a subinterpreter may have a GIL of its own. The scheduler's hooks know only the main
+ * one, so a wait for another is told by the thread's registers. */
+VERIFIED_ONCE int python_look_at_gil(struct python_walk *walk, struct capture_sample *sample,
+                                     __u64 subinterpreter)
 {
+    if (!walk || !sample)
+        return 0;
+    const struct python_layout *layout = &walk->target.python;
+    __u64 address = subinterpreter && layout->interpreter_gil
+                        ? read_word(walk, subinterpreter + layout->interpreter_gil)
+                        : walk->target.python_gil;
     struct {
         __u64 holder;
         __s32 locked;
     } gil;
     _Static_assert(__builtin_offsetof(__typeof__(gil), locked) == PYTHON_GIL_LOCKED, "its layout");
-    return walk->target.python_gil &&
-           walk_read(walk, &gil, sizeof(gil),
-                     walk->target.python_gil + walk->target.python.gil_holder) &&
-           gil.holder == walk->state && gil.locked > 0;
+    if (address && walk_read(walk, &gil, sizeof(gil), address + layout->gil_holder) &&
+        gil.holder == walk->state && gil.locked > 0)
+        sample->flags |= CAPTURE_HOLDS_GIL;
+    if (address != walk->target.python_gil &&
+        sample->registers[CAPTURE_FIRST_ARGUMENT] - address < PYTHON_GIL_SIZE)
+        sample->flags |= CAPTURE_AT_OTHER_GIL;
+    return 0;
 }
 
-/* Adds the Python frames to a sample that has its time, PID and thread pointer. */
-VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample *sample)
+/* Before 3.10 nothing ties a state to a C stack. A borrowed one is told by counting native frames,
+ * which needs those of the same instant, and gives no order among several. */
+PYTHON_INLINE bool trusts_lent_states(struct python_walk *walk, struct capture_sample *sample)
 {
-    if (!walk || !sample)
-        return 0;
-    walk->stack_address = sample->stack_address;
-    walk->stack_size = sample->flags & CAPTURE_OWN_STACK ? sample->stack_size : 0;
-    walk->windows[0].size = walk->windows[1].size = 0;
-    if (!find_thread(walk, sample))
-        return 0;
-    sample->python_epoch = walk->target.python_epoch;
-    note_witness(sample, 0, walk->frame_source, walk->frame);
-    if (holds_gil(walk))
-        sample->flags |= CAPTURE_HOLDS_GIL;
-    __u16 linkage = walk->target.python.linkage;
+    const struct python_search *search = &walk->search;
+    if (!search->lent_count || !search->has_own_state)
+        return false;
+    bool is_uncounted = sample->flags & (CAPTURE_NO_REGISTERS | CAPTURE_PYTHON_LATE);
+    if (walk->target.python.linkage != PYTHON_UNLINKED ||
+        (search->lent_count == 1 && !(is_uncounted && search->has_met_other_threads)))
+        return true;
+    sample->flags |= CAPTURE_PYTHON_TORN;
+    return false;
+}
+
+PYTHON_INLINE bool enter_chain(struct python_walk *walk, const struct python_chain *chain,
+                               bool takes_lent)
+{
+    walk->state = chain->state;
+    walk->frame = chain->frame;
+    walk->cframe = chain->cframe;
     walk->outer_frame = 0;
-    bool wants_anchors = !(sample->flags & CAPTURE_NO_REGISTERS);
-    if (linkage == PYTHON_CFRAME_NAMED && wants_anchors)
+    walk->is_in_subinterpreter = chain->subinterpreter != 0;
+    return takes_lent || !chain->may_be_lent;
+}
+
+/* Returns whether the chain was read to its end. */
+PYTHON_INLINE bool take_chain(struct python_walk *walk, struct capture_sample *sample,
+                              bool wants_anchors)
+{
+    if (walk->target.python.linkage == PYTHON_CFRAME_NAMED && wants_anchors)
         look_at_outer_cframe(walk);
     take_all_steps(walk, sample, false);
 
@@ -459,7 +303,40 @@ VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample
         sample->python_count = 0;
         sample->flags |= CAPTURE_PYTHON_BROKEN;
     }
-    if (linkage == PYTHON_CFRAME_COUNTED && wants_anchors)
-        take_all_steps(walk, sample, true);
+    return !(sample->flags & (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN));
+}
+
+/* Adds the Python frames to a sample that has its time, ids and thread pointer. Those of several
+ * interpreters follow each other, the newest interpreter's first. */
+VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample *sample)
+{
+    if (!walk || !sample)
+        return 0;
+    walk->stack_address = sample->stack_address;
+    walk->stack_size = sample->flags & CAPTURE_OWN_STACK ? sample->stack_size : 0;
+    walk->windows[0].size = walk->windows[1].size = 0;
+    python_find_states(walk, sample);
+    const struct python_search *search = &walk->search;
+    if (!search->count)
+        return 0;
+    sample->python_epoch = walk->target.python_epoch;
+    bool takes_lent = trusts_lent_states(walk, sample);
+    bool wants_anchors = !(sample->flags & CAPTURE_NO_REGISTERS) || search->count > 1;
+    for (__u64 i = 0; i < CHAINS_MAX && i < search->count; i++) {
+        if (!enter_chain(walk, &search->found[i], takes_lent))
+            continue;
+        if (!sample->python_count)
+            note_witness(sample, 0, search->found[i].frame_source, walk->frame);
+        python_look_at_gil(walk, sample, search->found[i].subinterpreter);
+        if (!take_chain(walk, sample, wants_anchors))
+            break;
+    }
+    if (search->count > CHAINS_MAX)
+        sample->flags |= CAPTURE_PYTHON_BROKEN;
+    if (walk->target.python.linkage != PYTHON_CFRAME_COUNTED || !wants_anchors)
+        return 0;
+    for (__u64 i = 0; i < CHAINS_MAX && i < search->count; i++)
+        if (enter_chain(walk, &search->found[i], takes_lent))
+            take_all_steps(walk, sample, true);
     return 0;
 }

@@ -149,8 +149,6 @@ static bool read_if_same(const struct python_memory *memory,
     if (!read_live_code(memory, frame->code, bytes))
         return false;
     uint32_t version = layout->code_version ? span_uint(object, layout->code_version, 4) : 0;
-    if (version && version != frame->fingerprint)
-        return false;
     raw->first_line = span_uint(object, layout->code_first_line, 4);
     for (size_t part = 0; part < PARTS; part++) {
         raw->bytes[part] = python_copy_data(memory, span_uint(object, members[part], 8),
@@ -159,7 +157,7 @@ static bool read_if_same(const struct python_memory *memory,
             return false;
     }
     /* A digest vouches for the copies themselves. A version does if it outlasted the copying. */
-    if (!version)
+    if (!version || version != frame->fingerprint)
         return digest_of(raw) == frame->fingerprint;
     return read_live_code(memory, frame->code, bytes) &&
            span_uint(object, layout->code_version, 4) == version;

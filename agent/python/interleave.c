@@ -102,6 +102,21 @@ static void find_anchors(const struct capture_sample *sample, const struct pytho
     pair_by_order(sample, &list, anchors);
 }
 
+size_t python_count_lent(const struct capture_sample *sample, const struct python_runtime *runtime,
+                         const struct native_stack *native)
+{
+    size_t inner = 0, running = 0;
+    while (inner < sample->python_count && sample->python[inner].is_in_subinterpreter)
+        inner++;
+    if (runtime->layout.linkage != PYTHON_UNLINKED || !inner || inner == sample->python_count)
+        return 0;
+    for (size_t i = 0; i < sample->python_count; i++)
+        running += !sample->python[i].suspended;
+    struct record_list list;
+    list_evaluators(runtime, native, &list);
+    return list.count < running ? inner : 0;
+}
+
 static size_t next_evaluator(const struct python_runtime *runtime,
                              const struct native_stack *native, size_t from)
 {

@@ -15,6 +15,11 @@ void python_interleave(const struct capture_sample *sample, const struct python_
 bool python_has_stayed(const struct capture_sample *sample, const struct python_runtime *runtime,
                        const struct native_stack *native, const uint16_t *holders);
 
+/* Before 3.10, a subinterpreter's frames bear the id of the thread that created it, whoever runs
+ * them. Returns how many of the innermost are such, and have no native frames to show for it. */
+size_t python_count_lent(const struct capture_sample *sample, const struct python_runtime *runtime,
+                         const struct native_stack *native);
+
 /* An address inside a running frame of the interpreter, or zero. */
 uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage);
 

@@ -3,7 +3,7 @@
 #include "agent/process/memory.h"
 
 #define CANDIDATES_MAX 8
-#define INTERPRETERS_MAX 64
+#define INTERPRETERS_MAX 4096
 
 static void forget_choice(struct interpreter *interpreter)
 {
@@ -58,8 +58,8 @@ void interpreter_consider(struct interpreter *interpreter, const struct mapping 
     interpreter->is_confirmed = false;
 }
 
-/* The GIL of the main interpreter, which is the last in the list. Zero until it has started. */
-static uint64_t find_gil(const struct python_candidate *candidate, pid_t pid)
+/* The main interpreter is the last in the list. Zero until it has started. */
+static uint64_t find_main(const struct python_candidate *candidate, pid_t pid)
 {
     const struct python_layout *layout = &candidate->runtime.layout;
     uint64_t runtime = candidate->bias + candidate->runtime.address, last = 0;
@@ -70,9 +70,14 @@ static uint64_t find_gil(const struct python_candidate *candidate, pid_t pid)
         last = next;
         next = memory_word(pid, last + layout->interpreter_next);
     }
-    return !last                 ? 0
-           : layout->runtime_gil ? runtime + layout->runtime_gil
-                                 : memory_word(pid, last + layout->interpreter_gil);
+    return last;
+}
+
+static uint64_t find_gil(const struct python_candidate *candidate, pid_t pid, uint64_t oldest)
+{
+    const struct python_layout *layout = &candidate->runtime.layout;
+    return layout->runtime_gil ? candidate->bias + candidate->runtime.address + layout->runtime_gil
+                               : memory_word(pid, oldest + layout->interpreter_gil);
 }
 
 static bool choose(struct interpreter *interpreter, const struct python_candidate *chosen)
@@ -97,9 +102,11 @@ bool interpreter_settle(struct interpreter *interpreter)
     if (interpreter->is_confirmed)
         return false;
     array_each (candidate, &interpreter->candidates) {
-        uint64_t gil = find_gil(candidate, interpreter->memory.pid);
+        uint64_t oldest = find_main(candidate, interpreter->memory.pid);
+        uint64_t gil = oldest ? find_gil(candidate, interpreter->memory.pid, oldest) : 0;
         if (gil) {
             choose(interpreter, candidate);
+            interpreter->memory.target.python_main = oldest;
             interpreter->memory.target.python_gil = gil;
             interpreter->is_confirmed = true;
             return true;

@@ -4,8 +4,9 @@
 
 /* tests/all/test_python_matrix.py checks every offset against each version's own headers. */
 
-#define PLAIN_OBJECTS \
-    .object_type = 8, .string_state = 32, .string_kind_shift = 2, .gil_holder = 8, .thread_next = 8
+#define PLAIN_OBJECTS                                                              \
+    .object_type = 8, .string_state = 32, .string_kind_shift = 2, .gil_holder = 8, \
+    .thread_next = 8, .keeps_state_in_key = true
 
 #define BEFORE_311                                                                                 \
     PLAIN_OBJECTS, .string_ascii_data = 48, .string_wide_data = 72, .runtime_interpreters = 32,    \
@@ -36,13 +37,13 @@ static const struct {
     {0x030b,
      {FROM_311, .linkage = PYTHON_CFRAME_NAMED, .string_ascii_data = 48, .string_wide_data = 72,
       .heap_type_keys = 872, .runtime_gil = 360, .interpreter_threads = 16, .thread_id = 152,
-      .cframe_frame = 8, .cframe_previous = 16, .frame_previous = 48, .frame_code = 32,
-      .frame_owner = 69, .code_first_line = 72, .code_bytecode = 184}},
+      .thread_native_id = 160, .cframe_frame = 8, .cframe_previous = 16, .frame_previous = 48,
+      .frame_code = 32, .frame_owner = 69, .code_first_line = 72, .code_bytecode = 184}},
     {0x030c,
      {FROM_311, .linkage = PYTHON_ENTRY_FRAME, .string_ascii_data = 40, .string_wide_data = 56,
       .heap_type_keys = 880, .interpreter_gil = 384, .interpreter_threads = 72, .thread_id = 136,
-      .cframe_previous = 8, .frame_previous = 8, .frame_owner = 70, .code_first_line = 68,
-      .code_version = 92, .code_bytecode = 192}},
+      .thread_native_id = 144, .cframe_previous = 8, .frame_previous = 8, .frame_owner = 70,
+      .code_first_line = 68, .code_version = 92, .code_bytecode = 192}},
 };
 
 bool python_layout_of_version(uint32_t version, struct python_layout *layout)
@@ -72,28 +73,18 @@ static const struct {
     size_t member;
     uint8_t words[DESCRIBED_VERSIONS];
 } described[] = {
-    WORD_AT(runtime_interpreters, 5, 5, 5),
-    WORD_AT(interpreter_next, 8, 8, 8),
-    WORD_AT(interpreter_threads, 9, 9, 9),
-    WORD_AT(interpreter_gil, 14, 15, 15),
-    WORD_AT(thread_next, 21, 24, 24),
-    WORD_AT(thread_frame, 23, 26, 26),
-    WORD_AT(thread_id, 24, 27, 30),
-    WORD_AT(frame_previous, 29, 32, 40),
-    WORD_AT(frame_code, 30, 33, 41),
-    WORD_AT(frame_instruction, 31, 34, 42),
-    WORD_AT(frame_locals, 32, 35, 43),
-    WORD_AT(frame_owner, 33, 36, 44),
-    WORD_AT(frame_copy, 0, 38, 46),
-    WORD_AT(code_file, 35, 40, 48),
-    WORD_AT(code_name, 37, 42, 50),
-    WORD_AT(code_lines, 38, 43, 51),
-    WORD_AT(code_first_line, 39, 44, 52),
+    WORD_AT(runtime_interpreters, 5, 5, 5), WORD_AT(interpreter_next, 8, 8, 8),
+    WORD_AT(interpreter_threads, 9, 9, 9),  WORD_AT(interpreter_gil, 14, 15, 15),
+    WORD_AT(thread_next, 21, 24, 24),       WORD_AT(thread_frame, 23, 26, 26),
+    WORD_AT(thread_id, 24, 27, 30),         WORD_AT(thread_native_id, 25, 28, 31),
+    WORD_AT(frame_previous, 29, 32, 40),    WORD_AT(frame_code, 30, 33, 41),
+    WORD_AT(frame_instruction, 31, 34, 42), WORD_AT(frame_locals, 32, 35, 43),
+    WORD_AT(frame_owner, 33, 36, 44),       WORD_AT(frame_copy, 0, 38, 46),
+    WORD_AT(code_file, 35, 40, 48),         WORD_AT(code_name, 37, 42, 50),
+    WORD_AT(code_lines, 38, 43, 51),        WORD_AT(code_first_line, 39, 44, 52),
     WORD_AT(code_version, 41, 46, 54), /* of the member after it */
-    WORD_AT(code_bytecode, 43, 48, 56),
-    WORD_AT(code_copies, 0, 49, 57),
-    WORD_AT(object_type, 45, 51, 59),
-    WORD_AT(string_state, 68, 78, 90),
+    WORD_AT(code_bytecode, 43, 48, 56),     WORD_AT(code_copies, 0, 49, 57),
+    WORD_AT(object_type, 45, 51, 59),       WORD_AT(string_state, 68, 78, 90),
     WORD_AT(string_ascii_data, 70, 80, 92),
 };
 
@@ -102,6 +93,7 @@ static void complete(struct python_layout *layout, size_t column, bool is_free_t
 {
     static const uint16_t keys_after_header[DESCRIBED_VERSIONS] = {864, 864, 872};
     layout->linkage = PYTHON_ENTRY_FRAME;
+    layout->keeps_state_in_key = column < 2;
     layout->frame_size = layout->frame_locals;
     layout->code_size = layout->code_lines + 8;
     layout->code_version -= 4;
@@ -111,12 +103,13 @@ static void complete(struct python_layout *layout, size_t column, bool is_free_t
     layout->heap_type_keys = python_header_size(layout) + keys_after_header[column];
 }
 
-/* It reads each structure in one go, and a thread's state only as far as its id. */
+/* It reads each structure in one go, and a thread's state only as far as its ids. */
 static bool fits_the_walker(const struct python_layout *layout)
 {
     return layout->frame_size <= PYTHON_FRAME_MAX && layout->code_size < PYTHON_STRUCT_MAX &&
-           layout->thread_id + 8 < PYTHON_STRUCT_MAX && layout->thread_frame < layout->thread_id &&
-           layout->thread_next < layout->thread_id;
+           python_state_size(layout) < PYTHON_STRUCT_MAX &&
+           layout->thread_id < layout->thread_native_id &&
+           layout->thread_frame < layout->thread_id && layout->thread_next < layout->thread_id;
 }
 
 bool python_layout_from_debug_offsets(struct span bytes, struct python_runtime *runtime)

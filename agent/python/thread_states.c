@@ -50,9 +50,16 @@ bool thread_states_survey(struct thread_states *states, const struct python_memo
         uint8_t bytes[PYTHON_STRUCT_MAX];
         struct span state = {bytes, (layout->thread_id + 8) % sizeof(bytes)};
         uint64_t at = memory_word(pid, interpreter + layout->interpreter_threads);
+        /* The newest comes first. An older one with the same id may be a dead thread's. */
+        struct idmap seen = {0};
         for (; at && left-- > 0 && memory_read(pid, at, bytes, state.size);
-             at = span_uint(state, layout->thread_next, 8))
-            thread_states_put(states, span_uint(state, layout->thread_id, 8), at);
+             at = span_uint(state, layout->thread_next, 8)) {
+            uint64_t pthread = span_uint(state, layout->thread_id, 8);
+            if (!idmap_get(&seen, pthread))
+                thread_states_put(states, pthread, at);
+            idmap_put(&seen, pthread, 1);
+        }
+        idmap_deinit(&seen);
         interpreter = memory_word(pid, interpreter + layout->interpreter_next);
     }
     states->surveyed_at = clock_now();

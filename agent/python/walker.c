@@ -1,6 +1,8 @@
 #include "agent/python/walker.h"
 
+#include "agent/process/memory.h"
 #include "agent/process/memory_cache.h"
+#include "agent/python/subinterpreters.h"
 #include "common/clock.h"
 
 #define VERIFIED_ONCE static
@@ -89,6 +91,23 @@ PYTHON_INLINE void walk_remember_state(struct python_walk *walk,
     thread_states_put(states_of(walk), thread->thread_pointer, state);
 }
 
+/* The thread may be running, so its stack pointer tells nothing. But from an address on another
+ * thread's stack, the way to the top of this one leads over a guard page. */
+PYTHON_INLINE bool walk_is_on_own_stack(struct python_walk *walk,
+                                        const struct capture_sample *sample, __u64 address)
+{
+    uint64_t top = sample->tid == sample->record.pid ? sample->main_top : sample->thread_pointer;
+    if (top - address >= CAPTURE_STACK_MAX)
+        return false;
+    struct iovec pages[CAPTURE_STACK_MAX / CAPTURE_PAGE];
+    uint8_t bytes[COUNT_OF(pages)];
+    size_t count = (top - address) / CAPTURE_PAGE + 1;
+    for (size_t i = 0; i < count; i++)
+        pages[i] = (struct iovec){(void *)(address + i * CAPTURE_PAGE), 1};
+    pid_t pid = ((struct python_walker *)walk)->memory->pid;
+    return memory_gather(pid, pages, count, bytes, count) == count;
+}
+
 PYTHON_INLINE void walk_met_code(struct python_walk *walk, struct capture_sample *sample,
                                  struct capture_python_frame *frame)
 {
@@ -113,11 +132,13 @@ static bool read_chain(struct python_walker *walker, struct capture_sample *samp
 {
     struct read_plan *plan = &walker->chain_plans[place_of_thread(sample)];
     sample->python_count = sample->anchor_count = 0;
-    sample->flags &= ~(NOT_WHOLE | CAPTURE_PYTHON_UNFOUND | CAPTURE_HOLDS_GIL);
+    sample->flags &= ~(NOT_WHOLE | CAPTURE_PYTHON_UNFOUND | CAPTURE_PYTHON_TORN |
+                       CAPTURE_HOLDS_GIL | CAPTURE_SUBINTERPRETERS | CAPTURE_AT_OTHER_GIL);
     walker->current = walker->chains;
     memory_cache_begin(walker->chains, walker->memory->pid);
     memory_cache_expect(walker->chains, plan);
     python_capture(&walker->walk, sample);
+    subinterpreters_order_frames(sample);
     keep_plan(walker, plan);
     return memory_cache_calls(walker->chains) == 1;
 }
@@ -148,7 +169,9 @@ static size_t compare_anew(struct python_walker *walker, const struct capture_sa
 {
     struct capture_sample *other = &walker->other;
     other->record = sample->record;
+    other->tid = sample->tid;
     other->thread_pointer = sample->thread_pointer;
+    other->main_top = sample->main_top;
     other->flags = sample->flags & CAPTURE_NO_REGISTERS;
     size_t confirmed = 0;
     for (int i = 0; i < 2 && !confirmed && (!i || sample->python_count); i++) {

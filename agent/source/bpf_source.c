@@ -1,5 +1,6 @@
 #include "agent/source/bpf_source.h"
 
+#include "agent/python/subinterpreters.h"
 #include "agent/source/bpf_programs.h"
 #include "agent/source/changes.h"
 #include "agent/source/pacer.h"
@@ -27,6 +28,17 @@ struct sampler {
     unsigned drained;
 };
 
+/* BPF leaves the order of interpreters to us, in a buffer that we cannot write to. */
+static void deliver_sample(const struct source_sink *sink, const struct capture_sample *sample)
+{
+    AUTO_FREE struct capture_sample *copy = NULL;
+    if (!subinterpreters_are_in_order(sample)) {
+        copy = alloc_copy(sample, capture_sample_size(sample));
+        subinterpreters_order_frames(copy);
+    }
+    sink->sample(sink->context, copy ? copy : sample);
+}
+
 static int on_record(void *context, void *data, size_t size)
 {
     (void)size;
@@ -36,11 +48,11 @@ static int on_record(void *context, void *data, size_t size)
     changes_deliver(&sampler->changes, &sampler->clocks, record->time, sink);
     if (record->kind == CAPTURE_SAMPLE) {
         pacer_count(&sampler->pacer, ((const struct capture_sample *)data)->cost);
-        sink->sample(sink->context, data);
+        deliver_sample(sink, data);
     } else if (record->kind == CAPTURE_CODE) {
         sink->code(sink->context, data);
     } else if (record->kind == CAPTURE_CALL) {
-        sink->sample(sink->context, data);
+        deliver_sample(sink, data);
     } else if (record->kind == CAPTURE_KERNEL_NAME) {
         sink->kernel_name(sink->context, data);
     }

@@ -3,6 +3,8 @@
 #include "agent/wall/slot.h"
 #include "common/clock.h"
 
+#include <sys/syscall.h>
+
 #define STATUS_INTERVAL (200 * MILLISECOND)
 #define MISSED_AFTER SECOND               /* time owed for this long is written without a stack */
 #define STALLED_AFTER (500 * MILLISECOND) /* between two ticks */
@@ -148,6 +150,13 @@ static void keep_stack(struct account *account, const struct stack_sample *stack
     account->stack_flags = stack->flags;
 }
 
+/* A thread that has been woken, and has not yet run, still has the registers of its call. */
+static bool may_be_at_futex(const struct capture_slot *slot)
+{
+    return slot->activity >> ACTIVITY_CALL_SHIFT == SYS_futex + 1 ||
+           (slot->activity & ACTIVITY_WOKEN);
+}
+
 /* Returns whether we have the stack of the wait that the thread is in. */
 static bool read_stack(struct account *account, struct ledger *ledger,
                        const struct capture_slot *live, const struct capture_slot *slot)
@@ -164,6 +173,8 @@ static bool read_stack(struct account *account, struct ledger *ledger,
     struct stack_sample stack = {0};
     if (sample)
         process_build_stack(account->process, ledger->builder, sample, &stack);
+    if (sample && (sample->flags & CAPTURE_AT_OTHER_GIL) && may_be_at_futex(slot))
+        stack.flags |= RING_WAITS_FOR_GIL;
     keep_stack(account, &stack);
     account->is_read = true;
     account->read_at_runs = slot->runs;

@@ -28,6 +28,7 @@ void slot_begin_sample(const struct capture_slot *slot, struct capture_sample *s
     sample->record = (struct capture_record){clock_now(), CAPTURE_SAMPLE, slot->pid};
     sample->tid = slot->tid;
     sample->thread_pointer = slot->thread_pointer;
+    sample->main_top = slot->main_top;
     memcpy(sample->thread_name, slot->name, sizeof(sample->thread_name));
 }
 

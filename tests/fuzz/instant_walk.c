@@ -28,6 +28,12 @@ PYTHON_INLINE void walk_remember_state(struct python_walk *walk,
     (void)walk, (void)thread, (void)state;
 }
 
+PYTHON_INLINE bool walk_is_on_own_stack(struct python_walk *walk,
+                                        const struct capture_sample *sample, __u64 address)
+{
+    return address >= sample->stack_address && address < walk->stack_address + walk->stack_size;
+}
+
 PYTHON_INLINE void walk_met_code(struct python_walk *walk, struct capture_sample *sample,
                                  struct capture_python_frame *frame)
 {

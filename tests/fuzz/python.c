@@ -105,8 +105,9 @@ static bool read_thread(const struct python_memory *memory, uint32_t flags)
     python_walker_read(walker, memory, &states, &sample);
     require(sample.python_count <= CAPTURE_PYTHON_FRAMES &&
             sample.anchor_count <= CAPTURE_PYTHON_FRAMES);
-    /* Nothing moves here, so only a chain that is broken can fail to be confirmed. */
-    require(!(sample.flags & CAPTURE_PYTHON_TORN) || (sample.flags & CAPTURE_PYTHON_BROKEN));
+    /* Nothing moves here, so frames are left out only if they are broken, or of doubtful owner. */
+    require(!(sample.flags & CAPTURE_PYTHON_TORN) ||
+            (sample.flags & (CAPTURE_PYTHON_BROKEN | CAPTURE_SUBINTERPRETERS)));
     python_walker_identify(walker, memory, &sample);
     compare_with_bpf(memory, &sample);
     require(python_walker_count_unchanged(walker, &sample) <= sample.python_count);

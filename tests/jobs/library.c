@@ -5,6 +5,7 @@
 #define GAP_MIN_NS 1000
 
 void work(void);
+void *work_forever(void *unused);
 void call_back(void (*function)(int), int argument);
 int64_t time_lost(int64_t duration);
 
@@ -17,6 +18,13 @@ static __attribute__((noinline)) void SPIN(void)
 void work(void)
 {
     SPIN();
+}
+
+void *work_forever(void *unused)
+{
+    for (;;)
+        work();
+    return unused;
 }
 
 void call_back(void (*function)(int), int argument)
