@@ -99,10 +99,16 @@ static bool add_user_frames(struct mixing *mixing)
                           (last_holder == native->count ||
                            (mixing->sample->flags & (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN)));
     size_t end = python_ends_it ? native_frames_inside(mixing) : native->count;
+    bool may_lack_frames =
+        !mixing->python_count || (mixing->sample->flags & CAPTURE_SUBINTERPRETERS);
+    if (mixing->python_count)
+        mixing->python_added =
+            python_count_lent(mixing->sample, &mixing->interpreter->runtime, native);
     for (size_t i = 0; i < end; i++) {
+        size_t added = mixing->python_added;
         add_python_held_by(mixing, i);
         /* Python is running here, but its frames could not be read. */
-        if (!mixing->python_count &&
+        if (may_lack_frames && mixing->python_added == added &&
             python_is_evaluator(&mixing->interpreter->runtime, &native->frames[i]))
             add_marker(mixing->builder, RING_FRAME_GAP);
         add_native(mixing->builder, &native->frames[i]);

@@ -3,7 +3,6 @@
 Each job runs under all three sources at once."""
 
 import json
-import re
 
 import pytest
 

@@ -230,7 +230,8 @@ static void add_description(struct buffer *input, unsigned minor)
     words[places[1]] = 32;
     words[places[2]] = 40;
     words[(uint8_t[]){32, 35, 43}[minor - 13]] = 120; /* the locals end a frame, */
-    words[(uint8_t[]){24, 27, 30}[minor - 13]] = 160; /* the id a thread's state, */
+    words[(uint8_t[]){24, 27, 30}[minor - 13]] = 160; /* the two ids a thread's state, */
+    words[(uint8_t[]){25, 28, 31}[minor - 13]] = 168;
     words[(uint8_t[]){38, 43, 51}[minor - 13]] = 160; /* and the lines a code object */
     buffer_add(input, words, sizeof(words));
 }
