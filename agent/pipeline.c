@@ -130,13 +130,35 @@ static void on_sample(void *context, const struct capture_sample *sample)
         wall_note_sample(pipeline->wall, sample, &stack);
 }
 
+/* A thread that is known has its running time from wall time already. */
+static void on_unseen(void *context, const struct unseen_time *unseen)
+{
+    struct pipeline *pipeline = context;
+    struct process *process = job_process(&pipeline->job, unseen->pid);
+    if (!process)
+        return;
+    struct stack_sample record = {
+        .type = RING_RECORD_SAMPLE,
+        .thread = process_thread(process, unseen->tid, unseen->thread_name, true),
+        .time = unseen->time,
+        .weight = unseen->amount,
+        .frames = &(struct stack_frame){.kind = RING_FRAME_UNKNOWN},
+        .count = 1};
+    pipeline->totals.complete += encoder_write(pipeline->encoder, &record);
+    pipeline->totals.samples++;
+    record.type = RING_RECORD_TIME;
+    record.count = 0;
+    if (pipeline->wall && !unseen->tid)
+        encoder_write(pipeline->encoder, &record);
+}
+
 static bool drain(struct pipeline *pipeline)
 {
     const struct source *source = pipeline->job.source;
     job_begin_round(&pipeline->job);
-    bool is_done =
-        source->type->drain(source->self, &(struct source_sink){pipeline, on_change, on_code,
-                                                                on_sample, on_kernel_name});
+    bool is_done = source->type->drain(
+        source->self,
+        &(struct source_sink){pipeline, on_change, on_code, on_sample, on_kernel_name, on_unseen});
     if (is_done) /* else the records of a process that has ended may still be waiting */
         job_end_round(&pipeline->job);
     return is_done;

@@ -42,9 +42,8 @@ static bool look_up(struct births *births, pid_t id)
     struct task_status status;
     if (!procfs_status(id, &status))
         return false;
-    if (!status.is_exiting)
-        array_push(&births->found,
-                   (struct birth){id, status.process, status.parent, status.group, status.started});
+    array_push(&births->found, (struct birth){id, status.process, status.parent, status.group,
+                                              status.started, status.is_exiting});
     return true;
 }
 

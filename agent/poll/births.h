@@ -10,6 +10,7 @@
 struct birth {
     pid_t tid, process, parent, group;
     int64_t started;
+    bool has_ended;
 };
 
 struct births {

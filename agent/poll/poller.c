@@ -72,6 +72,15 @@ static void sample(struct poller *poller, struct polled_process *process,
         sampler_peek(&poller->sampler, process, thread, (uint64_t)time);
 }
 
+static void write_unseen(struct poller *poller, struct polled_thread *thread, uint64_t amount)
+{
+    struct unseen_time unseen = {thread->files.pid, thread->files.tid, "", clock_now(), amount};
+    memcpy(unseen.thread_name, thread->keeper.slot->name, sizeof(unseen.thread_name));
+    thread->sampled += amount;
+    if (amount)
+        poller->sampler.sink->unseen(poller->sampler.sink->context, &unseen);
+}
+
 static void note_move(struct poller *poller, struct polled_process *process,
                       struct polled_thread *thread, const struct look *look)
 {
@@ -88,7 +97,9 @@ static void note_move(struct poller *poller, struct polled_process *process,
     thread->moved_at = look->time;
     thread->needs_look = false;
     roster_mark(&poller->roster, thread);
-    if ((!thread->clock.buffer && look->is_late) || !keeper->slot->runs)
+    if (!keeper->slot->runs) /* a newborn has run before we met it */
+        write_unseen(poller, thread, ran);
+    else if (!thread->clock.buffer && look->is_late)
         poller->unsampled += ran;
     sample(poller, process, thread, look->time);
     if (look->state.letter == 'R' || ran > elapsed / 100)
@@ -99,8 +110,8 @@ static void note_move(struct poller *poller, struct polled_process *process,
 static bool just_runs_on(struct polled_thread *thread, uint64_t now)
 {
     return thread->keeper.slot->activity == CAPTURE_RUNNING && !thread->needs_look &&
-           now > thread->met_at + YOUNG_FOR && now < thread->moved_at + RUNNING_LOOK_EVERY &&
-           task_is_running(&thread->files);
+           switch_budget_allows_clock(&thread->switches, now) && now > thread->met_at + YOUNG_FOR &&
+           now < thread->moved_at + RUNNING_LOOK_EVERY && task_is_running(&thread->files);
 }
 
 static bool look_closely(struct poller *poller, struct polled_process *process,
@@ -139,7 +150,7 @@ static bool look_at(struct poller *poller, struct polled_process *process,
 static bool takes_its_turn(struct poller *poller, struct polled_thread *thread, size_t *resting,
                            uint64_t now)
 {
-    if (thread->needs_look || thread->files.tid == thread->files.pid ||
+    if (poller->is_stopping || thread->needs_look || thread->files.tid == thread->files.pid ||
         (thread->keeper.slot->runs && now < thread->moved_at + RESTS_AFTER) ||
         now < thread->moved_at + PYTHON_MAY_START_WITHIN)
         return true;
@@ -148,19 +159,39 @@ static bool takes_its_turn(struct poller *poller, struct polled_thread *thread, 
            now >= thread->keeper.looked_at + RESTING_LOOK_EVERY;
 }
 
+/* The time after a clock's last tick has no sample, which is much of a brief life. */
+static void settle_brief_thread(struct poller *poller, struct polled_thread *thread, uint64_t now)
+{
+    if (now > thread->met_at + YOUNG_FOR || !thread->clock_tried_at)
+        return;
+    if (thread->sampled > thread->keeper.ran)
+        timekeeper_add_running(&thread->keeper, thread->sampled - thread->keeper.ran);
+    write_unseen(poller, thread, thread->keeper.ran - thread->sampled);
+}
+
 static void poll_process(struct poller *poller, struct polled_process *process, size_t *resting,
                          uint64_t now)
 {
     const struct source_sink *sink = poller->sampler.sink;
+    bool may_have_ended = false;
+    if (poller->is_stopping)
+        cpu_audit_read(process);
     for (size_t i = process->threads.count; i-- > 0;) {
         struct polled_thread *thread = &process->threads.items[i];
         if (!takes_its_turn(poller, thread, resting, now) || look_at(poller, process, thread))
             continue;
         struct change end = {CHANGE_THREAD_EXIT, now, process->pid, thread->files.tid, {0}};
         sampler_flush(&poller->sampler, process, thread);
+        settle_brief_thread(poller, thread, now);
         roster_end_thread(&poller->roster, process, thread);
         sink->change(sink->context, &end);
+        may_have_ended |= end.other == process->pid || !process->threads.count;
     }
+    bool has_ended = may_have_ended && procfs_has_ended(process->pid);
+    if (has_ended)
+        cpu_audit_read(process);
+    if (has_ended || poller->is_stopping)
+        cpu_audit_settle(&poller->roster, process, sink);
     code_watch_check(process, false, sink);
 }
 
@@ -172,6 +203,7 @@ static void poll_all(struct poller *poller, uint64_t now)
     roster_update(&poller->roster, poller->sampler.sink);
     array_each (process, &poller->roster.processes)
         poll_process(poller, *process, &resting, now);
+    cpu_audit_round(&poller->roster, poller->sampler.sink);
     poller->next_resting += RESTING_PER_ROUND;
     if (poller->next_resting >= resting)
         poller->next_resting = 0;

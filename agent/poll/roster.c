@@ -20,10 +20,12 @@ void roster_init(struct roster *roster, const struct source_options *options)
     roster->started = ours.started;
 }
 
-static void destroy(struct roster *roster, struct polled_process *process)
+static void destroy(struct roster *roster, struct polled_process *process, bool has_ended)
 {
     while (process->threads.count)
         roster_end_thread(roster, process, process->threads.items);
+    if (has_ended)
+        cpu_audit_note_end(roster, &process->cpu);
     array_deinit(&process->threads);
     thread_states_deinit(&process->states);
     known_codes_deinit(&process->codes);
@@ -34,8 +36,9 @@ static void destroy(struct roster *roster, struct polled_process *process)
 void roster_deinit(struct roster *roster)
 {
     array_each (process, &roster->processes)
-        destroy(roster, *process);
+        destroy(roster, *process, false);
     array_deinit(&roster->processes);
+    array_deinit(&roster->zombies);
     array_deinit(&roster->free_slots);
     idmap_deinit(&roster->refused);
     births_deinit(&roster->births);
@@ -64,6 +67,8 @@ static struct polled_process *add(struct roster *roster, pid_t pid)
     process->program = procfs_program(pid);
     process->is_our_child = status.parent == getpid();
     process->pid = process->python.pid = pid;
+    process->cpu =
+        (struct cpu_account){pid, status.parent, status.started, .settled_at = clock_now()};
     array_push(&roster->processes, process);
     return process;
 }
@@ -71,8 +76,10 @@ static struct polled_process *add(struct roster *roster, pid_t pid)
 struct polled_process *roster_add(struct roster *roster, pid_t pid)
 {
     struct polled_process *process = add(roster, pid);
-    if (process)
-        code_watch_begin(process);
+    if (!process)
+        return NULL;
+    code_watch_begin(process);
+    process->cpu.lacks_baseline = true;
     return process;
 }
 
@@ -81,7 +88,7 @@ void roster_remove(struct roster *roster, struct polled_process *process)
     array_each (each, &roster->processes)
         if (*each == process)
             *each = roster->processes.items[--roster->processes.count];
-    destroy(roster, process);
+    destroy(roster, process, true);
 }
 
 void roster_mark(struct roster *roster, const struct polled_thread *thread)
@@ -93,6 +100,7 @@ void roster_end_thread(struct roster *roster, struct polled_process *process,
                        struct polled_thread *thread)
 {
     timekeeper_end(&thread->keeper, thread->seen_at, clock_now());
+    process->cpu.counted.own += thread->keeper.ran;
     roster_mark(roster, thread);
     if (!roster->keeps_wall_time)
         array_push(&roster->free_slots, thread->keeper.slot - roster->slots);
@@ -210,6 +218,11 @@ static void count_refusal(struct roster *roster, const struct birth *birth)
 static bool admit(struct roster *roster, const struct birth *birth, const struct source_sink *sink)
 {
     struct polled_process *process = roster_find(roster, birth->process);
+    if (birth->has_ended && !process && birth->tid == birth->process &&
+        birth->started <= roster->started)
+        cpu_audit_note_zombie(roster, birth->process);
+    if (birth->has_ended)
+        return false;
     if (process && !has_thread(process, birth->tid))
         add_thread(roster, process, birth->tid, false);
     roster->last_birth = process ? clock_now() : roster->last_birth;

@@ -4,6 +4,7 @@
 
 #include "agent/poll/backlog.h"
 #include "agent/poll/births.h"
+#include "agent/poll/cpu_audit.h"
 #include "agent/poll/switch_budget.h"
 #include "agent/poll/thread_clock.h"
 #include "agent/poll/timekeeper.h"
@@ -16,6 +17,7 @@ struct polled_thread {
     struct timekeeper keeper;
     uint64_t met_at, moved_at, seen_at;
     struct backlog backlog;
+    uint64_t sampled;       /* the time that its samples stand for */
     uint64_t python_digest; /* where nothing else tells that it has run */
     bool needs_look;        /* even if it has not run */
     struct thread_clock clock;
@@ -31,6 +33,7 @@ struct polled_process {
     struct python_memory python; /* its PID is that of a live thread */
     struct thread_states states;
     struct known_codes codes;
+    struct cpu_account cpu;
 
     /* Its code, as last reported. */
     uint64_t image, program, code_size;
@@ -47,6 +50,9 @@ struct roster {
     struct capture_slot_index index;
     struct capture_slot *slots;
     ARRAY(uint32_t) free_slots;
+
+    ARRAY(struct cpu_account) zombies; /* processes that have ended, until they are reaped */
+    uint64_t audited_at;
 
     struct births births;
     int64_t started;     /* the agent, as /proc counts */

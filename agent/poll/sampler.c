@@ -93,6 +93,7 @@ void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
     struct capture_sample *sample = begin(sampler, thread->keeper.slot);
     sample->weight = (uint32_t)((double)time * timekeeper_running_share(&thread->keeper));
     sample->queued = time - sample->weight;
+    thread->sampled += sample->weight;
     add_python(sampler, process, CAPTURE_NO_REGISTERS);
     if (!backlog_hold(&thread->backlog, &process->codes, sample)) {
         identify(sampler, process);
@@ -110,6 +111,7 @@ static void finish_tick(struct poll_sampler *sampler, struct polled_process *pro
     struct capture_sample *sample = &sampler->sample;
     add_python(sampler, process, kind == TICK_SAMPLE ? CAPTURE_PYTHON_LATE : CAPTURE_NO_REGISTERS);
     identify(sampler, process);
+    thread->sampled += sample->weight;
     sample->queued = UINT32_MAX;
     /* Python frames of a moment later can stand for the tick's, but not those of a wait, or of much
      * later. */

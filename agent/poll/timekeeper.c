@@ -12,6 +12,7 @@
 #define LOOKS_ARE_FAR (50 * MILLISECOND)
 #define NEWBORN_FOR (200 * MILLISECOND)
 #define DECAY 0.8
+#define MANY_SWITCHES 8              /* between two looks */
 #define BEFORE_FIRST_LOOK UINT32_MAX /* which makes it zero */
 
 void timekeeper_init(struct timekeeper *keeper, struct capture_slot *slot,
@@ -75,8 +76,13 @@ static void count(struct timekeeper *keeper, const struct look *look)
     int64_t woken = keeper->tells_wake_ups ? (int64_t)((double)queued * keeper->woken_share) : 0;
     explain(keeper, CAPTURE_RUNNABLE, (int64_t)queued - woken);
     explain(keeper, CAPTURE_WOKEN_TALLY, woken);
-    keeper->recently_ran = keeper->recently_ran * DECAY + (double)ran;
-    keeper->recently_queued = keeper->recently_queued * DECAY + (double)queued;
+    keeper->ran += ran;
+    /* Each switch brings the counters up to date. Only without many do they need smoothing. */
+    bool is_quick = look->times.runs - keeper->times.runs >= MANY_SWITCHES;
+    double decay = is_quick || keeper->switches_quickly ? 0 : DECAY;
+    keeper->switches_quickly = is_quick;
+    keeper->recently_ran = keeper->recently_ran * decay + (double)ran;
+    keeper->recently_queued = keeper->recently_queued * decay + (double)queued;
     if (ran || look->times.runs != keeper->times.runs)
         keeper->ran_at = look->time;
     keeper->times = look->times;
@@ -186,11 +192,17 @@ void timekeeper_update(struct timekeeper *keeper, struct task_files *files, cons
     keeper->explained_at = look->time;
 }
 
+void timekeeper_add_running(struct timekeeper *keeper, uint64_t amount)
+{
+    keeper->slot->totals[CAPTURE_RUNNING] += amount;
+    keeper->ran += amount;
+}
+
 void timekeeper_end(struct timekeeper *keeper, uint64_t seen_at, uint64_t time)
 {
     struct capture_slot *slot = keeper->slot;
     if (slot->activity == CAPTURE_RUNNING && seen_at > slot->since)
-        slot->totals[CAPTURE_RUNNING] += seen_at - slot->since;
+        timekeeper_add_running(keeper, seen_at - slot->since);
     keeper->unexplained += (int64_t)(keeper->looked_at - slot->since);
     change(keeper, CAPTURE_GONE, time);
 }

@@ -10,7 +10,8 @@ struct timekeeper {
     struct capture_slot *slot; /* borrowed */
     struct task_times times;   /* as of the slot */
     uint64_t looked_at;        /* the thread was still as the slot says */
-    uint64_t ran_at;
+    uint64_t ran, ran_at;      /* how long since its time counts, and when it last did */
+    bool switches_quickly;
     int64_t unexplained; /* neither counted by the kernel nor given to a wait */
     uint64_t explained_at;
     struct task_switches switches;
@@ -35,6 +36,8 @@ void timekeeper_init(struct timekeeper *keeper, struct capture_slot *slot,
 /* For a thread that has run since the last one. */
 void timekeeper_update(struct timekeeper *keeper, struct task_files *files, const struct look *look,
                        const struct python_memory *python);
+/* For one that is gone, and whose clock has counted that much more than the last look did. */
+void timekeeper_add_running(struct timekeeper *keeper, uint64_t amount);
 void timekeeper_end(struct timekeeper *keeper, uint64_t seen_at, uint64_t time);
 
 /* Of the time that the thread has lately been able to run, the share that it did. */

@@ -51,10 +51,13 @@ uint64_t procfs_number_after(const char *text, const char *key)
 /* By their numbers in proc(5). */
 enum stat_field {
     STAT_STATE = 3,
+    STAT_PARENT = 4,
     STAT_GROUP = 5,
     STAT_FLAGS = 9,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
+    STAT_CHILDREN_USER_TIME = 16,
+    STAT_CHILDREN_SYSTEM_TIME = 17,
     STAT_START_TIME = 22,
     STAT_CODE_END = 27,
     STAT_STACK_START = 28,
@@ -88,6 +91,9 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
         .is_kernel_thread = flags & PF_KTHREAD,
         .cpu_ticks = strtoull(fields[STAT_USER_TIME], NULL, 10) +
                      strtoull(fields[STAT_SYSTEM_TIME], NULL, 10),
+        .children_ticks = strtoull(fields[STAT_CHILDREN_USER_TIME], NULL, 10) +
+                          strtoull(fields[STAT_CHILDREN_SYSTEM_TIME], NULL, 10),
+        .parent = (pid_t)strtol(fields[STAT_PARENT], NULL, 10),
         .group = (pid_t)strtol(fields[STAT_GROUP], NULL, 10),
         .started = parse_start_time(fields[STAT_START_TIME]),
         .main_top = strtoull(fields[STAT_STACK_START], NULL, 10),
@@ -99,14 +105,19 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
     return true;
 }
 
+bool procfs_stat(pid_t tid, struct task_stat *stat)
+{
+    /* For the process's own `stat`, the kernel would go through all of its threads. */
+    char text[PROCFS_TEXT_MAX], of_thread[32];
+    snprintf(of_thread, sizeof(of_thread), "task/%d/stat", tid);
+    return read_text(tid, of_thread, text) && procfs_parse_stat(text, stat);
+}
+
 bool procfs_status(pid_t pid, struct task_status *status)
 {
     char text[PROCFS_TEXT_MAX];
     struct task_stat stat;
-    /* For the process's own `stat`, the kernel would go through all of its threads. */
-    char of_thread[32];
-    snprintf(of_thread, sizeof(of_thread), "task/%d/stat", pid);
-    if (!read_text(pid, of_thread, text) || !procfs_parse_stat(text, &stat))
+    if (!procfs_stat(pid, &stat))
         return false;
     *status = (struct task_status){
         .is_exiting = stat.is_exiting,

@@ -12,15 +12,17 @@ struct task_stat {
     char name[TASK_NAME_SIZE];
     char letter; /* of its state */
     bool is_exiting, is_kernel_thread;
-    pid_t group;
+    pid_t parent, group;
     int64_t started; /* in ticks since boot, which a time namespace can put after it */
-    uint64_t cpu_ticks;
+    uint64_t cpu_ticks, children_ticks; /* the latter of those that its process has reaped */
     uint64_t image, main_top; /* the first changes with an exec; zero if the kernel does not tell */
 };
 
 /* The text of a `stat` file. */
 bool procfs_parse_stat(const char *text, struct task_stat *stat);
-/* In that of a `status` file; zero if `key` is not there. */
+/* That of a thread, or of a process's first. */
+bool procfs_stat(pid_t tid, struct task_stat *stat);
+/* In the text of a `status` file; zero if `key` is not there. */
 uint64_t procfs_number_after(const char *text, const char *key);
 
 struct task_status {

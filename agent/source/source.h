@@ -23,6 +23,14 @@ struct change {
     struct code_mapping mapping; /* for an exec, only `path`: the new name of the process */
 };
 
+/* CPU time that the kernel has counted, and that no sample stands for. */
+struct unseen_time {
+    pid_t pid;
+    pid_t tid; /* zero for threads and children that came and went without our knowing */
+    char thread_name[TASK_NAME_SIZE];
+    uint64_t time, amount;
+};
+
 /* Gets changes and samples in the order in which they happened. They last for the call. */
 struct source_sink {
     void *context;
@@ -30,6 +38,7 @@ struct source_sink {
     void (*code)(void *context, const struct capture_code *code);
     void (*sample)(void *context, const struct capture_sample *sample); /* or a call */
     void (*kernel_name)(void *context, const struct capture_kernel_name *name);
+    void (*unseen)(void *context, const struct unseen_time *unseen);
 };
 
 struct source_options {

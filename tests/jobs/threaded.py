@@ -137,4 +137,24 @@ def delegate(where, lifetime):
         print(own, cpu_seconds() - began, flush=True)
 
 
+def reap_later():
+    """One child has ended by now, and another ends at the first line of input. It reaps both then."""
+    ours, theirs = os.pipe()
+    children = []
+    for waits in (False, True):
+        children.append(os.fork())
+        if not children[-1]:
+            burn(0.25)
+            os.write(theirs, b".")
+            if waits:
+                signal.pause()
+            os._exit(0)
+        os.read(ours, 1)
+    ready()
+    input()
+    os.kill(children[1], signal.SIGKILL)
+    print(*(os.wait() for _ in children), flush=True)
+    input()
+
+
 globals()[sys.argv[1]](*sys.argv[2:])

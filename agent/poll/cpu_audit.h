@@ -1,0 +1,42 @@
+/* Finds the CPU time that polling has missed, and writes it as [unseen]. A thread or child that
+ * lives for a few milliseconds may come and go between two rounds. The kernel still counts its
+ * time: a thread's in its process's CPU clock, and a child's, once it is reaped, in its parent's
+ * `cutime` and `cstime`. What those have gained beyond all that we have counted is unseen.
+ *
+ * Two rules keep time from being counted twice. A reading of the kernel's totals is compared only
+ * after every thread has been looked at again, since our own counts lag. And when a child that we
+ * have watched is reaped, all that we counted of it is taken off what its parent gains. */
+#pragma once
+
+#include "agent/source/source.h"
+
+struct cpu_amounts {
+    uint64_t own, children; /* the latter only of those that have been reaped */
+};
+
+/* One process's. What it had used before we came is taken as counted. */
+struct cpu_account {
+    pid_t pid, parent;
+    int64_t started;
+    bool lacks_baseline;
+    struct cpu_amounts counted; /* without its living threads */
+    struct cpu_amounts kernel;  /* the last reading */
+    uint64_t read_at, settled_at;
+};
+
+struct roster;
+struct polled_process;
+
+/* Call it after each round. */
+void cpu_audit_round(struct roster *roster, const struct source_sink *sink);
+
+/* For the end of a process or of the run, when there is no time to wait: read first, then look at
+ * each thread that is left, and settle. */
+void cpu_audit_read(struct polled_process *process);
+void cpu_audit_settle(struct roster *roster, struct polled_process *process,
+                      const struct source_sink *sink);
+
+/* Keeps the account of a process that has ended until that has been reaped. */
+void cpu_audit_note_end(struct roster *roster, const struct cpu_account *account);
+/* The same for one that had ended before we came. */
+void cpu_audit_note_zombie(struct roster *roster, pid_t pid);
