@@ -1,18 +1,20 @@
 #include "agent/output.h"
 
-#include "agent/ring/reader_access.h"
 #include "common/alloc.h"
-#include "common/destination.h"
+#include "common/clock.h"
+#include "common/draft.h"
 #include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define START_WAIT_MAX (5 * SECOND)
+#define START_POLL_MS 5
 
 static char *viewer_beside_us(void)
 {
@@ -21,88 +23,32 @@ static char *viewer_beside_us(void)
                 : alloc_string("profview");
 }
 
-static int open_file(struct output *output, struct error *error)
-{
-    const char *path = output->path;
-    bool is_stdout = strcmp(path, "-") == 0;
-    output->file = is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                             : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    output->has_made_file = !is_stdout && output->file >= 0;
-    if (output->file < 0 && errno == EEXIST) {
-        AUTO_CLOSE int handle = -1;
-        if (destination_find(path, false, &handle, error) < 0)
-            return -1;
-        AUTO_FREE char *found = alloc_printf("/proc/self/fd/%d", handle);
-        output->file = open(found, O_WRONLY | O_CLOEXEC);
-    }
-    if (output->file < 0)
-        return error_set(error, "cannot write %s: %s; choose another file for -o", path,
-                         strerror(errno));
-    /* Ours until the viewer takes it, which holds it for as long as it writes. */
-    if (fcntl(output->file, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0 &&
-        (errno == EAGAIN || errno == EACCES)) {
-        output->has_made_file = false;
-        return error_set(error, "%s is still being recorded; choose another file for -o", path);
-    }
-    return isatty(output->file)
-               ? error_set(error, "a recording is not for a terminal; give -o a file")
-               : 0;
-}
-
-static void remove_file(struct output *output)
-{
-    unlink(output->path);
-    close(output->file);
-    output->file = -1;
-    output->has_made_file = false;
-}
-
-/* The agents of other nodes may be doing the same. */
-static int make_folder(const char *path, struct error *error)
-{
-    AUTO_FREE char *copy = alloc_string(path);
-    const char *folder = dirname(copy);
-    if (mkdir(folder, 0700) < 0)
-        return errno == EEXIST
-                   ? 0
-                   : error_set(error, "cannot make the folder %s: %s; choose another for -o",
-                               folder, strerror(errno));
-    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd >= 0)
-        reader_access_give(fd);
-    return 0;
-}
-
 int output_prepare(struct output *output, const char *path, bool makes_folder, struct error *error)
 {
-    *output = (struct output){.path = path, .viewer = viewer_beside_us(), .file = -1};
+    const struct file_type *named = file_type_of_name(path);
+    *output = (struct output){.path = path,
+                              .type = named ? named : &file_types[FILE_RECORDING],
+                              .viewer = viewer_beside_us(),
+                              .in_place = -1,
+                              .starting = -1};
     if (access(output->viewer, X_OK) < 0)
         return error_set(error, "-o needs %s, which is not there; keep the two programs together",
                          output->viewer);
-    if ((makes_folder && make_folder(path, error) < 0) || open_file(output, error) < 0)
+    AUTO_DESTINATION struct destination destination = {0};
+    if (destination_init(&destination, path, output->type, makes_folder, error) < 0 ||
+        destination_check(&destination, error) < 0)
         return -1;
-    if (output->has_made_file) /* or a kill before the start would leave it empty */
-        remove_file(output);
-    return 0;
+    if (destination.is_in_place) {
+        output->in_place = destination_open(&destination, error);
+        return output->in_place < 0 ? -1 : 0;
+    }
+    AUTO_DRAFT struct draft trial = {0};
+    return draft_init(&trial, &destination, error);
 }
 
-static bool hand_file_over(const struct output *output)
+/* Returns zero or an errno. */
+static int spawn_viewer(struct output *output, const char *ring_name, const char *path, int out)
 {
-    struct stat status;
-    fcntl(output->file, F_SETLK, &(struct flock){.l_type = F_UNLCK});
-    if (strcmp(output->path, "-") == 0 || fstat(output->file, &status) < 0 ||
-        !S_ISREG(status.st_mode))
-        return true;
-    fchmod(output->file, 0600);
-    if (output->has_made_file)
-        reader_access_give(output->file);
-    return ftruncate(output->file, 0) == 0;
-}
-
-int output_start(struct output *output, const char *ring_name, struct error *error)
-{
-    if (output->file < 0 && open_file(output, error) < 0)
-        return -1;
     /* In a group of its own, so that Ctrl-C ends the run and only then the recording. The signals
      * that we block stay blocked until it is ready for them. */
     posix_spawnattr_t attributes;
@@ -110,15 +56,41 @@ int output_start(struct output *output, const char *ring_name, struct error *err
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output->file, STDOUT_FILENO);
-    char *arguments[] = {output->viewer, "--stream", "--", (char *)ring_name, NULL};
+    posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+    const char *arguments[] = {output->viewer, "--stream", "-f", output->type->name, "-o", path,
+                               "--",           ring_name,  NULL};
     signal(SIGCHLD, SIG_DFL);
-    int cause = hand_file_over(output) ? posix_spawn(&output->pid, output->viewer, &actions,
-                                                     &attributes, arguments, environ)
-                                       : errno;
+    int cause = posix_spawn(&output->pid, output->viewer, &actions, &attributes,
+                            (char *const *)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
+    return cause;
+}
+
+/* The viewer closes its stdout when the file is in place. */
+static int spawn_for_file(struct output *output, const char *ring_name)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return errno;
+    int cause = spawn_viewer(output, ring_name, output->path, ends[1]);
+    close(ends[1]);
+    output->starting = ends[0];
+    output->start_due = clock_now() + START_WAIT_MAX;
+    return cause;
+}
+
+int output_start(struct output *output, const char *ring_name, struct error *error)
+{
+    int cause = output->in_place < 0 ? spawn_for_file(output, ring_name)
+                                     : spawn_viewer(output, ring_name, "-", output->in_place);
     return cause ? error_set(error, "cannot record to %s: %s", output->path, strerror(cause)) : 0;
+}
+
+bool output_is_starting(const struct output *output)
+{
+    return clock_now() < output->start_due &&
+           poll(&(struct pollfd){.fd = output->starting}, 1, START_POLL_MS) <= 0;
 }
 
 static bool reap(struct output *output, int flags)
@@ -128,8 +100,6 @@ static bool reap(struct output *output, int flags)
         return false;
     output->pid = 0;
     output->has_failed = status != 0;
-    if (output->has_made_file && lseek(output->file, 0, SEEK_END) == 0)
-        remove_file(output);
     return true;
 }
 
@@ -140,19 +110,18 @@ bool output_has_failed(struct output *output)
     return has_ended;
 }
 
-bool output_finish(struct output *output, bool run_has_failed, bool must_stay)
+bool output_finish(struct output *output, bool must_stay)
 {
     if (!output->viewer)
         return true;
-    if (run_has_failed && output->has_made_file)
-        remove_file(output);
     /* If its disk never takes the rest, Ctrl-C must still end us. It then goes on by itself. */
     sigset_t none, blocked;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, must_stay ? NULL : &none, &blocked);
     reap(output, 0);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
-    close_indirect(&output->file);
+    close_indirect(&output->in_place);
+    close_indirect(&output->starting);
     free(output->viewer);
     return !output->has_failed;
 }

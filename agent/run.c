@@ -138,9 +138,9 @@ static int prepare(struct run *run, struct error *error)
         .command = command,
     };
     privileges_suspend();
-    bool has_files = ring_file_init(&run->ring, &plan, error) == 0 &&
-                     (!options->output || output_prepare(&run->output, options->output,
-                                                         options->makes_folder, error) == 0);
+    bool has_files = (!options->output || output_prepare(&run->output, options->output,
+                                                         options->makes_folder, error) == 0) &&
+                     ring_file_init(&run->ring, &plan, error) == 0;
     privileges_resume();
     if (!has_files)
         return -1;
@@ -303,9 +303,13 @@ static int profile(struct run *run, struct error *error)
         return -1;
     privileges_suspend();
     bool has_output = !options->output || output_start(&run->output, ring_name(run), error) == 0;
+    if (has_output)
+        ring_file_remove_predecessor(&run->ring);
     privileges_resume();
     if (!has_output)
         return -1;
+    while (output_is_starting(&run->output))
+        pipeline_work(run->pipeline);
     if (run->command.pid)
         console_say(&run->console, "started %d (%s), %lu Hz", run->command.pid,
                     run->ring.fixed.command, options->rate);
@@ -387,7 +391,7 @@ int run_agent(const struct options *options, struct error *error)
     else
         ring_file_deinit(&run.ring);
 
-    bool is_recorded = output_finish(&run.output, status < 0, must_stay(&run));
+    bool is_recorded = output_finish(&run.output, must_stay(&run));
     if (status == EXIT_DONE && !is_recorded) {
         console_say(&run.console, "%s does not hold the whole run", options->output);
         status = EXIT_FAILED;

@@ -1,70 +1,247 @@
 #include "common/destination.h"
 
 #include "common/alloc.h"
+#include "common/file_lock.h"
+#include "common/file_open.h"
+#include "common/reader_access.h"
+#include "common/sudo.h"
 #include "common/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #define LINKS_MAX 40
+#define HANDLE (O_PATH | O_CLOEXEC)
+#define ADVICE "choose another file for -o"
+
+int destination_explain(const struct destination *destination, struct error *error)
+{
+    return error_set(error, "cannot write %s: %s", destination->path, strerror(errno));
+}
 
 static bool is_trusted(uid_t owner)
 {
-    const char *invoker = geteuid() == 0 ? getenv("SUDO_UID") : NULL;
-    return owner == 0 || owner == geteuid() || (invoker && owner == strtoul(invoker, NULL, 10));
+    return owner == 0 || owner == geteuid() || owner == invoker_get().user;
 }
 
-/* Such as /dev/stdout leads to: a descriptor that whoever started us has chosen. */
+/* Such as /dev/stdout leads to. Only the kernel can follow these, and no user can plant one. */
 static bool is_in_proc(int fd)
 {
     struct statfs system;
     return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
-/* The caller frees it. */
-static char *target_of(int link, const char *path)
+/* The kernel's rule for fs.protected_symlinks. A link on the way to a shared project's folder
+ * often belongs to a colleague, so the stricter rule for the file itself would not do. */
+static bool anyone_could_plant(int folder, uid_t owner)
+{
+    struct stat status;
+    return fstat(folder, &status) < 0 || ((status.st_mode & S_IWOTH) && status.st_uid != owner);
+}
+
+/* Takes over `fd` and `path`. */
+static void enter(struct destination *destination, int fd, char *path)
+{
+    close_indirect(&destination->folder);
+    free(destination->folder_path);
+    destination->folder = fd;
+    destination->folder_path = path;
+}
+
+/* Only the file's own. The agents of other nodes may be doing the same. */
+static int make_folder(const struct destination *destination, const char *rest, struct error *error)
+{
+    if (strchr(rest, '/'))
+        return error_set(error,
+                         "cannot make the folder of %s: %s%s is missing too; make that first",
+                         destination->path, destination->folder_path, destination->name);
+    if (mkdirat(destination->folder, destination->name, 0700) < 0)
+        return errno == EEXIST
+                   ? 0
+                   : error_set(error, "cannot make the folder %s%s: %s; choose another for -o",
+                               destination->folder_path, destination->name, strerror(errno));
+    AUTO_CLOSE int fd = openat(destination->folder, destination->name,
+                               O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0)
+        reader_access_give(fd);
+    return 0;
+}
+
+/* The path that is left once a link is replaced by its target. `rest` is what follows the link, or
+ * NULL. The caller frees the result, which is NULL on failure. */
+static char *follow(const struct destination *destination, int link, uid_t owner, const char *rest,
+                    struct error *error)
 {
     char target[PATH_MAX] = "";
-    bool is_relative = readlinkat(link, "", target, sizeof(target) - 1) > 0 && target[0] != '/';
-    return alloc_printf("%.*s%s", is_relative ? (int)(text_basename(path) - path) : 0, path,
-                        target);
+    if (!is_trusted(owner) && (!rest || anyone_could_plant(destination->folder, owner)))
+        error_format(error,
+                     "%s%s is a symbolic link that belongs to user %u; remove it, or " ADVICE,
+                     destination->folder_path, destination->name, owner);
+    else if (readlinkat(link, "", target, sizeof(target) - 1) <= 0)
+        destination_explain(destination, error);
+    return *target ? alloc_printf("%s%s%s", target, rest ? "/" : "", rest ? rest : "") : NULL;
 }
 
-static int find(const char *path, bool replaces, int links, int *handle, struct error *error)
+/* Sets the folder and the name, one component at a time. */
+static int walk(struct destination *destination, const char *path, bool makes_folder, int links,
+                struct error *error)
 {
-    AUTO_CLOSE int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 && errno == ENOENT)
-        return 0;
-    if (fd < 0 || fstat(fd, &status) < 0 || links > LINKS_MAX)
-        return error_set(error, "cannot write %s: %s; choose another file for -o", path,
-                         strerror(links > LINKS_MAX ? ELOOP : errno));
-    bool is_link = S_ISLNK(status.st_mode);
-    if (is_link && is_in_proc(fd)) {
-        *handle = open(path, O_PATH | O_CLOEXEC);
-        return 0;
+    if (*path == '/')
+        enter(destination, open("/", HANDLE), alloc_string("/"));
+    AUTO_FREE char *copy = alloc_string(path);
+    for (char *rest = copy; rest;) {
+        rest += strspn(rest, "/");
+        const char *name = *rest ? strsep(&rest, "/") : (rest = NULL, ".");
+        free(destination->name);
+        destination->name = alloc_string(name);
+        int folder = destination->folder;
+        AUTO_CLOSE int link = openat(folder, name, HANDLE | O_NOFOLLOW);
+        struct stat status;
+        bool is_link = link >= 0 && fstat(link, &status) == 0 && S_ISLNK(status.st_mode);
+        destination->is_descriptor = is_link && is_in_proc(link);
+        if (is_link && !destination->is_descriptor) {
+            errno = ELOOP;
+            if (links == LINKS_MAX)
+                return destination_explain(destination, error);
+            AUTO_FREE char *left = follow(destination, link, status.st_uid, rest, error);
+            return left ? walk(destination, left, makes_folder, links + 1, error) : -1;
+        }
+        if (link < 0 && errno != ENOENT)
+            return destination_explain(destination, error);
+        if (!rest)
+            break;
+        if (link < 0 && makes_folder && make_folder(destination, rest, error) < 0)
+            return -1;
+        int fd = openat(folder, name, HANDLE | O_DIRECTORY | (is_link ? 0 : O_NOFOLLOW));
+        if (fd < 0)
+            return destination_explain(destination, error);
+        enter(destination, fd, alloc_printf("%s%s/", destination->folder_path, name));
     }
-    bool owner_gains =
-        is_link || S_ISFIFO(status.st_mode) || (S_ISREG(status.st_mode) && !replaces);
-    if (owner_gains && !is_trusted(status.st_uid))
-        return error_set(error, "%s %s user %u; remove it, or choose another file for -o", path,
-                         is_link ? "is a symbolic link that belongs to" : "belongs to",
-                         status.st_uid);
-    if (!is_link) {
-        *handle = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-        return 0;
-    }
-    AUTO_FREE char *target = target_of(fd, path);
-    return find(target, replaces, links + 1, handle, error);
+    return 0;
 }
 
-int destination_find(const char *path, bool replaces, int *handle, struct error *error)
+void destination_refresh(struct destination *destination)
 {
-    *handle = -1;
-    return find(path, replaces, 0, handle, error);
+    close_indirect(&destination->file);
+    destination->file = destination->folder < 0
+                            ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                            : openat(destination->folder, destination->name,
+                                     HANDLE | (destination->is_descriptor ? 0 : O_NOFOLLOW));
+    destination->status = (struct stat){0};
+    fstat(destination->file, &destination->status);
+}
+
+static bool name_is_fixed(const struct destination *destination)
+{
+    struct statx status = {0};
+    statx(destination->file, "", AT_EMPTY_PATH, 0, &status);
+    return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) ||
+           faccessat(destination->folder, ".", W_OK, 0) < 0;
+}
+
+int destination_init(struct destination *destination, const char *path,
+                     const struct file_type *type, bool makes_folder, struct error *error)
+{
+    bool is_stdout = strcmp(path, "-") == 0;
+    *destination = (struct destination){.path = alloc_string(is_stdout ? "the output" : path),
+                                        .type = type,
+                                        .folder = is_stdout ? -1 : open(".", HANDLE),
+                                        .folder_path = alloc_string(""),
+                                        .file = -1,
+                                        .is_descriptor = is_stdout};
+    if (!is_stdout && walk(destination, path, makes_folder, 0, error) < 0)
+        return -1;
+    destination_refresh(destination);
+    if (S_ISDIR(destination->status.st_mode))
+        return error_set(error, "cannot write %s: it is a folder; name a file in it", path);
+    destination->is_in_place = destination->is_descriptor ||
+                               (destination->file >= 0 && (!S_ISREG(destination->status.st_mode) ||
+                                                           name_is_fixed(destination)));
+    return 0;
+}
+
+void destination_deinit(struct destination *destination)
+{
+    if (!destination->path)
+        return;
+    enter(destination, -1, NULL);
+    close_indirect(&destination->file);
+    free(destination->path);
+    free(destination->name);
+    *destination = (struct destination){0};
+}
+
+static enum destination_plan check_content(const struct destination *destination,
+                                           struct error *error)
+{
+    const char *path = destination->path;
+    AUTO_CLOSE int fd = file_open_handle(destination->file, O_RDONLY);
+    if (fd < 0)
+        return error_set(error, "cannot tell what %s holds: %s; remove it, or " ADVICE, path,
+                         strerror(errno));
+    if (file_lock_test(fd) > 0) {
+        error_format(error, "%s is still being recorded; " ADVICE, path);
+        return DESTINATION_BUSY;
+    }
+    if (!destination->status.st_size)
+        return destination->is_in_place ? DESTINATION_FREE : DESTINATION_REPLACES;
+    if (destination->is_in_place)
+        return error_set(error, "%s is not empty, and cannot be renamed; empty it, or " ADVICE,
+                         path);
+    const struct file_type *held = file_type_of_content(fd);
+    if (file_type_is_recording(held))
+        return DESTINATION_NUMBERS;
+    bool writes_recording = file_type_is_recording(destination->type);
+    if (!writes_recording && (held || file_type_owns_name(destination->type, destination->name)))
+        return DESTINATION_REPLACES;
+    return error_set(error, "%s exists, and is no %s; remove it, or " ADVICE, path,
+                     writes_recording ? "recording" : "earlier export");
+}
+
+enum destination_plan destination_check(const struct destination *destination, struct error *error)
+{
+    const struct stat *status = &destination->status;
+    bool is_file = S_ISREG(status->st_mode);
+    if (destination->is_descriptor) /* whoever started us has chosen it */
+        return is_file && status->st_size && file_type_is_recording(destination->type)
+                   ? error_set(error,
+                               "%s goes to a file that is not empty, and a recording cannot be "
+                               "added to one; give -o the file's name",
+                               destination->path)
+                   : DESTINATION_FREE;
+    if ((is_file || S_ISFIFO(status->st_mode)) && !is_trusted(status->st_uid))
+        return error_set(error, "%s belongs to user %u; remove it, or " ADVICE, destination->path,
+                         status->st_uid);
+    if (is_file)
+        return check_content(destination, error);
+    return destination->file < 0 || destination->is_in_place
+               ? DESTINATION_FREE
+               : error_set(error, "%s is no longer a regular file", destination->path);
+}
+
+/* Stdout may be a socket, which cannot be opened by its name. */
+static bool is_stdout(const struct destination *destination)
+{
+    struct stat output;
+    return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == destination->status.st_dev &&
+           output.st_ino == destination->status.st_ino;
+}
+
+int destination_open(const struct destination *destination, struct error *error)
+{
+    AUTO_FREE char *link = alloc_printf("/proc/self/fd/%d", destination->file);
+    int fd = destination->is_descriptor && is_stdout(destination)
+                 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                 : open(link, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return destination_explain(destination, error);
+    if (!destination->type->is_binary || !isatty(fd))
+        return fd;
+    close(fd);
+    const char *extension = destination->type->extension;
+    return error_set(error,
+                     "a %s file is not text, so not for a terminal; name a file, as in -o job%s",
+                     extension, extension);
 }

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/file_lock.h"
 #include "common/file_open.h"
+#include "common/numbered_name.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -141,7 +142,8 @@ void ring_list_deinit(struct ring_list *list)
     array_deinit(&list->rings);
 }
 
-int ring_remove(const char *name, struct error *error)
+/* With `aside`, it is renamed and not removed. */
+static int free_name(const char *name, char **aside, struct error *error)
 {
     AUTO_FREE char *path = ring_path(name);
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDWR | O_NOFOLLOW);
@@ -162,7 +164,26 @@ int ring_remove(const char *name, struct error *error)
     if (!file_lock(fd))
         return error_set(error, "ring '%s' is in use by a live agent (PID %u)", name,
                          header.agent_pid);
-    if (fstat(fd, &status) == 0 && status.st_nlink && unlink(path) < 0)
+    struct stat named;
+    if (lstat(path, &named) < 0 || named.st_ino != status.st_ino)
+        return 0;
+    AUTO_CLOSE int folder = open(ring_folder(), O_PATH | O_CLOEXEC);
+    const char *file = text_basename(path);
+    AUTO_FREE char *numbered = aside ? rename_to_numbered(folder, file, file) : NULL;
+    if (numbered)
+        *aside = alloc_copy(numbered + strlen(PREFIX), strlen(numbered) - strlen(PREFIX SUFFIX));
+    else if (unlink(path) < 0)
         return error_set(error, "cannot remove %s: %s", path, strerror(errno));
     return 0;
+}
+
+int ring_remove(const char *name, struct error *error)
+{
+    return free_name(name, NULL, error);
+}
+
+int ring_set_aside(const char *name, char **aside, struct error *error)
+{
+    *aside = NULL;
+    return free_name(name, aside, error);
 }

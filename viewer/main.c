@@ -106,16 +106,20 @@ static int check_choice(const struct study *study, struct error *error)
                      feed->label, buffer_text(&filter));
 }
 
-static int present(const struct viewer_options *options, struct study *study, struct error *error)
+/* Exports it to `destination`, or prints it if that is NULL. */
+static int present(const struct viewer_options *options, struct study *study,
+                   struct destination *destination, struct error *error)
 {
+    struct error news = {""};
     if (check_choice(study, error) < 0)
         return -1;
-    if (options->task != TASK_EXPORT)
+    if (!destination)
         report_write(options->report, study, options->as_json, stdout);
-    else if (export_write(options->format, study, options->output, error) < 0)
+    else if (export_write(study, destination, &news, error) < 0)
         return -1;
 
-    if (options->task == TASK_EXPORT && !study->total)
+    warn(*news.text ? news.text : NULL);
+    if (destination && !study->total)
         warn(study_why_empty(study));
     AUTO_FREE char *warning = study_warning(study);
     if (study->health.is_damaged || feed_lacks_source(study->feed))
@@ -125,7 +129,7 @@ static int present(const struct viewer_options *options, struct study *study, st
 }
 
 static int write_once(const struct viewer_options *options, struct sources *sources,
-                      struct error *error)
+                      struct destination *destination, struct error *error)
 {
     struct time_choice time = options->choice.time;
     attachment_gather(&sources->attachment, sources->feed,
@@ -138,7 +142,7 @@ static int write_once(const struct viewer_options *options, struct sources *sour
     struct study study;
     int result = start_study(&study, sources, options, NULL, error) < 0
                      ? -1
-                     : present(options, &study, error);
+                     : present(options, &study, destination, error);
     study_deinit(&study);
     return result;
 }
@@ -154,18 +158,65 @@ static int examine(const struct viewer_options *options, struct error *error)
                               picked ? (const char *const *)&picked : options->sources, error) < 0
                      ? -1
                  : may_watch && terminal_open() ? watch(options, &sources, error)
-                                                : write_once(options, &sources, error);
+                                                : write_once(options, &sources, NULL, error);
     terminal_close();
     close_sources(&sources);
     return result;
 }
 
-static int stream(const struct viewer_options *options, struct error *error)
+static int export_now(const struct viewer_options *options, struct destination *destination,
+                      struct error *error)
+{
+    struct sources sources = {0};
+    int result = open_sources(&sources, options, options->sources, error) < 0 ||
+                         export_check(destination, sources.feed, error) < 0
+                     ? -1
+                     : write_once(options, &sources, destination, error);
+    close_sources(&sources);
+    return result;
+}
+
+static int export_spool(const struct viewer_options *options, int spool,
+                        struct destination *destination, struct error *error)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", spool);
+    struct sources sources = {.feed = feed_open(path, error)};
+    if (!sources.feed)
+        return -1;
+    feed_poll(sources.feed);
+    int result = write_once(options, &sources, destination, error);
+    close_sources(&sources);
+    return result;
+}
+
+/* A run cannot be had again, so a name that is taken does not stop it: see draft_publish. */
+static int check_for_stream(const struct destination *destination, const struct feed *feed,
+                            struct error *error)
+{
+    enum destination_plan plan = export_check(destination, feed, error);
+    return plan >= 0 || (plan == DESTINATION_BUSY && !destination->is_in_place) ? 0 : -1;
+}
+
+static int stream(const struct viewer_options *options, struct destination *destination,
+                  struct error *error)
 {
     AUTO_FREE char *warning = NULL;
-    int result = stream_recording(options->sources, options->source_count, &warning, error);
+    AUTO_CLOSE int spool = -1;
+    struct feed *feed = feed_open_all(options->sources, options->source_count, error);
+    int result = !feed || check_for_stream(destination, feed, error) < 0
+                     ? -1
+                     : stream_recording(feed, destination, &spool, &warning, error);
+    feed_destroy(feed);
     warn(warning);
-    return result;
+    return spool >= 0 && export_spool(options, spool, destination, error) < 0 ? -1 : result;
+}
+
+static int write_output(const struct viewer_options *options, struct error *error)
+{
+    AUTO_DESTINATION struct destination destination = {0};
+    if (destination_init(&destination, options->output, options->format->type, false, error) < 0)
+        return -1;
+    return (options->task == TASK_STREAM ? stream : export_now)(options, &destination, error);
 }
 
 static int perform(const struct viewer_options *options, struct error *error)
@@ -175,8 +226,8 @@ static int perform(const struct viewer_options *options, struct error *error)
         rings_list(options->as_json, stdout);
     else if (options->task == TASK_CLEAN)
         result = rings_clean(error);
-    else if (options->task == TASK_STREAM)
-        result = stream(options, error);
+    else if (options->task == TASK_STREAM || options->task == TASK_EXPORT)
+        result = write_output(options, error);
     else if (options->task != TASK_NONE)
         result = examine(options, error);
     if (result == 0 && (fflush(stdout) != 0 || ferror(stdout)))

@@ -2,10 +2,13 @@
 
 static int set_task(struct viewer_options *options, enum task task, struct error *error)
 {
-    if (options->task != TASK_WATCH && options->task != task)
+    bool streams_to_file = (options->task == TASK_STREAM && task == TASK_EXPORT) ||
+                           (options->task == TASK_EXPORT && task == TASK_STREAM);
+    if (options->task != TASK_WATCH && options->task != task && !streams_to_file)
         return error_set(
-            error, "choose only one of --list, --clean, --print, --stream, and an export (-o, -f)");
-    options->task = task;
+            error,
+            "choose only one of --list, --clean, --print, and --stream or an export (-o, -f)");
+    options->task = streams_to_file ? TASK_STREAM : task;
     return 0;
 }
 
@@ -37,14 +40,15 @@ static int set_print(void *settings, const char *value, struct error *error)
 static int set_format(void *settings, const char *value, struct error *error)
 {
     struct viewer_options *options = settings;
-    options->format = choices_find(&format_choices, value, error);
+    const struct file_type *type = choices_find(&format_choices, value, error);
+    options->format = type ? format_of_type(type) : NULL;
     return options->format ? set_task(options, TASK_EXPORT, error) : -1;
 }
 
 static int set_output(void *options, const char *value, struct error *error)
 {
     ((struct viewer_options *)options)->output = value;
-    return set_task(options, TASK_EXPORT, error);
+    return !*value ? error_set(error, "the path is empty") : set_task(options, TASK_EXPORT, error);
 }
 
 static struct study_choice *choice_of(void *options)
@@ -197,7 +201,7 @@ static const struct cli_option table[] = {
     {0, "json", NULL, "print or list as JSON", set_json, NULL},
     {'o', "output", "FILE", "export and exit; - is stdout", set_output, NULL},
     {'f', "format", "FORMAT", "of the export (default: by extension)", set_format, &format_choices},
-    {0, "stream", NULL, "write the ring to stdout as a growing recording", set_stream, NULL},
+    {0, "stream", NULL, "follow the ring to its end, writing to stdout or to -o", set_stream, NULL},
     {0, "mode", "MODE", "which time is shown (default: the first that the ring has)", set_mode,
      &mode_choices},
     {0, "last", "TIME", "only that much before the end, as in 30s or 5m", set_last, NULL},
@@ -311,9 +315,13 @@ int viewer_options_parse(struct viewer_options *options, int argc, char **argv, 
         return -1;
     if (options->as_json && options->task == TASK_WATCH)
         options->task = TASK_PRINT;
-    if (options->task != TASK_EXPORT)
+    if (options->task != TASK_EXPORT && options->task != TASK_STREAM)
         return 0;
     options->output = options->output ? options->output : "-";
-    options->format = options->format ? options->format : format_for_path(options->output, error);
+    if (!options->format && strcmp(options->output, "-") == 0)
+        options->format = format_of_type(
+            &file_types[options->task == TASK_STREAM ? FILE_RECORDING : FILE_FOLDED]);
+    else if (!options->format)
+        options->format = format_for_path(options->output, error);
     return options->format ? 0 : -1;
 }

@@ -1,10 +1,11 @@
 #include "agent/ring/ring_file.h"
 
-#include "agent/ring/reader_access.h"
 #include "common/clock.h"
 #include "common/file_lock.h"
 #include "common/file_map.h"
 #include "common/idmap.h"
+#include "common/numbered_name.h"
+#include "common/reader_access.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
 
@@ -66,28 +67,40 @@ static int choose_size(const struct ring_plan *plan, uint64_t space, uint64_t *s
                      plan->size ? "choose a smaller --ring-size" : "free some");
 }
 
-/* Removes our ended rings, oldest first, down to a few, and further while space is short. */
-static void make_room(const struct ring_list *list, uint64_t needed)
+/* Removes our ended rings of other names, oldest first, down to a few, and further while space is
+ * short. */
+static void make_room(const struct ring_list *list, const char *name, uint64_t needed)
 {
     size_t ended = 0;
     array_each (ring, &list->rings)
-        ended += is_ours_and_ended(ring);
+        ended += is_ours_and_ended(ring) && strcmp(ring->name, name) != 0;
     for (size_t i = list->rings.count; i-- > 0;) {
         struct error ignored;
         if (is_ours_and_ended(&list->rings.items[i]) &&
+            strcmp(list->rings.items[i].name, name) != 0 &&
             (ended-- > ENDED_RINGS_KEPT || free_space() < needed))
             ring_remove(list->rings.items[i].name, &ignored);
     }
 }
 
-static int free_the_name(const char *name, struct error *error)
+static int free_the_name(struct ring_file *ring, const char *name, struct error *error)
 {
-    if (ring_remove(name, error) < 0)
+    if (ring_set_aside(name, &ring->predecessor, error) < 0)
         return error_set(error, "%s; choose another name with -n", error->text);
     return 0;
 }
 
-static int prepare_folder(const struct ring_plan *plan, uint64_t *size, struct error *error)
+void ring_file_remove_predecessor(struct ring_file *ring)
+{
+    struct error ignored;
+    if (ring->predecessor)
+        ring_remove(ring->predecessor, &ignored);
+    free(ring->predecessor);
+    ring->predecessor = NULL;
+}
+
+static int prepare_folder(struct ring_file *ring, const struct ring_plan *plan, uint64_t *size,
+                          struct error *error)
 {
     if (mkdir(ring_folder(), 0755) < 0 && errno != EEXIST)
         return error_set(error, "cannot create the folder %s: %s; set PROF_DIR to another",
@@ -95,14 +108,13 @@ static int prepare_folder(const struct ring_plan *plan, uint64_t *size, struct e
     struct ring_list list;
     ring_list_init(&list);
     bool failed = choose_size(plan, space_within_reach(&list), size, error) < 0 ||
-                  free_the_name(plan->name, error) < 0;
+                  free_the_name(ring, plan->name, error) < 0;
+    if (!failed && free_space() < space_needed(plan, *size))
+        ring_file_remove_predecessor(ring);
+    if (!failed)
+        make_room(&list, plan->name, space_needed(plan, *size));
     ring_list_deinit(&list);
-    if (failed)
-        return -1;
-    ring_list_init(&list);
-    make_room(&list, space_needed(plan, *size));
-    ring_list_deinit(&list);
-    return choose_size(plan, free_space(), size, error);
+    return failed ? -1 : choose_size(plan, free_space(), size, error);
 }
 
 int ring_file_check(const struct ring_plan *plan, uint64_t *size, struct error *error)
@@ -182,18 +194,25 @@ static bool create(struct ring_file *ring, const struct ring_plan *plan, uint64_
     return done;
 }
 
+static void restore_predecessor(const struct ring_file *ring)
+{
+    AUTO_FREE char *aside = ring->predecessor ? ring_path(ring->predecessor) : NULL;
+    if (aside)
+        rename_if_free(AT_FDCWD, aside, ring->path);
+}
+
 int ring_file_init(struct ring_file *ring, const struct ring_plan *plan, struct error *error)
 {
-    *ring = (struct ring_file){0};
+    *ring = (struct ring_file){.fd = -1, .path = ring_path(plan->name)};
     uint64_t size;
-    if (prepare_folder(plan, &size, error) < 0)
-        return -1;
-    ring->path = ring_path(plan->name);
-    if (create(ring, plan, size))
+    bool has_room = prepare_folder(ring, plan, &size, error) == 0;
+    if (has_room && create(ring, plan, size))
         return 0;
-    error_format(error, "cannot create %s: %s; %s", ring->path, strerror(errno),
-                 errno == EEXIST ? "choose another name with -n"
-                                 : "set PROF_DIR to another folder");
+    if (has_room)
+        error_format(error, "cannot create %s: %s; %s", ring->path, strerror(errno),
+                     errno == EEXIST ? "choose another name with -n"
+                                     : "set PROF_DIR to another folder");
+    restore_predecessor(ring);
     ring_file_deinit(ring);
     return -1;
 }
@@ -217,6 +236,7 @@ void ring_file_deinit(struct ring_file *ring)
     if (ring->path)
         close_indirect(&ring->fd);
     free(ring->path);
+    free(ring->predecessor);
     *ring = (struct ring_file){0};
 }
 
@@ -224,5 +244,6 @@ void ring_file_discard(struct ring_file *ring)
 {
     if (ring->path && ring_file_fate(ring) != RING_FILE_REMOVED) /* else it may be another's now */
         unlink(ring->path);
+    restore_predecessor(ring);
     ring_file_deinit(ring);
 }

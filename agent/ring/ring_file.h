@@ -23,6 +23,7 @@ struct ring_file {
     struct ring_header fixed;   /* our copy: the file's owner may be less privileged than we are */
     int fd;
     char *path;
+    char *predecessor; /* the numbered name of the ended ring that had ours, or NULL */
     bool is_root_only; /* the user who ran sudo could not be given access */
 };
 
@@ -30,6 +31,8 @@ struct ring_file {
 int ring_file_check(const struct ring_plan *plan, uint64_t *size, struct error *error);
 /* Leaves nothing behind when it fails. */
 int ring_file_init(struct ring_file *ring, const struct ring_plan *plan, struct error *error);
+/* Once the run has begun. Until then, an ended ring of the same name is only set aside. */
+void ring_file_remove_predecessor(struct ring_file *ring);
 
 enum ring_fate {
     RING_FILE_WHOLE,
@@ -43,5 +46,5 @@ enum ring_fate ring_file_fate(const struct ring_file *ring);
 
 /* The file stays, for later readers. */
 void ring_file_deinit(struct ring_file *ring);
-/* For a run that failed before it began. */
+/* For a run that failed before it began. The ring that had the name gets it back. */
 void ring_file_discard(struct ring_file *ring);

@@ -2,9 +2,9 @@
 
 #include "agent/host/obstacles.h"
 #include "agent/host/privileges.h"
-#include "agent/ring/reader_access.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/reader_access.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>

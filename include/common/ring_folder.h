@@ -53,3 +53,6 @@ void ring_list_deinit(struct ring_list *list);
 
 /* Removes the ring unless an agent holds it or it is no ring. A missing one counts as removed. */
 int ring_remove(const char *name, struct error *error);
+/* Frees the name in the same way, but keeps the ring under a numbered one. `aside` is set to that,
+ * which the caller frees, or to NULL if there was no ring. */
+int ring_set_aside(const char *name, char **aside, struct error *error);

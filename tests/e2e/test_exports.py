@@ -297,12 +297,13 @@ def test_pprof_has_native_lines_where_there_is_dwarf(lab):
 def test_a_failed_export_keeps_the_old_file_and_leaves_no_other(lab, recording, name):
     folder = lab.folder / "out"
     folder.mkdir()
-    (folder / "old").write_text("precious")
+    lab.view(recording, "-f", name, "-o", folder / "old")
+    old = (folder / "old").read_bytes()
     for path in (folder / "old", folder / "new"):
         command = lab.viewer_program, recording, "-f", name, "-o", path
         result = lab.run("prlimit", "--fsize=200", *command)
         assert result.returncode == 1 and f"cannot write {path}: File too large" in result.stderr
-    assert {path.name: path.read_text() for path in folder.iterdir()} == {"old": "precious"}
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == {"old": old}
 
 
 def test_nothing_to_show_still_makes_valid_files(lab, recording):

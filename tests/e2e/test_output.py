@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, JOBS, NOBODY, VIEWER, ask, await_words, outcome, wait_for
+from harness import AGENT, JOBS, NOBODY, ROOT, VIEWER, ask, await_words, outcome, wait_for
+
+RELEASED = ROOT / "tests/formats/v1.prof"
 
 
 def busy(lab):
@@ -18,7 +20,6 @@ def busy(lab):
 @pytest.mark.usefixtures("sanitized")
 def test_the_recording_holds_all_that_a_small_ring_has_dropped(lab):
     file = lab.folder / "run.prof"
-    file.write_bytes(b"x" * 1_000_000)
     agent = lab.attach(busy(lab), "-o", file, "-F", 4999, "--ring-size", "128K")
     wait_for(lambda: lab.health()["overwritten"] > 0, "the ring to wrap")
     lab.stop(agent)
@@ -61,10 +62,10 @@ def test_a_disk_that_takes_nothing_does_not_hold_sampling_up(lab):
 
 def test_a_run_that_cannot_start_leaves_files_as_they_were(lab):
     old, new, job = lab.folder / "old.prof", lab.folder / "new.prof", busy(lab)
-    old.write_text("precious")
+    old.write_bytes(RELEASED.read_bytes())
     for file in (old, new):
         assert lab.run(AGENT, "-p", job.pid, "-o", file, "--probe", "absent:f").returncode == 1
-    assert old.read_text() == "precious" and not new.exists()
+    assert old.read_bytes() == RELEASED.read_bytes() and list(lab.folder.glob("*.prof")) == [old]
     result = lab.run(AGENT, "-p", job.pid, "-o", lab.folder / "absent/run.prof")
     assert (
         result.returncode == 1 and "cannot write" in result.stderr and not list(lab.rings.iterdir())

@@ -116,10 +116,8 @@ def test_output_never_goes_into_what_another_user_has_planted(lab, writer, kind)
     with open(os.open(planted, os.O_RDONLY | os.O_NONBLOCK), "rb") as theirs:
         result = lab.run(*(path if word == "{}" else word for word in writer))
         assert theirs.read() in (b"", b"keep me")
-    if kind == "file" and writer[0] == VIEWER:  # which puts a new file in its place
-        assert result.returncode == 0 and path.stat().st_uid == 0
-    else:
-        assert result.returncode == 1 and f"belongs to user {SOMEBODY}" in result.stderr
+    assert result.returncode == 1 and f"belongs to user {SOMEBODY}" in result.stderr
+    assert planted.lstat().st_uid == SOMEBODY
     assert precious.read_text() == "keep me"
 
 

@@ -217,6 +217,9 @@ def test_the_export_key_writes_what_is_shown_and_asks_before_replacing(lab):
         viewer.press("e", "C-u")
         viewer.type(f"{lab.folder}/no/such.svg\r")
         viewer.wait_for("cannot write .*No such file")
+        viewer.press("C-u")
+        viewer.type(f"{lab.folder}/such.svg\r")
+        viewer.wait_for("Wrote .*such.svg")
     assert {(s.frames[-1], s.count) for s in parse_folded(path.read_text())} == {
         ("read", 200),
         ("gemm", 200),

@@ -13,7 +13,8 @@ static bool parse_for_viewer(int argc, char **argv, struct error *error)
     if (is_taken && options.task != TASK_NONE) {
         struct time_choice time = options.choice.time;
         require(options.source_count && !(options.attach_to && options.sources[0]));
-        require((options.task == TASK_EXPORT) == (options.format && options.output));
+        require((options.task == TASK_EXPORT || options.task == TASK_STREAM) ==
+                (options.format && options.output));
         require(!options.report || options.task == TASK_PRINT);
         require((!time.to || time.from < time.to) && !(time.from && time.last));
         array_each (range, &options.choice.filter.ranges)
@@ -70,7 +71,7 @@ static void make_seeds(struct seeds *seeds)
         "0--print tree --invert --diff-from 1 --diff-to 0:02 --from 1 --to 2 --all-threads -",
         "0-o a.svg --pid 1-3,5 --tid 7 --rank 0 --host n[01-04],gpu --grep a.(b|c)+",
         "0-p 1 -f prof",
-        "0--stream a",
+        "0--stream a -o b.svg",
         "0--list --json",
         "0--clean",
         "0--help-table",

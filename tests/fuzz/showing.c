@@ -86,8 +86,8 @@ static struct buffer export_of(struct study *study, void (*write)(struct study *
 static void show_export(struct study *study, const struct format *format)
 {
     AUTO_BUFFER struct buffer bytes = export_of(study, format->write);
-    require(format->is_binary || is_harmless(buffer_span(&bytes), "\n"));
-    require(!strstr(format->extension, ".json") || is_json(buffer_span(&bytes)));
+    require(format->type->is_binary || is_harmless(buffer_span(&bytes), "\n"));
+    require(!strstr(format->type->extension, ".json") || is_json(buffer_span(&bytes)));
 }
 
 static void check_same_stacks(struct study *study, struct study *copy)
@@ -180,7 +180,7 @@ static void show(struct study *study, struct wishes wishes, struct cursor keys, 
             study_compare(study, study->feed, (struct time_choice){.to = 4 * TIME_STEP});
         show_report(study, report, way % 2);
     } else if (way - reports < format_choices.count) {
-        const struct format *format = (const struct format *)format_choices.entries + way - reports;
+        const struct format *format = format_of_type(&file_types[way - reports]);
         if (format->copy)
             show_copy(study, format, may_differ);
         else

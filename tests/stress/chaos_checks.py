@@ -75,10 +75,7 @@ def check_files(stage: Stage) -> None:
     totals = {ring.suffix[1:]: open_file(stage, ring) for ring in stage.rings()}
     for path in stage.folder.glob("*.prof"):
         writer = "recorder" if path.stem == "agent" else "viewer"
-        if path.stat().st_size or not (stage.sent[writer] & FATAL or not totals):
-            totals[writer] = open_file(stage, path)
-        else:
-            stage.tally["files left empty by a kill before their first write"] += 1
+        totals[writer] = open_file(stage, path)
     if "view it with" not in stage.log_of("agent"):
         return
     if "ring" not in totals:

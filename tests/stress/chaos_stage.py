@@ -98,8 +98,7 @@ class Stage:
         elif self.plan.viewer == "export":
             self.start("viewer", VIEWER, "-o", "viewer.prof")
         elif self.plan.viewer == "stream":
-            with (self.folder / "viewer.prof").open("wb") as file:
-                self.start("viewer", VIEWER, "--stream", stdout=file)
+            self.start("viewer", VIEWER, "--stream", "-o", "viewer.prof")
 
     def find(self, role: str) -> Optional[int]:
         if role in self.started:
@@ -107,7 +106,7 @@ class Stage:
         if role == "job":
             words = self.job_said.split()
             return int(words[1]) if words and not self.job_is_over else None
-        wanted = {"recorder": [str(VIEWER), "--stream", "--"], "agent": ["profagent", "-p"]}.get(
+        wanted = {"recorder": [str(VIEWER), "--stream", "-f"], "agent": ["profagent", "-p"]}.get(
             role
         )
         for pid, arguments in traces.processes_in(self.folder).items():

@@ -1,132 +1,69 @@
 #include "viewer/export/export.h"
 
-#include "common/destination.h"
-#include "common/file_lock.h"
-#include "common/file_open.h"
-#include "viewer/export/draft.h"
+#include "common/draft.h"
 #include "viewer/recording/excerpt.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static const struct format formats[] = {
-    {"folded", ".folded", .write = folded_write},
-    {"speedscope", ".speedscope.json", ".speedscope", .write = speedscope_write},
-    {"pprof", ".pprof", ".pb.gz", .write = pprof_write, .is_binary = true},
-    {"trace", ".trace.json", ".json", .write = trace_write},
-    {"svg", ".svg", .write = svg_write},
-    {"prof", ".prof", .copy = excerpt_write, .is_binary = true},
+static const struct format formats[FILE_TYPES] = {
+    [FILE_FOLDED] = {&file_types[FILE_FOLDED], .write = folded_write},
+    [FILE_SPEEDSCOPE] = {&file_types[FILE_SPEEDSCOPE], .write = speedscope_write},
+    [FILE_PPROF] = {&file_types[FILE_PPROF], .write = pprof_write},
+    [FILE_TRACE] = {&file_types[FILE_TRACE], .write = trace_write},
+    [FILE_SVG] = {&file_types[FILE_SVG], .write = svg_write},
+    [FILE_RECORDING] = {&file_types[FILE_RECORDING], .copy = excerpt_write},
 };
 
-const struct choices format_choices = CHOICES("format", formats);
+const struct choices format_choices = CHOICES("format", file_types);
 
-static bool has_extension(const char *path, const char *extension)
+const struct format *format_of_type(const struct file_type *type)
 {
-    return extension && strlen(path) >= strlen(extension) &&
-           strcasecmp(path + strlen(path) - strlen(extension), extension) == 0;
+    return &formats[type - file_types];
 }
 
 const struct format *format_for_path(const char *path, struct error *error)
 {
-    if (strcmp(path, "-") == 0)
-        return &formats[0];
+    const struct file_type *type = file_type_of_name(path);
+    if (type)
+        return format_of_type(type);
     AUTO_BUFFER struct buffer known = {0};
-    for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
-        if (has_extension(path, format->extension) || has_extension(path, format->other_extension))
-            return format;
-        buffer_printf(&known, "%s%s", known.size ? ", " : "", format->extension);
-    }
+    for (size_t i = 0; i < FILE_TYPES; i++)
+        buffer_printf(&known, "%s%s", i ? ", " : "", file_types[i].extension);
     error_format(error, "cannot tell a format from the name '%s'; give one, as in -f %s, or use %s",
-                 path, formats[0].name, buffer_text(&known));
+                 path, file_types[FILE_FOLDED].name, buffer_text(&known));
     return NULL;
 }
 
-static int explain_failure(const char *path, struct error *error)
+enum destination_plan export_check(const struct destination *destination, const struct feed *feed,
+                                   struct error *error)
 {
-    return error_set(error, "cannot write %s: %s", path, strerror(errno));
+    const struct source *source =
+        S_ISREG(destination->status.st_mode) ? feed_source_at(feed, &destination->status) : NULL;
+    if (source)
+        return error_set(error, "%s is the %s itself; choose another file for -o",
+                         destination->path, source->is_recording ? "recording" : "ring");
+    return destination_check(destination, error);
 }
 
-static int write_to(const struct format *format, struct study *study, FILE *out, const char *path,
-                    struct error *error)
-{
-    if (format->is_binary && isatty(fileno(out)))
-        return error_set(error,
-                         "%s is not text, so not for a terminal; name a file, as in -o job%s",
-                         format->name, format->extension);
-    if (!format->copy)
-        format->write(study, out);
-    else if (format->copy(study, out, error) < 0 && !ferror(out))
-        return -1;
-    return fflush(out) != 0 || ferror(out) ? explain_failure(path, error) : 0;
-}
-
-static int write_to_device(const struct format *format, struct study *study, const char *path,
-                           const char *found, struct error *error)
-{
-    FILE *out = fopen(found, "we");
-    if (!out)
-        return explain_failure(path, error);
-    int result = write_to(format, study, out, path, error);
-    fclose(out);
-    return result;
-}
-
-static int replace_file(const struct format *format, struct study *study, const char *path,
-                        const char *found, const struct stat *old, struct error *error)
-{
-    AUTO_FREE char *through_links = old ? realpath(found, NULL) : NULL;
-    mode_t mask = umask(0);
-    umask(mask);
-    mode_t mode = format->copy ? 0600 : old ? old->st_mode & 0777 : 0666 & ~mask;
-    struct draft draft;
-    int result = draft_init(&draft, through_links ? through_links : path, mode)
-                     ? write_to(format, study, draft.file, path, error)
-                     : explain_failure(path, error);
-    if (result == 0 && !draft_publish(&draft))
-        result = explain_failure(path, error);
-    draft_deinit(&draft);
-    return result;
-}
-
-static bool is_being_recorded(const char *path)
-{
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
-    return fd >= 0 && file_lock_test(fd) > 0;
-}
-
-static bool is_same_file(int fd, const struct stat *file)
-{
-    struct stat opened;
-    return fstat(fd, &opened) == 0 && opened.st_dev == file->st_dev &&
-           opened.st_ino == file->st_ino;
-}
-
-int export_write(const struct format *format, struct study *study, const char *path,
+int export_write(struct study *study, struct destination *destination, struct error *news,
                  struct error *error)
 {
+    const struct format *format = format_of_type(destination->type);
     signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is a failure like any other */
-    bool is_stdout = strcmp(path, "-") == 0;
-    AUTO_CLOSE int handle = -1;
-    if (!is_stdout && destination_find(path, true, &handle, error) < 0)
+    if (!destination->is_in_place && destination->status.st_size && !study->total && !format->copy)
+        return error_set(error, "%s is kept as it was. %s", destination->path,
+                         study_why_empty(study));
+    AUTO_DRAFT struct draft draft = {0};
+    if (draft_init(&draft, destination, error) < 0)
         return -1;
-    AUTO_FREE char *found = alloc_printf("/proc/self/fd/%d", handle);
-    struct stat old;
-    bool exists = handle >= 0 && fstat(handle, &old) == 0;
-    if (is_stdout || (exists && is_same_file(STDOUT_FILENO, &old)))
-        return write_to(format, study, stdout, "the output", error);
-    const struct source *source = exists ? feed_source_at(study->feed, &old) : NULL;
-    if (source)
-        return error_set(error, "%s is the %s itself; choose another file for -o", path,
-                         source->is_recording ? "recording" : "ring");
-    if (exists && is_being_recorded(found))
-        return error_set(error, "%s is still being recorded; choose another file for -o", path);
-    if (exists && S_ISREG(old.st_mode) && !study->total && !format->copy)
-        return error_set(error, "%s is kept as it was. %s", path, study_why_empty(study));
-    return exists && !S_ISREG(old.st_mode)
-               ? write_to_device(format, study, path, found, error)
-               : replace_file(format, study, path, found, exists ? &old : NULL, error);
+    if (!format->copy)
+        format->write(study, draft.file);
+    else if (format->copy(study, draft.file, error) < 0 && !ferror(draft.file))
+        return -1;
+    /* A network file system tells of a full disk only at the sync. */
+    if (fflush(draft.file) != 0 || ferror(draft.file) ||
+        (!destination->is_in_place && fsync(fileno(draft.file)) < 0))
+        return destination_explain(destination, error);
+    return draft_publish(&draft, news, error);
 }

@@ -1,27 +1,32 @@
-/* Files for other tools. Each format is one entry of the table in export.c. */
+/* Files for other tools. Each format is one entry of the table in export.c, and one of
+ * `file_types`. */
 #pragma once
 
 #include "common/cli.h"
+#include "common/destination.h"
 #include "viewer/analysis/study.h"
 
 #include <stdio.h>
 
 struct format {
-    const char *name;
-    const char *extension, *other_extension; /* the second may be NULL */
+    const struct file_type *type;
     void (*write)(struct study *study, FILE *out);
-    bool is_binary;
-    /* In place of `write`, for a file that is made from the source itself and is as private. */
+    /* In place of `write`, for a file that is made from the source itself. */
     int (*copy)(const struct study *study, FILE *out, struct error *error);
 };
 
-extern const struct choices format_choices;
+extern const struct choices format_choices; /* of file types */
 
-/* By the path's extension; the first format for "-". */
+const struct format *format_of_type(const struct file_type *type);
+/* By the path's extension. */
 const struct format *format_for_path(const char *path, struct error *error);
 
-/* "-" is stdout. A failure leaves no partial file, and keeps the file that was there. */
-int export_write(const struct format *format, struct study *study, const char *path,
+/* As destination_check, and refuses a file that is one of the feed's sources. */
+enum destination_plan export_check(const struct destination *destination, const struct feed *feed,
+                                   struct error *error);
+/* To a destination that has passed that check. A failure leaves no partial file, and keeps the file
+ * that was there. `news` is as for draft_publish. */
+int export_write(struct study *study, struct destination *destination, struct error *news,
                  struct error *error);
 
 void folded_write(struct study *study, FILE *out);

@@ -1,6 +1,7 @@
 #include "viewer/recording/stream.h"
 
 #include "common/clock.h"
+#include "common/draft.h"
 #include "common/text.h"
 #include "viewer/recording/recorder.h"
 #include "viewer/ring/notes.h"
@@ -71,7 +72,7 @@ static bool may_resume(const struct feed *feed, uint64_t grown_at)
 }
 
 /* Returns zero or an errno. */
-static int follow(struct recorder *recorder)
+static int follow(struct recorder *recorder, int fd)
 {
     struct feed *feed = recorder->feed;
     for (uint64_t due = 0, grown_at = 0;;
@@ -90,7 +91,7 @@ static int follow(struct recorder *recorder)
         int failure = recorder_flush(recorder);
         if (failure)
             return failure;
-        send_to_server(STDOUT_FILENO);
+        send_to_server(fd);
     }
 }
 
@@ -108,19 +109,11 @@ static char *warning_of(const struct recorder *recorder)
     return notes_warning(recorder->feed);
 }
 
-int stream_recording(const char *const *names, size_t count, char **warning, struct error *error)
+static int record(struct recorder *recorder, int fd, char **warning, struct error *error)
 {
-    *warning = NULL;
-    if (isatty(STDOUT_FILENO))
-        return error_set(error, "--stream will not write a recording to a terminal; send it to a "
-                                "file or a pipe, as in profview --stream > job.prof");
-    struct feed *feed = feed_open_all(names, count, error);
-    if (!feed)
-        return -1;
-    catch_signals();
-    struct recorder recorder;
-    recorder_init(&recorder, feed, NULL, stdout);
-    int failure = follow(&recorder), result = 0;
+    const struct feed *feed = recorder->feed;
+    int failure = follow(recorder, fd), result = 0;
+    alarm(0);
     if (failure)
         result = error_set(error,
                            "cannot write the recording: %s; what was written so far can be opened",
@@ -133,8 +126,41 @@ int stream_recording(const char *const *names, size_t count, char **warning, str
         result = error_set(error, "%s is damaged; the recording has what could be read of it",
                            feed->label);
     else
-        *warning = warning_of(&recorder);
+        *warning = warning_of(recorder);
+    return result;
+}
+
+/* Beside the export, where there is likely to be room, unless that goes to a pipe or a device. */
+static int open_file(struct draft *draft, struct destination *destination, struct error *error)
+{
+    if (file_type_is_recording(destination->type) || !destination->is_in_place)
+        return draft_init(draft, destination, error);
+    draft->file = tmpfile();
+    return draft->file ? 0 : error_set(error, "cannot make a file in /tmp: %s", strerror(errno));
+}
+
+int stream_recording(struct feed *feed, struct destination *destination, int *spool, char **warning,
+                     struct error *error)
+{
+    AUTO_DRAFT struct draft draft = {0};
+    if (open_file(&draft, destination, error) < 0)
+        return -1;
+    catch_signals();
+    struct recorder recorder;
+    recorder_init(&recorder, feed, NULL, draft.file);
+    struct error news = {""};
+    int result = 0;
+    if (file_type_is_recording(destination->type))
+        result = draft_publish(&draft, &news, error);
+    else
+        *spool = fcntl(fileno(draft.file), F_DUPFD_CLOEXEC, 0);
+    if (*news.text)
+        error_print(&news);
+    /* The end of our old stdout tells an agent that started us that its file is in place. And a
+     * folder that we merge does not take the file on our stdout for one of its sources. */
+    if (result == 0 && !destination->is_in_place)
+        dup2(fileno(draft.file), STDOUT_FILENO);
+    result = result < 0 ? -1 : record(&recorder, fileno(draft.file), warning, error);
     recorder_deinit(&recorder);
-    feed_destroy(feed);
     return result;
 }

@@ -1,10 +1,12 @@
-/* `profview --stream`: a recording on stdout that grows with its sources. */
+/* `profview --stream`: a recording that grows with its sources. */
 #pragma once
 
-#include "common/error.h"
+#include "common/destination.h"
+#include "viewer/ring/feed.h"
 
-#include <stddef.h>
-
-/* Returns when the sources have ended, or a signal has asked us to. The names are a feed's.
- * The warning, which the caller frees, is NULL unless samples or names were missed. */
-int stream_recording(const char *const *names, size_t count, char **warning, struct error *error);
+/* Returns when the feed, which must not have been polled, has ended, or a signal has asked us to.
+ * A recording takes the destination's name as soon as it has a header. If the destination is for an
+ * export, the recording stays nameless, and `spool` is set to a descriptor of it, after a failure
+ * too. The caller closes that, and frees the warning, which is NULL unless something was missed. */
+int stream_recording(struct feed *feed, struct destination *destination, int *spool, char **warning,
+                     struct error *error);

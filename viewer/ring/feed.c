@@ -26,6 +26,7 @@ void feed_destroy(struct feed *feed)
     array_deinit(&feed->sources);
     array_each (folder, &feed->folders) {
         free(folder->path);
+        free(folder->first_superseded);
         idmap_deinit(&folder->settled);
     }
     array_deinit(&feed->folders);
@@ -199,7 +200,7 @@ struct feed *feed_reopen(const struct feed *feed, struct error *error)
         if ((*source)->is_pipe && (*source)->run_count) {
             error_format(error, "a pipe cannot be read twice; keep %s",
                          is_alone(feed) ? "its recording with tee FILE.prof"
-                                        : "the merge with --stream > FILE.prof");
+                                        : "the merge with --stream -o FILE.prof");
             return NULL;
         }
     }

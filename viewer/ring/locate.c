@@ -1,6 +1,7 @@
 #include "viewer/ring/locate.h"
 
 #include "common/file_open.h"
+#include "common/numbered_name.h"
 #include "common/text.h"
 #include "recording_format.h"
 #include "viewer/ring/feed.h"
@@ -135,6 +136,14 @@ static bool follow_rename(struct source_list *sources, const char *path)
     return false;
 }
 
+/* What -o has moved aside for a later run, which a merge would count beside that run. */
+static bool is_superseded(const struct folder *folder, const char *name)
+{
+    AUTO_FREE char *origin = numbered_name_origin(name);
+    AUTO_FREE char *path = origin ? alloc_printf("%s/%s", folder->path, origin) : NULL;
+    return path && access(path, F_OK) == 0;
+}
+
 static void consider(struct folder *folder, const char *name, struct source_list *sources)
 {
     uint64_t key = hash_span(0, span_of_string(name));
@@ -144,8 +153,12 @@ static void consider(struct folder *folder, const char *name, struct source_list
     enum judgement judgement = judge(path);
     if (judgement != IS_UNDECIDED)
         idmap_put(&folder->settled, key, 1);
-    if (judgement == IS_SOURCE && !follow_rename(sources, path))
+    if (judgement != IS_SOURCE || follow_rename(sources, path))
+        return;
+    if (!is_superseded(folder, name))
         array_push(sources, source_create(path, name, false));
+    else if (!folder->superseded_count++)
+        folder->first_superseded = text_clean(span_of_string(name));
 }
 
 int locate_in_folder(struct folder *folder, struct source_list *sources, struct error *error)

@@ -11,7 +11,9 @@ struct source_list {
 
 struct folder {
     char *path;
-    struct idmap settled; /* the names that are sources already, or never will be */
+    struct idmap settled;    /* the names that are sources already, or never will be */
+    size_t superseded_count; /* numbered recordings that are left out for a later one */
+    char *first_superseded;  /* the name of one; safe to show */
 };
 
 /* `name` is as for feed_open. Returns whether it is a folder, for which nothing is added. */

@@ -157,6 +157,12 @@ void notes_write(struct feed *feed)
         if ((*source)->same_as)
             add_note(feed, alloc_printf("%s repeats a run of %s, which counts once",
                                         (*source)->label, (*source)->same_as));
+    array_each (folder, &feed->folders)
+        if (folder->superseded_count)
+            add_note(feed, alloc_printf("left out %zu earlier recording%s, such as %s",
+                                        folder->superseded_count,
+                                        folder->superseded_count == 1 ? "" : "s",
+                                        folder->first_superseded));
 }
 
 void notes_forget(struct feed *feed)

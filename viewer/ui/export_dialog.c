@@ -2,28 +2,17 @@
 
 #include "viewer/ui/prompt.h"
 
-#include <sys/stat.h>
-
-#define FIRST_OFFERED "svg"
-
-static const struct format *format_at(size_t index)
-{
-    return (const struct format *)format_choices.entries + index;
-}
-
 void export_dialog_open(struct export_dialog *dialog, const struct study *study)
 {
-    struct error ignored;
     if (!dialog->path.size)
-        dialog->format =
-            (const struct format *)choices_find(&format_choices, FIRST_OFFERED, &ignored) -
-            format_at(0);
+        dialog->format = FILE_SVG;
     char moment[sizeof("YYYYMMDD-HHMMSS")] = "";
     time_t now = time(NULL);
     strftime(moment, sizeof(moment), "%Y%m%d-%H%M%S", localtime(&now));
     buffer_truncate(&dialog->path, 0);
     buffer_printf(&dialog->path, "%.*s-%s%s", (int)strcspn(study->feed->label, "."),
-                  study->feed->label, moment, format_at(dialog->format)->extension);
+                  study->feed->label, moment, file_types[dialog->format].extension);
+    dialog->feed = study->feed;
     dialog->state = EXPORT_ASKING;
 }
 
@@ -35,12 +24,12 @@ void export_dialog_deinit(struct export_dialog *dialog)
 static void offer_next_format(struct export_dialog *dialog)
 {
     const char *path = buffer_text(&dialog->path), *name = text_basename(path);
-    const char *extension = strstr(name, format_at(dialog->format)->extension);
+    const char *extension = strstr(name, file_types[dialog->format].extension);
     extension = extension ? extension : strrchr(name, '.');
     if (extension)
         buffer_truncate(&dialog->path, extension - path);
-    dialog->format = (dialog->format + 1) % format_choices.count;
-    buffer_add_string(&dialog->path, format_at(dialog->format)->extension);
+    dialog->format = (dialog->format + 1) % FILE_TYPES;
+    buffer_add_string(&dialog->path, file_types[dialog->format].extension);
 }
 
 /* As the shell would have it. The caller frees it. */
@@ -51,18 +40,31 @@ static char *path_of(const struct export_dialog *dialog)
                                                 : alloc_string(path);
 }
 
-static void accept_name(struct export_dialog *dialog, struct buffer *notice)
+static enum destination_plan find_destination(const struct export_dialog *dialog,
+                                              struct destination *destination, struct error *error)
 {
     AUTO_FREE char *path = path_of(dialog);
-    struct error ignored;
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (!strchr(path, '.') || !format_for_path(path, &ignored)) {
-        buffer_add_string(notice, "That name has no known extension; Tab offers them.");
-    } else if (exists && !S_ISREG(status.st_mode)) {
-        buffer_add_string(notice, "That is not a regular file.");
-    } else if (exists && dialog->state == EXPORT_ASKING) {
-        buffer_add_string(notice, "That file exists; Enter again replaces it.");
+    const struct file_type *type = file_type_of_name(path);
+    if (!type)
+        return error_set(error, "That name has no known extension; Tab offers them.");
+    if (destination_init(destination, path, type, false, error) < 0)
+        return DESTINATION_REFUSED;
+    if (destination->file >= 0 && !S_ISREG(destination->status.st_mode))
+        return error_set(error, "That is not a regular file.");
+    return export_check(destination, dialog->feed, error);
+}
+
+static void accept_name(struct export_dialog *dialog, struct buffer *notice)
+{
+    AUTO_DESTINATION struct destination destination = {0};
+    struct error error;
+    enum destination_plan plan = find_destination(dialog, &destination, &error);
+    if (plan < 0) {
+        text_add_clean(notice, span_of_string(error.text));
+    } else if (plan != DESTINATION_FREE && dialog->state == EXPORT_ASKING) {
+        buffer_printf(notice, "That file exists; Enter again %s.",
+                      plan == DESTINATION_NUMBERS ? "keeps it under a numbered name"
+                                                  : "replaces it");
         dialog->state = EXPORT_CONFIRMING;
     } else {
         dialog->state = EXPORT_WAITING;
@@ -99,19 +101,23 @@ bool export_dialog_proceed(struct export_dialog *dialog, struct study *study, st
     if (dialog->state != EXPORT_WAITING)
         return false;
     AUTO_FREE char *path = path_of(dialog);
-    struct error error;
+    struct error error, news;
     const struct format *format = format_for_path(path, &error);
     if (!has_all_names(study, format))
         return false;
     names_use_chores(study->names, NULL);
-    int result = export_write(format, study, path, &error);
+    AUTO_DESTINATION struct destination destination = {0};
+    int result = find_destination(dialog, &destination, &error) < 0
+                     ? -1
+                     : export_write(study, &destination, &news, &error);
     names_use_chores(study->names, study->choice.chores);
     if (result == 0)
-        error_format(&error, "Wrote %s, as %s%s%s.", path, format->name,
+        error_format(&error, "Wrote %s, as %s%s%s%s%s.", path, format->type->name,
                      study->base ? ", without the baseline" : "",
                      format->copy && !study->feed->is_recording && study->feed->header.oldest
                          ? ", of the time that the ring still holds"
-                         : "");
+                         : "",
+                     *news.text ? "; " : "", news.text);
     buffer_truncate(notice, 0);
     text_add_clean(notice, span_of_string(error.text));
     dialog->state = EXPORT_CLOSED;

@@ -11,7 +11,8 @@ struct export_dialog {
         EXPORT_WAITING,    /* for the names that are being read */
     } state;
     struct buffer path;
-    size_t format; /* the one that Tab last chose */
+    enum file_type_id format; /* the one that Tab last chose */
+    const struct feed *feed;
 };
 
 void export_dialog_open(struct export_dialog *dialog, const struct study *study);

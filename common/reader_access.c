@@ -1,6 +1,6 @@
-#include "agent/ring/reader_access.h"
+#include "common/reader_access.h"
 
-#include "agent/host/invoker.h"
+#include "common/sudo.h"
 
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>

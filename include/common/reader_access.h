@@ -1,4 +1,4 @@
-/* Who reads the ring: the agent's own user, or under sudo the one who invoked it. */
+/* Who reads the files that we write: our own user, or under sudo the one who invoked us. */
 #pragma once
 
 #include <stdbool.h>

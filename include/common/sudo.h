@@ -1,0 +1,11 @@
+/* The user who ran us through sudo, as its variables name them. */
+#pragma once
+
+#include <sys/types.h>
+
+struct invoker {
+    uid_t user; /* zero unless we are root through sudo */
+    gid_t group;
+};
+
+struct invoker invoker_get(void);
