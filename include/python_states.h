@@ -71,6 +71,19 @@ PYTHON_INLINE bool is_of_living_thread(struct python_walk *walk, __u64 state, bo
            (finding == KEYS_HOLD_OTHERS && layout->thread_native_id && !needs_key);
 }
 
+/* Before 3.10 there is no `cframe`, and only native frames of the same instant can tell. */
+PYTHON_INLINE bool lacks_native_frames(const struct capture_sample *sample)
+{
+    return sample->flags & (CAPTURE_NO_REGISTERS | CAPTURE_PYTHON_LATE);
+}
+
+PYTHON_INLINE bool may_have_borrowed(struct python_walk *walk, const struct capture_sample *sample,
+                                     __u64 cframe, bool has_our_id)
+{
+    return cframe ? walk_is_on_own_stack(walk, sample, cframe)
+                  : has_our_id || lacks_native_frames(sample);
+}
+
 PYTHON_INLINE bool read_state(struct python_walk *walk, __u64 state)
 {
     return read_struct(walk, walk->frame_bytes, python_state_size(&walk->target.python), state);
@@ -94,7 +107,7 @@ VERIFIED_ONCE int python_try_state(struct python_walk *walk, struct capture_samp
                        (layout->thread_cframe || layout->linkage == PYTHON_UNLINKED);
     search->has_own_state |= is_own;
     search->has_met_other_threads |= !has_our_id;
-    if (!(!may_be_lent ? is_own : cframe ? walk_is_on_own_stack(walk, sample, cframe) : has_our_id))
+    if (!(may_be_lent ? may_have_borrowed(walk, sample, cframe, has_our_id) : is_own))
         return false;
 
     __u64 source =

@@ -264,9 +264,8 @@ PYTHON_INLINE bool trusts_lent_states(struct python_walk *walk, struct capture_s
     const struct python_search *search = &walk->search;
     if (!search->lent_count || !search->has_own_state)
         return false;
-    bool is_uncounted = sample->flags & (CAPTURE_NO_REGISTERS | CAPTURE_PYTHON_LATE);
     if (walk->target.python.linkage != PYTHON_UNLINKED ||
-        (search->lent_count == 1 && !(is_uncounted && search->has_met_other_threads)))
+        (search->lent_count == 1 && !(lacks_native_frames(sample) && search->has_met_other_threads)))
         return true;
     sample->flags |= CAPTURE_PYTHON_TORN;
     return false;
