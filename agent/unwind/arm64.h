@@ -25,6 +25,13 @@ enum {
 #define INSTRUCTION_MAX 4
 #define INSTRUCTION_CONTEXT 20 /* the longest of the linker's stubs, less one instruction */
 
+/* Every signal frame has these 16 bits, this far above the trampoline's stack pointer: the start of
+ * the record of floating-point registers. */
+#define SIGNAL_MARK 0x8001
+#define SIGNAL_MARK_OFFSET 592
+
+#define HANDLER_STACK(value) 0 /* most handlers get no arguments that would tell it */
+
 #define PROBE_TRAMPOLINE_SIZE 4
 
 /* Functions to time probes on: the kernel emulates a branch, and single-steps a move. */

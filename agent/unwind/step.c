@@ -31,6 +31,10 @@ bool position_locate(const struct unwind_input *input, struct position *position
     position->bias = mapping->bias;
     position->address = address - mapping->bias;
     position->site = site_at(mapping->module, position->address);
+    /* The trampoline's rules end with its system call, and so before where a thread in it is. */
+    if (position->site.rule == RULE_NONE && !registers->after_call &&
+        site_at(mapping->module, position->address - 1).is_signal_frame)
+        position->site = site_at(mapping->module, --position->address);
     return !registers->after_call || position->site.is_signal_frame ||
            site_ends_call(mapping->module, position->address);
 }
@@ -95,6 +99,15 @@ static bool accept(const struct unwind_input *input, const struct position *call
     if (caller->registers.after_call && caller->registers.value[REGISTER_SP] < lowest)
         return false;
     return position_locate(input, caller);
+}
+
+/* On the way back from a handler, the kernel restores the stack pointer before the counter. */
+static bool has_signal_frame(const struct unwind_input *input, const struct position *trampoline)
+{
+    uint64_t mark, sp = trampoline->registers.value[REGISTER_SP];
+    return trampoline->registers.after_call ||
+           (stack_copy_word(&input->stack, sp + SIGNAL_MARK_OFFSET, &mark) &&
+            (uint16_t)mark == SIGNAL_MARK);
 }
 
 static bool step_by_rule(const struct unwind_input *input, const struct position *callee,
@@ -251,7 +264,7 @@ static bool step_without_link(const struct unwind_input *input, const struct pos
 bool position_step(const struct unwind_input *input, const struct position *callee,
                    struct position *caller)
 {
-    if (!callee->module)
+    if (!callee->module || (callee->site.is_signal_frame && !has_signal_frame(input, callee)))
         return false;
     if (step_without_link(input, callee, caller))
         return true;

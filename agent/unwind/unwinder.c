@@ -15,13 +15,16 @@ static void add_frame(struct native_stack *stack, const struct position *positio
     /* A signal frame's rules begin a byte early, for the sake of unwinders that look there. */
     uint64_t address =
         position->address + (site->is_signal_frame && position->registers.after_call);
+    uint64_t start = !site->is_signal_frame      ? site->start
+                     : site->rule == RULE_SIGNAL ? address
+                                                 : site->start + 1;
     stack->frames[stack->count++] = (struct native_frame){
         .kind = !position->module         ? NATIVE_UNKNOWN
                 : site->rule == RULE_NONE ? NATIVE_REGION
                                           : NATIVE_FUNCTION,
         .module = position->module,
         .address = address,
-        .start = site->is_signal_frame ? address : site->start,
+        .start = start < address ? start : address,
         .bias = position->bias,
         .sp = position->registers.value[REGISTER_SP],
     };
@@ -163,6 +166,15 @@ static bool resume(const struct unwind_input *input, const struct registers *stu
     return false;
 }
 
+/* The kernel sets a handler's registers one by one, so a sample may have only one of its counter
+ * and its stack pointer. */
+static bool is_halfway_to_handler(const struct unwind_input *input, const struct position *position)
+{
+    uint64_t sp = input->is_in_kernel ? HANDLER_STACK(position->registers.value) : 0;
+    return sp && (sp != position->registers.value[REGISTER_SP] ||
+                  (position->site.rule != RULE_NONE && position->address != position->site.start));
+}
+
 void unwind(const struct unwind_input *input, struct native_stack *stack)
 {
     stack_copy_prefetch(&input->stack);
@@ -170,7 +182,10 @@ void unwind(const struct unwind_input *input, struct native_stack *stack)
     undo_probe_in_progress(input, &position.registers);
     position_locate(input, &position);
     stack->count = 0;
-    stack->reaches_root = walk(input, &position, stack) ||
+    bool is_torn = is_halfway_to_handler(input, &position);
+    if (is_torn)
+        add_frame(stack, &position);
+    stack->reaches_root = (!is_torn && walk(input, &position, stack)) ||
                           position_is_about_to_be_root(&position) ||
                           (!input->may_span_stacks && resume(input, &position.registers, stack));
 }

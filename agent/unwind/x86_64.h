@@ -25,6 +25,18 @@ enum {
 #define INSTRUCTION_MAX 15
 #define INSTRUCTION_CONTEXT 0
 
+/* Every signal frame has these 16 bits, this far above the trampoline's stack pointer: the code
+ * segment of 64-bit programs. */
+#define SIGNAL_MARK 0x33
+#define SIGNAL_MARK_OFFSET 184
+
+/* The stack pointer that a signal's handler begins with, if the registers hold the arguments that
+ * the kernel gives to every handler. Else zero. Its `ucontext` takes 304 bytes. */
+#define HANDLER_STACK(value)                                              \
+    (!(value)[0] && (value)[5] - 1 < 64 && (value)[4] - (value)[1] == 304 \
+         ? (value)[1] - CALL_PUSHES                                       \
+         : 0)
+
 #define PROBE_TRAMPOLINE_SIZE 128
 
 /* Functions to time probes on: the kernel emulates a push, and single-steps a move. */

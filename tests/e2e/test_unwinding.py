@@ -61,9 +61,17 @@ def profile(lab, case, program="chains", samples=1500):
 def test_code_without_unwind_information_is_left_exactly(lab, case):
     stacks, chain = profile(lab, case)
     assert share(stacks, lambda s: ours(s) == chain) > 0.5
-    # While the kernel puts a signal's saved registers back, they belong to no frame.
-    stacks = [s for s in stacks if not s.has("sigreturn")]
     assert share(stacks, lambda s: s.has("[gap]") or s.has("[truncated]")) < 0.005
+
+
+def test_the_way_back_from_a_handler_has_the_frames_that_it_interrupted(lab):
+    stacks = lab.profile(lab.job(JOBS / "chains", "brief_signal"), 3000, rate=4999)
+    returning = [s for s in stacks if s.has("sys_rt_sigreturn")]
+    assert sum(s.count for s in returning) > 100
+    assert share(returning, lambda s: s.has("[gap]")) < 0.05
+    for stack in returning:
+        assert stack.has("[gap]") or stack.has("raise") or stack.has("gsignal"), stack.frames
+    assert any(s.user[-1] == "__restore_rt" for s in returning)
 
 
 def test_a_static_program_unwinds_without_a_search_table(lab):

@@ -117,6 +117,18 @@ KEPT void case_signal(void)
     raise(SIGUSR1);
 }
 
+KEPT void on_brief_signal(int number)
+{
+    (void)number;
+}
+
+KEPT void case_brief_signal(void)
+{
+    signal(SIGUSR1, on_brief_signal);
+    for (int i = 0; i < 1000; i++)
+        raise(SIGUSR1);
+}
+
 KEPT void case_signal_stack(void)
 {
     static char other_stack[1 << 16];
@@ -229,13 +241,13 @@ static const struct {
     const char *name;
     void (*run)(void);
 } cases[] = {
-    CASE(plain),     CASE(aligned),    CASE(outer),        CASE(hopeless),
-    CASE(liar),      CASE(no_way_out), CASE(dead_end),     CASE(pusher),
-    CASE(jit),       CASE(signal),     CASE(signal_stack), CASE(vdso),
-    CASE(realigned), CASE(vfork),      CASE(threads),      CASE(split),
-    CASE(fibre),
+    CASE(plain),     CASE(aligned),      CASE(outer),        CASE(hopeless),
+    CASE(liar),      CASE(no_way_out),   CASE(dead_end),     CASE(pusher),
+    CASE(jit),       CASE(signal),       CASE(signal_stack), CASE(vdso),
+    CASE(realigned), CASE(vfork),        CASE(threads),      CASE(split),
+    CASE(fibre),     CASE(brief_signal),
 #ifdef __aarch64__
-    CASE(leaf),      CASE(shut_leaf),  CASE(scalable),     CASE(scalable_by_rule),
+    CASE(leaf),      CASE(shut_leaf),    CASE(scalable),     CASE(scalable_by_rule),
 #endif
 };
 

@@ -9,6 +9,7 @@
 #include "agent/unwind/step.h"
 
 #include <gnu/libc-version.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define FAKE_STACK 0x7000000000
@@ -195,6 +196,33 @@ TEST(known_callers_give_the_frames_that_single_steps_do)
     world_deinit(&world);
 }
 
+#ifdef __x86_64__
+/* The kernel has set the handler's arguments and counter. The stack is still that of the function
+ * which it interrupted, with a true return address on top. */
+TEST(a_handler_is_not_given_the_caller_of_what_it_interrupts)
+{
+    struct world world;
+    world_init(&world);
+    qsort((int[2]){0}, 2, sizeof(int), copy_own_stack);
+    uint64_t sp = own_copy.address + WORD;
+    struct unwind_input input = {.space = &world.space,
+                                 .registers = fake_registers((uintptr_t)world_deinit, sp),
+                                 .stack = own_copy,
+                                 .is_in_kernel = true};
+    static struct native_stack result;
+    unwind(&input, &result);
+    assert_true(result.reaches_root && result.frames[1].kind == NATIVE_FUNCTION);
+
+    register_set(&input.registers, 0, 0);
+    register_set(&input.registers, 5, SIGUSR1);
+    register_set(&input.registers, 1, sp - 4096);
+    register_set(&input.registers, 4, sp - 4096 + 304);
+    unwind(&input, &result);
+    assert_true(result.reaches_root && result.frames[1].kind == NATIVE_GAP);
+    world_deinit(&world);
+}
+#endif
+
 TEST(a_new_mapping_replaces_only_what_it_covers)
 {
     struct world world = {0};
@@ -247,6 +275,9 @@ int main(void)
         cmocka_unit_test(following_the_code_agrees_with_the_c_library_s_own_rules),
         cmocka_unit_test(garbage_never_breaks_it_or_passes_for_a_whole_stack),
         cmocka_unit_test(known_callers_give_the_frames_that_single_steps_do),
+#ifdef __x86_64__
+        cmocka_unit_test(a_handler_is_not_given_the_caller_of_what_it_interrupts),
+#endif
         cmocka_unit_test(a_new_mapping_replaces_only_what_it_covers),
         cmocka_unit_test(kernels_that_can_freeze_are_known),
     };
