@@ -76,10 +76,15 @@ struct signal_struct {
     atomic_t live;
 } RELOCATED;
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+} RELOCATED;
+
 struct task_struct {
     unsigned int __state; // NOLINT(bugprone-reserved-identifier): the kernel's name
     unsigned int flags;
     int on_cpu;
+    struct sched_entity se;
     int pid, tgid;
     char comm[16];
     struct signal_struct *signal;

@@ -38,7 +38,7 @@ int on_switch(__u64 *arguments)
     struct slot_handle handle = previous->pid ? slot_of(previous) : (struct slot_handle){0};
     if (handle.slot) {
         now = bpf_ktime_get_ns();
-        slot_confirm_running(handle, now);
+        slot_confirm_running(handle, previous, now);
         leave_cpu(handle, previous, (__u8)arguments[0], now);
     }
     handle = next->pid ? slot_of(next) : (struct slot_handle){0};

@@ -119,11 +119,13 @@ static __always_inline void slot_enter_cpu(struct slot_handle handle, __u64 now)
 }
 
 /* For a thread that we find on a CPU. The kernel may skip a hook, and then it would seem to wait,
- * with an outdated stack, for as long as it keeps that CPU. */
-static __always_inline void slot_confirm_running(struct slot_handle handle, __u64 now)
+ * with an outdated stack, for as long as it keeps that CPU. The kernel's own count of its time
+ * tells since when it has been running. */
+static __always_inline void slot_confirm_running(struct slot_handle handle,
+                                                 struct task_struct *task, __u64 now)
 {
     if (handle.slot && handle.slot->activity != CAPTURE_RUNNING)
-        slot_enter_cpu(handle, now);
+        slot_enter_cpu(handle, now - (task->se.sum_exec_runtime - handle.slot->cpu_time));
 }
 
 /* Of a task that is off its CPU and was not preempted. */
@@ -153,6 +155,7 @@ static __always_inline __u16 activity_of(struct task_struct *task)
 static __always_inline void slot_save_task(struct capture_slot *slot, struct task_struct *task)
 {
     __builtin_memcpy(slot->name, __builtin_assume_aligned(task->comm, 4), sizeof(slot->name));
+    slot->cpu_time = task->se.sum_exec_runtime;
     slot->main_top = main_stack_top(task);
     slot->thread_pointer = THREAD_POINTER(task);
     registers_to_dwarf(user_registers(task), slot->registers);

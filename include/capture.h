@@ -225,6 +225,7 @@ struct capture_slot {
 
     /* As of the last time it left a CPU. */
     char name[16];
+    __u64 cpu_time; /* by the kernel's own count */
     __u64 main_top; /* zero without a user stack */
     __u64 thread_pointer;
     __u64 registers[CAPTURE_REGISTERS];

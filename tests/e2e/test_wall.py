@@ -107,6 +107,10 @@ def test_with_all_cores_busy_cpu_wait_matches_schedstat(lab, seconds, rate):
     assert share(lab.wall_stacks(), lambda s: "compute" in s.frames) > 0.95
 
 
+def slot_layout(lab):
+    return map(int, lab.run(BUILD / "tools/print_slots").stdout.split())
+
+
 def slots_of(agent, count):
     """The agent's map of `struct capture_slot`, to write to."""
     pidfd_getfd = 438
@@ -124,9 +128,7 @@ def slots_of(agent, count):
 @pytest.mark.alone
 def test_a_switch_that_the_kernel_does_not_report_is_made_up_for(lab):
     job = lab.job(JOBS / "waits", "crowd", 0, **on(CPUS[-1]))
-    count, activity, running, runnable = map(
-        int, lab.run(BUILD / "tools/print_slots").stdout.split()
-    )
+    count, activity, running, runnable = slot_layout(lab)
     slots = slots_of(lab.attach(job, "-F", 999, **on(CPUS[0])), count)
     corrected = 0
     os.sched_setaffinity(0, CPUS[:1])  # from the job's core, we would never see it running
@@ -138,6 +140,27 @@ def test_a_switch_that_the_kernel_does_not_report_is_made_up_for(lab):
     finally:
         os.sched_setaffinity(0, CPUS)
     assert corrected >= 25
+
+
+def test_the_time_after_an_unreported_switch_counts_as_running(lab):
+    """The job's slot is kept as if no switch to it were ever seen. Samples are too rare to help."""
+    job = lab.job(JOBS / "waits", "phases", 100_000, **on(CPUS[-1]))
+    count, activity, running, runnable = slot_layout(lab)
+    stat = Path(f"/proc/{job.pid}/schedstat")
+    agent = lab.attach(job, "-F", 1)
+    slots, before = slots_of(agent, count), int(stat.read_text().split()[0])
+    agent.send_signal(signal.SIGSTOP)  # or it would count the waits that we make up
+    end = time.monotonic() + 1.5
+    while time.monotonic() < end:
+        if slots[activity] == running:
+            slots[activity] = slots[activity + 2] = runnable  # and its tally
+        time.sleep(0.001)
+    agent.send_signal(signal.SIGCONT)
+    job.send_signal(signal.SIGSTOP)
+    ran = (int(stat.read_text().split()[0]) - before) / 1e9
+    lab.stop(agent)
+    row = lab.threads()[job.pid]
+    assert row["running"] * row["seconds"] > 0.8 * ran
 
 
 @pytest.mark.alone
