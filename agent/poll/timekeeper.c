@@ -144,6 +144,7 @@ static void save_task(struct capture_slot *slot, const struct task_state *state)
     slot->lacks = state->has_registers ? CAPTURE_FEW_REGISTERS : CAPTURE_NO_REGISTERS;
     slot->registers[REGISTER_SP] = state->sp;
     slot->registers[REGISTER_PC] = state->pc;
+    slot->registers[CAPTURE_FIRST_ARGUMENT] = state->argument;
 }
 
 static void change(struct timekeeper *keeper, uint16_t activity, uint64_t time)

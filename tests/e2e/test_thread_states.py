@@ -85,7 +85,7 @@ def test_a_lone_thread_has_both_interpreters_frames_before_3_10_too(lab, python)
 
 @pytest.mark.parametrize("python", ["python3.12", "python3.13"])
 def test_a_subinterpreter_s_own_gil_is_held_and_waited_for(lab, python):
-    """Two threads take turns at one GIL, so each holds it or waits for it all the time."""
+    """Two threads take turns at one GIL, and sleep for nothing else."""
     watch(lab, start_in_subinterpreters(lab, python, "spin", "host"))
     for ring in RINGS:
 
@@ -95,7 +95,21 @@ def test_a_subinterpreter_s_own_gil_is_held_and_waited_for(lab, python):
             return len(rows) == 2 and rows
 
         for row in wait_for(residents, f"both threads in {ring}"):
-            assert 0.2 < row["gil_wait"] < 0.8 and 0.2 < row["gil_held"] < 0.8, (ring, row)
+            assert row["gil_wait"] > 0.8 * row["sleeping"] > 0, (ring, row)
+            assert 0.2 < row["gil_held"] < 0.8, (ring, row)
+
+
+def test_a_new_interpreter_s_code_is_not_named_after_a_former_one_s(lab):
+    """Each interpreter runs a function of its own, at much the same address and version."""
+    lab.attach(lab.job(python_in("python3.13"), INNER, "churn"), "-F", 499)
+
+    def numbers():
+        names = {name for s in lab.stacks() for name in functions(s) if "callee_" in name}
+        found = sorted(int(name.removeprefix("callee_")) for name in names)
+        return found if len(found) >= 12 else None
+
+    found = wait_for(numbers, "a dozen names")
+    assert len(found) > 0.8 * (found[-1] - found[0] + 1), found
 
 
 @pytest.mark.parametrize("python", PYTHONS)

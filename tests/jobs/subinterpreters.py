@@ -6,6 +6,7 @@ Each thread's frames are those that test_thread_states.py lists, and end in ENDI
 `doze`. With `churn` in their place, it runs code in one new interpreter after another.
 """
 
+import itertools
 import os
 import sys
 import threading
@@ -77,8 +78,8 @@ time.sleep(1000)"""
 def churn():
     """The code of each interpreter is apt to get the address and version of the last one's."""
     os.write(1, b"ready\n")
-    for number in list(range(10)) * 1000:
-        script = f"def callee_{number}():\n for _ in range(1_000_000): pass\ncallee_{number}()"
+    for number in itertools.count():
+        script = f"def callee_{number}():\n for _ in range(2_000_000): pass\ncallee_{number}()"
         interpreter = create()
         interpreters.run_string(interpreter, script)
         interpreters.destroy(interpreter)
