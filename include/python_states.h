@@ -184,17 +184,16 @@ VERIFIED_ONCE int python_has_found(struct python_walk *walk, __u64 state)
     return false;
 }
 
-/* Fills `walk->search` for a sample that has its ids and thread pointer. */
-VERIFIED_ONCE int python_find_states(struct python_walk *walk, struct capture_sample *sample)
+/* Fills `walk->search` for a sample that has its ids and thread pointer. It is inline since
+ * calls may nest only eight deep, and the probes use all. */
+PYTHON_INLINE void find_states(struct python_walk *walk, struct capture_sample *sample)
 {
-    if (!walk || !sample)
-        return 0;
     struct python_search *search = &walk->search;
     __builtin_memset(search, 0, __builtin_offsetof(struct python_search, found));
     __u64 newest =
         read_word(walk, walk->target.python_runtime + walk->target.python.runtime_interpreters);
     if (!newest)
-        return 0;
+        return;
     read_glibc_thread(walk, sample);
     enter_interpreter(walk, newest);
     struct capture_thread key = {sample->record.pid, sample->thread_pointer};
@@ -202,7 +201,7 @@ VERIFIED_ONCE int python_find_states(struct python_walk *walk, struct capture_sa
     if (!search->is_in_main)
         sample->flags |= CAPTURE_SUBINTERPRETERS;
     else if (recalled && python_try_state(walk, sample, recalled, true))
-        return 0;
+        return;
 
     list_states(walk);
     for (int i = 0; i < SEARCH_STEPS_AT_ONCE; i++)
@@ -212,15 +211,14 @@ VERIFIED_ONCE int python_find_states(struct python_walk *walk, struct capture_sa
     if (search->is_in_main && search->count && !last->subinterpreter) {
         if (last->state != recalled)
             walk_remember_state(walk, &key, last->state);
-        return 0;
+        return;
     }
     if (!search->is_in_main)
         sample->flags |= CAPTURE_PYTHON_TORN; /* some subinterpreters were not reached */
     else if (!search->state)
-        return 0;
+        return;
     search->is_in_main = true;
     if (!recalled ||
         !(python_has_found(walk, recalled) || python_try_state(walk, sample, recalled, false)))
         sample->flags |= CAPTURE_PYTHON_UNFOUND;
-    return 0;
 }

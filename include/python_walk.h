@@ -265,7 +265,8 @@ PYTHON_INLINE bool trusts_lent_states(struct python_walk *walk, struct capture_s
     if (!search->lent_count || !search->has_own_state)
         return false;
     if (walk->target.python.linkage != PYTHON_UNLINKED ||
-        (search->lent_count == 1 && !(lacks_native_frames(sample) && search->has_met_other_threads)))
+        (search->lent_count == 1 &&
+         !(lacks_native_frames(sample) && search->has_met_other_threads)))
         return true;
     sample->flags |= CAPTURE_PYTHON_TORN;
     return false;
@@ -314,7 +315,7 @@ VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample
     walk->stack_address = sample->stack_address;
     walk->stack_size = sample->flags & CAPTURE_OWN_STACK ? sample->stack_size : 0;
     walk->windows[0].size = walk->windows[1].size = 0;
-    python_find_states(walk, sample);
+    find_states(walk, sample);
     const struct python_search *search = &walk->search;
     if (!search->count)
         return 0;
