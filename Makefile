@@ -23,7 +23,7 @@ BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(if $(WERROR),-Werror)
 	-iquote bpf -DBPF_FOR_$(MACHINE) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-AGENT_LIBS := -lbpf $(if $(filter x86_64,$(MACHINE)),-lZydis) -lelf -lm
+AGENT_LIBS := -lbpf $(if $(filter x86_64,$(MACHINE)),-lZydis) -lelf -lz -lm
 VIEWER_LIBS := -lncursesw -ljson-c -liberty -ldw -lelf -lz -lzstd -lm
 
 sources = $(filter-out $(1)/main.c $(FOREIGN),$(wildcard $(1)/*.c $(1)/*/*.c))

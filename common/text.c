@@ -4,6 +4,8 @@
 #include <locale.h>
 #include <wchar.h>
 
+#define PATTERN_MAX 128
+
 void text_add_utf8(struct buffer *out, uint32_t code_point)
 {
     static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
@@ -123,4 +125,17 @@ bool text_matches_glob(const char *text, const char *pattern, int flags)
     bool matches = fnmatch(pattern, text, flags) == 0;
     uselocale(before);
     return matches;
+}
+
+bool text_matches_any_glob(const char *text, const char *patterns)
+{
+    for (const char *at = patterns; text && *at;) {
+        char one[PATTERN_MAX] = "";
+        size_t length = strcspn(at, "|");
+        memcpy(one, at, length < PATTERN_MAX ? length : PATTERN_MAX - 1);
+        if (text_matches_glob(text, one, 0))
+            return true;
+        at += length + (at[length] == '|');
+    }
+    return false;
 }

@@ -162,6 +162,19 @@ enum ring_line_table {
     RING_LINES_PYTHON_38 = 3,  /* and 3.9 */
 };
 
+/* Which folder of a Python file's path is a library that lies outside site-packages. */
+enum ring_library_folder {
+    RING_LIBRARY_UNKNOWN = 0,
+    RING_LIBRARY_NONE = 1,
+    RING_LIBRARY_AT = 2, /* plus the offset of the folder's name in the path */
+};
+
+/* What is known of the text that Python code was made from. Any other value is its digest. */
+enum ring_source {
+    RING_SOURCE_UNKNOWN = 0,
+    RING_SOURCE_CHANGED = 1, /* since the program started, so perhaps since it read the file */
+};
+
 /* For the fields that stand alone: counters and times that order nothing else. */
 static inline uint64_t ring_load(const uint64_t *field)
 {

@@ -1,6 +1,7 @@
 #include "agent/job/job.h"
 
 #include "agent/job/label.h"
+#include "agent/job/roles.h"
 #include "agent/process/tidy.h"
 #include "common/clock.h"
 
@@ -67,12 +68,12 @@ static void rewatch(const struct job *job, const struct process *process)
                                    &process->interpreter.memory.target);
 }
 
-static void relabel(const struct job *job, struct process *process)
+static void relabel(struct process *process)
 {
     struct task_status status;
     if (procfs_status(process->space.pid, &status))
         process->user = status.user;
-    process->needs_label = !label_read(process, job_find(job, (pid_t)process->described.parent));
+    process->needs_label = !label_read(process);
 }
 
 static struct process *add_surveyed(struct job *job, pid_t pid)
@@ -80,7 +81,7 @@ static struct process *add_surveyed(struct job *job, pid_t pid)
     struct process *process = add(job, pid, clock_now());
     process_survey(process);
     process_settle_python(process);
-    relabel(job, process);
+    relabel(process);
     return process;
 }
 
@@ -212,6 +213,7 @@ void job_begin_round(struct job *job)
 {
     if (clock_now() >= job->tidy_due)
         tidy(job);
+    job->role_changes += roles_assign(job);
     job->round++;
     job->is_changing = false;
 }
@@ -238,7 +240,7 @@ static void apply_exec(struct job *job, struct process *process, const struct ch
         process = add(job, change->pid, change->time);
         process_succeed(process, former);
     }
-    process_exec(process, change->mapping.path);
+    process_exec(process, change->mapping.path, change->time);
     process->needs_label = true;
     rewatch(job, process);
 }
@@ -389,8 +391,9 @@ void job_end_round(struct job *job)
             process->needs_label = true;
         }
         if (process->needs_label)
-            relabel(job, process);
+            relabel(process);
     }
+    job->role_changes += roles_assign(job);
     remove_ended(job, is_long_gone);
 }
 

@@ -14,8 +14,9 @@ struct job {
     struct idmap by_pid; /* the latest process of each number */
     uint32_t serials;
     uint64_t round;
-    uint64_t wall_round; /* the last in which wall time looked; without it, the highest */
-    bool is_changing;    /* in this round */
+    uint64_t wall_round;   /* the last in which wall time looked; without it, the highest */
+    bool is_changing;      /* in this round */
+    uint64_t role_changes; /* grows when processes have new roles, which the ring should learn */
 
     size_t burden, burden_left; /* of all its processes: now, and after the last purge */
     uint64_t tidy_due;

@@ -1,11 +1,11 @@
-/* What a process is called and what part it plays: its command, rank and role. */
+/* What a process is called: its command, and its launchers' variables. */
 #pragma once
 
 #include "agent/process/process.h"
 
-/* From /proc. `parent` may be NULL; it may turn out to be a launcher. Returns false if the process
- * has nothing to tell at the moment, being in the middle of an exec or an exit. */
-bool label_read(struct process *process, struct process *parent);
+/* From /proc; its role follows in roles_assign. Returns false if the process has nothing to tell at
+ * the moment, being in the middle of an exec or an exit. */
+bool label_read(struct process *process);
 
 /* For the child of a fork. */
 void label_inherit(struct process *child, const struct process *parent);

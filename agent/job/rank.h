@@ -1,15 +1,23 @@
-/* A process's rank, from the variables that launchers set. Nothing else of its environment is kept.
- */
+/* What the variables that launchers set say of a process. Nothing else of its environment is kept.
+ * Children inherit them, so they do not by themselves make it a rank: see roles.h. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 struct rank {
     int32_t global, local; /* negative for none */
-    /* Of the variables that gave it; zero for none. A launcher that is itself started by another
-     * passes that one's on, and sets some of higher authority. */
+    uint32_t count;        /* of the job's ranks; zero if not known */
+    /* Of the variables that gave those; zero for none. A launcher that is itself started by another
+     * passes that one's on, and mostly sets some of higher authority. */
     unsigned authority;
+    uint64_t digest; /* of all the launchers' variables that it has; zero for none */
+    bool is_from_torchrun;
+    /* Lightning sets LOCAL_RANK and NODE_RANK for its other ranks, and no number of their own. */
+    int32_t lightning_local;
 };
+
+#define RANK_NONE ((struct rank){.global = -1, .local = -1, .lightning_local = -1})
 
 struct rank rank_read(pid_t pid);

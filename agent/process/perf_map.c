@@ -97,13 +97,16 @@ static int open_map(struct perf_map *map, pid_t pid, struct stat *file)
     if (!is_link && !has_news(map, plain, name)) /* as mostly, and then we need no rights */
         return -1;
     AUTO_RIGHTS struct rights rights = rights_of_thread(pid);
-    AUTO_CLOSE int folder = is_link ? rights_find_linked_folder(&rights, root, "tmp")
-                                    : rights_find(&rights, root, "tmp");
-    AUTO_CLOSE int handle = has_news(map, folder, name) ? rights_find(&rights, folder, name) : -1;
+    AUTO_CLOSE int folder = rights_follow(&rights, root, "tmp", NULL, NULL);
+    if (folder >= 0 && !has_news(map, folder, name))
+        return -1;
+    AUTO_CLOSE int handle = folder >= 0 ? rights_find(&rights, folder, name) : -1;
     /* Anyone can put a file of that name there. */
-    return handle >= 0 && fstat(handle, file) == 0 && file->st_uid == rights.user
-               ? rights_open(&rights, handle)
-               : -1;
+    bool is_own = handle >= 0 && fstat(handle, file) == 0 && file->st_uid == rights.user;
+    int fd = is_own ? rights_open(&rights, handle) : -1;
+    map->is_refused |=
+        fd < 0 && rights.user != RIGHTS_NO_ID && ((handle >= 0 && !is_own) || errno == EACCES);
+    return fd;
 }
 
 /* Returns whether what we have is up to date. */

@@ -17,6 +17,7 @@ struct perf_map {
     pid_t own_number; /* the process's, in its own PID namespace */
     uint64_t read_up_to;
     bool is_within_line; /* there, so that its rest is passed over */
+    bool is_refused; /* there is one, but it is another user's, or closed to the process or us */
     ARRAY(struct perf_map_entry) entries;
     struct buffer names;
 };

@@ -19,8 +19,9 @@ struct process *process_create(pid_t pid, struct module_set *modules)
 {
     struct process *process = alloc_zeroed(sizeof(*process));
     process->described = (struct stack_process){.pid = pid, .rank = -1, .local_rank = -1};
-    process->rank = (struct rank){-1, -1, 0};
+    process->rank = RANK_NONE;
     process->modules = modules;
+    process->interpreter.codes.files = source_files_create(pid, 0);
     read_through(process, pid);
     return process;
 }
@@ -34,14 +35,30 @@ static void forget_threads(struct process *process)
     idmap_deinit(&process->thread_ids);
 }
 
+static void set_source_files(struct process *process, struct source_files *files)
+{
+    source_files_release(process->interpreter.codes.files);
+    process->interpreter.codes.files = files;
+}
+
 void process_destroy(struct process *process)
 {
     forget_threads(process);
     interpreter_reset(&process->interpreter);
+    set_source_files(process, NULL);
     address_space_clear(&process->space);
     free(process->described.command);
     free(process->described.problem);
     free(process);
+}
+
+void process_set_role(struct process *process, enum ring_role role, struct rank rank)
+{
+    process->described.role = role;
+    process->described.rank = rank.global;
+    process->described.local_rank = rank.local;
+    process->described.rank_count = rank.count;
+    process->described.ref = (struct ring_ref){0};
 }
 
 void process_set_problem(struct process *process, const char *problem)
@@ -126,6 +143,7 @@ void process_inherit(struct process *child, const struct process *parent)
     child->is_forked = child->has_new_code = true;
     address_space_inherit(&child->space, &parent->space);
     interpreter_inherit(&child->interpreter, &parent->interpreter);
+    set_source_files(child, source_files_share(parent->interpreter.codes.files));
 }
 
 void process_succeed(struct process *successor, struct process *former)
@@ -138,13 +156,15 @@ void process_succeed(struct process *successor, struct process *former)
     successor->may_have_ended = true;
 }
 
-void process_exec(struct process *process, const char *name)
+void process_exec(struct process *process, const char *name, uint64_t time)
 {
     address_space_clear(&process->space);
     interpreter_reset(&process->interpreter);
+    set_source_files(process, source_files_create((pid_t)process->described.pid, time));
     forget_threads(process);
     read_through(process, (pid_t)process->described.pid);
     process->is_forked = false;
+    process->role_notes = (struct role_notes){0};
     process->mappings_kept = 0;
     process->described.python_version = 0;
     process->described.role =
@@ -221,6 +241,27 @@ static void read_python_name(const struct process *process, struct stack_thread 
     thread->ref = (struct ring_ref){0};
 }
 
+static void note_role(struct process *process, unsigned marks, bool is_main_thread)
+{
+    struct role_notes *notes = &process->role_notes;
+    unsigned before = notes->marks;
+    notes->marks |= marks & (CODE_LOADS_DATA | CODE_RUNS_RANK);
+    if (marks & CODE_TRAINS)
+        notes->marks = (notes->marks & ~CODE_LAUNCHES) | CODE_TRAINS;
+    else if ((marks & CODE_LAUNCHES) && is_main_thread)
+        notes->marks = (notes->marks & ~CODE_TRAINS) | CODE_LAUNCHES;
+    if (notes->marks == before)
+        return;
+    process->needs_role = true;
+    /* At once, since a worker may be gone by the round's end, and a launcher never wake again. */
+    if (notes->marks & CODE_LOADS_DATA) {
+        process->described.role = RING_ROLE_WORKER;
+        process->described.ref = (struct ring_ref){0};
+    } else if (notes->marks == CODE_LAUNCHES) {
+        process_set_role(process, RING_ROLE_LAUNCHER, RANK_NONE);
+    }
+}
+
 void process_build_stack(struct process *process, struct stack_builder *builder,
                          const struct capture_sample *sample, struct stack_sample *stack)
 {
@@ -232,8 +273,10 @@ void process_build_stack(struct process *process, struct stack_builder *builder,
     if ((builder->outermost_marks & CODE_STARTS_THREAD) && sample->tid != process->described.pid &&
         sample->record.time >= stack->thread->python_name_due)
         read_python_name(process, stack->thread, sample);
-    if ((builder->marks & CODE_LOADS_DATA) && process->described.role != RING_ROLE_WORKER) {
-        process->described.role = RING_ROLE_WORKER;
-        process->described.ref = (struct ring_ref){0};
-    }
+    if (process->space.perf_map.is_refused)
+        tell_of_lack(
+            process, "its JIT code",
+            "its perf map is another user's, or the modes on its path keep the process or the "
+            "agent out; if an ACL lets the process in, run the agent as root");
+    note_role(process, builder->marks, sample->tid == process->described.pid);
 }

@@ -14,9 +14,16 @@ static inline void known_thread_deinit(struct known_thread *thread)
     free(thread->described.python_name);
 }
 
+/* What has been learned of a process's part in the job since it began to run its program. */
+struct role_notes {
+    unsigned marks; /* enum code_mark, of its stacks; of launching and training, only the later */
+    bool had_parent, starts_ranks, shares_number;
+};
+
 struct process {
     struct stack_process described;
     struct rank rank;
+    struct role_notes role_notes;
     struct module_set *modules; /* borrowed */
     struct address_space space;
     struct interpreter interpreter;
@@ -31,7 +38,7 @@ struct process {
     /* The job's notes. */
     uint64_t known_since;
     uint64_t ended_in_round; /* zero while it runs */
-    bool needs_label, may_have_ended, number_is_reused, problem_was_told;
+    bool needs_label, needs_role, may_have_ended, number_is_reused, problem_was_told;
     bool is_forked;                          /* and has not run another program since */
     bool has_new_code, has_unfollowed_child; /* until the probes have looked */
     bool is_replaced;                        /* by an exec */
@@ -49,9 +56,10 @@ void process_inherit(struct process *child, const struct process *parent);
 bool process_map(struct process *process, const struct code_mapping *mapping, pid_t tid);
 /* For the one that takes its place at an exec. */
 void process_succeed(struct process *successor, struct process *former);
-void process_exec(struct process *process, const char *name);
+void process_exec(struct process *process, const char *name, uint64_t time);
 /* Its memory is read through one of its threads, which may exit before the others. */
 void process_note_exit(struct process *process, pid_t tid);
+void process_set_role(struct process *process, enum ring_role role, struct rank rank);
 /* NULL for none. */
 void process_set_problem(struct process *process, const char *problem);
 

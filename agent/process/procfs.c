@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define PF_EXITING 0x00000004
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
 /* Reads the start of a file as a string. Returns its length, zero on failure. */
@@ -89,6 +90,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
         .letter = letter,
         .is_exiting = (flags & PF_EXITING) || letter == 'Z' || letter == 'X',
         .is_kernel_thread = flags & PF_KTHREAD,
+        .is_forked = flags & PF_FORKNOEXEC,
         .cpu_ticks = strtoull(fields[STAT_USER_TIME], NULL, 10) +
                      strtoull(fields[STAT_SYSTEM_TIME], NULL, 10),
         .children_ticks = strtoull(fields[STAT_CHILDREN_USER_TIME], NULL, 10) +
@@ -122,6 +124,7 @@ bool procfs_status(pid_t pid, struct task_status *status)
     *status = (struct task_status){
         .is_exiting = stat.is_exiting,
         .is_kernel_thread = stat.is_kernel_thread,
+        .is_forked = stat.is_forked,
         .group = stat.group,
         .started = stat.started,
         .image = stat.image,

@@ -11,7 +11,7 @@
 struct task_stat {
     char name[TASK_NAME_SIZE];
     char letter; /* of its state */
-    bool is_exiting, is_kernel_thread;
+    bool is_exiting, is_kernel_thread, is_forked;
     pid_t parent, group;
     int64_t started; /* in ticks since boot, which a time namespace can put after it */
     uint64_t cpu_ticks, children_ticks; /* the latter of those that its process has reaped */
@@ -29,7 +29,8 @@ struct task_status {
     char name[TASK_NAME_SIZE];
     bool is_zombie; /* and no other thread of its process goes on */
     bool is_exiting, is_kernel_thread, has_shadow_stack;
-    pid_t process; /* differs from the number asked for if that was a thread's */
+    bool is_forked; /* and has not run another program since */
+    pid_t process;  /* differs from the number asked for if that was a thread's */
     pid_t parent, group;
     int64_t started; /* tells it from a later one of the same number */
     uint64_t image;

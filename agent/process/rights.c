@@ -8,7 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
+#include <limits.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -16,7 +16,8 @@
 #include <unistd.h>
 
 #define OVER_MODES (CAPABILITY(DAC_OVERRIDE) | CAPABILITY(DAC_READ_SEARCH))
-#define DEPTH_MAX 256 /* of folders */
+#define DEPTH_MAX 64 /* of folders */
+#define LINKS_MAX 40
 
 static void take_groups(struct rights *rights, const char *ids)
 {
@@ -160,6 +161,15 @@ static bool mode_allows(const struct rights *rights, int handle, unsigned access
     return rights->capabilities || (file.st_mode >> shift & access);
 }
 
+/* One step down, which follows no link. */
+static int find_in_folder(const struct rights *rights, const struct disguise *disguise, int folder,
+                          const char *name)
+{
+    return disguise->is_whole || mode_allows(rights, folder, X_OK)
+               ? openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC)
+               : -1;
+}
+
 int rights_find(const struct rights *rights, int root, const char *path)
 {
     AUTO_DISGUISE struct disguise disguise = put_on(rights);
@@ -169,37 +179,63 @@ int rights_find(const struct rights *rights, int root, const char *path)
          name = strtok_r(NULL, "/", &rest)) {
         AUTO_CLOSE int folder = handle;
         errno = ENOENT;
-        bool may_look =
-            strcmp(name, "..") != 0 && (disguise.is_whole || mode_allows(rights, folder, X_OK));
-        handle = may_look ? openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+        handle = strcmp(name, "..") != 0 ? find_in_folder(rights, &disguise, folder, name) : -1;
     }
     return handle;
 }
 
-/* Whether the modes would let them come down from `root` to `folder` without a link. */
-static bool modes_allow_way(const struct rights *rights, int root, int folder)
+/* The handles from the root down. ".." closes the last, so it can never climb above the root. */
+struct way {
+    int handles[DEPTH_MAX];
+    size_t count;
+};
+
+static void way_shorten(struct way *way, size_t count)
 {
-    struct stat top, here;
-    AUTO_CLOSE int handle = fstat(root, &top) == 0 ? fcntl(folder, F_DUPFD_CLOEXEC, 0) : -1;
-    for (int i = 0; i < DEPTH_MAX && mode_allows(rights, handle, X_OK); i++) {
-        if (fstat(handle, &here) == 0 && here.st_dev == top.st_dev && here.st_ino == top.st_ino)
-            return true;
-        AUTO_CLOSE int below = handle;
-        handle = openat(below, "..", O_PATH | O_CLOEXEC);
-    }
-    return false;
+    int cause = errno;
+    while (way->count > count)
+        close(way->handles[--way->count]);
+    errno = cause;
 }
 
-int rights_find_linked_folder(const struct rights *rights, int root, const char *path)
+int rights_follow(const struct rights *rights, int root, const char *path,
+                  void (*visit)(void *context, const struct stat *step), void *context)
 {
     AUTO_DISGUISE struct disguise disguise = put_on(rights);
-    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    int folder = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-    if (folder < 0 || disguise.is_whole || modes_allow_way(rights, root, folder))
-        return folder;
-    close(folder);
-    return -1;
+    AUTO_FREE char *names = alloc_string(path);
+    struct way way = {{fcntl(root, F_DUPFD_CLOEXEC, 0)}, 1};
+    int links = 0;
+    for (char *rest = names, *name; way.count && (name = strsep(&rest, "/"));) {
+        if (strcmp(name, "..") == 0 && way.count > 1)
+            way_shorten(&way, way.count - 1);
+        if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+            continue;
+        errno = ELOOP;
+        int handle = way.count < DEPTH_MAX && links <= LINKS_MAX
+                         ? find_in_folder(rights, &disguise, way.handles[way.count - 1], name)
+                         : -1;
+        if (handle >= 0)
+            way.handles[way.count++] = handle;
+        struct stat step;
+        char target[PATH_MAX] = "";
+        if (handle < 0 || fstat(handle, &step) < 0 ||
+            (S_ISLNK(step.st_mode) && readlinkat(handle, "", target, sizeof(target) - 1) <= 0)) {
+            way_shorten(&way, 0);
+            break;
+        }
+        if (visit)
+            visit(context, &step);
+        if (*target) {
+            way_shorten(&way, *target == '/' ? 1 : way.count - 1);
+            rest = alloc_printf("%s/%s", target, rest ? rest : "");
+            free(names);
+            names = rest;
+            links++;
+        }
+    }
+    int found = way.count ? way.handles[--way.count] : -1;
+    way_shorten(&way, 0);
+    return found;
 }
 
 int rights_open(const struct rights *rights, int handle)

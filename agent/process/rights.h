@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #define RIGHTS_NO_ID ((uid_t)-2) /* minus one would be no change at all */
 
@@ -32,7 +32,9 @@ bool rights_can_be_taken(const struct rights *rights);
 /* A handle (O_PATH) of what `path` names below the folder `root`, or -1 with errno set. It
  * follows no link and no "..", so it cannot leave that folder. */
 int rights_find(const struct rights *rights, int root, const char *path);
-/* The same for a folder, through links, for which `root` is the root. It takes Linux 5.6. */
-int rights_find_linked_folder(const struct rights *rights, int root, const char *path);
+/* The same through links and "..", for which `root` is the root. Unless `visit` is NULL, it is
+ * shown each folder and link on the way, and the last file. */
+int rights_follow(const struct rights *rights, int root, const char *path,
+                  void (*visit)(void *context, const struct stat *step), void *context);
 /* Opens a handle's file for reading, if it is a regular one. Returns -1 with errno set. */
 int rights_open(const struct rights *rights, int handle);

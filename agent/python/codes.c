@@ -2,7 +2,6 @@
 
 #include "agent/process/memory.h"
 #include "agent/python/qualified_name.h"
-#include "common/text.h"
 
 #define KEPT_BYTES_MAX (4 << 20)
 #define OVERHEAD_BYTES 160 /* per copy: its struct, its place in the tables, and malloc's share */
@@ -26,6 +25,7 @@ void python_codes_clear(struct python_codes *codes)
     array_each (code, &codes->known) {
         free((*code)->described.name);
         free((*code)->described.file);
+        free((*code)->described.found_path);
         free((void *)(*code)->described.lines.data);
         free(*code);
     }
@@ -39,23 +39,6 @@ void python_codes_trim(struct python_codes *codes)
 {
     if (codes->bytes > KEPT_BYTES_MAX)
         python_codes_clear(codes);
-}
-
-static unsigned marks_of(const struct stack_code *code)
-{
-    static const struct {
-        const char *name, *file;
-        enum code_mark mark;
-    } marked[] = {
-        {"__init__", "__init__", CODE_HIDDEN}, /* from 3.13, it checks what `__init__` returns */
-        {"Thread._bootstrap", "threading.py", CODE_STARTS_THREAD},
-        {"_worker_loop", "worker.py", CODE_LOADS_DATA}, /* PyTorch's, and Paddle's */
-    };
-    for (size_t i = 0; i < COUNT_OF(marked); i++)
-        if (strcmp(code->name, marked[i].name) == 0 &&
-            strcmp(text_basename(code->file), marked[i].file) == 0)
-            return marked[i].mark;
-    return 0;
 }
 
 static uint64_t identity_of(const struct capture_python_frame *frame)
@@ -82,11 +65,13 @@ static struct python_code *keep(struct python_codes *codes, const struct python_
     };
     if (memory->target.python.frame_globals)
         python_qualify_name(memory, frame, described);
-    code->marks = marks_of(described);
+    source_files_describe(codes->files, memory->pid, described);
+    code->marks = code_marks_of(described);
 
     array_push(&codes->known, code);
     idmap_put(&codes->by_identity, identity_of(frame), codes->known.count);
-    codes->bytes += OVERHEAD_BYTES + strlen(described->name) + strlen(described->file) + lines_size;
+    codes->bytes += OVERHEAD_BYTES + strlen(described->name) + strlen(described->file) +
+                    lines_size + (described->found_path ? strlen(described->found_path) : 0);
     return code;
 }
 

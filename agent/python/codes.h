@@ -3,16 +3,11 @@
 #pragma once
 
 #include "agent/process/allowance.h"
+#include "agent/python/code_marks.h"
 #include "agent/python/objects.h"
+#include "agent/python/source_files.h"
 #include "agent/ring/stack.h"
 #include "common/idmap.h"
-
-/* Code that tells us something by running. */
-enum code_mark {
-    CODE_HIDDEN = 1 << 0,        /* the interpreter's own, and no part of a traceback either */
-    CODE_STARTS_THREAD = 1 << 1, /* its first variable is the threading.Thread */
-    CODE_LOADS_DATA = 1 << 2,    /* the loop of a DataLoader's worker process */
-};
 
 struct python_code {
     struct stack_code described;
@@ -20,6 +15,7 @@ struct python_code {
 };
 
 struct python_codes {
+    struct source_files *files; /* the process's, which sets and releases it; may be NULL */
     struct idmap by_identity;
     ARRAY(struct python_code *) known;
     size_t bytes;

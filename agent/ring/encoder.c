@@ -97,6 +97,7 @@ static uint32_t process_id(struct encoder *encoder, struct stack_process *proces
         put_number(encoder, (uint32_t)process->rank + 1);
         put_number(encoder, (uint32_t)process->local_rank + 1);
         put_text(encoder, process->problem, TEXT_MAX);
+        put_number(encoder, process->rank_count);
         process->ref = define(encoder, RING_RECORD_PROCESS);
     }
     return process->ref.id;
@@ -135,6 +136,9 @@ static void define_code(struct encoder *encoder, struct stack_code *code)
     put_number(encoder, code->first_line);
     put_number(encoder, fits ? code->line_format : 0);
     buffer_add_blob(&encoder->payload, fits ? code->lines : (struct span){0});
+    put_number(encoder, code->library_folder);
+    put_number(encoder, code->source);
+    put_text(encoder, code->found_path, TEXT_MAX);
     code->ref = define(encoder, RING_RECORD_CODE);
 }
 

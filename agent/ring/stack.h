@@ -28,6 +28,7 @@ struct stack_process {
     uint32_t parent;
     enum ring_role role;
     int32_t rank, local_rank; /* negative for none */
+    uint32_t rank_count;      /* of its job, on all hosts; zero if not known */
     char *problem;            /* why its stacks fall short, or NULL */
 };
 
@@ -57,6 +58,9 @@ struct stack_code {
     uint32_t first_line;
     char *name, *file;
     struct span lines;
+    uint32_t library_folder; /* enum ring_library_folder */
+    uint64_t source;         /* enum ring_source, or a digest */
+    char *found_path;        /* of a file whose name is relative; or NULL */
 };
 
 #define STACK_ADDRESS_BITS 40 /* of a native frame's address within its module */

@@ -22,6 +22,7 @@ struct wall {
     uint32_t chunk_size;
     uint64_t restated_chunk;
     size_t next_to_restate;
+    uint64_t role_changes; /* the job's, when we last looked */
 };
 
 struct wall *wall_create(struct job *job, struct ring_header *ring, struct encoder *encoder,
@@ -149,6 +150,24 @@ static void visit_marked(struct wall *wall, uint64_t drained_until, bool is_last
     }
 }
 
+static void restate(struct wall *wall, size_t number)
+{
+    struct account *account = &wall->accounts.items[number];
+    if (account->is_open && !account_restate(account, &wall->ledger))
+        wall->ledger.shared.index->marks[number] = SLOT_CHANGED;
+}
+
+/* A process is defined anew only with a record of it, and one that only waits has none. */
+static void restate_new_roles(struct wall *wall)
+{
+    for (size_t i = 0; wall->role_changes != wall->job->role_changes && i < wall->accounts.count;
+         i++)
+        if (wall->accounts.items[i].process &&
+            !wall->accounts.items[i].process->described.ref.stamp)
+            restate(wall, i);
+    wall->role_changes = wall->job->role_changes;
+}
+
 /* If they do not all fit in half a chunk, the next chunk goes on where this one stopped. */
 static void restate_open_waits(struct wall *wall)
 {
@@ -158,12 +177,8 @@ static void restate_open_waits(struct wall *wall)
     wall->restated_chunk = start.chunk_end;
     for (size_t i = 0; i < wall->accounts.count &&
                        encoder_place(wall->ledger.encoder).head - start.head < wall->chunk_size / 2;
-         i++) {
-        size_t number = wall->next_to_restate++ % wall->accounts.count;
-        struct account *account = &wall->accounts.items[number];
-        if (account->is_open && !account_restate(account, &wall->ledger))
-            wall->ledger.shared.index->marks[number] = SLOT_CHANGED;
-    }
+         i++)
+        restate(wall, wall->next_to_restate++ % wall->accounts.count);
 }
 
 static uint64_t tick(struct wall *wall, uint64_t drained_until, bool is_last)
@@ -176,6 +191,7 @@ static uint64_t tick(struct wall *wall, uint64_t drained_until, bool is_last)
     ledger->has_unread = ledger->is_busy = false;
     visit_marked(wall, drained_until, is_last);
     restate_open_waits(wall);
+    restate_new_roles(wall);
     ring_store(&wall->ring->open_waits, ledger->open_waits);
     if (drained_until)
         wall->job->wall_round = wall->job->round;

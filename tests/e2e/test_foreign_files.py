@@ -8,12 +8,13 @@ import select
 import shutil
 import signal
 import struct
+import sys
 
 import pytest
 
 from harness import JOBS, SOURCES, ask
 from misdeeds import LIBRARY, MEMORY_CAP, USER, attach, check_recovery, entry, every_source, start
-from screens import Viewer, write_ring
+from screens import Viewer
 from users import FOR_BPF, after_mounting, as_root_without, as_user, open_to_all
 
 IN_OPEN = 0x20
@@ -172,18 +173,20 @@ def test_a_perf_map_is_read_only_if_it_is_the_job_s_own_and_then_only_its_end(la
     assert {name for name in seen if name.endswith("_name")} == (
         {"latest_name"} if kind == "vast" else set()
     )
+    (process,) = lab.health()["processes"]
+    assert ("no names for its JIT code" in (process["problem"] or "")) == (kind == "closed")
 
 
 @pytest.mark.parametrize(("name", "is_shown"), [("key", False), ("private.py", True)])
 def test_a_private_file_is_shown_as_source_only_if_it_is_called_like_one(lab, name, is_shown):
-    (lab.folder / name).write_text("hush = 1\n")
+    (lab.folder / name).write_text("hush = print('ready', flush=True) or input()\n")
     (lab.folder / name).chmod(0o600)
     (lab.folder / "job.py").symlink_to(name)
-    write_ring(lab, "job", f"thread 1 1 0 python\nrun 100 <module>@{lab.folder}/job.py:1\n")
+    lab.attach(lab.job(sys.executable, lab.folder / "job.py"))
     with Viewer(lab) as viewer:
-        viewer.wait_for("job.py")
-        viewer.press("d")
-        viewer.wait_for("hush = 1" if is_shown else "cannot be read here")
+        viewer.wait_for(r"% .*<module> \(job.py")
+        viewer.press("/", *"<module", "Enter", "d")
+        viewer.wait_for("hush = print" if is_shown else "cannot be read here")
 
 
 def profile_with_dwarf(lab, edit=lambda assembly: assembly):

@@ -1,15 +1,19 @@
 """The detail pane, DWARF, and debug files by build id and from a debuginfod server of our own."""
 
 import http.server
+import os
 import re
 import shutil
 import sys
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
-from harness import DEADLINE, SOURCES
+from harness import DEADLINE, SOURCES, ask
 from screens import Viewer, write_ring
+from users import after_mounting
 
 pytestmark = pytest.mark.usefixtures("sanitized")
 
@@ -56,30 +60,147 @@ def test_native_code_has_lines_inlined_calls_and_source(lab):
         viewer.wait_for(rf"\d\d\.\d% +{line_of('outermost')} +middle\(\); // @outermost")
 
 
-def test_python_source_is_shown_with_shares_unless_it_is_another_file(lab):
-    script = lab.folder / "job.py"
-    script.write_text(
-        "def work():\n"
-        "    sum(range(10_000))\n"
-        "    sum(range(900_000))  # \x1b[2J\n"
-        "print('ready', flush=True)\n"
-        "while True:\n"
-        "    work()\n"
-    )
-    job = lab.job(sys.executable, script)
-    lab.profile(job, 300)
+def test_native_source_that_changed_after_the_build_is_not_shown(lab):
+    source, program = lab.folder / "inlined.c", lab.folder / "inlined"
+    shutil.copy2(SOURCE, source)
+    lab.run("cc", "-O2", "-g", source, "-o", program).check_returncode()
+    job = lab.job(program)
+    lab.profile(job, 100)
     job.kill()
-    assert lab.report("top", "--by", "line")["rows"][0]["name"] == "work (job.py:3)"
-    for sight in (
-        r" 1 +def work\(\):\n.* 2 +sum.*\n"
-        r" +\d\d+\.\d% +\d\d+\.\d% +3 +sum\(range\(900_000\)\)  # \\x1b",
-        r"not the one that the job ran\n(.*\n)*.*% +3\n",
-    ):
-        with Viewer(lab) as viewer:
-            viewer.wait_for(r"work \(job.py:1\)")
-            viewer.press("/", "w", "o", "r", "k", "Enter", "d")
-            viewer.wait_for(sight)
-        script.write_text("import os\n" + script.read_text())
+    rewrite_keeping_the_date(source, "\n" + source.read_text())
+    with Viewer(lab, size=(120, 40)) as viewer:
+        viewer.wait_for("outermost")
+        viewer.press("d")
+        viewer.wait_for(rf"changed since the code was built\n +\S+ +\S+ +{line_of('outermost')}$")
+
+
+WORK = (
+    "def work():\n"
+    "    sum(range(10_000))\n"
+    "    sum(range(900_000))  # \x1b[2J\n"
+    "print('ready', flush=True)\n"
+    "while True:\n"
+    "    work()\n"
+)
+INSERTED = WORK.replace("    sum(range(9", "    never_ran()\n    sum(range(9")
+SAME_SIZE = WORK.replace("sum(range(900_000))", "never_ran(900_0000)")
+RIGHT_TEXT = (
+    r"LINE\n +1 +def work\(\):\n.* 2 +sum.*\n"
+    r" +\d\d+\.\d% +\d\d+\.\d% +3 +sum\(range\(900_000\)\)  # \\x1b"
+)
+DIFFERENT = r"the file is not the one that the job ran\n(.* 2\n)?.*% +3\n"
+CHANGED = r"the file has changed since the job started\n(.* 2\n)?.*% +3\n"
+
+
+def write_script(folder, text=WORK):
+    folder.mkdir(exist_ok=True)
+    (folder / "job.py").write_text(text)
+    return folder / "job.py"
+
+
+def rewrite_keeping_the_date(path, text):
+    before = path.stat()
+    path.write_text(text)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def await_detail(lab, sight, *source):
+    with Viewer(lab, *source) as viewer:
+        viewer.wait_for(r"work \(job.py:1\)")
+        viewer.press("/", "w", "o", "r", "k", "Enter", "d")
+        assert "never_ran" not in viewer.wait_for(sight)
+
+
+def sample_work(lab, job, *options):
+    agent = lab.attach(job, "-F", 999, "-e", "cpu", *options)
+    lab.gather(100)
+    lab.stop(agent)
+
+
+@pytest.mark.parametrize("source", ["bpf", "perf", "peek"])
+def test_python_source_is_shown_only_while_it_has_the_text_that_ran(lab, source):
+    script, recording = write_script(lab.folder), lab.folder / "job.prof"
+    job = lab.job(sys.executable, script)
+    sample_work(lab, job, "--source", source)
+    job.kill()
+    lab.view("-o", recording)
+    script.write_text(INSERTED)
+    await_detail(lab, DIFFERENT)
+    rewrite_keeping_the_date(script, SAME_SIZE)
+    await_detail(lab, DIFFERENT, recording)
+    script.unlink()
+    script.write_text(WORK)  # as another machine's copy is
+    await_detail(lab, RIGHT_TEXT, recording)
+
+
+def await_a_later_tick():
+    """A process's start is known only to a hundredth of a second."""
+    time.sleep(0.03)
+
+
+@pytest.mark.parametrize("how", ["edit", "cp -p", "rename", "new folder", "new link", "fork"])
+def test_a_file_that_changed_before_the_agent_came_is_not_shown(lab, how):
+    """The other text is older than the job. With `fork`, the change is older than the process."""
+    first, second, link = (lab.folder / name for name in ("first", "second", "current"))
+    forking = "import os; input(); os.fork() and os.wait(); print(os.getpid(), flush=True)\n"
+    script = write_script(first, WORK.replace("while", forking * (how == "fork") + "while"))
+    other = write_script(second, SAME_SIZE)
+    link.symlink_to(first)
+    job = lab.job(sys.executable, link / "job.py")
+    await_a_later_tick()
+    if how == "cp -p":
+        shutil.copy2(other, script)
+    elif how == "rename":
+        other.rename(script)
+    elif how == "new folder":
+        first.rename(lab.folder / "former")
+        second.rename(first)
+    elif how == "new link":
+        link.unlink()
+        link.symlink_to(second)
+    else:
+        script.write_text(INSERTED)
+    await_a_later_tick()
+    sample_work(lab, SimpleNamespace(pid=ask(job, "")) if how == "fork" else job)
+    await_detail(lab, CHANGED)
+
+
+def test_a_file_that_a_wrapper_writes_before_it_runs_python_is_shown(lab):
+    original, script = write_script(lab.folder / "original"), lab.folder / "job.py"
+    wrapper = f"echo ready; read line; cp {original} {script}; exec {sys.executable} {script}"
+    job = lab.job("sh", "-c", wrapper)
+    agent = lab.attach(job, "-F", 999, "-e", "cpu")
+    await_a_later_tick()
+    ask(job, "")
+    lab.gather(200)
+    lab.stop(agent)
+    await_detail(lab, RIGHT_TEXT)
+
+
+def test_a_relative_name_means_the_job_s_file_and_not_the_viewer_s(lab, monkeypatch):
+    write_script(lab.folder / "own")
+    monkeypatch.chdir(write_script(lab.folder, SAME_SIZE).parent)
+    run = "exec(compile(open('job.py').read(), 'job.py', 'exec'))"
+    own = {"PWD": str(lab.folder / "own")}
+    sample_work(lab, lab.job(sys.executable, "-c", run, cwd=own["PWD"], env=own))
+    await_detail(lab, RIGHT_TEXT)
+
+
+def test_a_container_s_file_is_shown_and_never_the_one_that_has_its_path_outside(lab):
+    inside = write_script(lab.folder / "inside")
+    script = write_script(lab.folder / "app", SAME_SIZE)
+    mounting = after_mounting(f"mount --bind {inside.parent} {script.parent}")
+    job = lab.job(*mounting, sys.executable, script)
+    sample_work(lab, job)
+    await_detail(lab, RIGHT_TEXT)
+    job.kill()
+    job.wait()
+    await_detail(lab, DIFFERENT)
+
+
+def test_a_file_of_which_the_agent_said_nothing_is_not_shown(lab):
+    write_ring(lab, "job", f"thread 1 1 0 python\nrun 100 work@{write_script(lab.folder)}:1\n")
+    await_detail(lab, r"not known to be the one that the job ran\n.*% +1\n")
 
 
 def test_a_source_that_is_missing_is_said_to_be(lab):

@@ -5,15 +5,16 @@
 
 #define PERIOD (500 * MILLISECOND) /* so that a few records last long enough for a verdict */
 #define STEPS 4
-#define PYTHON(name, file)                                            \
-    {                                                                 \
-        RING_FRAME_PYTHON, .address = 3, .code = &(struct stack_code) \
-        {                                                             \
-            {0}, RING_LINES_PYTHON_311, 5, name, file,                \
-            {                                                         \
-                (const uint8_t *)"\x81\x12\xe8\x07", 4                \
-            }                                                         \
-        }                                                             \
+#define PYTHON(function, path)                                                         \
+    {                                                                                  \
+        RING_FRAME_PYTHON, .address = 3, .code = &(struct stack_code)                  \
+        {                                                                              \
+            .line_format = RING_LINES_PYTHON_311, .first_line = 5, .name = (function), \
+            .file = (path), .lines = {                                                 \
+                (const uint8_t *)"\x81\x12\xe8\x07",                                   \
+                4                                                                      \
+            }                                                                          \
+        }                                                                              \
     }
 
 static struct symbol name_address(void *context, uint64_t address, uint64_t floor)

@@ -132,7 +132,7 @@ TEST(a_perf_map_is_found_where_tmp_is_a_link_within_the_job_s_root)
 static bool stranger_finds_tmp(int root)
 {
     struct rights rights = {.user = STRANGER, .group = STRANGER};
-    AUTO_CLOSE int folder = rights_find_linked_folder(&rights, root, "tmp");
+    AUTO_CLOSE int folder = rights_follow(&rights, root, "tmp", NULL, NULL);
     return folder >= 0;
 }
 

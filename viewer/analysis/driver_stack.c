@@ -35,16 +35,18 @@ uint32_t driver_call_in(struct profile *profile, struct names *names, uint32_t *
                 : 0;
 }
 
-static bool is_framework(const char *file)
+static bool is_framework(const struct profile *profile, uint32_t function)
 {
-    return strstr(file, "/torch/") || strstr(file, "/paddle/") || strstr(file, "/triton/");
+    return python_path_is(profile_python_path(profile, function), "torch/*|paddle/*|triton/*");
 }
 
-/* cuBLAS, cuDNN, NCCL and the like, but not the runtime, through which every launch passes. */
+/* NVIDIA's, but not the runtime, through which every launch passes. */
 static bool is_kernel_library(const char *library)
 {
-    return (text_starts_with(library, "libcu") || text_starts_with(library, "libnccl")) &&
-           !text_starts_with(library, "libcudart") && !text_starts_with(library, DRIVER);
+    return text_starts_with(library, "lib") &&
+           text_matches_any_glob(library + strlen("lib"),
+                                 "cublas*|cudnn*|cudss*|cufft*|curand*|cusolver*|cusparse*|"
+                                 "cutensor*|cutlass*|nccl*");
 }
 
 static bool symbol_matches(struct names *names, uint32_t frame, const char *pattern)
@@ -64,7 +66,7 @@ struct call_origin call_origin_of(const struct profile *profile, struct names *n
         const char *library = library_of(profile, function);
         if (profile->frames.items[frame].code) {
             innermost_line = innermost_line ? innermost_line : frame;
-            if (!is_framework(profile_text(profile, profile->functions.items[function].place)))
+            if (!is_framework(profile, function))
                 origin.line = frame;
         } else if (innermost_line || origin.operation) {
             continue;

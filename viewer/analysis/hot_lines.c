@@ -1,5 +1,7 @@
 #include "viewer/analysis/hot_lines.h"
 
+#include <sys/utsname.h>
+
 #define ADDRESSES_MAX 512 /* of a native function, that are looked up */
 
 static int most_time_first(const void *left, const void *right)
@@ -18,8 +20,9 @@ static bool is_frame_of(struct study *study, uint32_t frame, uint32_t function)
     return may_be && names_function_of(study->names, frame) == function;
 }
 
-/* A line for each of the function's frames, as yet without its number. */
-static void weigh_frames(struct hot_lines *hot, struct study *study, uint32_t function)
+/* A line for each of the function's frames, as yet without its number. Returns the thread that was
+ * last seen in it. */
+static uint32_t weigh_frames(struct hot_lines *hot, struct study *study, uint32_t function)
 {
     const struct profile *profile = &study->feed->profile;
     AUTO_FREE uint32_t *of_frame = alloc_zeroed(profile->frames.count * sizeof(*of_frame));
@@ -35,15 +38,20 @@ static void weigh_frames(struct hot_lines *hot, struct study *study, uint32_t fu
         of_node[id] = of_frame[node->frame] ? of_frame[node->frame] : of_node[node->parent];
     }
     struct call_tree *tree = study_tree(study);
+    uint32_t thread = 0;
     array_each (stack, &study->shown) {
         if (!of_node[stack->node])
             continue;
+        if (profile->threads.items[stack->thread].status.time >=
+            profile->threads.items[thread].status.time)
+            thread = stack->thread;
         struct hot_line *line = array_reach(&hot->lines, of_node[stack->node] - 1);
         uint32_t call = call_tree_place(tree, stack->node);
         line->total += stack->weight;
         line->self += tree->calls.items[call].function == function ? stack->weight : 0;
     }
     array_sort(&hot->lines, most_time_first);
+    return thread;
 }
 
 /* The hottest address decides which file is shown. */
@@ -52,17 +60,60 @@ static uint32_t native_line(struct hot_lines *hot, struct names *names, uint32_t
     const struct source_place *place = names_native_line(names, frame);
     if (!place)
         return 0;
-    hot->path = hot->path ? hot->path : place->file;
-    return strcmp(hot->path, place->file) == 0 ? place->line : 0;
+    hot->source.path = hot->source.path ? hot->source.path : place->file;
+    return strcmp(hot->source.path, place->file) == 0 ? place->line : 0;
+}
+
+static const struct profile_code *code_of(const struct profile *profile,
+                                          const struct hot_line *line)
+{
+    return &profile->codes.items[profile->frames.items[line->frame].code];
+}
+
+/* All of a function's time must be of one text, though it may have been loaded many times. Code of
+ * which the agent could tell nothing passes if it has the very lines of code that it could. */
+static void describe_python_source(struct hot_lines *hot, const struct profile *profile,
+                                   uint32_t function)
+{
+    const struct profile_code *known = profile->codes.items; /* the blank */
+    array_each (line, &hot->lines)
+        if (line->total && !known->source && code_of(profile, line)->source)
+            known = code_of(profile, line);
+    hot->source.digest = known->source;
+    array_each (line, &hot->lines) {
+        const struct profile_code *code = code_of(profile, line);
+        if (line->total &&
+            (code->source ? code->source != known->source : code->lines != known->lines))
+            hot->source.digest = code->source ? RING_SOURCE_CHANGED : RING_SOURCE_UNKNOWN;
+    }
+    hot->source.path = known->found_path ? profile_text(profile, known->found_path)
+                                         : profile_path_of(profile, function);
+}
+
+static void describe_source(struct hot_lines *hot, const struct profile *profile, uint32_t id,
+                            uint32_t thread)
+{
+    const struct profile_function *function = &profile->functions.items[id];
+    const struct profile_process *process = profile_process_of(profile, thread);
+    struct utsname system;
+    hot->source = (struct source_request){
+        .pid = process->pid,
+        .is_of_this_host = uname(&system) == 0 &&
+                           strcmp(system.nodename, profile_text(profile, process->host)) == 0};
+    if (function->kind == RING_FRAME_PYTHON) {
+        describe_python_source(hot, profile, id);
+    } else if (function->kind == RING_FRAME_NATIVE) {
+        hot->source.library = profile_path_of(profile, id);
+        hot->source.built_at = profile->modules.items[function->place].file_time;
+    }
 }
 
 void hot_lines_compute(struct hot_lines *hot, struct study *study, uint32_t function)
 {
     const struct profile *profile = &study->feed->profile;
     bool is_python = profile->functions.items[function].kind == RING_FRAME_PYTHON;
-    hot->path = is_python ? profile_text(profile, profile->functions.items[function].place) : NULL;
     hot->lines.count = 0;
-    weigh_frames(hot, study, function);
+    describe_source(hot, profile, function, weigh_frames(hot, study, function));
 
     struct idmap places = {0};
     size_t kept = 0;

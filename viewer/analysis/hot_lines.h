@@ -3,6 +3,7 @@
 #pragma once
 
 #include "viewer/analysis/study.h"
+#include "viewer/names/source_text.h"
 
 struct hot_line {
     uint32_t line;  /* zero: the time of which no line is known */
@@ -12,7 +13,7 @@ struct hot_line {
 
 struct hot_lines {
     ARRAY(struct hot_line) lines; /* most time first */
-    const char *path;             /* of the source, raw; NULL if it is not known */
+    struct source_request source; /* its path is raw, and NULL if it is not known */
 };
 
 void hot_lines_compute(struct hot_lines *hot, struct study *study, uint32_t function);

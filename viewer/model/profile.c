@@ -184,11 +184,14 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
     struct profile_function identity = function;
     if (function.kind == RING_FRAME_NATIVE && profile->modules.items[function.place].file_size)
         identity.name = 0;
+    identity.library_folder = 0; /* the agent cannot tell it for every process */
     size_t count = profile->ids.functions.count;
     uint32_t id = INTERN(profile, functions, &profile->vacant.functions, identity, function, false);
     profile->functions_added += profile->ids.functions.count - count;
     if (id && function.name)
         profile->functions.items[id].name = function.name;
+    if (id && function.library_folder)
+        profile->functions.items[id].library_folder = function.library_folder;
     return id;
 }
 

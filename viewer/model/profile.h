@@ -6,6 +6,7 @@
 
 #include "common/alloc.h"
 #include "common/idmap.h"
+#include "common/python_path.h"
 #include "ring_format.h"
 #include "viewer/model/history.h"
 #include "viewer/model/holder.h"
@@ -27,6 +28,7 @@ struct profile_process {
     uint32_t name, command, problem; /* strings */
     uint32_t role;                   /* enum ring_role */
     int32_t rank, local_rank;        /* negative for none */
+    uint32_t rank_count;             /* of its job; zero if not known */
     uint32_t folded;                 /* how many it stands for; zero if only for itself */
 };
 
@@ -80,15 +82,17 @@ struct profile_module {
 
 struct profile_code {
     uint32_t line_format, first_line;
-    uint32_t lines;
+    uint32_t lines, found_path; /* strings; the latter for a file whose name is relative */
+    uint64_t source;            /* enum ring_source, or the digest of its file's text */
 };
 
 struct profile_function {
-    uint64_t start;     /* native: its address in the module; Python: its first line */
-    uint32_t place;     /* native: the module; Python: the file's name */
-    uint32_t name;      /* zero if the ring does not hold it */
-    uint32_t kind;      /* enum ring_frame_kind */
-    uint32_t is_region; /* it may stand for several functions, which only symbols tell apart */
+    uint64_t start;          /* native: its address in the module; Python: its first line */
+    uint32_t place;          /* native: the module; Python: the file's name */
+    uint32_t name;           /* zero if the ring does not hold it */
+    uint32_t kind;           /* enum ring_frame_kind */
+    uint16_t library_folder; /* Python: enum ring_library_folder */
+    uint16_t is_region;      /* it may stand for several functions, which only symbols tell apart */
 };
 
 #define FRAME_NOWHERE UINT64_MAX /* the offset of a frame that is thinned, or of another build */
@@ -276,4 +280,12 @@ static inline const char *profile_path_of(const struct profile *profile, uint32_
     bool is_native = function->kind == RING_FRAME_NATIVE;
     return profile_text(profile,
                         is_native ? profile->modules.items[function->place].path : function->place);
+}
+
+/* Of a Python function. */
+static inline struct python_path profile_python_path(const struct profile *profile,
+                                                     uint32_t function)
+{
+    return python_path_split(profile_path_of(profile, function),
+                             profile->functions.items[function].library_folder);
 }

@@ -28,6 +28,8 @@ char *label_of_process(const struct profile *profile, uint32_t id)
     if (process->rank >= 0)
         buffer_printf(&label, "%s rank %d", process->role == RING_ROLE_RANK ? "," : " of",
                       process->rank);
+    else if (process->role == RING_ROLE_RANK)
+        buffer_add_string(&label, ", rank unknown");
     if (process->role == RING_ROLE_RANK && process->local_rank >= 0 &&
         process->local_rank != process->rank)
         buffer_printf(&label, ", local %d", process->local_rank);
@@ -75,16 +77,12 @@ const char *label_of_state(uint32_t state)
 }
 
 /* Empty for a file that is in none. */
-static struct span package_of(const char *path)
+static struct span package_of(const struct profile *profile, uint32_t function)
 {
-    const char *packages = strstr(path, "-packages/");
-    if (packages) {
-        const char *name = packages + strlen("-packages/");
-        return (struct span){(const uint8_t *)name, strcspn(name, "/.")};
-    }
-    bool is_standard = strstr(path, "/lib/python3") || strstr(path, "/lib64/python3") ||
-                       text_starts_with(path, "<frozen ");
-    return span_of_string(is_standard ? "standard library" : NULL);
+    struct python_path path = profile_python_path(profile, function);
+    if (path.origin == PYTHON_PACKAGE)
+        return (struct span){(const uint8_t *)path.module, strcspn(path.module, "/.")};
+    return span_of_string(path.origin == PYTHON_STANDARD ? "standard library" : NULL);
 }
 
 struct span library_of_function(const struct profile *profile, uint32_t id)
@@ -99,16 +97,15 @@ struct span library_of_function(const struct profile *profile, uint32_t id)
                               : function->kind == RING_FRAME_GAP       ? "[gap]"
                               : function->kind == RING_FRAME_TRUNCATED ? "[truncated]"
                                                                        : "[unknown]");
-    const char *path = profile_text(profile, function->place);
-    return package_of(path).size ? package_of(path) : span_of_string(text_basename(path));
+    struct span package = package_of(profile, id);
+    return package.size ? package : span_of_string(text_basename(profile_path_of(profile, id)));
 }
 
 void label_add_library(const struct profile *profile, uint32_t id, struct buffer *out)
 {
     const struct profile_function *function = &profile->functions.items[id];
     text_add_clean(out, library_of_function(profile, id));
-    if (function->kind == RING_FRAME_PYTHON &&
-        package_of(profile_text(profile, function->place)).size)
+    if (function->kind == RING_FRAME_PYTHON && package_of(profile, id).size)
         buffer_add_string(out, " (Python)");
 }
 

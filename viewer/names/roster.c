@@ -112,17 +112,27 @@ bool roster_add_text(const struct roster *roster, const struct profile *profile,
 struct rank_ranges ranks_missing(const struct profile *profile)
 {
     struct rank_ranges present = {0}, missing = {0};
+    uint32_t count = 0;
+    bool has_unknown = false;
     for (size_t id = 1; id < profile->processes.count; id++) {
-        int32_t rank = profile->processes.items[id].rank;
-        if (rank >= 0)
-            array_push(&present, (struct rank_range){rank, rank});
+        const struct profile_process *process = &profile->processes.items[id];
+        if (process->rank >= 0)
+            array_push(&present, (struct rank_range){process->rank, process->rank});
+        if (process->role == RING_ROLE_RANK) {
+            has_unknown |= process->rank < 0;
+            count = process->rank_count; /* the latest, since an elastic job can shrink */
+        }
     }
+    present.count = has_unknown ? 0 : present.count;
     join(&present);
     array_each (range, &present)
         if (range->first)
             array_push(&missing,
                        (struct rank_range){range == present.items ? 0 : range[-1].last + 1,
                                            range->first - 1});
+    int64_t next = present.count ? present.items[present.count - 1].last + INT64_C(1) : INT64_MAX;
+    if (next < count && count <= INT32_MAX)
+        array_push(&missing, (struct rank_range){(int32_t)next, (int32_t)count - 1});
     array_deinit(&present);
     return missing;
 }

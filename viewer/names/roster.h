@@ -32,7 +32,8 @@ bool roster_is_singular(const struct roster *roster, const struct profile *profi
 /* The host that all are on, or zero. */
 uint32_t roster_host(const struct roster *roster, const struct profile *profile);
 
-/* The numbers below the highest rank that no process has. The caller deinits them. */
+/* The numbers that no process has, up to the job's size or else the highest rank; none while some
+ * rank's number is unknown. The caller deinits them. */
 struct rank_ranges ranks_missing(const struct profile *profile);
 /* "rank 3", "ranks 0, 2, 4, 6 and 60 more" */
 void rank_ranges_add_text(const struct rank_ranges *ranges, struct buffer *out);

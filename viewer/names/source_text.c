@@ -2,20 +2,22 @@
 
 #include "common/clock.h"
 #include "common/file_open.h"
+#include "common/source_digest.h"
 #include "common/text.h"
+#include "ring_format.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SOURCE_SIZE_MAX (8 << 20)
+#define LINKING_ENDS_WITHIN (2 * SECOND) /* of the last write, with a chmod or a rename */
 
 struct source_reading {
-    char *path;
+    struct source_request request; /* with copies of its strings */
     bool is_pending, is_abandoned;
     /* The chore's, while it is pending. */
+    enum source_state state;
     uint8_t *bytes;
-    uint64_t changed_at;
     ARRAY(uint32_t) line_ends; /* just past each */
 };
 
@@ -35,22 +37,61 @@ static bool may_be_shown(int handle, const struct stat *status)
     return status->st_mode & S_IROTH;
 }
 
-static void read_file(void *context)
+static enum source_state judge_python(const struct source_request *request, struct span text)
 {
-    struct source_reading *reading = context;
-    AUTO_CLOSE int handle = open(reading->path, O_PATH | O_CLOEXEC);
+    return request->digest == RING_SOURCE_UNKNOWN   ? SOURCE_UNVERIFIED
+           : request->digest == RING_SOURCE_CHANGED ? SOURCE_CHANGED_SINCE_START
+           : request->digest == source_digest(text) ? SOURCE_RIGHT
+                                                    : SOURCE_DIFFERENT;
+}
+
+/* DWARF has no digest that libdw gives out, so this goes by dates. On another host than the job's
+ * they mean something only if the library was built on a file system that both have. */
+static enum source_state judge_native(const struct source_request *request,
+                                      const struct stat *source)
+{
+    struct stat library;
+    bool was_built_here = stat(request->library, &library) == 0 &&
+                          timespec_ns(library.st_mtim) == request->built_at &&
+                          timespec_ns(library.st_ctim) < request->built_at + LINKING_ENDS_WITHIN;
+    if (!request->is_of_this_host && !was_built_here)
+        return SOURCE_UNVERIFIED;
+    return timespec_ns(source->st_ctim) > request->built_at ? SOURCE_CHANGED_SINCE_BUILD
+                                                            : SOURCE_RIGHT;
+}
+
+static enum source_state read_path(struct source_reading *reading, const char *path)
+{
+    AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
     struct stat status;
     if (handle < 0 || fstat(handle, &status) < 0 || !status.st_size ||
         status.st_size > SOURCE_SIZE_MAX || !may_be_shown(handle, &status))
-        return;
+        return SOURCE_UNREADABLE;
     AUTO_CLOSE int fd = file_open_handle(handle, O_RDONLY);
-    reading->changed_at = timespec_ns(status.st_mtim);
+    free(reading->bytes);
     reading->bytes = alloc_zeroed(status.st_size);
     if (fd < 0 || read(fd, reading->bytes, status.st_size) != status.st_size)
-        return;
-    for (uint32_t end = 1; end <= status.st_size; end++)
+        return SOURCE_UNREADABLE;
+    enum source_state state =
+        reading->request.library
+            ? judge_native(&reading->request, &status)
+            : judge_python(&reading->request, (struct span){reading->bytes, status.st_size});
+    for (uint32_t end = 1; state == SOURCE_RIGHT && end <= status.st_size; end++)
         if (reading->bytes[end - 1] == '\n' || end == status.st_size)
             array_push(&reading->line_ends, end);
+    return state;
+}
+
+static void read_file(void *context)
+{
+    struct source_reading *reading = context;
+    const struct source_request *request = &reading->request;
+    reading->state = read_path(reading, request->path);
+    if (reading->state == SOURCE_RIGHT || request->library || !request->is_of_this_host)
+        return;
+    AUTO_FREE char *contained = alloc_printf("/proc/%u/root/%s", request->pid, request->path);
+    if (read_path(reading, contained) == SOURCE_RIGHT)
+        reading->state = SOURCE_RIGHT;
 }
 
 static void destroy_if_unused(struct source_reading *reading)
@@ -59,7 +100,8 @@ static void destroy_if_unused(struct source_reading *reading)
         return;
     array_deinit(&reading->line_ends);
     free(reading->bytes);
-    free(reading->path);
+    free((char *)reading->request.path);
+    free((char *)reading->request.library);
     free(reading);
 }
 
@@ -78,30 +120,31 @@ void source_text_deinit(struct source_text *text)
     text->reading = NULL;
 }
 
-void source_text_open(struct source_text *text, const char *path, struct chores *chores)
+void source_text_open(struct source_text *text, const struct source_request *request,
+                      struct chores *chores)
 {
-    if (text->reading && strcmp(text->reading->path, path) == 0)
+    const struct source_request *held = text->reading ? &text->reading->request : NULL;
+    if (held && strcmp(held->path, request->path) == 0 && held->digest == request->digest &&
+        held->built_at == request->built_at)
         return;
     source_text_deinit(text);
     struct source_reading *reading = text->reading = alloc_zeroed(sizeof(*reading));
-    *reading = (struct source_reading){.path = alloc_string(path), .is_pending = true};
-    chores_submit(chores, (struct chore){LANE_FILES, "reading", text_basename(reading->path),
-                                         read_file, finish, reading});
+    *reading = (struct source_reading){.request = *request, .is_pending = true};
+    reading->request.path = alloc_string(request->path);
+    reading->request.library = request->library ? alloc_string(request->library) : NULL;
+    chores_submit(chores,
+                  (struct chore){LANE_FILES, "reading", text_basename(reading->request.path),
+                                 read_file, finish, reading});
 }
 
-bool source_text_is_pending(const struct source_text *text)
+enum source_state source_text_state(const struct source_text *text)
 {
-    return text->reading && text->reading->is_pending;
+    return !text->reading || text->reading->is_pending ? SOURCE_PENDING : text->reading->state;
 }
 
 uint32_t source_text_count(const struct source_text *text)
 {
     return text->reading && !text->reading->is_pending ? text->reading->line_ends.count : 0;
-}
-
-uint64_t source_text_changed_at(const struct source_text *text)
-{
-    return source_text_count(text) ? text->reading->changed_at : 0;
 }
 
 struct span source_text_line(const struct source_text *text, uint32_t line)

@@ -1,8 +1,33 @@
-/* The lines of one source file, read as a chore. Zero-initialise one to start. */
+/* The lines of one source file, read as a chore, and given out only if they are known to be those
+ * that the job's code was made from. Zero-initialise one to start. */
 #pragma once
 
 #include "common/alloc.h"
 #include "viewer/names/chores.h"
+
+/* A file, and how to tell that it is the right one. */
+struct source_request {
+    const char *path;
+
+    /* For Python code. */
+    uint64_t digest; /* or enum ring_source */
+    uint32_t pid;    /* of a process that ran it, whose container may have the file */
+
+    /* For native code, whose source must be older than its library. */
+    const char *library; /* its path; NULL for Python */
+    uint64_t built_at;   /* its date */
+    bool is_of_this_host;
+};
+
+enum source_state {
+    SOURCE_PENDING,
+    SOURCE_RIGHT,
+    SOURCE_UNREADABLE,
+    SOURCE_UNVERIFIED,
+    SOURCE_DIFFERENT,
+    SOURCE_CHANGED_SINCE_START,
+    SOURCE_CHANGED_SINCE_BUILD,
+};
 
 struct source_reading;
 
@@ -11,13 +36,12 @@ struct source_text {
 };
 
 /* Does nothing if that is the file it holds. */
-void source_text_open(struct source_text *text, const char *path, struct chores *chores);
+void source_text_open(struct source_text *text, const struct source_request *request,
+                      struct chores *chores);
 void source_text_deinit(struct source_text *text);
 
-bool source_text_is_pending(const struct source_text *text);
-/* Zero for a file that could not be read. */
+enum source_state source_text_state(const struct source_text *text);
+/* Zero unless it is the right file. */
 uint32_t source_text_count(const struct source_text *text);
-/* Nanoseconds since the epoch. */
-uint64_t source_text_changed_at(const struct source_text *text);
 /* Raw bytes, without the line's end; empty if there is no such line. The first line is 1. */
 struct span source_text_line(const struct source_text *text, uint32_t line);

@@ -109,6 +109,7 @@ struct process_record decoder_take_process(struct cursor *fields)
     record.process.rank = (int32_t)(cursor_varint(fields) - 1);
     record.process.local_rank = (int32_t)(cursor_varint(fields) - 1);
     record.problem = cursor_blob(fields);
+    record.process.rank_count = fields->left ? cursor_varint(fields) : 0;
     return record;
 }
 
@@ -155,12 +156,17 @@ static uint32_t read_module(struct decoder *decoder, struct cursor *fields)
 static uint32_t read_code(struct decoder *decoder, struct cursor *fields)
 {
     struct profile_function function = {.kind = RING_FRAME_PYTHON};
-    struct profile_code code;
+    struct profile_code code = {0};
     function.name = take_string(decoder, fields);
     function.place = take_string(decoder, fields);
     function.start = code.first_line = cursor_varint(fields);
     code.line_format = cursor_varint(fields);
     code.lines = take_string(decoder, fields);
+    if (fields->left) {
+        function.library_folder = cursor_varint(fields);
+        code.source = cursor_varint(fields);
+        code.found_path = take_string(decoder, fields);
+    }
     array_push(&decoder->code_frames,
                (struct profile_frame){.function = profile_add_function(decoder->profile, function),
                                       .code = profile_add_code(decoder->profile, code)});

@@ -39,9 +39,12 @@ static void keep_strings_of_code(const struct profile *profile, struct claims *k
         id_set_add(&kept->strings, function->name);
         id_set_add(&kept->strings, function->kind == RING_FRAME_NATIVE ? 0 : function->place);
     }
-    array_each (code, &profile->codes)
-        if (IS_KEPT(code, codes))
-            id_set_add(&kept->strings, code->lines);
+    array_each (code, &profile->codes) {
+        if (!IS_KEPT(code, codes))
+            continue;
+        id_set_add(&kept->strings, code->lines);
+        id_set_add(&kept->strings, code->found_path);
+    }
     array_each (module, &profile->modules) {
         if (!IS_KEPT(module, modules))
             continue;

@@ -54,7 +54,8 @@ static void draw_inlined(struct names *names, uint32_t frame, struct area *area)
     }
 }
 
-/* Whether a Python function's `def` stands where its code says. */
+/* Whether a Python function's `def` stands where its code says. Code may name a file that it was
+ * not made from, as after compile() or when it was pickled on another machine. */
 static bool source_fits(const struct source_text *source, const struct profile *profile,
                         uint32_t id)
 {
@@ -80,20 +81,20 @@ static bool source_fits(const struct source_text *source, const struct profile *
 static bool check_source(const struct detail_pane *pane, const struct study *study,
                          const char **note)
 {
-    const struct profile *profile = &study->feed->profile;
-    const struct profile_function *function = &profile->functions.items[pane->function];
-    uint64_t built =
-        function->kind == RING_FRAME_NATIVE ? profile->modules.items[function->place].file_time : 0;
-    bool is_readable = source_text_count(&pane->source);
-    bool fits = is_readable && source_fits(&pane->source, profile, pane->function);
-    bool is_newer = source_text_changed_at(&pane->source) >
-                    (built ? built : study->feed->header.anchor_realtime);
-    *note = source_text_is_pending(&pane->source) ? ""
-            : !is_readable                        ? "the source cannot be read here"
-            : !fits                               ? "the file is not the one that the job ran"
-            : is_newer ? "the file is newer than the code, so lines may have moved"
-                       : "";
-    return fits;
+    static const char *const notes[] = {
+        [SOURCE_PENDING] = "",
+        [SOURCE_RIGHT] = "",
+        [SOURCE_UNREADABLE] = "the source cannot be read here",
+        [SOURCE_UNVERIFIED] = "the file here is not known to be the one that the job ran",
+        [SOURCE_DIFFERENT] = "the file is not the one that the job ran",
+        [SOURCE_CHANGED_SINCE_START] = "the file has changed since the job started",
+        [SOURCE_CHANGED_SINCE_BUILD] = "the file has changed since the code was built",
+    };
+    enum source_state state = source_text_state(&pane->source);
+    if (state == SOURCE_RIGHT && !source_fits(&pane->source, &study->feed->profile, pane->function))
+        state = SOURCE_DIFFERENT;
+    *note = notes[state];
+    return state == SOURCE_RIGHT;
 }
 
 struct listing {
@@ -161,7 +162,7 @@ static void draw_source(struct detail_pane *pane, struct study *study, uint32_t 
 {
     const struct profile_function *function = &study->feed->profile.functions.items[pane->function];
     const char *note;
-    source_text_open(&pane->source, pane->hot.path, study->choice.chores);
+    source_text_open(&pane->source, &pane->hot.source, study->choice.chores);
     bool has_text = check_source(pane, study, &note);
     AUTO_FREE char *titles = alloc_printf("   SELF   TOTAL  LINE  %s", note);
     draw_line(&area, *note ? STYLE_WARNING : STYLE_FAINT, titles);
@@ -197,7 +198,7 @@ static uint32_t chosen_line(const struct detail_pane *pane, struct names *names,
     if (!chain)
         return frame ? names_line(names, frame) : 0;
     const struct source_place *place = chain->places.items;
-    return place->file && strcmp(place->file, pane->hot.path) == 0 ? place->line : 0;
+    return place->file && strcmp(place->file, pane->hot.source.path) == 0 ? place->line : 0;
 }
 
 void detail_pane_draw(struct detail_pane *pane, struct study *study,
@@ -221,17 +222,17 @@ void detail_pane_draw(struct detail_pane *pane, struct study *study,
     names_add_full(study->names, function, &name);
     draw_path(&area, STYLE_BAR, " DETAIL  ", buffer_text(&place));
     if (paint_width(buffer_text(&name)) > area.columns) /* else the footer has all of it */
-        area_take_top(
-            &area,
-            paint_wrapped((struct area){area.top, pane->hot.path ? area.rows / 3 : area.rows - 1,
-                                        area.columns},
-                          STYLE_STRONG, buffer_text(&name)));
+        area_take_top(&area, paint_wrapped((struct area){area.top,
+                                                         pane->hot.source.path ? area.rows / 3
+                                                                               : area.rows - 1,
+                                                         area.columns},
+                                           STYLE_STRONG, buffer_text(&name)));
     draw_inlined(study->names,
                  selection->frame        ? selection->frame
                  : pane->hot.lines.count ? pane->hot.lines.items[0].frame
                                          : 0,
                  &area);
-    if (pane->hot.path)
+    if (pane->hot.source.path)
         draw_source(pane, study, chosen_line(pane, study->names, selection->frame), area);
     else if (!names_have_source(study->names, function))
         draw_line(&area, STYLE_FAINT,

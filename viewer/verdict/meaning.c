@@ -3,38 +3,14 @@
 #include "common/text.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
-
-#define PATTERN_MAX 128
-
-/* Returns the alternative that matches, or NULL. */
-static const char *match(const char *patterns, const char *text)
-{
-    for (const char *at = patterns; text && *at;) {
-        char one[PATTERN_MAX] = "";
-        size_t length = strcspn(at, "|");
-        memcpy(one, at, length < PATTERN_MAX ? length : PATTERN_MAX - 1);
-        if (fnmatch(one, text, 0) == 0)
-            return at;
-        at += length + (at[length] == '|');
-    }
-    return NULL;
-}
-
-static bool is_own_file(const char *path)
-{
-    return !match("*/site-packages/*|*/dist-packages/*|*/lib*/python3*/*|<frozen "
-                  "*|*/torchinductor_*|<eval_with_key*",
-                  path);
-}
 
 /* The longest ending, with its underscore; zero if there is none. */
 static size_t overload_ending(const char *name)
 {
-    if (match(overload_lookalikes, name))
+    if (text_matches_any_glob(name, overload_lookalikes))
         return 0;
     for (const char *at = name + 1; *name && (at = strchr(at, '_')); at++)
-        if (match(overload_endings, at + 1) && at > name + strspn(name, "_"))
+        if (text_matches_any_glob(at + 1, overload_endings) && at > name + strspn(name, "_"))
             return strlen(at);
     return 0;
 }
@@ -82,15 +58,18 @@ struct meaning meaning_of(struct profile *profile, struct names *names, uint32_t
     struct meaning meaning = {.is_known = true};
     if (!is_python && function->kind != RING_FRAME_NATIVE)
         return meaning;
-    const char *path = profile_path_of(profile, function_id);
-    const char *place = is_python ? path : text_basename(path);
-    meaning.is_own = is_python && is_own_file(place);
+    struct python_path path =
+        is_python ? profile_python_path(profile, function_id) : (struct python_path){0};
+    const char *place =
+        is_python ? path.module : text_basename(profile_path_of(profile, function_id));
+    meaning.is_own = is_python && path.origin == PYTHON_OWN;
     for (const struct rule *rule = rules; rule < rules + rule_count; rule++) {
         if (is_python == (rule->place == IN_NATIVE) ||
-            (rule->place == IN_OWN_PYTHON && !meaning.is_own) || !match(rule->where, place))
+            (rule->place == IN_OWN_PYTHON && !meaning.is_own) ||
+            !text_matches_any_glob(place, rule->where))
             continue;
         const char *name = names_symbol(names, function_id);
-        if (!match(rule->what, name))
+        if (!text_matches_any_glob(name, rule->what))
             continue;
         meaning.phase = rule->phase;
         meaning.marks = rule->marks;

@@ -105,7 +105,7 @@ static double share_marked(const struct training *training, const struct trainer
                     trainer->total);
 }
 
-/* Lightning's own launcher and torch.multiprocessing.spawn leave no rank in the environment. */
+/* A launcher of the user's own may leave no rank in the environment. */
 static bool has_nameless_ranks(const struct training *training)
 {
     size_t ranked = 0;
@@ -123,12 +123,15 @@ struct rank_table ranks_compare(const struct training *training)
     struct shares all = {0}, own = {0};
     bool are_all_peers = has_nameless_ranks(training);
     array_each (trainer, &training->trainers) {
-        array_push(&table.rows,
-                   (struct rank_row){
-                       .trainer = trainer,
-                       .is_peer = are_all_peers || trainer->rank >= 0,
-                       .waiting = share_marked(training, trainer, WAITS_FOR_OTHERS.any_marks),
-                       .launching = share_marked(training, trainer, MARK_LAUNCH)});
+        array_push(
+            &table.rows,
+            (struct rank_row){
+                .trainer = trainer,
+                .is_peer = are_all_peers || trainer->rank >= 0 ||
+                           profile_process_of(training->reader->profile, trainer->thread)->role ==
+                               RING_ROLE_RANK,
+                .waiting = share_marked(training, trainer, WAITS_FOR_OTHERS.any_marks),
+                .launching = share_marked(training, trainer, MARK_LAUNCH)});
         add_shares(&all, training->reader, trainer);
     }
     for (size_t i = 0; table.rows.count > 1 && i < table.rows.count; i++)

@@ -1,34 +1,35 @@
 #include "viewer/verdict/rules.h"
 
 #include "common/alloc.h"
+#include "common/python_path.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* rows leave off what they lack */
 
 // clang-format off
 const struct rule rules[] = {
     /* PyTorch */
-    {IN_PYTHON, "*/torch/utils/data/_utils/*",
+    {IN_PYTHON, "torch/utils/data/_utils/*",
      "_worker_loop|_pin_memory_loop", PHASE_DATA, MARK_FEEDS},
-    {IN_PYTHON, "*/torch/utils/data/_utils/fetch.py", "*", PHASE_DATA, MARK_FETCHES},
-    {IN_PYTHON, "*/torch/utils/data/*|*/torchdata/*", "*", PHASE_DATA},
-    {IN_PYTHON, "*/torch/autograd/__init__.py", "backward|grad", PHASE_BACKWARD},
-    {IN_PYTHON, "*/torch/_tensor.py", "*backward", PHASE_BACKWARD},
-    {IN_PYTHON, "*/torch/autograd/function.py", "*apply", PHASE_FORWARD, MARK_NO_MODULE},
-    {IN_PYTHON, "*/torch/nn/modules/module.py", "*_call_impl", PHASE_FORWARD},
-    {IN_PYTHON, "*/torch/nn/modules/module.py", "*zero_grad", PHASE_OPTIMIZER},
-    {IN_PYTHON, "*/torch/nn/functional.py|*/_aot_autograd/runtime_wrappers.py|*/torchinductor_*",
+    {IN_PYTHON, "torch/utils/data/_utils/fetch.py", "*", PHASE_DATA, MARK_FETCHES},
+    {IN_PYTHON, "torch/utils/data/*|torchdata/*", "*", PHASE_DATA},
+    {IN_PYTHON, "torch/autograd/__init__.py", "backward|grad", PHASE_BACKWARD},
+    {IN_PYTHON, "torch/_tensor.py", "*backward", PHASE_BACKWARD},
+    {IN_PYTHON, "torch/autograd/function.py", "*apply", PHASE_FORWARD, MARK_NO_MODULE},
+    {IN_PYTHON, "torch/nn/modules/module.py", "*_call_impl", PHASE_FORWARD},
+    {IN_PYTHON, "torch/nn/modules/module.py", "*zero_grad", PHASE_OPTIMIZER},
+    {IN_PYTHON, "torch/nn/functional.py|torch/*/_aot_autograd/runtime_wrappers.py",
      "*", PHASE_FORWARD},
-    {IN_PYTHON, "<eval_with_key*", "*", PHASE_FORWARD},
-    {IN_PYTHON, "*/torch/_dynamo/eval_frame.py", "*compile_wrapper", PHASE_FORWARD, MARK_GUESS},
-    {IN_PYTHON, "*/torch/optim/*|*/torch/nn/utils/clip_grad.py|*/torch/amp/grad_scaler.py",
+    {IN_PYTHON, PYTHON_GENERATED_MODULE, "*", PHASE_FORWARD},
+    {IN_PYTHON, "torch/_dynamo/eval_frame.py", "*compile_wrapper", PHASE_FORWARD, MARK_GUESS},
+    {IN_PYTHON, "torch/optim/*|torch/nn/utils/clip_grad.py|torch/amp/grad_scaler.py",
      "*", PHASE_OPTIMIZER},
-    {IN_PYTHON, "*/torch/distributed/distributed_c10d.py|*/distributed/_functional_collectives.py",
+    {IN_PYTHON, "torch/distributed/distributed_c10d.py|torch/distributed/_functional_collectives.py",
      "*", PHASE_COMMUNICATION},
-    {IN_PYTHON, "*/torch/cuda/*|*/torch/accelerator/*", "*synchronize", PHASE_OTHER, MARK_GPU_WAIT},
-    {IN_PYTHON, "*/torch/serialization.py", "save", PHASE_CHECKPOINT},
-    {IN_PYTHON, "*/torch/distributed/checkpoint/*|*/safetensors/*",
+    {IN_PYTHON, "torch/cuda/*|torch/accelerator/*", "*synchronize", PHASE_OTHER, MARK_GPU_WAIT},
+    {IN_PYTHON, "torch/serialization.py", "save", PHASE_CHECKPOINT},
+    {IN_PYTHON, "torch/distributed/checkpoint/*|safetensors/*",
      "*save*|get_*state_dict", PHASE_CHECKPOINT},
-    {IN_PYTHON, "*/torch/_dynamo/convert_frame.py|*/torch/_inductor/compile_fx.py|*/triton/compiler/*",
+    {IN_PYTHON, "torch/_dynamo/convert_frame.py|torch/_inductor/compile_fx.py|triton/compiler/*",
      "*", PHASE_COMPILE},
     {IN_NATIVE, "libtorch*", "_ZN2at4_ops*4callE*", PHASE_OTHER, MARK_OPERATOR, "aten::"},
     {IN_NATIVE, "libtorch*",
@@ -57,31 +58,31 @@ const struct rule rules[] = {
     {IN_PYTHON, "*lightning*/core/module.py", "*log|*log_dict", PHASE_LOGGING},
 
     /* Hugging Face */
-    {IN_PYTHON, "*/transformers/trainer*.py",
+    {IN_PYTHON, "transformers/trainer*.py",
      "*.evaluate|*.predict|*.evaluation_loop", PHASE_VALIDATION},
-    {IN_PYTHON, "*/transformers/*|*/accelerate/*",
+    {IN_PYTHON, "transformers/*|accelerate/*",
      "*._save_checkpoint|*.save_model|*.save_pretrained|*.save_state", PHASE_CHECKPOINT},
-    {IN_PYTHON, "*/transformers/trainer*.py", "*.get_batch_samples|*._prepare_inputs", PHASE_DATA},
-    {IN_PYTHON, "*/transformers/trainer*.py", "*.compute_loss", PHASE_FORWARD},
-    {IN_PYTHON, "*/transformers/trainer*.py", "*._maybe_log_save_evaluate|*.log", PHASE_LOGGING},
-    {IN_PYTHON, "*/accelerate/data_loader.py|*/datasets/iterable_dataset.py", "*", PHASE_DATA},
-    {IN_PYTHON, "*/accelerate/optimizer.py|*/accelerate/scheduler.py", "*", PHASE_OPTIMIZER},
-    {IN_PYTHON, "*/accelerate/accelerator.py", "*.clip_grad_*", PHASE_OPTIMIZER},
+    {IN_PYTHON, "transformers/trainer*.py", "*.get_batch_samples|*._prepare_inputs", PHASE_DATA},
+    {IN_PYTHON, "transformers/trainer*.py", "*.compute_loss", PHASE_FORWARD},
+    {IN_PYTHON, "transformers/trainer*.py", "*._maybe_log_save_evaluate|*.log", PHASE_LOGGING},
+    {IN_PYTHON, "accelerate/data_loader.py|datasets/iterable_dataset.py", "*", PHASE_DATA},
+    {IN_PYTHON, "accelerate/optimizer.py|accelerate/scheduler.py", "*", PHASE_OPTIMIZER},
+    {IN_PYTHON, "accelerate/accelerator.py", "*.clip_grad_*", PHASE_OPTIMIZER},
 
     /* Paddle */
-    {IN_PYTHON, "*/paddle/io/dataloader/*", "_worker_loop|*._thread_loop", PHASE_DATA, MARK_FEEDS},
-    {IN_PYTHON, "*/paddle/io/dataloader/fetcher.py", "*", PHASE_DATA, MARK_FETCHES},
-    {IN_PYTHON, "*/paddle/io/*", "*", PHASE_DATA},
-    {IN_PYTHON, "*/paddle/*/tensor_patch_methods.py|*/paddle/autograd/backward_mode.py",
+    {IN_PYTHON, "paddle/io/dataloader/*", "_worker_loop|*._thread_loop", PHASE_DATA, MARK_FEEDS},
+    {IN_PYTHON, "paddle/io/dataloader/fetcher.py", "*", PHASE_DATA, MARK_FETCHES},
+    {IN_PYTHON, "paddle/io/*", "*", PHASE_DATA},
+    {IN_PYTHON, "paddle/*/tensor_patch_methods.py|paddle/autograd/backward_mode.py",
      "*backward", PHASE_BACKWARD},
-    {IN_PYTHON, "*/paddle/nn/layer/layers.py", "*__call__", PHASE_FORWARD},
-    {IN_PYTHON, "*/paddle/nn/functional/*", "*", PHASE_FORWARD},
-    {IN_PYTHON, "*/paddle/optimizer/*|*/paddle/nn/clip.py|*/paddle/amp/grad_scaler.py",
+    {IN_PYTHON, "paddle/nn/layer/layers.py", "*__call__", PHASE_FORWARD},
+    {IN_PYTHON, "paddle/nn/functional/*", "*", PHASE_FORWARD},
+    {IN_PYTHON, "paddle/optimizer/*|paddle/nn/clip.py|paddle/amp/grad_scaler.py",
      "*", PHASE_OPTIMIZER},
-    {IN_PYTHON, "*/paddle/distributed/communication/*", "*", PHASE_COMMUNICATION},
-    {IN_PYTHON, "*/paddle/framework/io.py", "save", PHASE_CHECKPOINT},
-    {IN_PYTHON, "*/paddle/hapi/model.py", "*.evaluate|*.eval_batch", PHASE_VALIDATION},
-    {IN_PYTHON, "*/paddle/hapi/callbacks.py", "ProgBarLogger.*|VisualDL.*", PHASE_LOGGING},
+    {IN_PYTHON, "paddle/distributed/communication/*", "*", PHASE_COMMUNICATION},
+    {IN_PYTHON, "paddle/framework/io.py", "save", PHASE_CHECKPOINT},
+    {IN_PYTHON, "paddle/hapi/model.py", "*.evaluate|*.eval_batch", PHASE_VALIDATION},
+    {IN_PYTHON, "paddle/hapi/callbacks.py", "ProgBarLogger.*|VisualDL.*", PHASE_LOGGING},
     {IN_NATIVE, "libpaddle*", "_Z*_ad_func*", PHASE_OTHER, MARK_OPERATOR, ""},
     {IN_NATIVE, "libpaddle*", "_ZN*GradNodeclE*", PHASE_BACKWARD, MARK_OPERATOR, ""},
     {IN_NATIVE, "libpaddle*|libphi*",
@@ -89,11 +90,11 @@ const struct rule rules[] = {
      "_ZN6paddle11distributed12EagerReducer16FinalizeBackward*", PHASE_COMMUNICATION},
 
     /* Loggers, collectives and the CUDA driver */
-    {IN_PYTHON, "*/wandb/agents/*|*/wandb/wandb_agent.py|*/mlflow/*autolog*",
+    {IN_PYTHON, "wandb/agents/*|wandb/wandb_agent.py|mlflow/*autolog*",
      "*", PHASE_OTHER}, /* these run the whole of training */
-    {IN_PYTHON, "*-packages/tensorboard*/*|*/torch/utils/tensorboard/*|*-packages/wandb/*|"
-     "*-packages/mlflow/*|*-packages/visualdl/*|*/python3*/logging/*", "*", PHASE_LOGGING},
-    {IN_PYTHON, "*/tqdm/*", "*update|*refresh|*set_postfix|*set_description|*write", PHASE_LOGGING},
+    {IN_PYTHON, "tensorboard*/*|torch/utils/tensorboard/*|wandb/*|"
+     "mlflow/*|visualdl/*|logging/*", "*", PHASE_LOGGING},
+    {IN_PYTHON, "tqdm/*", "*update|*refresh|*set_postfix|*set_description|*write", PHASE_LOGGING},
     {IN_NATIVE, "libnccl*|libmpi*", "nccl[A-Z]*|MPI_*|PMPI_*", PHASE_COMMUNICATION},
     {IN_NATIVE, "libcuda.so*",
      "cu*Synchronize*|cuMemcpyDtoH*", PHASE_OTHER, MARK_DRIVER | MARK_GPU_WAIT},
@@ -103,7 +104,7 @@ const struct rule rules[] = {
     {IN_NATIVE, "libcuda.so*", "cu[A-Z]*", PHASE_OTHER, MARK_DRIVER},
 
     /* Hand-made prefetching */
-    {IN_PYTHON, "*/python3*/queue.py|*/python3*/multiprocessing/queues.py",
+    {IN_PYTHON, "queue.py|multiprocessing/queues.py",
      "get|*.get", PHASE_DATA, MARK_QUEUE | MARK_GUESS | MARK_ONLY_ALONE},
 
     /* What people call their own functions */

@@ -1,5 +1,5 @@
 /* All that is known of frameworks: what it means that a function is running. To add a framework,
- * add rows to the table in rules.c. */
+ * add rows to the table in rules.c, and its folder to that in common/python_path.c. */
 #pragma once
 
 #include "viewer/verdict/phase.h"
@@ -25,7 +25,7 @@ enum mark {
 };
 
 enum rule_place {
-    IN_PYTHON,     /* `where` is for the file's path */
+    IN_PYTHON,     /* `where` is for the file's path within its library: see python_path.h */
     IN_OWN_PYTHON, /* outside installed packages and the standard library */
     IN_NATIVE,     /* `where` is for the library's file name, and `what` for the raw symbol */
 };

@@ -5,6 +5,7 @@
 
 #define BARE_CLAIM 1  /* nanosecond */
 #define SHARED_FROM 4 /* stacks to a node */
+#define GENERATIONS_MAX 3
 #define NODES_TO_A_PAGE (4096 / sizeof(struct reading))
 
 static void clear(struct training *training)
@@ -23,7 +24,8 @@ void training_deinit(struct training *training)
     array_deinit(&training->trainers);
 }
 
-/* A rank's main thread trains unless another is seen to: it may be stuck anywhere. */
+/* A rank's main thread trains unless another is seen to: it may be stuck anywhere. Ranks without
+ * numbers may have been spawned for other work, so some thread must be seen to train. */
 static uint64_t *rate_threads(struct study *study, const struct snapshot *snapshot)
 {
     struct stack_reader *reader = study_reader(study);
@@ -46,6 +48,11 @@ static uint64_t *rate_threads(struct study *study, const struct snapshot *snapsh
         else if (is_main && role == RING_ROLE_RANK && reading.python_node && !claims[stack->thread])
             claims[stack->thread] = BARE_CLAIM;
     }
+    bool any_trains = false;
+    for (uint32_t thread = 1; thread < snapshot->threads.count; thread++)
+        any_trains |= claims[thread] > BARE_CLAIM;
+    for (uint32_t thread = 1; !any_trains && thread < snapshot->threads.count; thread++)
+        claims[thread] = profile_process_of(profile, thread)->rank < 0 ? 0 : claims[thread];
     return claims;
 }
 
@@ -233,6 +240,30 @@ void training_compute(struct training *training, struct study *study)
         take_gist(training->reader, &training->trainers.items[i]);
         array_deinit(&lent[i]);
     }
+}
+
+/* NULL if it is not in the profile. */
+static const struct profile_process *parent_of(const struct profile *profile,
+                                               const struct profile_process *child)
+{
+    array_each (process, &profile->processes)
+        if (process->pid == child->parent && process->run == child->run)
+            return process;
+    return NULL;
+}
+
+bool thread_may_serve(const struct profile *profile, uint32_t thread, uint32_t process)
+{
+    const struct profile_process *own = profile_process_of(profile, thread),
+                                 *served = &profile->processes.items[process];
+    if (own->rank != served->rank || own->host != served->host)
+        return false;
+    if (served->rank >= 0 || served->role != RING_ROLE_RANK)
+        return true;
+    /* Without numbers it goes by descent. A fork server may stand between. */
+    for (int i = 0; own && own->role != RING_ROLE_RANK && i < GENERATIONS_MAX; i++)
+        own = own->parent == served->pid ? served : parent_of(profile, own);
+    return !own || own == served;
 }
 
 char *trainer_label(const struct training *training, const struct trainer *trainer)

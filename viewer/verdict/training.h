@@ -40,13 +40,7 @@ void training_deinit(struct training *training);
 uint32_t *training_threads(struct study *study, const struct snapshot *snapshot, bool needs_proof);
 
 /* Whether a thread is of that process's rank, and on its host. */
-static inline bool thread_may_serve(const struct profile *profile, uint32_t thread,
-                                    uint32_t process)
-{
-    const struct profile_process *own = profile_process_of(profile, thread);
-    return own->rank == profile->processes.items[process].rank &&
-           own->host == profile->processes.items[process].host;
-}
+bool thread_may_serve(const struct profile *profile, uint32_t thread, uint32_t process);
 
 /* "rank 1", "rank 1 on node7", or the process's label. The caller frees it. */
 char *trainer_label(const struct training *training, const struct trainer *trainer);

@@ -1,0 +1,251 @@
+#include "agent/python/source_files.h"
+
+#include "agent/process/allowance.h"
+#include "agent/process/environment.h"
+#include "agent/process/procfs.h"
+#include "agent/process/rights.h"
+#include "common/idmap.h"
+#include "common/python_path.h"
+#include "common/source_digest.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#define FILES_MAX 4096 /* then we start again */
+#define ANCESTORS_MAX 64
+#define LOOK_LASTS (100 * MILLISECOND) /* a stack's new code comes all at once */
+
+struct source_file {
+    uint64_t looked_at;
+    uint64_t source; /* enum ring_source, or the digest */
+    uint32_t library_folder;
+    char *found_path;
+
+    uint64_t first_digest; /* of the text that the program is known to have read; or zero */
+    uint64_t stamp;        /* of the inode and its ctime, when it was last read */
+    uint64_t last_digest;
+};
+
+struct source_files {
+    unsigned holders;
+    pid_t pid;           /* the first of them */
+    uint64_t started_at; /* the program, as a date; zero until it is known */
+    struct idmap by_name;
+    ARRAY(struct source_file) known;
+};
+
+/* One look at the file system, through one thread. */
+struct look {
+    uint64_t started_at;
+    pid_t tid;
+    int root;
+    struct rights rights;
+    bool way_has_changed; /* of the last path that was followed */
+    uint64_t folder_modified_at;
+};
+
+static uint64_t date_of(uint64_t time, uint64_t now)
+{
+    return clock_read(CLOCK_REALTIME) - (now - time);
+}
+
+struct source_files *source_files_create(pid_t pid, uint64_t exec_time)
+{
+    struct source_files *files = alloc_zeroed(sizeof(*files));
+    *files = (struct source_files){
+        .holders = 1, .pid = pid, .started_at = exec_time ? date_of(exec_time, clock_now()) : 0};
+    return files;
+}
+
+struct source_files *source_files_share(struct source_files *files)
+{
+    if (files)
+        files->holders++;
+    return files;
+}
+
+static void forget_files(struct source_files *files)
+{
+    array_each (file, &files->known)
+        free(file->found_path);
+    array_deinit(&files->known);
+    idmap_deinit(&files->by_name);
+}
+
+void source_files_release(struct source_files *files)
+{
+    if (!files || --files->holders)
+        return;
+    forget_files(files);
+    free(files);
+}
+
+/* A forked process runs code that its ancestors have read. /proc rounds a start down to a tick,
+ * and Python takes about that long to reach its first file. Zero if the process is gone. */
+static uint64_t find_start(pid_t pid)
+{
+    struct task_status status, parent;
+    if (!procfs_status(pid, &status))
+        return 0;
+    for (int i = 0; i < ANCESTORS_MAX && status.is_forked && procfs_status(status.parent, &parent);
+         i++)
+        status = parent;
+    return date_of((status.started + 1) * (SECOND / sysconf(_SC_CLK_TCK)),
+                   clock_read(CLOCK_BOOTTIME));
+}
+
+/* A folder's ctime follows its mtime, but for a rename, which also modifies the folder above. */
+static void note_step(void *context, const struct stat *step)
+{
+    struct look *look = context;
+    uint64_t changed_at = timespec_ns(step->st_ctim), modified_at = timespec_ns(step->st_mtim);
+    bool may_have_moved = changed_at != modified_at && look->folder_modified_at > look->started_at;
+    look->way_has_changed |=
+        changed_at > look->started_at && (!S_ISDIR(step->st_mode) || may_have_moved);
+    look->folder_modified_at = modified_at;
+}
+
+static int follow(struct look *look, const char *path)
+{
+    look->way_has_changed = false;
+    look->folder_modified_at = 0;
+    return rights_follow(&look->rights, look->root, path, note_step, look);
+}
+
+/* Zero if it is not there. */
+static ino_t inode_at(struct look *look, const char *path)
+{
+    struct stat status;
+    AUTO_CLOSE int handle = follow(look, path);
+    return handle >= 0 && fstat(handle, &status) == 0 ? status.st_ino : 0;
+}
+
+static void note_first_folder(void *folder, const char *name, const char *value)
+{
+    if (strcmp(name, "PWD") == 0 && !*(char **)folder)
+        *(char **)folder = alloc_string(value);
+}
+
+/* The program may have changed its folder before or after it read the file, so the name must mean
+ * only one. Returns NULL if not; else the caller frees it. */
+static char *find_relative(struct look *look, const char *name)
+{
+    char current[PATH_MAX] = "";
+    AUTO_FREE char *link = alloc_printf("/proc/%d/cwd", look->tid);
+    AUTO_FREE char *first = NULL;
+    if (readlink(link, current, sizeof(current) - 1) < 0)
+        return NULL;
+    environment_each(look->tid, note_first_folder, &first);
+    AUTO_FREE char *here = alloc_printf("%s/%s", current, name);
+    AUTO_FREE char *there = alloc_printf("%s/%s", first ? first : current, name);
+    ino_t one = inode_at(look, here), other = inode_at(look, there);
+    return one && (!other || one == other) ? alloc_string(here)
+           : other && !one                 ? alloc_string(there)
+                                           : NULL;
+}
+
+/* `path` ends in `name`. */
+static uint32_t find_library_folder(struct look *look, const char *name, const char *path)
+{
+    int lead = (int)(strlen(path) - strlen(name));
+    for (struct library_candidate each = {0}; python_path_next_candidate(name, &each);) {
+        AUTO_FREE char *folder = alloc_copy(path, lead + each.end);
+        AUTO_FREE char *landmark = alloc_printf("%s/%s", folder, each.landmark);
+        if (inode_at(look, landmark))
+            return RING_LIBRARY_AT + each.start;
+        if (errno == EACCES || !inode_at(look, folder))
+            return RING_LIBRARY_UNKNOWN;
+    }
+    return RING_LIBRARY_NONE;
+}
+
+static uint64_t stamp_of(const struct stat *status)
+{
+    return hash_mix(hash_mix(0, status->st_ino), timespec_ns(status->st_ctim));
+}
+
+/* Zero if it cannot be read, or changes meanwhile. */
+static uint64_t read_digest(const struct look *look, int handle, const struct stat *status)
+{
+    if (!status->st_size || status->st_size > SOURCE_SIZE_MAX)
+        return 0;
+    AUTO_CLOSE int fd = rights_open(&look->rights, handle);
+    AUTO_FREE uint8_t *text = alloc_zeroed(status->st_size);
+    struct stat after;
+    return fd >= 0 && read(fd, text, status->st_size) == status->st_size &&
+                   fstat(fd, &after) == 0 && stamp_of(&after) == stamp_of(status)
+               ? source_digest((struct span){text, status->st_size})
+               : 0;
+}
+
+/* A file that is touched, or saved again as it was, keeps its digest if we had seen it before. */
+static uint64_t judge_text(struct look *look, struct source_file *file, const char *path)
+{
+    struct stat status;
+    AUTO_CLOSE int handle = follow(look, path);
+    if (handle < 0 || fstat(handle, &status) < 0)
+        return RING_SOURCE_UNKNOWN;
+    /* Generated code is written while the program runs, under a name that its text decides. */
+    bool is_newer = look->way_has_changed &&
+                    python_path_split(path, RING_LIBRARY_NONE).origin != PYTHON_GENERATED;
+    if (is_newer && !file->first_digest)
+        return RING_SOURCE_CHANGED;
+    if (file->stamp != stamp_of(&status))
+        file->last_digest = read_digest(look, handle, &status);
+    file->stamp = stamp_of(&status);
+    file->first_digest = file->first_digest ? file->first_digest : file->last_digest;
+    return file->last_digest == file->first_digest ? file->first_digest : RING_SOURCE_CHANGED;
+}
+
+static int open_root(pid_t tid)
+{
+    AUTO_FREE char *link = alloc_printf("/proc/%d/root", tid);
+    return open(link, O_PATH | O_CLOEXEC);
+}
+
+static void look_at(struct source_files *files, pid_t tid, const char *name,
+                    struct source_file *file)
+{
+    struct look look = {.tid = tid, .root = open_root(tid)};
+    if (look.root < 0) /* a worker may have ended already */
+        look.root = open_root(look.tid = files->pid);
+    AUTO_CLOSE int root = look.root;
+    files->started_at = files->started_at ? files->started_at : find_start(files->pid);
+    if (root < 0 || !files->started_at)
+        return;
+    look.started_at = files->started_at;
+    look.rights = rights_of_thread(look.tid);
+    if (*name != '/' && !file->found_path)
+        file->found_path = find_relative(&look, name);
+    const char *path = *name == '/' ? name : file->found_path;
+    if (path && file->library_folder == RING_LIBRARY_UNKNOWN)
+        file->library_folder = find_library_folder(&look, name, path);
+    file->source = path ? judge_text(&look, file, path) : RING_SOURCE_UNKNOWN;
+    file->looked_at = clock_now();
+    rights_deinit(&look.rights);
+}
+
+void source_files_describe(struct source_files *files, pid_t tid, struct stack_code *code)
+{
+    static struct allowance allowance;
+    if (!files || *code->file == '<')
+        return;
+    uint64_t key = hash_span(0, span_of_string(code->file));
+    if (!idmap_get(&files->by_name, key)) {
+        if (files->known.count == FILES_MAX)
+            forget_files(files);
+        array_push(&files->known, (struct source_file){0});
+        idmap_put(&files->by_name, key, files->known.count);
+    }
+    struct source_file *file = array_reach(&files->known, idmap_get(&files->by_name, key) - 1);
+    if (file->looked_at + LOOK_LASTS < clock_now() && allowance_begin(&allowance)) {
+        look_at(files, tid, code->file, file);
+        allowance_end(&allowance);
+    }
+    code->library_folder = file->library_folder;
+    code->source = file->source;
+    code->found_path = file->found_path ? alloc_string(file->found_path) : NULL;
+}
