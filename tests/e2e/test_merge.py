@@ -245,6 +245,30 @@ def test_the_screen_takes_up_new_files_growing_files_and_late_pipes(lab, job):
         viewer.wait_for("of thread 100 and host node0")
 
 
+@pytest.mark.parametrize("replace", [shutil.copyfile, os.replace])
+def test_the_screen_takes_up_a_new_run_at_the_path_of_a_finished_one(lab, replace):
+    first, second, third = (write_node(lab, rank) for rank in range(3))
+    third = third.rename(lab.folder / "later.prof")
+    with Viewer(lab, first.parent, size=(100, 24)) as viewer:
+        viewer.wait_for("^800 samples .* on 2 hosts")
+        replace(shutil.copy(first, lab.folder), first)  # the same run counts once
+        replace(third, second)
+        assert "repeats" not in viewer.wait_for("^1,200 samples .* on 3 hosts")
+
+
+def test_a_node_with_the_highest_ranks_is_missed(lab):
+    folder = lab.folder / "job"
+    folder.mkdir()
+    for rank in range(2):
+        job = lab.job(JOBS / "native", "recurse", 3, env={"RANK": str(rank), "WORLD_SIZE": "4"})
+        lab.attach(job, "-o", folder / f"{rank}.prof")
+        lab.gather(1, job.pid)
+        job.kill()
+    note = "no source has ranks 2-3"
+    wait_for(lambda: note in lab.run(VIEWER, folder, "--print", "health").stdout, "both ranks")
+    assert lab.report("overview", folder)["missing_ranks"] == [{"first": 2, "last": 3}]
+
+
 def test_a_live_ring_merges_with_its_own_recording_and_another_node(lab):
     folder = write_node(lab, 0).parent
     spinner = lab.job(JOBS / "chains", "split")

@@ -1,5 +1,6 @@
 #include "viewer/ring/source.h"
 
+#include "common/clock.h"
 #include "common/file_open.h"
 #include "common/text.h"
 #include "recording_format.h"
@@ -236,8 +237,31 @@ static void poll_ring(struct source *source, struct run_table *table)
     source->is_done = table->is_merge && (run->is_broken || ring_state_has_ended(run->state));
 }
 
+/* As when a job is queued again, and its agents write to the same paths. The earlier run stays. */
+static void take_up_new_run(struct source *source, const struct run_table *table)
+{
+    struct stat status;
+    if (source->is_pipe || is_standard_input(source) || !source->run_count ||
+        stat(source->path, &status) < 0)
+        return;
+    uint64_t stamp = hash_mix(hash_mix(status.st_ino, status.st_size), timespec_ns(status.st_ctim));
+    if (stamp == source->stamp)
+        return;
+    source->stamp = stamp;
+    struct source *anew = source_create(source->path, source->label, source->is_named_ring);
+    const struct ring_header *header = source_start(anew) ? source_header(anew) : NULL;
+    if (header && !run_table_find(table, header->run_id)) {
+        stop(source);
+        source->is_started = source->is_done = false;
+        source->run_count = 0;
+    }
+    source_destroy(anew);
+}
+
 void source_poll(struct source *source, struct run_table *table)
 {
+    if (source->is_done && table->is_merge)
+        take_up_new_run(source, table);
     if (source->is_done || !source_start(source))
         return;
     source_enrol(source, table);

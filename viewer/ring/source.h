@@ -15,6 +15,7 @@ struct source {
     int fd;             /* negative while it is closed */
     dev_t device;
     ino_t inode;
+    uint64_t stamp; /* of the file at its path, when that was last looked at for another run */
 
     bool is_pipe, is_recording;
     bool is_started;  /* its header has been read */
