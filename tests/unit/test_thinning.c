@@ -170,6 +170,8 @@ TEST(new_things_keep_their_names_and_heavy_ones_their_exact_time)
     health_add_text(study, &text);
     assert_non_null(strstr(buffer_text(&text), "\nfolded    old and light: "));
     assert_non_null(strstr(buffer_text(&text), "\nprocesses 20001\n"));
+    study_add_scope(study, &text);
+    assert_non_null(strstr(buffer_text(&text), " rare functions in [other]"));
     scene_deinit(&scene);
 }
 

@@ -5,6 +5,8 @@
 #include "viewer/names/debuginfod.h"
 #include "viewer/ring/notes.h"
 
+#define LOSS_WARNED_FROM 0.01
+
 void study_add_time(const struct study *study, struct buffer *out)
 {
     struct time_choice time = study->choice.time;
@@ -59,6 +61,11 @@ void study_add_scope(const struct study *study, struct buffer *out)
     if (study->folded_threads && study->choice.mode == &modes[MODE_WALL])
         buffer_printf(out, ", %s parked thread%s folded", text_count(study->folded_threads).text,
                       study->folded_threads == 1 ? "" : "s");
+    /* Any function that is shown may be one of those, come back and counting from zero. */
+    uint64_t thinned = study->feed->profile.thinned.functions;
+    if (thinned)
+        buffer_printf(out, ", the earlier time of %s rare function%s in [other]",
+                      text_count(thinned).text, thinned == 1 ? "" : "s");
 }
 
 const char *study_why_empty(const struct study *study)
@@ -140,6 +147,17 @@ static char *warning_of_names(const struct names *names)
                : NULL;
 }
 
+/* Folded stacks and JSON have no heading that counts them. */
+static char *warning_of_loss(const struct health *health)
+{
+    double share = share_of(health->dropped, health->totals.samples + health_lost(health));
+    return share < LOSS_WARNED_FROM
+               ? NULL
+               : alloc_printf(
+                     "the agent dropped %s of the samples, so shares of CPU time are of the rest",
+                     text_percent(share).text);
+}
+
 static char *warning_of_limits(const struct ring_header *header)
 {
     AUTO_FREE char *source = HEADER_TEXT(header->source);
@@ -157,5 +175,6 @@ char *study_warning(const struct study *study)
         warning = study_warning(base);
     warning = warning ? warning : warning_of_processes(&study->feed->profile);
     warning = warning ? warning : warning_of_names(study->names);
+    warning = warning ? warning : warning_of_loss(&study->health);
     return warning ? warning : warning_of_limits(&study->feed->header);
 }
