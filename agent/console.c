@@ -147,7 +147,7 @@ static int usable_columns(void)
 
 void console_status(struct console *console, const struct pipeline_totals *totals, uint64_t elapsed)
 {
-    if (console->is_shared || elapsed < console->status_due)
+    if (elapsed < console->status_due)
         return;
     console->status_due = elapsed + STATUS_INTERVAL;
     int columns = usable_columns();

@@ -5,7 +5,6 @@
 #include "agent/ring/ring_file.h"
 
 struct console {
-    bool is_shared; /* with a command, whose output a status line would garble */
     bool status_is_shown;
     uint64_t status_due;
     uint64_t slowing_quiet_until;

@@ -2,28 +2,27 @@
 
 #include "agent/console.h"
 #include "agent/host/privileges.h"
-#include "agent/job/command.h"
 #include "agent/job/command_line.h"
 #include "agent/job/end_watch.h"
 #include "agent/job/group.h"
 #include "agent/job/target.h"
 #include "agent/output.h"
 #include "agent/signals.h"
+#include "agent/wrapper/wrapper.h"
 #include "common/clock.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define RING_CHECK_INTERVAL (500 * MILLISECOND)
-#define STOPPED_CHECK_MS 100
 
 enum {
     WAIT_SIGNALS,
     WAIT_SOURCE,
+    WAIT_WRAPPER,
     WAIT_TARGETS
 };
 
@@ -43,8 +42,8 @@ struct run {
     uint64_t ring_check_due;
     struct pipeline *pipeline;
     struct output output;
-    uint64_t started; /* zero until sampling has */
-    int stop_signal;
+    uint64_t started;     /* zero until sampling has */
+    bool command_goes_on; /* if we fail now */
 };
 
 static void add_wait(struct run *run, int fd)
@@ -77,6 +76,13 @@ static int find_group(struct run *run, struct error *error)
                : error_set(error, "there is no process in %s; start the job first", group->cgroup);
 }
 
+/* A machine that allows no profile must not keep a job from running. But one who names something
+ * that cannot be had wants to hear of it before the job has begun. */
+static bool insists(const struct options *options)
+{
+    return options->source || options->must_count_calls || options->name || options->ring_size;
+}
+
 static int find_targets(struct run *run, struct error *error)
 {
     while (run->waits.count < WAIT_TARGETS)
@@ -88,9 +94,11 @@ static int find_targets(struct run *run, struct error *error)
         return find_group(run, error);
     if (!run->options->command)
         return 0;
-    run->console.is_shared = isatty(STDOUT_FILENO);
-    if (command_fork(&run->command, run->options->command, error) < 0 ||
-        target_check_readable(run->command.pid, run->command.pid, error) < 0)
+    run->waits.items[WAIT_WRAPPER].fd = fcntl(run->command.lifeline, F_DUPFD_CLOEXEC, 0);
+    if (command_check(&run->command, error) < 0)
+        return -1;
+    run->command_goes_on = !insists(run->options);
+    if (target_check_readable(run->command.pid, run->command.pid, error) < 0)
         return -1;
     return add_target(run, run->command.pid, end_watch_open(run->command.pid, error));
 }
@@ -116,11 +124,11 @@ static int prepare(struct run *run, struct error *error)
 {
     const struct options *options = run->options;
     struct source_options wanted = options_for_source(options);
-    if (find_targets(run, error) < 0)
-        return -1;
-    if (options->slurm_job.text || options->command) /* which has been forked, and keeps its own */
-        signals_ignore_user_defined();
-    if (signals_catch(&run->waits.items[WAIT_SIGNALS].fd, error) < 0 ||
+    enum signals_place place = options->command          ? SIGNALS_ABOVE_COMMAND
+                               : options->slurm_job.text ? SIGNALS_IN_SLURM_JOB
+                                                         : SIGNALS_APART;
+    if (find_targets(run, error) < 0 ||
+        signals_catch(place, &run->waits.items[WAIT_SIGNALS].fd, error) < 0 ||
         source_init(&run->source, options->source, wanted, error) < 0)
         return -1;
     malloc_trim(0); /* loading BPF programs takes megabytes that we never need again */
@@ -138,9 +146,10 @@ static int prepare(struct run *run, struct error *error)
         .command = command,
     };
     privileges_suspend();
-    bool has_files = (!options->output || output_prepare(&run->output, options->output,
-                                                         options->makes_folder, error) == 0) &&
-                     ring_file_init(&run->ring, &plan, error) == 0;
+    bool has_output = !options->output || output_prepare(&run->output, options->output,
+                                                         options->makes_folder, error) == 0;
+    bool has_files = has_output && ring_file_init(&run->ring, &plan, error) == 0;
+    run->command_goes_on &= has_output;
     privileges_resume();
     if (!has_files)
         return -1;
@@ -175,10 +184,9 @@ static int start_sampling(struct run *run, struct error *error)
     return 0;
 }
 
-/* Slurm signals all of a step, and our recorder may be quicker to obey than we are. */
 static void check_output(struct run *run)
 {
-    if (run->output.pid && !signals_ask_to_end() && output_has_failed(&run->output))
+    if (run->output.pid && output_has_failed(&run->output))
         console_say(&run->console, "the recording %s has stopped; sampling goes on",
                     run->options->output);
 }
@@ -219,9 +227,7 @@ static bool take_signal(struct run *run)
     if (!run->waits.items[WAIT_SIGNALS].revents)
         return false;
     int number = signals_take_ending();
-    if (number) {
-        run->stop_signal = number;
-    } else if (signals_ask_to_suspend()) {
+    if (!number && signals_ask_to_suspend()) {
         /* While we are stopped, nobody would keep the probes within their budget. */
         if (run->pipeline)
             probes_pause(pipeline_probes(run->pipeline));
@@ -240,7 +246,8 @@ static enum ring_end take_events(struct run *run)
         target->fd = -1;
         run->targets_left--;
     }
-    return take_signal(run) ? RING_END_SIGNAL : RING_END_NONE;
+    return take_signal(run) || run->waits.items[WAIT_WRAPPER].revents ? RING_END_SIGNAL
+                                                                      : RING_END_NONE;
 }
 
 static enum ring_end wait_up_to(struct run *run, uint64_t pause)
@@ -298,8 +305,10 @@ static void finish(struct run *run, enum ring_end end)
 static int profile(struct run *run, struct error *error)
 {
     const struct options *options = run->options;
-    if ((!options->delay && start_sampling(run, error) < 0) ||
-        (run->command.pid && command_release(&run->command, error) < 0))
+    if (!options->delay && start_sampling(run, error) < 0)
+        return -1;
+    run->command_goes_on = run->command.pid && command_release(&run->command, error) == 0;
+    if (run->command.pid && !run->command_goes_on)
         return -1;
     privileges_suspend();
     bool has_output = !options->output || output_start(&run->output, ring_name(run), error) == 0;
@@ -333,52 +342,25 @@ static int profile(struct run *run, struct error *error)
     return 0;
 }
 
-/* When we leave a shell's process group behind with a stopped member, the kernel hangs up on it. */
-static bool leaving_would_hang_up(const struct run *run)
+/* The wrapper takes its status from the command, so ours no longer counts. */
+static int stay_with_command(struct run *run, const struct error *failure)
 {
-    siginfo_t stop = {0};
-    return getsid(getppid()) == getsid(0) && getpgid(getppid()) != getpgrp() &&
-           waitid(P_PID, run->command.pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) == 0 && stop.si_pid;
-}
-
-/* If we left as a task of Slurm's, it would kill a command that is still saving its state. */
-static bool must_stay(const struct run *run)
-{
-    return run->command.pid && run->targets_left && getenv("SLURM_STEP_ID");
-}
-
-/* Ctrl-C reaches the command too, and we wait to see what it makes of it. A signal meant for us
- * alone must not take the job with it. */
-static int outcome_of_command(struct run *run)
-{
-    bool has_told = false;
-    while (run->targets_left) {
-        bool is_leaving = run->stop_signal && run->stop_signal != SIGINT && !must_stay(run);
-        if (is_leaving && !leaving_would_hang_up(run))
-            break;
-        if (is_leaving && !has_told)
-            console_say(&run->console,
-                        "process %d is stopped, and would get SIGHUP if the agent left now; "
-                        "waiting for it to be continued",
-                        run->command.pid);
-        has_told |= is_leaving;
-        struct pollfd *waits = run->waits.items;
-        if (poll(waits, run->waits.count, is_leaving ? STOPPED_CHECK_MS : -1) > 0 &&
-            waits[WAIT_TARGETS].revents &&
-            end_watch_confirm(run->command.pid, waits[WAIT_TARGETS].fd))
-            run->targets_left = 0;
-        else
-            take_signal(run);
-    }
-    if (!run->targets_left)
-        return command_wait(&run->command);
-    console_say(&run->console, "process %d runs on", run->command.pid);
-    return STATUS_OF_SIGNAL + run->stop_signal;
+    if (failure)
+        console_say(&run->console, "%s%s",
+                    run->command_goes_on ? "the command runs without a profile: " : "",
+                    failure->text);
+    if (failure && !run->command_goes_on)
+        command_refuse(&run->command);
+    malloc_trim(0);
+    command_wait(&run->command);
+    return EXIT_DONE;
 }
 
 int run_agent(const struct options *options, struct error *error)
 {
     struct run run = {.options = options};
+    if (options->command && wrapper_start(&run.command, options->command, error) < 0)
+        return -1;
     int status = prepare(&run, error) < 0 || profile(&run, error) < 0 ? -1 : EXIT_DONE;
 
     pipeline_destroy(run.pipeline);
@@ -391,21 +373,17 @@ int run_agent(const struct options *options, struct error *error)
     else
         ring_file_deinit(&run.ring);
 
-    bool is_recorded = output_finish(&run.output, must_stay(&run));
+    bool is_recorded = output_finish(&run.output, run.command.pid);
     if (status == EXIT_DONE && !is_recorded) {
         console_say(&run.console, "%s does not hold the whole run", options->output);
         status = EXIT_FAILED;
     }
     if (status == EXIT_DONE && ring_is_destroyed(&run))
         status = EXIT_FAILED;
-    if (run.command.pid && status < 0)
-        command_wait(&run.command);
-    else if (run.command.pid)
-        status = outcome_of_command(&run);
     array_each (wait, &run.waits)
         close_indirect(&wait->fd);
     array_deinit(&run.waits);
     array_deinit(&run.targets);
     group_deinit(&run.group);
-    return status;
+    return run.command.pid ? stay_with_command(&run, status < 0 ? error : NULL) : status;
 }

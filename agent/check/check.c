@@ -5,10 +5,9 @@
 #include "agent/check/sheet.h"
 #include "agent/host/obstacles.h"
 #include "agent/host/privileges.h"
-#include "agent/job/command.h"
-#include "agent/job/target.h"
 #include "agent/probe/subjects.h"
 #include "agent/ring/ring_file.h"
+#include "agent/wrapper/command.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
 
@@ -78,22 +77,11 @@ static const struct source_type *try_sources(const struct options *options)
     return chosen;
 }
 
-static int try_command(struct error *error)
-{
-    char *anything[] = {"/", NULL}; /* it is never released */
-    struct command command;
-    if (command_fork(&command, anything, error) < 0)
-        return -1;
-    int outcome = target_check_readable(command.pid, command.pid, error);
-    command_wait(&command);
-    return outcome;
-}
-
 static bool try_access(const struct host *host)
 {
     struct error error;
     sheet_heading("What can be profiled");
-    bool works = report("new jobs", try_command(&error), &error, "with -- COMMAND");
+    bool works = report("new jobs", command_try(&error), &error, "with -- COMMAND");
     if (!works)
         return false;
     report("your own jobs", obstacle_to_attaching(&error), &error, "with -p PID");

@@ -325,9 +325,11 @@ static pid_t find_stand_in(const struct job *job, const struct process *process)
     for (int i = 0; process && i < ANCESTORS_MAX; i++) {
         pid_t parent = (pid_t)process->described.parent;
         const struct process *known = job_find(job, parent);
-        pid_t tid = known ? known->space.pid : parent == getpid() ? parent : 0;
+        pid_t tid = known ? known->space.pid : parent;
         struct task_status status;
-        if (tid && procfs_status(tid, &status) && !status.is_exiting)
+        /* Outside the job, only the parent that we gave to a command will do. */
+        if (tid && procfs_status(tid, &status) && !status.is_exiting &&
+            (known || status.parent == getpid()))
             return status.user == process->user ? tid : 0;
         process = known && known->user == process->user ? known : NULL;
     }

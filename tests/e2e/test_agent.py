@@ -80,19 +80,11 @@ def test_nothing_is_sampled_during_the_delay(lab):
 
 
 @pytest.mark.parametrize(
-    ("script", "status"), [("echo out; exit 7", 7), ("echo out; kill -9 $$", 137)]
+    ("script", "status"), [("echo out; exit 7", 7), ("echo out; kill -9 $$", -9)]
 )
 def test_a_command_keeps_its_output_and_its_status(lab, script, status):
     result = lab.run(AGENT, "--", "sh", "-c", script)
     assert (result.returncode, result.stdout) == (status, "out\n")
-
-
-@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM])
-def test_as_slurm_s_task_it_stays_while_the_command_saves_its_state(lab, number):
-    script = "trap 'sleep 0.5; exit 7' USR1 TERM; echo ready; read line"
-    agent = lab.job(AGENT, "--", "sh", "-c", script, env={"SLURM_STEP_ID": "0"})
-    os.killpg(agent.pid, number)
-    assert agent.wait(timeout=60) == 7
 
 
 def test_a_command_inherits_nothing_of_the_agent(lab):
@@ -108,15 +100,6 @@ def test_a_duration_ends_the_profiling_and_not_the_command(lab):
     assert lab.health()["state"] == "finished" and agent.poll() is None
     agent.communicate(b"\n", timeout=30)
     assert agent.returncode == 5
-
-
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
-def test_a_command_outlives_the_agent(lab, how):
-    agent = lab.start(AGENT, "--", "sh", "-c", "echo ready; read line; echo survived")
-    assert read_line(agent.stdout) == "ready"
-    agent.send_signal(how)
-    agent.wait(timeout=30)
-    assert agent.communicate(b"\n", timeout=30)[0] == b"survived\n"
 
 
 def test_killing_the_agent_leaves_the_job_running_and_the_ring_readable(lab):

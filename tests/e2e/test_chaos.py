@@ -1,5 +1,6 @@
 """A few rounds of `make chaos`, and that each of its checks can fail."""
 
+import dataclasses
 import os
 import signal
 import sys
@@ -57,6 +58,17 @@ def test_whatever_is_left_crashed_or_spoiled_is_noticed(lab):
         assert_fails_now(stage, checks.check_files, "agent.prof does not open")
         os.truncate(ring, 5000)
         assert_fails_now(stage, checks.check_files, "ring does not open")
+
+
+def test_a_signal_that_the_wrapper_passes_on_unasked_is_noticed(lab):
+    with closing(
+        Stage(dataclasses.replace(CALM, start="command", viewer=None), lab.folder)
+    ) as stage:
+        stage.begin()
+        stage.hear_from_job()
+        stage.started["wrapper"].send_signal(signal.SIGUSR1)
+        stage.expect(lambda: "passed on" in stage.log_of("wrapper"), "no signal came")
+        assert_fails_now(stage, checks.check_signals_passed_on, "more than it was sent")
 
 
 def scribble(lab, stage, job):

@@ -3,11 +3,10 @@
 import os
 import select
 import signal
-from pathlib import Path
 
 import pytest
 
-from harness import AGENT, JOBS, NOBODY, ROOT, VIEWER, ask, await_words, outcome, wait_for
+from harness import AGENT, JOBS, NOBODY, ROOT, VIEWER, await_words, wait_for
 
 RELEASED = ROOT / "tests/formats/v1.prof"
 
@@ -81,17 +80,3 @@ def test_a_file_that_is_being_recorded_is_not_written_over(lab):
         assert result.returncode == 1 and "still being recorded" in result.stderr
     lab.stop(agent)
     assert not lab.health(file)["damaged"]
-
-
-def test_a_slurm_task_stays_with_its_command_when_signalled_while_it_waits_for_the_recorder(lab):
-    options = ["-o", lab.folder / "run.prof", "--", "sh", "-c", "read x; echo $x; exit 7"]
-    agent = lab.start_agent(AGENT, *options, env={"SLURM_STEP_ID": "0"})
-    recorder = int(Path(f"/proc/{agent.pid}/task/{agent.pid}/children").read_text().split()[-1])
-    os.kill(recorder, signal.SIGSTOP)
-    try:
-        agent.terminate()
-        await_words(agent, "stopped")
-        agent.terminate()
-    finally:
-        os.kill(recorder, signal.SIGCONT)
-    assert ask(agent, "saved") == "saved" and outcome(agent)[0] == 7

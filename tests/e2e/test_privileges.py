@@ -164,7 +164,7 @@ def test_capabilities_open_no_path_that_the_user_names(lab):
     for folder in (closed, closed / "open"):
         for words in (
             (lab.agent_program, "-o", folder / "run.prof"),
-            (f"PROF_DIR={folder}", lab.agent_program),
+            (f"PROF_DIR={folder}", lab.agent_program, "-n", "r"),
         ):
             result = lab.run(*as_user(), *words, "--", "true")
             assert result.returncode == 1 and "Permission denied" in result.stderr

@@ -98,7 +98,7 @@ def test_ended_rings_give_way_when_space_is_short(on_tmpfs):
 
 @pytest.mark.parametrize(("used", "options"), [("65400K", ""), ("48M", "--ring-size 16M")])
 def test_a_nearly_full_folder_is_refused(on_tmpfs, used, options):
-    result = on_tmpfs("64M", f"fallocate -l {used} job; {AGENT} {options} -- echo ran || ls -A")
+    result = on_tmpfs("64M", f"fallocate -l {used} job; {AGENT} {options} -p $$ || ls -A")
     assert result.stdout == "job\n" and result.stderr.count("\n") == 1
     assert "free, too little" in result.stderr and "PROF_DIR" in result.stderr
 

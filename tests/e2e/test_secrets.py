@@ -1,13 +1,15 @@
 """What a job keeps on its stacks, in its environment and on its command line stays there."""
 
 import ctypes
+import os
 import re
+import signal
 import struct
 from pathlib import Path
 
 import pytest
 
-from harness import AGENT, JOBS, SOURCES, python_in, read_line, wait_for
+from harness import AGENT, JOBS, SOURCES, outcome, python_in, read_line, wait_for
 
 # Each has this in it, and is short enough to show if only one word of a stack got out.
 MARK = b"zQ7x"
@@ -59,12 +61,10 @@ def test_no_secret_reaches_the_ring_the_recording_or_the_agents_messages(lab, so
     wait_for(lambda: any(stack.has("compute") for stack in lab.stacks()), "the job's stacks")
     stack = main_stack(lab.health()["pid"])
     assert ON_STACK.encode() * 8 in stack and IN_ENVIRONMENT.encode() in stack
-    agent.terminate()
-    said = [read_line(agent.stderr)]
-    while "runs on" not in said[-1]:
-        said.append(read_line(agent.stderr))
+    os.killpg(agent.pid, signal.SIGTERM)
+    said = outcome(agent)[1]
 
     for kept in (ring.read_bytes(), unpacked(recording.read_bytes())):
         assert b"--api-key *** --data=https://***@127.0.0.1/set" in kept
         assert MARK not in kept and as_number(ON_STACK.encode()) not in kept
-    assert "ANY_NAME=***" in "".join(said) and MARK.decode() not in "".join(said)
+    assert "ANY_NAME=***" in said and MARK.decode() not in said

@@ -4,8 +4,6 @@ that no account has."""
 import os
 import random
 import re
-import signal
-from pathlib import Path
 
 import pytest
 
@@ -18,7 +16,6 @@ from harness import (
     ask,
     await_words,
     outcome,
-    read_line,
     wait_for,
 )
 from users import SOMEBODY, as_user
@@ -143,16 +140,3 @@ def test_another_user_reads_no_ring_or_recording_whatever_the_umask(lab):
     for file in (lab.rings / "profagent.r.ring", old, new, copy, streamed, plain):
         said = lab.run(*as_user(SOMEBODY), "cat", file, stdout=None).stderr
         assert ("Permission denied" in said) == (file != plain)
-
-
-def test_a_stopped_command_is_not_left_to_be_hung_up_on(lab):
-    as_in_a_shell = {"start_new_session": False, "process_group": 0}
-    script = "echo $$; read x; echo $x"
-    agent = lab.start_agent(AGENT, "--", "sh", "-c", script, **as_in_a_shell)
-    job = int(read_line(agent.stdout))
-    os.kill(job, signal.SIGSTOP)
-    wait_for(lambda: ") T " in Path(f"/proc/{job}/stat").read_text(), "the job to stop")
-    agent.terminate()
-    await_words(agent, "waiting for it to be continued")
-    os.kill(job, signal.SIGCONT)
-    assert agent.wait(DEADLINE) == 128 + signal.SIGTERM and ask(agent, "unharmed") == "unharmed"

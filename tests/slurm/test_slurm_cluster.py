@@ -15,6 +15,7 @@ from harness import (
     NOBODY,
     ROOT,
     SOURCES,
+    ask,
     frame_at,
     python_in,
     read_line,
@@ -193,3 +194,22 @@ def test_the_documented_line_finds_a_straggler_and_then_a_hang_across_two_nodes(
     stuck = frame_at("wait_for_upload", RANKS, "upload")
     assert cluster.finding(job, "hang") == (0, "node1", stuck)
     stop(srun, lambda: cluster.run("scancel $JOB", job))
+
+
+@pytest.mark.slow
+def test_a_task_gets_each_of_slurm_s_signals_once_with_the_agent_as_without(lab, cluster):
+    script = shutil.copy(SOURCES / "signalled.py", lab.folder)
+    # A wrapper keeps signals in order, so a second one of any would come before this mark.
+    mark = "os.kill(int(os.environ['SLURM_TASK_PID']), signal.SIGRTMAX)"
+    for wrapper in ("", "profagent -o run.prof --"):
+        line = f"exec srun -u -N1 {wrapper} {python_in('system')} {script} SIGTERM"
+        srun = lab.start(*cluster.words(line, ""))
+        assert read_line(srun.stdout) == "ready"
+        job = ask(srun, "say(os.environ['SLURM_JOB_ID'])")
+        for name in ("INT", "HUP", "USR1", "USR2"):
+            cluster.run(f"scancel --signal {name} $JOB.0", job)
+            assert (read_line(srun.stdout), ask(srun, mark)) == (f"SIG{name}", "SIGRTMAX")
+        cluster.run("scancel --signal TERM $JOB.0", job)
+        assert srun.communicate(timeout=DEADLINE)[0] == b"SIGTERM\nsaved\n"
+        assert srun.returncode == 7
+    assert lab.health(cluster.home / "run.prof")["state"] == "finished"

@@ -1,13 +1,26 @@
 """The promises that each round of chaos must keep. Each check raises a Fault."""
 
 import json
+import re
 import subprocess
 import termios
+from collections import Counter
 from pathlib import Path
-from signal import SIGKILL
+from signal import SIGKILL, Signals
 
 import chaos_traces as traces
 from chaos_stage import FATAL, VIEWER, Fault, Stage
+
+
+def signals_for_job(stage: Stage) -> set[Signals]:
+    return stage.sent["job"] | (stage.sent["wrapper"] & FATAL) - {SIGKILL}
+
+
+def was_never_forked(stage: Stage) -> bool:
+    """The command descends from both, so a kill in their first instant comes too soon for it."""
+    if stage.job_said or "wrapper" not in stage.started:
+        return False
+    return SIGKILL in stage.sent["agent"] | stage.sent["wrapper"] and not stage.rings()
 
 
 def check_job_outcome(stage: Stage) -> None:
@@ -15,16 +28,29 @@ def check_job_outcome(stage: Stage) -> None:
     last = stage.job_said.strip().rpartition("\n")[2]
     if "harm" in stage.job_said:
         raise Fault(f"the job says {last}")
-    if not last and stage.sent["agent"] & FATAL:
-        stage.tally["commands that the agent did not live to start"] += 1
-    elif not last.startswith("done") and not stage.sent["job"] & FATAL:
+    if was_never_forked(stage):
+        stage.tally["commands that the agent did not live to fork"] += 1
+    elif not last.startswith("done") and not signals_for_job(stage) & FATAL:
         raise Fault("the job died of no signal of ours")
     elif last.startswith("done") and last != "done 0" and not stage.sent["job"]:
         raise Fault("a wait of the job's was interrupted")
 
 
+def check_signals_passed_on(stage: Stage) -> None:
+    passed_on = Counter(re.findall(r"passed on (\w+)", stage.log_of("wrapper")))
+    if extra := passed_on - stage.sent_to_wrapper:
+        raise Fault(f"the wrapper passed on more than it was sent: {dict(extra)}")
+    stage.tally["signals passed on to the job"] += passed_on.total()
+
+
 def check_agent_ends(stage: Stage) -> None:
-    stage.expect(lambda: not stage.find("agent"), "the agent does not end")
+    """While its command runs, an agent only ends its profiling."""
+
+    def has_ended() -> bool:
+        may_stay = "wrapper" in stage.started and not stage.job_was_told_to_end
+        return not stage.is_profiling() if may_stay else not stage.find("agent")
+
+    stage.expect(has_ended, "the agent does not end")
 
 
 def check_no_probes(stage: Stage) -> None:
@@ -44,11 +70,14 @@ def check_no_processes(stage: Stage) -> None:
 
 def check_statuses(stage: Stage) -> None:
     """Failing is right only for one that has lost what it works on."""
-    job_signals = stage.sent["job"] if stage.plan.start == "command" else set()
+    if "the agent died" in stage.log_of("wrapper") and SIGKILL not in stage.sent["agent"]:
+        raise Fault("the agent died of no signal of ours")
     for role, process in stage.started.items():
-        signals = stage.sent[role] | job_signals
+        signals = stage.sent[role] | (stage.sent["job"] if role == "wrapper" else set())
         allowed = {0, *(-each for each in signals), *(128 + each for each in signals)}
-        is_bereft = stage.sent["job"] & FATAL or stage.sent["recorder"] & FATAL
+        is_bereft = bool(stage.sent["job"] & FATAL) or SIGKILL in stage.sent["recorder"]
+        if role == "wrapper":
+            is_bereft = was_never_forked(stage)
         if is_bereft or (role == "viewer" and not stage.rings()):
             allowed.add(1)
         if process.wait() not in allowed:
@@ -80,6 +109,6 @@ def check_files(stage: Stage) -> None:
         return
     if "ring" not in totals:
         raise Fault("the ring is gone")
-    is_whole = stage.plan.records and not stage.sent["recorder"] & FATAL
+    is_whole = stage.plan.records and SIGKILL not in stage.sent["recorder"]
     if is_whole and totals.get("recorder") != totals["ring"]:
         raise Fault(f"the recording and the ring differ in samples: {totals}")

@@ -2,6 +2,7 @@
 
 It answers each line of input with "ok" once every thread has done another step, and the input's
 end with "done" and the number of its waits that were interrupted. Anything wrong is a "harm" line.
+A signal from its group's leader, the wrapper, goes on stderr as "passed on" and its name.
 """
 
 import ctypes
@@ -71,7 +72,9 @@ def wait() -> None:
 
 def take_signals() -> None:
     while info := signal.sigtimedwait(signal.valid_signals() - {signal.SIGCHLD}, 0):
-        if info.si_pid != master:
+        if info.si_pid == os.getpgrp():
+            os.write(2, f"passed on {signal.Signals(info.si_signo).name}\n".encode())
+        elif info.si_pid != master:
             give_up(f"signal {info.si_signo} from process {info.si_pid}")
         if info.si_signo in ENDING:
             os._exit(128 + info.si_signo)

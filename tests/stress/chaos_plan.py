@@ -12,7 +12,7 @@ LONGEST_STOP = 0.3
 
 @dataclass(frozen=True)
 class Blow:
-    victim: str  # agent, recorder, viewer or job
+    victim: str  # agent, wrapper, recorder, viewer or job
     signal: Signals
     phase: str
     delay: float  # from the phase's start or the last blow, and from when the victim is there
@@ -32,9 +32,6 @@ class Plan:
     viewer: Optional[str]  # screen, stream or export
     ending: str  # which of job and profiler is asked to end first
     blows: tuple[Blow, ...]
-
-    def hits(self, victim: str) -> bool:
-        return any(blow.victim == victim for blow in self.blows)
 
 
 def make_blow(chance: random.Random, victims: list[str]) -> Blow:
@@ -60,6 +57,7 @@ def make_plan(seed: int, number: int) -> Plan:
     if start == "viewer":
         options, viewer = [], "screen"
     victims = ["agent", "agent", "job"] + ["recorder"] * records + ["viewer"] * bool(viewer)
+    victims += ["wrapper"] * (start == "command")
     blows = [make_blow(chance, victims) for _ in range(chance.randint(1, 3))]
     blows.sort(key=lambda blow: PHASES.index(blow.phase))
     ending = chance.choice(["profiler", "profiler", "job"])

@@ -1,7 +1,7 @@
 """One round of chaos, from start to verdict."""
 
 import os
-from signal import SIGCONT, SIGTERM
+from signal import SIGCONT, SIGKILL, SIGTERM
 
 import chaos_checks as checks
 from chaos_plan import Blow
@@ -39,6 +39,8 @@ def deal(stage: Stage, blow: Blow) -> None:
         return
     stage.tally.update(["blows", f"blows to the {victim}", f"blows of {blow.signal.name}"])
     stage.tally.update([f"blows in {blow.phase}"] + ["blows with probes on"] * had_probes)
+    if victim == "wrapper" and not blow.is_stop and blow.signal != SIGKILL:
+        stage.expect(lambda: stage.job_is_over, "a signal does not reach the job")
     if not blow.is_stop:
         return
     stage.pause(blow.pause)
@@ -83,6 +85,7 @@ def play(stage: Stage) -> None:
         os.write(stage.screen, b"q\n")
     checks.check_no_processes(stage)
     checks.check_job_outcome(stage)
+    checks.check_signals_passed_on(stage)
     checks.check_statuses(stage)
     checks.check_terminal(stage)
     checks.check_files(stage)

@@ -45,6 +45,8 @@ class Stage:
         self.screen, self.terminal = os.openpty()
         self.terminal_modes = termios.tcgetattr(self.terminal)
         self.is_ending = False
+        self.wrapped_agent: Optional[int] = None
+        self.sent_to_wrapper: Counter[str] = Counter()
 
     def close(self) -> None:
         while pids := traces.processes_in(self.folder):
@@ -78,12 +80,9 @@ class Stage:
     def begin(self) -> None:
         plan = self.plan
         agent = [AGENT, *plan.options, *["-o", "agent.prof"] * plan.records]
-        # As a shell starts it, where Ctrl-Z works. But a stopped command in such a group is hung
-        # up on when its parent is killed: see docs/safety.md.
-        is_exposed = plan.start == "command" and plan.hits("job")
-        group = {"preexec_fn": os.setsid if is_exposed else os.setpgrp}
+        group = {"preexec_fn": os.setpgrp}  # as a shell starts it, where Ctrl-Z works
         if plan.start == "command":
-            self.start_job("agent", *agent, "--", **group)
+            self.start_job("wrapper", *agent, "--", **group)
             return
         self.start_job("job", start_new_session=True)
         self.hear_from_job()
@@ -100,7 +99,18 @@ class Stage:
         elif self.plan.viewer == "stream":
             self.start("viewer", VIEWER, "--stream", "-o", "viewer.prof")
 
+    def find_wrapped_agent(self) -> Optional[int]:
+        """It is the wrapper's first child."""
+        if not self.wrapped_agent and (wrapper := self.find("wrapper")):
+            with suppress(OSError, IndexError):
+                children = Path(f"/proc/{wrapper}/task/{wrapper}/children").read_text()
+                self.wrapped_agent = int(children.split()[0])
+        is_there = self.wrapped_agent in traces.processes_in(self.folder)
+        return self.wrapped_agent if is_there else None
+
     def find(self, role: str) -> Optional[int]:
+        if role == "agent" and "wrapper" in self.started:
+            return self.find_wrapped_agent()
         if role in self.started:
             return self.started[role].pid if self.started[role].poll() is None else None
         if role == "job":
@@ -119,6 +129,8 @@ class Stage:
         with suppress(OSError), open(os.pidfd_open(pid), "rb") as process:
             if os.readlink(f"/proc/{pid}/cwd") == str(self.folder):
                 signal.pidfd_send_signal(process.fileno(), number)
+                if "wrapper" in self.started and pid == self.started["wrapper"].pid:
+                    self.sent_to_wrapper[number.name] += 1
                 return True
         return False
 
@@ -135,17 +147,19 @@ class Stage:
         self.job_was_told_to_end = True
 
     def log_of(self, role: str) -> str:
-        path = self.folder / f"{role}.log"
+        is_wrapped = role == "agent" and "wrapper" in self.started
+        path = self.folder / f"{'wrapper' if is_wrapped else role}.log"
         return path.read_text() if path.exists() else ""
 
     def rings(self) -> list[Path]:
         return list(self.folder.glob("*.ring"))
 
     def is_profiling(self) -> bool:
-        if "stopped: " in self.log_of("agent"):  # after Ctrl-C it stays, for its command
+        if "stopped: " in self.log_of("agent"):  # an agent then stays, for its command
             return False
         is_starting_one = self.plan.start == "viewer" and self.find("viewer") and not self.rings()
-        return bool(is_starting_one or self.find("agent"))
+        is_forking_one = self.find("wrapper") and not self.wrapped_agent
+        return bool(is_starting_one or self.find("agent") or is_forking_one)
 
     def tick(self, seconds: float) -> None:
         """Takes what the job and the screen have written, waiting that long for some."""

@@ -86,7 +86,8 @@ def test_each_setting_gets_the_best_source_or_its_cause_and_fix(lab):
     said = guest.boot(SCRIPT)
     for name, (source, words) in EXPECTED.items():
         text = said[name]
-        assert words in text and f"status {0 if source else 1}" in text, (name, text)
+        status = 0 if source or name.endswith("command") else 1  # which runs without a profile
+        assert words in text and f"status {status}" in text, (name, text)
         assert re.findall(r'"source": "(\w+)"', text) == ([source] if source else []), (name, text)
         assert not (name.endswith("root") and "sudo" in text), (name, text)
 

@@ -30,11 +30,16 @@ static void on_stop(int number)
     is_asked_to_stop = true;
 }
 
-static void catch_signals(void)
+/* An agent's own recorder ends with the ring. Slurm and systemd signal both, and it must not obey
+ * sooner than the agent does, or when the agent does not. */
+static void catch_signals(const struct feed *feed)
 {
+    bool is_agents = getppid() && feed->header.agent_pid == (uint32_t)getppid();
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        struct sigaction action = {.sa_handler = on_stop, .sa_flags = SA_RESTART}, old;
+        struct sigaction action = {.sa_handler = is_agents ? SIG_IGN : on_stop,
+                                   .sa_flags = SA_RESTART},
+                         old;
         bool under_nohup =
             numbers[i] == SIGHUP && sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler == SIG_IGN;
         if (!under_nohup)
@@ -145,7 +150,7 @@ int stream_recording(struct feed *feed, struct destination *destination, int *sp
     AUTO_DRAFT struct draft draft = {0};
     if (open_file(&draft, destination, error) < 0)
         return -1;
-    catch_signals();
+    catch_signals(feed);
     struct recorder recorder;
     recorder_init(&recorder, feed, NULL, draft.file);
     struct error news = {""};
