@@ -1,6 +1,7 @@
 #include "agent/run.h"
 
 #include "agent/console.h"
+#include "agent/host/memory_limit.h"
 #include "agent/host/privileges.h"
 #include "agent/job/command_line.h"
 #include "agent/job/end_watch.h"
@@ -127,6 +128,7 @@ static int prepare(struct run *run, struct error *error)
     enum signals_place place = options->command          ? SIGNALS_ABOVE_COMMAND
                                : options->slurm_job.text ? SIGNALS_IN_SLURM_JOB
                                                          : SIGNALS_APART;
+    memory_limit_give_way();
     if (find_targets(run, error) < 0 ||
         signals_catch(place, &run->waits.items[WAIT_SIGNALS].fd, error) < 0 ||
         source_init(&run->source, options->source, wanted, error) < 0)

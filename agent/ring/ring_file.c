@@ -1,5 +1,6 @@
 #include "agent/ring/ring_file.h"
 
+#include "agent/host/memory_limit.h"
 #include "common/clock.h"
 #include "common/file_lock.h"
 #include "common/file_map.h"
@@ -56,8 +57,10 @@ static int choose_size(const struct ring_plan *plan, uint64_t space, uint64_t *s
                        struct error *error)
 {
     *size = plan->size ? plan->size : RING_SIZE_DEFAULT;
-    if (!plan->size && *size > space / FREE_SPACE_SHARE)
-        *size = space / FREE_SPACE_SHARE < RING_SIZE_MIN ? RING_SIZE_MIN : space / FREE_SPACE_SHARE;
+    uint64_t memory = memory_limit_room();
+    uint64_t share = (space < memory ? space : memory) / FREE_SPACE_SHARE;
+    if (!plan->size && *size > share)
+        *size = share < RING_SIZE_MIN ? RING_SIZE_MIN : share;
     if (space_needed(plan, *size) <= space)
         return 0;
     return error_set(error,

@@ -1,10 +1,12 @@
 #include "agent/source/bpf_programs.h"
 
 #include "agent/host/facts.h"
+#include "agent/host/memory_limit.h"
 #include "agent/source/libbpf_log.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/file_limit.h"
+#include "common/text.h"
 
 #include <bpf/bpf.h>
 #include <unistd.h>
@@ -12,7 +14,11 @@
 #define TYPICAL_RECORD (48 << 10)
 #define BUFFERED_TIME (250 * MILLISECOND) /* with every CPU in the job */
 #define BUFFER_MIN (8 << 20)
-#define BUFFER_MAX (64 << 20) /* it is charged to our cgroup, which may be the job's */
+#define BUFFER_MAX (64 << 20)
+/* BPF's maps are charged to our cgroup, which may be the job's. At their smallest they take about a
+ * quarter of ROOM_MIN. */
+#define ROOM_MIN (96 << 20)
+#define BUFFER_SHARE_OF_ROOM 8
 
 static int check_kernel(const struct source_options *options, struct error *error)
 {
@@ -25,11 +31,21 @@ static int check_kernel(const struct source_options *options, struct error *erro
     return 0;
 }
 
-static uint32_t buffer_size(uint64_t period)
+static int check_room(const struct source_options *options, uint64_t room, struct error *error)
+{
+    if (options->was_named || room >= ROOM_MIN)
+        return 0;
+    return error_set(error,
+                     "only %s are left under the cgroup's memory limit, and BPF's maps would take "
+                     "much of that; raise the limit, or run the agent outside that cgroup",
+                     text_size(room).text);
+}
+
+static uint32_t buffer_size(uint64_t period, uint64_t room)
 {
     uint64_t wanted = sysconf(_SC_NPROCESSORS_ONLN) * (BUFFERED_TIME / period + 1) * TYPICAL_RECORD;
     uint32_t size = BUFFER_MIN;
-    while (size < wanted && size < BUFFER_MAX)
+    while (size < wanted && size < BUFFER_MAX && size <= room / BUFFER_SHARE_OF_ROOM / 2)
         size *= 2;
     return size;
 }
@@ -41,9 +57,9 @@ int bpf_program_run(const struct bpf_program *program)
     return result < 0 ? result : run.retval ? -EINVAL : 0;
 }
 
-static int load(struct programs *programs, const struct source_options *options)
+static int load(struct programs *programs, const struct source_options *options, uint64_t room)
 {
-    bpf_map__set_max_entries(programs->maps.records, buffer_size(options->period));
+    bpf_map__set_max_entries(programs->maps.records, buffer_size(options->period, room));
     programs->bss->follows_children = options->follows_children;
     programs->bss->keeps_wall_time = options->keeps_wall_time;
     if (!options->keeps_wall_time) {
@@ -58,12 +74,13 @@ static int load(struct programs *programs, const struct source_options *options)
 
 struct programs *bpf_programs_load(const struct source_options *options, struct error *error)
 {
-    if (check_kernel(options, error) < 0)
+    uint64_t room = memory_limit_room();
+    if (check_kernel(options, error) < 0 || check_room(options, room, error) < 0)
         return NULL;
     file_limit_raise();
     libbpf_log_start();
     struct programs *programs = programs__open();
-    int result = programs ? load(programs, options) : -errno;
+    int result = programs ? load(programs, options, room) : -errno;
     if (result == 0)
         return programs;
     programs__destroy(programs);
