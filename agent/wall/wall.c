@@ -115,12 +115,19 @@ static void visit(struct wall *wall, uint32_t number, uint64_t drained_until, bo
         if (account->process)
             account->process->holders++;
     }
+    /* The news of an exec may be yet to come too, and after its end nothing would write its name.
+     */
+    bool is_gone = slot.activity == CAPTURE_GONE;
+    if (is_gone && slot.since > drained_until && slot.tid == slot.pid) {
+        if (account->is_open) /* or readers would go on counting the wait */
+            account_settle(account, &wall->ledger, &slot);
+        return;
+    }
     struct process *successor = account->process && account->process->is_replaced
                                     ? job_process(wall->job, (pid_t)slot.pid)
                                     : NULL;
     if (successor && successor != account->process && slot.tid == slot.pid)
         account_hand_over(account, &wall->ledger, &slot, successor);
-    bool is_gone = slot.activity == CAPTURE_GONE;
     if (account->process) {
         account->process->space.round = wall->job->round;
         if (!is_gone && account_update(account, &wall->ledger, live, &slot))

@@ -99,9 +99,10 @@ def test_a_subinterpreter_s_own_gil_is_held_and_waited_for(lab, python):
             assert 0.2 < row["gil_held"] < 0.8, (ring, row)
 
 
+@pytest.mark.slow
 def test_a_new_interpreter_s_code_is_not_named_after_a_former_one_s(lab):
     """Each interpreter runs a function of its own, at much the same address and version."""
-    lab.attach(lab.job(python_in("python3.13"), INNER, "churn"), "-F", 499)
+    lab.attach(lab.job(python_in("conda3.14"), INNER, "churn"), "-F", 499)
 
     def numbers():
         names = {name for s in lab.stacks() for name in functions(s) if "callee_" in name}

@@ -291,3 +291,15 @@ def test_the_time_of_processes_too_brief_for_a_tick_is_all_counted(lab):
         sum(row["process"] == "true" and row["running"] > 0 for row in lab.threads().values())
         == 200
     )
+
+
+def test_a_process_that_execs_and_ends_while_the_agent_is_held_up_gets_its_name(lab):
+    """Each child is born before the agent reads the kernel's notes, and is gone before it looks."""
+    slow_reads = lab.folder / "slow_reads.so"
+    lab.run("cc", "-shared", "-fPIC", SOURCES / "slow_reads.c", "-o", slow_reads).check_returncode()
+    children = "for i in $(seq 20); do (sleep 0.01; exec /bin/true); sleep 0.03; done"
+    job = lab.job("sh", "-c", f"echo ready; read line; {children}; echo; read line")
+    agent = lab.attach(job, env={"LD_PRELOAD": str(slow_reads)})
+    ask(job, "")
+    lab.stop(agent)
+    assert sum(row["process"] == "true" for row in lab.threads().values()) == 20
