@@ -144,6 +144,17 @@ static bool is_superseded(const struct folder *folder, const char *name)
     return path && access(path, F_OK) == 0;
 }
 
+/* Under the name that it had before. */
+static bool was_read(const struct source_list *sources, const char *path)
+{
+    struct stat file = {0};
+    stat(path, &file);
+    array_each (source, sources)
+        if (source_is_file(*source, &file))
+            return true;
+    return false;
+}
+
 static void consider(struct folder *folder, const char *name, struct source_list *sources)
 {
     uint64_t key = hash_span(0, span_of_string(name));
@@ -157,7 +168,7 @@ static void consider(struct folder *folder, const char *name, struct source_list
         return;
     if (!is_superseded(folder, name))
         array_push(sources, source_create(path, name, false));
-    else if (!folder->superseded_count++)
+    else if (!was_read(sources, path) && !folder->superseded_count++)
         folder->first_superseded = text_clean(span_of_string(name));
 }
 
