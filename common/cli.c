@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/linkage.h"
+#include "common/text.h"
 #include "common/version.h"
 
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#define SPACES " \t\r\n"
 #define FIRST_CODE 256 /* getopt's code for an option without a letter is this plus its index */
 
 static const char *const *choice_at(const struct choices *choices, size_t index)
@@ -140,6 +142,33 @@ static bool is_abbreviated(const char *word, const char *name)
     return strcspn(word + 2, "=") != strlen(name);
 }
 
+static bool is_repeatable(const struct cli *cli, const struct cli_option *option)
+{
+    for (const char *const *name = cli->repeatable; *name; name++)
+        if (strcmp(*name, option->name) == 0)
+            return true;
+    return false;
+}
+
+/* `earlier` holds the last value of each option. */
+static int apply(const struct cli *cli, const struct cli_option *option, const char *value,
+                 const char **earlier, void *settings, struct error *error)
+{
+    const char *before = earlier[option - cli->options];
+    earlier[option - cli->options] = value;
+    if (cli->repeatable && before && strcmp(before, value) != 0 && !is_repeatable(cli, option))
+        return error_set(error, "--%s is given twice, as '%s' and as '%s'; keep one", option->name,
+                         before, value);
+    return option->apply(settings, value, error) < 0
+               ? error_set(error, "--%s: %s", option->name, error->text)
+               : 0;
+}
+
+static bool is_number(const char *word)
+{
+    return *word && !word[strspn(word, "0123456789")];
+}
+
 int cli_parse(const struct cli *cli, int argc, char **argv, void *settings, struct error *error)
 {
     AUTO_FREE struct option *longs = alloc_zeroed((count_of(cli) + 1) * sizeof(*longs));
@@ -152,6 +181,7 @@ int cli_parse(const struct cli *cli, int argc, char **argv, void *settings, stru
             buffer_printf(&letters, "%c%s", option->letter, option->value ? ":" : "");
     }
 
+    AUTO_FREE const char **earlier = alloc_zeroed(count_of(cli) * sizeof(*earlier));
     optind = 0;
     for (;;) {
         int long_index = -1;
@@ -166,7 +196,46 @@ int cli_parse(const struct cli *cli, int argc, char **argv, void *settings, stru
             return error_set(error, "unknown option '%s'; did you mean --%s?", word, option->name);
         if (!option->apply)
             return show(cli, option);
-        if (option->apply(settings, optarg, error) < 0)
-            return error_set(error, "--%s: %s", option->name, error->text);
+        if (apply(cli, option, option->value ? optarg : NULL, earlier, settings, error) < 0)
+            return -1;
+        while (code == cli->takes_more_numbers && optind < argc && is_number(argv[optind]))
+            if (apply(cli, option, argv[optind++], earlier, settings, error) < 0)
+                return -1;
     }
+}
+
+int cli_each_item(const char *list, int (*take)(void *context, const char *item, struct error *),
+                  void *context, struct error *error)
+{
+    for (const char *at = list + strspn(list, SPACES);;) {
+        size_t length = strcspn(at, "," SPACES);
+        AUTO_FREE char *item = alloc_copy(at, length);
+        if (take(context, item, error) < 0)
+            return -1;
+        at += length + strspn(at + length, SPACES);
+        if (!*at)
+            return 0;
+        if (*at == ',')
+            at += 1 + strspn(at + 1, SPACES);
+    }
+}
+
+static int add_pid(void *context, const char *text, struct error *error)
+{
+    struct pid_list *pids = context;
+    uint64_t pid;
+    if (text_parse_number(text, 1, INT32_MAX, &pid, error) < 0)
+        return error_set(error, "'%s' is not a PID; give numbers, apart by commas or spaces", text);
+    array_each (known, pids)
+        if (*known == (pid_t)pid)
+            return 0;
+    array_push(pids, (pid_t)pid);
+    return 0;
+}
+
+int cli_add_pids(struct pid_list *pids, const char *list, struct error *error)
+{
+    if (!list[strspn(list, SPACES)])
+        return error_set(error, "the list is empty; if pgrep made it, no process matched");
+    return cli_each_item(list, add_pid, pids, error);
 }

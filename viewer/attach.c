@@ -1,5 +1,7 @@
 #include "viewer/attach.h"
 
+#include "common/file_lock.h"
+#include "common/file_open.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -25,8 +27,16 @@ static bool has_process(const struct feed *feed, uint32_t pid)
     return feed->header.first_pid == pid;
 }
 
-/* Of that agent; or for zero, of any that has the process. */
-static struct feed *open_ring(pid_t agent, pid_t pid)
+static bool has_all(const struct feed *feed, const struct pid_list *pids)
+{
+    array_each (pid, pids)
+        if (!has_process(feed, *pid))
+            return false;
+    return true;
+}
+
+/* Of that agent; or for zero, of any that has the processes. */
+static struct feed *open_ring(pid_t agent, const struct pid_list *pids)
 {
     struct ring_list list;
     ring_list_init(&list);
@@ -39,7 +49,7 @@ static struct feed *open_ring(pid_t agent, pid_t pid)
         feed = feed_open(ring->name, &ignored);
         if (feed)
             feed_poll(feed);
-        if (feed && !agent && !has_process(feed, pid)) {
+        if (feed && !agent && !has_all(feed, pids)) {
             feed_destroy(feed);
             feed = NULL;
         }
@@ -58,23 +68,40 @@ static void hold_lifeline(int end)
     fcntl(end, F_SETFD, 0);
 }
 
-/* The PID, unless another user has left a ring of that name, as root does after sudo. */
-static char *free_ring_name(const char *number)
+/* The first PID, unless another user has left a ring of that name, as root does after sudo, or a
+ * live agent that has only some of the processes is using it. */
+static char *free_ring_name(pid_t pid)
 {
+    AUTO_FREE char *number = alloc_printf("%d", pid);
     AUTO_FREE char *path = ring_path(number);
     struct stat status;
-    return lstat(path, &status) == 0 && status.st_uid != geteuid()
-               ? alloc_printf("%s-%u", number, geteuid())
-               : alloc_string(number);
+    char *name = lstat(path, &status) == 0 && status.st_uid != geteuid()
+                     ? alloc_printf("%s-%u", number, geteuid())
+                     : alloc_string(number);
+    AUTO_FREE char *chosen = ring_path(name);
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, chosen, O_RDONLY | O_NOFOLLOW);
+    if (fd < 0 || file_lock_test(fd) <= 0)
+        return name;
+    free(name);
+    return alloc_printf("%s-%d", number, getpid());
+}
+
+/* The caller frees it. */
+static char *text_of(const struct pid_list *pids)
+{
+    struct buffer text = {0};
+    array_each (pid, pids)
+        buffer_printf(&text, "%s%d", text.size ? "," : "", *pid);
+    return buffer_release(&text);
 }
 
 /* The agent beside our own program, or else the one on the PATH. */
-static _Noreturn void become_agent(pid_t pid, int log, pid_t viewer, int lifeline)
+static _Noreturn void become_agent(const struct pid_list *pids, int log, pid_t viewer, int lifeline)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *number = alloc_printf("%d", pid);
-    AUTO_FREE char *name = free_ring_name(number);
-    char *arguments[] = {AGENT, "-p", number, "-n", name, NULL};
+    AUTO_FREE char *list = text_of(pids);
+    AUTO_FREE char *name = free_ring_name(pids->items[0]);
+    char *arguments[] = {AGENT, "-p", list, "-n", name, NULL};
     setsid(); /* the terminal's signals are for us alone */
     hold_lifeline(lifeline);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != viewer)
@@ -94,7 +121,7 @@ static _Noreturn void become_agent(pid_t pid, int log, pid_t viewer, int lifelin
 }
 
 /* In the agent's own last words. */
-static void explain_end(int log, pid_t pid, struct error *error)
+static void explain_end(int log, const struct pid_list *pids, struct error *error)
 {
     char said[sizeof(error->text)] = "";
     off_t from = (off_t)excess_of(lseek(log, 0, SEEK_END), sizeof(said) - 1);
@@ -103,15 +130,17 @@ static void explain_end(int log, pid_t pid, struct error *error)
         said[size - 1] = '\0';
     const char *line = strrchr(said, '\n') ? strrchr(said, '\n') + 1 : said;
     line += text_starts_with(line, AGENT ": ") ? strlen(AGENT ": ") : 0;
+    AUTO_FREE char *list = text_of(pids);
     if (*line)
         error_format(error, "%s", line);
     else
-        error_format(error, AGENT " ended without a word; try " AGENT " -p %d", pid);
+        error_format(error, AGENT " ended without a word; try " AGENT " -p %s", list);
 }
 
-struct feed *attachment_open(struct attachment *attachment, pid_t pid, struct error *error)
+struct feed *attachment_open(struct attachment *attachment, const struct pid_list *pids,
+                             struct error *error)
 {
-    struct feed *feed = open_ring(0, pid);
+    struct feed *feed = open_ring(0, pids);
     if (feed)
         return feed;
     /* Not a pipe, which would stall the agent once it was full. */
@@ -119,15 +148,15 @@ struct feed *attachment_open(struct attachment *attachment, pid_t pid, struct er
     int ends[2] = {-1, -1}; /* ours stays open for as long as we live */
     pid_t viewer = getpid(), agent = log < 0 || pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
     if (agent == 0)
-        become_agent(pid, log, viewer, ends[0]);
+        become_agent(pids, log, viewer, ends[0]);
     close_indirect(&ends[0]);
     if (agent < 0) {
         error_format(error, "cannot start " AGENT ": %s", strerror(errno));
         return NULL;
     }
-    while (!(feed = open_ring(agent, pid))) {
+    while (!(feed = open_ring(agent, pids))) {
         if (waitpid(agent, NULL, WNOHANG) != 0) {
-            explain_end(log, pid, error);
+            explain_end(log, pids, error);
             return NULL;
         }
         usleep(LOOK_INTERVAL_US);

@@ -35,8 +35,8 @@ static int open_sources(struct sources *sources, const struct viewer_options *op
         if (feed_check_any(sources->base, error) < 0)
             return -1;
     }
-    sources->feed = options->attach_to
-                        ? attachment_open(&sources->attachment, options->attach_to, error)
+    sources->feed = options->attach_to.count
+                        ? attachment_open(&sources->attachment, &options->attach_to, error)
                         : feed_open_all(names, options->source_count, error);
     if (!sources->feed)
         return -1;
@@ -151,7 +151,7 @@ static int examine(const struct viewer_options *options, struct error *error)
 {
     AUTO_FREE char *picked = NULL;
     bool may_watch = options->task == TASK_WATCH;
-    if (may_watch && !options->sources[0] && !options->attach_to && !picker_run(&picked))
+    if (may_watch && !options->sources[0] && !options->attach_to.count && !picker_run(&picked))
         return 0;
     struct sources sources = {0};
     int result = open_sources(&sources, options,
@@ -246,6 +246,6 @@ int main(int argc, char **argv)
                                                                         : EXIT_DONE;
     if (status != EXIT_DONE)
         error_print(&error);
-    filter_deinit(&options.choice.filter);
+    viewer_options_deinit(&options);
     return status;
 }

@@ -105,10 +105,7 @@ static int set_all_frames(void *options, const char *value, struct error *error)
 
 static int set_attach(void *options, const char *value, struct error *error)
 {
-    uint64_t pid;
-    int result = text_parse_number(value, 1, INT32_MAX, &pid, error);
-    ((struct viewer_options *)options)->attach_to = (pid_t)pid;
-    return result;
+    return cli_add_pids(&((struct viewer_options *)options)->attach_to, value, error);
 }
 
 static int parse_end(const char *value, uint64_t *ns, struct error *error)
@@ -174,16 +171,25 @@ static const struct grouping {
 
 static const struct choices grouping_choices = CHOICES("grouping", groupings);
 
+/* It may be given once for top and once for timeline, since the screen has both. */
 static int set_grouping(void *options, const char *value, struct error *error)
 {
     const struct grouping *grouping = choices_find(&grouping_choices, value, error);
-    if (grouping && grouping->top < TOP_GROUPINGS)
-        choice_of(options)->arrangement.top = grouping->top;
-    else if (grouping)
-        choice_of(options)->arrangement.by_process = grouping->by_process;
-    choice_of(options)->arrangement.has_top |= grouping && grouping->top < TOP_GROUPINGS;
-    choice_of(options)->arrangement.has_rows |= grouping && grouping->top == TOP_GROUPINGS;
-    return grouping ? 0 : -1;
+    struct arrangement *arrangement = &choice_of(options)->arrangement;
+    if (!grouping)
+        return -1;
+    bool is_for_top = grouping->top < TOP_GROUPINGS;
+    if (is_for_top ? arrangement->has_top && arrangement->top != grouping->top
+                   : arrangement->has_rows && arrangement->by_process != grouping->by_process)
+        return error_set(error, "it is given twice for %s; keep one",
+                         is_for_top ? "top" : "timeline");
+    if (is_for_top)
+        arrangement->top = grouping->top;
+    else
+        arrangement->by_process = grouping->by_process;
+    arrangement->has_top |= is_for_top;
+    arrangement->has_rows |= !is_for_top;
+    return 0;
 }
 
 static int set_inverted(void *options, const char *value, struct error *error)
@@ -194,7 +200,8 @@ static int set_inverted(void *options, const char *value, struct error *error)
 }
 
 static const struct cli_option table[] = {
-    {'p', "attach", "PID", "show that process, starting an agent if it has none", set_attach, NULL},
+    {'p', "attach", "PID[,PID...]", "show those processes, starting an agent if they have none",
+     set_attach, NULL},
     {0, "list", NULL, "list the rings", set_list, NULL},
     {0, "clean", NULL, "remove the rings that have ended", set_clean, NULL},
     {0, "print", "VIEW", "print once and exit", set_print, &report_choices},
@@ -225,7 +232,7 @@ static const struct cli_option table[] = {
 
 static const struct cli cli = {
     .usage = "Usage: profview [OPTION...] [SOURCE...]\n"
-             "       profview [OPTION...] -p PID\n"
+             "       profview [OPTION...] -p PID[,PID...]\n"
              "\n"
              "Shows what profagent has sampled, live. SOURCE is a ring's name, a PID, the path of\n"
              "a ring, a recording, a pipe or a folder of recordings, or - for stdin. Several\n"
@@ -233,6 +240,8 @@ static const struct cli cli = {
              "Press ? for the keys.\n",
     .options = table,
     .option_count = COUNT_OF(table),
+    .repeatable = (const char *const[]){"attach", "pid", "tid", "rank", "host", "by", NULL},
+    .takes_more_numbers = 'p',
 };
 
 static bool chooses_anything(const struct viewer_options *options)
@@ -268,9 +277,9 @@ static int check_arrangement(const struct viewer_options *options, struct error 
 static int check_together(const struct viewer_options *options, struct error *error)
 {
     enum task task = options->task;
-    if (options->attach_to && options->sources[0])
+    if (options->attach_to.count && options->sources[0])
         return error_set(error, "unexpected '%s'; give either a source or -p", options->sources[0]);
-    if (options->attach_to && task != TASK_WATCH && task != TASK_PRINT && task != TASK_EXPORT)
+    if (options->attach_to.count && task != TASK_WATCH && task != TASK_PRINT && task != TASK_EXPORT)
         return error_set(error, "-p does not go with --list, --clean or --stream");
     if (options->choice.time.last && options->choice.time.from)
         return error_set(error, "give either --last or --from");
@@ -324,4 +333,10 @@ int viewer_options_parse(struct viewer_options *options, int argc, char **argv, 
     else if (!options->format)
         options->format = format_for_path(options->output, error);
     return options->format ? 0 : -1;
+}
+
+void viewer_options_deinit(struct viewer_options *options)
+{
+    array_deinit(&options->attach_to);
+    filter_deinit(&options->choice.filter);
 }

@@ -18,7 +18,7 @@ struct viewer_options {
     enum task task;
     const char *const *sources; /* one of NULL: the newest ring */
     size_t source_count;
-    pid_t attach_to;              /* in place of a source */
+    struct pid_list attach_to;    /* in place of a source */
     const char *base;             /* the source to compare with */
     struct time_choice base_time; /* zeros: as the source's */
     const struct report *report;  /* NULL: the default one */
@@ -28,9 +28,10 @@ struct viewer_options {
     struct study_choice choice;
 };
 
-/* The options borrow from `argv`. Deinit their filter, after a failure too. */
+/* The options borrow from `argv`. Deinit them, after a failure too. */
 int viewer_options_parse(struct viewer_options *options, int argc, char **argv,
                          struct error *error);
+void viewer_options_deinit(struct viewer_options *options);
 
 static inline bool viewer_options_compare(const struct viewer_options *options)
 {

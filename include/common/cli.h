@@ -5,6 +5,8 @@
 #include "common/buffer.h"
 #include "common/error.h"
 
+#include <sys/types.h>
+
 /* An array of structs whose first member is `const char *name`. */
 struct choices {
     const char *noun;
@@ -34,6 +36,12 @@ struct cli {
     const struct cli_option *options;
     size_t option_count;
     bool operands_end_options;
+    /* The names of the options whose values add up, ended by NULL. Any other that is given twice
+     * must have the same value. */
+    const char *const *repeatable;
+    /* The letter of the option that also takes the numbers after its value, as -p $(pgrep ...)
+     * gives them. */
+    char takes_more_numbers;
 };
 
 #define CLI_HELP_SHOWN 0 /* or the version */
@@ -41,3 +49,17 @@ struct cli {
 /* Applies the options to `settings`. Returns the index of the first operand, CLI_HELP_SHOWN,
  * or -1. */
 int cli_parse(const struct cli *cli, int argc, char **argv, void *settings, struct error *error);
+
+/* Calls `take` with each item of a list that commas, spaces or newlines divide. An empty list, and
+ * nothing beside a comma, are passed on as an empty item: a shell's variable may have been unset.
+ */
+int cli_each_item(const char *list, int (*take)(void *context, const char *item, struct error *),
+                  void *context, struct error *error);
+
+struct pid_list {
+    pid_t *items;
+    size_t count, capacity;
+};
+
+/* Adds those of such a list that it lacks. */
+int cli_add_pids(struct pid_list *pids, const char *list, struct error *error);

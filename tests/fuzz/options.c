@@ -12,7 +12,7 @@ static bool parse_for_viewer(int argc, char **argv, struct error *error)
     bool is_taken = viewer_options_parse(&options, argc, argv, error) == 0;
     if (is_taken && options.task != TASK_NONE) {
         struct time_choice time = options.choice.time;
-        require(options.source_count && !(options.attach_to && options.sources[0]));
+        require(options.source_count && !(options.attach_to.count && options.sources[0]));
         require((options.task == TASK_EXPORT || options.task == TASK_STREAM) ==
                 (options.format && options.output));
         require(!options.report || options.task == TASK_PRINT);
@@ -23,7 +23,7 @@ static bool parse_for_viewer(int argc, char **argv, struct error *error)
         filter_describe(&options.choice.filter, &filter);
         require(is_harmless(buffer_span(&filter), ""));
     }
-    filter_deinit(&options.choice.filter);
+    viewer_options_deinit(&options);
     return is_taken;
 }
 
@@ -61,7 +61,7 @@ static bool run(struct span bytes)
 static void make_seeds(struct seeds *seeds)
 {
     static const char *const lines[] = {
-        "1-p 1,2 -F 99 -d 1.5m --delay=2s -e cpu,wall,cuda --source peek -n a --no-children",
+        "1-p 1,2 3 -F 1kHz -d 1m30s --delay=2s -e cpu,wall,cuda --source peek -n a --no-children",
         "1--slurm-job 12_3 -o %h/%j%%.prof --ring-size 16M --max-overhead 2%",
         "1--cgroup /a --probe libc:read --probe-returns",
         "1-F9 -- python -p x",
@@ -70,7 +70,7 @@ static void make_seeds(struct seeds *seeds)
         "0--print top --json --by line --mode cpu --last 30s --diff base --all-frames a b",
         "0--print tree --invert --diff-from 1 --diff-to 0:02 --from 1 --to 2 --all-threads -",
         "0-o a.svg --pid 1-3,5 --tid 7 --rank 0 --host n[01-04],gpu --grep a.(b|c)+",
-        "0-p 1 -f prof",
+        "0-p 1 2 -p 3 -f prof",
         "0--stream a -o b.svg",
         "0--list --json",
         "0--clean",

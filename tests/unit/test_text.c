@@ -68,6 +68,15 @@ TEST(times_and_sizes_are_read_or_refused)
         {text_parse_duration, "1.5", 1500 * MILLISECOND},
         {text_parse_duration, "5m", 300 * SECOND},
         {text_parse_duration, "2h", 7200 * SECOND},
+        {text_parse_duration, "1m30s", 90 * SECOND},
+        {text_parse_duration, "1.5min", 90 * SECOND},
+        {text_parse_duration, " 1 hour 5 Minutes\r\n", 3900 * SECOND},
+        {text_parse_duration, "2h05m", 7500 * SECOND},
+        {text_parse_duration, "1d1s500ms", 86401500 * MILLISECOND},
+        {text_parse_duration, "250us", MILLISECOND / 4},
+        {text_parse_duration, "1:30", 90 * SECOND},
+        {text_parse_size, "1.5 KiB", 1536},
+        {text_parse_size, "64Mi", 64 << 20},
         {text_parse_size, "64k", 65536},
         {text_parse_size, "16MiB", 16 << 20},
     };
@@ -75,8 +84,9 @@ TEST(times_and_sizes_are_read_or_refused)
         assert_int_equal(good[i].parse(good[i].text, &value, &error), 0);
         assert_int_equal(value, good[i].value);
     }
-    const char *const bad[] = {"",    ".",   "-1",  "1e3",   "0x10",
-                               "nan", "1 s", "1,5", "1.2.3", "99999999999999999999999"};
+    const char *const bad[] = {
+        "",     ".",     "-1",   "1e3", "0x10", "nan",   "1 2",
+        "1m30", "30s1m", "1m1m", "s",   "1,5",  "1.2.3", "99999999999999999999999"};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         assert_int_equal(text_parse_duration(bad[i], &value, &error), -1);
         assert_int_equal(text_parse_size(bad[i], &value, &error), -1);

@@ -1,5 +1,6 @@
 #include "viewer/analysis/filter.h"
 
+#include "common/cli.h"
 #include "common/text.h"
 #include "viewer/analysis/host_list.h"
 
@@ -8,19 +9,29 @@ void filter_deinit(struct filter *filter)
     array_deinit(&filter->ranges);
 }
 
+struct filter_addition {
+    struct filter *filter;
+    enum filter_key key;
+};
+
+static int add_range(void *context, const char *item, struct error *error)
+{
+    const struct filter_addition *addition = context;
+    AUTO_FREE char *copy = alloc_string(item);
+    char *upper = copy, *lower = strsep(&upper, "-");
+    uint64_t first, last;
+    if (text_parse_number(lower, 0, INT32_MAX, &first, error) < 0 ||
+        text_parse_number(upper ? upper : lower, first, INT32_MAX, &last, error) < 0)
+        return -1;
+    array_push(&addition->filter->ranges,
+               (struct filter_range){addition->key, (int64_t)first, (int64_t)last, NULL});
+    return 0;
+}
+
 int filter_parse(struct filter *filter, enum filter_key key, const char *list, struct error *error)
 {
-    AUTO_FREE char *copy = alloc_string(list);
-    for (char *rest = copy; rest;) {
-        char *upper = strsep(&rest, ","), *lower = strsep(&upper, "-");
-        uint64_t first, last;
-        if (text_parse_number(lower, 0, INT32_MAX, &first, error) < 0 ||
-            text_parse_number(upper ? upper : lower, first, INT32_MAX, &last, error) < 0)
-            return error_set(error, "'%s' is not a list of numbers; write it like 3 or 0,4-7",
-                             list);
-        array_push(&filter->ranges,
-                   (struct filter_range){key, (int64_t)first, (int64_t)last, NULL});
-    }
+    if (cli_each_item(list, add_range, &(struct filter_addition){filter, key}, error) < 0)
+        return error_set(error, "'%s' is not a list of numbers; write it like 3 or 0,4-7", list);
     return 0;
 }
 

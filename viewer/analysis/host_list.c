@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define SPACES " \t\r\n"
 #define DIGITS_MAX 18
 
 struct range {
@@ -35,7 +36,7 @@ static const char *take_range(const char *text, struct range *range)
 static const char *skip_name(const char *list)
 {
     const char *at = list;
-    for (struct range range; *(at += strcspn(at, ",[]")) == '['; at++) {
+    for (struct range range; *(at += strcspn(at, ",[]" SPACES)) == '['; at++) {
         do
             at = take_range(at + 1, &range);
         while (at && *at == ',');
@@ -45,11 +46,19 @@ static const char *skip_name(const char *list)
     return at == list || *at == ']' ? NULL : at;
 }
 
+/* From the end of a name to the start of the next. Returns NULL at the end of the list. */
+static const char *next_name(const char *end)
+{
+    end += strspn(end, SPACES);
+    return !*end ? NULL : *end == ',' ? end + 1 + strspn(end + 1, SPACES) : end;
+}
+
 bool host_list_is_sound(const char *list)
 {
-    while ((list = skip_name(list)) && *list)
-        list++;
-    return list != NULL;
+    for (list += strspn(list, SPACES); list; list = next_name(list))
+        if (!(list = skip_name(list)))
+            return false;
+    return true;
 }
 
 static bool ranges_have(const char *bracket, const char *digits, size_t count)
@@ -66,7 +75,7 @@ static bool ranges_have(const char *bracket, const char *digits, size_t count)
 /* A bracket stands for all the digits that come next. */
 static bool name_matches(const char *name, const char *host)
 {
-    for (; *name && *name != ','; name++) {
+    for (; *name && !strchr("," SPACES, *name); name++) {
         if (*name != '[') {
             if (*name != *host++)
                 return false;
@@ -85,7 +94,8 @@ bool host_list_has(const char *list, const char *host)
 {
     if (strcmp(list, host) == 0)
         return true;
-    for (const char *end; (end = skip_name(list)); list = end + (*end != '\0'))
+    list += strspn(list, SPACES);
+    for (const char *end; list && (end = skip_name(list)); list = next_name(end))
         if (name_matches(list, host))
             return true;
     return false;

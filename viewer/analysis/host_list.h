@@ -1,5 +1,5 @@
-/* Lists of hosts as Slurm writes them: "gpu7,node[01-04,9]". A name without a domain stands for
- * that name in any domain. */
+/* Lists of hosts as Slurm writes them: "gpu7,node[01-04,9]", or apart by spaces or newlines. A name
+ * without a domain stands for that name in any domain. */
 #pragma once
 
 #include <stdbool.h>
