@@ -3,7 +3,6 @@
 #include "agent/console.h"
 #include "agent/host/memory_limit.h"
 #include "agent/host/privileges.h"
-#include "agent/job/command_line.h"
 #include "agent/job/end_watch.h"
 #include "agent/job/group.h"
 #include "agent/job/target.h"
@@ -11,6 +10,7 @@
 #include "agent/signals.h"
 #include "agent/wrapper/wrapper.h"
 #include "common/clock.h"
+#include "common/command_name.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -117,7 +117,7 @@ static char *first_command(const struct run *run)
     for (; words && *words; words++)
         buffer_add(&joined, *words, strlen(*words) + 1);
     return running       ? running
-           : joined.size ? command_line_text(buffer_span(&joined))
+           : joined.size ? command_name(buffer_span(&joined), false)
                          : alloc_string("");
 }
 

@@ -51,7 +51,7 @@ static void note_cgroup(void *context, char *line)
 /* slurmstepd: [12.0] */
 static void read_title(pid_t daemon, struct slurm_place *place)
 {
-    AUTO_FREE char *title = procfs_command(daemon);
+    AUTO_FREE char *title = procfs_whole_command(daemon);
     const char *bracket = title ? strchr(title, '[') : NULL;
     uint32_t job;
     const char *rest = bracket ? take_number(bracket + 1, &job) : NULL;

@@ -1,9 +1,9 @@
 #include "agent/process/procfs.h"
 
-#include "agent/job/command_line.h"
 #include "agent/process/status_file.h"
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/command_name.h"
 #include "common/idmap.h"
 #include "common/text.h"
 
@@ -217,13 +217,23 @@ uint64_t procfs_program(pid_t pid)
     return stat(path, &file) == 0 ? file.st_ino : 0;
 }
 
-char *procfs_command(pid_t pid)
+static char *read_command(pid_t pid, bool keeps_arguments)
 {
     char text[PROCFS_TEXT_MAX];
     size_t size = read_text(pid, "cmdline", text);
     while (size && !text[size - 1])
         size--;
-    return size ? command_line_text((struct span){(const uint8_t *)text, size}) : NULL;
+    return size ? command_name((struct span){(const uint8_t *)text, size}, keeps_arguments) : NULL;
+}
+
+char *procfs_command(pid_t pid)
+{
+    return read_command(pid, false);
+}
+
+char *procfs_whole_command(pid_t pid)
+{
+    return read_command(pid, true);
 }
 
 /* A line reads: START-END PERMISSIONS OFFSET DEVICE INODE PATH */

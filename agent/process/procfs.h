@@ -50,8 +50,10 @@ bool procfs_has_ended(pid_t pid);
 /* The inode of the program that it runs, or zero. */
 uint64_t procfs_program(pid_t pid);
 
-/* The arguments joined by spaces, or NULL. The caller frees them. */
+/* Its program and script, as command_name.h tells them; and all its arguments, joined by spaces.
+ * Either may be NULL. The caller frees it. */
 char *procfs_command(pid_t pid);
+char *procfs_whole_command(pid_t pid);
 
 /* Calls `visit` with each number in a folder of /proc: processes, or the threads of one. */
 void procfs_each_number(const char *folder, void (*visit)(void *context, pid_t number),

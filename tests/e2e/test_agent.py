@@ -32,7 +32,7 @@ def test_it_says_what_it_attached_to_how_to_look_and_how_it_went(lab):
     attached, how, summary = result.stderr.splitlines()
     assert result.returncode == 0 and result.stdout == ""
     assert (
-        f"attached to {job.pid} (" in attached and "recurse 3" in attached and "499 Hz" in attached
+        f"attached to {job.pid} (" in attached and "/native)" in attached and "499 Hz" in attached
     )
     health = lab.health(job.pid)
     assert f" {health['samples']} samples in " in summary and "100.0% complete, 0 lost" in summary
@@ -152,7 +152,7 @@ def test_a_terminal_gets_one_status_line(lab, terminal):
         ("-p 1 --bogus", "unknown option '--bogus'"),
         ("-p 1 --dur 1", "did you mean --duration"),
         ("-p 1 -F 0", "from 1 to"),
-        ("-p 1 -d 3days", "like 500ms"),
+        ("-p 1 -d 3weeks", "like 500ms"),
         ("-p 1 -d 0", "more than zero"),
         ("-p 1 --delay -1", "not a time"),
         ("-p 1 -e cpu,nope", "unknown event 'nope'; choose from: cpu"),

@@ -1,8 +1,8 @@
 /* The small parsers of names, numbers and line tables. The first byte chooses one. */
 #include "tests/fuzz/fuzz.h"
 
-#include "agent/job/command_line.h"
 #include "common/clock.h"
+#include "common/command_name.h"
 #include "common/text.h"
 #include "ring_format.h"
 #include "viewer/analysis/host_list.h"
@@ -79,17 +79,18 @@ static bool check_hosts(struct span bytes, const char *text)
     return has_host;
 }
 
-/* Whatever arguments come first, they lay bare no secret after them. */
+/* Whatever arguments come first, nothing after a script is kept. */
 static bool check_command(struct span bytes, const char *text)
 {
-    static const char last[] = "\0--token=" SECRET;
+    static const char last[] = "\0a.py\0b.py\0" SECRET;
     AUTO_BUFFER struct buffer arguments = {0};
     buffer_add(&arguments, bytes.data, bytes.size);
-    AUTO_FREE char *alone = command_line_text(buffer_span(&arguments));
+    AUTO_FREE char *whole = command_name(buffer_span(&arguments), true);
+    AUTO_FREE char *of_line = command_name_of_line(text);
     buffer_add(&arguments, last, sizeof(last) - 1);
-    AUTO_FREE char *line = command_line_text(buffer_span(&arguments));
-    require(strstr(alone, SECRET) || !strstr(line, SECRET));
-    return !text_starts_with(alone, text);
+    AUTO_FREE char *name = command_name(buffer_span(&arguments), false);
+    require(strstr(whole, SECRET) || !strstr(name, SECRET));
+    return strchr(name, ' ') || strchr(of_line, ' ');
 }
 
 /* A line that a table gives stays the same when more entries follow. */
@@ -122,8 +123,8 @@ static const struct parser {
      {LITERAL("\1d\0\0\0\2\4\1\2\x80\0\x7f"), LITERAL("\3d\0\0\0\4\0\1\4\x7f\0\x49"),
       LITERAL("\2d\0\0\0\6\x81\x12\xe0\4\x09\xf0\x50\6\0\5\x09\xe8\7\xf8")}},
     {check_command,
-     {LITERAL("KEY=a\0sh\0-c\0A='b c' N=0,1 x --api-key y http://u:p@h\0--pass\0z"),
-      LITERAL("{\"auth\": \"Bearer hf_0123456789abcdefgh\"}")}},
+     {LITERAL("env\0A=b\0python3.12\0-uW\0ignore\0-m\0torch.distributed.run\0--nnodes\0two"),
+      LITERAL("bash -eo pipefail run.sh"), LITERAL("accelerate\0launch\0--cpu\0-m\0train")}},
 };
 
 static bool run(struct span bytes)

@@ -155,7 +155,7 @@ def check_a_script_that_waits_for_its_agents(lab, cluster):
     wait_for_both("the job ended")
     wait_for(lambda: cluster.output("brief").endswith("over\n"), "the script to end")
     for node in ("node1", "node2"):
-        assert commands(lab, cluster.home / f"prof-{job}/{node}.prof") == ["/usr/bin/sleep 999"]
+        assert commands(lab, cluster.home / f"prof-{job}/{node}.prof") == ["/usr/bin/sleep"]
 
 
 def commands(lab, recording):
@@ -181,7 +181,7 @@ def test_the_documented_line_finds_a_straggler_and_then_a_hang_across_two_nodes(
     assert stop(srun, lambda: os.kill(child_of(srun), signal.SIGINT)) == 0
     for node in ("node1", "node2"):
         recording = cluster.home / f"prof-{job}/{node}.prof"
-        assert commands(lab, recording) == [" ".join(words)]
+        assert commands(lab, recording) == [" ".join(words[:2])]
         assert lab.health(recording)["source"] == "perf"
 
     (cluster.home / "hang-now").touch()

@@ -1,0 +1,187 @@
+#include "common/command_name.h"
+
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "common/text.h"
+
+#include <fnmatch.h>
+
+#define SPACES " \t\r\n"
+#define PROGRAM_NAME_MAX 32 /* fnmatch recurses for each repetition */
+
+struct words {
+    const char *at, *end; /* each is ended by a NUL */
+    bool were_joined;     /* so a value with spaces in it looks like several words */
+    struct buffer name;
+};
+
+/* Empty after the last one. */
+static const char *take(struct words *words)
+{
+    while (words->were_joined && words->at < words->end && !*words->at)
+        words->at++;
+    if (words->at >= words->end)
+        return "";
+    const char *word = words->at;
+    words->at += strlen(word) + 1;
+    return word;
+}
+
+static void keep(struct words *words, const char *word)
+{
+    buffer_printf(&words->name, "%s%s", words->name.size && *word ? " " : "", word);
+}
+
+static bool matches(const char *word, const char *pattern)
+{
+    return text_matches_glob(word, pattern, FNM_EXTMATCH);
+}
+
+static void keep_module(struct words *words, const char *module)
+{
+    if (!*module || strpbrk(module, "=:" SPACES) || *module == '-')
+        return;
+    keep(words, "-m");
+    keep(words, module);
+}
+
+/* Their options are many, and new ones come. We know some that take no value, and skip the word
+ * after any other. That might skip the script, so only a Python file is believed to be one. */
+static void read_launcher(struct words *words)
+{
+    static const char flags[] =
+        "--@(standalone|run[-_]path|use[-_]@(env|deepspeed|fsdp|megatron[-_]lm)|multi[-_]gpu|cpu|"
+        "tpu|"
+        "debug|quiet|same[-_]network|no[-_]@(local[-_]rank|ssh|ssh[-_]check)|force[-_]multi|"
+        "bind[-_]cores[-_]to[-_]rank)";
+    bool may_be_value = false;
+    for (const char *word; *(word = take(words)) && !matches(word, "--no[-_]python");) {
+        if (matches(word, "@(-m|--module)")) {
+            keep_module(words, take(words));
+            return;
+        }
+        bool is_script = *word != '-' && matches(word, "*.py");
+        if (is_script && !may_be_value)
+            keep(words, word);
+        if (is_script || (*word != '-' && !may_be_value))
+            return;
+        may_be_value = *word == '-' && !strchr(word, '=') && !matches(word, flags);
+    }
+}
+
+/* After a program, script or module that has been kept. */
+static void read_if_launcher(struct words *words, const char *name)
+{
+    static const char launchers[] =
+        "@(torchrun|deepspeed|accelerate-launch|fleetrun|torch.distributed.@(run|launch)|"
+        "deepspeed.launcher.@(runner|launch)|accelerate.commands.launch|paddle.distributed.launch)";
+    if (matches(text_basename(name), launchers) ||
+        (strcmp(text_basename(name), "accelerate") == 0 && strcmp(take(words), "launch") == 0))
+        read_launcher(words);
+}
+
+struct interpreter_syntax {
+    const char *programs;   /* a pattern */
+    const char *flags;      /* the letters of the options that take no value */
+    const char *with_value; /* and of those that take one, at the end of the word or as the next */
+    const char *long_flags; /* a pattern */
+    const char *scripts;    /* a pattern, for a word that might be the rest of a value */
+    bool has_modules;
+};
+
+static const struct interpreter_syntax interpreters[] = {
+    {"?(platform-)@(python|pypy)*([0-9.])*([dmtu])?(-dbg)", "bBdEiIOPqRsStuvx", "WX", "--",
+     "@(*.py|/*bin/*)", true},
+    {"@(sh|bash|dash|ash|ksh|zsh)", "aefhilmnuvx", "o", "--?(login|noprofile|norc|posix)", "*.sh",
+     false},
+};
+
+static void read_interpreter(struct words *words, const struct interpreter_syntax *syntax)
+{
+    bool is_past_value = false;
+    const char *word = take(words);
+    for (; *word == '-'; word = take(words)) {
+        if (matches(word, syntax->long_flags))
+            continue;
+        const char *letter = word + 1 + strspn(word + 1, syntax->flags);
+        if (!*letter && word[1])
+            continue;
+        bool is_module = syntax->has_modules && *letter == 'm';
+        if (!is_module && (!*letter || !strchr(syntax->with_value, *letter)))
+            return; /* as for -c, and for a script on stdin */
+        if (is_module && is_past_value && words->were_joined)
+            return;
+        const char *value = letter[1] ? letter + 1 : take(words);
+        if (is_module) {
+            keep_module(words, value);
+            read_if_launcher(words, value);
+            return;
+        }
+        is_past_value = true;
+    }
+    if (words->were_joined && !matches(word, syntax->scripts))
+        return;
+    keep(words, word);
+    read_if_launcher(words, word);
+}
+
+static const struct interpreter_syntax *syntax_of(const char *program)
+{
+    const char *file = text_basename(program);
+    for (size_t i = 0; i < COUNT_OF(interpreters); i++)
+        if (strlen(file) <= PROGRAM_NAME_MAX && matches(file, interpreters[i].programs))
+            return &interpreters[i];
+    return NULL;
+}
+
+/* What `env NAME=VALUE...` runs; or `env` itself, where it is not certain. */
+static const char *program_after_variables(struct words *words, const char *env)
+{
+    const char *word = take(words);
+    while (*word != '-' && strchr(word, '='))
+        word = take(words);
+    return *word && *word != '-' && !words->were_joined ? word : env;
+}
+
+static char *name_of(struct words *words)
+{
+    const char *program = take(words);
+    if (strcmp(text_basename(program), "env") == 0)
+        program = program_after_variables(words, program);
+    /* A title such as worker:key=X, or a variable in a command's place, ends at the sign. */
+    const char *file = text_basename(program),
+               *sign = strchr(*program == '/' ? file : program, '=');
+    buffer_add(&words->name, program, sign ? (size_t)(sign - program) : strlen(program));
+    if (syntax_of(program))
+        read_interpreter(words, syntax_of(program));
+    else
+        read_if_launcher(words, program);
+    return buffer_release(&words->name);
+}
+
+char *command_name_of_line(const char *line)
+{
+    AUTO_FREE char *copy = alloc_string(line);
+    struct words words = {copy, copy + strlen(copy), .were_joined = true};
+    for (char *space = copy; (space = strpbrk(space, SPACES));)
+        *space++ = '\0';
+    return name_of(&words);
+}
+
+char *command_name(struct span arguments, bool keeps_arguments)
+{
+    while (arguments.size && !arguments.data[arguments.size - 1])
+        arguments.size--;
+    AUTO_FREE char *copy = alloc_copy(arguments.data, arguments.size);
+    char *end = copy + arguments.size;
+    if (keeps_arguments) {
+        for (char *nul = copy; (nul += strlen(nul)) < end;)
+            *nul = ' ';
+        return alloc_string(copy);
+    }
+    /* A program that sets its title writes the whole of it over its first argument. */
+    bool is_path = copy + strlen(copy) < end && syntax_of(copy) && !strstr(copy, " -");
+    if (strpbrk(copy, SPACES) && !is_path)
+        return command_name_of_line(copy);
+    return name_of(&(struct words){.at = copy, .end = end});
+}
