@@ -113,15 +113,19 @@ static void send_on(const struct held_signal *held, pid_t job)
     }
 }
 
+void relay_await_senders(struct relay *relay, uint64_t time)
+{
+    array_each (held, &relay->held)
+        if (held->due <= time && time < held->since + HOLD_MAX && !is_settled(held) &&
+            may_still_be_sending(&held->info))
+            held->due = time + HOLD;
+}
+
 void relay_send(struct relay *relay, uint64_t time, pid_t job)
 {
     size_t done = 0;
     array_each (held, &relay->held) {
-        bool has_room = relay->held.count - done <= HELD_MAX;
-        if (has_room && held->due <= time && time < held->since + HOLD_MAX && !is_settled(held) &&
-            may_still_be_sending(&held->info))
-            held->due = time + HOLD;
-        if (has_room && held->due > time)
+        if (held->due > time && relay->held.count - done <= HELD_MAX)
             break;
         send_on(held, job);
         done++;

@@ -37,6 +37,8 @@ struct relay {
 void relay_note(struct relay *relay, enum receiver receiver, const siginfo_t *info, pid_t job);
 /* When the oldest one's wait is over; zero if none is held. */
 uint64_t relay_due(const struct relay *relay);
-/* Sends those that were due at `time` to whoever lacks them. The witnesses must have reported all
- * that they had got by then. */
+/* Of those that are due at `time`, holds on to any whose sender may not have finished. */
+void relay_await_senders(struct relay *relay, uint64_t time);
+/* Sends the rest to whoever lacks them. Between the two calls, the witnesses must report all that
+ * they have got: a sender that had finished before they were asked has none left to send. */
 void relay_send(struct relay *relay, uint64_t time, pid_t job);

@@ -201,6 +201,7 @@ static void pass_signals_on(struct wrapper *wrapper)
     uint64_t due = relay_due(&wrapper->relay), now = clock_now();
     if (!due || due > now)
         return;
+    relay_await_senders(&wrapper->relay, now);
     hear_out(wrapper, &wrapper->in_group);
     hear_out(wrapper, &wrapper->out_of_group);
     take_signals(wrapper);

@@ -162,7 +162,8 @@ def test_it_waits_for_the_first_step_and_the_next_and_ends_after_the_last(lab, j
     first = start_sleeper(lab, *variables(job, 1))
     assert f"attached to {first}" in read_line(agent.stderr)
     wait_for_exactly(lab, first)
-    os.killpg(agent.pid, signal.SIGUSR1)
+    for cue in (signal.SIGUSR1, signal.SIGALRM, signal.SIGQUIT, signal.SIGRTMIN):
+        os.killpg(agent.pid, cue)
     os.kill(first, signal.SIGKILL)
     wait_for(lambda: lab.threads()[first]["state"] == "ended", "the first step to end")
     second = start_sleeper(lab, *variables(job, 2))

@@ -54,6 +54,9 @@ user profagent --check
 set_to yama/ptrace_scope 2
 attempt "yama 2" user -p "$job"
 attempt "yama 2, command" user -- true
+section "yama 2, any profile"
+user profagent -- sh -c 'exit 7' 2>&1
+echo "status $?"
 
 mount -t securityfs none /sys/kernel/security
 echo confidentiality >/sys/kernel/security/lockdown
@@ -86,14 +89,14 @@ def test_each_setting_gets_the_best_source_or_its_cause_and_fix(lab):
     said = guest.boot(SCRIPT)
     for name, (source, words) in EXPECTED.items():
         text = said[name]
-        status = 0 if source or name.endswith("command") else 1  # which runs without a profile
-        assert words in text and f"status {status}" in text, (name, text)
+        assert words in text and f"status {0 if source else 1}" in text, (name, text)
         assert re.findall(r'"source": "(\w+)"', text) == ([source] if source else []), (name, text)
         assert not (name.endswith("root") and "sudo" in text), (name, text)
 
     def check(name):
         return " ".join(said[name].split())
 
+    assert re.search("without a profile: .*scope is 2.* status 7", check("yama 2, any profile"))
     paranoid = check("paranoid 4, check")
     assert re.search(r"NO perf [^;]*perf_event_paranoid is 4 fix: set it to 2", paranoid)
     assert "sysctl kernel.perf_event_paranoid=2" in paranoid and "with the peek source" in paranoid
