@@ -105,13 +105,13 @@ static void on_code(void *pipeline, const struct capture_code *code)
         python_codes_add(&process->interpreter.codes, &process->interpreter.memory, code);
 }
 
-static void on_sample(void *context, const struct capture_sample *sample)
+static bool on_sample(void *context, const struct capture_sample *sample)
 {
     struct pipeline *pipeline = context;
     struct process *process = job_process(&pipeline->job, (pid_t)sample->record.pid);
     if (!process) {
         pipeline->orphans += sample->record.kind == CAPTURE_SAMPLE;
-        return;
+        return true;
     }
     if (sample->flags & CAPTURE_PYTHON_UNFOUND)
         job_teach_thread_states(&pipeline->job, process, sample->thread_pointer);
@@ -120,7 +120,7 @@ static void on_sample(void *context, const struct capture_sample *sample)
     process_build_stack(process, &pipeline->builder, sample, &stack);
     if (sample->record.kind == CAPTURE_CALL) {
         probes_add_stack(pipeline->probes, &sample->call, &stack);
-        return;
+        return true;
     }
     pipeline->totals.complete += encoder_write(pipeline->encoder, &stack);
     pipeline->totals.samples++;
@@ -128,6 +128,7 @@ static void on_sample(void *context, const struct capture_sample *sample)
     pipeline->totals.python_only += pipeline->builder.is_python_only;
     if (pipeline->wall)
         wall_note_sample(pipeline->wall, sample, &stack);
+    return !pipeline->builder.python_came_late;
 }
 
 /* A thread that is known has its running time from wall time already. */

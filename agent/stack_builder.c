@@ -99,16 +99,19 @@ static bool add_user_frames(struct mixing *mixing)
                           (last_holder == native->count ||
                            (mixing->sample->flags & (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN)));
     size_t end = python_ends_it ? native_frames_inside(mixing) : native->count;
-    bool may_lack_frames =
-        !mixing->python_count || (mixing->sample->flags & CAPTURE_SUBINTERPRETERS);
-    if (mixing->python_count)
+    /* Up to which native frame the interpreter may be running frames that we lack. */
+    size_t lacking_until =
+        mixing->python_added ? mixing->builder->holders[mixing->python_added] : 0;
+    if (!mixing->python_count || (mixing->sample->flags & CAPTURE_SUBINTERPRETERS))
+        lacking_until = end;
+    if (mixing->python_count && !mixing->python_added)
         mixing->python_added =
             python_count_lent(mixing->sample, &mixing->interpreter->runtime, native);
     for (size_t i = 0; i < end; i++) {
         size_t added = mixing->python_added;
         add_python_held_by(mixing, i);
         /* Python is running here, but its frames could not be read. */
-        if (may_lack_frames && mixing->python_added == added &&
+        if (i < lacking_until && mixing->python_added == added &&
             python_is_evaluator(&mixing->interpreter->runtime, &native->frames[i]))
             add_marker(mixing->builder, RING_FRAME_GAP);
         add_native(mixing->builder, &native->frames[i]);
@@ -158,8 +161,9 @@ static bool add_python_alone(struct mixing *mixing)
     return mixing->python_count && !(flags & (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN));
 }
 
-/* Frames of two moments never share a stack. Where late Python frames do not go with the native
- * ones, they stand alone; unless they are too late to stand for the sample. */
+/* Frames of two moments never share a stack. Late Python frames that do not go with the native ones
+ * give way to a gap. But where those are only the interpreter's own, the Python frames tell more,
+ * and stand alone; unless they are too late to stand for the sample. */
 static bool add_thread_frames(struct mixing *mixing, struct address_space *space)
 {
     struct stack_builder *builder = mixing->builder;
@@ -171,15 +175,22 @@ static bool add_thread_frames(struct mixing *mixing, struct address_space *space
         unwind_sample(mixing, space);
     if (has_native && mixing->python_count)
         python_interleave(sample, runtime, &builder->native, builder->holders);
-    bool go_together =
-        has_native && (!mixing->python_count || !(sample->flags & CAPTURE_PYTHON_LATE) ||
-                       python_has_stayed(sample, runtime, &builder->native, builder->holders));
-    if (!go_together && (sample->flags & CAPTURE_PYTHON_STALE)) {
-        builder->is_inconsistent = true;
+    if (!mixing->python_count || !(sample->flags & (CAPTURE_PYTHON_LATE | CAPTURE_PYTHON_STALE)))
+        return has_native ? add_user_frames(mixing) : add_python_alone(mixing);
+
+    size_t moved = has_native
+                       ? python_count_moved(sample, runtime, &builder->native, builder->holders)
+                       : mixing->python_count;
+    if (moved && has_native && python_was_interpreting(runtime, &builder->native) &&
+        !(sample->flags & CAPTURE_PYTHON_STALE))
+        return add_python_alone(mixing);
+    builder->is_inconsistent |= moved > 0;
+    builder->python_came_late = moved && has_native;
+    if (moved == mixing->python_count)
         mixing->python_count = 0;
-        go_together = has_native;
-    }
-    return go_together ? add_user_frames(mixing) : add_python_alone(mixing);
+    else
+        mixing->python_added = moved;
+    return has_native ? add_user_frames(mixing) : add_python_alone(mixing);
 }
 
 static void add_returned_call(struct stack_builder *builder, struct address_space *space,
@@ -200,7 +211,7 @@ void stack_build(struct stack_builder *builder, struct address_space *space,
 {
     builder->first = STACK_FRAMES_MAX;
     builder->marks = builder->outermost_marks = 0;
-    builder->is_inconsistent = builder->is_python_only = false;
+    builder->is_inconsistent = builder->is_python_only = builder->python_came_late = false;
     for (size_t i = 0; i < sample->kernel_count; i++)
         add_caller(builder, (struct stack_frame){.kind = RING_FRAME_KERNEL,
                                                  .address = sample->kernel[i] - (i > 0)});

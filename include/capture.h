@@ -108,7 +108,7 @@ struct capture_witness {
     __u64 address, value;
 };
 
-#define CAPTURE_WITNESSES 7 /* the current frame; code and instruction of the innermost three */
+#define CAPTURE_WITNESSES 63 /* the current frame; code and instruction of the innermost 31 */
 
 /* The record is cut short after the Python frames in use, and the copy of the user stack follows
  * at `stack_offset`. All frames run from the innermost outwards. */

@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -137,6 +138,14 @@ def parse_folded(text):
 
 def share(stacks, condition):
     return sum(s.count for s in stacks if condition(s)) / sum(s.count for s in stacks)
+
+
+def python_shares(stacks):
+    """Of each line, with all that it calls."""
+    shares, total = Counter(), sum(stack.count for stack in stacks)
+    for stack in stacks:
+        shares.update(dict.fromkeys(stack.python, stack.count / total))
+    return shares
 
 
 class Lab:

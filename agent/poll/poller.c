@@ -252,10 +252,13 @@ static uint64_t take_ticks(struct poller *poller)
             if (!clock->buffer)
                 continue;
             sampler_take_ticks(&poller->sampler, *process, thread);
-            thread_clock_vary(clock, poller->pacer.period, poller->random);
+            if (thread_clock_vary(clock, poller->pacer.period, poller->random))
+                tick_watch_plan(&poller->sampler.watch, &thread->tick_plan, clock);
             poller->unsampled += clock->unsampled;
             clock->unsampled = 0;
             due = clock->due && clock->due < due ? clock->due : due;
+            uint64_t watch_due = thread->tick_plan.due;
+            due = watch_due && watch_due < due ? watch_due : due;
         }
     }
     return due;

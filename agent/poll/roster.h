@@ -7,6 +7,7 @@
 #include "agent/poll/cpu_audit.h"
 #include "agent/poll/switch_budget.h"
 #include "agent/poll/thread_clock.h"
+#include "agent/poll/tick_watch.h"
 #include "agent/poll/timekeeper.h"
 #include "agent/python/thread_states.h"
 #include "agent/source/source.h"
@@ -22,6 +23,7 @@ struct polled_thread {
     bool needs_look;        /* even if it has not run */
     struct thread_clock clock;
     uint64_t clock_tried_at;
+    struct tick_plan tick_plan;
     struct switch_budget switches;
 };
 

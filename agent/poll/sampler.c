@@ -70,10 +70,11 @@ static void identify(struct poll_sampler *sampler, struct polled_process *proces
     known_codes_learn(&process->codes, sampler->walker, &sampler->sample);
 }
 
-static void submit(const struct poll_sampler *sampler)
+/* Returns what the sink does. */
+static bool submit(const struct poll_sampler *sampler)
 {
-    if (sampler->sample.weight)
-        sampler->sink->sample(sampler->sink->context, &sampler->sample);
+    return !sampler->sample.weight ||
+           sampler->sink->sample(sampler->sink->context, &sampler->sample);
 }
 
 void sampler_flush(struct poll_sampler *sampler, struct polled_process *process,
@@ -105,26 +106,38 @@ void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
         sampler_flush(sampler, process, thread);
 }
 
-static void finish_tick(struct poll_sampler *sampler, struct polled_process *process,
+/* Returns what the sink does. */
+static bool finish_tick(struct poll_sampler *sampler, struct polled_process *process,
                         struct polled_thread *thread, enum tick_kind kind)
 {
     struct capture_sample *sample = &sampler->sample;
-    add_python(sampler, process, kind == TICK_SAMPLE ? CAPTURE_PYTHON_LATE : CAPTURE_NO_REGISTERS);
+    enum tick_outcome outcome =
+        kind == TICK_SAMPLE
+            ? tick_watch_claim(&sampler->watch, &thread->tick_plan, &thread->clock, sample)
+            : TICK_MISSED;
+    if (outcome == TICK_SKIPPED)
+        return true;
+    if (outcome == TICK_MISSED)
+        add_python(sampler, process,
+                   kind == TICK_SAMPLE ? CAPTURE_PYTHON_LATE : CAPTURE_NO_REGISTERS);
     identify(sampler, process);
     thread->sampled += sample->weight;
     sample->queued = UINT32_MAX;
     /* Python frames of a moment later can stand for the tick's, but not those of a wait, or of much
      * later. */
-    if (sample->python_count &&
+    if (outcome == TICK_MISSED && sample->python_count &&
         (clock_now() > sample->record.time + A_MOMENT || !task_is_running(&thread->files)))
         sample->flags |= CAPTURE_PYTHON_STALE;
-    submit(sampler);
+    return submit(sampler);
 }
 
 void sampler_take_ticks(struct poll_sampler *sampler, struct polled_process *process,
                         struct polled_thread *thread)
 {
     const struct capture_slot *slot = thread->keeper.slot;
+    tick_watch_await(&sampler->watch, &thread->tick_plan,
+                     &(struct tick_subject){sampler->walker, &process->python, &process->states,
+                                            slot, &thread->clock});
     bool has_new_code = false;
     /* Bounded, since at a high rate the next tick may always be there. */
     for (int taken = 0; taken < TICKS_AT_ONCE;) {
@@ -139,7 +152,9 @@ void sampler_take_ticks(struct poll_sampler *sampler, struct polled_process *pro
         if (has_new_code)
             code_watch_check(process, true, sampler->sink);
         has_new_code = false;
-        finish_tick(sampler, process, thread, kind);
+        bool was_in_time = finish_tick(sampler, process, thread, kind);
+        tick_plan_note_tick(&thread->tick_plan, was_in_time);
+        tick_watch_plan(&sampler->watch, &thread->tick_plan, &thread->clock);
         taken++;
     }
     if (has_new_code)

@@ -10,6 +10,7 @@ struct poll_sampler {
     struct python_walker *walker;
     const struct source_sink *sink;
     const struct capture_slot *slots; /* the roster's */
+    struct tick_watch watch;
     struct capture_sample sample;
     uint8_t stack[THREAD_CLOCK_STACK_MAX];
 };

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define BUFFER_SIZE (256 << 10) /* three samples */
-#define TICK_IS_LATE (MILLISECOND / 4)
 #define TICKS_PER_PERIOD 16
 #define PERIODS_PER_TICK_MAX 3
 
@@ -31,8 +30,8 @@ static uint64_t register_mask(void)
 static int open_event(pid_t tid, uint64_t period)
 {
     struct perf_event_attr attributes = {
-        .sample_type =
-            PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_READ |
+                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = register_mask(),
         .sample_stack_user = THREAD_CLOCK_STACK_MAX,
         .mmap = 1,
@@ -116,6 +115,7 @@ static enum tick_kind take_sample(struct thread_clock *clock, uint64_t at, uint6
                                   struct capture_sample *sample, uint8_t *stack)
 {
     sample->record.time = take_word(clock, &at);
+    clock->cpu = (uint32_t)take_word(clock, &at);
     sample->weight = weigh(clock, take_word(clock, &at));
     clock->due = sample->record.time + clock->period + TICK_IS_LATE;
     if (take_word(clock, &at) != PERF_SAMPLE_REGS_ABI_64)
@@ -128,13 +128,13 @@ static enum tick_kind take_sample(struct thread_clock *clock, uint64_t at, uint6
     return TICK_SAMPLE;
 }
 
-static uint64_t read_count(const struct thread_clock *clock)
+uint64_t thread_clock_count(const struct thread_clock *clock)
 {
     uint64_t count;
     return read(clock->fd, &count, sizeof(count)) == sizeof(count) ? count : clock->counted;
 }
 
-static bool has_records(const struct thread_clock *clock)
+bool thread_clock_has_records(const struct thread_clock *clock)
 {
     return perf_buffer_head(clock->buffer) != clock->buffer->data_tail;
 }
@@ -145,8 +145,9 @@ static enum tick_kind find_missing_tick(struct thread_clock *clock, struct captu
     uint64_t now = clock_now();
     if (!clock->due || now < clock->due)
         return TICK_NONE;
-    uint64_t count = read_count(clock);
-    bool is_missing = count >= clock->next_tick + TICK_IS_LATE / 2 && !has_records(clock);
+    uint64_t count = thread_clock_count(clock);
+    bool is_missing =
+        count >= clock->next_tick + TICK_IS_LATE / 2 && !thread_clock_has_records(clock);
     if (is_missing) {
         sample->record.time = now;
         sample->weight = weigh(clock, count - (count - clock->next_tick) % clock->period);
@@ -161,7 +162,7 @@ enum tick_kind thread_clock_next(struct thread_clock *clock, uint64_t main_top,
                                  struct capture_sample *sample, uint8_t *stack)
 {
     enum tick_kind kind = TICK_NONE;
-    while (kind == TICK_NONE && has_records(clock)) {
+    while (kind == TICK_NONE && thread_clock_has_records(clock)) {
         struct perf_event_header header;
         uint64_t tail = clock->buffer->data_tail, body = tail + sizeof(header);
         perf_buffer_copy(clock->buffer, tail, &header, sizeof(header));
@@ -174,13 +175,14 @@ enum tick_kind thread_clock_next(struct thread_clock *clock, uint64_t main_top,
     return kind == TICK_NONE ? find_missing_tick(clock, sample) : kind;
 }
 
-void thread_clock_vary(struct thread_clock *clock, uint64_t mean_period, unsigned short random[3])
+bool thread_clock_vary(struct thread_clock *clock, uint64_t mean_period, unsigned short random[3])
 {
     if (clock->ticks < TICKS_PER_PERIOD)
-        return;
+        return false;
     clock->ticks = 0;
     clock->period = (uint64_t)((double)mean_period / (0.8 + 0.4 * erand48(random)));
     ioctl(clock->fd, PERF_EVENT_IOC_PERIOD, &clock->period); /* which restarts the timer */
-    clock->next_tick = read_count(clock) + clock->period;
+    clock->next_tick = thread_clock_count(clock) + clock->period;
     clock->due = clock_now() + clock->period + TICK_IS_LATE;
+    return true;
 }

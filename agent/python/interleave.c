@@ -2,8 +2,11 @@
 
 #include "agent/process/memory.h"
 #include "agent/unwind/sites.h"
+#include "common/text.h"
 
 #define COMPARED_MAX 1024
+#define WITNESSES_ASKED 7
+#define ROOT_FRAMES_MAX 4 /* of the C library, around a program or a thread */
 
 /* The search starts at frame `from`. The outermost frame's extent is unknown, so it holds none. */
 static size_t holder_of(const struct native_stack *native, uint64_t anchor, size_t from)
@@ -151,37 +154,38 @@ void python_interleave(const struct capture_sample *sample, const struct python_
 
 /* A loop soon brings a stack back to where it was. So it is read on both sides of each witness,
  * twice over, in one system call: too close together for the thread to have gone and come back. */
-static bool witnesses_agree(const struct capture_sample *sample, uint64_t address,
+static bool witnesses_agree(const struct capture_sample *sample, size_t frame, uint64_t address,
                             struct span stack)
 {
-    size_t count = 2 * sample->python_count + 1, step = stack.size + sizeof(uint64_t);
-    count = count < CAPTURE_WITNESSES ? count : CAPTURE_WITNESSES;
-    struct iovec ranges[4 * CAPTURE_WITNESSES];
-    uint8_t now[2 * CAPTURE_WITNESSES * (COMPARED_MAX + sizeof(uint64_t))];
+    size_t first = frame ? 2 * frame + 1 : 0, step = stack.size + sizeof(uint64_t);
+    size_t count = 2 * sample->python_count + 1 - first;
+    count = count < WITNESSES_ASKED ? count : WITNESSES_ASKED;
+    if (first + count > CAPTURE_WITNESSES)
+        return false;
+    const struct capture_witness *witnesses = sample->witnesses + first;
+    struct iovec ranges[4 * WITNESSES_ASKED] = {0};
+    uint8_t now[2 * WITNESSES_ASKED * (COMPARED_MAX + sizeof(uint64_t))];
     for (size_t i = 0; i < 2 * count; i++) {
         ranges[2 * i] = (struct iovec){(void *)address, stack.size};
-        ranges[2 * i + 1] =
-            (struct iovec){(void *)sample->witnesses[i % count].address, sizeof(uint64_t)};
+        ranges[2 * i + 1] = (struct iovec){(void *)witnesses[i % count].address, sizeof(uint64_t)};
     }
     bool agree = memory_gather((pid_t)sample->tid, ranges, 4 * count, now, 2 * count * step) ==
                  2 * count * step;
     for (size_t i = 0; agree && i < 2 * count; i++)
-        agree = memcmp(now + i * step, stack.data, stack.size) == 0 &&
-                memcmp(now + i * step + stack.size, &sample->witnesses[i % count].value,
-                       sizeof(uint64_t)) == 0;
+        agree =
+            memcmp(now + i * step, stack.data, stack.size) == 0 &&
+            memcmp(now + i * step + stack.size, &witnesses[i % count].value, sizeof(uint64_t)) == 0;
     return agree;
 }
 
 /* The interpreter keeps its frame and its place in the code in its own native frame, or in
  * registers that its callee saves. If both are as they were, so are those. */
-bool python_has_stayed(const struct capture_sample *sample, const struct python_runtime *runtime,
-                       const struct native_stack *native, const uint16_t *holders)
+static bool has_stayed(const struct capture_sample *sample, const struct python_runtime *runtime,
+                       const struct native_stack *native, size_t frame, size_t holder)
 {
-    size_t holder = holders[0];
-    if ((sample->flags & CAPTURE_PYTHON_TORN) || !holder || holder + 1 >= native->count ||
-        !is_in_interpreter(&native->frames[holder]))
+    if (!holder || holder + 1 >= native->count || !is_in_interpreter(&native->frames[holder]))
         return false;
-    for (size_t i = 0; i < holder; i++)
+    for (size_t i = 0; !frame && i < holder; i++)
         if (python_is_evaluator(runtime, &native->frames[i]))
             return false;
     uint64_t end = native->frames[holder + 1].sp, size = end - native->frames[holder - 1].sp;
@@ -190,7 +194,46 @@ bool python_has_stayed(const struct capture_sample *sample, const struct python_
         cursor_at((struct span){(const uint8_t *)sample + sample->stack_offset, sample->stack_size},
                   end - size - sample->stack_address);
     struct span then = cursor_take(&copy, size);
-    return !copy.failed && witnesses_agree(sample, end - size, then);
+    return !copy.failed && witnesses_agree(sample, frame, end - size, then);
+}
+
+/* Only the innermost of the frames that one native frame runs is making that one's call. */
+static bool is_innermost_of_its_holder(const struct capture_sample *sample,
+                                       enum python_linkage linkage, size_t frame)
+{
+    uint64_t inner = frame ? sample->python[frame - 1].anchor : 0;
+    return !frame || linkage < PYTHON_CFRAME_NAMED ||
+           (inner && inner != sample->python[frame].anchor);
+}
+
+size_t python_count_moved(const struct capture_sample *sample, const struct python_runtime *runtime,
+                          const struct native_stack *native, const uint16_t *holders)
+{
+    /* Frames that have been left out or put in another order have lost their witnesses. */
+    size_t tried = sample->flags & CAPTURE_PYTHON_TORN       ? 0
+                   : sample->flags & CAPTURE_SUBINTERPRETERS ? 1
+                                                             : sample->python_count;
+    for (size_t i = 0; i < tried; i++)
+        if (is_innermost_of_its_holder(sample, runtime->layout.linkage, i) &&
+            has_stayed(sample, runtime, native, i, holders[i]))
+            return i;
+    return sample->python_count;
+}
+
+bool python_was_interpreting(const struct python_runtime *runtime,
+                             const struct native_stack *native)
+{
+    /* The interpreter itself calls the C library, to copy and to allocate. */
+    size_t i = 0;
+    while (i < native->count && native->frames[i].kind == NATIVE_FUNCTION &&
+           text_starts_with(text_basename(native->frames[i].module->described.path), "libc."))
+        i++;
+    while (i < native->count && is_in_interpreter(&native->frames[i]) &&
+           !python_is_evaluator(runtime, &native->frames[i]))
+        i++;
+    /* From a part that the compiler has split off the main loop, the walk may go on to the root. */
+    return i == native->count || python_is_evaluator(runtime, &native->frames[i]) ||
+           (i + ROOT_FRAMES_MAX >= native->count && native->reaches_root);
 }
 
 uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage)

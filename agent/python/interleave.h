@@ -10,15 +10,19 @@
 void python_interleave(const struct capture_sample *sample, const struct python_runtime *runtime,
                        const struct native_stack *native, uint16_t *holders);
 
-/* For Python frames that were read after the stack was copied: whether the thread is still in the
- * call that the innermost of them was making then. */
-bool python_has_stayed(const struct capture_sample *sample, const struct python_runtime *runtime,
-                       const struct native_stack *native, const uint16_t *holders);
+/* For Python frames that were read after the stack was copied: how many of the innermost must be
+ * left out, so that each of the rest is still in the call that it was making then. */
+size_t python_count_moved(const struct capture_sample *sample, const struct python_runtime *runtime,
+                          const struct native_stack *native, const uint16_t *holders);
 
 /* Before 3.10, a subinterpreter's frames bear the id of the thread that created it, whoever runs
  * them. Returns how many of the innermost are such, and have no native frames to show for it. */
 size_t python_count_lent(const struct capture_sample *sample, const struct python_runtime *runtime,
                          const struct native_stack *native);
+
+/* Whether the thread was in the interpreter's own code, and in nothing that that had called. */
+bool python_was_interpreting(const struct python_runtime *runtime,
+                             const struct native_stack *native);
 
 /* An address inside a running frame of the interpreter, or zero. */
 uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage);

@@ -36,7 +36,8 @@ struct source_sink {
     void *context;
     void (*change)(void *context, const struct change *change);
     void (*code)(void *context, const struct capture_code *code);
-    void (*sample)(void *context, const struct capture_sample *sample); /* or a call */
+    /* Or a call. Returns false if its Python frames came too late for a library's native ones. */
+    bool (*sample)(void *context, const struct capture_sample *sample);
     void (*kernel_name)(void *context, const struct capture_kernel_name *name);
     void (*unseen)(void *context, const struct unseen_time *unseen);
 };

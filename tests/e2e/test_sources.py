@@ -18,6 +18,7 @@ from harness import (
     is_python,
     own_readings,
     python_in,
+    python_shares,
     read_line,
     share,
     stolen_seconds,
@@ -78,14 +79,6 @@ def watch_three_ways(lab, seconds, *script):
         assert agent.returncode == 0 and lab.health(ring(lab, source))["source"] == source, said
         assert said.count("using the ") == (source != "bpf")
     return job
-
-
-def python_shares(stacks):
-    """Of each line, with all that it calls."""
-    shares, total = Counter(), sum(stack.count for stack in stacks)
-    for stack in stacks:
-        shares.update(dict.fromkeys(stack.python, stack.count / total))
-    return shares
 
 
 @pytest.mark.alone
@@ -174,13 +167,16 @@ def test_late_python_frames_never_take_another_call_s_native_ones(lab, python):
     stacks = profile(lab, lab.job(python_in(python), CASES, "two_libraries"), "perf", 600)
     pairs = Counter()
     for stack in stacks:
-        for native in ("zlib_crc32", "openssl_sha256"):
+        for native, caller in (("zlib_crc32", "compress"), ("openssl_sha256", "digest")):
             if stack.has(native) and stack.python:
-                pairs[functions(stack)[-1], native] += stack.count
+                known = functions(stack)
+                is_true_start = known == ["<module>", "two_libraries", caller][: len(known)]
+                if not (stack.has("[gap]") and is_true_start):
+                    pairs[known[-1], native] += stack.count
     print(pairs, lab.health()["python_only"])
     true = [pairs.pop(("compress", "zlib_crc32")), pairs.pop(("digest", "openssl_sha256"))]
     assert sum(pairs.values()) <= 0.01 * sum(true)
-    assert lab.health()["python_only"] > 0
+    assert lab.health()["python_only"] + lab.health()["inconsistent"] > 0  # some did come late
 
 
 @pytest.mark.alone

@@ -19,10 +19,11 @@ static struct {
     bool is_replaying;
 } tape;
 
-static void keep(void *context, const struct capture_sample *sample)
+static bool keep(void *context, const struct capture_sample *sample)
 {
     (void)context;
     array_push(&tape.samples, alloc_copy(sample, capture_sample_size(sample)));
+    return true;
 }
 
 static bool drain(void *self, const struct source_sink *sink)
