@@ -143,7 +143,7 @@ static void on_unseen(void *context, const struct unseen_time *unseen)
         .thread = process_thread(process, unseen->tid, unseen->thread_name, true),
         .time = unseen->time,
         .weight = unseen->amount,
-        .frames = &(struct stack_frame){.kind = RING_FRAME_UNKNOWN},
+        .frames = &(struct stack_frame){.kind = RING_FRAME_UNSEEN},
         .count = 1};
     pipeline->totals.complete += encoder_write(pipeline->encoder, &record);
     pipeline->totals.samples++;

@@ -144,6 +144,7 @@ enum ring_frame_kind {
     RING_FRAME_NATIVE = 3,
     RING_FRAME_PYTHON = 4,
     RING_FRAME_KERNEL = 5,
+    RING_FRAME_UNSEEN = 6, /* alone: CPU time of threads or processes too brief to be sampled */
 };
 
 enum ring_native_flag {

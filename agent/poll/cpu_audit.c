@@ -62,7 +62,7 @@ void cpu_audit_note_end(struct roster *roster, const struct cpu_account *account
     array_each (process, &roster->processes)
         if ((*process)->cpu.parent == account->pid)
             read_stat(&(*process)->cpu, &stat);
-    if (!roster->follows_children || roster->zombies.count == ZOMBIES_MAX)
+    if (!roster->follows_children || account->is_closed || roster->zombies.count == ZOMBIES_MAX)
         return;
     array_push(&roster->zombies, *account);
     struct cpu_account *zombie = &roster->zombies.items[roster->zombies.count - 1];
@@ -134,6 +134,8 @@ static void settle(const struct roster *roster, struct polled_process *process,
                    const struct source_sink *sink)
 {
     struct cpu_account *account = &process->cpu;
+    if (account->is_closed)
+        return;
     uint64_t own = excess(account->kernel.own, account->counted.own + counted_of_threads(process));
     uint64_t children = excess(account->kernel.children, account->counted.children);
     bool is_written = !account->lacks_baseline;
@@ -147,11 +149,28 @@ static void settle(const struct roster *roster, struct polled_process *process,
     account->lacks_baseline = false;
 }
 
+/* For children that have been reaped before we noticed their end. */
+static void close_reaped_children(struct roster *roster, struct cpu_account *parent)
+{
+    struct task_stat stat;
+    array_each (process, &roster->processes) {
+        struct cpu_account *child = &(*process)->cpu;
+        if (child->parent != parent->pid || child->is_closed || read_stat(child, &stat))
+            continue;
+        child->is_closed = true;
+        close_reaped_children(roster, child);
+        parent->counted.children +=
+            child->counted.own + child->counted.children + counted_of_threads(*process);
+    }
+}
+
 void cpu_audit_settle(struct roster *roster, struct polled_process *process,
                       const struct source_sink *sink)
 {
-    if (process->cpu.kernel.children > process->cpu.counted.children)
+    if (process->cpu.kernel.children > process->cpu.counted.children) {
         credit_reaped(roster);
+        close_reaped_children(roster, &process->cpu);
+    }
     settle(roster, process, sink);
 }
 

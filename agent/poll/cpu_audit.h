@@ -19,6 +19,7 @@ struct cpu_account {
     pid_t pid, parent;
     int64_t started;
     bool lacks_baseline;
+    bool is_closed;             /* its parent has been credited with it */
     struct cpu_amounts counted; /* without its living threads */
     struct cpu_amounts kernel;  /* the last reading */
     uint64_t read_at, settled_at;

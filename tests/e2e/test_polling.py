@@ -1,14 +1,19 @@
 """What the sources without BPF cost a job, and what they make of time that they cannot sample."""
 
 import contextlib
+import gzip
+import os
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness import SOURCES, own_readings, python_in, share, wait_for
+from harness import SOURCES, ask, own_readings, python_in, python_shares, share, wait_for
 
 THREADED = SOURCES / "threaded.py"
+
+both = pytest.mark.parametrize("source", ["perf", "peek"])
 
 
 def threaded(lab, *case):
@@ -75,3 +80,101 @@ def test_the_watchdog_ends_with_an_agent_that_is_killed(lab):
     agent.kill()
     wait_for(lambda: not lab.run("ps", "-o", "stat=", watchdog).stdout.strip("Zs \n"), "its end")
     assert lab.health()["state"] == "crashed"
+
+
+def work_through(lab, source, where, lifetime, seconds):
+    """Returns the CPU time of the job's own part and of all of it, by the kernel's count."""
+    job = threaded(lab, "delegate", where, lifetime)
+    agent = lab.attach(job, "--source", source)
+    wait_for(lambda: lab.health()["elapsed"] > 0.05, "a first round")
+    own, total = map(float, ask(job, seconds).split())
+    lab.stop(agent)
+    return own, total
+
+
+@both
+@pytest.mark.parametrize("where", ["in_thread", "in_child"])
+def test_time_in_threads_and_children_too_brief_to_sample_is_shown_as_unseen(lab, source, where):
+    own, total = work_through(lab, source, where, 0.008, 1.5)
+    running = sum(thread["seconds"] * thread["running"] for thread in lab.threads().values())
+    assert running == pytest.approx(total, rel=0.05)
+    report = lab.report("top", "--mode", "cpu")
+    assert report["seconds"] == pytest.approx(total, rel=0.2)
+    assert share(lab.stacks(), lambda s: s.has("own_part")) == pytest.approx(own / total, abs=0.15)
+    for stacks in (lab.stacks(), lab.wall_stacks()):
+        assert share(stacks, lambda s: s.frames == ["[unseen]"]) > 0.03
+
+
+@pytest.mark.parametrize("where", ["in_child", "in_grandchild"])
+@pytest.mark.usefixtures("sanitized")
+def test_the_time_of_children_that_were_seen_is_not_counted_again_when_they_are_reaped(lab, where):
+    _, total = work_through(lab, "perf", where, 0.2, 1)
+    running = sum(thread["seconds"] * thread["running"] for thread in lab.threads().values())
+    assert running == pytest.approx(total, rel=0.1)
+    assert share(lab.stacks(), lambda s: s.frames == ["[unseen]"]) < 0.4
+
+
+def test_what_a_child_did_before_attach_is_not_unseen_when_it_is_reaped(lab):
+    job = threaded(lab, "reap_later")
+    agent = lab.attach(job, "--source", "peek")
+    wait_for(lambda: lab.health()["elapsed"] > 0.3, "a few rounds")
+    ask(job, "")
+    until = lab.health()["elapsed"] + 0.4
+    wait_for(lambda: lab.health()["elapsed"] > until, "a few more")
+    lab.stop(agent)
+    assert lab.report("top", "--mode", "cpu")["seconds"] < 0.1
+
+
+@pytest.mark.alone
+def test_unseen_time_is_in_every_export_and_the_verdict_owns_up_to_it(lab):
+    recording = lab.folder / "run.prof"
+    work_through(lab, "perf", "in_thread", 0.008, 2)
+    lab.view("-o", recording)
+    (finding,) = lab.report("overview", recording)["findings"]
+    assert (finding["kind"], finding["share"]) == ("unseen", pytest.approx(0.8, abs=0.15))
+    for mode in ("wall", "cpu"):
+        for view in ("top", "tree"):
+            assert "[unseen]" in lab.view(recording, "--mode", mode, "--print", view)
+        for kind in ("folded", "svg", "speedscope", "trace", "pprof"):
+            export = lab.folder / f"{mode}-{kind}"
+            lab.view(recording, "--mode", mode, "-f", kind, "-o", export)
+            data = export.read_bytes()
+            assert b"[unseen]" in (gzip.decompress(data) if kind == "pprof" else data), export
+
+
+def operator_shares(report):
+    return {row["name"]: row["share"] for row in report["rows"]}
+
+
+@pytest.mark.alone
+def test_brief_operators_and_their_lines_have_the_shares_that_bpf_gives(lab, torch_job):
+    job = torch_job(SOURCES / "train_mlp.py")
+    cpus = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(job.pid, cpus[-1:])
+    for source, samples in (("bpf", 4000), ("perf", 3000)):
+        agent = lab.attach(job, "--source", source, "-n", source, "-F", 999)
+        os.sched_setaffinity(agent.pid, cpus[:1])  # on the job's core it would hold the job still
+        lab.gather(samples, source)
+        lab.stop(agent)
+    truth, ours = (operator_shares(lab.report("ops", source)) for source in ("bpf", "perf"))
+    print(f"operators: {sum(ours.values()):.3f} against {sum(truth.values()):.3f}")
+    assert sum(ours.values()) == pytest.approx(sum(truth.values()), abs=0.05)
+    assert max(ours, key=ours.get) in sorted(truth, key=truth.get)[-2:]
+
+    stacks = lab.stacks("perf")
+    truth, ours = python_shares(lab.stacks("bpf")), python_shares(stacks)
+    worst = max(truth | ours, key=lambda line: abs(ours[line] - truth[line]))
+    print(f"{ours[worst]:.3f} against {truth[worst]:.3f} at {worst}")
+    assert ours[worst] == pytest.approx(truth[worst], abs=0.05), worst
+    for operator, caller in (("addmm::call", "Linear.forward"), ("sqrt::call", "_tensor_adam")):
+        named = [s for s in stacks if s.has(operator) and not s.has("[gap]")]
+        assert share(named, lambda s, caller=caller: caller in s.python[-1]) > 0.99
+
+
+def test_operators_are_unknown_where_running_threads_have_no_native_frames(lab, torch_job):
+    agent = lab.attach(torch_job(SOURCES / "train_mlp.py"), "--source", "peek")
+    wait_for(lambda: lab.health()["elapsed"] > 1.7, "enough for a verdict")
+    lab.stop(agent)
+    assert lab.report("ops")["unknown"] > 0.9
+    assert re.search(r"(9\d|100)\.\d% of the time has no native frames", lab.view("--print", "ops"))
+    assert "largest operator" not in lab.view("--print", "overview")

@@ -138,7 +138,7 @@ def delegate(where, lifetime):
 
 
 def reap_later():
-    """One child has ended by now, and another ends at the first line of input. It reaps both then."""
+    """One child has ended by now. At a line of input it ends another, and reaps both."""
     ours, theirs = os.pipe()
     children = []
     for waits in (False, True):

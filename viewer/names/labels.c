@@ -95,6 +95,7 @@ struct span library_of_function(const struct profile *profile, uint32_t id)
     if (function->kind != RING_FRAME_PYTHON)
         return span_of_string(function->kind == RING_FRAME_KERNEL      ? "[kernel]"
                               : function->kind == RING_FRAME_GAP       ? "[gap]"
+                              : function->kind == RING_FRAME_UNSEEN    ? "[unseen]"
                               : function->kind == RING_FRAME_TRUNCATED ? "[truncated]"
                                                                        : "[unknown]");
     struct span package = package_of(profile, id);

@@ -237,6 +237,8 @@ static void add_function(struct names *names, uint32_t function_id, char *(*dema
         buffer_add_string(out, "[gap]");
     else if (function->kind == RING_FRAME_TRUNCATED)
         buffer_add_string(out, "[truncated]");
+    else if (function->kind == RING_FRAME_UNSEEN)
+        buffer_add_string(out, "[unseen]");
     else if (function_is_other(function))
         buffer_add_string(out, profile_text(names->profile, function->name));
     else

@@ -143,6 +143,7 @@ static void describe_phases(const struct training *training, json_object *into)
 static void describe_ops(const struct training *training, json_object *into)
 {
     struct operator_table table = operators_of(training);
+    json_add_number(into, "unknown", share_of(table.unknown, training->total));
     json_object *rows = json_add_array(into, "rows");
     array_each (each, &table.rows) {
         json_object *row = add_timed_row(rows, training, each->name, each->self, each->total);

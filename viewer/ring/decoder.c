@@ -177,7 +177,7 @@ static uint32_t read_frame(struct decoder *decoder, struct cursor *fields)
 {
     uint64_t kind = take_number(fields);
     struct profile_function function = {.kind =
-                                            kind <= RING_FRAME_KERNEL ? kind : RING_FRAME_UNKNOWN};
+                                            kind <= RING_FRAME_UNSEEN ? kind : RING_FRAME_UNKNOWN};
     struct profile_frame frame = {0};
     if (kind == RING_FRAME_PYTHON) {
         uint32_t code = take_id(decoder, fields, RING_RECORD_CODE);

@@ -24,6 +24,7 @@ static void count_stack(struct operator_counter *counter, struct stack_reader *r
                         const struct profile_stack *stack, uint64_t serial)
 {
     struct reading reading = stack_read(reader, stack->node);
+    counter->table.unknown += reading.marks & MARK_NATIVE ? 0 : stack->weight;
     for (bool is_innermost = true; reading.operator_node; is_innermost = false) {
         size_t index = row_for(counter, reading.operator_name);
         struct operator_row *row = array_reach(&counter->table.rows, index);

@@ -12,6 +12,7 @@ struct operator_row {
 
 struct operator_table {
     ARRAY(struct operator_row) rows; /* by self time */
+    uint64_t unknown;                /* without native frames, and so in any operator or none */
 };
 
 /* The caller deinits the rows. */

@@ -10,6 +10,9 @@
 #define OPERATOR_NAMED_FROM 0.05
 #define PHASE_NAMED_FROM 0.05
 #define HEALTHY_FROM 0.45 /* of the time computing */
+#define UNKNOWN_FROM 0.20 /* of the training threads' time */
+#define UNSEEN_FROM 0.20  /* of the CPU time */
+#define UNSEEN_CORES_FROM 0.1
 
 static const struct kind {
     const char *name;
@@ -149,6 +152,40 @@ static struct finding summary(const struct inquiry *inquiry, const char *why)
     return finding;
 }
 
+/* With so much CPU time that has no stack, the job cannot be called healthy. */
+static void add_unseen(struct findings *findings, const struct inquiry *inquiry)
+{
+    const struct study *study = inquiry->study;
+    const struct profile *profile = inquiry->reader->profile;
+    struct finding finding = finding_of_kind("unseen", false);
+    finding.id = 1 + COUNT_OF(kinds);
+    uint64_t all = 0, unseen = 0;
+    array_each (stack, &study->snapshot.samples) {
+        if (!study_matches(study, stack->thread))
+            continue;
+        uint32_t function = profile->frames.items[profile->nodes.items[stack->node].frame].function;
+        all += stack->weight;
+        if (profile->functions.items[function].kind == RING_FRAME_UNSEEN) {
+            unseen += stack->weight;
+            array_push(&finding.evidence, *stack);
+        }
+    }
+    finding.share = share_of(unseen, all);
+    if (finding.share < UNSEEN_FROM || findings->all.count == FINDINGS_MAX ||
+        share_of(unseen, window_length(study_covered(study))) < UNSEEN_CORES_FROM) {
+        finding_deinit(&finding);
+        return;
+    }
+    buffer_printf(&finding.text,
+                  "%s of the CPU time went to threads or processes too brief to be sampled, so "
+                  "what it was spent on is unknown.",
+                  finding_percent(finding.share).text);
+    buffer_add_string(&finding.advice,
+                      "a pool that keeps its threads or processes, or the bpf source, which sees "
+                      "them all.");
+    array_push(&findings->all, finding);
+}
+
 /* No loss is large enough for a finding of its own, but together they are. */
 static struct finding mixed(const struct inquiry *inquiry, double computing)
 {
@@ -181,15 +218,21 @@ static struct finding compute(const struct inquiry *inquiry)
     struct criteria computing = {.phases = BIT(PHASE_FORWARD) | BIT(PHASE_BACKWARD) |
                                            BIT(PHASE_OPTIMIZER)};
     struct criteria bare = {.phases = BIT(PHASE_OTHER), .any_marks = MARK_OPERATOR | MARK_DRIVER};
+    struct criteria unplaced = {
+        .phases = BIT(PHASE_OTHER), .any_marks = MARK_GAP, .no_marks = bare.any_marks};
     uint64_t weight = 0;
     array_each (trainer, &training->trainers)
         weight += finding_gather(&finding, inquiry, trainer, computing) +
                   finding_gather(&finding, inquiry, trainer, bare) -
                   stacks_select(inquiry->reader, &trainer->gist, STALLED, NULL);
-    finding.share = share_of(weight, training->total);
+    /* Time whose Python frames are missing belongs to no phase, and tells nothing either way. */
+    uint64_t judged = training->total;
+    array_each (trainer, &training->trainers)
+        judged -= stacks_select(inquiry->reader, &trainer->gist, unplaced, NULL);
+    finding.share = share_of(weight, judged);
     if (finding.share < HEALTHY_FROM && gpu_utilization(inquiry->study) < GPU_BUSY_FROM) {
         finding_deinit(&finding);
-        return mixed(inquiry, share_of(weight, training->total));
+        return mixed(inquiry, share_of(weight, judged));
     }
     buffer_printf(&finding.text, "Nothing holds the job back: it computes %s of the time",
                   finding_percent(finding.share).text);
@@ -198,8 +241,13 @@ static struct finding compute(const struct inquiry *inquiry)
                       finding_percent(gpu_utilization(inquiry->study)).text);
     buffer_add_string(&finding.text, ".");
     struct operator_table operators = operators_of(training);
-    if (operators.rows.count &&
-        share_of(operators.rows.items[0].self, training->total) >= OPERATOR_NAMED_FROM) {
+    if (share_of(operators.unknown, training->total) >= UNKNOWN_FROM)
+        buffer_printf(
+            &finding.text,
+            " But %s has no native frames, which would show operators and waits for a GPU.",
+            finding_percent(share_of(operators.unknown, training->total)).text);
+    else if (operators.rows.count &&
+             share_of(operators.rows.items[0].self, training->total) >= OPERATOR_NAMED_FROM) {
         buffer_add_string(&finding.text, " The largest operator is ");
         text_add_clean(&finding.text,
                        inquiry->reader->profile->strings.items[operators.rows.items[0].name]);
@@ -266,6 +314,8 @@ struct findings findings_of(const struct training *training, bool shows_evidence
         array_push(&findings.all, summary(&inquiry, limit));
     else
         find_alarms(&findings, &inquiry);
+    if (!study->grep.pattern.text)
+        add_unseen(&findings, &inquiry);
     if (!findings.all.count)
         array_push(&findings.all,
                    training->total ? compute(&inquiry)

@@ -88,6 +88,12 @@ static struct reading read_on(struct stack_reader *reader, struct reading readin
     reading.marks &= meaning.marks & MARK_MODULE ? ~MARK_NO_MODULE : ~0;
     reading.marks |= meaning.marks | (meaning.phase == PHASE_COMMUNICATION ? MARK_COLLECTIVE : 0) |
                      (proves_training(&meaning) ? MARK_TRAINS : 0);
+    const struct profile *profile = reader->profile;
+    uint32_t kind = profile->functions.items[profile->frames.items[frame].function].kind;
+    reading.marks &= kind == RING_FRAME_PYTHON ? ~MARK_GAP : ~0;
+    reading.marks |= kind == RING_FRAME_NATIVE ? MARK_NATIVE
+                     : kind == RING_FRAME_GAP  ? MARK_GAP
+                                               : 0;
     reading.own_frame = meaning.is_own ? frame : reading.own_frame;
     reading.python_node = reader->profile->frames.items[frame].code ? node : reading.python_node;
     reading.is_known = true;

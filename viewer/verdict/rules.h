@@ -22,6 +22,8 @@ enum mark {
     /* Not for rules. */
     MARK_COLLECTIVE = 1 << 12, /* communication, even within a stronger phase */
     MARK_TRAINS = 1 << 13,     /* what only a training job does */
+    MARK_NATIVE = 1 << 14,     /* without any native frame, an operator may be running unseen */
+    MARK_GAP = 1 << 15,        /* frames may be missing inside the innermost Python one */
 };
 
 enum rule_place {

@@ -423,11 +423,17 @@ bool find_stall(const struct inquiry *inquiry, struct finding *finding)
 bool find_other(const struct inquiry *inquiry, struct finding *finding)
 {
     struct criteria outside = {
-        .phases = BIT(PHASE_OTHER), .no_marks = MARK_OPERATOR | MARK_DRIVER, ITS_OWN};
+        .phases = BIT(PHASE_OTHER), .no_marks = MARK_OPERATOR | MARK_DRIVER | MARK_GAP, ITS_OWN};
     bool is_found = !inquiry->ranks->late &&
                     find_spending(inquiry, finding, outside, OTHER_FROM,
                                   "outside the model, the optimizer and the data loader",
                                   "moving that work out of the loop.");
+    if (is_found && stacks_select(inquiry->reader, &finding->evidence,
+                                  (struct criteria){.no_marks = MARK_NATIVE}, NULL) >
+                        stacks_select(inquiry->reader, &finding->evidence,
+                                      (struct criteria){.any_marks = MARK_NATIVE}, NULL))
+        buffer_add_string(&finding->text,
+                          " Without native frames, it is unknown how much of that is operators.");
     finding->weight /= 2; /* any finding that knows the cause is worth more */
     return is_found;
 }

@@ -4,6 +4,7 @@
 #include "viewer/verdict/sheet.h"
 
 #define BAR_WIDTH 20
+#define UNKNOWN_TOLD_FROM 0.01
 
 static struct short_text percent_of(const struct training *training, uint64_t weight)
 {
@@ -62,6 +63,10 @@ void ops_write(struct sheet *sheet, const struct training *training)
     bool has_driver = false;
     array_each (row, &table.rows)
         has_driver |= row->in_driver || row->launches;
+    if (share_of(table.unknown, training->total) >= UNKNOWN_TOLD_FROM)
+        sheet_add(sheet, TONE_STRONG,
+                  "%s of the time has no native frames, so its operators are unknown.",
+                  percent_of(training, table.unknown).text);
     if (table.rows.count)
         sheet_add(sheet, TONE_TITLES, "  SELF   TOTAL     TIME%s  OPERATOR",
                   has_driver ? "   DRIVER   LAUNCHES" : "");
