@@ -88,8 +88,8 @@ RIGHT_TEXT = (
     r"LINE\n +1 +def work\(\):\n.* 2 +sum.*\n"
     r" +\d\d+\.\d% +\d\d+\.\d% +3 +sum\(range\(900_000\)\)  # \\x1b"
 )
-DIFFERENT = r"the file is not the one that the job ran\n(.* 2\n)?.*% +3\n"
-CHANGED = r"the file has changed since the job started\n(.* 2\n)?.*% +3\n"
+DIFFERENT = r"the file is not the one that the job ran\n(.* [12]\n)*.*% +3\n"
+CHANGED = r"the file has changed since the job started\n(.* [12]\n)*.*% +3\n"
 
 
 def write_script(folder, text=WORK):

@@ -86,9 +86,13 @@ bool roster_add_text(const struct roster *roster, const struct profile *profile,
     }
     join(&ranges);
     uint64_t count = ranks_from(&ranges, 0);
+    bool is_brief_rank = roster->count == 1 && width != ROSTER_ANY_WIDTH &&
+                         member(roster, profile, 0)->role == RING_ROLE_RANK;
     AUTO_BUFFER struct buffer text = {0};
     if (has_ranks) {
         rank_ranges_add_text(&ranges, &text);
+    } else if (is_brief_rank) {
+        buffer_printf(&text, "rank ? (%u)", member(roster, profile, 0)->pid);
     } else if (roster->count == 1) {
         AUTO_FREE char *label = label_of_process(profile, roster->items[0]);
         buffer_add_string(&text, label);
@@ -97,7 +101,7 @@ bool roster_add_text(const struct roster *roster, const struct profile *profile,
     }
     array_deinit(&ranges);
     size_t without_host = text.size;
-    if (roster_host(roster, profile) && (has_ranks || roster->count > 1))
+    if (roster_host(roster, profile) && (has_ranks || is_brief_rank || roster->count > 1))
         label_add_host(profile, roster->items[0], &text);
     bool fits = text_width(buffer_text(&text)) <= width;
     if (!fits)

@@ -214,7 +214,8 @@ static void add_rows(struct sheet *sheet, const struct training *training,
     array_each (crew, &crews->all) {
         AUTO_BUFFER struct buffer text = {0};
         add_who(training, crew, who_max - 1, &text);
-        if (!has_pids || profile_has_hosts(training->reader->profile))
+        if (!has_pids || profile_has_hosts(training->reader->profile) ||
+            process_of(training, crew->rows.items[0].thread)->role == RING_ROLE_RANK)
             who = (int)least_of(who_max, most_of(who, text_width(buffer_text(&text)) + 1));
     }
     if (crews->all.count)
