@@ -43,7 +43,7 @@ static bool look_up(struct births *births, pid_t id)
     if (!procfs_status(id, &status))
         return false;
     array_push(&births->found, (struct birth){id, status.process, status.parent, status.group,
-                                              status.started, status.is_exiting});
+                                              status.started, status.image, status.is_exiting});
     return true;
 }
 

@@ -10,6 +10,7 @@
 struct birth {
     pid_t tid, process, parent, group;
     int64_t started;
+    uint64_t image;
     bool has_ended;
 };
 

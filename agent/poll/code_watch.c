@@ -3,7 +3,8 @@
 #include "common/clock.h"
 
 #define SIZE_LASTS (100 * MILLISECOND)
-#define MAPS_LAST (5 * SECOND)
+#define MAPS_LAST_MAX (5 * SECOND)
+#define REST_PER_READING 1000
 
 struct survey {
     struct polled_process *process;
@@ -49,7 +50,9 @@ static void check_program(struct polled_process *process, const struct source_si
 static void read_maps(struct polled_process *process, const struct source_sink *sink)
 {
     struct survey survey = {.process = process, .sink = sink};
+    uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     procfs_each_mapping(process->python.pid, meet_mapping, &survey);
+    process->maps_took = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     /* A wait may have been read without the new code, or with the names of what it has replaced. */
     bool has_lost_any = survey.found.count - survey.news < process->mappings.count;
     uint64_t now = clock_now(),
@@ -88,11 +91,18 @@ void code_watch_look(struct polled_process *process, const struct task_state *st
     code_watch_check(process, true, sink);
 }
 
+/* Nothing but the mappings shows that a library has been swapped for one of its size. */
+static uint64_t maps_last(const struct polled_process *process, uint64_t now)
+{
+    uint64_t most = process->code_size && now < process->ran_at + SECOND ? MAPS_LAST_MAX : SECOND;
+    uint64_t rest = process->maps_took * REST_PER_READING;
+    return rest < SIZE_LASTS ? SIZE_LASTS : rest < most ? rest : most;
+}
+
 void code_watch_check(struct polled_process *process, bool is_urgent,
                       const struct source_sink *sink)
 {
-    uint64_t now = clock_now(),
-             lasts = process->code_size && now < process->ran_at + SECOND ? MAPS_LAST : SECOND;
+    uint64_t now = clock_now(), lasts = maps_last(process, now);
     bool is_due = process->ran_at > process->maps_read_at && now > process->maps_read_at + lasts;
     bool size_is_due =
         process->ran_at > process->size_read_at && now > process->size_read_at + SIZE_LASTS;

@@ -204,6 +204,22 @@ static const struct polled_process *find_ancestor_of_orphan(const struct roster 
                : NULL;
 }
 
+/* A daemon leaves its group too. But until it runs another program, its code and stack lie at the
+ * same random addresses as those of the process that started the program. */
+static const struct polled_process *find_origin_of_daemon(const struct roster *roster,
+                                                          const struct birth *birth)
+{
+    struct task_stat parent;
+    if (!birth->image || birth->started < roster->started)
+        return NULL;
+    array_each (process, &roster->processes)
+        if ((*process)->image == birth->image && birth->started >= (*process)->started &&
+            procfs_stat((*process)->cpu.parent, &parent) && parent.image != birth->image)
+            return procfs_stat(birth->parent, &parent) && parent.image != birth->image ? *process
+                                                                                       : NULL;
+    return NULL;
+}
+
 /* A birth may be found several times. */
 static void count_refusal(struct roster *roster, const struct birth *birth)
 {
@@ -231,6 +247,7 @@ static bool admit(struct roster *roster, const struct birth *birth, const struct
         return false;
     const struct polled_process *parent = roster_find(roster, birth->parent);
     parent = parent ? parent : find_ancestor_of_orphan(roster, birth);
+    parent = parent ? parent : find_origin_of_daemon(roster, birth);
     if (!parent)
         return false;
     roster->last_birth = clock_now();

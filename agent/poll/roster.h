@@ -41,6 +41,7 @@ struct polled_process {
     uint64_t image, program, code_size;
     struct idmap mappings;
     uint64_t ran_at, size_read_at, maps_read_at;
+    uint64_t maps_took; /* the last reading */
 };
 
 struct roster {

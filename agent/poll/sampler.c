@@ -6,18 +6,23 @@
 #include "agent/wall/slot.h"
 #include "common/clock.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #define TICKS_AT_ONCE 8
 #define A_MOMENT (50 * MILLISECOND)
 #define HOLD_MAX (200 * MILLISECOND)
 #define LIFE_PER_HOLD 25
+#define ID_BEFORE_LIST 16
+
+static const uint16_t id_offsets[] = {PTHREAD_ID_OFFSETS};
 
 static void match_pthread(struct polled_process *process, const struct idmap *by_number,
                           uint64_t pthread)
 {
-    static const uint16_t offsets[] = {PTHREAD_ID_OFFSETS};
-    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
-        uint32_t place =
-            idmap_get(by_number, (uint32_t)memory_word(process->python.pid, pthread + offsets[i]));
+    for (size_t i = 0; i < COUNT_OF(id_offsets); i++) {
+        uint32_t place = idmap_get(
+            by_number, (uint32_t)memory_word(process->python.pid, pthread + id_offsets[i]));
         if (!place)
             continue;
         struct polled_thread *thread = &process->threads.items[place - 1];
@@ -29,8 +34,22 @@ static void match_pthread(struct polled_process *process, const struct idmap *by
     }
 }
 
-void sampler_find_python(struct polled_process *process, const struct polled_thread *thread)
+/* glibc tells the kernel of a list within each pthread, just after the thread's id. That finds a
+ * native thread too, which has no Python state except while it calls back. */
+static void ask_for_pthread(const struct polled_process *process, struct polled_thread *thread)
 {
+    uint64_t list, size;
+    if (syscall(SYS_get_robust_list, thread->files.tid, &list, &size) < 0 ||
+        (pid_t)memory_word(process->python.pid, list - ID_BEFORE_LIST) != thread->own_number)
+        return;
+    thread->keeper.slot->thread_pointer = list - ID_BEFORE_LIST - id_offsets[0];
+    thread->needs_look = true;
+}
+
+void sampler_find_python(struct polled_process *process, struct polled_thread *thread)
+{
+    if (!thread->keeper.slot->thread_pointer && process->python.target.python_runtime)
+        ask_for_pthread(process, thread);
     /* The survey is slow to try again for the same pthread. No pthread lies at an odd address, so
      * one can stand for the thread; a new one each time while it may yet be starting. */
     uint64_t now = clock_now();

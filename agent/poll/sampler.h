@@ -17,7 +17,7 @@ struct poll_sampler {
 
 /* Finds the pthread id, and so the Python state, of a thread that has none yet; and those of its
  * process's other threads with it. */
-void sampler_find_python(struct polled_process *process, const struct polled_thread *thread);
+void sampler_find_python(struct polled_process *process, struct polled_thread *thread);
 
 /* A sample of the Python frames alone, for that much time on a CPU or waiting for one. It may be
  * held back until the thread's backlog is flushed. */

@@ -9,7 +9,17 @@ from pathlib import Path
 
 import pytest
 
-from harness import SOURCES, ask, own_readings, python_in, python_shares, share, wait_for
+from harness import (
+    DEADLINE,
+    JOBS,
+    SOURCES,
+    ask,
+    own_readings,
+    python_in,
+    python_shares,
+    share,
+    wait_for,
+)
 
 THREADED = SOURCES / "threaded.py"
 
@@ -28,6 +38,11 @@ def events_of(agent):
             links.append(str(link.readlink()))
     maps = Path(f"/proc/{agent.pid}/maps").read_text()
     return max(str(links).count("[perf_event]"), maps.count("[perf_event]"))
+
+
+def let_pass(lab, seconds):
+    until = lab.health()["elapsed"] + seconds
+    wait_for(lambda: lab.health()["elapsed"] > until, f"{seconds} s of the profile")
 
 
 def keeps_no_event(lab, agent):
@@ -86,7 +101,7 @@ def work_through(lab, source, where, lifetime, seconds):
     """Returns the CPU time of the job's own part and of all of it, by the kernel's count."""
     job = threaded(lab, "delegate", where, lifetime)
     agent = lab.attach(job, "--source", source)
-    wait_for(lambda: lab.health()["elapsed"] > 0.05, "a first round")
+    let_pass(lab, 0.05)
     own, total = map(float, ask(job, seconds).split())
     lab.stop(agent)
     return own, total
@@ -117,10 +132,9 @@ def test_the_time_of_children_that_were_seen_is_not_counted_again_when_they_are_
 def test_what_a_child_did_before_attach_is_not_unseen_when_it_is_reaped(lab):
     job = threaded(lab, "reap_later")
     agent = lab.attach(job, "--source", "peek")
-    wait_for(lambda: lab.health()["elapsed"] > 0.3, "a few rounds")
+    let_pass(lab, 0.3)
     ask(job, "")
-    until = lab.health()["elapsed"] + 0.4
-    wait_for(lambda: lab.health()["elapsed"] > until, "a few more")
+    let_pass(lab, 0.4)
     lab.stop(agent)
     assert lab.report("top", "--mode", "cpu")["seconds"] < 0.1
 
@@ -173,8 +187,45 @@ def test_brief_operators_and_their_lines_have_the_shares_that_bpf_gives(lab, tor
 
 def test_operators_are_unknown_where_running_threads_have_no_native_frames(lab, torch_job):
     agent = lab.attach(torch_job(SOURCES / "train_mlp.py"), "--source", "peek")
-    wait_for(lambda: lab.health()["elapsed"] > 1.7, "enough for a verdict")
+    let_pass(lab, 1.6)
     lab.stop(agent)
     assert lab.report("ops")["unknown"] > 0.9
     assert re.search(r"(9\d|100)\.\d% of the time has no native frames", lab.view("--print", "ops"))
     assert "largest operator" not in lab.view("--print", "overview")
+
+
+def test_a_native_thread_has_its_python_frames_from_its_first_call_back(lab):
+    job = threaded(lab, "calls_back", JOBS / "libfirst.so")
+    agent = lab.attach(job, "--source", "peek")
+    let_pass(lab, 0.4)
+    job.stdin.write(b"\n")
+    job.stdin.flush()
+    let_pass(lab, 0.7)
+    lab.stop(agent)
+    stacks = [
+        s for s in lab.wall_stacks("--all-threads", "--all-frames") if "call_back" in s.frames
+    ]
+    assert share(stacks, lambda s: s.has("in_python")) > 0.9
+
+
+def test_a_library_that_is_swapped_while_the_job_runs_gets_its_own_time(lab):
+    job = threaded(lab, "swaps", JOBS / "libfirst.so", JOBS / "libsecond.so")
+    agent = lab.attach(job, "--source", "peek")
+    job.communicate(b"\n", timeout=DEADLINE)
+    agent.wait(timeout=DEADLINE)
+    totals = {row["name"]: row["total"] for row in lab.report("top", "--by", "library")["rows"]}
+    assert totals["libsecond.so"] > 0.4 * totals["libfirst.so"] > 0
+
+
+def test_a_daemon_is_followed_although_its_parent_and_group_are_gone(lab):
+    job = threaded(lab, "daemon")
+    agent = lab.attach(job, "--source", "peek")
+    let_pass(lab, 0.1)
+    agent.send_signal(signal.SIGSTOP)
+    daemon = int(ask(job, ""))
+    wait_for(lambda: "Z" in lab.run("ps", "-o", "stat=", "--ppid", job.pid).stdout, "its parent")
+    agent.send_signal(signal.SIGCONT)
+    try:
+        wait_for(lambda: daemon in {p["pid"] for p in lab.health()["processes"]}, "the daemon")
+    finally:
+        job.stdin.close()

@@ -1,12 +1,14 @@
 /* A library for jobs to load. It is built twice, alike but for the name that SPIN stands for. */
 #include <stdint.h>
 #include <time.h>
+#include <unistd.h>
 
 #define GAP_MIN_NS 1000
 
 void work(void);
 void *work_forever(void *unused);
 void call_back(void (*function)(int), int argument);
+void *call_back_after_input(void *function);
 int64_t time_lost(int64_t duration);
 
 static __attribute__((noinline)) void SPIN(void)
@@ -30,6 +32,16 @@ void *work_forever(void *unused)
 void call_back(void (*function)(int), int argument)
 {
     function(argument);
+}
+
+/* For a native thread: it waits for input, and then sleeps and calls back by turns. */
+void *call_back_after_input(void *function)
+{
+    char byte;
+    if (read(STDIN_FILENO, &byte, 1) == 1)
+        while (usleep(10000) == 0)
+            call_back(function, 0);
+    return NULL;
 }
 
 static int64_t now(void)

@@ -1,5 +1,6 @@
 """Jobs that are hard on the sources without BPF. Each says "ready", then runs until killed."""
 
+import ctypes
 import hashlib
 import os
 import queue
@@ -155,6 +156,46 @@ def reap_later():
     os.kill(children[1], signal.SIGKILL)
     print(*(os.wait() for _ in children), flush=True)
     input()
+
+
+def calls_back(library):
+    def in_python(_):
+        time.sleep(0.01)
+
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_int)(in_python)
+    start = ctypes.CDLL(library).call_back_after_input
+    ctypes.CDLL(None).pthread_create(ctypes.byref(ctypes.c_ulong()), None, start, callback)
+    ready()
+    signal.pause()
+
+
+def swaps(*libraries):
+    """At a line of input, naps for a second within each library. They lie at one address."""
+    import _ctypes
+
+    def nap(_):
+        for _ in range(50):
+            time.sleep(0.02)
+
+    library = ctypes.CDLL(libraries[0])
+    ready()
+    input()
+    for path in libraries:
+        _ctypes.dlclose(library._handle)
+        library = ctypes.CDLL(path)
+        library.call_back(ctypes.CFUNCTYPE(None, ctypes.c_int)(nap), 0)
+
+
+def daemon():
+    """At a line of input, starts a daemon and prints its PID. That ends with the input."""
+    ready()
+    input()
+    if not os.fork():
+        os.setsid()
+        if os.fork():
+            os._exit(0)
+        print(os.getpid(), flush=True)
+    sys.stdin.read()
 
 
 globals()[sys.argv[1]](*sys.argv[2:])
