@@ -6,7 +6,7 @@ import subprocess
 import termios
 from collections import Counter
 from pathlib import Path
-from signal import SIGKILL, Signals
+from signal import SIGINT, SIGKILL, Signals
 
 import chaos_traces as traces
 from chaos_stage import FATAL, VIEWER, Fault, Stage
@@ -76,8 +76,8 @@ def check_statuses(stage: Stage) -> None:
         signals = stage.sent[role] | (stage.sent["job"] if role == "wrapper" else set())
         allowed = {0, *(-each for each in signals), *(128 + each for each in signals)}
         is_bereft = bool(stage.sent["job"] & FATAL) or SIGKILL in stage.sent["recorder"]
-        if role == "wrapper":
-            is_bereft = was_never_forked(stage)
+        if role == "wrapper":  # Python exits with 1 when it is interrupted as it starts
+            is_bereft = was_never_forked(stage) or SIGINT in signals_for_job(stage)
         if is_bereft or (role == "viewer" and not stage.rings()):
             allowed.add(1)
         if process.wait() not in allowed:
