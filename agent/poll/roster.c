@@ -65,7 +65,9 @@ static struct polled_process *add(struct roster *roster, pid_t pid)
     process->started = status.started;
     process->image = status.image;
     process->program = procfs_program(pid);
-    process->is_our_child = status.parent == getpid();
+    struct task_status parent;
+    process->is_command = procfs_status(status.parent, &parent) && parent.parent == getpid();
+    process->first_group = status.group;
     process->pid = process->python.pid = pid;
     process->cpu =
         (struct cpu_account){pid, status.parent, status.started, .settled_at = clock_now()};
@@ -185,20 +187,24 @@ static bool has_thread(const struct polled_process *process, pid_t tid)
     return false;
 }
 
-/* An orphan has a parent from outside its process group. The group is still the one that an
- * ancestor leads, or ours if that ancestor is our command. The other end of a pipeline looks
- * the same, but is older than we are. */
+/* An orphan has a parent from outside its process group, or else our wrapper as process 1. The
+ * group is still the one that an ancestor leads, or the one that our command started in. The
+ * other end of a pipeline looks the same, but is older than we are. So do the wrapper and the
+ * command's parent, which are next to us. */
 static const struct polled_process *find_ancestor_of_orphan(const struct roster *roster,
                                                             const struct birth *birth)
 {
+    if (birth->tid == getppid() || birth->parent == getpid())
+        return NULL;
     const struct polled_process *ancestor =
         birth->started > roster->started ? roster_find(roster, birth->group) : NULL;
     array_each (process, &roster->processes)
-        if ((*process)->is_our_child && birth->group == getpgrp() &&
+        if ((*process)->is_command && birth->group == (*process)->first_group &&
             birth->started >= (*process)->started)
             ancestor = *process;
     struct task_status parent;
-    return ancestor && procfs_status(birth->parent, &parent) && parent.group != birth->group &&
+    return ancestor && procfs_status(birth->parent, &parent) &&
+                   (parent.group != birth->group || birth->parent == getppid()) &&
                    birth->tid != birth->group
                ? ancestor
                : NULL;

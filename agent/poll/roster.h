@@ -30,7 +30,8 @@ struct polled_thread {
 struct polled_process {
     pid_t pid;
     int64_t started;
-    bool is_our_child;
+    bool is_command; /* that of `profagent -- COMMAND`, our grandchild */
+    pid_t first_group;
     ARRAY(struct polled_thread) threads;
     struct python_memory python; /* its PID is that of a live thread */
     struct thread_states states;

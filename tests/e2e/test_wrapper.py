@@ -19,6 +19,7 @@ from harness import (
     AGENT,
     BUILD,
     DEADLINE,
+    JOBS,
     SOURCES,
     ask,
     await_words,
@@ -309,6 +310,14 @@ def test_with_its_parent_killed_the_job_still_gets_each_signal_once(lab):
     assert status == 1 and "status is unknown" in said
 
 
+def test_sigterm_to_all_that_are_named_profagent_ends_only_the_profiling(lab):
+    job = start(lab, *WRAPPER, *JOB)
+    names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in family(job.pid)}
+    send_to_each([pid for pid, name in names.items() if name == "profagent\n"], SIGTERM)
+    await_words(job, "stopped: ")
+    assert signals_so_far(job.stdout, job.pid) == []
+
+
 def test_sigkill_to_the_wrapper_ends_the_profiling_and_spares_the_job(lab):
     job = start(lab, *WRAPPER, *JOB)
     os.kill(job.pid, SIGKILL)
@@ -354,3 +363,18 @@ def test_without_pidfds_it_works_all_the_same(lab):
     job = start(lab, BUILD / "tools/refuse", "ENOSYS", "pidfd_open", *WRAPPER, *JOB, "SIGHUP")
     job.send_signal(SIGHUP)
     assert job.communicate(timeout=DEADLINE)[0] == b"SIGHUP\nsaved\n" and job.returncode == 7
+
+
+@pytest.mark.parametrize("source", ["bpf", "perf", "peek"])
+@pytest.mark.parametrize("before", [(), AS_PROCESS_1], ids=["plain", "as process 1"])
+def test_the_profile_has_the_job_s_orphans_and_none_of_our_processes(lab, before, source):
+    script = f"({JOBS}/native recurse 3 &); read line"
+    start(lab, *before, AGENT, "--source", source, "--", "sh", "-c", script)
+
+    def names():
+        """The latest of each process, since the command has another before its exec."""
+        return {each["pid"]: each["process"] for each in lab.health()["processes"]}.values()
+
+    wait_for(lambda: "native" in names(), "the orphan")
+    lab.gather(10)
+    assert set(names()) == {"sh", "native"}
