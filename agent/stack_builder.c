@@ -2,6 +2,8 @@
 
 #include "agent/python/interleave.h"
 
+#define LIBRARY_FRAMES_KEPT_FROM 8 /* an operator lies deeper than that in its dispatcher */
+
 _Static_assert(CAPTURE_REGISTERS == REGISTER_COUNT && CAPTURE_STACK_POINTER == REGISTER_SP,
                "BPF and the unwinder number registers alike");
 
@@ -162,8 +164,8 @@ static bool add_python_alone(struct mixing *mixing)
 }
 
 /* Frames of two moments never share a stack. Late Python frames that do not go with the native ones
- * give way to a gap. But where those are only the interpreter's own, the Python frames tell more,
- * and stand alone; unless they are too late to stand for the sample. */
+ * give way to a gap. But of a shallow call the Python line tells more, so there they stand alone;
+ * unless they are too late to stand for the sample. */
 static bool add_thread_frames(struct mixing *mixing, struct address_space *space)
 {
     struct stack_builder *builder = mixing->builder;
@@ -181,11 +183,11 @@ static bool add_thread_frames(struct mixing *mixing, struct address_space *space
     size_t moved = has_native
                        ? python_count_moved(sample, runtime, &builder->native, builder->holders)
                        : mixing->python_count;
-    if (moved && has_native && python_was_interpreting(runtime, &builder->native) &&
-        !(sample->flags & CAPTURE_PYTHON_STALE))
+    size_t depth = moved && has_native ? python_count_library_frames(runtime, &builder->native) : 0;
+    builder->python_came_late = depth;
+    if (moved && depth < LIBRARY_FRAMES_KEPT_FROM && !(sample->flags & CAPTURE_PYTHON_STALE))
         return add_python_alone(mixing);
     builder->is_inconsistent |= moved > 0;
-    builder->python_came_late = moved && has_native;
     if (moved == mixing->python_count)
         mixing->python_count = 0;
     else

@@ -18,7 +18,7 @@ struct stack_builder {
     size_t first;
     unsigned marks, outermost_marks; /* enum code_mark, of the last stack's code */
     bool is_inconsistent, is_python_only;
-    bool python_came_late; /* for native frames that could not be given up */
+    bool python_came_late; /* for the native frames of a library */
 };
 
 void stack_builder_deinit(struct stack_builder *builder);

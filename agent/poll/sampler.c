@@ -111,8 +111,8 @@ void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
                   struct polled_thread *thread, uint64_t time)
 {
     struct capture_sample *sample = begin(sampler, thread->keeper.slot);
-    sample->weight = (uint32_t)((double)time * timekeeper_running_share(&thread->keeper));
-    sample->queued = time - sample->weight;
+    sample->weight = timekeeper_weigh_catch(&thread->keeper, time);
+    sample->queued = time > sample->weight ? time - sample->weight : 0;
     thread->sampled += sample->weight;
     add_python(sampler, process, CAPTURE_NO_REGISTERS);
     if (!backlog_hold(&thread->backlog, &process->codes, sample)) {

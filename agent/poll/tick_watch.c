@@ -18,11 +18,11 @@
 #define LEAD_STEPS_IF_LATE 9
 #define LEAD_MIN (120 * MICROSECOND)
 #define LEAD_MAX (600 * MICROSECOND)
-#define SLEEP_LOOK_EVERY MILLISECOND
+#define SLEEP_LOOK_EVERY (300 * MICROSECOND)
 #define SLEEP_LOOKS_FOR (200 * MILLISECOND)
 #define TIME_PER_WATCHING 5 /* so it takes at most a fifth of a core */
 #define BUDGET_SAVED_MAX (20 * MILLISECOND)
-#define PERIODS_CARRIED_MAX 8
+#define PERIODS_CARRIED_MAX 24
 
 static struct tick_reading *reading_at(struct tick_watch *watch, size_t number)
 {
@@ -96,19 +96,21 @@ void tick_watch_await(struct tick_watch *watch, struct tick_plan *plan,
     uint64_t now = plan->due ? clock_now() : 0;
     if (now < plan->due || !plan->due)
         return;
-    plan->due = 0;
+    /* A record that is no tick, as of a fork, leaves us due to look again. */
     if (thread_clock_has_records(subject->clock)) {
-        adapt_lead(watch, true);
+        adapt_lead(watch, plan->expected && now > plan->expected);
         return;
     }
+    plan->due = 0;
     if (now < watch->spent_to || !predict(watch, plan, subject->clock))
         return;
     read_until_tick(watch, subject, plan->expected);
     uint64_t end = clock_now(), saved_from = end - BUDGET_SAVED_MAX;
-    watch->spent_to = (watch->spent_to > saved_from ? watch->spent_to : saved_from) +
-                      (end - now) * TIME_PER_WATCHING;
+    uint64_t spent = end - now < 2 * LEAD_MAX ? end - now : 2 * LEAD_MAX; /* else we lost our CPU */
+    watch->spent_to =
+        (watch->spent_to > saved_from ? watch->spent_to : saved_from) + spent * TIME_PER_WATCHING;
     /* It may have lost its CPU just before the tick. */
-    plan->due = end + SLEEP_LOOK_EVERY;
+    plan->due = end;
 }
 
 static bool agrees_with_previous(struct tick_watch *watch, size_t number)

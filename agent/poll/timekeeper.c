@@ -12,6 +12,8 @@
 #define LOOKS_ARE_FAR (50 * MILLISECOND)
 #define NEWBORN_FOR (200 * MILLISECOND)
 #define DECAY 0.8
+#define SLOW_DECAY 0.99
+#define CORRECTION_MAX 3
 #define MANY_SWITCHES 8              /* between two looks */
 #define BEFORE_FIRST_LOOK UINT32_MAX /* which makes it zero */
 
@@ -81,6 +83,10 @@ static void count(struct timekeeper *keeper, const struct look *look)
     bool is_quick = look->times.runs - keeper->times.runs >= MANY_SWITCHES;
     double decay = is_quick || keeper->switches_quickly ? 0 : DECAY;
     keeper->switches_quickly = is_quick;
+    if (is_quick) {
+        keeper->quickly_ran = keeper->quickly_ran * SLOW_DECAY + (double)ran;
+        keeper->quickly_caught *= SLOW_DECAY;
+    }
     keeper->recently_ran = keeper->recently_ran * decay + (double)ran;
     keeper->recently_queued = keeper->recently_queued * decay + (double)queued;
     if (ran || look->times.runs != keeper->times.runs)
@@ -208,8 +214,15 @@ void timekeeper_end(struct timekeeper *keeper, uint64_t seen_at, uint64_t time)
     change(keeper, CAPTURE_GONE, time);
 }
 
-double timekeeper_running_share(const struct timekeeper *keeper)
+/* The looks themselves disturb a thread that switches quickly, so its catches are scaled to what
+ * the kernel counts. */
+uint64_t timekeeper_weigh_catch(struct timekeeper *keeper, uint64_t time)
 {
     double able = keeper->recently_ran + keeper->recently_queued;
-    return able >= 1 ? keeper->recently_ran / able : 1;
+    double weight = (double)time * (able >= 1 ? keeper->recently_ran / able : 1);
+    if (!keeper->switches_quickly)
+        return (uint64_t)weight;
+    keeper->quickly_caught += weight;
+    double correction = weight ? keeper->quickly_ran / keeper->quickly_caught : 0;
+    return (uint64_t)(weight * (correction < CORRECTION_MAX ? correction : CORRECTION_MAX));
 }

@@ -12,6 +12,8 @@ struct timekeeper {
     uint64_t looked_at;        /* the thread was still as the slot says */
     uint64_t ran, ran_at;      /* how long since its time counts, and when it last did */
     bool switches_quickly;
+    double quickly_ran,
+        quickly_caught;  /* lately, while it did: by the kernel, and by our catches */
     int64_t unexplained; /* neither counted by the kernel nor given to a wait */
     uint64_t explained_at;
     struct task_switches switches;
@@ -40,5 +42,6 @@ void timekeeper_update(struct timekeeper *keeper, struct task_files *files, cons
 void timekeeper_add_running(struct timekeeper *keeper, uint64_t amount);
 void timekeeper_end(struct timekeeper *keeper, uint64_t seen_at, uint64_t time);
 
-/* Of the time that the thread has lately been able to run, the share that it did. */
-double timekeeper_running_share(const struct timekeeper *keeper);
+/* For a look that has found the thread able to run, and stands for `time`: how much of that it ran.
+ */
+uint64_t timekeeper_weigh_catch(struct timekeeper *keeper, uint64_t time);

@@ -6,7 +6,6 @@
 
 #define COMPARED_MAX 1024
 #define WITNESSES_ASKED 7
-#define ROOT_FRAMES_MAX 4 /* of the C library, around a program or a thread */
 
 /* The search starts at frame `from`. The outermost frame's extent is unknown, so it holds none. */
 static size_t holder_of(const struct native_stack *native, uint64_t anchor, size_t from)
@@ -220,20 +219,17 @@ size_t python_count_moved(const struct capture_sample *sample, const struct pyth
     return sample->python_count;
 }
 
-bool python_was_interpreting(const struct python_runtime *runtime,
-                             const struct native_stack *native)
+size_t python_count_library_frames(const struct python_runtime *runtime,
+                                   const struct native_stack *native)
 {
-    /* The interpreter itself calls the C library, to copy and to allocate. */
-    size_t i = 0;
-    while (i < native->count && native->frames[i].kind == NATIVE_FUNCTION &&
-           text_starts_with(text_basename(native->frames[i].module->described.path), "libc."))
-        i++;
-    while (i < native->count && is_in_interpreter(&native->frames[i]) &&
-           !python_is_evaluator(runtime, &native->frames[i]))
-        i++;
-    /* From a part that the compiler has split off the main loop, the walk may go on to the root. */
-    return i == native->count || python_is_evaluator(runtime, &native->frames[i]) ||
-           (i + ROOT_FRAMES_MAX >= native->count && native->reaches_root);
+    size_t count = 0;
+    for (size_t i = 0; i < native->count && !python_is_evaluator(runtime, &native->frames[i]);
+         i++) {
+        const struct module *module = native->frames[i].module;
+        count += module && !(module->described.flags & RING_MODULE_INTERPRETER) &&
+                 !text_starts_with(text_basename(module->described.path), "libc.");
+    }
+    return count;
 }
 
 uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage)

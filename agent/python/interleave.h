@@ -20,9 +20,9 @@ size_t python_count_moved(const struct capture_sample *sample, const struct pyth
 size_t python_count_lent(const struct capture_sample *sample, const struct python_runtime *runtime,
                          const struct native_stack *native);
 
-/* Whether the thread was in the interpreter's own code, and in nothing that that had called. */
-bool python_was_interpreting(const struct python_runtime *runtime,
-                             const struct native_stack *native);
+/* Those inside the innermost Python frame, other than the interpreter's and the C library's. */
+size_t python_count_library_frames(const struct python_runtime *runtime,
+                                   const struct native_stack *native);
 
 /* An address inside a running frame of the interpreter, or zero. */
 uint64_t python_innermost_anchor(const struct capture_sample *sample, enum python_linkage linkage);

@@ -115,7 +115,7 @@ def test_time_in_threads_and_children_too_brief_to_sample_is_shown_as_unseen(lab
     assert running == pytest.approx(total, rel=0.05)
     report = lab.report("top", "--mode", "cpu")
     assert report["seconds"] == pytest.approx(total, rel=0.2)
-    assert share(lab.stacks(), lambda s: s.has("own_part")) == pytest.approx(own / total, abs=0.15)
+    assert share(lab.stacks(), lambda s: s.has("own_part")) == pytest.approx(own / total, abs=0.1)
     for stacks in (lab.stacks(), lab.wall_stacks()):
         assert share(stacks, lambda s: s.frames == ["[unseen]"]) > 0.03
 
