@@ -88,6 +88,7 @@ enum capture_flag {
 
     CAPTURE_SUBINTERPRETERS = 1 << 15, /* the process has some */
     CAPTURE_AT_OTHER_GIL = 1 << 16,    /* its first argument points into the GIL of one */
+    CAPTURE_HOLDS_OTHER_GIL = 1 << 17, /* the GIL that it holds is such a one */
 };
 
 /* A return address that the kernel has replaced with its return-probe trampoline. */

@@ -36,7 +36,7 @@ PYTHON_INLINE void read_glibc_thread(struct python_walk *walk, const struct capt
 enum key_finding {
     KEY_MAY_HOLD_STATE,
     KEYS_HOLD_OTHERS,
-    KEYS_NEVER_SET,
+    KEYS_ARE_EMPTY,
 };
 
 VERIFIED_ONCE int python_find_in_keys(struct python_walk *walk, __u64 state)
@@ -44,14 +44,14 @@ VERIFIED_ONCE int python_find_in_keys(struct python_walk *walk, __u64 state)
     if (!walk)
         return KEY_MAY_HOLD_STATE;
     const struct glibc_thread *thread = &walk->thread;
-    __u64 any_set = 0, further_blocks = 0;
+    __u64 any_value = 0, further_blocks = 0;
     for (int i = 0; i < GLIBC_KEYS; i++) {
         if (thread->keys[i].value == state)
             return KEY_MAY_HOLD_STATE;
-        any_set |= thread->keys[i].sequence;
+        any_value |= thread->keys[i].value;
         further_blocks |= i ? thread->key_blocks[i] : 0;
     }
-    return further_blocks ? KEY_MAY_HOLD_STATE : any_set ? KEYS_HOLD_OTHERS : KEYS_NEVER_SET;
+    return further_blocks ? KEY_MAY_HOLD_STATE : any_value ? KEYS_HOLD_OTHERS : KEYS_ARE_EMPTY;
 }
 
 /* For a state in `frame_bytes` that bears our pthread id: whether it is not a dead thread's. The
@@ -161,8 +161,11 @@ VERIFIED_ONCE int python_search_step(struct python_walk *walk, struct capture_sa
     if (!search->states_left)
         return false;
     search->states_left--;
-    bool is_last_needed = python_try_state(walk, sample, search->state, false) &&
-                          !(sample->flags & CAPTURE_SUBINTERPRETERS);
+    /* A dead thread's state comes after its heir's, which may have no frames at the moment. */
+    bool is_alone = !(sample->flags & CAPTURE_SUBINTERPRETERS);
+    bool is_last_needed =
+        python_try_state(walk, sample, search->state, is_alone && search->has_own_state) &&
+        is_alone;
     search->state =
         is_last_needed ? 0 : FIELD(__u64, walk->frame_bytes, walk->target.python.thread_next);
     return true;

@@ -243,6 +243,7 @@ VERIFIED_ONCE int python_look_at_gil(struct python_walk *walk, struct capture_sa
     __u64 address = subinterpreter && layout->interpreter_gil
                         ? read_word(walk, subinterpreter + layout->interpreter_gil)
                         : walk->target.python_gil;
+    bool is_other = address != walk->target.python_gil;
     struct {
         __u64 holder;
         __s32 locked;
@@ -250,9 +251,8 @@ VERIFIED_ONCE int python_look_at_gil(struct python_walk *walk, struct capture_sa
     _Static_assert(__builtin_offsetof(__typeof__(gil), locked) == PYTHON_GIL_LOCKED, "its layout");
     if (address && walk_read(walk, &gil, sizeof(gil), address + layout->gil_holder) &&
         gil.holder == walk->state && gil.locked > 0)
-        sample->flags |= CAPTURE_HOLDS_GIL;
-    if (address != walk->target.python_gil &&
-        sample->registers[CAPTURE_FIRST_ARGUMENT] - address < PYTHON_GIL_SIZE)
+        sample->flags |= CAPTURE_HOLDS_GIL | (is_other ? CAPTURE_HOLDS_OTHER_GIL : 0);
+    if (is_other && sample->registers[CAPTURE_FIRST_ARGUMENT] - address < PYTHON_GIL_SIZE)
         sample->flags |= CAPTURE_AT_OTHER_GIL;
     return 0;
 }

@@ -370,7 +370,7 @@ void job_apply(struct job *job, const struct change *change)
         apply_fork(job, process, change);
         break;
     default:
-        process_note_exit(process, change->other);
+        process_note_exit(process, change->other, change->time);
         process->may_have_ended = true;
         return;
     }

@@ -175,8 +175,35 @@ void process_exec(struct process *process, const char *name, uint64_t time)
     set_name(process, name);
 }
 
-void process_note_exit(struct process *process, pid_t tid)
+static struct known_thread *find_thread(struct process *process, uint32_t tid)
 {
+    uint32_t id = idmap_get(&process->thread_ids, tid);
+    return id ? &process->threads.items[id - 1] : NULL;
+}
+
+/* The first thread's id is the process's, and passes to another only by an exec. */
+static struct known_thread new_thread(struct process *process, uint32_t tid)
+{
+    uint32_t serial = tid == process->described.pid ? 0 : process->thread_serial;
+    return (struct known_thread){
+        .described = {.process = &process->described, .tid = tid, .serial = serial}};
+}
+
+void process_note_life(struct process *process, uint32_t tid, uint64_t time)
+{
+    struct known_thread *thread = find_thread(process, tid);
+    if (!thread || !thread->ended_at || time <= thread->ended_at)
+        return;
+    known_thread_deinit(thread);
+    process->thread_serial++;
+    *thread = new_thread(process, tid);
+}
+
+void process_note_exit(struct process *process, pid_t tid, uint64_t time)
+{
+    struct known_thread *thread = find_thread(process, tid);
+    if (thread)
+        thread->ended_at = time;
     if (tid == process->space.pid)
         read_through(process, procfs_live_thread((pid_t)process->described.pid));
 }
@@ -199,8 +226,8 @@ bool process_settle_python(struct process *process)
 
 struct stack_thread *process_known_thread(struct process *process, uint32_t tid)
 {
-    uint32_t id = idmap_get(&process->thread_ids, tid);
-    return id ? &process->threads.items[id - 1].described : NULL;
+    struct known_thread *thread = find_thread(process, tid);
+    return thread ? &thread->described : NULL;
 }
 
 struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name,
@@ -210,15 +237,13 @@ struct stack_thread *process_thread(struct process *process, uint32_t tid, const
     if (!id) {
         if (process->threads.count == THREADS_KEPT_MAX)
             forget_threads(process);
-        array_push(
-            &process->threads,
-            (struct known_thread){.described = {.process = &process->described, .tid = tid}});
+        array_push(&process->threads, new_thread(process, tid));
         id = process->threads.count;
         idmap_put(&process->thread_ids, tid, id);
-        name_is_current = true;
     }
     struct stack_thread *thread = &process->threads.items[id - 1].described;
-    if (name_is_current && strncmp(thread->name, name, sizeof(thread->name)) != 0) {
+    if ((name_is_current || !thread->name[0]) &&
+        strncmp(thread->name, name, sizeof(thread->name)) != 0) {
         memcpy(thread->name, name, sizeof(thread->name));
         thread->ref = (struct ring_ref){0};
     }
@@ -266,8 +291,11 @@ void process_build_stack(struct process *process, struct stack_builder *builder,
                          const struct capture_sample *sample, struct stack_sample *stack)
 {
     stack_build(builder, &process->space, &process->interpreter, sample, stack);
+    if (!(sample->flags & CAPTURE_NO_USER_STACK))
+        process_note_life(process, sample->tid, sample->record.time);
     stack->thread = process_thread(process, sample->tid, sample->thread_name, true);
-    stack->flags = sample->flags & CAPTURE_HOLDS_GIL ? RING_HOLDS_GIL : 0;
+    stack->flags = (sample->flags & CAPTURE_HOLDS_GIL ? RING_HOLDS_GIL : 0) |
+                   (sample->flags & CAPTURE_HOLDS_OTHER_GIL ? RING_HOLDS_OTHER_GIL : 0);
 
     /* A process forked from a thread keeps that thread's frames, but is no longer that thread. */
     if ((builder->outermost_marks & CODE_STARTS_THREAD) && sample->tid != process->described.pid &&

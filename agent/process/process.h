@@ -6,7 +6,8 @@
 
 struct known_thread {
     struct stack_thread described;
-    bool was_missing; /* at the last look */
+    uint64_t ended_at; /* zero while it runs */
+    bool was_missing;  /* at the last look */
 };
 
 static inline void known_thread_deinit(struct known_thread *thread)
@@ -29,6 +30,7 @@ struct process {
     struct interpreter interpreter;
     struct idmap thread_ids;
     ARRAY(struct known_thread) threads;
+    uint32_t thread_serial;   /* for new ones; it rises whenever an ended one is forgotten */
     uid_t user;               /* when we last looked */
     bool problem_is_of_names; /* which a problem that tells its cause may replace */
 
@@ -58,7 +60,9 @@ bool process_map(struct process *process, const struct code_mapping *mapping, pi
 void process_succeed(struct process *successor, struct process *former);
 void process_exec(struct process *process, const char *name, uint64_t time);
 /* Its memory is read through one of its threads, which may exit before the others. */
-void process_note_exit(struct process *process, pid_t tid);
+void process_note_exit(struct process *process, pid_t tid, uint64_t time);
+/* A thread of that id was alive then. If the one that we know had ended before, this is another. */
+void process_note_life(struct process *process, uint32_t tid, uint64_t time);
 void process_set_role(struct process *process, enum ring_role role, struct rank rank);
 /* NULL for none. */
 void process_set_problem(struct process *process, const char *problem);

@@ -25,6 +25,7 @@ static void tidy_threads(struct process *process)
         process->threads.items[count++] = *thread;
         idmap_put(&process->thread_ids, thread->described.tid, count);
     }
+    process->thread_serial += count < process->threads.count;
     process->threads.count = count;
     idmap_deinit(&present);
 }

@@ -132,8 +132,9 @@ static bool read_chain(struct python_walker *walker, struct capture_sample *samp
 {
     struct read_plan *plan = &walker->chain_plans[place_of_thread(sample)];
     sample->python_count = sample->anchor_count = 0;
-    sample->flags &= ~(NOT_WHOLE | CAPTURE_PYTHON_UNFOUND | CAPTURE_PYTHON_TORN |
-                       CAPTURE_HOLDS_GIL | CAPTURE_SUBINTERPRETERS | CAPTURE_AT_OTHER_GIL);
+    sample->flags &=
+        ~(NOT_WHOLE | CAPTURE_PYTHON_UNFOUND | CAPTURE_PYTHON_TORN | CAPTURE_HOLDS_GIL |
+          CAPTURE_SUBINTERPRETERS | CAPTURE_AT_OTHER_GIL | CAPTURE_HOLDS_OTHER_GIL);
     walker->current = walker->chains;
     memory_cache_begin(walker->chains, walker->memory->pid);
     memory_cache_expect(walker->chains, plan);

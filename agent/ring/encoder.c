@@ -111,6 +111,7 @@ static uint32_t thread_id(struct encoder *encoder, struct stack_thread *thread)
         put_number(encoder, thread->tid);
         put_name(encoder, thread->name);
         put_text(encoder, thread->python_name, TEXT_MAX);
+        put_number(encoder, thread->serial);
         thread->ref = define(encoder, RING_RECORD_THREAD);
         thread->process_id = process;
     }

@@ -36,6 +36,7 @@ struct stack_thread {
     struct ring_ref ref;
     struct stack_process *process;
     uint32_t tid;
+    uint32_t serial; /* tells it from an earlier thread of that id */
     char name[16];
     char *python_name; /* or NULL */
     uint64_t python_name_due;

@@ -112,8 +112,10 @@ static void visit(struct wall *wall, uint32_t number, uint64_t drained_until, bo
         if (born_at(&slot) > drained_until)
             return; /* the news of its process may be yet to come */
         account->process = job_process(wall->job, (pid_t)slot.pid);
-        if (account->process)
+        if (account->process) {
             account->process->holders++;
+            process_note_life(account->process, slot.tid, born_at(&slot));
+        }
     }
     /* The news of an exec may be yet to come too, and after its end nothing would write its name.
      */

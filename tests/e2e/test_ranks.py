@@ -99,6 +99,15 @@ def losing(percent, stack, how="sleep"):
     return f"{how} {10 * percent} {stack}\nrun {1000 - 10 * percent} {FORWARD}\n" * 4
 
 
+def test_a_thread_with_a_gil_of_its_own_is_not_blamed_for_the_main_one(lab):
+    script = f"thread 100 100 0 python\n{losing(60, FORWARD, 'gil')}"
+    script += f"thread 100 101 0 bystander\napart 4000 {AUGMENT}\n"
+    script += f"thread 100 102 0 hog\nlocked 2400 {AUGMENT}\nsleep 1600 {READ}\n"
+    write_ring(lab, "job", script)
+    first = findings(lab, "job")[0]
+    assert first["kind"] == "gil" and "Thread hog (102) holds it 60%" in first["text"]
+
+
 def decoding(rank):
     return f"run 4000 {WORKER};decode@data.py:{70 + (rank in (2, 9))}\n"
 

@@ -3,6 +3,7 @@
 Each job runs under all three sources at once."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -123,6 +124,33 @@ def test_a_thread_gets_nothing_from_a_dead_one_whose_pthread_id_it_has(lab, pyth
     for ring in RINGS:
         for kind, tid in heirs.items():
             check_heir(lab, ring, kind, tid)
+
+
+def test_a_thread_is_not_mixed_with_a_dead_one_whose_kernel_id_it_has_too(lab):
+    command = [python_in("python3.12"), DEAD, JOBS / "libfirst.so", "same_tids"]
+    outer = lab.job("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", *command)
+    job = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
+    inside = ["nsenter", "--target", job, "--pid", "--mount", lab.agent_program, "-p", 1]
+    for ring in RINGS:
+        lab.start_agent(*inside, "--source", ring, "-n", ring, "-F", 199)
+        await_chains(lab, ring, "wall", [["doomed"]])
+    heirs = json.loads(ask(outer, ""))
+    for ring in RINGS:
+        for kind, tid in heirs.items():
+            heir = {"heir": {"heir_in_python"}} if kind.startswith("python") else {"python": set()}
+            await_threads(lab, ring, tid, {"doomed": {"doomed"}, **heir})
+
+
+def await_threads(lab, ring, tid, truth):
+    """`truth` has the name of each thread with that id, and its outermost functions."""
+
+    def found():
+        by_name = {}
+        for stack in lab.wall_stacks(ring, "--tid", tid):
+            by_name.setdefault(stack.thread.split()[0], set()).update(functions(stack)[:1])
+        return by_name
+
+    wait_for(lambda: found() == truth, lambda: f"{truth} in {ring}, not {found()}")
 
 
 def check_heir(lab, ring, kind, tid):

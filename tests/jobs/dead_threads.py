@@ -64,7 +64,7 @@ def start_heir(kind, dead):
     while dead.native_id in tids():
         time.sleep(0.01)
     if "same_tids" in sys.argv:
-        time.sleep(0.3)
+        time.sleep(0.3)  # for the sources that poll to see it gone
         Path("/proc/sys/kernel/ns_last_pid").write_text(str(dead.native_id - 1))
     before, ident = tids(), ctypes.c_ulong()
     if kind.startswith("python"):

@@ -9,6 +9,7 @@
  *   period MS                   between samples; these five come before the first thread
  *   thread PID TID RANK NAME    what follows is of that thread, whose clock starts at zero
  *   run MS STACK                a sample every period, by default of 10 ms
+ *   locked|apart MS STACK       the same, holding the GIL or a subinterpreter's own
  *   sleep|disk|cpu|gil MS STACK a wait
  *   hold MS STACK               a sleep that is still going on when the ring ends
  *   calls COUNT NAME            of the driver, a microsecond each
@@ -129,11 +130,15 @@ static void spend(const char *how, char *rest)
     for (frames.count = 0; rest;)
         array_push(&frames, frame_of(strsep(&rest, ";")));
     uint64_t period = ring.header->period;
-    bool is_running = strcmp(how, "run") == 0;
+    unsigned held = strcmp(how, "locked") == 0  ? RING_HOLDS_GIL
+                    : strcmp(how, "apart") == 0 ? RING_HOLDS_GIL | RING_HOLDS_OTHER_GIL
+                                                : 0;
+    bool is_running = held || strcmp(how, "run") == 0;
     while (is_running && actor->time < end) {
         actor->time += period;
         actor->unreported += period;
-        write_record((struct stack_sample){RING_RECORD_SAMPLE, .weight = period}, true);
+        write_record((struct stack_sample){RING_RECORD_SAMPLE, .weight = period, .flags = held},
+                     true);
         if (actor->unreported >= STATUS_INTERVAL)
             report_running();
     }

@@ -151,7 +151,7 @@ uint32_t profile_add_process(struct profile *profile, struct profile_process pro
 
 uint32_t profile_add_thread(struct profile *profile, struct profile_thread thread)
 {
-    const uint32_t identity[] = {thread.process, thread.tid, thread.kind};
+    const uint32_t identity[] = {thread.process, thread.tid, thread.serial, thread.kind};
     size_t count = profile->threads.count;
     uint32_t id = INTERN(profile, threads, NULL, identity, thread, owes_room(profile, count));
     profile->bytes += id == count ? THREAD_OVERHEAD : 0;

@@ -61,7 +61,7 @@ enum thread_kind {
 };
 
 struct profile_thread {
-    uint32_t process, tid;
+    uint32_t process, tid, serial;
     enum thread_kind kind;
     uint32_t folded; /* how many it stands for; zero if only for itself */
     uint32_t name, python_name;

@@ -9,7 +9,7 @@
 
 /* What the study no longer knows of a thread that it has folded, and the records must tell. */
 struct folded_notes {
-    uint32_t pid, serial, tid;
+    uint32_t pid, serial, tid, thread_serial;
     bool is_gone;
     struct window life;
 
@@ -46,16 +46,15 @@ struct sieve {
     uint64_t samples_in, samples_out; /* lost ones included */
 };
 
-static uint64_t key_of_thread(uint32_t pid, uint32_t serial, uint32_t tid)
+static uint64_t key_of_thread(const struct folded_notes *thread)
 {
-    return hash_mix(hash_mix(0, key_of_pair(pid, serial)), tid);
+    return hash_mix(hash_mix(0, key_of_pair(thread->pid, thread->serial)),
+                    key_of_pair(thread->tid, thread->thread_serial));
 }
 
 static uint32_t add_thread(struct sieve *sieve, struct thread_notes notes)
 {
-    idmap_put(&sieve->numbers,
-              key_of_thread(notes.folded.pid, notes.folded.serial, notes.folded.tid),
-              sieve->threads.count);
+    idmap_put(&sieve->numbers, key_of_thread(&notes.folded), sieve->threads.count);
     array_push(&sieve->threads, notes);
     return sieve->threads.count - 1;
 }
@@ -78,7 +77,8 @@ struct sieve *sieve_create(const struct study *study, const struct run *run, str
             add_thread(sieve, (struct thread_notes){id, is_wanted,
                                                     .folded = {.pid = process->pid,
                                                                .serial = process->serial,
-                                                               .tid = thread->tid}});
+                                                               .tid = thread->tid,
+                                                               .thread_serial = thread->serial}});
     }
     return sieve;
 }
@@ -157,8 +157,10 @@ static uint32_t identify_thread(struct sieve *sieve, struct cursor fields)
     struct profile_process process = decoder_take_process(&defined).process;
     struct folded_notes thread = {
         .pid = process.pid, .serial = process.serial, .tid = cursor_varint(&fields)};
-    uint32_t number =
-        idmap_get(&sieve->numbers, key_of_thread(thread.pid, thread.serial, thread.tid));
+    cursor_blob(&fields); /* its two names */
+    cursor_blob(&fields);
+    thread.thread_serial = fields.left ? cursor_varint(&fields) : 0;
+    uint32_t number = idmap_get(&sieve->numbers, key_of_thread(&thread));
     if (number || !sieve->has_folded || sieve->is_settled)
         return number;
     sieve->is_overrun |= sieve->threads.count > NOTES_MAX;

@@ -3,7 +3,7 @@
 #include "viewer/thinning/thinning.h"
 
 #define HOT static inline __attribute__((always_inline))
-#define ACTIVITY_FLAGS (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED)
+#define ACTIVITY_FLAGS (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED | RING_HOLDS_OTHER_GIL)
 
 /* The rest of the chunk may refer to any of its definitions. */
 static void claim(void *self, struct claims *claims)
@@ -132,6 +132,7 @@ static uint32_t read_thread(struct decoder *decoder, struct cursor *fields)
     thread.tid = cursor_varint(fields);
     thread.name = take_string(decoder, fields);
     thread.python_name = take_string(decoder, fields);
+    thread.serial = fields->left ? cursor_varint(fields) : 0;
     return fields->failed ? 0 : profile_add_thread(decoder->profile, thread);
 }
 

@@ -214,6 +214,12 @@ bool find_data(const struct inquiry *inquiry, struct finding *finding)
     return true;
 }
 
+/* A subinterpreter's own GIL keeps no trainer waiting. */
+static uint64_t main_gil_held(const struct thread_summary *thread)
+{
+    return excess_of(thread->gil_held, thread->other_gil_held);
+}
+
 static uint32_t gil_holder(const struct study *study, const struct trainer *waiter)
 {
     const struct thread_summary *threads = study->snapshot.threads.items;
@@ -221,7 +227,7 @@ static uint32_t gil_holder(const struct study *study, const struct trainer *wait
     for (uint32_t id = 1; id < study->snapshot.threads.count; id++)
         if (id != waiter->thread &&
             study->feed->profile.threads.items[id].process == waiter->process &&
-            threads[id].gil_held > threads[holder].gil_held)
+            main_gil_held(&threads[id]) > main_gil_held(&threads[holder]))
             holder = id;
     return holder;
 }
@@ -242,7 +248,8 @@ bool find_gil(const struct inquiry *inquiry, struct finding *finding)
         return true;
     finding->evidence.count = 0;
     array_each (stack, &inquiry->study->snapshot.stacks)
-        if (stack->thread == holder && (stack->activity.flags & RING_HOLDS_GIL))
+        if (stack->thread == holder &&
+            (stack->activity.flags & (RING_HOLDS_GIL | RING_HOLDS_OTHER_GIL)) == RING_HOLDS_GIL)
             array_push(&finding->evidence, *stack);
     AUTO_FREE char *label = label_of_thread(inquiry->reader->profile, holder);
     const struct thread_summary *summary = &inquiry->study->snapshot.threads.items[holder];
@@ -252,7 +259,7 @@ bool find_gil(const struct inquiry *inquiry, struct finding *finding)
         buffer_printf(&finding->text, " of %s", owner);
     }
     buffer_printf(&finding->text, " holds it %s",
-                  finding_percent(share_of(summary->gil_held, summary->total)).text);
+                  finding_percent(share_of(main_gil_held(summary), summary->total)).text);
     finding_place(finding, inquiry, &finding->evidence, ", in");
     buffer_add_string(&finding->text, ".");
     return true;
