@@ -12,6 +12,7 @@ struct options {
     struct slurm_id slurm_job;
     char **command; /* NULL with any of those */
     bool no_children;
+    bool keeps_arguments;
     uint64_t rate;
     uint64_t duration; /* zero: until the job ends */
     uint64_t delay;

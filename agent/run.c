@@ -112,12 +112,15 @@ static const char *ring_name(const struct run *run)
 static char *first_command(const struct run *run)
 {
     char **words = run->options->command;
-    char *running = words ? NULL : procfs_command(procfs_live_thread(run->first_pid));
+    bool whole = run->options->keeps_arguments;
+    char *running =
+        words ? NULL
+              : (whole ? procfs_whole_command : procfs_command)(procfs_live_thread(run->first_pid));
     AUTO_BUFFER struct buffer joined = {0};
     for (; words && *words; words++)
         buffer_add(&joined, *words, strlen(*words) + 1);
     return running       ? running
-           : joined.size ? command_name(buffer_span(&joined), false)
+           : joined.size ? command_name(buffer_span(&joined), whole)
                          : alloc_string("");
 }
 
@@ -157,6 +160,7 @@ static int prepare(struct run *run, struct error *error)
         return -1;
     run->pipeline =
         pipeline_create(&run->source, &run->ring, wanted.follows_children, &options->probes);
+    pipeline_job(run->pipeline)->keeps_arguments = options->keeps_arguments;
     return 0;
 }
 

@@ -73,7 +73,7 @@ static void relabel(struct process *process)
     struct task_status status;
     if (procfs_status(process->space.pid, &status))
         process->user = status.user;
-    process->needs_label = !label_read(process);
+    process->needs_label = !label_read(process, job->keeps_arguments);
 }
 
 static struct process *add_surveyed(struct job *job, pid_t pid)

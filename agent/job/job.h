@@ -9,6 +9,7 @@
 struct job {
     const struct source *source;
     bool follows_children;
+    bool keeps_arguments; /* of command lines */
     struct module_set modules;
     ARRAY(struct process *) processes;
     struct idmap by_pid; /* the latest process of each number */

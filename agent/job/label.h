@@ -5,7 +5,7 @@
 
 /* From /proc; its role follows in roles_assign. Returns false if the process has nothing to tell at
  * the moment, being in the middle of an exec or an exit. */
-bool label_read(struct process *process);
+bool label_read(struct process *process, bool keeps_arguments);
 
 /* For the child of a fork. */
 void label_inherit(struct process *child, const struct process *parent);
