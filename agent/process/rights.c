@@ -199,7 +199,7 @@ static void way_shorten(struct way *way, size_t count)
 }
 
 int rights_follow(const struct rights *rights, int root, const char *path,
-                  void (*visit)(void *context, const struct stat *step), void *context)
+                  void (*visit)(void *context, int handle, const struct stat *step), void *context)
 {
     AUTO_DISGUISE struct disguise disguise = put_on(rights);
     AUTO_FREE char *names = alloc_string(path);
@@ -224,7 +224,7 @@ int rights_follow(const struct rights *rights, int root, const char *path,
             break;
         }
         if (visit)
-            visit(context, &step);
+            visit(context, handle, &step);
         if (*target) {
             way_shorten(&way, *target == '/' ? 1 : way.count - 1);
             rest = alloc_printf("%s/%s", target, rest ? rest : "");

@@ -35,6 +35,6 @@ int rights_find(const struct rights *rights, int root, const char *path);
 /* The same through links and "..", for which `root` is the root. Unless `visit` is NULL, it is
  * shown each folder and link on the way, and the last file. */
 int rights_follow(const struct rights *rights, int root, const char *path,
-                  void (*visit)(void *context, const struct stat *step), void *context);
+                  void (*visit)(void *context, int handle, const struct stat *step), void *context);
 /* Opens a handle's file for reading, if it is a regular one. Returns -1 with errno set. */
 int rights_open(const struct rights *rights, int handle);

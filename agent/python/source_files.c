@@ -97,14 +97,24 @@ static uint64_t find_start(pid_t pid)
                    clock_read(CLOCK_BOOTTIME));
 }
 
-/* A folder's ctime follows its mtime, but for a rename, which also modifies the folder above. */
-static void note_step(void *context, const struct stat *step)
+static bool was_made_after(int handle, uint64_t date)
+{
+    struct statx status;
+    return statx(handle, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
+           (status.stx_mask & STATX_BTIME) &&
+           status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec > date;
+}
+
+/* A folder's ctime follows its mtime, but for a rename, which also modifies the folder above. One
+ * that is itself new is an overlay's copy, or else has files that are as new. */
+static void note_step(void *context, int handle, const struct stat *step)
 {
     struct look *look = context;
     uint64_t changed_at = timespec_ns(step->st_ctim), modified_at = timespec_ns(step->st_mtim);
     bool may_have_moved = changed_at != modified_at && look->folder_modified_at > look->started_at;
     look->way_has_changed |=
-        changed_at > look->started_at && (!S_ISDIR(step->st_mode) || may_have_moved);
+        changed_at > look->started_at &&
+        (!S_ISDIR(step->st_mode) || (may_have_moved && !was_made_after(handle, look->started_at)));
     look->folder_modified_at = modified_at;
 }
 

@@ -85,7 +85,7 @@ WORK = (
 INSERTED = WORK.replace("    sum(range(9", "    never_ran()\n    sum(range(9")
 SAME_SIZE = WORK.replace("sum(range(900_000))", "never_ran(900_0000)")
 RIGHT_TEXT = (
-    r"LINE\n +1 +def work\(\):\n.* 2 +sum.*\n"
+    r"LINE\n.* 1 +def work\(\):\n.* 2 +sum.*\n"
     r" +\d\d+\.\d% +\d\d+\.\d% +3 +sum\(range\(900_000\)\)  # \\x1b"
 )
 DIFFERENT = r"the file is not the one that the job ran\n(.* [12]\n)*.*% +3\n"
@@ -107,7 +107,7 @@ def rewrite_keeping_the_date(path, text):
 def await_detail(lab, sight, *source):
     with Viewer(lab, *source) as viewer:
         viewer.wait_for(r"work \(job.py:1\)")
-        viewer.press("/", "w", "o", "r", "k", "Enter", "d")
+        viewer.press("/", *"work..job", "Enter", "d")
         assert "never_ran" not in viewer.wait_for(sight)
 
 
@@ -196,6 +196,21 @@ def test_a_container_s_file_is_shown_and_never_the_one_that_has_its_path_outside
     job.kill()
     job.wait()
     await_detail(lab, DIFFERENT)
+
+
+def test_an_image_s_file_is_shown_though_the_job_writes_around_it(lab):
+    """An overlay copies the folders above a new file, which gives them a new ctime."""
+    for name in ("image/home/project", "upper", "work", "root"):
+        (lab.folder / name).mkdir(parents=True)
+    write_script(lab.folder / "image/home/project/code")
+    layers = f"lowerdir={lab.folder}/image,upperdir={lab.folder}/upper,workdir={lab.folder}/work"
+    mounting = after_mounting(f"mount -t overlay none -o {layers} {lab.folder}/root")
+    job = lab.job(*mounting, sys.executable, lab.folder / "root/home/project/code/job.py")
+    await_a_later_tick()
+    for name in ("home/project/code/__pycache__", "home/checkpoints"):
+        os.mkdir(f"/proc/{job.pid}/root{lab.folder}/root/{name}")
+    sample_work(lab, job)
+    await_detail(lab, RIGHT_TEXT)
 
 
 def test_a_file_of_which_the_agent_said_nothing_is_not_shown(lab):
