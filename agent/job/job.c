@@ -68,7 +68,7 @@ static void rewatch(const struct job *job, const struct process *process)
                                    &process->interpreter.memory.target);
 }
 
-static void relabel(struct process *process)
+static void relabel(const struct job *job, struct process *process)
 {
     struct task_status status;
     if (procfs_status(process->space.pid, &status))
@@ -81,7 +81,7 @@ static struct process *add_surveyed(struct job *job, pid_t pid)
     struct process *process = add(job, pid, clock_now());
     process_survey(process);
     process_settle_python(process);
-    relabel(process);
+    relabel(job, process);
     return process;
 }
 
@@ -393,7 +393,7 @@ void job_end_round(struct job *job)
             process->needs_label = true;
         }
         if (process->needs_label)
-            relabel(process);
+            relabel(job, process);
     }
     job->role_changes += roles_assign(job);
     remove_ended(job, is_long_gone);
