@@ -197,7 +197,7 @@ static const struct cli_option table[] = {
     {0, "max-overhead", "PERCENT",
      "of a thread's time, for probes (default 1; 100 counts every call)", set_max_overhead, NULL},
     {0, "probe", "LIBRARY:SYMBOL", "count the calls of another function", set_probe, NULL},
-    {0, "probe-returns", NULL, "time them too; an exception or stack switch in one kills the job",
+    {0, "probe-returns", NULL, "time them too, by a probe wherever they return to",
      set_probe_returns, NULL},
     {0, "check", NULL, "say what works here, and how to fix what does not", set_check, NULL},
 };

@@ -62,14 +62,21 @@ static __always_inline void arguments_read(const struct pt_regs *regs, __u64 *ou
     bpf_probe_read_user(out + 8, (PROBE_ARGUMENTS - 8) * sizeof(*out), (void *)regs->sp);
 }
 
-/* A call pushes nothing, so the kernel knows a pending return by the stack pointer. */
+/* A call pushes nothing, so it is known by the stack pointer. */
 #define RETURN_SLOT_AT_ENTRY(regs) ((regs)->sp)
 #define RETURN_SLOT_AT_RETURN(regs) ((regs)->sp)
 #define RETURN_VALUE(regs) ((regs)->regs[0])
 #define PROGRAM_COUNTER(regs) ((regs)->pc)
 
-/* At the entry of a function within that call. Where an outer one has saved it is not known. */
-static __always_inline bool may_return_to(const struct pt_regs *regs, __u64 slot, __u64 address)
+/* At a function's first instruction, which has yet to sign it. */
+static __always_inline __u64 return_address_at_entry(const struct pt_regs *regs)
 {
-    return slot != regs->sp || regs->regs[30] == address;
+    return regs->regs[30];
+}
+
+/* Where a call further up the stack has saved its return address is not known. */
+static __always_inline bool may_return_to(__u64 slot, __u64 address)
+{
+    (void)slot, (void)address;
+    return true;
 }

@@ -70,10 +70,17 @@ static __always_inline void arguments_read(const struct pt_regs *regs, __u64 *ou
 #define RETURN_VALUE(regs) ((regs)->ax)
 #define PROGRAM_COUNTER(regs) ((regs)->ip)
 
-/* At the entry of a function within that call. */
-static __always_inline bool may_return_to(const struct pt_regs *regs, __u64 slot, __u64 address)
+/* At a function's first instruction. */
+static __always_inline __u64 return_address_at_entry(const struct pt_regs *regs)
 {
-    (void)regs;
+    __u64 address;
+    bpf_probe_read_user(&address, sizeof(address), (void *)regs->sp);
+    return address;
+}
+
+/* Whether a call with that slot and return address may still be under way, further up the stack. */
+static __always_inline bool may_return_to(__u64 slot, __u64 address)
+{
     __u64 found;
     bpf_probe_read_user(&found, sizeof(found), (void *)slot);
     return found == address;

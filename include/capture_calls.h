@@ -9,6 +9,7 @@
 #define PROBE_GROUPS 2
 #define PROBE_TALLIES 16384
 #define PROBE_KERNELS 65536
+#define PROBE_RETURN_SITES 16384
 #define PROBE_NAME_SIZE 4096
 
 /* A call's operands are its arguments, a word each, and then a struct that one of them points to.
@@ -41,6 +42,7 @@ struct probe_plan {
     __u8 naming;
     __u8 group;     /* whose links come off together at the end of a window */
     __u8 is_driver; /* it returns zero for success, and calls within it are its own business */
+    __u8 is_timed;  /* the places that it returns to are probed too */
 };
 
 /* Each attachment's cookie. */
@@ -49,20 +51,50 @@ union probe_cookie {
     struct {
         __u16 function, process; /* indexes */
         __u16 generation;        /* of a steady link; for the others, their window */
-        __u8 is_windowed, has_return;
+        __u16 is_windowed : 1;
+        __u16 landing : 15; /* the next one, or zero; see bpf/probes/trap_clock.h */
     };
 };
 
+/* Of an address, or of its offset in the file. */
+#define LANDING_OF(place) (4096 + (place) % 4096)
+
+/* A process's latest window. The probes keep `ends`, `threads` and `in_flight`. */
 struct probe_window {
-    __s32 in_flight;  /* calls of the last window that have not returned */
-    __u32 idle_traps; /* since it ended */
+    __u64 opened;  /* when its first link was */
+    __u64 start;   /* zero until all its links are open */
+    __u64 ends;    /* at the earliest, for the thread that the probes have held up most */
+    __s32 threads; /* that have made a call in it, and have not been seen to leave it */
+    __s32 in_flight[PROBE_GROUPS]; /* timed calls that have not returned */
+    __u8 is_attached[PROBE_GROUPS];
 };
 
 struct probe_process {
     __u32 pid, serial;
-    __u32 generation;  /* a link of another is about to be closed, or is not yet in use */
-    __u32 is_windowed; /* until it calls a windowed function, all its probes are steady */
-    struct probe_window windows[PROBE_GROUPS];
+    __u32 generation;   /* a link of another is about to be closed, or is not yet in use */
+    __u32 is_windowed;  /* until it calls a windowed function, all its probes are steady */
+    __u16 return_epoch; /* advances when the agent forgets the process's return sites */
+    __u64 driver_start, driver_end; /* the addresses of the driver's code */
+    __u64 cost;                     /* all that the probes have taken from its threads */
+    struct probe_window window;
+};
+
+/* An address to which a timed function returns. */
+struct probe_return_site {
+    __u64 address;
+    __u32 serial;
+    __u16 epoch, function;
+};
+
+struct probe_return_state {
+    __u64 probed_since;   /* zero while the agent has not answered, and if it has declined */
+    __u32 period, strays; /* the traps there, in a short period, that ended no call */
+};
+
+/* What the probes ask the agent to do with a return site. */
+struct probe_request {
+    struct probe_return_site site;
+    __u64 is_crowded; /* give it up, since much other code passes there; else probe it */
 };
 
 #define PROBE_ONLY_COST 0xffff /* in place of a direction, for traps that were not counted */
@@ -90,22 +122,26 @@ struct probe_call {
     __u64 weight; /* the calls that it stands for; zero if it only shows who launches a kernel */
 };
 
-/* Nanoseconds, by whether the kernel must single-step the function's first instruction. */
-struct probe_costs {
-    __u32 entry[2], both[2];
-    __u32 inside[2]; /* the part of `both` that falls between the two readings of the clock */
+enum trap_kind {
+    TRAP_EMULATED,
+    TRAP_STEPPED,
+    TRAP_KINDS
 };
 
 /* The agent maps this. */
 struct probe_control {
     __u32 side;   /* which of the two maps of tallies is being filled */
-    __u32 window; /* zero between windows */
+    __u32 window; /* the number of the latest */
+    __u64 window_length;
+    __u32 window_is_timed; /* else it has no probes on return sites */
     __u32 is_governed;
     __u32 entries[2];
-    __u32 last_window;
     __u64 missed, bursts;
-    struct probe_costs costs;
-    __u8 is_windowed[PROBE_FUNCTIONS], is_stepped[PROBE_FUNCTIONS];
+    /* The part of a trap that lies before our first reading of the clock or after our last one. */
+    __u32 unseen_cost[TRAP_KINDS];
+    __u64 calibration;                 /* the time between the agent's own last two traps */
+    __u64 changed_at[PROBE_FUNCTIONS]; /* when each last went into windows, or out of them */
+    __u8 is_windowed[PROBE_FUNCTIONS];
     struct probe_plan plans[PROBE_FUNCTIONS];
     struct probe_process processes[PROBE_PROCESSES];
 };

@@ -109,6 +109,8 @@ enum ring_call_flag {
     RING_CALL_ESTIMATED = 1 << 0, /* scaled up from a part of the calls */
     RING_CALL_LAUNCHES = 1 << 1,
     RING_CALL_HAS_STREAM = 1 << 2,
+    RING_CALL_MISSED = 1 << 3, /* more went by while the probes were off */
+    RING_CALL_FROM_WINDOW = 1 << 4,
 };
 
 enum ring_direction {

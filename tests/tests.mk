@@ -85,7 +85,7 @@ CHAINS := tests/jobs/chains.c tests/jobs/chains_$(MACHINE).S
 
 test-programs: $(addprefix $(BUILD)/jobs/,chains chains-static native waits libfirst.so libsecond.so) \
 	$(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c)) stand-ins $(BUILD)/jobs/cuda/launches \
-	$(BUILD)/jobs/throws $(BUILD)/jobs/libinterrupt_curses.so
+	$(BUILD)/jobs/cuda/leaves_calls $(BUILD)/jobs/throws $(BUILD)/jobs/libinterrupt_curses.so
 
 $(BUILD)/jobs/chains: $(CHAINS)
 $(BUILD)/jobs/chains-static: $(CHAINS)
@@ -101,7 +101,8 @@ $(BUILD)/jobs/%:
 	@mkdir -p $(@D)
 	$(CC) $(JOB_OPTIONS) $(JOB_EXTRA) $^ -o $@
 
-$(BUILD)/jobs/throws: tests/jobs/throws.cc
+$(BUILD)/jobs/throws $(BUILD)/jobs/cuda/leaves_calls: $(BUILD)/jobs/%: tests/jobs/%.cc
+	@mkdir -p $(@D)
 	$(CXX) -Wall -Wextra $(if $(WERROR),-Werror) -O1 $^ -o $@
 
 # The stand-ins for NVIDIA's libraries: stripped and without frame pointers, as those are.
@@ -129,7 +130,7 @@ include $(wildcard tests/*/*.mk)
 # Linters.
 
 HOST_SOURCES := $(sort $(wildcard $(foreach d,agent viewer common tests tests/jobs,$(d)/*.c $(d)/*/*.c)))
-C_FILES := $(HOST_SOURCES) $(wildcard bpf/*.c bpf/*/*.c tests/jobs/*.cc \
+C_FILES := $(HOST_SOURCES) $(wildcard bpf/*.c bpf/*/*.c tests/jobs/*.cc tests/jobs/*/*.cc \
 	$(foreach d,agent viewer include tests tests/jobs bpf,$(d)/*.h $(d)/*/*.h))
 SCRIPTS := .ci/run tests/environment tests/slurm/cluster $(PACKAGING_SCRIPTS) $(addprefix tests/vm/,init fetch-arm64 profile)
 RUFF = $(TOOLS)/ruff $(1) --no-cache --config tests/pyproject.toml tests

@@ -36,11 +36,6 @@ static void print_machine(const struct host *host)
         sheet_row(MARK_NO, "BPF reads", "reading a job's memory can freeze this kernel");
         sheet_fix("upgrade to Linux 6.1.36, 6.3.10 or later");
     }
-    if (host->kills_on_return_probes) {
-        sheet_row(MARK_NO, "return probes",
-                  "they can kill a job under seccomp, so calls are counted but not timed");
-        sheet_fix("upgrade to Linux 6.12.14, 6.13.3 or later");
-    }
     sheet_row(MARK_NONE, "BTF", host->has_btf ? HOST_BTF : "missing, which rules out BPF");
     sheet_row(MARK_NONE, "lockdown", "%s", lockdowns[host->lockdown]);
     print_sysctl("perf_event_paranoid", host->perf_event_paranoid, PARANOID_USUAL, paranoia);

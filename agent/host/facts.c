@@ -113,8 +113,6 @@ struct host host_inspect(void)
     uname(&host.system);
     host.can_freeze_on_user_reads = kernel_can_freeze_on_user_reads(
         host.system.release, host.system.version, first_line("/proc/version_signature").text);
-    host.kills_on_return_probes =
-        kernel_kills_on_return_probes(host.system.release, host.system.version);
     for (enum host_call call = 0; call < HOST_CALLS; call++)
         host.calls[call] = try_call(&host, call);
     procfs_each_piece("/proc/self/mounts", '\n', note_hidepid, &host.hides_processes);

@@ -44,7 +44,7 @@ enum call_state {
 
 struct host {
     struct utsname system;
-    bool can_freeze_on_user_reads, kills_on_return_probes; /* see kernel_version.h */
+    bool can_freeze_on_user_reads; /* see kernel_version.h */
     bool has_btf;
     enum lockdown lockdown;
 

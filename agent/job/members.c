@@ -10,8 +10,9 @@
 void members_add(struct members *members, pid_t pid)
 {
     struct task_status status;
-    if (pid != getpid() && procfs_status(pid, &status) && !status.is_kernel_thread &&
-        !status.is_zombie && status.parent != getpid())
+    /* Our children hold the probes or write the recording, and would outlast any job. */
+    if (pid != getpid() && procfs_status(pid, &status) && status.parent != getpid() &&
+        !status.is_kernel_thread && !status.is_zombie && status.parent != getpid())
         array_push(&members->found, (struct member){pid, status.parent, status.started});
 }
 

@@ -1,9 +1,7 @@
 #include "agent/probe/calibration.h"
 
 #include "agent/host/obstacles.h"
-#include "agent/probe/links.h"
 #include "agent/unwind/machine.h"
-#include "common/clock.h"
 #include "common/elf_file.h"
 
 #include <errno.h>
@@ -11,19 +9,15 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#define FIRST_FUNCTION (PROBE_FUNCTIONS - CALIBRATION_FUNCTIONS)
-#define ROUNDS 7
-#define CALLS_AT_FIRST 20 /* in a round */
-#define CALLS_LATER 3
+#define CALLS_AT_FIRST 99
+#define CALLS_LATER 15
 #define FUNCTION_SIZE 16
+#define OUTLIER 3 /* times the median */
 
-/* Two with returns probed and two without. */
 __asm__(".pushsection .text\n"
         ".balign 16\n"
-        "calibration_functions:\n"
-        ".rept 2\n" CODE_ENTRY ";" CODE_EMULATED "; .balign 16\n" CODE_ENTRY ";" CODE_STEPPED
-        "; .balign 16\n"
-        ".endr\n"
+        "calibration_functions:\n" CODE_ENTRY ";" CODE_EMULATED "; .balign 16\n" CODE_ENTRY
+        ";" CODE_STEPPED "; .balign 16\n"
         ".popsection");
 extern const char calibration_functions[] __attribute__((visibility("hidden")));
 
@@ -32,33 +26,29 @@ static int ascending(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static uint32_t time_calls(size_t function, int calls)
+static void trap(enum trap_kind kind)
 {
-    int (*call)(int) = (int (*)(int))(uintptr_t)(calibration_functions + function * FUNCTION_SIZE);
-    uint64_t times[ROUNDS];
-    for (size_t round = 0; round < ROUNDS; round++) {
-        uint64_t start = clock_now();
-        for (int i = 0; i < calls; i++)
-            call(0);
-        times[round] = (clock_now() - start) / calls;
+    ((int (*)(int))(uintptr_t)(calibration_functions + (size_t)kind * FUNCTION_SIZE))(0);
+}
+
+/* Between two traps that follow each other at once, there is nothing but that cost. */
+static uint32_t mean_gap(const struct probe_programs *programs, enum trap_kind kind, size_t count)
+{
+    uint64_t gaps[CALLS_AT_FIRST], sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        trap(kind);
+        trap(TRAP_EMULATED);
+        gaps[i] = programs->control->calibration;
     }
-    qsort(times, ROUNDS, sizeof(times[0]), ascending);
-    return times[ROUNDS / 2];
+    qsort(gaps, count, sizeof(gaps[0]), ascending);
+    while (gaps[count - 1] > OUTLIER * gaps[count / 2])
+        count--;
+    for (size_t i = 0; i < count; i++)
+        sum += gaps[i];
+    return sum / count;
 }
 
-/* Of the lowest bucket: to take too much off a call's time would be worse than too little. */
-static uint32_t least_latency(const struct tally_list *list, size_t function)
-{
-    uint64_t least = UINT64_MAX;
-    array_each (each, &list->all)
-        if (each->key.function == FIRST_FUNCTION + function && each->key.bucket &&
-            each->tally.timed && each->tally.time / each->tally.timed < least)
-            least = each->tally.time / each->tally.timed;
-    return least == UINT64_MAX ? 0 : least;
-}
-
-static bool attach_to_ourselves(struct links *links, struct probe_programs *programs,
-                                const struct probe_plan *plan)
+static bool attach_to_ourselves(struct link_holder *holder, struct links *links)
 {
     AUTO_CLOSE int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
     struct elf_file *file = fd < 0 ? NULL : elf_file_open(fd);
@@ -68,51 +58,30 @@ static bool attach_to_ourselves(struct links *links, struct probe_programs *prog
                                                           getauxval(AT_ENTRY) + header.e_entry)
                          : 0;
     elf_file_destroy(file);
-    struct probe_site sites[CALIBRATION_FUNCTIONS];
-    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+    struct probe_site sites[TRAP_KINDS];
+    for (size_t i = 0; i < TRAP_KINDS; i++)
         sites[i] = (struct probe_site){first + i * FUNCTION_SIZE + CODE_ENTRY_SIZE,
-                                       {.function = FIRST_FUNCTION + i, .has_return = i < 2}};
-        programs->control->plans[FIRST_FUNCTION + i] = *plan;
-    }
-    programs->control->processes[0].pid = getpid();
-    return first && links_open(links, programs, getpid(), fd, sites, COUNT_OF(sites));
+                                       {.function = PROBE_FUNCTIONS - 1}};
+    holder->programs->control->processes[0].pid = getpid();
+    return first && links_open(links, holder, SITE_ENTRY, getpid(), fd, sites, TRAP_KINDS);
 }
 
-int probe_costs_measure(struct probe_programs *programs, struct links *links,
-                        const struct probe_plan *plan, struct error *error)
+int calibration_start(struct link_holder *holder, struct links *links, struct error *error)
 {
-    if (!attach_to_ourselves(links, programs, plan)) {
+    if (!attach_to_ourselves(holder, links)) {
         obstacle_to_probes(errno, error);
         return error_set(error, "cannot attach probes: %s", error->text);
     }
-    struct probe_costs costs;
-    for (size_t stepped = 0; stepped < 2; stepped++) {
-        costs.both[stepped] = time_calls(stepped, CALLS_AT_FIRST);
-        costs.entry[stepped] = time_calls(2 + stepped, CALLS_AT_FIRST);
-    }
-
-    struct tally_list list = {0};
-    probe_programs_turn(programs);
-    probe_programs_take(programs, &list);
-    for (size_t stepped = 0; stepped < 2; stepped++)
-        costs.inside[stepped] = least_latency(&list, stepped);
-    array_deinit(&list.all);
-    programs->control->costs = costs;
+    for (enum trap_kind kind = 0; kind < TRAP_KINDS; kind++)
+        holder->programs->control->unseen_cost[kind] =
+            mean_gap(holder->programs, kind, CALLS_AT_FIRST);
     return 0;
 }
 
-static uint32_t moved_towards(uint32_t old, uint32_t news)
+void calibration_update(const struct probe_programs *programs)
 {
-    return (3 * (uint64_t)old + news) / 4;
-}
-
-void probe_costs_update(struct probe_programs *programs)
-{
-    volatile struct probe_costs *costs = &programs->control->costs;
-    for (size_t stepped = 0; stepped < 2; stepped++) {
-        costs->both[stepped] =
-            moved_towards(costs->both[stepped], time_calls(stepped, CALLS_LATER));
-        costs->entry[stepped] =
-            moved_towards(costs->entry[stepped], time_calls(2 + stepped, CALLS_LATER));
+    for (enum trap_kind kind = 0; kind < TRAP_KINDS; kind++) {
+        volatile uint32_t *cost = &programs->control->unseen_cost[kind];
+        *cost = (3 * (uint64_t)*cost + mean_gap(programs, kind, CALLS_LATER) + 2) / 4;
     }
 }

@@ -1,13 +1,10 @@
-/* Measures what a probe costs on this machine, by probing functions of our own. */
+/* Measures the part of a trap that the probes cannot time, by probing functions of our own. */
 #pragma once
 
 #include "agent/probe/links.h"
 
-#define CALIBRATION_FUNCTIONS 4 /* it takes the last of the functions, and the first process */
-
-/* Sets the control's costs. `plan` is what a typical call needs read. The caller closes the links.
- * Our own calls are tallied under serial zero. */
-int probe_costs_measure(struct probe_programs *programs, struct links *links,
-                        const struct probe_plan *plan, struct error *error);
-/* Costs drift with the machine's load, and estimates are only as good as they are known. */
-void probe_costs_update(struct probe_programs *programs);
+/* It takes the last of the functions, and the first process. Sets the control's `unseen_cost`. The
+ * caller closes the links. Our own calls are tallied under serial zero. */
+int calibration_start(struct link_holder *holder, struct links *links, struct error *error);
+/* The cost drifts with the machine's load, and short calls are only as right as it is known. */
+void calibration_update(const struct probe_programs *programs);

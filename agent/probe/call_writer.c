@@ -2,8 +2,17 @@
 
 #include <math.h>
 
-#define UNDISTURBED_MIN 0.1 /* of a window; below that, the costs are not known well enough */
 #define BUCKETS_PER_RECORD 64
+#define CALL_NUMBERS 8
+#define LAUNCH_NUMBERS 14
+#define CALL_NUMBERS_MAX (LAUNCH_NUMBERS + 2)
+
+/* How a tally is made to stand for more than it saw. */
+struct scaling {
+    double factor;
+    double least;    /* the factor if the traps only took time that the thread would have waited */
+    double variance; /* of the estimate, for each of its calls */
+};
 
 /* Rounded at random, so that small counts add up to the right sum. */
 static uint64_t scaled(struct call_writer *writer, uint64_t value, double scale)
@@ -20,12 +29,14 @@ static char *name_of(const struct call_writer *writer, const struct probe_key *k
 }
 
 static void write_calls(struct call_writer *writer, const struct probe_key *key,
-                        const struct probe_tally *tally, struct stack_sample *record, double scale)
+                        const struct probe_tally *tally, struct stack_sample *record,
+                        struct scaling scaling)
 {
+    double scale = scaling.factor;
     const struct probe_plan *plan = &writer->subjects->functions[key->function].plan;
     uint64_t calls = scaled(writer, tally->calls, scale);
     const char *kernel = kernel_names_find(&writer->names, key->name);
-    const uint64_t numbers[] = {
+    uint64_t numbers[CALL_NUMBERS_MAX] = {
         calls,
         tally->timed == tally->calls ? calls : scaled(writer, tally->timed, scale),
         scaled(writer, tally->errors, scale),
@@ -41,9 +52,13 @@ static void write_calls(struct call_writer *writer, const struct probe_key *key,
         key->grid[2],
         key->block[2],
     };
+    size_t count = plan->kernel.size ? LAUNCH_NUMBERS : CALL_NUMBERS;
+    if (scaling.variance) {
+        numbers[count++] = (uint64_t)((double)calls * (1 - scaling.least / scale));
+        numbers[count++] = scaled(writer, calls, scaling.variance);
+    }
     AUTO_FREE char *name = name_of(writer, key);
-    struct stack_tail tail = {name, kernel, numbers,
-                              COUNT_OF(numbers) - (plan->kernel.size ? 0 : 6)};
+    struct stack_tail tail = {name, kernel, numbers, count};
     struct stack_sample whole = *record;
     whole.type = RING_RECORD_CALLS;
     whole.weight = scaled(writer, tally->time, scale);
@@ -61,7 +76,7 @@ void call_writer_write_stack(struct call_writer *writer, const struct probe_call
         .function = call->key.function, .name = call->key.name, .kernel = call->key.kernel};
     scale = (double)call->weight * (call->key.is_windowed ? scale : 1);
     stack->flags = scale > 1 ? RING_CALL_ESTIMATED : 0;
-    write_calls(writer, &key, &call->tally, stack, scale);
+    write_calls(writer, &key, &call->tally, stack, (struct scaling){.factor = scale});
 }
 
 /* Returns how many of the tallies went into the record. */
@@ -101,13 +116,33 @@ static struct batch batch_at(const struct tally_list *list, size_t first)
             break;
         double cost = each->key.bucket ? 0 : (double)each->tally.cost;
         batch.cost += cost;
-        batch.counted_cost += each->tally.calls ? cost : 0;
+        batch.counted_cost += each->key.direction == PROBE_ONLY_COST ? 0 : cost;
     }
     return batch;
 }
 
+/* Of the time that a window stands for, some may have been counted exactly. */
+static struct scaling scaling_of(const struct call_writer *writer, const struct subject *subject,
+                                 const struct batch *batch, size_t function,
+                                 const struct tally_span *span, const double *rates)
+{
+    if (!batch->first->key.is_windowed)
+        return (struct scaling){.factor = 1};
+    double from = fmax(fmax((double)span->stands_from, (double)subject->windowed_at),
+                       (double)writer->subjects->programs.control->changed_at[function]);
+    double length = fmax((double)span->stands_to - from - batch->cost, 1);
+    /* Windows that all see the same rate leave no doubt, and one that sees a burst alone leaves as
+     * much as it counts. We start from the latter. */
+    const struct rate_sums *sums = &writer->rate_sums[function];
+    double evenness =
+        sums->squares ? sums->rates * sums->rates / sums->squares / (sums->windows + 1) : 0;
+    return (struct scaling){length / (double)span->window,
+                            length / ((double)span->window + batch->counted_cost),
+                            (1 - evenness) * rates[function] * length};
+}
+
 static void write_batch(struct call_writer *writer, const struct batch *batch,
-                        const struct tally_span *span)
+                        const struct tally_span *span, const double *rates)
 {
     const struct probe_key *key = &batch->first->key;
     const struct subject *subject = subjects_find(writer->subjects, key->serial);
@@ -116,13 +151,8 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
     struct process *process = subject->process;
     /* Calls so soon after a late attach mean that there were others before it. */
     bool has_missed = span->has_missed_calls ||
-                      subject->joined_late_at + LATE_JOIN_DOUBT / 2 > span->time - span->elapsed;
-    /* The thread got less far in the window than it does unprobed. */
-    double window = (double)span->window;
-    double scale = key->is_windowed
-                       ? ((double)span->stands_for - batch->cost) /
-                             fmax(window - batch->counted_cost, UNDISTURBED_MIN * window)
-                       : 1;
+                      (!span->is_tail &&
+                       subject->joined_late_at + LATE_JOIN_DOUBT / 2 > span->time - span->elapsed);
     struct stack_sample record = {
         .thread = process_thread(process, key->tid, process->described.name, false),
         .time = span->time,
@@ -132,21 +162,48 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
         /* The last steady count of a function says so too: no window may ever see another call. */
         bool is_estimate = key->is_windowed || has_missed ||
                            writer->subjects->programs.control->is_windowed[each->key.function];
-        record.flags = is_estimate ? RING_CALL_ESTIMATED : 0;
-        if (!each->key.bucket && each->tally.calls)
-            write_calls(writer, &each->key, &each->tally, &record, fmax(scale, 0));
+        record.flags = (is_estimate ? RING_CALL_ESTIMATED : 0) |
+                       (has_missed ? RING_CALL_MISSED : 0) |
+                       (key->is_windowed ? RING_CALL_FROM_WINDOW : 0);
+        struct scaling scaling =
+            scaling_of(writer, subject, batch, each->key.function, span, rates);
+        struct probe_tally tally = each->tally;
+        if (key->is_windowed && span->kind == WINDOW_TIMES)
+            tally.calls = tally.bytes = 0;
+        if (!each->key.bucket && (tally.calls || tally.timed))
+            write_calls(writer, &each->key, &tally, &record, scaling);
         i += each->key.bucket
-                 ? write_latencies(writer, each, batch->count - i, record, fmax(scale, 0))
+                 ? write_latencies(writer, each, batch->count - i, record, scaling.factor)
                  : 1;
+    }
+}
+
+/* Sets each function's calls for each nanosecond of the window, over all threads. */
+static void measure_rates(struct call_writer *writer, const struct tally_list *list,
+                          const struct tally_span *span, double *rates)
+{
+    if (!span->window || span->kind != WINDOW_COUNTS)
+        return;
+    array_each (each, &list->all)
+        if (each->key.is_windowed && !each->key.bucket)
+            rates[each->key.function] += (double)each->tally.calls / (double)span->window;
+    for (size_t i = 0; !span->is_tail && i < PROBE_FUNCTIONS; i++) {
+        struct rate_sums *sums = &writer->rate_sums[i];
+        *sums = writer->subjects->programs.control->is_windowed[i]
+                    ? (struct rate_sums){sums->windows + 1, sums->rates + rates[i],
+                                         sums->squares + rates[i] * rates[i]}
+                    : (struct rate_sums){0};
     }
 }
 
 void call_writer_write_tallies(struct call_writer *writer, const struct tally_list *list,
                                const struct tally_span *span, const struct governor_news *news)
 {
+    double rates[PROBE_FUNCTIONS] = {0};
+    measure_rates(writer, list, span, rates);
     for (size_t first = 0; first < list->all.count;) {
         struct batch batch = batch_at(list, first);
-        write_batch(writer, &batch, span);
+        write_batch(writer, &batch, span, rates);
         first += batch.count;
     }
     if (!news)

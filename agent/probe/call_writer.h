@@ -13,6 +13,10 @@ struct call_writer {
     struct encoder *encoder;
     struct kernel_names names;
     unsigned short random[3];
+    /* For each function: the sums of the rates that its windows have seen, and of their squares. */
+    struct rate_sums {
+        double windows, rates, squares;
+    } rate_sums[PROBE_FUNCTIONS];
 };
 
 /* Take the tallies this soon after a process has been probed late. */

@@ -39,6 +39,10 @@ static const struct row {
     {"cuLaunchCooperativeKernel", ONE, .plan = {LAUNCH}},
     {"cuLaunchCooperativeKernelMultiDevice", ONE, ORDINARY},
     {"cuLaunchHostFunc", ONE, .plan = {STREAM(0)}},
+    {"cuLaunchHostFunc_v2", ONE, .plan = {STREAM(0)}},
+    {"cuLaunch", ONE, .plan = {.kernel = ARGUMENT(0)}},
+    {"cuLaunchGrid", ONE, .plan = {.kernel = ARGUMENT(0)}},
+    {"cuLaunchGridAsync", ONE, .plan = {.kernel = ARGUMENT(0), STREAM(3)}},
     {"cuGraphLaunch", ONE, .plan = {STREAM(1)}},
     {"cuMemcpy", ONE, .plan = {COPY(DIRECTION_UNIFIED, 2)}},
     {"cuMemcpyAsync", ONE, .plan = {COPY(DIRECTION_UNIFIED, 2), STREAM(3)}},
@@ -68,6 +72,8 @@ static const struct row {
     {"cuMemcpyBatchAsync_v2", ONE, .plan = {STREAM(7)}},
     {"cuMemcpy3DBatchAsync", ONE, .plan = {STREAM(4)}},
     {"cuMemcpy3DBatchAsync_v2", ONE, .plan = {STREAM(3)}},
+    {"cuMemcpyWithAttributesAsync", ONE, .plan = {COPY(DIRECTION_UNIFIED, 2), STREAM(4)}},
+    {"cuMemcpy3DWithAttributesAsync", ONE, .plan = {STREAM(2)}},
     {"cuMemsetD8", V2, .plan = {SET(1, 2)}},
     {"cuMemsetD16", V2, .plan = {SET(2, 2)}},
     {"cuMemsetD32", V2, .plan = {SET(4, 2)}},
@@ -131,9 +137,8 @@ static struct probe_plan first_version_of(struct probe_plan plan)
 static void describe(struct probed_function *function, const struct row *row, const char *ending,
                      struct probe_plan plan)
 {
-    *function =
-        (struct probed_function){.has_return = true, .priority = row->priority, .plan = plan};
-    function->plan.is_driver = true;
+    *function = (struct probed_function){.priority = row->priority, .plan = plan};
+    function->plan.is_driver = function->plan.is_timed = true;
     function->symbol = alloc_printf("%s%s", row->name, ending);
 }
 

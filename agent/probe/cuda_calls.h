@@ -15,8 +15,7 @@ enum probe_priority {
 };
 
 struct probed_function {
-    bool has_return; /* it is safe, or was asked for */
-    char *symbol;    /* for one of the driver's, without _ptsz or _ptds */
+    char *symbol; /* for one of the driver's, without _ptsz or _ptds */
     enum probe_priority priority;
     struct probe_plan plan;
 };

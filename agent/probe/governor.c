@@ -13,6 +13,9 @@
 #define QUIET_BELOW 0.1 /* of the steady share */
 #define QUIET_ENOUGH (10 * SECOND)
 #define REST_MIN_WINDOWS 4
+#define WINDOW_COST 0.4 /* what a window's calls may cost, as a share of the longest window */
+#define SLOWDOWN_MAX 20 /* and what is assumed until a window has seen a call */
+#define SLOWDOWN_WEIGHT 0.3
 #define ATTACHING_COST 100000 /* nanoseconds of page changes, which no probe can see */
 
 static double sum_of(const struct governor *governor, const double *loads, int priority)
@@ -55,10 +58,10 @@ static void shed_load(struct governor *governor, const struct governor_news *new
     while (sum_of(governor, loads, -1) - sum_of(governor, loads, PRIORITY_ALWAYS) > allowed &&
            window_dearest(governor, loads, PRIORITY_ORDINARY))
         continue;
+    double load = 0;
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
-        if (governor->is_windowed[i])
-            governor->window_cost +=
-                news->steady[i] / (double)news->elapsed * (double)governor->window;
+        load += governor->is_windowed[i] ? news->steady[i] / (double)news->elapsed : 0;
+    governor->window_cost += fmin(load, WINDOW_COST) * (double)governor->window_max;
 }
 
 void governor_decide(struct governor *governor, const struct governor_news *news)
@@ -81,6 +84,11 @@ void governor_decide(struct governor *governor, const struct governor_news *news
             *load < QUIET_BELOW * allowed ? governor->quiet_for[i] + news->elapsed : 0;
         governor->is_windowed[i] = governor->quiet_for[i] < QUIET_ENOUGH;
     }
+    if (news->window && news->counted_cost > 0) {
+        double seen = news->counted_cost / (double)news->window;
+        double *slowdown = &governor->slowdowns[news->kind];
+        *slowdown = fmax(seen, (1 - SLOWDOWN_WEIGHT) * *slowdown);
+    }
     /* Traps go on until the links have closed, and are then reported without a window. */
     governor->window_cost +=
         WINDOW_WEIGHT * (news->window_cost - (news->window ? governor->window_cost : 0));
@@ -88,6 +96,13 @@ void governor_decide(struct governor *governor, const struct governor_news *news
         governor->debt = 0;
         shed_load(governor, news);
     }
+}
+
+uint64_t governor_window(const struct governor *governor, enum window_kind kind)
+{
+    double slowdown = governor->slowdowns[kind] ? governor->slowdowns[kind] : SLOWDOWN_MAX;
+    return (uint64_t)((double)governor->window_max *
+                      fmin(1, WINDOW_COST / fmin(slowdown, SLOWDOWN_MAX)));
 }
 
 uint64_t governor_rest(const struct governor *governor)
@@ -98,5 +113,6 @@ uint64_t governor_rest(const struct governor *governor)
     double steady = fmin(sum_of(governor, governor->loads, -1), governor->budget * STEADY_SHARE);
     double rest =
         (governor->window_cost + ATTACHING_COST) / (governor->budget * AIMED_SHARE - steady);
-    return has_windows ? (uint64_t)fmax(rest, (double)(REST_MIN_WINDOWS * governor->window)) : 0;
+    return has_windows ? (uint64_t)fmax(rest, (double)(REST_MIN_WINDOWS * governor->window_max))
+                       : 0;
 }

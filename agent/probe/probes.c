@@ -2,25 +2,27 @@
 
 #include "agent/probe/calibration.h"
 #include "agent/probe/call_writer.h"
+#include "agent/probe/return_sites.h"
 #include "agent/probe/windows.h"
 #include "common/clock.h"
 
 #include <unistd.h>
 
-/* Many short windows estimate a job's bursts better than few long ones. Without multi-links a probe
- * takes so long to come off that a short window would be all cost. */
+/* The longest windows. Without multi-links a probe takes so long to come off that a short window
+ * would be all cost. */
 #define WINDOW (5 * MILLISECOND)
 #define WINDOW_OF_SINGLE_LINKS (100 * MILLISECOND)
 #define TALLY_INTERVAL (400 * MILLISECOND)
 #define BURST_CHECK_INTERVAL (5 * MILLISECOND)
 #define SETTLING MILLISECOND
-#define LINGER_MAX (2 * SECOND)
+#define WINDOW_CHECK_INTERVAL (2 * MILLISECOND)
+#define TIMING_EVERY 3    /* windows */
+#define WINDOW_COST_MAX 3 /* times the longest window */
 
 /* All processes share their windows: else ranks that wait for each other add up their delays. */
 enum phase {
     PHASE_RESTING,
-    PHASE_IN_WINDOW,
-    PHASE_LINGERING, /* for the window's last calls to return */
+    PHASE_IN_WINDOW, /* or waiting for its last calls to return */
     PHASE_SETTLING,  /* the maps have been turned */
 };
 
@@ -28,12 +30,15 @@ struct probes {
     struct subjects subjects;
     struct governor governor;
     struct call_writer writer;
-    struct tally_list tallies, last_window;
-    uint64_t last_window_length;
+    struct tally_list tallies;
+    struct window_series {
+        struct tally_list last; /* and its length */
+        uint64_t length, covers_until;
+    } series[WINDOW_KINDS];
+    unsigned windows;
 
     enum phase phase;
     uint64_t phase_ends, turned_at, window_due;
-    uint64_t window_began, windows_cover_until;
     struct tally_span span;
     double nominal_scale;
     uint64_t missed, bursts;
@@ -45,6 +50,7 @@ struct probes *probes_create(struct job *job, struct encoder *encoder,
     struct probes *probes = alloc_zeroed(sizeof(*probes));
     struct subjects *subjects = &probes->subjects;
     subjects->job = job;
+    subjects->holder.budget = options->budget;
     subjects->counts_everything = options->budget >= 1;
     subjects->driver_functions = options->follows_driver ? cuda_calls_list(subjects->functions) : 0;
     struct probed_function *function = &subjects->functions[subjects->driver_functions];
@@ -56,8 +62,7 @@ struct probes *probes_create(struct job *job, struct encoder *encoder,
         array_push(&subjects->user_probes, probe);
         *function++ = (struct probed_function){
             .symbol = alloc_string(probe.symbol),
-            .has_return = (options->times_all || user_probe_cannot_throw(&probe)) &&
-                          !user_probe_needs_own_return(&probe)};
+            .plan.is_timed = options->times_all || user_probe_is_of_gpu_library(&probe)};
     }
     probes->governor =
         (struct governor){.budget = options->budget, .functions = subjects->functions};
@@ -74,7 +79,8 @@ void probes_destroy(struct probes *probes)
     subjects_deinit(&probes->subjects);
     kernel_names_deinit(&probes->writer.names);
     array_deinit(&probes->tallies.all);
-    array_deinit(&probes->last_window.all);
+    for (size_t kind = 0; kind < WINDOW_KINDS; kind++)
+        array_deinit(&probes->series[kind].last.all);
     free(probes);
 }
 
@@ -125,53 +131,64 @@ static void turn(struct probes *probes)
 
 static void open_window(struct probes *probes)
 {
-    windows_open(&probes->subjects);
-    probes->window_began = clock_now();
-    probes->nominal_scale = 1 + (double)(probes->window_began - probes->windows_cover_until) /
-                                    (double)probes->governor.window;
-    enter(probes, PHASE_IN_WINDOW, probes->governor.window);
+    struct tally_span *span = &probes->span;
+    span->kind = probes->windows++ % TIMING_EVERY == 1 ? WINDOW_TIMES : WINDOW_COUNTS;
+    span->window = governor_window(&probes->governor, span->kind);
+    span->stands_from = probes->series[span->kind].covers_until;
+    span->stands_to = clock_now();
+    windows_open(&probes->subjects, span->window, span->kind);
+    probes->nominal_scale = (double)(span->stands_to - span->stands_from) / (double)span->window;
+    probes->window_due = 0;
+    enter(probes, PHASE_IN_WINDOW, 0);
 }
 
-static void close_window(struct probes *probes)
+/* Returns whether it is closed. */
+static bool close_window(struct probes *probes)
 {
-    windows_end(&probes->subjects);
-    uint64_t now = clock_now();
-    probes->span.window = now - probes->window_began;
-    probes->span.stands_for = now - probes->windows_cover_until;
-    probes->windows_cover_until = now;
-    probes->window_due = 0;
-    enter(probes, PHASE_LINGERING, LINGER_MAX);
+    bool is_cut = false;
+    bool is_closed =
+        windows_close(&probes->subjects, WINDOW_COST_MAX * probes->governor.window_max, &is_cut);
+    probes->span.has_missed_calls |= is_cut && probes->span.kind == WINDOW_COUNTS;
+    return is_closed;
 }
 
 static void write_tallies(struct probes *probes, bool goes_on)
 {
     struct governor_news news;
     uint64_t missed = probes->subjects.programs.control->missed;
-    probes->span.has_missed_calls = missed != probes->missed;
+    probes->span.has_missed_calls |= missed != probes->missed;
     probes->missed = missed;
     probes->tallies.all.count = 0;
     probe_programs_take(&probes->subjects.programs, &probes->tallies);
     tallies_weigh(&probes->tallies, &probes->span, &news);
-    if (goes_on) {
-        governor_decide(&probes->governor, &news);
+    governor_decide(&probes->governor, &news);
+    if (goes_on)
         windows_assign(&probes->subjects, probes->governor.is_windowed, &probes->tallies);
-    }
     call_writer_write_tallies(&probes->writer, &probes->tallies, &probes->span, &news);
     if (probes->span.window) {
-        struct tally_list spare = probes->last_window;
-        probes->last_window = probes->tallies;
+        struct window_series *series = &probes->series[probes->span.kind];
+        struct tally_list spare = series->last;
+        *series =
+            (struct window_series){probes->tallies, probes->span.window, probes->span.stands_to};
         probes->tallies = spare;
-        probes->last_window_length = probes->span.window;
     }
-    probes->span.window = 0;
+    probes->span = (struct tally_span){0};
+}
+
+static void restart_series(struct probes *probes, uint64_t now)
+{
+    for (size_t kind = 0; kind < WINDOW_KINDS; kind++) {
+        probes->series[kind].length = 0;
+        probes->series[kind].covers_until = now;
+    }
 }
 
 static void settle(struct probes *probes)
 {
     if (!governor_rest(&probes->governor))
-        probes->windows_cover_until = clock_now();
+        restart_series(probes, clock_now());
     if (probes->span.window)
-        probe_costs_update(&probes->subjects.programs);
+        calibration_update(&probes->subjects.programs);
     write_tallies(probes, true);
     subjects_forget_ended(&probes->subjects);
     /* At random times, so as not to fall into step with the job. */
@@ -187,10 +204,11 @@ static void rest(struct probes *probes, uint64_t now)
 {
     uint64_t bursts = probes->subjects.programs.control->bursts;
     if (probes->window_due && now >= probes->window_due) {
-        if (probes->subjects.programs.has_multi_links || !links_are_closing())
+        if (probes->subjects.programs.has_multi_links ||
+            !link_holder_is_closing(&probes->subjects.holder))
             open_window(probes);
         else
-            probes->window_due = now + probes->governor.window;
+            probes->window_due = now + probes->governor.window_max;
     } else if (now >= probes->phase_ends ||
                (bursts != probes->bursts && now > probes->turned_at + BURST_CHECK_INTERVAL)) {
         probes->bursts = bursts;
@@ -198,17 +216,29 @@ static void rest(struct probes *probes, uint64_t now)
     }
 }
 
+/* The holder has taken the probes off, since we were stopped or stuck while they cost too much. */
+static void start_again(struct probes *probes)
+{
+    probes->span.has_missed_calls = true;
+    probes->span.window = 0;
+    probes_pause(probes);
+}
+
 uint64_t probes_work(struct probes *probes)
 {
     struct subjects *subjects = &probes->subjects;
+    if (!link_holder_beat(&subjects->holder))
+        start_again(probes);
     if (!subjects_update(subjects) && probes->phase == PHASE_RESTING) {
         probes->turned_at = 0;
         return 0;
     }
+    return_sites_answer(subjects);
     uint64_t now = clock_now();
     if (!probes->turned_at) {
-        probes->turned_at = probes->windows_cover_until = now;
-        probes->governor.window =
+        probes->turned_at = now;
+        restart_series(probes, now);
+        probes->governor.window_max =
             subjects->programs.has_multi_links ? WINDOW : WINDOW_OF_SINGLE_LINKS;
         enter(probes, PHASE_RESTING, TALLY_INTERVAL / 4);
     }
@@ -216,39 +246,45 @@ uint64_t probes_work(struct probes *probes)
         subjects->last_late_join + LATE_JOIN_DOUBT / 2 > probes->turned_at &&
         subjects->last_late_join + LATE_JOIN_DOUBT < probes->phase_ends)
         probes->phase_ends = subjects->last_late_join + LATE_JOIN_DOUBT;
-    if (probes->phase == PHASE_IN_WINDOW && now >= probes->phase_ends)
-        close_window(probes);
-    if (probes->phase == PHASE_LINGERING && windows_close(subjects, now >= probes->phase_ends)) {
+    if (probes->phase == PHASE_IN_WINDOW && close_window(probes)) {
         turn(probes);
     } else if (probes->phase == PHASE_SETTLING && now >= probes->phase_ends) {
         settle(probes);
     } else if (probes->phase == PHASE_RESTING) {
         rest(probes, now);
     }
-    if (probes->phase == PHASE_LINGERING)
-        return now + 2 * MILLISECOND;
+    if (probes->phase == PHASE_IN_WINDOW)
+        return now + WINDOW_CHECK_INTERVAL;
     bool window_is_next = probes->phase == PHASE_RESTING && probes->window_due &&
                           probes->window_due < probes->phase_ends;
     return window_is_next ? probes->window_due : probes->phase_ends;
 }
 
+static void write_tail(struct probes *probes, enum window_kind kind)
+{
+    const struct window_series *series = &probes->series[kind];
+    struct tally_span tail = {.time = probes->turned_at,
+                              .window = series->length,
+                              .kind = kind,
+                              .stands_from = series->covers_until,
+                              .stands_to = probes->turned_at,
+                              .is_tail = true};
+    call_writer_write_tallies(&probes->writer, &series->last, &tail, NULL);
+}
+
 void probes_pause(struct probes *probes)
 {
-    if (!probes->turned_at)
-        return;
-    if (probes->phase == PHASE_IN_WINDOW)
-        close_window(probes);
-    if (probes->phase == PHASE_SETTLING)
+    if (probes->turned_at) {
+        if (probes->phase == PHASE_IN_WINDOW) /* a part of one would say too little */
+            probes->span.window = 0;
+        if (probes->phase == PHASE_SETTLING)
+            write_tallies(probes, false);
+        turn(probes);
+        usleep(SETTLING / 1000);
         write_tallies(probes, false);
-    turn(probes);
-    usleep(SETTLING / 1000);
-    write_tallies(probes, false);
-    struct tally_span tail = {.time = probes->turned_at,
-                              .window = probes->last_window_length,
-                              .stands_for = probes->turned_at - probes->windows_cover_until,
-                              .is_tail = true};
-    if (governor_rest(&probes->governor))
-        call_writer_write_tallies(&probes->writer, &probes->last_window, &tail, NULL);
+        for (size_t kind = 0; kind < WINDOW_KINDS; kind++)
+            write_tail(probes, kind);
+    }
     subjects_detach(&probes->subjects);
     probes->turned_at = probes->window_due = 0;
     probes->phase = PHASE_RESTING;

@@ -9,7 +9,7 @@ struct probes;
 
 struct probe_options {
     bool follows_driver;
-    bool times_all;                /* also functions that may throw */
+    bool times_all;                /* of the user's functions */
     double budget;                 /* a share of a thread's time; 1 counts every call */
     ARRAY(const char *) functions; /* each a valid LIBRARY:SYMBOL */
 };

@@ -1,6 +1,6 @@
 #include "agent/probe/programs.h"
 
-#include "agent/probe/links.h"
+#include "agent/probe/uprobe_link.h"
 #include "agent/source/libbpf_log.h"
 #include "agent/source/skeleton.h"
 
@@ -14,10 +14,9 @@ static int load(struct call_programs *skeleton, const struct source_maps *maps, 
 {
     skeleton->bss->agent_pid_level = maps->pid_level;
     skeleton->bss->agent_pid_namespace = maps->pid_namespace;
-    if (is_multi) {
-        bpf_program__set_expected_attach_type(skeleton->progs.on_call, LINKS_MULTI_TYPE);
-        bpf_program__set_expected_attach_type(skeleton->progs.on_return, LINKS_MULTI_TYPE);
-    }
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, skeleton->obj) if (is_multi)
+        bpf_program__set_expected_attach_type(program, UPROBE_LINK_MULTI_TYPE);
     int result = bpf_map__reuse_fd(skeleton->maps.records, maps->records);
     result = result ? result : bpf_map__reuse_fd(skeleton->maps.targets, maps->targets);
     result =
@@ -28,7 +27,7 @@ static int load(struct call_programs *skeleton, const struct source_maps *maps, 
 int probe_programs_load(struct probe_programs *programs, const struct source_maps *maps,
                         struct error *error)
 {
-    bool is_multi = links_can_be_multi();
+    bool is_multi = uprobe_link_can_be_multi();
     libbpf_log_start();
     struct call_programs *skeleton = call_programs__open();
     int result = skeleton ? load(skeleton, maps, is_multi) : -errno;
@@ -37,9 +36,13 @@ int probe_programs_load(struct probe_programs *programs, const struct source_map
         libbpf_log_explain(-result, error);
         return error_set(error, "cannot load the probes: %s", error->text);
     }
-    *programs = (struct probe_programs){skeleton, &skeleton->bss->control,
-                                        bpf_program__fd(skeleton->progs.on_call),
-                                        bpf_program__fd(skeleton->progs.on_return), is_multi};
+    *programs =
+        (struct probe_programs){skeleton,
+                                &skeleton->bss->control,
+                                {[SITE_RETURN] = bpf_program__fd(skeleton->progs.on_return),
+                                 [SITE_LANDING] = bpf_program__fd(skeleton->progs.on_landing),
+                                 [SITE_ENTRY] = bpf_program__fd(skeleton->progs.on_call)},
+                                is_multi};
     return 0;
 }
 
@@ -47,6 +50,19 @@ void probe_programs_deinit(struct probe_programs *programs)
 {
     call_programs__destroy(programs->skeleton);
     *programs = (struct probe_programs){0};
+}
+
+bool probe_programs_next_request(struct probe_programs *programs, struct probe_request *request)
+{
+    return bpf_map_lookup_and_delete_elem(bpf_map__fd(programs->skeleton->maps.requests), NULL,
+                                          request) == 0;
+}
+
+void probe_programs_confirm_site(struct probe_programs *programs,
+                                 const struct probe_return_site *site, uint64_t time)
+{
+    bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.return_sites), site,
+                        &(struct probe_return_state){.probed_since = time}, BPF_ANY);
 }
 
 void probe_programs_turn(struct probe_programs *programs)

@@ -4,10 +4,18 @@
 #include "agent/source/source.h"
 #include "common/alloc.h"
 
+/* In the order in which a window attaches them, so that no call begins that could not end. */
+enum site_kind {
+    SITE_RETURN,
+    SITE_LANDING, /* see bpf/probes/trap_clock.h */
+    SITE_ENTRY,
+    SITE_KINDS
+};
+
 struct probe_programs {
     struct call_programs *skeleton; /* NULL until loaded */
     volatile struct probe_control *control;
-    int on_call, on_return;
+    int for_site[SITE_KINDS];
     bool has_multi_links; /* one link for many functions, which is also far quicker to close */
 };
 
@@ -23,6 +31,12 @@ struct tally_list {
 int probe_programs_load(struct probe_programs *programs, const struct source_maps *maps,
                         struct error *error);
 void probe_programs_deinit(struct probe_programs *programs);
+
+/* Returns false if the probes ask for nothing more. */
+bool probe_programs_next_request(struct probe_programs *programs, struct probe_request *request);
+/* Tells them that the site has had its probe since that time. */
+void probe_programs_confirm_site(struct probe_programs *programs,
+                                 const struct probe_return_site *site, uint64_t time);
 
 /* Has the probes fill the other map. Give them a moment to leave this one before taking from it. */
 void probe_programs_turn(struct probe_programs *programs);

@@ -1,12 +1,11 @@
 #include "agent/probe/subjects.h"
 
 #include "agent/probe/calibration.h"
+#include "agent/probe/landings.h"
 #include "agent/process/mapped_file.h"
-#include "agent/source/kernel_version.h"
 #include "common/clock.h"
 
 #include <errno.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 /* A forked child has its parent's driver, but mostly may not use it, and each attaching holds up
@@ -15,10 +14,23 @@
 #define DRAINS_KEPT 2
 #define CLEANING_INTERVAL (250 * MILLISECOND)
 
+struct probe_sites {
+    ARRAY(struct probe_site) all;
+};
+
+static void drop_returns(struct subject_file *file, struct links *closing)
+{
+    array_each (site, &file->returns)
+        links_move(closing, &site->steady);
+    array_deinit(&file->returns);
+}
+
 static void file_deinit(struct subject_file *file, struct links *closing)
 {
     links_move(closing, &file->steady);
     array_deinit(&file->sites);
+    array_deinit(&file->landings);
+    drop_returns(file, closing);
     close_indirect(&file->fd);
     module_release(file->module);
 }
@@ -35,7 +47,6 @@ static void drop_files(struct subject *subject, struct links *closing)
 void subjects_deinit(struct subjects *subjects)
 {
     subjects_detach(subjects);
-    links_finish(&subjects->calibration, &subjects->programs);
     probe_programs_deinit(&subjects->programs);
     array_deinit(&subjects->all);
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
@@ -45,27 +56,32 @@ void subjects_deinit(struct subjects *subjects)
     array_deinit(&subjects->user_probes);
 }
 
-bool subjects_load(struct subjects *subjects)
+static int load_programs(struct subjects *subjects, struct error *error)
 {
     struct probe_programs *programs = &subjects->programs;
     const struct source *source = subjects->job->source;
-    if (programs->skeleton || subjects->failure.text[0])
-        return !subjects->failure.text[0];
-    if (!source->type->maps) {
-        error_format(&subjects->failure, "that takes the bpf source");
-        return false;
-    }
+    if (!source->type->maps)
+        return error_set(error, "that takes the bpf source");
     struct source_maps maps = source->type->maps(source->self);
-    if (probe_programs_load(programs, &maps, &subjects->failure) < 0 ||
-        probe_costs_measure(programs, &subjects->calibration, &subjects->functions[0].plan,
-                            &subjects->failure) < 0)
-        return false;
+    if (probe_programs_load(programs, &maps, error) < 0)
+        return -1;
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++) {
         subjects->functions[i].plan.group = subjects->functions[i].priority != PRIORITY_ORDINARY;
         programs->control->plans[i] = subjects->functions[i].plan;
     }
     programs->control->is_governed = !subjects->counts_everything;
-    return true;
+    subjects->holder.programs = programs;
+    return 0;
+}
+
+bool subjects_load(struct subjects *subjects)
+{
+    struct error *failure = &subjects->failure;
+    if (subjects->holder.status || failure->text[0])
+        return !failure->text[0];
+    return (subjects->programs.skeleton || load_programs(subjects, failure) == 0) &&
+           link_holder_start(&subjects->holder, failure) == 0 &&
+           calibration_start(&subjects->holder, &subjects->calibration, failure) == 0;
 }
 
 static void report(struct process *process, const char *cause)
@@ -119,26 +135,38 @@ volatile struct probe_process *subject_control(const struct subjects *subjects,
     return &subjects->programs.control->processes[subject - subjects->all.items];
 }
 
-void subject_attach(struct subjects *subjects, struct subject *subject, struct subject_file *file,
-                    const bool *chosen, uint16_t window, struct links *links)
+/* Those of the functions that are `chosen`; NULL chooses all. */
+static struct probe_sites sites_of(const struct subject_file *file, enum site_kind kind,
+                                   const bool *chosen)
 {
-    size_t index = subject - subjects->all.items;
-    ARRAY(struct probe_site) sites = {0};
-    array_each (each, &file->sites) {
-        struct probe_site site = *each;
-        site.cookie.process = index;
-        site.cookie.is_windowed = window != 0;
-        site.cookie.generation = window ? window : subject->generation;
-        site.cookie.has_return =
-            subject->returns_are_safe && subjects->functions[site.cookie.function].has_return;
-        if (chosen[site.cookie.function])
-            array_push(&sites, site);
+    struct probe_sites sites = {0};
+    array_each (site, &file->sites)
+        if (kind == SITE_ENTRY && (!chosen || chosen[site->cookie.function]))
+            array_push(&sites.all, *site);
+    array_each (site, &file->landings)
+        if (kind == SITE_LANDING && (!chosen || chosen[site->cookie.function]))
+            array_push(&sites.all, *site);
+    array_each (site, &file->returns)
+        if (kind == SITE_RETURN && !site->is_given_up && (!chosen || chosen[site->function]))
+            array_push(&sites.all, (struct probe_site){site->offset, {.function = site->function}});
+    return sites;
+}
+
+void subject_attach(struct subjects *subjects, struct subject *subject, struct subject_file *file,
+                    enum site_kind kind, const bool *chosen, uint16_t window, struct links *links)
+{
+    struct probe_sites sites = sites_of(file, kind, chosen);
+    array_each (site, &sites.all) {
+        site->cookie.process = subject - subjects->all.items;
+        site->cookie.is_windowed = window != 0;
+        site->cookie.landing = window ? site->cookie.landing : 0;
+        site->cookie.generation = window ? window : subject->generation;
     }
-    if (!links_open(links, &subjects->programs, (pid_t)subject->process->described.pid, file->fd,
-                    sites.items, sites.count) &&
-        errno != ESRCH)
+    if (!links_open(links, &subjects->holder, kind, (pid_t)subject->process->described.pid,
+                    file->fd, sites.all.items, sites.all.count) &&
+        errno != ESRCH && errno != EPIPE)
         report(subject->process, strerror(errno));
-    array_deinit(&sites);
+    array_deinit(&sites.all);
 }
 
 void subject_choose_steady(const struct subjects *subjects, const struct subject *subject,
@@ -147,22 +175,6 @@ void subject_choose_steady(const struct subjects *subjects, const struct subject
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
         chosen[i] = !subject_control(subjects, subject)->is_windowed ||
                     !subjects->programs.control->is_windowed[i];
-}
-
-static bool returns_are_safe(struct process *process)
-{
-    struct utsname system;
-    struct task_status status = {0};
-    uname(&system);
-    procfs_status(process->space.pid, &status);
-    if (!status.has_shadow_stack && !kernel_kills_on_return_probes(system.release, system.version))
-        return true;
-    AUTO_FREE char *problem = alloc_printf(
-        "calls of process %u are counted but not timed: %s", process->described.pid,
-        status.has_shadow_stack ? "it has a shadow stack"
-                                : "return probes are unsafe before Linux 6.12.14 and 6.13.3");
-    process_set_problem(process, problem);
-    return false;
 }
 
 static struct subject *subject_of(const struct subjects *subjects, const struct process *process)
@@ -175,13 +187,13 @@ static struct subject *subject_of(const struct subjects *subjects, const struct 
 
 static struct subject *admit(struct subjects *subjects, struct process *process)
 {
-    struct subject *subject = subject_of(subjects, process);
-    if (subject)
-        return subject;
     if (!subjects_load(subjects)) {
         report(process, subjects->failure.text);
         return NULL;
     }
+    struct subject *subject = subject_of(subjects, process);
+    if (subject)
+        return subject;
     subject = subject_of(subjects, NULL);
     size_t index = subject ? (size_t)(subject - subjects->all.items)
                            : subjects->all.count + !subjects->all.count;
@@ -190,19 +202,21 @@ static struct subject *admit(struct subjects *subjects, struct process *process)
         return NULL;
     }
     subject = array_reach(&subjects->all, index);
-    *subject = (struct subject){.process = process, .returns_are_safe = returns_are_safe(process)};
+    struct task_status status = {0};
+    procfs_status(process->space.pid, &status);
+    *subject = (struct subject){.process = process, .has_shadow_stack = status.has_shadow_stack};
     process->holders++;
     subjects->programs.control->processes[index] =
         (struct probe_process){.pid = process->described.pid, .serial = process->described.serial};
     return subject;
 }
 
-static bool has_file(const struct subject *subject, const struct module *module)
+static struct subject_file *find_file(const struct subject *subject, const struct module *module)
 {
     for (size_t i = 0; subject && i < subject->files.count; i++)
         if (subject->files.items[i].module == module)
-            return true;
-    return false;
+            return &subject->files.items[i];
+    return NULL;
 }
 
 static int open_mapped(const struct process *process, const struct mapping *mapping)
@@ -215,26 +229,59 @@ static int open_mapped(const struct process *process, const struct mapping *mapp
     return mapped_file_open(&mapper, handle);
 }
 
+struct subject_file *subject_file_of(struct subject *subject, const struct mapping *mapping)
+{
+    if (!find_file(subject, mapping->module))
+        array_push(&subject->files,
+                   (struct subject_file){.module = module_retain(mapping->module),
+                                         .fd = open_mapped(subject->process, mapping)});
+    return find_file(subject, mapping->module);
+}
+
 static void consider(struct subjects *subjects, struct process *process,
                      const struct mapping *mapping)
 {
-    struct subject_file file = {.module = mapping->module};
-    if (!file.module->elf || has_file(subject_of(subjects, process), file.module))
-        return;
-    find_sites(subjects, process, &file);
-    struct subject *subject = file.sites.count ? admit(subjects, process) : NULL;
-    if (!subject) {
-        array_deinit(&file.sites);
-        return;
+    struct subject_file found = {.module = mapping->module};
+    struct subject *subject = subject_of(subjects, process);
+    struct subject_file *file = find_file(subject, found.module);
+    if (found.module->elf && !(file && file->sites.count))
+        find_sites(subjects, process, &found);
+    if (found.sites.count && (subject = admit(subjects, process))) {
+        file = subject_file_of(subject, mapping);
+        array_each (site, &found.sites)
+            array_push(&file->sites, *site);
+        landings_add(file, subject->has_shadow_stack);
+        bool chosen[PROBE_FUNCTIONS];
+        subject_choose_steady(subjects, subject, chosen);
+        subject_attach(subjects, subject, file, SITE_ENTRY, chosen, 0, &file->steady);
+        if (subjects->has_started)
+            subject->joined_late_at = subjects->last_late_join = clock_now();
     }
-    file.fd = open_mapped(process, mapping);
-    module_retain(file.module);
-    bool chosen[PROBE_FUNCTIONS];
-    subject_choose_steady(subjects, subject, chosen);
-    subject_attach(subjects, subject, &file, chosen, 0, &file.steady);
-    if (subjects->has_started)
-        subject->joined_late_at = subjects->last_late_join = clock_now();
-    array_push(&subject->files, file);
+    array_deinit(&found.sites);
+    if (subject && path_is_cuda_driver(found.module->described.path)) {
+        subject_control(subjects, subject)->driver_start = mapping->start;
+        subject_control(subjects, subject)->driver_end = mapping->end;
+    }
+}
+
+/* Other code may have come to lie at a return site's address. Then all are learned anew. */
+static void check_returns(struct subjects *subjects, struct subject *subject, struct links *closing)
+{
+    bool has_moved = false;
+    array_each (file, &subject->files) {
+        array_each (site, &file->returns) {
+            const struct mapping *mapping =
+                address_space_find(&subject->process->space, site->address);
+            has_moved |= !mapping || mapping->module != file->module ||
+                         elf_file_code_offset(file->module->elf, site->address - mapping->bias) !=
+                             site->offset;
+        }
+    }
+    if (!has_moved)
+        return;
+    subject_control(subjects, subject)->return_epoch++;
+    array_each (file, &subject->files)
+        drop_returns(file, closing);
 }
 
 static bool must_wait(const struct subjects *subjects, const struct process *process)
@@ -253,13 +300,20 @@ static void clean_children(struct subjects *subjects, struct subject *subject,
         return;
     subject->process->has_unfollowed_child = false;
     subjects->cleaned_at = clock_now();
-    array_each (file, &subject->files) /* with these cookies the link counts nothing */
-        links_open(closing, &subjects->programs, getpid(), file->fd, file->sites.items,
-                   file->sites.count);
+    array_each (file, &subject->files) {
+        for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {
+            struct probe_sites sites = sites_of(file, kind, NULL);
+            /* With these cookies the link counts nothing. */
+            links_open(closing, &subjects->holder, kind, getpid(), file->fd, sites.all.items,
+                       sites.all.count);
+            array_deinit(&sites.all);
+        }
+    }
 }
 
 bool subjects_update(struct subjects *subjects)
 {
+    struct links closing = {0};
     array_each (each, &subjects->job->processes) {
         struct process *process = *each;
         if (!process->has_new_code || process->ended_in_round || must_wait(subjects, process))
@@ -267,8 +321,9 @@ bool subjects_update(struct subjects *subjects)
         process->has_new_code = false;
         array_each (mapping, &process->space.mappings)
             consider(subjects, process, mapping);
+        if (subject_of(subjects, process))
+            check_returns(subjects, subject_of(subjects, process), &closing);
     }
-    struct links closing = {0};
     bool has_any = false;
     array_each (subject, &subjects->all) {
         if (subject->process && subject->process->ended_in_round)
@@ -277,7 +332,7 @@ bool subjects_update(struct subjects *subjects)
             clean_children(subjects, subject, &closing);
         has_any |= subject->process != NULL;
     }
-    links_close(&closing, &subjects->programs);
+    links_close(&closing, &subjects->holder);
     subjects->has_started |= subjects->job->processes.count > 0;
     return has_any;
 }
@@ -303,11 +358,18 @@ struct subject *subjects_find(const struct subjects *subjects, uint32_t serial)
 
 void subjects_detach(struct subjects *subjects)
 {
-    struct links closing = {0};
+    link_holder_stop(&subjects->holder);
+    struct links gone = {0};
+    links_move(&gone, &subjects->calibration);
     array_each (subject, &subjects->all) {
-        drop_files(subject, &closing);
-        if (subject->process)
-            subject->process->has_new_code = true;
+        drop_files(subject, &gone);
+        if (!subject->process)
+            continue;
+        subject->process->has_new_code = true;
+        volatile struct probe_process *control = subject_control(subjects, subject);
+        control->generation = ++subject->generation;
+        control->return_epoch++;
+        control->window.start = 0;
     }
-    links_finish(&closing, &subjects->programs);
+    array_deinit(&gone.open);
 }

@@ -2,23 +2,33 @@
  * so that others on the machine with the same library pay nothing. */
 #pragma once
 
-#include "agent/probe/cuda_calls.h"
+#include "agent/probe/governor.h"
 #include "agent/probe/links.h"
 #include "agent/probe/user_probe.h"
 
+struct return_site {
+    uint64_t address, offset; /* in the process, and in the file */
+    uint16_t function;
+    bool is_given_up;
+    struct links steady;
+};
+
+/* One that has probed functions, or calls them. */
 struct subject_file {
     struct module *module;
     int fd;
-    ARRAY(struct probe_site) sites;
+    ARRAY(struct probe_site) sites, landings;
     struct links steady;
+    ARRAY(struct return_site) returns;
 };
 
 struct subject {
     struct process *process; /* NULL for a free one */
-    bool returns_are_safe;
+    bool has_shadow_stack;
     uint16_t generation; /* of its steady links */
     unsigned drains_since_end;
     uint64_t joined_late_at; /* when it was last probed after its calls could have begun; or zero */
+    uint64_t windowed_at, cost_before_window;
     struct links windows[PROBE_GROUPS];
     ARRAY(struct subject_file) files;
 };
@@ -26,6 +36,7 @@ struct subject {
 struct subjects {
     struct job *job;
     struct probe_programs programs; /* loaded when the first process needs them */
+    struct link_holder holder;
     struct links calibration;
     struct error failure; /* why they could not be */
     struct probed_function functions[PROBE_FUNCTIONS];
@@ -50,13 +61,16 @@ struct subject *subjects_find(const struct subjects *subjects, uint32_t serial);
 /* Takes every probe off, until the next update. */
 void subjects_detach(struct subjects *subjects);
 
-/* Loads the programs, unless that has been tried. */
+/* Loads the programs and starts the holder of their links, unless that has been done or failed. */
 bool subjects_load(struct subjects *subjects);
 
 volatile struct probe_process *subject_control(const struct subjects *subjects,
                                                const struct subject *subject);
-/* Attaches the file's sites whose function is `chosen`. `window` is zero for steady links. */
+/* Adds the mapping's file, if it is new. The result lasts until another is added. */
+struct subject_file *subject_file_of(struct subject *subject, const struct mapping *mapping);
+/* Attaches the file's sites of that kind whose function is `chosen`. `window` is zero for steady
+ * links. */
 void subject_attach(struct subjects *subjects, struct subject *subject, struct subject_file *file,
-                    const bool *chosen, uint16_t window, struct links *links);
+                    enum site_kind kind, const bool *chosen, uint16_t window, struct links *links);
 void subject_choose_steady(const struct subjects *subjects, const struct subject *subject,
                            bool *chosen);

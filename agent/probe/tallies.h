@@ -7,7 +7,9 @@
 /* What a batch of tallies covers. */
 struct tally_span {
     uint64_t time, elapsed;
-    uint64_t window, stands_for; /* the window's length, and that with the rest before it */
+    uint64_t window; /* its length, by its threads' own clocks; zero if there was none */
+    enum window_kind kind;
+    uint64_t stands_from, stands_to; /* the time that it stands for */
     bool has_missed_calls;
     bool is_tail; /* the last window once more, for the time after it */
 };

@@ -23,9 +23,8 @@ void user_probe_deinit(struct user_probe *probe)
     free(probe->symbol);
 }
 
-bool user_probe_cannot_throw(const struct user_probe *probe)
+bool user_probe_is_of_gpu_library(const struct user_probe *probe)
 {
-    /* C interfaces that are documented to report failure by their result. */
     static const char *const prefixes[] = {"cu", "cuda", "cublas", "cudnn", "cufft", "nccl"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         const char *rest =
@@ -33,17 +32,6 @@ bool user_probe_cannot_throw(const struct user_probe *probe)
         if (*rest >= 'A' && *rest <= 'Z')
             return true;
     }
-    return false;
-}
-
-bool user_probe_needs_own_return(const struct user_probe *probe)
-{
-    static const char *const parts[] = {"setjmp", "getcontext", "swapcontext", "vfork",
-                                        "clone",  "dlopen",     "dlmopen",     "dlsym",
-                                        "dlvsym", "_Unwind_",   "__cxa_"};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (strstr(probe->symbol, parts[i]))
-            return true;
     return false;
 }
 

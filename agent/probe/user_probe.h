@@ -14,11 +14,9 @@ struct user_probe {
 int user_probe_parse(struct user_probe *probe, const char *text, struct error *error);
 void user_probe_deinit(struct user_probe *probe);
 
-/* A return probe aborts a process in which an exception passes through the function. */
-bool user_probe_cannot_throw(const struct user_probe *probe);
-
-/* These look at their return address, or return to it twice. */
-bool user_probe_needs_own_return(const struct user_probe *probe);
+/* Those are timed unasked. Any other may be called from thousands of places, each of which would
+ * need a probe. */
+bool user_probe_is_of_gpu_library(const struct user_probe *probe);
 
 /* LIBRARY is the file's path, its name, or the start of that, with or without "lib". */
 bool user_probe_matches(const struct user_probe *probe, const struct module *module);

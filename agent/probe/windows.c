@@ -1,6 +1,11 @@
 #include "agent/probe/windows.h"
 
-#define IDLE_TRAPS_MAX 500 /* that other threads run into while we wait for a long call */
+#include "agent/probe/return_sites.h"
+#include "common/clock.h"
+
+/* A thread that has not been seen to leave its window may have been preempted in a trap. */
+#define THREAD_WAIT (10 * MILLISECOND)
+#define CALL_WAIT (2 * SECOND)
 
 /* A link to many functions can only be replaced as a whole. */
 static void relink(struct subjects *subjects, struct subject *subject, const bool *steady,
@@ -9,7 +14,7 @@ static void relink(struct subjects *subjects, struct subject *subject, const boo
     subject->generation++;
     array_each (file, &subject->files) {
         links_move(closing, &file->steady);
-        subject_attach(subjects, subject, file, steady, 0, &file->steady);
+        subject_attach(subjects, subject, file, SITE_ENTRY, steady, 0, &file->steady);
     }
     subject_control(subjects, subject)->generation = subject->generation;
 }
@@ -28,7 +33,7 @@ static void adjust(struct subjects *subjects, struct subject *subject, const boo
             missing[link->function] = false;
         }
         array_deinit(&old.open);
-        subject_attach(subjects, subject, file, missing, 0, &file->steady);
+        subject_attach(subjects, subject, file, SITE_ENTRY, missing, 0, &file->steady);
     }
 }
 
@@ -46,8 +51,12 @@ void windows_assign(struct subjects *subjects, const bool *is_windowed,
 {
     volatile struct probe_control *control = subjects->programs.control;
     bool has_changed = false;
+    uint64_t now = clock_now();
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++) {
-        has_changed |= control->is_windowed[i] != is_windowed[i];
+        if (control->is_windowed[i] == is_windowed[i])
+            continue;
+        has_changed = true;
+        control->changed_at[i] = now;
         control->is_windowed[i] = is_windowed[i];
     }
     struct links closing = {0};
@@ -56,54 +65,71 @@ void windows_assign(struct subjects *subjects, const bool *is_windowed,
         if (!subject->process ||
             !(process->is_windowed ? has_changed : calls_any(subject, is_windowed, tallies)))
             continue;
+        if (!process->is_windowed)
+            subject->windowed_at = now;
         process->is_windowed = true;
         bool steady[PROBE_FUNCTIONS];
         subject_choose_steady(subjects, subject, steady);
+        return_sites_assign(subjects, subject, steady, &closing);
         (subjects->programs.has_multi_links ? relink : adjust)(subjects, subject, steady, &closing);
     }
-    links_close(&closing, &subjects->programs);
+    links_close(&closing, &subjects->holder);
 }
 
-void windows_open(struct subjects *subjects)
+static void open_window(struct subjects *subjects, struct subject *subject, uint16_t number)
 {
-    volatile struct probe_control *control = subjects->programs.control;
-    uint16_t window = control->last_window % UINT16_MAX + 1;
-    for (size_t group = 0; group < PROBE_GROUPS; group++) {
-        bool chosen[PROBE_FUNCTIONS];
-        for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
-            chosen[i] = control->is_windowed[i] && subjects->functions[i].plan.group == group;
-        array_each (subject, &subjects->all) {
-            volatile struct probe_process *process = subject_control(subjects, subject);
-            process->windows[group].in_flight = 0;
-            for (size_t i = 0; process->is_windowed && i < subject->files.count; i++)
-                subject_attach(subjects, subject, &subject->files.items[i], chosen, window,
+    volatile struct probe_window *window = &subject_control(subjects, subject)->window;
+    *window = (struct probe_window){.opened = clock_now()};
+    subject->cost_before_window = subject_control(subjects, subject)->cost;
+    enum site_kind first = subjects->programs.control->window_is_timed ? SITE_RETURN : SITE_LANDING;
+    for (enum site_kind kind = first; kind < SITE_KINDS; kind++) {
+        for (int group = PROBE_GROUPS - 1; group >= 0; group--) {
+            bool chosen[PROBE_FUNCTIONS];
+            for (size_t i = 0; i < PROBE_FUNCTIONS; i++)
+                chosen[i] = subjects->programs.control->is_windowed[i] &&
+                            subjects->functions[i].plan.group == group;
+            array_each (file, &subject->files)
+                subject_attach(subjects, subject, file, kind, chosen, number,
                                &subject->windows[group]);
+            window->is_attached[group] = true;
         }
     }
-    control->window = control->last_window = window;
+    window->start = clock_now();
 }
 
-void windows_end(struct subjects *subjects)
+void windows_open(struct subjects *subjects, uint64_t length, enum window_kind kind)
 {
-    subjects->programs.control->window = 0;
+    volatile struct probe_control *control = subjects->programs.control;
+    control->window = control->window % UINT16_MAX + 1;
+    control->window_length = length;
+    control->window_is_timed = kind == WINDOW_TIMES;
     array_each (subject, &subjects->all)
-        for (size_t group = 0; group < PROBE_GROUPS; group++)
-            subject_control(subjects, subject)->windows[group].idle_traps = 0;
+        if (subject->process && subject_control(subjects, subject)->is_windowed)
+            open_window(subjects, subject, control->window);
 }
 
-bool windows_close(struct subjects *subjects, bool gives_up)
+bool windows_close(struct subjects *subjects, uint64_t cost_max, bool *is_cut)
 {
     struct links closing = {0};
     bool is_done = true;
+    uint64_t now = clock_now();
     array_each (subject, &subjects->all) {
+        volatile struct probe_window *window = &subject_control(subjects, subject)->window;
+        bool is_over = now > window->start + subjects->programs.control->window_length &&
+                       (window->threads <= 0 || now > window->ends + THREAD_WAIT);
+        bool gives_up =
+            subject_control(subjects, subject)->cost - subject->cost_before_window > cost_max ||
+            now > window->start + CALL_WAIT;
         for (size_t group = 0; group < PROBE_GROUPS; group++) {
-            const volatile struct probe_window *window =
-                &subject_control(subjects, subject)->windows[group];
-            if (gives_up || window->in_flight <= 0 || window->idle_traps > IDLE_TRAPS_MAX)
+            if (window->is_attached[group] &&
+                (gives_up || (is_over && window->in_flight[group] <= 0))) {
+                *is_cut |= !is_over && now < window->ends;
+                window->is_attached[group] = false;
                 links_move(&closing, &subject->windows[group]);
+            }
             is_done = is_done && !subject->windows[group].open.count;
         }
     }
-    links_close(&closing, &subjects->programs);
+    links_close(&closing, &subjects->holder);
     return is_done;
 }

@@ -7,10 +7,10 @@
 void windows_assign(struct subjects *subjects, const bool *is_windowed,
                     const struct tally_list *tallies);
 
-/* Attaches the windowed functions, and starts counting their calls. */
-void windows_open(struct subjects *subjects);
-/* Stops counting new calls. */
-void windows_end(struct subjects *subjects);
-/* Then detaches where the last calls have returned, or waiting for them costs too much; with
- * `gives_up`, everywhere. Returns whether all are detached. */
-bool windows_close(struct subjects *subjects, bool gives_up);
+/* Attaches the windowed functions, and has each thread's calls counted for that long by its own
+ * clock, which leaves out the traps. */
+void windows_open(struct subjects *subjects, uint64_t length, enum window_kind kind);
+/* Detaches where the window is over and its last calls have returned, or where it has cost more
+ * than `cost_max`. Returns whether all are detached, and sets `is_cut` if a thread was still within
+ * it. */
+bool windows_close(struct subjects *subjects, uint64_t cost_max, bool *is_cut);

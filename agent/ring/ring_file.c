@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -172,6 +173,8 @@ static bool fill(struct ring_file *ring, const struct ring_plan *plan, uint64_t 
     ring->header = (struct ring_header *)file_map_writable(ring->fd, ring_file_size(&header)).data;
     if (!ring->header)
         return false;
+    /* A child that had the mapping would keep the lock, and with it the ring alive. */
+    madvise(ring->header, ring_file_size(&header), MADV_DONTFORK);
     *ring->header = ring->fixed = header;
     ring->is_root_only = !reader_access_grant(ring->fd);
     return true;

@@ -47,10 +47,3 @@ bool kernel_can_freeze_on_user_reads(const char *release, const char *version,
     return (running >= VERSION(5, 19, 0) && running < VERSION(6, 1, 36)) ||
            (running >= VERSION(6, 2, 0) && running < VERSION(6, 3, 10));
 }
-
-bool kernel_kills_on_return_probes(const char *release, const char *version)
-{
-    long running = true_version(release, version, "");
-    return (running >= VERSION(6, 11, 0) && running < VERSION(6, 12, 14)) ||
-           (running >= VERSION(6, 13, 0) && running < VERSION(6, 13, 3));
-}

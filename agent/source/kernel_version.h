@@ -9,7 +9,3 @@
  * /proc/version_signature, which is empty where there is no such file. */
 bool kernel_can_freeze_on_user_reads(const char *release, const char *version,
                                      const char *signature);
-
-/* Whether a return probe can kill a process under seccomp, whose filter sees the system call that
- * the trampoline makes (CVE-2025-21834). */
-bool kernel_kills_on_return_probes(const char *release, const char *version);

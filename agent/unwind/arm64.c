@@ -327,6 +327,26 @@ bool machine_decode_call_before(struct span bytes, uint64_t address, struct inst
            call->flow == FLOW_CALL;
 }
 
+/* The kernel itself refuses what it cannot step, but it simulates a call without its shadow. */
+bool machine_can_probe(struct span bytes, bool has_shadow_stack)
+{
+    struct instruction found;
+    return machine_decode(bytes, 0, 0, &found) && found.flow != FLOW_STOP &&
+           !(found.flow == FLOW_CALL && has_shadow_stack);
+}
+
+bool machine_emulates(struct span bytes, const struct instruction *instruction)
+{
+    bool is_adr = matches(word_at(bytes, 0), 0x1f000000, 0x10000000);
+    return is_adr || instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP ||
+           instruction->flow == FLOW_CALL;
+}
+
+bool machine_is_system_call(struct span bytes)
+{
+    return word_at(bytes, 0) == SYSTEM_CALL;
+}
+
 uint64_t machine_strip_signature(uint64_t address)
 {
     /* The processor knows which bits those are. One without signatures takes this for a nop. */

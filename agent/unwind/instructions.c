@@ -1,6 +1,7 @@
 #include "agent/unwind/instructions.h"
 
 #define PADDING_MAX 64
+#define STEPPED_MAX 16
 
 struct excerpt {
     uint8_t bytes[INSTRUCTION_MAX + 2 * INSTRUCTION_CONTEXT];
@@ -35,6 +36,30 @@ bool instruction_call_before(struct module *module, uint64_t address, struct ins
     while (size && module_read(module, address - size, bytes, size) != size)
         size--;
     return machine_decode_call_before((struct span){bytes, size}, address, call);
+}
+
+bool instruction_can_be_probed(struct module *module, uint64_t address, bool has_shadow_stack)
+{
+    uint8_t bytes[INSTRUCTION_MAX];
+    return machine_can_probe(
+        (struct span){bytes, module_read(module, address, bytes, sizeof(bytes))}, has_shadow_stack);
+}
+
+uint64_t instruction_first_emulated(struct module *module, uint64_t address)
+{
+    struct instruction found;
+    for (int i = 0; i < STEPPED_MAX; i++, address += found.length) {
+        struct excerpt code = read_around(module, address);
+        struct span bytes = {code.bytes + code.at, code.size - code.at};
+        if (!instruction_at(module, address, &found))
+            return 0;
+        if (machine_emulates(bytes, &found))
+            return address;
+        if ((found.flow != FLOW_NEXT && found.flow != FLOW_PADDING && found.flow != FLOW_ENTRY) ||
+            machine_is_system_call(bytes))
+            return 0;
+    }
+    return 0;
 }
 
 bool instruction_after_padding(struct module *module, uint64_t *address,

@@ -107,6 +107,14 @@ bool machine_decode(struct span bytes, size_t at, uint64_t address,
 /* Finds a call that ends where `bytes` do, at `address`. */
 bool machine_decode_call_before(struct span bytes, uint64_t address, struct instruction *call);
 
+/* Whether the kernel would run the instruction that `bytes` begin with just as the processor does,
+ * if a probe lay on it. */
+bool machine_can_probe(struct span bytes, bool has_shadow_stack);
+
+/* Whether a probe on that instruction, which `bytes` begin with, needs no single step. */
+bool machine_emulates(struct span bytes, const struct instruction *instruction);
+bool machine_is_system_call(struct span bytes);
+
 /* A return address without what pointer authentication has added. */
 uint64_t machine_strip_signature(uint64_t address);
 

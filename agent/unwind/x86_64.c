@@ -222,6 +222,42 @@ bool machine_decode_call_before(struct span bytes, uint64_t address, struct inst
     return false;
 }
 
+/* Some kernels take a vector instruction for the jump that has its opcode, replace a five-byte NOP
+ * with a call, and emulate a call without its shadow. No signal is delivered during a step, so the
+ * instruction must be a brief one. */
+bool machine_can_probe(struct span bytes, bool has_shadow_stack)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction found;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (!ZYAN_SUCCESS(
+            ZydisDecoderDecodeInstruction(&decoder, NULL, bytes.data, bytes.size, &found)))
+        return false;
+    ZydisInstructionCategory category = found.meta.category;
+    return found.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+           category != ZYDIS_CATEGORY_SYSCALL && category != ZYDIS_CATEGORY_STRINGOP &&
+           plain_flow(found.mnemonic) != FLOW_STOP &&
+           !(found.mnemonic == ZYDIS_MNEMONIC_NOP && found.length == DIRECT_CALL_LENGTH) &&
+           !(category == ZYDIS_CATEGORY_CALL && has_shadow_stack);
+}
+
+bool machine_emulates(struct span bytes, const struct instruction *instruction)
+{
+    enum {
+        PUSH = 0x50, /* and a register's number */
+        NOP = 0x90,
+    };
+    uint8_t opcode = bytes.data[instruction->length - 1];
+    bool is_push = (opcode & ~7) == PUSH && (instruction->length == 1 ||
+                                             (instruction->length == 2 && bytes.data[0] == 0x41));
+    return is_push || bytes.data[0] == NOP || instruction->target_kind == TARGET_DIRECT;
+}
+
+bool machine_is_system_call(struct span bytes)
+{
+    return span_uint(bytes, 0, 2) == 0x050f;
+}
+
 uint64_t machine_strip_signature(uint64_t address)
 {
     return address;

@@ -1,32 +1,21 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Counts and times the calls of probed functions, and takes the stacks of a weighted sample of
- * them. This is an object of its own, which only a job with something to probe has loaded. */
+ * them. This is an object of its own, which only a job with something to probe has loaded.
+ *
+ * A call is counted as it begins, since it may never end, or end by an exception or a longjmp. If
+ * the place that it returns to has a probe, its time, result and stack are added there. */
 #include "sample.h"
 
 #include "kernels.h"
 #include "operands.h"
+#include "return_sites.h"
+#include "trap_clock.h"
 
-/* A call's stack is taken with a chance of STACKS_FREE in its number within the epoch, plus its
+/* A call's stack is taken with a chance of STACKS_FREE in its number within the period, plus its
  * length in units of STACK_PER_TIME. So rare calls and long ones all have theirs. */
-#define EPOCH_SHIFT 28
 #define STACKS_FREE 12
 #define STACK_PER_TIME 2000000
-#define NUDGE_EVERY 1024 /* calls in an epoch, so that the agent can step in early */
-
-static __always_inline struct caller *current_caller(__u64 flags)
-{
-    return bpf_task_storage_get(&callers, bpf_get_current_task_btf(), NULL, flags);
-}
-
-/* The kernel notes the last instruction that it has had to single-step. */
-static __always_inline bool is_stepped(const struct probe_call *call)
-{
-    __u8 *known = &control.is_stepped[call->key.function % PROBE_FUNCTIONS];
-    struct task_struct *task = bpf_get_current_task_btf();
-    if (!*known && BPF_CORE_READ(task, utask, vaddr) == call->address)
-        *known = true;
-    return *known;
-}
+#define NUDGE_EVERY 256 /* calls in a period, so that the agent can step in early */
 
 /* Returns how many calls this one's stack stands for, or zero to leave it out. */
 VERIFIED_ONCE __u64 draw_weight(struct caller *caller, const struct probe_call *call, __u64 now)
@@ -34,8 +23,8 @@ VERIFIED_ONCE __u64 draw_weight(struct caller *caller, const struct probe_call *
     if (!caller || !call)
         return 0;
     __auto_type recent = &caller->recent[call->key.function % PROBE_FUNCTIONS];
-    if (recent->epoch != (__u32)(now >> EPOCH_SHIFT)) {
-        recent->epoch = now >> EPOCH_SHIFT;
+    if (recent->period != (__u32)(now >> PERIOD_SHIFT)) {
+        recent->period = now >> PERIOD_SHIFT;
         recent->calls = 0;
     }
     __u64 number = ++recent->calls;
@@ -65,49 +54,42 @@ VERIFIED_ONCE int take_stack(struct probe_call *call, __u32 flags)
         sample->call = *call;
         capture_user(scratch, task, target);
         submit(sample);
-        call->tally.cost += bpf_ktime_get_ns() - sample->record.time;
     }
     __sync_fetch_and_add(&scratch->users, -1);
     return 0;
 }
 
-VERIFIED_ONCE int count_call(struct caller *caller, struct probe_call *call, __u32 flags, __u64 now)
+/* Once for each call: at its return if it is timed, and else as it begins. It is inlined since
+ * calls nest at most eight deep, and reading Python frames takes the rest. */
+static __always_inline int consider_stack(struct caller *caller, struct open_call *open,
+                                          __u32 flags)
 {
-    if (!caller || !call)
-        return 0;
-    bool needs_label = call->key.kernel && name_kernel(&call->key, now);
-    call->weight = draw_weight(caller, call, now);
-    if (call->weight || needs_label)
-        take_stack(call, flags);
-    tally_add(&call->key, &call->tally);
-    if (call->tally.timed) {
-        forget_shape(&call->key);
-        call->key.direction = call->key.name = call->key.kernel = 0;
-        call->key.bucket = bucket_of(call->tally.time) + 1;
-        tally_add(&call->key, &call->tally);
-    }
-    return 0;
+    open->call.weight = draw_weight(caller, &open->call, caller->clock.began);
+    return open->call.weight || open->needs_label ? take_stack(&open->call, flags) : 0;
 }
 
-/* By the kernel's list. One of ours that is not on it returned while we were not attached. */
-VERIFIED_ONCE int is_pending(__u64 slot)
+/* Whether the probe at its return site has been there ever since the call began. */
+static __always_inline bool return_is_awaited(const struct open_call *open,
+                                              const struct probe_process *process)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
-    for (int i = 0; i < 2 * OPEN_CALLS && pending; i++) {
-        if (BPF_CORE_READ(pending, stack) == slot)
-            return true;
-        pending = BPF_CORE_READ(pending, next);
-    }
-    return false;
+    __u32 function = open->call.key.function;
+    if (!open->is_timed || open->return_epoch != process->return_epoch)
+        return false;
+    if (open->window_start)
+        return open->window_start == process->window.start &&
+               process->window.is_attached[plan_of(function)->group % PROBE_GROUPS];
+    return is_steady(process, function) &&
+           open->entered > control.changed_at[function % PROBE_FUNCTIONS];
 }
 
-/* A tail call shares its caller's slot. So does a new call after a longjmp out of the last one. */
-static __always_inline bool holds_trampoline(__u64 slot)
+static __always_inline void close_call(struct open_call *open, struct probe_process *process)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    return may_return_to(user_registers(task), slot,
-                         BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr));
+    __s32 *in_flight =
+        &process->window.in_flight[plan_of(open->call.key.function)->group % PROBE_GROUPS];
+    open->slot = 0;
+    if (open->is_timed && open->window_start && open->window_start == process->window.start &&
+        add_then_read(in_flight, -1) == 0 && !process->window.threads)
+        nudge_agent();
 }
 
 enum nesting {
@@ -116,154 +98,228 @@ enum nesting {
     WITHIN_DRIVER
 };
 
-VERIFIED_ONCE int nesting_within(struct open_call *outer, const struct open_call *inner)
+/* Closes `outer` if it proves to be over. A tail call shares its caller's slot. */
+VERIFIED_ONCE int nesting_within(struct open_call *outer, const struct open_call *inner,
+                                 __u32 process_index)
 {
-    if (!outer || !inner)
+    if (!outer || !inner || !outer->slot)
         return ALONE;
-    if (outer->slot < inner->slot || !holds_trampoline(outer->slot) || !is_pending(outer->slot)) {
-        outer->slot = 0;
-        return ALONE;
-    }
-    outer->start += control.costs.both[is_stepped(&inner->call)]; /* which is not its time */
+    struct probe_process *process = process_at(process_index);
     __u16 first = outer->call.key.function, second = inner->call.key.function;
-    if (control.plans[first % PROBE_FUNCTIONS].is_driver &&
-        control.plans[second % PROBE_FUNCTIONS].is_driver)
+    bool is_awaited = return_is_awaited(outer, process);
+    bool is_tail_call = is_awaited && outer->slot == inner->slot && first != second &&
+                        outer->return_address == inner->return_address;
+    bool is_above = outer->slot > inner->slot && may_return_to(outer->slot, outer->return_address);
+    bool is_from_driver = inner->return_address >= process->driver_start &&
+                          inner->return_address < process->driver_end;
+    if (plan_of(first)->is_driver && plan_of(second)->is_driver &&
+        (is_tail_call || (is_above && is_from_driver)))
         return WITHIN_DRIVER;
-    return first == second ? WITHIN_ITSELF : ALONE;
+    if (is_awaited && (is_tail_call || is_above))
+        return first == second ? WITHIN_ITSELF : ALONE;
+    close_call(outer, process);
+    return ALONE;
 }
 
-VERIFIED_ONCE int find_nesting(struct caller *caller)
+VERIFIED_ONCE int find_nesting(struct caller *caller, __u32 process_index)
 {
     for (int i = 0; caller && i < OPEN_CALLS; i++) {
-        int nesting =
-            caller->open[i].slot ? nesting_within(&caller->open[i], &caller->entering) : ALONE;
+        int nesting = nesting_within(&caller->open[i], &caller->entering, process_index);
         if (nesting)
             return nesting;
     }
     return ALONE;
 }
 
-VERIFIED_ONCE int await_return(struct caller *caller)
+/* Returns false if there is no room. */
+VERIFIED_ONCE int keep_open(struct caller *caller)
 {
     for (int i = 0; caller && i < OPEN_CALLS; i++) {
-        if (caller->open[i].slot)
-            continue;
-        caller->open[i] = caller->entering;
-        if (caller->entering.window)
-            __sync_fetch_and_add(&window_of(&caller->entering)->in_flight, 1);
-        caller->open[i].start = bpf_ktime_get_ns();
-        return true;
+        if (!caller->open[i].slot) {
+            caller->open[i] = caller->entering;
+            return true;
+        }
     }
     return false;
 }
 
-static __always_inline bool is_in_use(union probe_cookie cookie,
-                                      const struct probe_process *process)
+/* For a trap that has cost the thread, though it counts no call. */
+VERIFIED_ONCE int count_cost(struct caller *caller, __u64 cookie_bits)
 {
-    if (cookie.is_windowed)
-        return cookie.generation == control.window;
-    return cookie.generation == process->generation &&
-           !(process->is_windowed && control.is_windowed[cookie.function % PROBE_FUNCTIONS]);
+    union probe_cookie cookie = {cookie_bits};
+    if (!caller)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct probe_key key = {.serial = process_at(cookie.process)->serial,
+                            .tid = tid_of(task),
+                            .is_windowed = cookie.is_windowed,
+                            .function = cookie.function,
+                            .direction = PROBE_ONLY_COST};
+    return tally_add(&key, &(struct probe_tally){.cost = trap_clock_take_cost(&caller->clock)});
 }
 
-/* For a trap that has cost the thread, though its call is not to be counted. */
-static __always_inline int count_cost(struct probe_call *call, bool has_return)
+/* The arguments have been read. */
+VERIFIED_ONCE int begin_call(struct caller *caller, __u32 process_index, __u32 may_be_timed)
 {
-    call->key.direction = PROBE_ONLY_COST;
-    call->tally = (struct probe_tally){
-        .cost = (has_return ? control.costs.both : control.costs.entry)[is_stepped(call)]};
-    return tally_add(&call->key, &call->tally);
+    if (!caller)
+        return 0;
+    struct probe_process *process = process_at(process_index);
+    struct open_call *open = &caller->entering;
+    struct probe_call *call = &open->call;
+    const struct probe_plan *plan = plan_of(call->key.function);
+    __u64 now = caller->clock.began;
+    if (plan->naming == PROBE_UNLOADS)
+        forget_module(call->key.serial, caller->operands[0], now);
+    else if (plan->naming)
+        open->naming = (struct naming){.kind = plan->naming,
+                                       .place = caller->operands[0],
+                                       .owner = caller->operands[1],
+                                       .text = caller->operands[2]};
+    read_operands(caller, plan);
+    open->needs_label = call->key.kernel && name_kernel(&call->key, now);
+    call->tally.calls = 1;
+    open->is_timed = may_be_timed && plan->is_timed &&
+                     (!open->window_start || control.window_is_timed) &&
+                     return_is_probed(process_index, call->key.function, open->return_address,
+                                      open->window_start ? open->window_start : now);
+    if ((open->is_timed || plan->is_driver) && !keep_open(caller))
+        open->is_timed = false;
+    if (open->is_timed && open->window_start)
+        __sync_fetch_and_add(&process->window.in_flight[plan->group % PROBE_GROUPS], 1);
+    if (!open->is_timed && open->naming.kind)
+        await_handle(caller, now);
+    /* Where its result will be seen, a call has bytes only if it succeeds. */
+    return tally_add(&call->key,
+                     &(struct probe_tally){.calls = 1,
+                                           .bytes = open->is_timed ? 0 : call->tally.bytes,
+                                           .cost = trap_clock_take_cost(&caller->clock)});
+}
+
+/* NULL for a child of vfork, which shares the memory that is probed. */
+static __always_inline struct caller *current_caller(union probe_cookie cookie)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (pid_of(task) != process_at(cookie.process)->pid)
+        return NULL;
+    struct caller *caller =
+        bpf_task_storage_get(&callers, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!caller)
+        __sync_fetch_and_add(&control.missed, 1);
+    return caller;
 }
 
 SEC("uprobe")
 int on_call(struct pt_regs *regs)
 {
+    __u64 now = bpf_ktime_get_ns();
     union probe_cookie cookie = {bpf_get_attach_cookie(regs)};
-    const struct probe_process *process = &control.processes[cookie.process % PROBE_PROCESSES];
-    const struct probe_plan *plan = &control.plans[cookie.function % PROBE_FUNCTIONS];
-    struct task_struct *task = bpf_get_current_task_btf();
-    if (pid_of(task) != process->pid) /* a child of vfork shares the memory that is probed */
+    struct caller *caller = current_caller(cookie);
+    if (!caller)
         return 0;
-    struct caller *caller = current_caller(BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!caller) {
-        __sync_fetch_and_add(&control.missed, 1);
-        return 0;
-    }
+    const struct probe_process *process = process_at(cookie.process);
+    trap_begin(&caller->clock, cookie.bits, PROGRAM_COUNTER(regs), now);
+    bool is_in_use =
+        cookie.is_windowed
+            ? cookie.generation == control.window && is_in_window(&caller->clock, cookie.process)
+            : cookie.generation == process->generation && is_steady(process, cookie.function);
     struct open_call *entering = &caller->entering;
-    struct probe_call *call = &entering->call;
     __builtin_memset(entering, 0, sizeof(*entering));
     entering->slot = RETURN_SLOT_AT_ENTRY(regs);
-    entering->window = cookie.is_windowed ? cookie.generation : 0;
-    entering->process = cookie.process;
-    entering->group = plan->group;
-    call->address = PROGRAM_COUNTER(regs);
-    call->key.serial = process->serial;
-    call->key.tid = tid_of(task);
-    call->key.is_windowed = cookie.is_windowed;
-    call->key.function = cookie.function;
-    if (!is_in_use(cookie, process)) {
-        __sync_fetch_and_add(&window_of(entering)->idle_traps, 1);
-        return count_cost(call, cookie.has_return);
+    entering->return_address = return_address_at_entry(regs);
+    entering->entered = now;
+    entering->start = trap_clock_time(&caller->clock);
+    entering->window_start = cookie.is_windowed ? caller->clock.window_start : 0;
+    entering->return_epoch = process->return_epoch;
+    entering->call.address = PROGRAM_COUNTER(regs);
+    entering->call.key.serial = process->serial;
+    entering->call.key.tid = tid_of(bpf_get_current_task_btf());
+    entering->call.key.is_windowed = cookie.is_windowed;
+    entering->call.key.function = cookie.function;
+    int nesting = is_in_use ? find_nesting(caller, cookie.process) : ALONE;
+    if (!is_in_use || nesting == WITHIN_DRIVER) {
+        count_cost(caller, cookie.bits);
+        return trap_end(&caller->clock);
     }
-    int nesting = find_nesting(caller);
-    if (nesting == WITHIN_DRIVER)
-        return count_cost(call, cookie.has_return);
-
+    confirm_handle(caller, cookie.process, now);
     arguments_read(regs, caller->operands);
-    __builtin_memcpy(entering->naming, caller->operands, sizeof(entering->naming));
-    read_operands(caller, plan);
-    call->tally.calls = 1;
-    if (cookie.has_return && nesting == ALONE && await_return(caller))
-        return 0;
-    call->tally.cost =
-        (cookie.has_return ? control.costs.both : control.costs.entry)[is_stepped(call)];
-    return count_call(caller, call, 0, bpf_ktime_get_ns());
+    begin_call(caller, cookie.process, nesting == ALONE);
+    if (!entering->is_timed)
+        consider_stack(caller, entering, 0);
+    return trap_end(&caller->clock);
 }
 
-static __always_inline int finish_call(struct caller *caller, struct open_call *open, __u32 result,
-                                       __u64 now)
+SEC("uprobe")
+int on_landing(struct pt_regs *regs)
 {
+    __u64 now = bpf_ktime_get_ns();
+    union probe_cookie cookie = {bpf_get_attach_cookie(regs)};
+    struct caller *caller = current_caller(cookie);
+    if (!caller)
+        return 0;
+    /* Other code may come here too. */
+    bool is_expected = caller->clock.landing == LANDING_OF(PROGRAM_COUNTER(regs));
+    if (trap_begin(&caller->clock, cookie.bits, PROGRAM_COUNTER(regs), now) && !is_expected) {
+        is_in_window(&caller->clock, cookie.process);
+        count_cost(caller, cookie.bits);
+    }
+    return trap_end(&caller->clock);
+}
+
+/* Returns whether this trap is the call's end. */
+VERIFIED_ONCE int end_call(struct caller *caller, struct open_call *open, __u32 process_index,
+                           __u64 slot, __u32 result)
+{
+    if (!caller || !open || open->slot != slot || open->return_address != caller->clock.address)
+        return false;
+    struct probe_process *process = process_at(process_index);
     struct probe_call *call = &open->call;
-    const struct probe_plan *plan = &control.plans[call->key.function % PROBE_FUNCTIONS];
-    bool stepped = is_stepped(call);
-    __s64 time = now - open->start - control.costs.inside[stepped];
-    open->slot = 0;
+    if (!return_is_awaited(open, process)) {
+        close_call(open, process);
+        return false;
+    }
+    __s64 time = trap_clock_time(&caller->clock) - open->start;
     call->tally.timed = 1;
     call->tally.time = call->tally.longest = time > 0 ? time : 0;
-    call->tally.cost = control.costs.both[stepped];
-    if (plan->is_driver && result) {
+    if (plan_of(call->key.function)->is_driver && result) {
         call->tally.errors = 1;
         call->tally.bytes = 0;
-    } else if (plan->naming) {
-        learn_handle(open, plan->naming, now);
+    } else if (open->naming.kind) {
+        learn_handle(&open->naming, call->key.serial, caller->clock.began);
     }
-    if (open->window && open->window != control.last_window)
-        return 0; /* the agent has given up waiting for it */
-    count_call(caller, call, CAPTURE_RETURNED, now);
-    if (open->window && add_then_read(&window_of(open)->in_flight, -1) == 0 && !control.window)
-        nudge_agent();
-    return 0;
+    consider_stack(caller, open, CAPTURE_RETURNED);
+    call->tally.calls = 0;
+    call->tally.cost = trap_clock_take_cost(&caller->clock);
+    tally_add(&call->key, &call->tally);
+    forget_shape(&call->key);
+    call->key.direction = call->key.name = call->key.kernel = 0;
+    call->key.bucket = bucket_of(call->tally.time) + 1;
+    tally_add(&call->key, &call->tally);
+    close_call(open, process);
+    return true;
 }
 
-/* OPEN_CALLS if there is none. */
-VERIFIED_ONCE __u64 find_open_call(const struct caller *caller, __u64 slot, __u32 function)
-{
-    for (int i = 0; caller && i < OPEN_CALLS; i++)
-        if (caller->open[i].slot == slot && caller->open[i].call.key.function == function)
-            return i;
-    return OPEN_CALLS;
-}
-
-/* It may run more than once for a return, since any link to the function will do. */
+/* Whichever of the links at this address comes first ends the calls that return here. */
 SEC("uprobe")
 int on_return(struct pt_regs *regs)
 {
     __u64 now = bpf_ktime_get_ns();
     union probe_cookie cookie = {bpf_get_attach_cookie(regs)};
-    struct caller *caller = current_caller(0);
-    __u64 index = find_open_call(caller, RETURN_SLOT_AT_RETURN(regs), cookie.function);
-    pin_value(index);
-    return caller && index < OPEN_CALLS
-               ? finish_call(caller, &caller->open[index], RETURN_VALUE(regs), now)
-               : 0;
+    struct caller *caller = current_caller(cookie);
+    if (!caller)
+        return 0;
+    if (trap_begin(&caller->clock, cookie.bits, PROGRAM_COUNTER(regs), now))
+        caller->has_ended_call = false;
+    if (caller->unconfirmed.return_address == PROGRAM_COUNTER(regs))
+        confirm_handle(caller, cookie.process, now);
+    for (int i = 0; i < OPEN_CALLS; i++)
+        caller->has_ended_call |= end_call(caller, &caller->open[i], cookie.process,
+                                           RETURN_SLOT_AT_RETURN(regs), RETURN_VALUE(regs));
+    if (!caller->has_ended_call) {
+        count_cost(caller, cookie.bits);
+        if (cookie.is_windowed)
+            is_in_window(&caller->clock, cookie.process);
+        else if (control.is_governed && is_steady(process_at(cookie.process), cookie.function))
+            count_stray(cookie.process, cookie.function, PROGRAM_COUNTER(regs), now);
+    }
+    return trap_end(&caller->clock);
 }

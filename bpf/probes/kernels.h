@@ -49,29 +49,67 @@ static __always_inline bool is_still_named(const struct known_handle *known, __u
     return !module || module->time < known->time;
 }
 
-/* After a call that has succeeded. The driver has just read the name, so it is in memory. */
-VERIFIED_ONCE int learn_handle(struct open_call *open, __u32 naming, __u64 now)
+static __always_inline void forget_module(__u64 serial, __u64 module, __u64 now)
 {
-    if (!open)
-        return 0;
-    struct handle handle = {open->call.key.serial, open->naming[0]};
+    bpf_map_update_elem(&handles, &(struct handle){serial, module},
+                        &(struct known_handle){.time = now}, BPF_ANY);
+}
+
+/* After a call that has succeeded. The driver has just read the name, so it is in memory. */
+VERIFIED_ONCE int learn_handle(const struct naming *naming, __u64 serial, __u64 now)
+{
+    struct handle handle = {serial, 0};
     struct known_handle known = {0};
-    if (naming == PROBE_UNLOADS) {
-        known.time = now;
-    } else if (bpf_probe_read_user(&handle.value, sizeof(handle.value), (void *)open->naming[0])) {
+    if (!naming || bpf_probe_read_user(&handle.value, sizeof(handle.value), (void *)naming->place))
         return 0;
-    } else if (naming == PROBE_NAMES_BY_TEXT) {
+    if (naming->kind == PROBE_NAMES_BY_TEXT) {
         struct known_handle *old = bpf_map_lookup_elem(&handles, &handle);
-        if (old && old->module == open->naming[1] && is_still_named(old, handle.serial))
+        if (old && old->module == naming->owner && is_still_named(old, serial))
             return 0;
-        known = (struct known_handle){send_name(open->naming[2], now), open->naming[1], now};
+        known = (struct known_handle){naming->text ? send_name(naming->text, now) : naming->name,
+                                      naming->owner, now};
     } else {
         struct known_handle *kernel =
-            bpf_map_lookup_elem(&handles, &(struct handle){handle.serial, open->naming[1]});
+            bpf_map_lookup_elem(&handles, &(struct handle){serial, naming->owner});
         if (kernel && kernel->name)
             known = *kernel;
     }
     bpf_map_update_elem(&handles, &handle, &known, BPF_ANY);
+    return 0;
+}
+
+/* At the entry of a call whose return we shall not see. The name may be freed once it has. */
+VERIFIED_ONCE int await_handle(struct caller *caller, __u64 now)
+{
+    if (!caller)
+        return 0;
+    struct naming *naming = &caller->unconfirmed;
+    *naming = caller->entering.naming;
+    naming->return_address = caller->entering.return_address;
+    if (naming->kind == PROBE_NAMES_BY_TEXT)
+        naming->name = send_name(naming->text, now);
+    naming->text = 0;
+    bpf_probe_read_user(&naming->old_value, sizeof(naming->old_value), (void *)naming->place);
+    return 0;
+}
+
+/* At the thread's next trap after such a call. The place may have been put to another use, so what
+ * it holds counts only if it is new there, is no handle that we know, and no launch can have gone
+ * by unseen. */
+VERIFIED_ONCE int confirm_handle(struct caller *caller, __u32 process_index, __u64 now)
+{
+    if (!caller || !caller->unconfirmed.kind)
+        return 0;
+    struct naming *naming = &caller->unconfirmed;
+    const struct probe_process *process = process_at(process_index);
+    struct handle handle = {process->serial, 0};
+    bpf_probe_read_user(&handle.value, sizeof(handle.value), (void *)naming->place);
+    struct known_handle *known = bpf_map_lookup_elem(&handles, &handle);
+    bool is_taken = known && (!known->name || is_still_named(known, handle.serial));
+    bool is_next = !process->is_windowed || caller->clock.address == naming->return_address;
+    if (handle.value && handle.value != naming->old_value && !is_taken && is_next)
+        learn_handle(naming, handle.serial, now);
+    naming->kind = PROBE_NAMES_NOTHING;
     return 0;
 }
 

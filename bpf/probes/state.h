@@ -4,25 +4,54 @@
 
 #include "shared.h"
 
-#define OPEN_CALLS CAPTURE_RETURN_PROBES
+#define OPEN_CALLS 6
 #define BUCKET_BITS 4
+#define PERIOD_SHIFT                                                            \
+    28 /* calls and traps are counted in periods of about a quarter of a second \
+        */
 
 struct probe_control control;
 
+/* A call that hands out a kernel's handle. */
+struct naming {
+    __u64 kind;  /* enum probe_naming */
+    __u64 place; /* where it puts the handle */
+    __u64 owner; /* the module, the library or the kernel that it comes from */
+    __u64 text;  /* the address of the name */
+    /* Only for a call whose return we shall not see: */
+    __u64 name, old_value, return_address;
+};
+
 struct open_call {
     __u64 slot; /* of its return address; zero for a free entry */
-    __u64 start;
-    __u32 window;
-    __u16 process, group;
-    __u64 naming[3]; /* its first arguments */
+    __u64 return_address;
+    __u64 entered;      /* by the machine's clock */
+    __u64 start;        /* by the thread's own */
+    __u64 window_start; /* zero under a steady probe */
+    __u32 return_epoch;
+    __u32 is_timed, needs_label;
+    struct naming naming;
     struct probe_call call;
 };
 
+/* See trap_clock.h. */
+struct trap_clock {
+    __u64 began, ended, address, landing; /* of the latest trap */
+    __u64 emulated_cost, measured_at;
+    __u64 lost;   /* to the traps before that one */
+    __u64 unpaid; /* of that, what no tally has been charged with */
+    __u64 window_start, lost_before_window;
+    __u64 is_in_window;
+};
+
 struct caller {
+    struct trap_clock clock;
     struct open_call open[OPEN_CALLS];
     struct open_call entering;
+    struct naming unconfirmed;
+    __u64 has_ended_call; /* in the latest trap */
     struct {
-        __u32 epoch, calls;
+        __u32 period, calls;
     } recent[PROBE_FUNCTIONS];
     __u64 operands[PROBE_OPERANDS_SIZE / 8];
 };
@@ -78,9 +107,19 @@ VERIFIED_ONCE int tally_add(const struct probe_key *whole_key, const struct prob
     return 0;
 }
 
-static __always_inline struct probe_window *window_of(const struct open_call *open)
+static __always_inline struct probe_process *process_at(__u32 index)
 {
-    return &control.processes[open->process % PROBE_PROCESSES].windows[open->group % PROBE_GROUPS];
+    return &control.processes[index % PROBE_PROCESSES];
+}
+
+static __always_inline const struct probe_plan *plan_of(__u32 function)
+{
+    return &control.plans[function % PROBE_FUNCTIONS];
+}
+
+static __always_inline bool is_steady(const struct probe_process *process, __u32 function)
+{
+    return !process->is_windowed || !control.is_windowed[function % PROBE_FUNCTIONS];
 }
 
 /* The inverse of ring_bucket_floor. */

@@ -8,29 +8,38 @@ from pathlib import Path
 
 import pytest
 
+from cuda_jobs import EXACT, LAUNCHES, STAND_INS, by_name, calls, probed_code, wait_for_probes
 from harness import AGENT, JOBS, SOURCES, ask, frame_at, python_in, share, wait_for
 
-STAND_INS = JOBS / "cuda"
-LAUNCHES, TRAIN = STAND_INS / "launches", SOURCES / "cuda/train.py"
-EXACT = ("--max-overhead", 100)
+TRAIN = SOURCES / "cuda/train.py"
 STREAM = 0x77
 
 
-def by_name(rows):
-    return {row["name"]: row for row in rows}
+def kernels_of(lab):
+    return {row["name"]: row["calls"] for row in lab.report("cuda")["kernels"]}
 
 
-def calls(lab, *options):
-    return by_name(lab.report("cuda", *options)["rows"])
+def kernels_of_mix(rounds, mixes):
+    return {
+        "at::native::reduce<float>": 2 * rounds,
+        "triton_fused_0": rounds,
+        "launched by launch": rounds,
+        "launched by launch_after_unload": mixes,
+    }
 
 
-def wait_for_probes(lab, job, ping="ping", pid=None):
-    def was_counted():
-        ask(job, ping)
-        found = lab.run(lab.viewer_program, "--print", "cuda", "--json", "--pid", pid or job.pid)
-        return '"p50"' in found.stdout
+def learn_return_sites(lab, job):
+    """Makes each call until all are timed. Returns the rows up to then."""
 
-    wait_for(was_counted, "the probes")
+    def untimed_after_a_mix():
+        mixes = calls(lab).get("cuModuleUnload", {}).get("calls", 0) + 1
+        ask(job, "mix 1")
+        ask(job, "ping")
+        wait_for(lambda: kernels_of(lab) == kernels_of_mix(mixes, mixes), "its calls")
+        return sum(row["calls"] - row["timed_calls"] for row in calls(lab).values())
+
+    wait_for(lambda: untimed_after_a_mix() == untimed_after_a_mix(), "the return sites")
+    return calls(lab)
 
 
 def trainer(lab, python="python3.12"):
@@ -43,13 +52,20 @@ def test_without_a_limit_counts_bytes_and_arguments_are_exact(lab):
     job, n = lab.job(LAUNCHES), 3000
     agent = lab.attach(job, *EXACT)
     wait_for_probes(lab, job)
+    before = learn_return_sites(lab, job)
     ask(job, f"mix {n}")
     lab.stop(agent)
     rows = calls(lab)
     del rows["cuCtxSynchronize"]
     counted = {
-        name: (r["calls"], r["bytes"], r["errors"]) for name, r in rows.items() if r["calls"]
+        name: tuple(r[key] - before[name][key] for key in ("calls", "bytes", "errors"))
+        for name, r in rows.items()
+        if r["calls"]
     }
+    assert all(
+        rows[name]["timed_calls"] - before[name]["timed_calls"] == count
+        for name, (count, _, _) in counted.items()
+    )
     once = (
         "cuModuleLoadData cuLibraryGetKernel cuKernelGetFunction cuModuleGetFunction cuModuleUnload"
     )
@@ -81,12 +97,23 @@ def test_without_a_limit_counts_bytes_and_arguments_are_exact(lab):
     assert only_variant("cuMemcpyHtoDAsync", "direction", "stream") == ["host_to_device", STREAM]
     assert only_variant("cuMemcpy2D", "direction", "stream") == ["device_to_host", None]
     assert only_variant("cuMemcpyAsync", "direction") == ["unified"]
-    assert {row["name"]: row["calls"] for row in lab.report("cuda")["kernels"]} == {
-        "at::native::reduce<float>": 2 * n,
-        "triton_fused_0": n,
-        "launched by launch": n,
-        "launched by launch_after_unload": 1,
-    }
+    mixes = rows["cuModuleLoadData"]["calls"]
+    assert kernels_of(lab) == kernels_of_mix(n + mixes - 1, mixes)
+
+
+def test_the_first_calls_from_a_place_are_counted_and_name_their_kernels(lab):
+    """They are over before their return sites have probes."""
+    job = lab.job(LAUNCHES)
+    agent = lab.attach(job, *EXACT)
+    agent.send_signal(signal.SIGSTOP)
+    ask(job, "mix 3")
+    agent.send_signal(signal.SIGCONT)
+    lab.stop(agent)
+    assert kernels_of(lab) == kernels_of_mix(3, 1)
+    copies = calls(lab)["cuMemcpyHtoDAsync"]
+    assert (copies["calls"], copies["timed_calls"], copies["bytes"]) == (3, 0, 3000)
+    assert "p50" not in copies
+    assert not calls(lab).get("cuMemcpyDtoDAsync", {}).get("calls")
 
 
 @pytest.mark.alone
@@ -207,6 +234,25 @@ def test_frequent_calls_are_estimated_and_rare_ones_stay_exact(lab):
     )
 
 
+@pytest.mark.alone
+@pytest.mark.parametrize(
+    "settings",
+    ["length 2000", "length 2000,emulated 1", "length 2000,burst 5000", "length 2000,pace 30000"],
+)
+def test_an_estimate_s_range_holds_the_truth_and_no_more_time_than_passed(lab, settings):
+    job = lab.job(LAUNCHES)
+    for setting in settings.split(","):
+        ask(job, setting)
+    agent = lab.attach(job)
+    launched = int(ask(job, "loop 3"))
+    lab.stop(agent)
+    row = calls(lab)["cuLaunchKernel"]
+    print(launched, row)
+    assert row["estimated"] and row["calls_at_least"] <= launched
+    assert launched <= row.get("calls_at_most", launched)
+    assert row["seconds"] <= lab.health()["span"] * 1.02
+
+
 @pytest.mark.parametrize("options", [EXACT, ()], ids=["exact", "governed"])
 def test_a_forked_child_is_probed_too(lab, options):
     job = lab.job(LAUNCHES)
@@ -275,15 +321,6 @@ def test_nvml_that_hangs_holds_nothing_up(lab):
     assert lab.report("cuda")["devices"] == []
 
 
-def driver_code(pid):
-    mappings = Path(f"/proc/{pid}/maps").read_text().splitlines()
-    line = next(m for m in mappings if " r-xp " in m and m.endswith("libcuda.so.1"))
-    start, end = (int(number, 16) for number in line.split()[0].split("-"))
-    with open(f"/proc/{pid}/mem", "rb") as memory:
-        memory.seek(start)
-        return memory.read(end - start)
-
-
 @pytest.mark.lengthy
 @pytest.mark.parametrize(
     "rounds",
@@ -293,16 +330,16 @@ def test_attaching_detaching_and_killing_never_disturb_the_job(lab, rounds):
     job = lab.job(LAUNCHES)
     ask(job, "load 2")
 
-    untouched, chance, exits = driver_code(job.pid), random.Random(1), []
+    untouched, chance, exits = probed_code(job.pid), random.Random(1), []
     for number in range(rounds):
         agent = lab.start(AGENT, "-p", job.pid, *(EXACT if number % 4 < 2 else ()))
-        wait_for(lambda: driver_code(job.pid) != untouched, "the probes")
+        wait_for(lambda: probed_code(job.pid) != untouched, "the probes")
         time.sleep(chance.random() * 0.3)
         asked = time.monotonic()
         agent.send_signal(signal.SIGKILL if number % 2 else signal.SIGINT)
         assert agent.wait() == (-signal.SIGKILL if number % 2 else 0)
         exits += [] if number % 2 else [time.monotonic() - asked]
-        wait_for(lambda: driver_code(job.pid) == untouched, "the probes to go")
+        wait_for(lambda: probed_code(job.pid) == untouched, "the probes to go")
         done = int(ask(job, "progress"))
         wait_for(lambda done=done: int(ask(job, "progress")) > done, "the job to go on")
     print(f"the slowest normal exit took {max(exits):.2f} s")
@@ -343,14 +380,14 @@ def test_an_agent_that_is_continued_on_its_way_to_a_stop_goes_on(lab):
 @pytest.mark.parametrize("stop", [signal.SIGTSTP, signal.SIGTTIN])
 def test_a_stopped_agent_and_a_child_that_is_left_out_have_no_breakpoints(lab, stop):
     job = lab.job(LAUNCHES)
-    untouched = driver_code(job.pid)
+    untouched = probed_code(job.pid)
     # In a group of its own within our session, where the kernel lets Ctrl-Z stop it.
     agent = lab.attach(job, "--no-children", start_new_session=False, process_group=0)
-    assert driver_code(job.pid) != untouched
+    assert probed_code(job.pid) != untouched
     agent.send_signal(stop)
-    wait_for(lambda: driver_code(job.pid) == untouched, "the probes to go")
+    wait_for(lambda: probed_code(job.pid) == untouched, "the probes to go")
     agent.send_signal(signal.SIGCONT)  # often before it has stopped
-    wait_for(lambda: driver_code(job.pid) != untouched, "their return")
+    wait_for(lambda: probed_code(job.pid) != untouched, "their return")
     child = int(ask(job, "fork"))
-    wait_for(lambda: driver_code(child) == untouched, "the child's to go")
-    assert driver_code(job.pid) != untouched
+    wait_for(lambda: probed_code(child) == untouched, "the child's to go")
+    assert probed_code(job.pid) != untouched

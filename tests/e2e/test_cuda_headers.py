@@ -10,7 +10,7 @@ import pytest
 from harness import BUILD, CACHE, ROOT, SOURCES
 
 ARGUMENTS_SIZE = 96
-FAMILIES = r"""cu(Launch(Kernel|Cooperative|Host)|GraphLaunch|Memcpy|Memset|MemAlloc|MemFree
+FAMILIES = r"""cu(Launch|GraphLaunch|Memcpy|Memset|MemAlloc|MemFree
     |MemHost(Alloc|Reg|Unreg)|Mem(Create|Release|Map|Unmap)(_|$)|MemAddress
     |(Stream|Event|Ctx)Synchronize|(Module|Library)(Load|Unload))"""
 NAMES = {
@@ -39,9 +39,10 @@ NAMING = {
 
 
 def folder_of(header):
+    """PyPI's headers come first, since they are the newest."""
     found = [
-        *Path("/usr/local/cuda/include").glob(header),
         *CACHE.glob(f"cuda-headers/**/{header}"),
+        *Path("/usr/local/cuda/include").glob(header),
     ]
     if not found:
         pytest.skip(f"no {header} here")

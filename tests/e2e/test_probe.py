@@ -2,14 +2,10 @@
 
 import pytest
 
+from cuda_jobs import EXACT, STAND_INS, calls
 from harness import AGENT, JOBS, SOURCES, ask, python_in, wait_for
 
-THROWS, STAND_INS = JOBS / "throws", JOBS / "cuda"
-EXACT = ("--max-overhead", 100)
-
-
-def rows(lab):
-    return {row["name"]: row for row in lab.report("cuda")["rows"]}
+THROWS = JOBS / "throws"
 
 
 @pytest.mark.usefixtures("sanitized")
@@ -18,7 +14,7 @@ def test_a_function_that_throws_is_counted_and_the_job_lives(lab):
     agent = lab.attach(job, *EXACT, "--probe", "throws:may_throw")
     assert ask(job, 100) == "50"
     lab.stop(agent)
-    row = rows(lab)["may_throw"]
+    row = calls(lab)["may_throw"]
     assert (row["calls"], row["timed_calls"]) == (100, 0)
     (line,) = lab.report("cuda")["lines"]
     assert line["name"] == "main" and line["stacks"][0]["frames"] == ["main", "may_throw"]
@@ -27,10 +23,34 @@ def test_a_function_that_throws_is_counted_and_the_job_lives(lab):
 def test_when_asked_it_is_timed_and_recursion_counts_its_time_once(lab):
     job = lab.job(THROWS)
     agent = lab.attach(job, *EXACT, "--probe", f"{THROWS}:never_throws", "--probe-returns")
+    rounds = 0
+
+    def timed_after_a_round():
+        nonlocal rounds
+        rounds += 1
+        ask(job, 1)
+        row = wait_for(
+            lambda: (row := calls(lab).get("never_throws")) and row["calls"] == 2 * rounds and row,
+            "its calls",
+        )
+        return row["timed_calls"]
+
+    before = wait_for(timed_after_a_round, "the return site")
     ask(job, 50)
     lab.stop(agent)
-    row = rows(lab)["never_throws"]
-    assert (row["calls"], row["timed_calls"]) == (100, 50) and row["p50"] >= 0.0019
+    row = calls(lab)["never_throws"]
+    assert row["calls"] == 2 * rounds + 100 and row["timed_calls"] - before in (50, 51)
+    assert row["p50"] >= 0.0019
+
+
+def test_a_function_that_throws_may_be_timed_too(lab):
+    job = lab.job(THROWS)
+    agent = lab.attach(job, *EXACT, "--probe", "throws:may_throw", "--probe-returns")
+    wait_for(lambda: ask(job, 2) == "1" and "p50" in calls(lab).get("may_throw", {}), "a time")
+    assert ask(job, 100) == "50"
+    lab.stop(agent)
+    row = calls(lab)["may_throw"]
+    assert 50 < row["timed_calls"] <= row["calls"] / 2
 
 
 def test_nccl_is_timed_unasked_and_may_be_loaded_later_if_named_by_path(lab):
@@ -40,13 +60,13 @@ def test_nccl_is_timed_unasked_and_may_be_loaded_later_if_named_by_path(lab):
 
     def both_are_timed():
         ask(job, "gpu.framework.ncclAllReduce()")
-        found = rows(lab)
+        found = calls(lab)
         return all(
             "p50" in found.get(name, {}) for name in ("ncclAllReduce", "cuStreamSynchronize")
         )
 
     wait_for(both_are_timed, "the probes")
-    assert rows(lab)["ncclAllReduce"]["p50"] >= 0.0048
+    assert calls(lab)["ncclAllReduce"]["p50"] >= 0.0048
 
 
 @pytest.mark.parametrize(

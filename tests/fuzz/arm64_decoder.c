@@ -15,6 +15,9 @@
 #define regs gregs
 #define machine_decode arm64_decode
 #define machine_decode_call_before arm64_decode_call_before
+#define machine_can_probe arm64_can_probe
+#define machine_emulates arm64_emulates
+#define machine_is_system_call arm64_is_system_call
 #define machine_strip_signature arm64_strip_signature
 #define machine_fixed_register arm64_fixed_register
 #define machine_signal_frame arm64_signal_frame

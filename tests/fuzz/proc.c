@@ -113,8 +113,7 @@ static bool run(struct span bytes)
     bool has_name = read_perf_map(part_take(&input));
     AUTO_FREE char *release = part_take_string(&input);
     AUTO_FREE char *version = part_take_string(&input);
-    require(!kernel_can_freeze_on_user_reads(release, version, version) ||
-            !kernel_kills_on_return_probes(release, version));
+    kernel_can_freeze_on_user_reads(release, version, version);
     return has_process && has_thread && has_name;
 }
 

@@ -53,7 +53,7 @@ def compute() -> None:
 
 
 def fork() -> None:
-    """The child inherits any breakpoints, and any return that is being probed."""
+    """The child inherits any breakpoints."""
     child = os.fork()
     if not child:
         os._exit(0 if driver_is_right() else 1)

@@ -174,8 +174,8 @@ class Stage:
             self.job_is_over = not said
 
     def look_around(self) -> None:
-        if agent := self.find("agent"):
-            self.objects |= traces.objects_held_by(agent)
+        for pid in traces.processes_in(self.folder):  # a child of the agent's holds the probes
+            self.objects |= traces.objects_held_by(pid)
         if "viewer" not in self.started and not self.is_ending and self.rings():
             self.start_viewer()
 
@@ -195,7 +195,8 @@ class Stage:
 
     def has_probes(self) -> bool:
         job = self.find("job")
-        return bool(job and traces.changed_code_bytes(job, self.driver))
+        # The driver's calls return to libffi.
+        return any(job and traces.has_changed_code(job, name) for name in ("libcuda", "libffi"))
 
     def hear_from_job(self) -> None:
         """A job that is over is judged by its outcome."""

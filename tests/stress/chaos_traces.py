@@ -47,12 +47,13 @@ def exists(kind: str, number: int) -> bool:
     raise error
 
 
-def changed_code_bytes(pid: int, library: Path) -> int:
-    """How many differ between the process and the file. Zero if it is gone, or has no such code."""
-    pattern = rf"^(\w+)-(\w+) r-xp (\w+) .* {re.escape(str(library))}$"
+def has_changed_code(pid: int, library: str) -> bool:
+    """Whether the process and the file of a library whose name begins so differ. It does not if
+    the process is gone, or has no such code."""
+    pattern = rf"^(\w+)-(\w+) r-xp (\w+) .* (/.*/{re.escape(library)}[^/\n]*)$"
     with suppress(OSError), open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         if found := re.search(pattern, Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE):
-            start, end, offset = (int(number, 16) for number in found.groups())
+            start, end, offset = (int(number, 16) for number in found.groups()[:3])
             code = os.pread(memory.fileno(), end - start, start)
-            return sum(a != b for a, b in zip(code, library.read_bytes()[offset:]))
-    return 0
+            return any(a != b for a, b in zip(code, Path(found[4]).read_bytes()[offset:]))
+    return False

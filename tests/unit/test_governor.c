@@ -21,7 +21,7 @@ static const struct probed_function functions[PROBE_FUNCTIONS] = {
 
 static struct governor governor_with(double budget)
 {
-    return (struct governor){.budget = budget, .functions = functions, .window = WINDOW};
+    return (struct governor){.budget = budget, .functions = functions, .window_max = WINDOW};
 }
 
 /* Each load is what the function costs while it is probed. Returns the share that was lost. */

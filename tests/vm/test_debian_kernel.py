@@ -112,16 +112,13 @@ def check_probes(said):
     report = json.loads(said["calls"])
     calls = {row["name"]: row for row in report["rows"]}
     for name, size in {"cuMemcpyHtoDAsync": 1000, "cuMemcpy2D": 42, "cuMemcpyAsync": 50}.items():
-        assert [calls[name][key] for key in ("calls", "timed_calls", "bytes")] == [
-            20,
-            20,
-            20 * size,
-        ]
+        assert (calls[name]["calls"], calls[name]["bytes"]) == (21, 21 * size)
+        assert calls[name]["timed_calls"] >= 20
     assert not calls.get("cuMemcpyDtoDAsync", {}).get("calls")  # it is called within the last
     assert calls["cuMemAlloc"]["errors"] >= 20
     (launch,) = calls["cuLaunchKernel"]["variants"]  # its stream is passed on the stack
     assert [launch[key] for key in ("grid", "block", "stream")] == [[1, 2, 3], [4, 5, 6], 0x77]
-    assert {"name": "triton_fused_0", "calls": 20} in [
+    assert {"name": "triton_fused_0", "calls": 21} in [
         {key: row[key] for key in ("name", "calls")} for row in report["kernels"]
     ]
     launching = [

@@ -1,6 +1,13 @@
 #include "viewer/analysis/driver_table.h"
 
+#include "common/clock.h"
 #include "viewer/analysis/driver_stack.h"
+
+#include <math.h>
+
+#define SAMPLED_ENOUGH (2 * SECOND)
+#define DEVIATIONS 3
+#define TRAP_COST_DOUBT 0.1 /* of what has been made up for the probes' own time */
 
 /* The totals of one thread's calls of one function, and what its sampled stacks add up to. */
 struct balance {
@@ -116,7 +123,7 @@ static void add_tally(struct grouper *grouper, struct call_tally tally)
                                      scaled(own->errors, stacks->errors, total->errors),
                                      scaled(own->bytes, stacks->bytes, total->bytes),
                                      scaled(own->time, stacks->time, total->time),
-                                     own->longest};
+                                     .longest = own->longest};
     /* Only its stacks can say how much of a total matches a pattern. */
     bool is_grepped = grouper->study->grep.pattern.text;
     bool counts_stacks = (grouper->grouping == DRIVER_BY_LINE && stacks->calls) || is_grepped;
@@ -126,6 +133,7 @@ static void add_tally(struct grouper *grouper, struct call_tally tally)
     if (counts_stacks != (site->node != 0))
         return;
     call_amounts_add(&row->amounts, own);
+    row->has_missed |= (site->flags & RING_CALL_MISSED) != 0;
     row->is_estimated |= site->node ? balance->is_estimated || stacks->calls != total->calls
                                     : (site->flags & RING_CALL_ESTIMATED) != 0;
 }
@@ -208,6 +216,39 @@ void driver_table_deinit(struct driver_table *table)
     array_deinit(&table->parts);
 }
 
+/* Samples miss a function that leaves no frame of its own. Where they do see it, enough of them are
+ * better than windows, which are few and disturb the job. */
+uint64_t driver_row_time(const struct driver_row *row)
+{
+    if (row->amounts.variance && row->sampled >= SAMPLED_ENOUGH &&
+        row->sampled > row->amounts.time / 2)
+        return row->sampled;
+    return driver_row_has_untimed(row) ? most_time(row) : row->amounts.time;
+}
+
+static uint64_t times(uint64_t value, double factor)
+{
+    return (uint64_t)fmin((double)value * factor, 0x1p62);
+}
+
+bool driver_row_ranges(const struct driver_row *row, struct driver_range *calls,
+                       struct driver_range *time)
+{
+    const struct call_amounts *amounts = &row->amounts;
+    if (!amounts->calls || (!amounts->variance && !row->has_missed))
+        return false;
+    double chance = exp(
+        fmin(DEVIATIONS * sqrt((double)amounts->variance) / (double)amounts->calls, DEVIATIONS));
+    double excess = fmin(share_of(amounts->excess, amounts->calls), 1);
+    double low = (1 - excess) / chance, high = (1 + TRAP_COST_DOUBT * excess) * chance;
+    *calls = (struct driver_range){times(amounts->calls, low), times(amounts->calls, high)};
+    *time = (struct driver_range){least_of(times(amounts->time, low), driver_row_time(row)),
+                                  most_of(times(amounts->time, high), driver_row_time(row))};
+    if (row->has_missed)
+        calls->most = time->most = UINT64_MAX;
+    return true;
+}
+
 double driver_row_share(const struct driver_row *row, const struct study *study)
 {
     uint64_t whole = 0;
@@ -252,7 +293,7 @@ struct call_tally *driver_row_variants(const struct driver_table *table,
         if (part->key != row->key || tally.site.node)
             continue;
         tally.site.thread = tally.site.kernel_name = tally.site.kernel = 0;
-        tally.site.flags &= ~RING_CALL_ESTIMATED;
+        tally.site.flags &= ~CALL_FLAGS_OF_METHOD;
         calls_add(&merged, &tally);
     }
     idmap_deinit(&merged.ids);

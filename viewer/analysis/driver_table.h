@@ -24,6 +24,7 @@ struct driver_row {
     struct call_amounts amounts;
     uint64_t sampled;
     bool is_estimated;
+    bool has_missed; /* calls went by while the probes were off */
 };
 
 /* A stack, or without a node a total, that went into a row. */
@@ -42,16 +43,28 @@ void driver_table_compute(struct driver_table *table, struct study *study,
                           enum driver_grouping grouping);
 void driver_table_deinit(struct driver_table *table);
 
-/* By the probes where they timed any call, and else by the samples. */
-static inline uint64_t driver_row_time(const struct driver_row *row)
+/* Whether the end of some calls was not seen, so that their time and result are not known. */
+static inline bool driver_row_has_untimed(const struct driver_row *row)
 {
-    return row->amounts.timed ? row->amounts.time : row->sampled;
+    return !row->amounts.timed ||
+           (row->amounts.timed < row->amounts.calls && !row->amounts.variance);
 }
+
+/* By the probes or by the samples, whichever knows it better. */
+uint64_t driver_row_time(const struct driver_row *row);
 
 static inline bool driver_row_is_estimate(const struct driver_row *row)
 {
     return row->is_estimated || !row->amounts.calls;
 }
+
+struct driver_range {
+    uint64_t least, most; /* UINT64_MAX where there is no telling */
+};
+
+/* What the true count and time of an estimate lie within. Returns false if the row has no range. */
+bool driver_row_ranges(const struct driver_row *row, struct driver_range *calls,
+                       struct driver_range *time);
 
 /* Of the threads' time, by whichever of the two saw more: probes miss a call that has not ended. */
 double driver_row_share(const struct driver_row *row, const struct study *study);

@@ -121,12 +121,21 @@ static void add_cell(struct buffer *out, int width, bool is_known, bool is_estim
 /* Samples also see the probes themselves, so a little more says nothing. */
 static bool has_unfinished_call(const struct driver_row *row)
 {
-    return row->amounts.timed && row->sampled > SECOND + 2 * row->amounts.time;
+    return !driver_row_has_untimed(row) && row->sampled > SECOND + 2 * row->amounts.time;
 }
 
 static void add_remarks(const struct driver_row *row, struct buffer *out)
 {
-    uint64_t errors = row->amounts.errors;
+    const struct call_amounts *amounts = &row->amounts;
+    struct driver_range calls, time;
+    if (driver_row_ranges(row, &calls, &time) && calls.most == UINT64_MAX)
+        buffer_printf(out, "  (at least %s calls)", text_count(calls.least).text);
+    else if (driver_row_ranges(row, &calls, &time))
+        buffer_printf(out, "  (%s to %s calls)", text_count(calls.least).text,
+                      text_count(calls.most).text);
+    if (amounts->timed && driver_row_has_untimed(row))
+        buffer_printf(out, "  (%s not timed)", text_count(amounts->calls - amounts->timed).text);
+    uint64_t errors = amounts->errors;
     if (errors)
         buffer_printf(out, "  %s%s error%s", row->is_estimated ? "~" : "", text_count(errors).text,
                       errors == 1 ? "" : "s");
@@ -139,8 +148,8 @@ void driver_row_add_text(const struct driver_row *row, struct study *study,
 {
     const struct call_amounts *amounts = &row->amounts;
     buffer_printf(out, "%6s", text_percent(driver_row_share(row, study)).text);
-    add_cell(out, 9, amounts->timed || row->sampled, row->is_estimated || !amounts->timed,
-             text_latency(driver_row_time(row)));
+    add_cell(out, 9, amounts->timed || row->sampled,
+             row->is_estimated || driver_row_has_untimed(row), text_latency(driver_row_time(row)));
     add_cell(out, 11, amounts->calls, row->is_estimated, text_count(amounts->calls));
     if (grouping == DRIVER_BY_CALL) {
         add_cell(out, 8, amounts->timed, row->is_estimated,
@@ -175,7 +184,7 @@ void driver_row_add_amounts(const struct driver_row *row, struct buffer *out)
     else
         buffer_add_string(out, "no counted call");
     if (driver_row_time(row))
-        buffer_printf(out, ", %s%s", row->is_estimated || !row->amounts.timed ? "~" : "",
+        buffer_printf(out, ", %s%s", row->is_estimated || driver_row_has_untimed(row) ? "~" : "",
                       text_latency(driver_row_time(row)).text);
     add_remarks(row, out);
 }

@@ -1,5 +1,6 @@
 #include "viewer/analysis/study.h"
 
+#include "viewer/analysis/call_fit.h"
 #include "viewer/analysis/import.h"
 
 #define RECORDS_LAG (2 * SECOND) /* by then, all of a moment's time has been written */
@@ -214,6 +215,7 @@ static void take_window(struct study *study)
     const struct profile *profile = &study->feed->profile;
     study->window = window_of(study);
     calls_copy_within(&study->calls, &profile->calls, &profile->history.call_log, study->window);
+    calls_fit(&study->calls, profile, study_covered(study));
     struct snapshot_source source = study_snapshot_source(study);
     snapshot_take(&study->snapshot, &source, study->window);
     choose_stacks(study);

@@ -6,6 +6,9 @@
 #include "ring_format.h"
 #include "viewer/model/track.h"
 
+/* Those that say how calls were counted, and not what they were. */
+#define CALL_FLAGS_OF_METHOD (RING_CALL_ESTIMATED | RING_CALL_MISSED | RING_CALL_FROM_WINDOW)
+
 /* What tells calls apart. It has no padding. */
 struct call_site {
     uint32_t thread;
@@ -24,12 +27,15 @@ static inline struct call_site call_site_in_brief(const struct call_site *site,
     return (struct call_site){.thread = site->thread,
                               .node = site->node ? unknown_node : 0,
                               .function = site->function,
-                              .flags = site->flags & RING_CALL_ESTIMATED};
+                              .flags = site->flags & CALL_FLAGS_OF_METHOD};
 }
 
 struct call_amounts {
     uint64_t calls, timed, errors, bytes;
     uint64_t time, longest; /* of the timed ones */
+    /* Of an estimate from windows: the calls that it has too many if the probes only took time that
+     * the thread would have waited anyway, and its variance by chance. */
+    uint64_t excess, variance;
 };
 
 struct call_tally {

@@ -65,6 +65,19 @@ static void describe_stacks(const struct driver_table *table, const struct drive
     }
 }
 
+static void describe_ranges(const struct driver_row *row, json_object *into)
+{
+    struct driver_range calls, time;
+    if (!driver_row_ranges(row, &calls, &time))
+        return;
+    json_add_count(into, "calls_at_least", calls.least);
+    json_add_seconds(into, "seconds_at_least", time.least);
+    if (calls.most == UINT64_MAX)
+        return;
+    json_add_count(into, "calls_at_most", calls.most);
+    json_add_seconds(into, "seconds_at_most", time.most);
+}
+
 static json_object *describe_row(struct study *study, const struct driver_row *row,
                                  enum driver_grouping grouping)
 {
@@ -77,6 +90,7 @@ static json_object *describe_row(struct study *study, const struct driver_row *r
     json_add_seconds(object, "seconds", driver_row_time(row));
     json_add_count(object, "bytes", row->amounts.bytes);
     json_add_flag(object, "estimated", driver_row_is_estimate(row));
+    describe_ranges(row, object);
     json_add_count(object, "timed_calls", row->amounts.timed);
     json_add_count(object, "errors", row->amounts.errors);
     if (grouping != DRIVER_BY_KERNEL)

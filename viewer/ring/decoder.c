@@ -303,6 +303,10 @@ static void read_calls(struct decoder *decoder, struct call_tally *tally, struct
         site->grid[i] = cursor_varint(fields);
         site->block[i] = cursor_varint(fields);
     }
+    if (fields->left) {
+        tally->amounts.excess = cursor_varint(fields);
+        tally->amounts.variance = cursor_varint(fields);
+    }
     if (!fields->failed)
         profile_add_calls(decoder->profile, tally, decoder->time);
 }

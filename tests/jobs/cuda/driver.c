@@ -139,19 +139,26 @@ CUresult cuStreamSynchronize(CUstream stream)
     }
 
 TAKES_ITS_TIME(cuLaunchKernel, LAUNCH_PARAMETERS, void **extra)
-TAKES_ITS_TIME(cuLaunchKernel_ptsz, LAUNCH_PARAMETERS, void **extra)
-TAKES_ITS_TIME(cuLaunchCooperativeKernel, LAUNCH_PARAMETERS)
-TAKES_ITS_TIME(cuLaunchKernelEx, const CUlaunchConfig *config, CUfunction f, void **parameters,
-               void **extra)
-TAKES_ITS_TIME(cuGraphLaunch, CUgraphExec graph, CUstream stream)
-TAKES_ITS_TIME(cuMemAlloc, CUdeviceptr_v1 *pointer, unsigned size)
-TAKES_ITS_TIME(cuMemAllocAsync, CUdeviceptr *pointer, size_t size, CUstream stream)
-TAKES_ITS_TIME(cuMemFree_v2, CUdeviceptr pointer)
-TAKES_ITS_TIME(cuMemcpyHtoDAsync_v2, CUdeviceptr to, const void *from, size_t size, CUstream stream)
-TAKES_ITS_TIME(cuMemcpyDtoDAsync_v2, CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
-TAKES_ITS_TIME(cuMemcpyDtoH_v2, void *to, CUdeviceptr from, size_t size)
-TAKES_ITS_TIME(cuMemcpyDtoH_v2_ptds, void *to, CUdeviceptr from, size_t size)
-TAKES_ITS_TIME(cuMemcpy2D_v2, const CUDA_MEMCPY2D *copy)
-TAKES_ITS_TIME(cuMemsetD32Async, CUdeviceptr to, unsigned value, size_t count, CUstream stream)
-TAKES_ITS_TIME(cuCtxSynchronize, void)
-// NOLINTEND(misc-unused-parameters)
+/* On x86-64 it begins with a push, which the kernel emulates. The others need a single step. */
+#if __has_attribute(optimize)
+__attribute__((optimize("no-omit-frame-pointer")))
+#endif
+TAKES_ITS_TIME(cuLaunchKernel_ptsz, LAUNCH_PARAMETERS,
+               void **extra) TAKES_ITS_TIME(cuLaunchCooperativeKernel, LAUNCH_PARAMETERS)
+    TAKES_ITS_TIME(cuLaunchKernelEx, const CUlaunchConfig *config, CUfunction f, void **parameters,
+                   void **extra) TAKES_ITS_TIME(cuGraphLaunch, CUgraphExec graph, CUstream stream)
+        TAKES_ITS_TIME(cuMemAlloc, CUdeviceptr_v1 *pointer, unsigned size)
+            TAKES_ITS_TIME(cuMemAllocAsync, CUdeviceptr *pointer, size_t size,
+                           CUstream stream) TAKES_ITS_TIME(cuMemFree_v2, CUdeviceptr pointer)
+                TAKES_ITS_TIME(cuMemcpyHtoDAsync_v2, CUdeviceptr to, const void *from, size_t size,
+                               CUstream stream)
+                    TAKES_ITS_TIME(cuMemcpyDtoDAsync_v2, CUdeviceptr to, CUdeviceptr from,
+                                   size_t size, CUstream stream)
+                        TAKES_ITS_TIME(cuMemcpyDtoH_v2, void *to, CUdeviceptr from, size_t size)
+                            TAKES_ITS_TIME(cuMemcpyDtoH_v2_ptds, void *to, CUdeviceptr from,
+                                           size_t size)
+                                TAKES_ITS_TIME(cuMemcpy2D_v2, const CUDA_MEMCPY2D *copy)
+                                    TAKES_ITS_TIME(cuMemsetD32Async, CUdeviceptr to, unsigned value,
+                                                   size_t count, CUstream stream)
+                                        TAKES_ITS_TIME(cuCtxSynchronize, void)
+    // NOLINTEND(misc-unused-parameters)

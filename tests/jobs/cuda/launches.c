@@ -3,7 +3,12 @@
  *
  *   ping          calls cuCtxSynchronize, so that a test can tell when the probes are on
  *   mix COUNT     makes each of a known set of calls that often
- *   loop SECONDS  launches, 20 us at a time; answers with the count
+ *   loop SECONDS  launches back to back; answers with the count
+ *   spent         answers with the nanoseconds that the last loop's launches took
+ *   length NS     sets how long the loop's launches take; at first 20,000
+ *   emulated 1    has it call an export whose first instruction needs no single step
+ *   burst COUNT   has it work for 30 ms after each that many
+ *   pace NS       has it launch no more often than that
  *   fork          goes on in a child, and answers with its PID
  *   load THREADS  starts threads that make calls for ever and check their results
  *   progress      answers with the calls that those have made
@@ -24,10 +29,11 @@
 #define KEPT static __attribute__((noinline))
 #endif
 #define STREAM ((CUstream)0x77)
+#define BETWEEN_BURSTS 0.03
 #define TOO_MUCH ((size_t)1 << 40)
 
 static CUfunction old_kernel;
-static long progress;
+static long progress, spent, length = 20000, is_emulated, burst, pace;
 
 static double now(void)
 {
@@ -94,9 +100,23 @@ KEPT long mix(long count)
 KEPT long loop(double seconds)
 {
     long count = 0;
-    stand_in_set_delays(20000, 5000000, 0);
-    for (double end = now() + seconds; now() < end; count++)
-        launch(old_kernel);
+    double inside = 0, time = now(), end = time + seconds;
+    stand_in_set_delays(length, 5000000, 0);
+    while (time < end) {
+        double began = time;
+        if (is_emulated)
+            cuLaunchKernel_ptsz(old_kernel, 1, 2, 3, 4, 5, 6, 0, STREAM, NULL, NULL);
+        else
+            launch(old_kernel);
+        time = now();
+        inside += time - began;
+        count++;
+        double next =
+            burst && count % burst == 0 ? time + BETWEEN_BURSTS : began + (double)pace / 1e9;
+        while (time < next)
+            time = now();
+    }
+    spent = (long)(inside * 1e9);
     return count;
 }
 
@@ -127,6 +147,25 @@ static long go_on_in_child(void)
     return getpid();
 }
 
+static long obey(const char *command, double number)
+{
+    static const struct {
+        const char *name;
+        long *value;
+    } settings[] = {
+        {"length", &length}, {"emulated", &is_emulated}, {"burst", &burst}, {"pace", &pace}};
+    for (size_t i = 0; i < sizeof(settings) / sizeof(settings[0]); i++)
+        if (strcmp(command, settings[i].name) == 0)
+            return *settings[i].value = (long)number;
+    return strcmp(command, "mix") == 0     ? mix((long)number)
+           : strcmp(command, "loop") == 0  ? loop(number)
+           : strcmp(command, "spent") == 0 ? spent
+           : strcmp(command, "fork") == 0  ? go_on_in_child()
+           : strcmp(command, "load") == 0  ? load((long)number)
+           : strcmp(command, "ping") == 0  ? cuCtxSynchronize()
+                                           : __atomic_load_n(&progress, __ATOMIC_RELAXED);
+}
+
 int main(void)
 {
     cuModuleGetFunction(&old_kernel, NULL, "older_than_the_attach");
@@ -134,12 +173,7 @@ int main(void)
     for (puts("ready"); fflush(stdout) == 0 && fgets(line, sizeof(line), stdin);) {
         double number = strtod(line + strcspn(line, " "), NULL);
         line[strcspn(line, " \n")] = '\0';
-        printf("%ld\n", strcmp(line, "mix") == 0    ? mix((long)number)
-                        : strcmp(line, "loop") == 0 ? loop(number)
-                        : strcmp(line, "fork") == 0 ? go_on_in_child()
-                        : strcmp(line, "load") == 0 ? load((long)number)
-                        : strcmp(line, "ping") == 0 ? cuCtxSynchronize()
-                                                    : __atomic_load_n(&progress, __ATOMIC_RELAXED));
+        printf("%ld\n", obey(line, number));
     }
     return 0;
 }

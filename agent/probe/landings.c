@@ -1,0 +1,58 @@
+#include "agent/probe/landings.h"
+
+#include "agent/unwind/instructions.h"
+
+#include <unistd.h>
+
+/* The next emulated instruction after the one at `address`, or zero. Of a branch we follow only the
+ * way past it. */
+static uint64_t landing_after(struct module *module, uint64_t address, bool has_shadow_stack)
+{
+    struct instruction here;
+    if (!instruction_at(module, address, &here))
+        return 0;
+    bool leaves = here.flow == FLOW_JUMP || here.flow == FLOW_CALL || here.flow == FLOW_RETURN ||
+                  here.flow == FLOW_STOP;
+    if (leaves && here.target_kind != TARGET_DIRECT)
+        return 0;
+    uint64_t landing =
+        instruction_first_emulated(module, leaves ? here.target : address + here.length);
+    return landing && instruction_can_be_probed(module, landing, has_shadow_stack) ? landing : 0;
+}
+
+static bool is_entry(const struct subject_file *file, uint64_t offset)
+{
+    array_each (site, &file->sites)
+        if (site->offset == offset)
+            return true;
+    return false;
+}
+
+/* Gives `site`, which lies at `address`, a landing. Returns the landing's address, or zero. */
+static uint64_t add_landing(struct subject_file *file, struct probe_site *site, uint64_t address,
+                            bool has_shadow_stack)
+{
+    uint64_t landing = landing_after(file->module, address, has_shadow_stack);
+    struct probe_site next = {landing ? elf_file_code_offset(file->module->elf, landing) : 0,
+                              {.function = site->cookie.function}};
+    if (!next.offset || is_entry(file, next.offset))
+        return 0;
+    site->cookie.landing = LANDING_OF(next.offset);
+    array_push(&file->landings, next);
+    return landing;
+}
+
+void landings_add(struct subject_file *file, bool has_shadow_stack)
+{
+    array_each (site, &file->sites) {
+        uint64_t within = site->offset % (uint64_t)getpagesize(), entry;
+        if (!elf_file_code_address(file->module->elf, site->offset - within, &entry))
+            continue;
+        entry += within;
+        uint64_t first = add_landing(file, site, entry, has_shadow_stack);
+        /* After a step, it takes a second one to time an emulated trap. */
+        if (first && instruction_first_emulated(file->module, entry) != entry)
+            add_landing(file, &file->landings.items[file->landings.count - 1], first,
+                        has_shadow_stack);
+    }
+}

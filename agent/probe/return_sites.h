@@ -1,0 +1,12 @@
+/* Puts probes on the instructions that timed functions return to, as the BPF programs find them.
+ * bpf/probes/return_sites.h says why. */
+#pragma once
+
+#include "agent/probe/subjects.h"
+
+/* Probes the new sites, and gives up those that other code passes too often. */
+void return_sites_answer(struct subjects *subjects);
+
+/* Gives a probe of their own to the sites of the `steady` functions, and takes the others' away. */
+void return_sites_assign(struct subjects *subjects, struct subject *subject, const bool *steady,
+                         struct links *closing);
