@@ -8,7 +8,7 @@
 #define MICROSECOND 1000ull
 #define TICKS_PER_MISS 128 /* so at most one tick in as many is missed for want of watching */
 #define TICKS_LEFT_MAX 512
-#define READING_FROM (5 * MICROSECOND) /* before the tick */
+#define READING_FROM (8 * MICROSECOND) /* before the tick */
 #define CLOSE (25 * MICROSECOND)
 #define READING_ENDS_WITHIN (40 * MICROSECOND) /* after it */
 #define LONG_PAST (500 * MICROSECOND)
@@ -140,26 +140,35 @@ static void copy_frames(struct capture_sample *sample, const struct capture_samp
     sample->flags |= reading->flags;
 }
 
+/* On the thread's own CPU we would keep it from reaching its tick. */
+static bool can_watch(const struct tick_plan *plan, const struct thread_clock *clock)
+{
+    return plan->ticks_left && (int)clock->cpu != sched_getcpu();
+}
+
 enum tick_outcome tick_watch_claim(struct tick_watch *watch, struct tick_plan *plan,
                                    const struct thread_clock *clock, struct capture_sample *sample)
 {
     uint64_t time = sample->record.time;
-    /* The last reading that began before the kernel was done with the sample. */
+    /* The last reading that began before the kernel was done with the sample. We must have begun
+     * before the kernel did, or deep stacks, which take longer to copy, would be caught more often.
+     */
     size_t number = watch->taken - 2;
     const struct tick_reading *reading = reading_at(watch, number);
-    bool was_there = watch->taken >= 2 && time < watch->began + CLOSE &&
+    bool was_there = watch->taken >= 2 && time - watch->began < CLOSE &&
                      reading->ended - time < READING_ENDS_WITHIN;
     bool was_expected = time + EXPECTED_WITHIN - plan->expected < 2 * EXPECTED_WITHIN;
     bool is_long_past = plan->ticks_left && clock_now() > time + LONG_PAST;
+    bool has_room = plan->carried < PERIODS_CARRIED_MAX * clock->period &&
+                    plan->carried + (uint64_t)sample->weight < UINT32_MAX / 4;
     /* That we came late has nothing to do with where the thread was, so it favours no stack. */
-    if (!was_there && (was_expected || is_long_past) &&
-        plan->carried < PERIODS_CARRIED_MAX * clock->period &&
-        plan->carried + (uint64_t)sample->weight < UINT32_MAX / 4) {
+    if (!was_there && (was_expected || is_long_past) && has_room) {
         plan->carried += sample->weight;
         return TICK_SKIPPED;
     }
-    sample->weight += plan->carried;
-    plan->carried = 0;
+    bool next_is_likelier = !was_there && can_watch(plan, clock) && has_room;
+    sample->weight += next_is_likelier ? 0 : plan->carried;
+    plan->carried = next_is_likelier ? plan->carried : 0;
     if (!was_there || !((number && agrees_with_previous(watch, number)) ||
                         agrees_with_previous(watch, number + 1)))
         return TICK_MISSED;
@@ -176,8 +185,7 @@ void tick_plan_note_tick(struct tick_plan *plan, bool was_in_time)
 void tick_watch_plan(const struct tick_watch *watch, struct tick_plan *plan,
                      const struct thread_clock *clock)
 {
-    /* On the thread's own CPU we would keep it from reaching its tick. */
-    bool watches = plan->ticks_left && (int)clock->cpu != sched_getcpu();
+    bool watches = can_watch(plan, clock);
     plan->expected = watches ? clock->due - TICK_IS_LATE : 0;
     plan->due = watches && clock->due ? plan->expected - lead_of(watch, clock) : 0;
 }

@@ -199,6 +199,13 @@ void timekeeper_update(struct timekeeper *keeper, struct task_files *files, cons
     keeper->explained_at = look->time;
 }
 
+/* Of the time that the thread has lately been able to run, the share that it did. */
+static double running_share(const struct timekeeper *keeper)
+{
+    double able = keeper->recently_ran + keeper->recently_queued;
+    return able >= 1 ? keeper->recently_ran / able : 1;
+}
+
 void timekeeper_add_running(struct timekeeper *keeper, uint64_t amount)
 {
     keeper->slot->totals[CAPTURE_RUNNING] += amount;
@@ -209,7 +216,8 @@ void timekeeper_end(struct timekeeper *keeper, uint64_t seen_at, uint64_t time)
 {
     struct capture_slot *slot = keeper->slot;
     if (slot->activity == CAPTURE_RUNNING && seen_at > slot->since)
-        timekeeper_add_running(keeper, seen_at - slot->since);
+        timekeeper_add_running(keeper,
+                               (uint64_t)((double)(seen_at - slot->since) * running_share(keeper)));
     keeper->unexplained += (int64_t)(keeper->looked_at - slot->since);
     change(keeper, CAPTURE_GONE, time);
 }
@@ -218,8 +226,7 @@ void timekeeper_end(struct timekeeper *keeper, uint64_t seen_at, uint64_t time)
  * the kernel counts. */
 uint64_t timekeeper_weigh_catch(struct timekeeper *keeper, uint64_t time)
 {
-    double able = keeper->recently_ran + keeper->recently_queued;
-    double weight = (double)time * (able >= 1 ? keeper->recently_ran / able : 1);
+    double weight = (double)time * running_share(keeper);
     if (!keeper->switches_quickly)
         return (uint64_t)weight;
     keeper->quickly_caught += weight;

@@ -1,19 +1,17 @@
 """What an ordinary user's agent, at default settings, costs jobs whose threads switch quickly."""
 
-import os
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
 from results import Sheet, interleaved
-from rig import BUILD, JOB_CPU, PROFILER_CPU, SOURCES, ask, job, start
+from rig import BUILD, PROFILER_CPU, SOURCES, ask, job, start
 
 AS_NOBODY = ("setpriv", "--reuid", 65534, "--regid", 65534, "--clear-groups", "env")
-ROUNDS, SECONDS = int(os.environ.get("BENCH_ROUNDS", "25")), 0.25
+ROUNDS, SECONDS = 25, 0.25
 
 
 def work_when_profiled(folder: Path, worker: "subprocess.Popen[str]", is_stopped: bool) -> float:
@@ -36,15 +34,14 @@ def work_when_profiled(folder: Path, worker: "subprocess.Popen[str]", is_stopped
     return count
 
 
-def work_lost(sheet: Sheet, case: str, cpus: Iterable[int], is_stopped: bool = False) -> None:
+def work_lost(sheet: Sheet, case: str, is_stopped: bool = False) -> None:
     losses: dict[str, list[float]] = {"profagent": [], "nothing": []}
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         folder = Path(name)
         folder.chmod(0o1777)
         shutil.copy(BUILD / "profagent", folder)
         script = shutil.copy(SOURCES / "threaded.py", folder)
-        taskset = ("taskset", "-c", ",".join(map(str, cpus)))
-        with job(*taskset, *AS_NOBODY, "/usr/bin/python3", script, case) as worker:
+        with job(*AS_NOBODY, "/usr/bin/python3", script, case) as worker:
             for contender in interleaved(ROUNDS, losses):
                 alone = ask(worker, SECONDS)
                 count = (
@@ -59,18 +56,18 @@ def work_lost(sheet: Sheet, case: str, cpus: Iterable[int], is_stopped: bool = F
 
 
 def hand_off(sheet: Sheet) -> None:
-    sheet.begin("work lost by two threads that hand items to each other, on one core")
-    work_lost(sheet, "hand_off", [JOB_CPU])
+    sheet.begin("work lost by two threads that hand items to each other")
+    work_lost(sheet, "hand_off")
 
 
 def hand_off_stopped(sheet: Sheet) -> None:
     sheet.begin("the same, a second after the agent was stopped while the job only computed")
-    work_lost(sheet, "hand_off", [JOB_CPU], is_stopped=True)
+    work_lost(sheet, "hand_off", is_stopped=True)
 
 
 def reader_pool(sheet: Sheet) -> None:
-    sheet.begin("work lost by a pool of 8 threads that read files, on two cores")
-    work_lost(sheet, "readers", [JOB_CPU, PROFILER_CPU])
+    sheet.begin("work lost by a pool of 8 threads that read files")
+    work_lost(sheet, "readers")
 
 
 CASES = [hand_off, hand_off_stopped, reader_pool]

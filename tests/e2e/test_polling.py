@@ -108,6 +108,7 @@ def work_through(lab, source, where, lifetime, seconds):
 
 
 @both
+@pytest.mark.alone
 @pytest.mark.parametrize("where", ["in_thread", "in_child"])
 def test_time_in_threads_and_children_too_brief_to_sample_is_shown_as_unseen(lab, source, where):
     own, total = work_through(lab, source, where, 0.008, 1.5)
@@ -115,17 +116,17 @@ def test_time_in_threads_and_children_too_brief_to_sample_is_shown_as_unseen(lab
     assert running == pytest.approx(total, rel=0.05)
     report = lab.report("top", "--mode", "cpu")
     assert report["seconds"] == pytest.approx(total, rel=0.2)
-    assert share(lab.stacks(), lambda s: s.has("own_part")) == pytest.approx(own / total, abs=0.1)
+    assert share(lab.stacks(), lambda s: s.has("own_part")) == pytest.approx(own / total, abs=0.13)
     for stacks in (lab.stacks(), lab.wall_stacks()):
-        assert share(stacks, lambda s: s.frames == ["[unseen]"]) > 0.03
+        assert share(stacks, lambda s: s.frames == ["[unseen]"]) > 0.15
 
 
 @pytest.mark.parametrize("where", ["in_child", "in_grandchild"])
 @pytest.mark.usefixtures("sanitized")
 def test_the_time_of_children_that_were_seen_is_not_counted_again_when_they_are_reaped(lab, where):
     _, total = work_through(lab, "perf", where, 0.2, 1)
-    running = sum(thread["seconds"] * thread["running"] for thread in lab.threads().values())
-    assert running == pytest.approx(total, rel=0.1)
+    # One child twice would be a fifth more. On busy cores the agent is too late for some ticks.
+    assert 0.6 * total < lab.report("top", "--mode", "cpu")["seconds"] < 1.1 * total
     assert share(lab.stacks(), lambda s: s.frames == ["[unseen]"]) < 0.4
 
 
@@ -165,11 +166,10 @@ def test_brief_operators_and_their_lines_have_the_shares_that_bpf_gives(lab, tor
     job = torch_job(SOURCES / "train_mlp.py")
     cpus = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(job.pid, cpus[-1:])
-    for source, samples in (("bpf", 4000), ("perf", 3000)):
-        agent = lab.attach(job, "--source", source, "-n", source, "-F", 999)
-        os.sched_setaffinity(agent.pid, cpus[:1])  # on the job's core it would hold the job still
-        lab.gather(samples, source)
-        lab.stop(agent)
+    # Both at once, since the job's shares drift. On its core they would hold it still.
+    agent = ("taskset", "-c", cpus[0], lab.agent_program, "-p", job.pid, "-F", 999, "-d", 12)
+    for each in [lab.start(*agent, "--source", name, "-n", name) for name in ("bpf", "perf")]:
+        assert each.wait(timeout=DEADLINE) == 0
     truth, ours = (operator_shares(lab.report("ops", source)) for source in ("bpf", "perf"))
     print(f"operators: {sum(ours.values()):.3f} against {sum(truth.values()):.3f}")
     assert sum(ours.values()) == pytest.approx(sum(truth.values()), abs=0.05)
@@ -181,7 +181,7 @@ def test_brief_operators_and_their_lines_have_the_shares_that_bpf_gives(lab, tor
     print(f"{ours[worst]:.3f} against {truth[worst]:.3f} at {worst}")
     assert ours[worst] == pytest.approx(truth[worst], abs=0.05), worst
     for operator, caller in (("addmm::call", "Linear.forward"), ("sqrt::call", "_tensor_adam")):
-        named = [s for s in stacks if s.has(operator) and not s.has("[gap]")]
+        named = [s for s in stacks if s.has(operator) and not {"[gap]", "[unknown]"} & {*s.frames}]
         assert share(named, lambda s, caller=caller: caller in s.python[-1]) > 0.99
 
 

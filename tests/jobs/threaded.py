@@ -9,7 +9,6 @@ import signal
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 
 def ready():
@@ -23,7 +22,7 @@ def count_for_each_line(work):
     ready()
     for line in sys.stdin:
         if line == "compute\n":
-            burn(2.5)
+            burn(0.4)
             print(0, flush=True)
             continue
         count, until = 0, time.monotonic() + float(line)
@@ -55,13 +54,17 @@ def hand_off():
 
 
 def readers():
-    def read_files(_):
-        for _ in range(25):
-            with open(os.__file__, "rb") as file:
-                file.read()
+    """Eight threads read files ahead for the main one."""
+    contents = queue.Queue(2)
 
-    with ThreadPoolExecutor(8) as pool:
-        count_for_each_line(lambda: list(pool.map(read_files, range(8))))
+    def read_files():
+        while True:
+            with open(os.__file__, "rb") as file:
+                contents.put(file.read())
+
+    for _ in range(8):
+        threading.Thread(target=read_files, daemon=True).start()
+    count_for_each_line(contents.get)
 
 
 def burn(seconds):
