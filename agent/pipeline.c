@@ -177,6 +177,7 @@ static void publish(struct pipeline *pipeline, uint64_t heartbeat)
     ring_store(&ring->dropped, pipeline->totals.dropped);
     ring_store(&ring->inconsistent, pipeline->totals.inconsistent);
     ring_store(&ring->python_only, pipeline->totals.python_only);
+    ring_store(&ring->thinned, counts.thinned);
     ring_store(&ring->untracked, counts.untracked);
     ring_store(&ring->slowed_period, pipeline->totals.slowed_period);
     ring_beat(ring, heartbeat);

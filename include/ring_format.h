@@ -55,7 +55,8 @@ struct ring_header {
     uint64_t open_waits;     /* how many there are; a small ring may not hold them all */
     uint64_t inconsistent;   /* samples whose Python frames moved as they were read */
     uint64_t python_only;    /* samples that have Python frames and no native ones */
-    uint64_t reserved_changing[21];
+    uint64_t thinned;        /* ticks left out at random, whose time other samples carry */
+    uint64_t reserved_changing[20];
 
     char limits[256]; /* fixed: what the source lacks, in words */
 };

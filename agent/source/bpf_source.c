@@ -215,6 +215,7 @@ static struct source_counts sampler_counts(void *self)
     const volatile struct programs__bss *shared = programs_of(self)->bss;
     return (struct source_counts){
         .dropped = shared->dropped,
+        .thinned = shared->thinned,
         .untracked = shared->children_refused + shared->slot_index.refused,
         .period = ((struct sampler *)self)->pacer.period,
         .why_slowed = pacer_reason(&((struct sampler *)self)->pacer),

@@ -174,9 +174,11 @@ static bool poller_drain(void *self, const struct source_sink *sink)
 static struct source_counts poller_counts(void *self)
 {
     const struct poller *poller = self;
-    return (struct source_counts){poller->unsampled / poller->pacer.wanted,
-                                  poller->roster.untracked + poller->roster.index.refused,
-                                  poller->pacer.period, pacer_reason(&poller->pacer)};
+    return (struct source_counts){.dropped = poller->unsampled / poller->pacer.wanted,
+                                  .untracked =
+                                      poller->roster.untracked + poller->roster.index.refused,
+                                  .period = poller->pacer.period,
+                                  .why_slowed = pacer_reason(&poller->pacer)};
 }
 
 static const char *perf_limits(void)

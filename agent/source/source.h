@@ -68,6 +68,7 @@ struct source_maps {
 
 struct source_counts {
     uint64_t dropped;   /* samples */
+    uint64_t thinned;   /* ticks for which another sample stands */
     uint64_t untracked; /* threads and processes */
     uint64_t period;
     const char *why_slowed; /* from pacer_reason */

@@ -39,6 +39,7 @@ def test_it_lowers_its_rate_says_so_keeps_shares_and_recovers(lab):
 
     health, stacks = lab.health(), lab.stacks()
     assert health["lost"] == 0 and health["samples"] < 0.8 * RATE * spent
+    assert health["thinned_ticks"] > RATE / 4
     assert sum(s.count for s in stacks) == pytest.approx(RATE * spent, rel=0.15)
     assert share(stacks, lambda s: "early_phase" in s.frames) == pytest.approx(0.3, abs=0.06)
 
@@ -56,4 +57,5 @@ def test_what_it_has_no_room_for_at_all_is_counted(lab):
     lost = lab.health()["lost"]
     assert lost == lab.health()["dropped"]
     assert lost > 0.4 * 999 * spent and f" {lost:,} lost" in summary
+    assert "the agent dropped" in lab.run(lab.viewer_program, "-f", "folded").stderr
     assert sum(s.count for s in lab.stacks()) + lost == pytest.approx(999 * spent, rel=0.35)

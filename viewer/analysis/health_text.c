@@ -38,6 +38,10 @@ static void add_samples(const struct health *health, struct buffer *out)
                   "lost      %s: %s dropped by the agent, %s overwritten before they were read\n",
                   text_count(health_lost(health)).text, text_count(health->dropped).text,
                   text_count(health->overwritten).text);
+    if (health->header->thinned)
+        buffer_printf(
+            out, "thinned   %s ticks, while the agent was behind; other samples carry their time\n",
+            text_count(health->header->thinned).text);
 }
 
 static void add_memory(const struct study *study, struct buffer *out)

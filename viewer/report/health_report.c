@@ -52,6 +52,7 @@ void health_describe(struct study *study, json_object *into)
     json_add_count(into, "samples", health->totals.samples);
     json_add_count(into, "lost", health_lost(health));
     json_add_count(into, "dropped", health->dropped);
+    json_add_count(into, "thinned_ticks", header->thinned);
     json_add_count(into, "overwritten", health->overwritten);
     json_add_number(into, "complete", health_complete(health));
     json_add_number(into, "with_gap", share_of(health->totals.with_gap, health->totals.samples));

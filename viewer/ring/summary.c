@@ -17,6 +17,7 @@ static void add_header(struct ring_header *sum, const struct run *run)
                   (sum->events & part->events & RING_EVENT_WALL);
     sum->oldest |= run->is_recording ? 0 : part->oldest;
     sum->dropped += part->dropped;
+    sum->thinned += part->thinned;
     sum->untracked += part->untracked;
     sum->inconsistent += part->inconsistent;
     sum->python_only += part->python_only;
