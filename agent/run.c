@@ -149,6 +149,7 @@ static int prepare(struct run *run, struct error *error)
         .source = run->source.type->name,
         .limits = run->source.type->limits ? run->source.type->limits() : NULL,
         .command = command,
+        .keeps_arguments = options->keeps_arguments,
     };
     privileges_suspend();
     bool has_output = !options->output || output_prepare(&run->output, options->output,

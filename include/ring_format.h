@@ -24,6 +24,13 @@ enum ring_end {
     RING_END_SIGNAL = 3,   /* the agent was asked to stop */
 };
 
+/* How much of each command line is kept. */
+enum ring_commands {
+    RING_COMMANDS_UNSTATED = 0, /* all of it, by an agent that did not ask */
+    RING_COMMANDS_NAMED = 1,    /* the program, and its script or module */
+    RING_COMMANDS_WHOLE = 2,    /* --keep-args */
+};
+
 struct ring_header {
     /* Fixed before the file appears. Strings are padded with NULs and may fill their field. */
     char magic[8];
@@ -38,7 +45,8 @@ struct ring_header {
     uint32_t events; /* enum ring_event */
     uint32_t agent_pid;
     uint32_t first_pid;
-    uint32_t reserved_fixed[15];
+    uint32_t commands; /* enum ring_commands */
+    uint32_t reserved_fixed[14];
     char source[16];
     char host[112];
     char command[256];

@@ -151,6 +151,7 @@ static void describe(struct ring_header *header, const struct ring_plan *plan, u
         .events = plan->events,
         .agent_pid = getpid(),
         .first_pid = plan->first_pid,
+        .commands = plan->keeps_arguments ? RING_COMMANDS_WHOLE : RING_COMMANDS_NAMED,
         .heartbeat = clock_now(),
     };
     memcpy(header->magic, RING_MAGIC, sizeof(header->magic));

@@ -16,6 +16,7 @@ struct ring_plan {
     uint32_t first_pid;
     const char *source, *limits; /* the latter may be NULL */
     const char *command;
+    bool keeps_arguments;
 };
 
 struct ring_file {

@@ -186,3 +186,26 @@ def test_no_form_leaks_as_the_first_process(lab, home):
             svg = (lab.folder / "first.svg").read_text()
             assert f"{name}, on " in svg and KEY not in svg
             (lab.folder / "first.svg").unlink()
+
+
+@pytest.mark.parametrize("source", ["bpf", "perf", "peek"])
+def test_keep_args_records_whole_command_lines(lab, home, source):
+    line, recording = f"bash run.sh --token {KEY}", lab.folder / "run.prof"
+    options = "--keep-args", "--source", source, "-o", recording
+    agent = lab.start_agent(AGENT, *options, "--", "sh", "-c", f"{line}; true", **home)
+    wait_for(lambda: line in commands(lab).values(), "the child")
+    assert outcome(agent)[0] == 0
+    for sources in ([recording], [recording, ROOT / "tests/formats/v1.prof"]):
+        assert f"sh -c {line}; true, on ".encode() in exported(lab, *sources)["svg"]
+
+
+def test_the_exports_of_an_earlier_agent_s_run_lose_its_arguments(lab):
+    ring, recording = lab.folder / "old.ring", lab.folder / "old.prof"
+    data = bytearray((ROOT / "tests/formats/v1.ring").read_bytes())
+    data[256:512] = f"python -u train.py --wandb {KEY}".encode().ljust(256, b"\0")
+    ring.write_bytes(data)
+    lab.run(VIEWER, ring, "-o", recording).check_returncode()
+    for sources in ([ring], [recording], [recording, ring]):
+        files = exported(lab, *sources)
+        assert not any(MARK in file for file in files.values())
+        assert all(b"python train.py, on " in files[name] for name in EXPORTS[1:])

@@ -1,9 +1,23 @@
 #include "viewer/export/caption.h"
 
+#include "common/command_name.h"
+
+/* An export is for passing around, and the run of an earlier agent has arguments that nobody asked
+ * to keep. The caller frees it. */
+static char *command_of(const struct ring_header *header)
+{
+    struct span whole = HEADER_SPAN(header->command);
+    if (header->commands != RING_COMMANDS_UNSTATED)
+        return text_clean(whole);
+    AUTO_FREE char *line = alloc_copy(whole.data, whole.size);
+    AUTO_FREE char *name = command_name_of_line(line);
+    return text_clean(span_of_string(name));
+}
+
 void caption_init(struct caption *caption, const struct study *study)
 {
     const struct ring_header *header = &study->feed->header;
-    AUTO_FREE char *command = HEADER_TEXT(header->command);
+    AUTO_FREE char *command = command_of(header);
     AUTO_FREE char *host = HEADER_TEXT(header->host);
     struct buffer summary = {0};
     struct study alone = *study; /* a file has no baseline */

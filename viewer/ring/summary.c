@@ -29,6 +29,7 @@ static void add_header(struct ring_header *sum, const struct run *run)
         return;
     sum->first_pid = part->first_pid;
     memcpy(sum->host, part->host, sizeof(sum->host));
+    sum->commands = part->commands;
     memcpy(sum->command, part->command, sizeof(sum->command));
 }
 
