@@ -25,51 +25,28 @@ static const struct event events[] = {
 
 static const struct choices event_choices = CHOICES("event", events);
 
-static int each_item(struct options *options, const char *list,
-                     int (*take)(struct options *, const char *, struct error *),
-                     struct error *error)
-{
-    AUTO_FREE char *copy = alloc_string(list);
-    for (char *rest = copy; rest;)
-        if (take(options, strsep(&rest, ","), error) < 0)
-            return -1;
-    return 0;
-}
-
-static int take_pid(struct options *options, const char *text, struct error *error)
-{
-    uint64_t pid;
-    if (text_parse_number(text, 1, INT32_MAX, &pid, error) < 0)
-        return error_set(error, "'%s' is not a PID; give numbers, separated by commas", text);
-    array_each (known, &options->pids)
-        if (*known == (pid_t)pid)
-            return 0;
-    array_push(&options->pids, (pid_t)pid);
-    return 0;
-}
-
-static int take_event(struct options *options, const char *name, struct error *error)
+static int take_event(void *options, const char *name, struct error *error)
 {
     const struct event *event = choices_find(&event_choices, name, error);
     if (!event)
         return -1;
-    options->events |= event->bits;
+    ((struct options *)options)->events |= event->bits;
     return 0;
 }
 
 static int set_pids(void *options, const char *value, struct error *error)
 {
-    return each_item(options, value, take_pid, error);
+    return cli_add_pids(&((struct options *)options)->pids, value, error);
 }
 
 static int set_events(void *options, const char *value, struct error *error)
 {
-    return each_item(options, value, take_event, error);
+    return cli_each_item(value, take_event, options, error);
 }
 
 static int set_rate(void *options, const char *value, struct error *error)
 {
-    return text_parse_number(value, 1, RATE_MAX, &((struct options *)options)->rate, error);
+    return text_parse_rate(value, RATE_MAX, &((struct options *)options)->rate, error);
 }
 
 static int set_duration(void *settings, const char *value, struct error *error)
@@ -132,6 +109,13 @@ static int set_no_children(void *options, const char *value, struct error *error
     return 0;
 }
 
+static int set_keep_args(void *options, const char *value, struct error *error)
+{
+    (void)value, (void)error;
+    ((struct options *)options)->keeps_arguments = true;
+    return 0;
+}
+
 static int set_output(void *settings, const char *value, struct error *error)
 {
     struct options *options = settings;
@@ -142,12 +126,8 @@ static int set_output(void *settings, const char *value, struct error *error)
 
 static int set_max_overhead(void *options, const char *value, struct error *error)
 {
-    char *end;
-    double percent = strtod(value, &end);
-    if (!(percent >= OVERHEAD_MIN && percent <= 100) || (*end && strcmp(end, "%") != 0))
-        return error_set(error, "'%s' is not a percentage from %g to 100", value, OVERHEAD_MIN);
-    ((struct options *)options)->probes.budget = percent / 100;
-    return 0;
+    return text_parse_percent(value, OVERHEAD_MIN, &((struct options *)options)->probes.budget,
+                              error);
 }
 
 static int set_probe(void *settings, const char *value, struct error *error)
@@ -192,7 +172,9 @@ static const struct cli_option table[] = {
     {0, "source", "NAME", "how to take samples", set_source, &source_choices},
     {'n', "name", "NAME", "the ring's name (default: the first PID)", set_name, NULL},
     {0, "ring-size", "SIZE", "how much history to keep (default 16M)", set_ring_size, NULL},
-    {'o', "output", "FILE", "also keep a recording; %h is the host, %j the Slurm job", set_output,
+    {'o', "output", "FILE", "also keep a recording, or an export; %h is the host, %j the job",
+     set_output, NULL},
+    {0, "keep-args", NULL, "record whole command lines, with any keys in them", set_keep_args,
      NULL},
     {0, "max-overhead", "PERCENT",
      "of a thread's time, for probes (default 1; 100 counts every call)", set_max_overhead, NULL},
@@ -210,11 +192,13 @@ static const struct cli cli = {
              "       profagent --check [-p PID[,PID...]]\n"
              "\n"
              "Samples a job's Python, native and kernel stacks, without pausing it, into a ring\n"
-             "that profview shows. Times read 500ms, 30s, 5m or 2h, and sizes 64K or 16M.\n"
+             "that profview shows. Times read 500ms, 30s, 1m30s or 2h, and sizes 64K or 16M.\n"
              "Rings live in /dev/shm, or in $PROF_DIR.\n",
     .options = table,
     .option_count = COUNT_OF(table),
     .operands_end_options = true,
+    .repeatable = (const char *const[]){"pid", "events", "probe", NULL},
+    .takes_more_numbers = 'p',
 };
 
 static int check_job(const struct options *options, struct error *error)

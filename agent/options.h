@@ -5,9 +5,10 @@
 #include "agent/probe/probes.h"
 #include "agent/source/source.h"
 #include "common/alloc.h"
+#include "common/cli.h"
 
 struct options {
-    ARRAY(pid_t) pids;
+    struct pid_list pids;
     const char *cgroup;
     struct slurm_id slurm_job;
     char **command; /* NULL with any of those */

@@ -156,7 +156,7 @@ static int apply(const struct cli *cli, const struct cli_option *option, const c
 {
     const char *before = earlier[option - cli->options];
     earlier[option - cli->options] = value;
-    if (cli->repeatable && before && strcmp(before, value) != 0 && !is_repeatable(cli, option))
+    if (before && value && strcmp(before, value) != 0 && !is_repeatable(cli, option))
         return error_set(error, "--%s is given twice, as '%s' and as '%s'; keep one", option->name,
                          before, value);
     return option->apply(settings, value, error) < 0

@@ -196,7 +196,7 @@ static enum destination_plan check_content(const struct destination *destination
     bool writes_recording = file_type_is_recording(destination->type);
     if (!writes_recording && (held || file_type_owns_name(destination->type, destination->name)))
         return DESTINATION_REPLACES;
-    return error_set(error, "%s exists, and is no %s; remove it, or " ADVICE, path,
+    return error_set(error, "%s exists, and is no %s; " ADVICE, path,
                      writes_recording ? "recording" : "earlier export");
 }
 

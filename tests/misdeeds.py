@@ -31,11 +31,13 @@ def start(lab: Lab, *case: object, before: Any = (), python: object = "/usr/bin/
     return lab.job(*before, python, "-I", "-S", script, *case)
 
 
-def attach(lab: Lab, job: Any, source: str, *options: object, before: Any = ()) -> Any:
+def attach(
+    lab: Lab, job: Any, source: str, *options: object, before: Any = (), rate: int = 999
+) -> Any:
     """Sets the job going. The plain agent gets a memory cap; the sanitizers have no room in one."""
     is_plain = "sanitized" not in str(lab.agent_program)
     cap = ["prlimit", f"--data={MEMORY_CAP}"] if is_plain else []
-    words = ("--source", source, "-p", job.pid, "-F", 999, *options)
+    words = ("--source", source, "-p", job.pid, "-F", rate, *options)
     agent = lab.start_agent(*before, *cap, lab.agent_program, *words)
     job.stdin.write(b"\n")
     job.stdin.flush()

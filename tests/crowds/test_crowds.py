@@ -25,7 +25,7 @@ def test_files_past_the_limit_are_left_unnamed_and_told_of(lab):
 @both_kinds
 def test_threads_past_the_limit_are_counted(lab, source):
     job = start(lab, "many_threads", THREADS_MAX + BEYOND - 1)
-    agent = attach(lab, job, source, "-F", 99)
+    agent = attach(lab, job, source, rate=99)
     wait_for(lambda: lab.health()["untracked"] == BEYOND, lambda: lab.health()["untracked"])
     check_recovery(lab, job, agent)
 

@@ -140,7 +140,7 @@ def test_forks_without_pause_fit_under_the_memory_cap(lab, source):
 
 def test_libraries_that_are_gone_are_let_go(lab):
     job = start(lab, "churn", entry(), LIBRARY)
-    agent = attach(lab, job, "bpf", "-F", 99)
+    agent = attach(lab, job, "bpf", rate=99)
     maps = Path(f"/proc/{agent.pid}/maps")
 
     def held():
