@@ -105,12 +105,12 @@ struct batch {
     double cost, counted_cost; /* the latter leaves out traps from before and after the window */
 };
 
-static struct batch batch_at(const struct tally_list *list, size_t first)
+static struct batch batch_at(const struct keyed_tally *first, size_t left)
 {
-    struct batch batch = {.first = &list->all.items[first]};
-    const struct probe_key *key = &batch.first->key;
-    for (; first + batch.count < list->all.count; batch.count++) {
-        const struct keyed_tally *each = &batch.first[batch.count];
+    struct batch batch = {.first = first};
+    const struct probe_key *key = &first->key;
+    for (; batch.count < left; batch.count++) {
+        const struct keyed_tally *each = &first[batch.count];
         if (each->key.serial != key->serial || each->key.tid != key->tid ||
             each->key.is_windowed != key->is_windowed)
             break;
@@ -150,15 +150,16 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
         return;
     struct process *process = subject->process;
     /* Calls so soon after a late attach mean that there were others before it. */
-    bool has_missed = span->has_missed_calls ||
-                      (!span->is_tail &&
-                       subject->joined_late_at + LATE_JOIN_DOUBT / 2 > span->time - span->elapsed);
+    bool all_have_missed =
+        span->has_missed_calls || (!span->is_tail && subject->joined_late_at + LATE_JOIN_DOUBT / 2 >
+                                                         span->time - span->elapsed);
     struct stack_sample record = {
         .thread = process_thread(process, key->tid, process->described.name, false),
         .time = span->time,
     };
     for (size_t i = 0; i < batch->count;) {
         const struct keyed_tally *each = &batch->first[i];
+        bool has_missed = all_have_missed || writer->was_unprobed[each->key.function];
         /* The last steady count of a function says so too: no window may ever see another call. */
         bool is_estimate = key->is_windowed || has_missed ||
                            writer->subjects->programs.control->is_windowed[each->key.function];
@@ -201,11 +202,14 @@ void call_writer_write_tallies(struct call_writer *writer, const struct tally_li
 {
     double rates[PROBE_FUNCTIONS] = {0};
     measure_rates(writer, list, span, rates);
-    for (size_t first = 0; first < list->all.count;) {
-        struct batch batch = batch_at(list, first);
+    for (size_t first = 0; list->all.items && first < list->all.count;) {
+        struct batch batch = batch_at(&list->all.items[first], list->all.count - first);
         write_batch(writer, &batch, span, rates);
         first += batch.count;
     }
+    array_each (each, &list->all)
+        if (each->tally.calls && each->key.serial)
+            writer->was_unprobed[each->key.function] = false;
     if (!news)
         return;
     uint64_t overhead = (uint64_t)(RING_COUNTER_WHOLE * news->cost / (double)(span->elapsed + 1));

@@ -13,6 +13,7 @@ struct call_writer {
     struct encoder *encoder;
     struct kernel_names names;
     unsigned short random[3];
+    bool was_unprobed[PROBE_FUNCTIONS]; /* for a time, which its next count must tell of */
     /* For each function: the sums of the rates that its windows have seen, and of their squares. */
     struct rate_sums {
         double windows, rates, squares;

@@ -284,6 +284,7 @@ void probes_pause(struct probes *probes)
         write_tallies(probes, false);
         for (size_t kind = 0; kind < WINDOW_KINDS; kind++)
             write_tail(probes, kind);
+        memset(probes->writer.was_unprobed, true, sizeof(probes->writer.was_unprobed));
     }
     subjects_detach(&probes->subjects);
     probes->turned_at = probes->window_due = 0;

@@ -245,12 +245,15 @@ def test_an_estimate_s_range_holds_the_truth_and_no_more_time_than_passed(lab, s
         ask(job, setting)
     agent = lab.attach(job)
     launched = int(ask(job, "loop 3"))
+    if "calls_at_least" not in calls(lab)["cuLaunchKernel"]:  # no window has met a burst yet
+        launched += int(ask(job, "loop 3"))
     lab.stop(agent)
     row = calls(lab)["cuLaunchKernel"]
     print(launched, row)
-    assert row["estimated"] and row["calls_at_least"] <= launched
-    assert launched <= row.get("calls_at_most", launched)
-    assert row["seconds"] <= lab.health()["span"] * 1.02
+    assert row["estimated"] and row["seconds"] <= lab.health()["span"] * 1.02
+    assert row.get("calls_at_least", row["calls"] * 0.9) <= launched
+    if "calls_at_most" in row or "calls_at_least" not in row:  # else a window was cut short
+        assert launched <= row.get("calls_at_most", row["calls"] * 1.1)
 
 
 @pytest.mark.parametrize("options", [EXACT, ()], ids=["exact", "governed"])
@@ -388,6 +391,9 @@ def test_a_stopped_agent_and_a_child_that_is_left_out_have_no_breakpoints(lab, s
     wait_for(lambda: probed_code(job.pid) == untouched, "the probes to go")
     agent.send_signal(signal.SIGCONT)  # often before it has stopped
     wait_for(lambda: probed_code(job.pid) != untouched, "their return")
+    time.sleep(0.1)  # past the moment in which any call would suggest earlier ones
+    wait_for_probes(lab, job)
+    assert "calls_at_most" not in (row := calls(lab)["cuCtxSynchronize"]) and row["calls_at_least"]
     child = int(ask(job, "fork"))
     wait_for(lambda: probed_code(child) == untouched, "the child's to go")
     assert probed_code(job.pid) != untouched

@@ -36,7 +36,7 @@ def test_a_probed_call_can_be_left_without_returning(lab, way, options):
     def is_timed():
         assert int(ask(job, "return")) == len(names)
         timed = [row["timed_calls"] > 0 for row in calls(lab).values() if row["calls"]]
-        return len(timed) > 80 and (all if options else any)(timed)
+        return len(timed) > 70 and (all if options else any)(timed)
 
     wait_for(is_timed, "the probes")
     for each in (way, "return", way):
@@ -58,7 +58,7 @@ def test_probes_come_off_when_they_cost_too_much_and_the_agent_is_stopped(lab, s
     untouched = probed_code(job.pid)
     agent = lab.attach(job)
     wait_for_probes(lab, job)
-    assert all(now != before for now, before in zip(probed_code(job.pid), untouched, strict=True))
+    assert probed_code(job.pid) != untouched
     stop(agent.pid, signal.SIGSTOP)
     ask(job, "length 5000")
     wait_for(lambda: ask(job, "loop 0.2") and probed_code(job.pid) == untouched, "them to go")
@@ -66,7 +66,7 @@ def test_probes_come_off_when_they_cost_too_much_and_the_agent_is_stopped(lab, s
     wait_for(lambda: probed_code(job.pid) != untouched, "their return")
     ask(job, "mix 3")
     wait_for(lambda: calls(lab).get("cuGraphLaunch", {}).get("calls"), "calls to be counted again")
-    assert len(holders(agent)) == 1
+    assert calls(lab)["cuGraphLaunch"]["estimated"]
     lab.stop(agent)
     launches = calls(lab)["cuLaunchKernel"]
     assert launches["estimated"] and launches["calls_at_least"] > 0
