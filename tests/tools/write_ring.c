@@ -213,6 +213,7 @@ int main(int argc, char **argv)
         error_print(&error);
         return EXIT_FAILED;
     }
+    ring_file_remove_predecessor(&ring);
     encoder = encoder_create(&ring, (struct namer){0});
     ring.header->sampling_since = ring.header->heartbeat = ring.header->anchor_monotonic = ORIGIN;
     AUTO_FREE char *line = NULL;

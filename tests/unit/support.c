@@ -40,6 +40,7 @@ void test_ring_init(struct test_ring *ring, uint64_t size)
     struct error error;
     if (ring_file_init(&ring->file, &plan, &error) < 0)
         fail_msg("%s", error.text);
+    ring_file_remove_predecessor(&ring->file);
     ring->encoder = encoder_create(&ring->file, (struct namer){name_kernel_address, NULL});
 }
 
