@@ -147,22 +147,19 @@ static char *warning_of_names(const struct names *names)
                : NULL;
 }
 
-/* Folded stacks and JSON have no heading that counts them. */
-static char *warning_of_loss(const struct health *health)
+/* The source's limits, and its loss: folded stacks and JSON have no heading that counts that. */
+static char *warning_of_sampling(const struct health *health)
 {
+    AUTO_FREE char *source = HEADER_TEXT(health->header->source);
+    AUTO_FREE char *limits = HEADER_TEXT(health->header->limits);
+    struct buffer text = {0};
+    if (*limits)
+        buffer_printf(&text, "%s source: %s", source, limits);
     double share = share_of(health->dropped, health->totals.samples + health_lost(health));
-    return share < LOSS_WARNED_FROM
-               ? NULL
-               : alloc_printf(
-                     "the agent dropped %s of the samples, so shares of CPU time are of the rest",
-                     text_percent(share).text);
-}
-
-static char *warning_of_limits(const struct ring_header *header)
-{
-    AUTO_FREE char *source = HEADER_TEXT(header->source);
-    AUTO_FREE char *limits = HEADER_TEXT(header->limits);
-    return *limits ? alloc_printf("%s source: %s", source, limits) : NULL;
+    if (share >= LOSS_WARNED_FROM)
+        buffer_printf(&text, "%sthe agent dropped %s of the samples", text.size ? "; " : "",
+                      text_percent(share).text);
+    return text.data;
 }
 
 char *study_warning(const struct study *study)
@@ -175,6 +172,5 @@ char *study_warning(const struct study *study)
         warning = study_warning(base);
     warning = warning ? warning : warning_of_processes(&study->feed->profile);
     warning = warning ? warning : warning_of_names(study->names);
-    warning = warning ? warning : warning_of_loss(&study->health);
-    return warning ? warning : warning_of_limits(&study->feed->header);
+    return warning ? warning : warning_of_sampling(&study->health);
 }
