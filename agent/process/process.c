@@ -2,6 +2,7 @@
 
 #include "agent/process/tidy.h"
 #include "common/clock.h"
+#include "common/command_name.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -170,7 +171,7 @@ void process_exec(struct process *process, const char *name, uint64_t time)
     process->described.role =
         process->described.role == RING_ROLE_WORKER ? RING_ROLE_HELPER : process->described.role;
     free(process->described.command);
-    process->described.command = alloc_string(name);
+    process->described.command = command_name_of_line(name);
     process_set_problem(process, NULL);
     set_name(process, name);
 }

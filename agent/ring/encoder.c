@@ -84,11 +84,22 @@ static struct ring_ref define(struct encoder *encoder, enum ring_record type)
     return (struct ring_ref){encoder->stamp, ++encoder->defined[type]};
 }
 
+/* A program that sets its title often gives the kernel the start of it as its name, arguments and
+ * all. So a name ends at its first space, unless the command that we keep has it too. */
+static void put_title(struct encoder *encoder, const char name[16], const char *command)
+{
+    char title[17] = "";
+    memcpy(title, name, sizeof(title) - 1);
+    if (!command || !strstr(command, title))
+        title[strcspn(title, " ")] = '\0';
+    put_name(encoder, title);
+}
+
 static uint32_t process_id(struct encoder *encoder, struct stack_process *process)
 {
     if (process->ref.stamp != encoder->stamp) {
         put_number(encoder, process->pid);
-        put_name(encoder, process->name);
+        put_title(encoder, process->name, process->command);
         put_text(encoder, process->command, TEXT_MAX);
         put_number(encoder, process->python_version);
         put_number(encoder, process->serial);
@@ -109,7 +120,11 @@ static uint32_t thread_id(struct encoder *encoder, struct stack_thread *thread)
     if (thread->ref.stamp != encoder->stamp || thread->process_id != process) {
         put_number(encoder, process);
         put_number(encoder, thread->tid);
-        put_name(encoder, thread->name);
+        if (thread->tid == thread->process->pid ||
+            strncmp(thread->name, thread->process->name, sizeof(thread->name)) == 0)
+            put_title(encoder, thread->name, thread->process->command);
+        else
+            put_name(encoder, thread->name);
         put_text(encoder, thread->python_name, TEXT_MAX);
         put_number(encoder, thread->serial);
         thread->ref = define(encoder, RING_RECORD_THREAD);

@@ -47,7 +47,7 @@ FORMS = {
     "accelerate|launch|--config_file|KEY|train.py|--hub|KEY": "accelerate train.py",
     "deepspeed|--master_addr|KEY|--module|train|KEY": "deepspeed -m train",
     "python train.py --wandb KEY": "python train.py",
-    "trainer: rank 0 of KEY": "trainer:",
+    "job: KEY": "job:",
 }
 STAND_INS = {form.split("|")[0] for form in FORMS} - {"python", "env", "sh", "bash"}
 EXPORTS = "folded speedscope pprof trace svg".split()
@@ -115,7 +115,7 @@ def test_no_secret_reaches_the_ring_the_recording_or_the_agents_messages(lab, so
 @pytest.fixture
 def home(lab):
     """A folder where each form runs until its stdin ends. Returns the options that start one there.
-    The last two forms stand for programs that have set their title."""
+    The last two forms stand for programs that have set their title and their name."""
     (lab.folder / "train.py").write_text("import os\nos.read(0, 1)\n")
     (lab.folder / "run.sh").write_text("read x\n")
     (lab.folder / "wait.c").write_text("int getchar(void);\nint main(void) { getchar(); }\n")
