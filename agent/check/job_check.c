@@ -23,7 +23,8 @@ static struct contents survey(pid_t pid, struct module_set *modules)
     process_settle_python(process);
     struct contents found = {.python = interpreter_describe(&process->interpreter),
                              .has_python_frames = process->interpreter.runtime.is_supported};
-    snprintf(found.name, sizeof(found.name), "%s", process->described.name);
+    const char *title = process->described.name; /* which may go on with arguments */
+    snprintf(found.name, sizeof(found.name), "%.*s", (int)strcspn(title, " "), title);
     array_each (mapping, &process->space.mappings)
         if (!found.driver && path_is_cuda_driver(mapping->module->described.path))
             found.driver = alloc_string(mapping->module->described.path);

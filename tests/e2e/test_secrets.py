@@ -155,7 +155,7 @@ def start_all_forms(lab, home):
 
 @pytest.mark.parametrize("source", ["bpf", "perf", "peek"])
 def test_no_form_of_argument_reaches_any_output(lab, home, source):
-    parent, _ = start_all_forms(lab, home)
+    parent, (*_, titled) = start_all_forms(lab, home)
     recording = lab.folder / "run.prof"
     options = "-p", parent.pid, "--source", source
     agent = lab.start(AGENT, *options, "-n", "r", "--ring-size", "1M", "-o", recording)
@@ -167,7 +167,7 @@ def test_no_form_of_argument_reaches_any_output(lab, home, source):
     wait_for(lambda: commands(lab).items() >= wanted.items(), lambda: f"the names: {commands(lab)}")
     said.append(lab.stop(agent))
 
-    check = lab.run(AGENT, "--check", *options)
+    check = lab.run(AGENT, "--check", "-p", titled, *options)
     said += [check.stdout, check.stderr, lab.view("--list"), lab.view("--list", "--json")]
     said += [lab.view("--print", view, *how) for view in VIEWS for how in ([], ["--json"])]
     files = [(lab.rings / "profagent.r.ring").read_bytes(), unpacked(recording.read_bytes())]
