@@ -1,4 +1,4 @@
 /* The release's number. The packaging reads it from here too. */
 #pragma once
 
-#define VERSION "0.1.0"
+#define VERSION "0.2.0"
