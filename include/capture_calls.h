@@ -99,6 +99,9 @@ struct probe_request {
 
 #define PROBE_ONLY_COST 0xffff /* in place of a direction, for traps that were not counted */
 
+/* Added to the number of a name that was read only after its call had returned unseen. */
+#define PROBE_NAME_UNCONFIRMED (1ull << 32)
+
 /* What tells calls apart. */
 struct probe_key {
     __u32 serial, tid;
@@ -139,7 +142,8 @@ struct probe_control {
     __u64 missed, bursts;
     /* The part of a trap that lies before our first reading of the clock or after our last one. */
     __u32 unseen_cost[TRAP_KINDS];
-    __u64 calibration;                 /* the time between the agent's own last two traps */
+    __u64 attached_at; /* unloads before then went unseen, so earlier names no longer hold */
+    __u64 calibration; /* the time between the agent's own last two traps */
     __u64 changed_at[PROBE_FUNCTIONS]; /* when each last went into windows, or out of them */
     __u8 is_windowed[PROBE_FUNCTIONS];
     struct probe_plan plans[PROBE_FUNCTIONS];

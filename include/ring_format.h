@@ -120,6 +120,7 @@ enum ring_call_flag {
     RING_CALL_HAS_STREAM = 1 << 2,
     RING_CALL_MISSED = 1 << 3, /* more went by while the probes were off */
     RING_CALL_FROM_WINDOW = 1 << 4,
+    RING_CALL_NAME_UNCONFIRMED = 1 << 5,
 };
 
 enum ring_direction {
@@ -133,6 +134,7 @@ enum ring_direction {
 
 /* Names of counters. Shares are in millionths. */
 #define RING_COUNTER_OVERHEAD "probe_overhead"
+#define RING_COUNTER_PROBES_OFF "probes_off"
 #define RING_COUNTER_GPU_BUSY "gpu_utilization"
 #define RING_COUNTER_GPU_MEMORY "gpu_memory"
 #define RING_COUNTER_GPU_CAPACITY "gpu_memory_total"

@@ -2,8 +2,8 @@
 
 #include "common/clock.h"
 
-#define COST_OF_SWITCH 8000 /* in a virtual machine, where setting a timer takes the host's help \
-                             */
+/* In a virtual machine, where setting a timer takes the host's help. */
+#define COST_OF_SWITCH 8000
 #define SHARE_OF_RUNNING 0.025
 #define OUR_SWITCHES_PER_SAMPLE 3
 #define SHARE_OF_ELAPSED 0.001 /* for a thread that wakes now and then, and does little */

@@ -5,13 +5,14 @@
 #define BUCKETS_PER_RECORD 64
 #define CALL_NUMBERS 8
 #define LAUNCH_NUMBERS 14
-#define CALL_NUMBERS_MAX (LAUNCH_NUMBERS + 2)
+#define CALL_NUMBERS_MAX (LAUNCH_NUMBERS + 3)
 
 /* How a tally is made to stand for more than it saw. */
 struct scaling {
     double factor;
-    double least;    /* the factor if the traps only took time that the thread would have waited */
-    double variance; /* of the estimate, for each of its calls */
+    double least;     /* the factor if the traps only took time that the thread would have waited */
+    double variance;  /* of the estimate, for each of its calls */
+    uint64_t untimed; /* calls that a window which times them saw begin, but not end */
 };
 
 /* Rounded at random, so that small counts add up to the right sum. */
@@ -35,16 +36,18 @@ static void write_calls(struct call_writer *writer, const struct probe_key *key,
     double scale = scaling.factor;
     const struct probe_plan *plan = &writer->subjects->functions[key->function].plan;
     uint64_t calls = scaled(writer, tally->calls, scale);
-    const char *kernel = kernel_names_find(&writer->names, key->name);
+    uint64_t timed = tally->timed == tally->calls ? calls : scaled(writer, tally->timed, scale);
+    uint64_t name_number = key->name & ~PROBE_NAME_UNCONFIRMED;
+    const char *kernel = kernel_names_find(&writer->names, name_number);
     uint64_t numbers[CALL_NUMBERS_MAX] = {
         calls,
-        tally->timed == tally->calls ? calls : scaled(writer, tally->timed, scale),
-        scaled(writer, tally->errors, scale),
+        timed,
+        tally->errors == tally->timed ? timed : scaled(writer, tally->errors, scale),
         scaled(writer, tally->bytes, scale),
         tally->longest,
         key->direction,
         key->stream,
-        kernel ? 0 : key->kernel + key->name,
+        kernel ? 0 : key->kernel + name_number,
         key->grid[0],
         key->block[0],
         key->grid[1],
@@ -53,9 +56,10 @@ static void write_calls(struct call_writer *writer, const struct probe_key *key,
         key->block[2],
     };
     size_t count = plan->kernel.size ? LAUNCH_NUMBERS : CALL_NUMBERS;
-    if (scaling.variance) {
+    if (record->flags & RING_CALL_FROM_WINDOW) {
         numbers[count++] = (uint64_t)((double)calls * (1 - scaling.least / scale));
         numbers[count++] = scaled(writer, calls, scaling.variance);
+        numbers[count++] = scaled(writer, scaling.untimed, scale);
     }
     AUTO_FREE char *name = name_of(writer, key);
     struct stack_tail tail = {name, kernel, numbers, count};
@@ -63,7 +67,8 @@ static void write_calls(struct call_writer *writer, const struct probe_key *key,
     whole.type = RING_RECORD_CALLS;
     whole.weight = scaled(writer, tally->time, scale);
     whole.flags |= (plan->kernel.size ? RING_CALL_LAUNCHES : 0) |
-                   (plan->stream.size ? RING_CALL_HAS_STREAM : 0);
+                   (plan->stream.size ? RING_CALL_HAS_STREAM : 0) |
+                   (kernel && name_number != key->name ? RING_CALL_NAME_UNCONFIRMED : 0);
     whole.tail = &tail;
     encoder_write(writer->encoder, &whole);
 }
@@ -136,9 +141,9 @@ static struct scaling scaling_of(const struct call_writer *writer, const struct 
     const struct rate_sums *sums = &writer->rate_sums[function];
     double evenness =
         sums->squares ? sums->rates * sums->rates / sums->squares / (sums->windows + 1) : 0;
-    return (struct scaling){length / (double)span->window,
-                            length / ((double)span->window + batch->counted_cost),
-                            (1 - evenness) * rates[function] * length};
+    return (struct scaling){.factor = length / (double)span->window,
+                            .least = length / ((double)span->window + batch->counted_cost),
+                            .variance = (1 - evenness) * rates[function] * length};
 }
 
 static void write_batch(struct call_writer *writer, const struct batch *batch,
@@ -150,16 +155,15 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
         return;
     struct process *process = subject->process;
     /* Calls so soon after a late attach mean that there were others before it. */
-    bool all_have_missed =
-        span->has_missed_calls || (!span->is_tail && subject->joined_late_at + LATE_JOIN_DOUBT / 2 >
-                                                         span->time - span->elapsed);
+    bool has_missed = span->has_missed_calls ||
+                      (!span->is_tail &&
+                       subject->joined_late_at + LATE_JOIN_DOUBT / 2 > span->time - span->elapsed);
     struct stack_sample record = {
         .thread = process_thread(process, key->tid, process->described.name, false),
         .time = span->time,
     };
     for (size_t i = 0; i < batch->count;) {
         const struct keyed_tally *each = &batch->first[i];
-        bool has_missed = all_have_missed || writer->was_unprobed[each->key.function];
         /* The last steady count of a function says so too: no window may ever see another call. */
         bool is_estimate = key->is_windowed || has_missed ||
                            writer->subjects->programs.control->is_windowed[each->key.function];
@@ -169,9 +173,15 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
         struct scaling scaling =
             scaling_of(writer, subject, batch, each->key.function, span, rates);
         struct probe_tally tally = each->tally;
-        if (key->is_windowed && span->kind == WINDOW_TIMES)
-            tally.calls = tally.bytes = 0;
-        if (!each->key.bucket && (tally.calls || tally.timed))
+        bool *has_failed = &writer->has_failed[each->key.function];
+        *has_failed |= tally.errors > 0;
+        if (key->is_windowed && span->kind == WINDOW_TIMES) {
+            scaling.untimed = tally.calls > tally.timed ? tally.calls - tally.timed : 0;
+            tally.calls = 0;
+        }
+        if (key->is_windowed && *has_failed != (span->kind == WINDOW_TIMES))
+            tally.bytes = 0;
+        if (!each->key.bucket && (each->tally.calls || tally.timed))
             write_calls(writer, &each->key, &tally, &record, scaling);
         i += each->key.bucket
                  ? write_latencies(writer, each, batch->count - i, record, scaling.factor)
@@ -207,9 +217,6 @@ void call_writer_write_tallies(struct call_writer *writer, const struct tally_li
         write_batch(writer, &batch, span, rates);
         first += batch.count;
     }
-    array_each (each, &list->all)
-        if (each->tally.calls && each->key.serial)
-            writer->was_unprobed[each->key.function] = false;
     if (!news)
         return;
     uint64_t overhead = (uint64_t)(RING_COUNTER_WHOLE * news->cost / (double)(span->elapsed + 1));
@@ -218,4 +225,13 @@ void call_writer_write_tallies(struct call_writer *writer, const struct tally_li
                                                                    .value = overhead,
                                                                    .time = span->time,
                                                                    .span = span->elapsed});
+}
+
+void call_writer_write_gap(struct call_writer *writer, uint64_t length)
+{
+    encoder_write_counter(writer->encoder, &(struct stack_counter){.name = RING_COUNTER_PROBES_OFF,
+                                                                   .device = -1,
+                                                                   .value = RING_COUNTER_WHOLE,
+                                                                   .time = clock_now(),
+                                                                   .span = length});
 }

@@ -13,7 +13,7 @@ struct call_writer {
     struct encoder *encoder;
     struct kernel_names names;
     unsigned short random[3];
-    bool was_unprobed[PROBE_FUNCTIONS]; /* for a time, which its next count must tell of */
+    bool has_failed[PROBE_FUNCTIONS]; /* so only a window that sees results knows its bytes */
     /* For each function: the sums of the rates that its windows have seen, and of their squares. */
     struct rate_sums {
         double windows, rates, squares;
@@ -26,6 +26,9 @@ struct call_writer {
 /* After tallies_weigh. A tail has no news. */
 void call_writer_write_tallies(struct call_writer *writer, const struct tally_list *list,
                                const struct tally_span *span, const struct governor_news *news);
+
+/* Tells the viewer that the probes were off for that long, until now. */
+void call_writer_write_gap(struct call_writer *writer, uint64_t length);
 
 /* `stack` has its thread, time and frames. `scale` is what a window's calls are to be scaled by. */
 void call_writer_write_stack(struct call_writer *writer, const struct probe_call *call,

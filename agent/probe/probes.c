@@ -42,6 +42,7 @@ struct probes {
     struct tally_span span;
     double nominal_scale;
     uint64_t missed, bursts;
+    uint64_t heard_at, paused_at; /* when we last governed the probes; the same, before a pause */
 };
 
 struct probes *probes_create(struct job *job, struct encoder *encoder,
@@ -219,7 +220,6 @@ static void rest(struct probes *probes, uint64_t now)
 /* The holder has taken the probes off, since we were stopped or stuck while they cost too much. */
 static void start_again(struct probes *probes)
 {
-    probes->span.has_missed_calls = true;
     probes->span.window = 0;
     probes_pause(probes);
 }
@@ -229,6 +229,10 @@ uint64_t probes_work(struct probes *probes)
     struct subjects *subjects = &probes->subjects;
     if (!link_holder_beat(&subjects->holder))
         start_again(probes);
+    probes->heard_at = clock_now();
+    if (probes->paused_at)
+        call_writer_write_gap(&probes->writer, probes->heard_at - probes->paused_at);
+    probes->paused_at = 0;
     if (!subjects_update(subjects) && probes->phase == PHASE_RESTING) {
         probes->turned_at = 0;
         return 0;
@@ -284,7 +288,7 @@ void probes_pause(struct probes *probes)
         write_tallies(probes, false);
         for (size_t kind = 0; kind < WINDOW_KINDS; kind++)
             write_tail(probes, kind);
-        memset(probes->writer.was_unprobed, true, sizeof(probes->writer.was_unprobed));
+        probes->paused_at = probes->heard_at;
     }
     subjects_detach(&probes->subjects);
     probes->turned_at = probes->window_due = 0;

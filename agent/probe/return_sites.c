@@ -1,20 +1,34 @@
 #include "agent/probe/return_sites.h"
 
 #include "agent/unwind/instructions.h"
+#include "agent/unwind/sites.h"
 #include "common/clock.h"
 
-#define SITES_MAX 256 /* in a process */
+#define SITES_MAX 256          /* in a process */
+#define FUNCTION_MAX (1 << 20) /* bytes */
 
-/* The address came from a thread's stack, and a breakpoint anywhere but at the start of an
- * instruction would corrupt the job. So it must follow a call. */
+/* A breakpoint anywhere but at the start of an instruction would corrupt the job, and other code
+ * may have come to lie at the address since a thread had it on its stack. So we read the function
+ * from its start, which its unwind information gives. */
+static bool follows_call(struct module *module, uint64_t address)
+{
+    struct site site = site_at(module, address - 1);
+    if (site.rule == RULE_NONE || address - site.start > FUNCTION_MAX)
+        return false;
+    struct instruction last = {0};
+    uint64_t at = site.start;
+    while (at < address && instruction_at(module, at, &last))
+        at += last.length;
+    return at == address && last.flow == FLOW_CALL;
+}
+
 static uint64_t offset_of(const struct subject *subject, const struct mapping *mapping,
                           uint64_t address)
 {
     struct module *module = mapping->module;
-    struct instruction call;
     address -= mapping->bias;
     return module->elf && module->file.st_ino && !module->is_rewritten &&
-                   instruction_call_before(module, address, &call) &&
+                   follows_call(module, address) &&
                    instruction_can_be_probed(module, address, subject->has_shadow_stack)
                ? elf_file_code_offset(module->elf, address)
                : 0;

@@ -79,8 +79,10 @@ bool subjects_load(struct subjects *subjects)
     struct error *failure = &subjects->failure;
     if (subjects->holder.status || failure->text[0])
         return !failure->text[0];
-    return (subjects->programs.skeleton || load_programs(subjects, failure) == 0) &&
-           link_holder_start(&subjects->holder, failure) == 0 &&
+    if (!subjects->programs.skeleton && load_programs(subjects, failure) < 0)
+        return false;
+    subjects->programs.control->attached_at = clock_now();
+    return link_holder_start(&subjects->holder, failure) == 0 &&
            calibration_start(&subjects->holder, &subjects->calibration, failure) == 0;
 }
 

@@ -3,6 +3,8 @@
 #include <Zydis/Zydis.h>
 
 #define DIRECT_CALL_LENGTH 5
+#define PUSH 0x50 /* and a register's number */
+#define NOP 0x90
 
 struct decoded {
     ZydisDecodedInstruction instruction;
@@ -222,9 +224,9 @@ bool machine_decode_call_before(struct span bytes, uint64_t address, struct inst
     return false;
 }
 
-/* Some kernels take a vector instruction for the jump that has its opcode, replace a five-byte NOP
- * with a call, and emulate a call without its shadow. No signal is delivered during a step, so the
- * instruction must be a brief one. */
+/* Some kernels take a vector instruction for the jump that has its opcode, and an exchange with a
+ * prefix for a NOP. Some replace a long NOP with a call, or emulate a call without its shadow. No
+ * signal is delivered during a step, so the instruction must be a brief one. */
 bool machine_can_probe(struct span bytes, bool has_shadow_stack)
 {
     ZydisDecoder decoder;
@@ -237,16 +239,13 @@ bool machine_can_probe(struct span bytes, bool has_shadow_stack)
     return found.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
            category != ZYDIS_CATEGORY_SYSCALL && category != ZYDIS_CATEGORY_STRINGOP &&
            plain_flow(found.mnemonic) != FLOW_STOP &&
-           !(found.mnemonic == ZYDIS_MNEMONIC_NOP && found.length == DIRECT_CALL_LENGTH) &&
+           !(found.mnemonic == ZYDIS_MNEMONIC_NOP && found.length >= DIRECT_CALL_LENGTH) &&
+           !(found.opcode == NOP && found.length > 1) &&
            !(category == ZYDIS_CATEGORY_CALL && has_shadow_stack);
 }
 
 bool machine_emulates(struct span bytes, const struct instruction *instruction)
 {
-    enum {
-        PUSH = 0x50, /* and a register's number */
-        NOP = 0x90,
-    };
     uint8_t opcode = bytes.data[instruction->length - 1];
     bool is_push = (opcode & ~7) == PUSH && (instruction->length == 1 ||
                                              (instruction->length == 2 && bytes.data[0] == 0x41));

@@ -106,7 +106,8 @@ VERIFIED_ONCE int nesting_within(struct open_call *outer, const struct open_call
         return ALONE;
     struct probe_process *process = process_at(process_index);
     __u16 first = outer->call.key.function, second = inner->call.key.function;
-    bool is_awaited = return_is_awaited(outer, process);
+    bool is_awaited = return_is_awaited(outer, process) &&
+                      !return_is_given_up(process_index, first, outer->return_address);
     bool is_tail_call = is_awaited && outer->slot == inner->slot && first != second &&
                         outer->return_address == inner->return_address;
     bool is_above = outer->slot > inner->slot && may_return_to(outer->slot, outer->return_address);

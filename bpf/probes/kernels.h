@@ -42,7 +42,7 @@ static __always_inline __u32 send_name(__u64 address, __u64 now)
 
 static __always_inline bool is_still_named(const struct known_handle *known, __u64 serial)
 {
-    if (!known || !known->name)
+    if (!known || !known->name || known->time < control.attached_at)
         return false;
     struct known_handle *module =
         bpf_map_lookup_elem(&handles, &(struct handle){serial, known->module});
@@ -64,7 +64,8 @@ VERIFIED_ONCE int learn_handle(const struct naming *naming, __u64 serial, __u64 
         return 0;
     if (naming->kind == PROBE_NAMES_BY_TEXT) {
         struct known_handle *old = bpf_map_lookup_elem(&handles, &handle);
-        if (old && old->module == naming->owner && is_still_named(old, serial))
+        if (old && old->module == naming->owner && is_still_named(old, serial) &&
+            !(old->name & PROBE_NAME_UNCONFIRMED))
             return 0;
         known = (struct known_handle){naming->text ? send_name(naming->text, now) : naming->name,
                                       naming->owner, now};
@@ -74,6 +75,7 @@ VERIFIED_ONCE int learn_handle(const struct naming *naming, __u64 serial, __u64 
         if (kernel && kernel->name)
             known = *kernel;
     }
+    known.name |= known.name ? naming->doubt : 0;
     bpf_map_update_elem(&handles, &handle, &known, BPF_ANY);
     return 0;
 }
@@ -95,7 +97,7 @@ VERIFIED_ONCE int await_handle(struct caller *caller, __u64 now)
 
 /* At the thread's next trap after such a call. The place may have been put to another use, so what
  * it holds counts only if it is new there, is no handle that we know, and no launch can have gone
- * by unseen. */
+ * by unseen. Even so it may be an older kernel that the job has put there, which the view says. */
 VERIFIED_ONCE int confirm_handle(struct caller *caller, __u32 process_index, __u64 now)
 {
     if (!caller || !caller->unconfirmed.kind)
@@ -106,7 +108,9 @@ VERIFIED_ONCE int confirm_handle(struct caller *caller, __u32 process_index, __u
     bpf_probe_read_user(&handle.value, sizeof(handle.value), (void *)naming->place);
     struct known_handle *known = bpf_map_lookup_elem(&handles, &handle);
     bool is_taken = known && (!known->name || is_still_named(known, handle.serial));
-    bool is_next = !process->is_windowed || caller->clock.address == naming->return_address;
+    bool has_just_returned = caller->clock.address == naming->return_address;
+    bool is_next = has_just_returned || !process->is_windowed;
+    naming->doubt = has_just_returned ? 0 : PROBE_NAME_UNCONFIRMED;
     if (handle.value && handle.value != naming->old_value && !is_taken && is_next)
         learn_handle(naming, handle.serial, now);
     naming->kind = PROBE_NAMES_NOTHING;

@@ -49,6 +49,14 @@ VERIFIED_ONCE int return_is_probed(__u32 process_index, __u32 function, __u64 ad
     return false;
 }
 
+/* A call that is under way when its site is given up will never be seen to end. */
+VERIFIED_ONCE int return_is_given_up(__u32 process_index, __u32 function, __u64 address)
+{
+    struct probe_return_site site = site_of(process_index, function, address);
+    const struct probe_return_state *state = bpf_map_lookup_elem(&return_sites, &site);
+    return !state || !state->probed_since;
+}
+
 /* Other code may pass a site too: it may be a loop's head, or libffi's for every function. */
 VERIFIED_ONCE int count_stray(__u32 process_index, __u32 function, __u64 address, __u64 now)
 {

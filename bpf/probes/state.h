@@ -19,7 +19,7 @@ struct naming {
     __u64 owner; /* the module, the library or the kernel that it comes from */
     __u64 text;  /* the address of the name */
     /* Only for a call whose return we shall not see: */
-    __u64 name, old_value, return_address;
+    __u64 name, old_value, return_address, doubt;
 };
 
 struct open_call {

@@ -110,6 +110,7 @@ def test_the_first_calls_from_a_place_are_counted_and_name_their_kernels(lab):
     agent.send_signal(signal.SIGCONT)
     lab.stop(agent)
     assert kernels_of(lab) == kernels_of_mix(3, 1)
+    assert all(row["unconfirmed"] == bool(row["symbol"]) for row in lab.report("cuda")["kernels"])
     copies = calls(lab)["cuMemcpyHtoDAsync"]
     assert (copies["calls"], copies["timed_calls"], copies["bytes"]) == (3, 0, 3000)
     assert "p50" not in copies
@@ -256,6 +257,17 @@ def test_an_estimate_s_range_holds_the_truth_and_no_more_time_than_passed(lab, s
         assert launched <= row.get("calls_at_most", row["calls"] * 1.1)
 
 
+@pytest.mark.alone
+def test_the_calls_that_windows_can_time_do_not_stand_for_those_that_they_cannot(lab):
+    job = lab.job(LAUNCHES)
+    agent = lab.attach(job)
+    ask(job, "fail 3")
+    lab.stop(agent)
+    row = calls(lab)["cuMemAlloc"]
+    assert row["estimated"] and 0 < row["errors"] == row["timed_calls"] < row["calls"] / 10
+    assert "not timed" in lab.view("--print", "cuda")
+
+
 @pytest.mark.parametrize("options", [EXACT, ()], ids=["exact", "governed"])
 def test_a_forked_child_is_probed_too(lab, options):
     job = lab.job(LAUNCHES)
@@ -386,14 +398,13 @@ def test_a_stopped_agent_and_a_child_that_is_left_out_have_no_breakpoints(lab, s
     untouched = probed_code(job.pid)
     # In a group of its own within our session, where the kernel lets Ctrl-Z stop it.
     agent = lab.attach(job, "--no-children", start_new_session=False, process_group=0)
-    assert probed_code(job.pid) != untouched
+    wait_for_probes(lab, job)
     agent.send_signal(stop)
     wait_for(lambda: probed_code(job.pid) == untouched, "the probes to go")
     agent.send_signal(signal.SIGCONT)  # often before it has stopped
     wait_for(lambda: probed_code(job.pid) != untouched, "their return")
-    time.sleep(0.1)  # past the moment in which any call would suggest earlier ones
-    wait_for_probes(lab, job)
-    assert "calls_at_most" not in (row := calls(lab)["cuCtxSynchronize"]) and row["calls_at_least"]
+    wait_for(lambda: "calls_at_least" in calls(lab)["cuCtxSynchronize"], "word of the pause")
+    assert "calls_at_most" not in calls(lab)["cuCtxSynchronize"]
     child = int(ask(job, "fork"))
     wait_for(lambda: probed_code(child) == untouched, "the child's to go")
     assert probed_code(job.pid) != untouched

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import signal
 import subprocess
 import time
@@ -119,3 +120,52 @@ for line in sys.stdin:
     lab.stop(agent)
     row = calls(lab)["cuCtxSynchronize"]
     assert row["errors"] == 0 and 0 < row["timed_calls"] < row["calls"]
+
+
+SWAPPED = """
+    .text
+    .globl go
+go: .cfi_startproc
+    push %rax
+    .cfi_adjust_cfa_offset 8
+    {}
+    pop %rdx
+    .cfi_adjust_cfa_offset -8
+    ret
+    .cfi_endproc
+    .section .note.GNU-stack, "", @progbits
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="instructions have one length here")
+def test_no_probe_lands_inside_an_instruction_of_a_library_that_took_the_caller_s_place(lab):
+    """Where the first one's call returned, the second has the middle of a number, which begins
+    with a call's opcode."""
+    number = 0x1122_5000_0000_00E8
+    for name, code in {
+        "a": "nop; nop; call cuCtxSynchronize@PLT",
+        "b": f"movabs ${number}, %rax",
+    }.items():
+        source = SWAPPED.format(code + "; jmp 1f; call cuCtxSynchronize@PLT; 1:")
+        build = ["cc", "-shared", "-o", lab.folder / f"{name}.so", "-x", "assembler", "-"]
+        subprocess.run(build, input=source, text=True, check=True)
+    script = f"""
+import ctypes, _ctypes, sys
+ctypes.CDLL("{STAND_INS}/libcuda.so.1", ctypes.RTLD_GLOBAL)
+library = None
+print("ready", flush=True)
+for line in sys.stdin:
+    if line.strip():
+        library and _ctypes.dlclose(library._handle)
+        library = ctypes.CDLL("{lab.folder}/" + line.strip())
+        library.go.restype = ctypes.c_int64
+    print(library.go(), ctypes.cast(library.go, ctypes.c_void_p).value, flush=True)
+"""
+    job = lab.job(python_in("python3.12"), "-c", script)
+    agent = lab.attach(job)
+    agent.send_signal(signal.SIGSTOP)  # so that it learns of the call only after the swap
+    place = ask(job, "a.so").split()[1]
+    assert ask(job, "b.so").split() == [str(number), place]
+    agent.send_signal(signal.SIGCONT)
+    wait_for(lambda: calls(lab).get("cuCtxSynchronize", {}).get("calls"), "the call")
+    assert ask(job, "").split() == [str(number), place]

@@ -3,6 +3,6 @@
 
 #include "viewer/model/profile.h"
 
-/* Some windows count calls and others time them: the timed ones are made to stand for all. And no
+/* Some windows count calls and others time them: the latter are scaled to the former. And no
  * thread spends longer in the driver, or in one other function, than the time that has passed. */
 void calls_fit(struct calls *calls, const struct profile *profile, struct window covered);

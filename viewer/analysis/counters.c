@@ -27,6 +27,14 @@ double driver_overhead(const struct study *study)
     return most;
 }
 
+bool probes_were_off(const struct study *study)
+{
+    array_each (counter, &study->calls.counters)
+        if (counter->span && is_named(study, counter, RING_COUNTER_PROBES_OFF))
+            return true;
+    return false;
+}
+
 double gpu_utilization(const struct study *study)
 {
     const struct counter *counters = study->calls.counters.items;

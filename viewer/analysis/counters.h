@@ -10,5 +10,8 @@ const struct counter *counter_find(const struct study *study, const char *name,
 /* Negative if no probe has reported. */
 double driver_overhead(const struct study *study);
 
+/* Whether the probes were off for a while, so that any count may be too low. */
+bool probes_were_off(const struct study *study);
+
 /* The mean utilisation of the GPUs that the job uses; negative if it is not known. */
 double gpu_utilization(const struct study *study);

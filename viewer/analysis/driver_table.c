@@ -1,6 +1,7 @@
 #include "viewer/analysis/driver_table.h"
 
 #include "common/clock.h"
+#include "viewer/analysis/counters.h"
 #include "viewer/analysis/driver_stack.h"
 
 #include <math.h>
@@ -20,6 +21,7 @@ struct grouper {
     struct study *study;
     struct profile *profile;
     enum driver_grouping grouping;
+    bool has_gap;
     struct idmap row_ids, balance_ids;
     ARRAY(struct balance) balances;
     struct idmap launchers; /* a frame, by process and kernel handle */
@@ -133,7 +135,10 @@ static void add_tally(struct grouper *grouper, struct call_tally tally)
     if (counts_stacks != (site->node != 0))
         return;
     call_amounts_add(&row->amounts, own);
-    row->has_missed |= (site->flags & RING_CALL_MISSED) != 0;
+    row->has_missed |= grouper->has_gap || (site->flags & RING_CALL_MISSED);
+    row->has_unconfirmed_name |=
+        grouper->grouping == DRIVER_BY_KERNEL && (site->flags & RING_CALL_NAME_UNCONFIRMED);
+    row->is_estimated |= row->has_missed;
     row->is_estimated |= site->node ? balance->is_estimated || stacks->calls != total->calls
                                     : (site->flags & RING_CALL_ESTIMATED) != 0;
 }
@@ -183,8 +188,11 @@ static bool has_driver(const struct profile *profile)
 void driver_table_compute(struct driver_table *table, struct study *study,
                           enum driver_grouping grouping)
 {
-    struct grouper grouper = {
-        .table = table, .study = study, .profile = &study->feed->profile, .grouping = grouping};
+    struct grouper grouper = {.table = table,
+                              .study = study,
+                              .profile = &study->feed->profile,
+                              .grouping = grouping,
+                              .has_gap = probes_were_off(study)};
     table->rows.count = table->parts.count = 0;
     array_each (tally, &study->calls.tallies)
         survey(&grouper, tally);

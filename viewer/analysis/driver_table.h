@@ -24,6 +24,7 @@ struct driver_row {
     struct call_amounts amounts;
     uint64_t sampled;
     bool is_estimated;
+    bool has_unconfirmed_name;
     bool has_missed; /* calls went by while the probes were off */
 };
 
@@ -46,8 +47,9 @@ void driver_table_deinit(struct driver_table *table);
 /* Whether the end of some calls was not seen, so that their time and result are not known. */
 static inline bool driver_row_has_untimed(const struct driver_row *row)
 {
-    return !row->amounts.timed ||
-           (row->amounts.timed < row->amounts.calls && !row->amounts.variance);
+    const struct call_amounts *amounts = &row->amounts;
+    return !amounts->timed || amounts->untimed ||
+           (amounts->timed < amounts->calls && !amounts->variance);
 }
 
 /* By the probes or by the samples, whichever knows it better. */

@@ -133,8 +133,13 @@ static void add_remarks(const struct driver_row *row, struct buffer *out)
     else if (driver_row_ranges(row, &calls, &time))
         buffer_printf(out, "  (%s to %s calls)", text_count(calls.least).text,
                       text_count(calls.most).text);
-    if (amounts->timed && driver_row_has_untimed(row))
-        buffer_printf(out, "  (%s not timed)", text_count(amounts->calls - amounts->timed).text);
+    uint64_t untimed =
+        amounts->variance ? amounts->untimed : excess_of(amounts->calls, amounts->timed);
+    if (amounts->timed && untimed)
+        buffer_printf(out, "  (%s%s not timed)", row->is_estimated ? "~" : "",
+                      text_count(untimed).text);
+    if (row->has_unconfirmed_name)
+        buffer_add_string(out, "  (name not confirmed)");
     uint64_t errors = amounts->errors;
     if (errors)
         buffer_printf(out, "  %s%s error%s", row->is_estimated ? "~" : "", text_count(errors).text,

@@ -24,6 +24,7 @@ void call_amounts_add(struct call_amounts *sum, const struct call_amounts *part)
     sum->errors += part->errors;
     sum->bytes += part->bytes;
     sum->time += part->time;
+    sum->untimed += part->untimed;
     sum->excess += part->excess;
     sum->variance += part->variance;
     sum->longest = part->longest > sum->longest ? part->longest : sum->longest;

@@ -7,7 +7,8 @@
 #include "viewer/model/track.h"
 
 /* Those that say how calls were counted, and not what they were. */
-#define CALL_FLAGS_OF_METHOD (RING_CALL_ESTIMATED | RING_CALL_MISSED | RING_CALL_FROM_WINDOW)
+#define CALL_FLAGS_OF_METHOD \
+    (RING_CALL_ESTIMATED | RING_CALL_MISSED | RING_CALL_FROM_WINDOW | RING_CALL_NAME_UNCONFIRMED)
 
 /* What tells calls apart. It has no padding. */
 struct call_site {
@@ -36,6 +37,7 @@ struct call_amounts {
     /* Of an estimate from windows: the calls that it has too many if the probes only took time that
      * the thread would have waited anyway, and its variance by chance. */
     uint64_t excess, variance;
+    uint64_t untimed; /* of the calls in windows that timed them */
 };
 
 struct call_tally {

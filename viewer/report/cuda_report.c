@@ -101,6 +101,7 @@ static json_object *describe_row(struct study *study, const struct driver_row *r
         json_add_seconds(object, "max", row->amounts.longest);
     } else if (grouping == DRIVER_BY_KERNEL) {
         json_add_string(object, "symbol", &study->feed->profile, row->subject.kernel_name);
+        json_add_flag(object, "unconfirmed", row->has_unconfirmed_name);
     } else if (grouping == DRIVER_BY_LINE) {
         json_add_string(object, "call", &study->feed->profile, row->subject.call);
         if (row->subject.operation)

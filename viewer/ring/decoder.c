@@ -306,6 +306,7 @@ static void read_calls(struct decoder *decoder, struct call_tally *tally, struct
     if (fields->left) {
         tally->amounts.excess = cursor_varint(fields);
         tally->amounts.variance = cursor_varint(fields);
+        tally->amounts.untimed = cursor_varint(fields);
     }
     if (!fields->failed)
         profile_add_calls(decoder->profile, tally, decoder->time);

@@ -9,6 +9,7 @@
  *   emulated 1    has it call an export whose first instruction needs no single step
  *   burst COUNT   has it work for 30 ms after each that many
  *   pace NS       has it launch no more often than that
+ *   fail SECONDS  allocates; one call in 20 fails, and only that one returns where it can be timed
  *   fork          goes on in a child, and answers with its PID
  *   load THREADS  starts threads that make calls for ever and check their results
  *   progress      answers with the calls that those have made
@@ -120,6 +121,27 @@ KEPT long loop(double seconds)
     return count;
 }
 
+/* Generated code is never probed, and this has as little unwind information. */
+int allocate_unseen(CUdeviceptr *pointer, size_t size);
+#ifdef __x86_64__
+__asm__(".text; allocate_unseen: push %rax; call cuMemAlloc_v2@PLT; pop %rdx; ret");
+#else
+__asm__(".text; allocate_unseen: stp x29, x30, [sp, -16]!; bl cuMemAlloc_v2; ldp x29, x30, [sp], "
+        "16; ret");
+#endif
+
+KEPT long fail(double seconds)
+{
+    long count = 0;
+    CUdeviceptr pointer;
+    for (double end = now() + seconds; now() < end;)
+        if (++count % 20)
+            allocate_unseen(&pointer, 1);
+        else
+            cuMemAlloc_v2(&pointer, TOO_MUCH);
+    return count;
+}
+
 static void *check_calls(void *unused)
 {
     for (CUdeviceptr pointer = 0;; pointer = 0) {
@@ -159,6 +181,7 @@ static long obey(const char *command, double number)
             return *settings[i].value = (long)number;
     return strcmp(command, "mix") == 0     ? mix((long)number)
            : strcmp(command, "loop") == 0  ? loop(number)
+           : strcmp(command, "fail") == 0  ? fail(number)
            : strcmp(command, "spent") == 0 ? spent
            : strcmp(command, "fork") == 0  ? go_on_in_child()
            : strcmp(command, "load") == 0  ? load((long)number)
