@@ -1,12 +1,20 @@
 import contextlib
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import SANITIZED, SOURCES, Lab, Preloaded, Terminal
+
+
+def pytest_configure():
+    """Jobs would inherit the signals that `&` or nohup has us ignore, but not a handler."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.hookimpl(trylast=True)

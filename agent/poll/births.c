@@ -1,6 +1,5 @@
 #include "agent/poll/births.h"
 
-#include "agent/process/procfs.h"
 #include "common/clock.h"
 
 #include <fcntl.h>
@@ -42,8 +41,16 @@ static bool look_up(struct births *births, pid_t id)
     struct task_status status;
     if (!procfs_status(id, &status))
         return false;
-    array_push(&births->found, (struct birth){id, status.process, status.parent, status.group,
-                                              status.started, status.image, status.is_exiting});
+    struct birth birth = {id,
+                          status.process,
+                          status.parent,
+                          status.group,
+                          status.started,
+                          status.image,
+                          status.is_exiting,
+                          ""};
+    memcpy(birth.name, status.name, sizeof(birth.name));
+    array_push(&births->found, birth);
     return true;
 }
 

@@ -2,6 +2,7 @@
  * the last, so mostly only those since need a look. Failing that, all of /proc is listed. */
 #pragma once
 
+#include "agent/process/procfs.h"
 #include "common/alloc.h"
 #include "common/idmap.h"
 
@@ -12,6 +13,7 @@ struct birth {
     int64_t started;
     uint64_t image;
     bool has_ended;
+    char name[TASK_NAME_SIZE];
 };
 
 struct births {

@@ -79,15 +79,15 @@ void code_watch_inherit(struct polled_process *child, const struct polled_proces
             idmap_put(&child->mappings, parent->mappings.slots[i].key, 1);
 }
 
-void code_watch_look(struct polled_process *process, const struct task_state *state,
+void code_watch_look(struct polled_process *process, uint64_t image, const char *name,
                      const struct source_sink *sink)
 {
     process->ran_at = clock_now();
-    process->image = process->image ? process->image : state->image;
-    if (!state->image || state->image == process->image)
+    process->image = process->image ? process->image : image;
+    if (!image || image == process->image)
         return;
-    process->image = state->image;
-    report_exec(process, state->name, sink);
+    process->image = image;
+    report_exec(process, name, sink);
     code_watch_check(process, true, sink);
 }
 

@@ -86,7 +86,7 @@ static void note_move(struct poller *poller, struct polled_process *process,
 {
     struct timekeeper *keeper = &thread->keeper;
     uint64_t elapsed = look->time - keeper->looked_at, ran = keeper->slot->totals[CAPTURE_RUNNING];
-    code_watch_look(process, &look->state, poller->sampler.sink);
+    code_watch_look(process, look->state.image, look->state.name, poller->sampler.sink);
     sampler_find_python(process, thread);
     switch_budget_charge(&thread->switches, &look->times, look->time, poller->pacer.period);
     if (!switch_budget_allows_clock(&thread->switches, look->time))

@@ -268,6 +268,8 @@ static bool admit(struct roster *roster, const struct birth *birth, const struct
                                                  .pid = parent->pid,
                                                  .other = process->pid});
     scan_threads(roster, process, false);
+    /* The parent may have run another program since our last look, and the child may not last. */
+    code_watch_look(process, birth->image, birth->name, sink);
     return true;
 }
 

@@ -59,7 +59,8 @@ def check(folder):
     program = folder / "check_ring"
     options = ["-std=gnu11", "-D_GNU_SOURCE", "-ffunction-sections", "-Wl,--gc-sections"]
     options += [f"-I{path}" for path in (folder, folder / "include", ROOT, ROOT / "include")]
-    subprocess.run(["cc", *options, *Path(__file__).parent.glob("*.c"), "-o", program], check=True)
+    sources = [*Path(__file__).parent.glob("*.c"), ROOT / "common/clock.c", ROOT / "common/alloc.c"]
+    subprocess.run(["cc", *options, *sources, "-o", program], check=True)
     states, *sights = subprocess.check_output(program, text=True, timeout=DEADLINE).splitlines()
     print(f"{states} states: {sights}")
     return sights
