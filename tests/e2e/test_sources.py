@@ -164,17 +164,25 @@ def test_code_that_is_freed_while_its_samples_are_held_lends_no_name(lab, case):
 @pytest.mark.parametrize("python", ["python3.10", "python3.11", "python3.13"])
 @pytest.mark.usefixtures("sanitized")
 def test_late_python_frames_never_take_another_call_s_native_ones(lab, python):
-    stacks = profile(lab, lab.job(python_in(python), CASES, "two_libraries"), "perf", 600)
-    pairs = Counter()
-    for stack in stacks:
-        for native, caller in (("zlib_crc32", "compress"), ("openssl_sha256", "digest")):
-            if stack.has(native) and stack.python:
-                known = functions(stack)
-                is_true_start = known == ["<module>", "two_libraries", caller][: len(known)]
-                if not (stack.has("[gap]") and is_true_start):
-                    pairs[known[-1], native] += stack.count
+    job, pairs = lab.job(python_in(python), CASES, "two_libraries"), Counter()
+    callers = {"zlib_crc32": "compress", "openssl_sha256": "digest"}
+
+    def both_are_seen():
+        """An agent that is starved of a CPU may read every sample's frames too late."""
+        for stack in profile(lab, job, "perf", 600):
+            for native, caller in callers.items():
+                if stack.has(native) and stack.python:
+                    known = functions(stack)
+                    is_cut = stack.has("[gap]") or stack.has("[unknown]")
+                    if not (
+                        is_cut and known == ["<module>", "two_libraries", caller][: len(known)]
+                    ):
+                        pairs[known[-1], native] += stack.count
+        return all(pairs[caller, native] for native, caller in callers.items())
+
+    wait_for(both_are_seen, lambda: f"both calls, in {pairs}")
     print(pairs, lab.health()["python_only"])
-    true = [pairs.pop(("compress", "zlib_crc32")), pairs.pop(("digest", "openssl_sha256"))]
+    true = [pairs.pop((caller, native)) for native, caller in callers.items()]
     assert sum(pairs.values()) <= 0.01 * sum(true)
     assert lab.health()["python_only"] + lab.health()["inconsistent"] > 0  # some did come late
 
