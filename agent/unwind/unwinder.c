@@ -170,9 +170,10 @@ static bool resume(const struct unwind_input *input, const struct registers *stu
  * and its stack pointer. */
 static bool is_halfway_to_handler(const struct unwind_input *input, const struct position *position)
 {
-    uint64_t sp = input->is_in_kernel ? HANDLER_STACK(position->registers.value) : 0;
-    return sp && (sp != position->registers.value[REGISTER_SP] ||
-                  (position->site.rule != RULE_NONE && position->address != position->site.start));
+    uint64_t sp = HANDLER_STACK(position->registers.value);
+    return input->is_in_kernel && sp &&
+           (sp != position->registers.value[REGISTER_SP] ||
+            (position->site.rule != RULE_NONE && position->address != position->site.start));
 }
 
 void unwind(const struct unwind_input *input, struct native_stack *stack)
