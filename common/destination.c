@@ -190,14 +190,15 @@ static enum destination_plan check_content(const struct destination *destination
     if (destination->is_in_place)
         return error_set(error, "%s is not empty, and cannot be renamed; empty it, or " ADVICE,
                          path);
-    const struct file_type *held = file_type_of_content(fd);
-    if (file_type_is_recording(held))
+    const struct file_type *type = destination->type;
+    if (file_type_is_content(&file_types[FILE_RECORDING], fd))
         return DESTINATION_NUMBERS;
-    bool writes_recording = file_type_is_recording(destination->type);
-    if (!writes_recording && (held || file_type_owns_name(destination->type, destination->name)))
-        return DESTINATION_REPLACES;
-    return error_set(error, "%s exists, and is no %s; " ADVICE, path,
-                     writes_recording ? "recording" : "earlier export");
+    if (file_type_is_recording(type))
+        return error_set(error, "%s exists, and is no recording; " ADVICE, path);
+    if (file_type_owns_name(type, destination->name) || file_type_is_content(type, fd))
+        return destination->keeps_export ? DESTINATION_NUMBERS : DESTINATION_REPLACES;
+    return error_set(error, "%s exists, and is no earlier export as %s; remove it, or " ADVICE,
+                     path, type->name);
 }
 
 enum destination_plan destination_check(const struct destination *destination, struct error *error)

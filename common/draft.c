@@ -20,7 +20,9 @@ static mode_t mode_for(const struct destination *destination)
     struct error ignored;
     if (file_type_is_recording(destination->type))
         return 0600;
-    return destination_check(destination, &ignored) == DESTINATION_REPLACES
+    enum destination_plan plan = destination_check(destination, &ignored);
+    return plan == DESTINATION_REPLACES ||
+                   (plan == DESTINATION_NUMBERS && destination->keeps_export)
                ? destination->status.st_mode & 0777
                : 0666 & ~mask;
 }

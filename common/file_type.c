@@ -3,19 +3,37 @@
 #include "common/text.h"
 #include "recording_format.h"
 
+#include <fcntl.h>
+#include <regex.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
-#define OPENING_MAX 1024
+#define EDGE_SIZE 1024
 
+/* PyTorch's own profiler names its files *.pt.trace.json. */
 const struct file_type file_types[FILE_TYPES] = {
-    [FILE_FOLDED] = {"folded", ".folded", NULL, "* ([0-9f]*);*;*", false},
-    [FILE_SPEEDSCOPE] = {"speedscope", ".speedscope.json", ".speedscope",
-                         "{*\"exporter\":\"profview\"*", false},
-    [FILE_PPROF] = {"pprof", ".pprof", ".pb.gz", "\x1f\x8b\x08", true},
-    [FILE_TRACE] = {"trace", ".trace.json", ".json", "{\"traceEvents\":\\[*", false},
-    [FILE_SVG] = {"svg", ".svg", NULL, "<?xml *\n<svg *", false},
-    [FILE_RECORDING] = {"prof", ".prof", NULL, RECORDING_MAGIC "*", true},
+    [FILE_FOLDED] = {"folded", ".folded", .owns_extension = true},
+    [FILE_SPEEDSCOPE] = {"speedscope", ".speedscope.json", ".speedscope", .owns_extension = true},
+    [FILE_PPROF] = {"pprof", ".pprof", ".pb.gz", .is_binary = true, .owns_extension = true},
+    [FILE_TRACE] = {"trace", ".trace.json", ".json"},
+    [FILE_SVG] = {"svg", ".svg"},
+    [FILE_RECORDING] = {"prof", ".prof", .is_binary = true},
+};
+
+/* Regular expressions for how our files begin and end, as every release has written them. */
+static const struct {
+    const char *opening, *ending;
+} marks[FILE_TYPES] = {
+    [FILE_FOLDED] = {"^[^;\n]* \\((folded|[0-9]+)([, ][^;\n]*)?\\);"
+                     "([^;\n]* \\([0-9]+\\)|\\[[^;\n]*]);[^\n]*( [0-9]+\n|$)",
+                     " [0-9]+\n$"},
+    [FILE_SPEEDSCOPE] = {"^\\{\"\\$schema\":\"[^\"]*\",\n\"exporter\":\"profview\",\n"},
+    [FILE_TRACE] = {"^\\{\"traceEvents\":\\[", ",\"zeroUnixMicroseconds\":[0-9]+}}\n$"},
+    [FILE_SVG] = {"^<\\?xml [^\n]*\n<svg [^\n]*\n<style><!\\[CDATA\\[\n.*\n#paper \\{",
+                  "]]></script>\n</svg>\n$"},
+    [FILE_RECORDING] = {"^" RECORDING_MAGIC},
 };
 
 static bool has_extension(const char *name, const char *extension)
@@ -26,7 +44,7 @@ static bool has_extension(const char *name, const char *extension)
 
 bool file_type_owns_name(const struct file_type *type, const char *name)
 {
-    return has_extension(name, type->extension);
+    return type->owns_extension && has_extension(name, type->extension);
 }
 
 const struct file_type *file_type_of_name(const char *name)
@@ -37,16 +55,51 @@ const struct file_type *file_type_of_name(const char *name)
     return NULL;
 }
 
-const struct file_type *file_type_of_content(int fd)
+static bool matches_at(int fd, off_t offset, const char *pattern)
 {
-    char opening[OPENING_MAX] = "";
-    if (pread(fd, opening, sizeof(opening) - 1, 0) <= 0)
-        return NULL;
-    char *first_end = strchr(opening, '\n');
-    if (first_end)
-        *strchrnul(first_end + 1, '\n') = '\0';
-    for (const struct file_type *type = file_types; type < file_types + FILE_TYPES; type++)
-        if (text_matches_glob(opening, type->opening, 0))
-            return type;
-    return NULL;
+    char text[EDGE_SIZE + 1] = "";
+    regex_t compiled;
+    ssize_t size = pread(fd, text, EDGE_SIZE, offset);
+    if (size <= 0 || regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    for (ssize_t i = 0; i < size; i++) /* so that the locale has no say */
+        if (text[i] & 0x80)
+            text[i] = '?';
+    bool matches = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return matches;
+}
+
+/* Unpacked, ours begins with the empty string, and has a mapping of a name that no other has. */
+static bool is_our_pprof(int fd)
+{
+    static const char opening[] = {0x32, 0}, mapping[] = "\x32\x09[markers]";
+    gzFile file = gzdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
+    if (!file)
+        return false;
+    char data[1 << 14] = "";
+    const size_t overlap = sizeof(mapping) - 1;
+    bool may_be = gzread(file, data, sizeof(opening)) == sizeof(opening) &&
+                  memcmp(data, opening, sizeof(opening)) == 0;
+    bool is_found = false;
+    for (int size; may_be && !is_found &&
+                   (size = gzread(file, data + overlap, sizeof(data) - overlap)) > 0;) {
+        is_found = memmem(data, overlap + size, mapping, overlap);
+        memmove(data, data + size, overlap);
+    }
+    gzclose(file);
+    return is_found;
+}
+
+bool file_type_is_content(const struct file_type *type, int fd)
+{
+    enum file_type_id id = type - file_types;
+    if (id == FILE_PPROF)
+        return is_our_pprof(fd);
+    struct stat status = {0};
+    fstat(fd, &status);
+    off_t size = status.st_size;
+    return matches_at(fd, 0, marks[id].opening) &&
+           (!marks[id].ending ||
+            matches_at(fd, size > EDGE_SIZE ? size - EDGE_SIZE : 0, marks[id].ending));
 }

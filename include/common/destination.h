@@ -22,6 +22,7 @@ struct destination {
     int file; /* O_PATH, of what is there now; negative for nothing */
     struct stat status;
     bool is_descriptor, is_in_place;
+    bool keeps_export; /* an earlier one may be all that is left of its run; set it after init */
 };
 
 /* "-" is stdout. With `makes_folder`, the file's own folder is made if it is missing. Deinit it
@@ -39,7 +40,7 @@ enum destination_plan {
     DESTINATION_REFUSED = -1,
     DESTINATION_FREE,     /* nothing is there, or it is written in place */
     DESTINATION_REPLACES, /* an empty file, or an earlier export */
-    DESTINATION_NUMBERS,  /* a recording, which is kept under a numbered name */
+    DESTINATION_NUMBERS,  /* a recording, or an export to keep: it gets a numbered name */
 };
 
 /* What writing would do to the file that is there. Changes nothing. A negative result comes with

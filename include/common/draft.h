@@ -17,7 +17,7 @@ struct draft {
 /* Deinit it after a failure too. */
 int draft_init(struct draft *draft, struct destination *destination, struct error *error);
 
-/* Gives it the destination's name, after moving a recording that had it to a numbered one. If
+/* Gives it the destination's name, after moving a file that must be kept to a numbered one. If
  * something has taken the name since the destination was checked, such as another agent's
  * recording, the draft gets the numbered name. `news` tells the user of either, or is empty.
  * The file stays open, and may go on growing. */

@@ -1,4 +1,4 @@
-/* The kinds of file that -o writes, as both programs know them: by name, and by how they begin.
+/* The kinds of file that -o writes, as both programs know them: by name, and by content.
  * Their writers are in viewer/export/export.c. */
 #pragma once
 
@@ -17,8 +17,8 @@ enum file_type_id {
 struct file_type {
     const char *name;                        /* as -f takes it */
     const char *extension, *other_extension; /* the second may be NULL */
-    const char *opening; /* a glob for its first two lines, as far as the first NUL */
     bool is_binary;
+    bool owns_extension; /* nothing but a profile has the first one, unlike logo.svg */
 };
 
 extern const struct file_type file_types[FILE_TYPES];
@@ -28,10 +28,12 @@ static inline bool file_type_is_recording(const struct file_type *type)
     return type == &file_types[FILE_RECORDING];
 }
 
-/* Both return NULL for none. The second reads the start of an open file. */
+/* NULL for none. */
 const struct file_type *file_type_of_name(const char *name);
-const struct file_type *file_type_of_content(int fd);
 
-/* Whether the name has the type's first extension. The other one, such as .json, says too little
- * about a file that is already there. */
+/* Whether a file that has just been opened is surely one that profview wrote in this format. What
+ * another tool wrote in the same format is not. */
+bool file_type_is_content(const struct file_type *type, int fd);
+
+/* Whether the name alone says that a file is of this type. */
 bool file_type_owns_name(const struct file_type *type, const char *name);

@@ -111,6 +111,49 @@ def test_an_export_replaces_an_export_and_keeps_a_recording(lab, out, name):
     assert found.pop("result") != EARLIER and found == {"result.1": EARLIER}
 
 
+STRANGERS = [
+    ("svg", "a.prof.gz", gzip.compress(EARLIER)),
+    ("svg", "logo.svg", b'<?xml version="1.0"?>\n<svg id="logo"/>\n'),
+    ("pprof", "data.tgz", gzip.compress(SCRIPT)),
+    ("pprof", "cpu.pb.gz", gzip.compress(b"\x32\x00\x32\x03cpu")),
+    ("trace", "result.json", b'{"traceEvents":[{"name":"other"}]}\n'),
+    ("trace", "node.pt.trace.json", b'{"traceEvents":[]}\n'),
+    ("folded", "z.c", b"/* Copyright (2024); see LICENSE; all rights */\nint x;\n"),
+    ("folded", "stacks.txt", b"main (fit.py:3);step (fit.py:9);add (fit.py:1) 7\n"),
+]
+
+
+def test_what_only_resembles_an_export_is_left_alone(lab, out):
+    for kind, name, data in STRANGERS:
+        (out / name).write_bytes(data)
+        result = lab.run(VIEWER, RELEASED, "-f", kind, "-o", out / name)
+        assert result.returncode == 1 and "is no earlier export" in result.stderr, name
+    assert lab.run(*WRITERS["agent"](out / "result.json")).returncode == 1
+    assert contents(out) == {name: data for _, name, data in STRANGERS}
+
+
+def test_an_export_replaces_only_one_of_its_own_format(lab, out):
+    kinds = "folded speedscope pprof trace svg".split()
+    for first in kinds:
+        lab.view(RELEASED, "-f", first, "-o", out / first)
+        for second in kinds:
+            result = lab.run(VIEWER, RELEASED, "-f", second, "-o", out / first)
+            assert result.returncode == (first != second), (first, second)
+
+
+def test_the_export_of_a_run_keeps_the_earlier_one(lab, out):
+    lab.view(RELEASED, "-o", out / "s.svg")
+    (out / "s.svg").chmod(0o640)
+    first = (out / "s.svg").read_bytes()
+    agent = lab.attach(spinner(lab), "-F", 999, "-o", out / "s.svg")
+    lab.gather(20)
+    assert f"is kept as {out}/s.1.svg" in lab.stop(agent)
+    second = (out / "s.svg").read_bytes()
+    assert f"is kept as {out}/s.2.svg" in lab.run(*WRITERS["stream"](out / "s.svg")).stderr
+    assert first != second and (out / "s.svg").stat().st_mode & 0o777 == 0o640
+    assert contents(out) == {"s.1.svg": first, "s.2.svg": second, "s.svg": first}
+
+
 def test_the_screen_keeps_a_recording_and_refuses_a_stranger_s_file(lab, out):
     (out / "a.prof").write_bytes(EARLIER)
     (out / "config.json").write_bytes(SCRIPT)
@@ -247,6 +290,21 @@ def test_a_folder_shows_only_the_latest_attach_and_says_so(lab, out):
     assert merged["samples"] == samples[1] and len(merged["runs"]) == 1
     assert merged["notes"] == [f"left out 1 earlier recording, such as {earlier}"]
     assert lab.health(out / "prof-7" / earlier)["samples"] == samples[0]
+
+
+def test_a_folder_keeps_the_files_that_the_user_has_numbered(lab, out):
+    job = spinner(lab)
+    overlapping = lab.attach(job, "-n", "long", "-o", out / "exp.1.prof")
+    for name in ("exp.prof", "exp.2.prof"):
+        lab.run(*WRITERS["agent"](out / name)).check_returncode()
+    lab.stop(overlapping)
+    ring = bytearray(RELEASED.with_suffix(".ring").read_bytes())
+    ring[40:48] = (10**18).to_bytes(8, "little")  # long ago
+    ring[144:256] = b"elsewhere".ljust(112, b"\0")
+    (lab.folder / "other.ring").write_bytes(ring)
+    lab.run(VIEWER, lab.folder / "other.ring", "-o", out / "exp.3.prof").check_returncode()
+    merged = lab.health(out)
+    assert len(merged["runs"]) == 4 and not any("left out" in note for note in merged["notes"])
 
 
 def test_a_merge_that_streams_into_its_own_folder_does_not_read_itself(lab, out):

@@ -136,12 +136,47 @@ static bool follow_rename(struct source_list *sources, const char *path)
     return false;
 }
 
-/* What -o has moved aside for a later run, which a merge would count beside that run. */
-static bool is_superseded(const struct folder *folder, const char *name)
+/* NULL unless it is a file that holds one run. */
+static struct feed *open_run(const char *path)
 {
-    AUTO_FREE char *origin = numbered_name_origin(name);
-    AUTO_FREE char *path = origin ? alloc_printf("%s/%s", folder->path, origin) : NULL;
-    return path && access(path, F_OK) == 0;
+    struct stat file;
+    struct error ignored;
+    struct feed *feed =
+        stat(path, &file) == 0 && S_ISREG(file.st_mode) ? feed_open(path, &ignored) : NULL;
+    if (!feed || !feed_is_merge(feed))
+        return feed;
+    feed_destroy(feed);
+    return NULL;
+}
+
+static void skip_records(void *context, const struct run *run, const struct ring_piece *piece)
+{
+    (void)context, (void)run, (void)piece;
+}
+
+static bool ended_before(struct feed *earlier, const struct ring_header *later)
+{
+    const struct run *run = earlier->run_table.runs.items[0];
+    const struct ring_header *header = &run->header;
+    if (strncmp(header->host, later->host, sizeof(header->host)) != 0 ||
+        header->anchor_realtime >= later->anchor_realtime)
+        return false;
+    earlier->run_table.tap = (struct run_tap){skip_records, NULL};
+    feed_poll(earlier);
+    return ring_state_has_ended(run->state) &&
+           excess_of(run->read_until, header->anchor_monotonic) <=
+               later->anchor_realtime - header->anchor_realtime;
+}
+
+/* Whether -o has moved it aside for the run at `origin`, beside which a merge would count it. The
+ * name does not tell, since users number their files too. */
+static bool is_superseded(const char *path, const char *origin)
+{
+    struct feed *later = open_run(origin), *earlier = later ? open_run(path) : NULL;
+    bool result = earlier && ended_before(earlier, &later->run_table.runs.items[0]->header);
+    feed_destroy(earlier);
+    feed_destroy(later);
+    return result;
 }
 
 /* Under the name that it had before. */
@@ -166,9 +201,13 @@ static void consider(struct folder *folder, const char *name, struct source_list
         idmap_put(&folder->settled, key, 1);
     if (judgement != IS_SOURCE || follow_rename(sources, path))
         return;
-    if (!is_superseded(folder, name))
+    AUTO_FREE char *plain = numbered_name_origin(name);
+    AUTO_FREE char *origin = plain ? alloc_printf("%s/%s", folder->path, plain) : NULL;
+    if (origin && was_read(sources, path))
+        return;
+    if (!origin || !is_superseded(path, origin))
         array_push(sources, source_create(path, name, false));
-    else if (!was_read(sources, path) && !folder->superseded_count++)
+    else if (!folder->superseded_count++)
         folder->first_superseded = text_clean(span_of_string(name));
 }
 
