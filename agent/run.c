@@ -120,7 +120,7 @@ static char *first_command(const struct run *run)
     for (; words && *words; words++)
         buffer_add(&joined, *words, strlen(*words) + 1);
     return running       ? running
-           : joined.size ? command_name(buffer_span(&joined), whole)
+           : joined.size ? command_name(buffer_span(&joined), getpid(), whole)
                          : alloc_string("");
 }
 

@@ -5,6 +5,7 @@
 #include "common/text.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
 #define SPACES " \t\r\n"
 #define PROGRAM_NAME_MAX 32 /* fnmatch recurses for each repetition */
@@ -12,6 +13,7 @@
 struct words {
     const char *at, *end; /* each is ended by a NUL */
     bool were_joined;     /* so a value with spaces in it looks like several words */
+    pid_t pid;            /* whose files they may name; zero if that is not known */
     struct buffer name;
 };
 
@@ -30,6 +32,31 @@ static const char *take(struct words *words)
 static void keep(struct words *words, const char *word)
 {
     buffer_printf(&words->name, "%s%s", words->name.size && *word ? " " : "", word);
+}
+
+size_t command_name_title_length(const char *title)
+{
+    size_t length = strcspn(title, " =:");
+    return length + (title[length] == ':');
+}
+
+static bool is_file_of(pid_t pid, const char *word)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/%s/%s", pid, *word == '/' ? "root" : "cwd", word);
+    return pid && access(path, F_OK) == 0;
+}
+
+/* A program or script may really be a title, a variable, a URL or a misquoted command line. Unless
+ * it names a file, it is cut where a value could begin. Returns whether it is kept whole. */
+static bool keep_file(struct words *words, const char *word, bool may_be_file)
+{
+    size_t length = strcspn(word, SPACES), title = command_name_title_length(word);
+    length = title < length ? title : length;
+    if (word[length] && may_be_file && is_file_of(words->pid, word))
+        length = strlen(word);
+    AUTO_FREE char *kept = alloc_copy(word, length);
+    keep(words, kept);
+    return !word[length];
 }
 
 static bool matches(const char *word, const char *pattern)
@@ -62,7 +89,7 @@ static void read_launcher(struct words *words)
         }
         bool is_script = *word != '-' && matches(word, "*.py");
         if (is_script && !may_be_value)
-            keep(words, word);
+            keep_file(words, word, true);
         if (is_script || (*word != '-' && !may_be_value))
             return;
         may_be_value = *word == '-' && !strchr(word, '=') && !matches(word, flags);
@@ -121,8 +148,8 @@ static void read_interpreter(struct words *words, const struct interpreter_synta
     }
     if (words->were_joined && !matches(word, syntax->scripts))
         return;
-    keep(words, word);
-    read_if_launcher(words, word);
+    if (keep_file(words, word, true))
+        read_if_launcher(words, word);
 }
 
 static const struct interpreter_syntax *syntax_of(const char *program)
@@ -148,10 +175,8 @@ static char *name_of(struct words *words)
     const char *program = take(words);
     if (strcmp(text_basename(program), "env") == 0)
         program = program_after_variables(words, program);
-    /* A title such as worker:key=X, or a variable in a command's place, ends at the sign. */
-    const char *file = text_basename(program),
-               *sign = strchr(*program == '/' ? file : program, '=');
-    buffer_add(&words->name, program, sign ? (size_t)(sign - program) : strlen(program));
+    if (!keep_file(words, program, strchr(program, '/')))
+        return buffer_release(&words->name);
     if (syntax_of(program))
         read_interpreter(words, syntax_of(program));
     else
@@ -168,7 +193,7 @@ char *command_name_of_line(const char *line)
     return name_of(&words);
 }
 
-char *command_name(struct span arguments, bool keeps_arguments)
+char *command_name(struct span arguments, pid_t pid, bool keeps_arguments)
 {
     while (arguments.size && !arguments.data[arguments.size - 1])
         arguments.size--;
@@ -180,8 +205,7 @@ char *command_name(struct span arguments, bool keeps_arguments)
         return alloc_string(copy);
     }
     /* A program that sets its title writes the whole of it over its first argument. */
-    bool is_path = copy + strlen(copy) < end && syntax_of(copy) && !strstr(copy, " -");
-    if (strpbrk(copy, SPACES) && !is_path)
+    if (strpbrk(copy, SPACES) && !(strchr(copy, '/') && is_file_of(pid, copy)))
         return command_name_of_line(copy);
-    return name_of(&(struct words){.at = copy, .end = end});
+    return name_of(&(struct words){.at = copy, .end = end, .pid = pid});
 }

@@ -223,7 +223,8 @@ static char *read_command(pid_t pid, bool keeps_arguments)
     size_t size = read_text(pid, "cmdline", text);
     while (size && !text[size - 1])
         size--;
-    return size ? command_name((struct span){(const uint8_t *)text, size}, keeps_arguments) : NULL;
+    return size ? command_name((struct span){(const uint8_t *)text, size}, pid, keeps_arguments)
+                : NULL;
 }
 
 char *procfs_command(pid_t pid)

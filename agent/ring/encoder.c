@@ -2,6 +2,7 @@
 
 #include "agent/ring/writer.h"
 #include "common/buffer.h"
+#include "common/command_name.h"
 #include "common/idmap.h"
 
 #define CUT_MARK "..."
@@ -85,13 +86,13 @@ static struct ring_ref define(struct encoder *encoder, enum ring_record type)
 }
 
 /* A program that sets its title often gives the kernel the start of it as its name, arguments and
- * all. So a name ends at its first space, unless the command that we keep has it too. */
+ * all. So a name is cut like a title, unless the command that we keep has it too. */
 static void put_title(struct encoder *encoder, const char name[16], const char *command)
 {
     char title[17] = "";
     memcpy(title, name, sizeof(title) - 1);
     if (!command || !strstr(command, title))
-        title[strcspn(title, " ")] = '\0';
+        title[command_name_title_length(title)] = '\0';
     put_name(encoder, title);
 }
 

@@ -13,10 +13,16 @@
 
 #include "common/cursor.h"
 
-/* The caller frees each result. */
+#include <sys/types.h>
+
+/* How much of a title may be kept: up to its first space or =, or through its first colon. */
+size_t command_name_title_length(const char *title);
+
+/* The caller frees each result below. */
 
 /* Of arguments that NULs divide, as in /proc/PID/cmdline. With `keeps_arguments` it is all of them,
- * joined by spaces. */
-char *command_name(struct span arguments, bool keeps_arguments);
+ * joined by spaces. A program or script is cut like a title, unless it is a file that `pid` sees.
+ * Zero is no process. */
+char *command_name(struct span arguments, pid_t pid, bool keeps_arguments);
 /* Of a command line whose arguments have already been joined by spaces. */
 char *command_name_of_line(const char *line);

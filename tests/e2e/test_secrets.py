@@ -46,6 +46,7 @@ FORMS = {
     "torchrun|--rdzv-conf|KEY.py|train.py": "torchrun",
     "accelerate|launch|--config_file|KEY|train.py|--hub|KEY": "accelerate train.py",
     "deepspeed|--master_addr|KEY|--module|train|KEY": "deepspeed -m train",
+    "w:KEY@h": "w:",
     "python train.py --wandb KEY": "python train.py",
     "job: KEY": "job:",
 }
@@ -115,7 +116,7 @@ def test_no_secret_reaches_the_ring_the_recording_or_the_agents_messages(lab, so
 @pytest.fixture
 def home(lab):
     """A folder where each form runs until its stdin ends. Returns the options that start one there.
-    The last two forms stand for programs that have set their title and their name."""
+    The last three forms stand for programs that have set their title and their name."""
     (lab.folder / "train.py").write_text("import os\nos.read(0, 1)\n")
     (lab.folder / "run.sh").write_text("read x\n")
     (lab.folder / "wait.c").write_text("int getchar(void);\nint main(void) { getchar(); }\n")
@@ -186,6 +187,25 @@ def test_no_form_leaks_as_the_first_process(lab, home):
             svg = (lab.folder / "first.svg").read_text()
             assert f"{name}, on " in svg and KEY not in svg
             (lab.folder / "first.svg").unlink()
+
+
+def test_a_word_with_spaces_is_kept_only_if_it_names_a_file(lab, home):
+    python = lab.folder / "my env:lr=1/python"
+    python.parent.mkdir()
+    python.symlink_to(lab.folder / "wait")
+    (lab.folder / "my train.py").touch()
+    for words, name in (
+        ([python, "my train.py", KEY], f"{python} my train.py"),
+        ([python, f"train.py --wandb {KEY}"], f"{python} train.py"),
+        ([f"/opt/job {KEY} /usr/bin/python3", "train.py"], "/opt/job"),
+        ([f"worker:redis://u:{KEY}@h"], "worker:"),
+    ):
+        job = lab.start(*words, executable=python, **home)
+        ways = [["-d", "10ms", "-p", job.pid]] + [["--", *words]] * (words[0] == python)
+        for way in ways:
+            lab.run(AGENT, "--source", "peek", "-n", "r", "--ring-size", "64K", *way, **home)
+            ring = (lab.rings / "profagent.r.ring").read_bytes()
+            assert ring[256:512].rstrip(b"\0").decode() == name and MARK not in ring
 
 
 @pytest.mark.parametrize("source", ["bpf", "perf", "peek"])

@@ -85,10 +85,10 @@ static bool check_command(struct span bytes, const char *text)
     static const char last[] = "\0a.py\0b.py\0" SECRET;
     AUTO_BUFFER struct buffer arguments = {0};
     buffer_add(&arguments, bytes.data, bytes.size);
-    AUTO_FREE char *whole = command_name(buffer_span(&arguments), true);
+    AUTO_FREE char *whole = command_name(buffer_span(&arguments), 0, true);
     AUTO_FREE char *of_line = command_name_of_line(text);
     buffer_add(&arguments, last, sizeof(last) - 1);
-    AUTO_FREE char *name = command_name(buffer_span(&arguments), false);
+    AUTO_FREE char *name = command_name(buffer_span(&arguments), 0, false);
     require(strstr(whole, SECRET) || !strstr(name, SECRET));
     return strchr(name, ' ') || strchr(of_line, ' ');
 }

@@ -9,7 +9,7 @@ static void assert_name(const char *arguments, bool keeps_arguments, const char 
     for (char *bar = bytes; (bar = strchr(bar, '|'));)
         *bar++ = '\0';
     AUTO_FREE char *name =
-        command_name((struct span){(const uint8_t *)bytes, strlen(arguments)}, keeps_arguments);
+        command_name((struct span){(const uint8_t *)bytes, strlen(arguments)}, 0, keeps_arguments);
     assert_string_equal(name, wanted);
 }
 
@@ -19,7 +19,14 @@ TEST(the_script_or_module_is_kept_and_no_value_is_taken_for_it)
         {"", ""},
         {"./train|KEY", "./train"},
         {"python|train.py|KEY|other.py", "python train.py"},
-        {"/my env/bin/python3.13t|my train.py|KEY", "/my env/bin/python3.13t my train.py"},
+        {"/env/bin/python3.13t|train.py|KEY", "/env/bin/python3.13t train.py"},
+        {"/opt/job KEY /usr/bin/python3|train.py", "/opt/job"},
+        {"python|train.py --wandb KEY", "python train.py"},
+        {"python|https://u:KEY@h/train.py", "python https:"},
+        {"env|A=1|python train.py KEY", "python"},
+        {"torchrun|train.py KEY a.py", "torchrun train.py"},
+        {"worker:redis://u:KEY@h", "worker:"},
+        {"/opt/job:redis://u:KEY@h/python|KEY", "/opt/job:"},
         {"python|-u|-W|KEY|-XKEY|-BX|KEY.py|--|train|KEY", "python train"},
         {"python|-um|pkg.train|KEY", "python -m pkg.train"},
         {"python|-mtrain|-m|KEY", "python -m train"},
@@ -40,7 +47,7 @@ TEST(the_script_or_module_is_kept_and_no_value_is_taken_for_it)
         {"env|-S|python train.py KEY", "env"},
         {"env|A=KEY", "env"},
         {"A=KEY|python", "A"},
-        {"/runs/lr=1/train|KEY", "/runs/lr=1/train"},
+        {"/opt/job?key=KEY/x", "/opt/job?key"},
         {"torchrun|--rdzv-id|KEY|--nnodes=2|train.py|KEY", "torchrun train.py"},
         {"torchrun|--standalone|train.py|KEY.py", "torchrun train.py"},
         {"torchrun|--rdzv-conf|KEY.py|train.py", "torchrun"},
@@ -60,7 +67,7 @@ TEST(the_script_or_module_is_kept_and_no_value_is_taken_for_it)
         {"python -W K EY train.py", "python"},
         {"trainer: KEY|KEY", "trainer:"},
         {"trainer --home KEY/python|KEY", "trainer"},
-        {"worker:key=KEY/x", "worker:key"},
+        {"worker:key=KEY/x", "worker:"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_name(cases[i][0], false, cases[i][1]);
