@@ -36,7 +36,9 @@ static void keep(struct words *words, const char *word)
 
 size_t command_name_title_length(const char *title)
 {
-    size_t length = strcspn(title, " =:");
+    static const char ray[] = "ray::"; /* which the name of a class or function follows */
+    size_t length = text_starts_with(title, ray) ? strlen(ray) : 0;
+    length += strcspn(title + length, " =:");
     return length + (title[length] == ':');
 }
 

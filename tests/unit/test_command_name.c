@@ -25,6 +25,7 @@ TEST(the_script_or_module_is_kept_and_no_value_is_taken_for_it)
         {"python|https://u:KEY@h/train.py", "python https:"},
         {"env|A=1|python train.py KEY", "python"},
         {"torchrun|train.py KEY a.py", "torchrun train.py"},
+        {"ray::Trainer.fit KEY", "ray::Trainer.fit"},
         {"worker:redis://u:KEY@h", "worker:"},
         {"/opt/job:redis://u:KEY@h/python|KEY", "/opt/job:"},
         {"python|-u|-W|KEY|-XKEY|-BX|KEY.py|--|train|KEY", "python train"},
