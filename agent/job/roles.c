@@ -9,6 +9,7 @@ struct role_node {
     struct role_node *owner;  /* the rank that it is, or works for; or NULL */
     enum ring_role role;
     unsigned ranks_sharing;              /* the number that it was the first to have */
+    unsigned top_ranks_sharing;          /* those of them that do not have it from another rank */
     bool has_first_rank, has_other_rank; /* among its children */
     bool is_decided, keeps_labels;
 };
@@ -18,29 +19,14 @@ static const struct rank *variables_of(const struct role_node *node)
     return &node->process->rank;
 }
 
-static bool has_shown(const struct role_node *node, enum code_mark mark)
+static bool has_shown(const struct role_node *node, unsigned marks)
 {
-    return node->process->role_notes.marks & mark;
+    return node->process->role_notes.marks & marks;
 }
 
 static bool is_python(const struct role_node *node)
 {
     return node->process->described.python_version;
-}
-
-static bool trains(const struct role_node *node)
-{
-    return has_shown(node, CODE_TRAINS) && !has_shown(node, CODE_LOADS_DATA);
-}
-
-/* By torch.multiprocessing.spawn or the like. What such a rank forks has its frames too. */
-static bool is_spawned(const struct role_node *node)
-{
-    const struct role_node *above = node->parent;
-    for (int i = 0; above && i < ANCESTORS_MAX; i++, above = above->parent)
-        if (has_shown(above, CODE_RUNS_RANK))
-            return false;
-    return has_shown(node, CODE_RUNS_RANK) && !has_shown(node, CODE_LOADS_DATA);
 }
 
 static bool has_parent_s_variables(const struct role_node *node)
@@ -54,6 +40,60 @@ static bool has_parent_s_number(const struct role_node *node)
                       *above = node->parent ? variables_of(node->parent) : NULL;
     return above && own->authority == above->authority && own->global == above->global &&
            own->is_from_torchrun == above->is_from_torchrun;
+}
+
+static struct role_node *first_with_number(struct role_node *node)
+{
+    for (int i = 0; i < ANCESTORS_MAX && has_parent_s_number(node); i++)
+        node = node->parent;
+    return node;
+}
+
+/* For it alone, whereas a pod's is for all that runs there. */
+static bool was_given_number(struct role_node *node)
+{
+    return variables_of(node)->authority &&
+           (variables_of(node)->is_from_torchrun || first_with_number(node)->parent);
+}
+
+/* Whether it has its number from a process that has shown one of `marks`. */
+static bool inherits_from(const struct role_node *node, unsigned marks)
+{
+    for (int i = 0; i < ANCESTORS_MAX && node->parent && has_parent_s_number(node);
+         i++, node = node->parent)
+        if (has_shown(node->parent, marks))
+            return true;
+    return false;
+}
+
+/* A rank's child may join a process group too, to write checkpoints or to evaluate. The rank may
+ * not have been seen to train yet, if it has been waiting for that child. */
+static bool may_serve_rank(const struct role_node *node)
+{
+    if (node->keeps_labels)
+        return node->process->described.role == RING_ROLE_HELPER;
+    return inherits_from(node, CODE_TRAINS | CODE_COMMUNICATES | CODE_RUNS_RANK) ||
+           (node->parent && has_parent_s_variables(node) && is_python(node->parent) &&
+            was_given_number(node->parent) && !has_shown(node->parent, CODE_LAUNCHES) &&
+            !node->parent->process->role_notes.starts_ranks);
+}
+
+static bool trains(const struct role_node *node)
+{
+    return !has_shown(node, CODE_LOADS_DATA) &&
+           (has_shown(node, CODE_TRAINS) ||
+            (has_shown(node, CODE_COMMUNICATES) && !may_serve_rank(node)));
+}
+
+/* By torch.multiprocessing.spawn or the like. What such a rank forks has its frames too. */
+static bool is_spawned(const struct role_node *node)
+{
+    const struct role_node *above = node->parent;
+    for (int i = 0; above && i < ANCESTORS_MAX; i++, above = above->parent)
+        if (has_shown(above, CODE_RUNS_RANK))
+            return false;
+    return has_shown(node, CODE_RUNS_RANK) && !has_shown(node, CODE_LOADS_DATA) &&
+           (has_shown(node, CODE_TRAINS) || !inherits_from(node, CODE_TRAINS | CODE_COMMUNICATES));
 }
 
 /* Lightning's first rank starts the others, and then trains like them. */
@@ -140,19 +180,25 @@ static void decide(struct role_node *node, int depth)
                                                                      : NULL;
 }
 
-static struct role_node *first_with_number(struct role_node *node)
-{
-    for (int i = 0; i < ANCESTORS_MAX && has_parent_s_number(node); i++)
-        node = node->parent;
-    return node;
-}
-
 /* Not a shell that waits for it, or a monitor beside it. */
 static bool is_sure_rank(const struct role_node *node)
 {
     return node->role == RING_ROLE_RANK && variables_of(node)->authority &&
            (trains(node) ||
             (is_python(node) && has_parent_s_number(node) && !has_parent_s_variables(node)));
+}
+
+static bool is_top_rank(const struct role_node *node)
+{
+    return !inherits_from(node, CODE_TRAINS | CODE_COMMUNICATES);
+}
+
+/* The rank that a launcher has given a number keeps it, whatever its children do. */
+static bool has_number_of_several(struct role_node *node)
+{
+    const struct role_node *first = first_with_number(node);
+    return (is_top_rank(node) && was_given_number(node) ? first->top_ranks_sharing
+                                                        : first->ranks_sharing) > 1;
 }
 
 static struct rank number_of(const struct role_node *node)
@@ -225,10 +271,11 @@ bool roles_assign(struct job *job)
     {
         decide(node, 0);
         first_with_number(node)->ranks_sharing += is_sure_rank(node);
+        first_with_number(node)->top_ranks_sharing += is_sure_rank(node) && is_top_rank(node);
     }
     each_node(node, nodes, count)
     {
-        if (node->role == RING_ROLE_RANK && first_with_number(node)->ranks_sharing > 1)
+        if (node->role == RING_ROLE_RANK && has_number_of_several(node))
             node->process->role_notes.shares_number = true;
     }
     each_node(node, nodes, count)

@@ -5,7 +5,8 @@
  * from the pod or from srun, and passes them on to ranks whose true numbers are others. So three
  * things are weighed: a process's variables, how they differ from its parent's, and what its stacks
  * have shown it doing. Any of those may come to be known late, so the roles of the whole job are
- * worked out again when one changes. A number that several ranks share is given to none of them. */
+ * worked out again when one changes. A number that several ranks share is given to none of them,
+ * unless a launcher gave it to one and the others are its children. */
 #pragma once
 
 #include "agent/job/job.h"

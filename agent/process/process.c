@@ -272,10 +272,13 @@ static void note_role(struct process *process, unsigned marks, bool is_main_thre
     struct role_notes *notes = &process->role_notes;
     unsigned before = notes->marks;
     notes->marks |= marks & (CODE_LOADS_DATA | CODE_RUNS_RANK);
-    if (marks & CODE_TRAINS)
-        notes->marks = (notes->marks & ~CODE_LAUNCHES) | CODE_TRAINS;
-    else if ((marks & CODE_LAUNCHES) && is_main_thread)
-        notes->marks = (notes->marks & ~CODE_TRAINS) | CODE_LAUNCHES;
+    unsigned of_rank = CODE_TRAINS | CODE_COMMUNICATES;
+    /* A rank of torchrun's stays one while it waits for a child that it has spawned. */
+    bool stays_rank = process->rank.is_from_torchrun && (notes->marks & of_rank);
+    if (marks & of_rank)
+        notes->marks = (notes->marks & ~CODE_LAUNCHES) | (marks & of_rank);
+    else if ((marks & CODE_LAUNCHES) && is_main_thread && !stays_rank)
+        notes->marks = (notes->marks & ~of_rank) | CODE_LAUNCHES;
     if (notes->marks == before)
         return;
     process->needs_role = true;

@@ -20,7 +20,8 @@ static const struct {
      CODE_RUNS_RANK},
     {"torch/autograd/__init__.py|paddle/*/tensor_patch_methods.py", "backward", CODE_TRAINS},
     {"torch/distributed/distributed_c10d.py|paddle/distributed/communication/*",
-     "init_process_group|barrier|broadcast|all_reduce|all_gather*|reduce_scatter*", CODE_TRAINS},
+     "init_process_group|barrier|broadcast|all_reduce|all_gather*|reduce_scatter*",
+     CODE_COMMUNICATES},
 };
 
 unsigned code_marks_of(const struct stack_code *code)

@@ -10,6 +10,7 @@ enum code_mark {
     CODE_LAUNCHES = 1 << 3,      /* where a launcher waits for its ranks */
     CODE_RUNS_RANK = 1 << 4,     /* calls a rank's function, with its number as an argument */
     CODE_TRAINS = 1 << 5,        /* what only a rank does, and forks no child within */
+    CODE_COMMUNICATES = 1 << 6,  /* what a rank does, but also its child that writes checkpoints */
 };
 
 /* Its library folder must be set. */

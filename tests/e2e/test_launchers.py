@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -110,6 +111,22 @@ TREES = {
         node("logger", ("helper", None), {"LOCAL_RANK": 0, **LIGHTNING}),
         node("still_loading", UNKNOWN, {"LOCAL_RANK": 1, **LIGHTNING}),
     ),
+    "children of ranks in a collective": node(
+        "torchrun",
+        LAUNCHER,
+        POD,
+        node("train", ("rank", 0), {"LOCAL_RANK": 0, **ELASTIC}, node("meet0", ("helper", 0))),
+        node("waits", ("rank", 1), {"RANK": 1, **ELASTIC}, node("meet1", ("helper", 1))),
+    ),
+    "a child that trains too": node(
+        "torchrun",
+        LAUNCHER,
+        POD,
+        node("train0", ("rank", 0), {"LOCAL_RANK": 0, **ELASTIC}, node("train1", UNKNOWN)),
+    ),
+    "a wrapper of a rank in a collective": node(
+        "wrapper", LAUNCHER, SRUN, node("meet", ("rank", 1), {}, node("meet_too", ("helper", 1)))
+    ),
     "a rank that sets RANK for itself": node(
         "train", ("rank", 1), SRUN, node("logger", ("helper", 1), {"RANK": 1, "LOCAL_RANK": 0})
     ),
@@ -120,9 +137,13 @@ TREES = {
 @pytest.mark.parametrize("tree", TREES)
 def test_inherited_variables_make_no_rank_and_give_no_wrong_number(lab, tree):
     plan, wanted = TREES[tree]
-    autograd = lab.folder / "site-packages/torch/autograd"
-    autograd.mkdir(parents=True)
-    (autograd / "__init__.py").write_text("import time\ndef backward():\n    time.sleep(3600)\n")
+    for name, file in (
+        ("backward", "autograd/__init__"),
+        ("barrier", "distributed/distributed_c10d"),
+    ):
+        module = lab.folder / f"site-packages/torch/{file}.py"
+        module.parent.mkdir(parents=True)
+        module.write_text(f"import time\ndef {name}():\n    time.sleep(3600)\n")
     job = lab.start(
         *(python_in("python3.12"), SOURCES / "process_tree.py", json.dumps(plan)),
         env={"PYTHONPATH": os.fspath(lab.folder / "site-packages")},
@@ -144,7 +165,8 @@ def test_inherited_variables_make_no_rank_and_give_no_wrong_number(lab, tree):
 
     def trainers():
         rows = lab.report("stacks")["rows"]
-        return sum(len(row["threads"]) for row in rows if "backward" in "".join(row["frames"]))
+        inside = [row for row in rows if re.search("backward|barrier", "".join(row["frames"]))]
+        return sum(len(row["threads"]) for row in inside)
 
-    training = sum(name.startswith("train") for name in wanted)
+    training = sum(name.startswith(("train", "meet")) for name in wanted)
     wait_for(lambda: trainers() == training and roles() == wanted, roles)

@@ -1,7 +1,8 @@
 """A tree of processes that start in a moment, from a plan in JSON: [name, variables, children].
 
 Each takes its name as that of its process. One whose name starts with "train" runs `backward` of
-the `torch` that it finds, and one that starts with "sh" is a shell. The rest only wait.
+the `torch` that it finds, one that starts with "meet" its `barrier`, and one that starts with "sh"
+is a shell. The rest only wait.
 """
 
 import json
@@ -32,4 +33,8 @@ if name.startswith("train"):
     from torch.autograd import backward
 
     backward()
+if name.startswith("meet"):
+    from torch.distributed.distributed_c10d import barrier
+
+    barrier()
 time.sleep(3600)
