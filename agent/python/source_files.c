@@ -4,6 +4,7 @@
 #include "agent/process/environment.h"
 #include "agent/process/procfs.h"
 #include "agent/process/rights.h"
+#include "agent/python/source_fit.h"
 #include "common/idmap.h"
 #include "common/python_path.h"
 #include "common/source_digest.h"
@@ -16,6 +17,7 @@
 
 #define FILES_MAX 4096 /* then we start again */
 #define ANCESTORS_MAX 64
+#define EVIDENCE_BYTES_MAX SOURCE_SIZE_MAX
 #define LOOK_LASTS (100 * MILLISECOND) /* a stack's new code comes all at once */
 
 struct source_file {
@@ -27,12 +29,16 @@ struct source_file {
     uint64_t first_digest; /* of the text that the program is known to have read; or zero */
     uint64_t stamp;        /* of the inode and its ctime, when it was last read */
     uint64_t last_digest;
+
+    bool is_in_doubt;     /* so `source` holds only for code that fits the evidence */
+    struct span evidence; /* its text; before Python 3.11, its .pyc; or empty */
 };
 
 struct source_files {
     unsigned holders;
     pid_t pid;           /* the first of them */
     uint64_t started_at; /* the program, as a date; zero until it is known */
+    size_t evidence_bytes;
     struct idmap by_name;
     ARRAY(struct source_file) known;
 };
@@ -43,7 +49,7 @@ struct look {
     pid_t tid;
     int root;
     struct rights rights;
-    bool way_has_changed; /* of the last path that was followed */
+    bool way_has_changed, way_is_in_doubt; /* of the last path that was followed */
     uint64_t folder_modified_at;
 };
 
@@ -67,10 +73,20 @@ struct source_files *source_files_share(struct source_files *files)
     return files;
 }
 
+static void forget_evidence(struct source_files *files, struct source_file *file)
+{
+    files->evidence_bytes -= file->evidence.size;
+    free((void *)file->evidence.data);
+    file->evidence = (struct span){0};
+    file->looked_at = 0;
+}
+
 static void forget_files(struct source_files *files)
 {
-    array_each (file, &files->known)
+    array_each (file, &files->known) {
+        forget_evidence(files, file);
         free(file->found_path);
+    }
     array_deinit(&files->known);
     idmap_deinit(&files->by_name);
 }
@@ -105,22 +121,49 @@ static bool was_made_after(int handle, uint64_t date)
            status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec > date;
 }
 
-/* A folder's ctime follows its mtime, but for a rename, which also modifies the folder above. One
- * that is itself new is an overlay's copy, or else has files that are as new. */
+static bool is_same(const struct stat *one, const struct stat *other)
+{
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+/* In it or below it. A process stays in its folder when that is renamed. */
+static bool works_in(pid_t tid, const struct stat *folder)
+{
+    AUTO_FREE char *link = alloc_printf("/proc/%d/cwd", tid);
+    AUTO_CLOSE int handle = open(link, O_PATH | O_CLOEXEC);
+    struct stat status, below = {0};
+    for (int i = 0; i < ANCESTORS_MAX && fstat(handle, &status) == 0 && !is_same(&status, &below);
+         i++) {
+        if (is_same(&status, folder))
+            return true;
+        AUTO_CLOSE int left = handle;
+        handle = openat(left, "..", O_PATH | O_CLOEXEC);
+        below = status;
+    }
+    return false;
+}
+
+/* A folder's ctime follows its mtime, but for a rename, which also modifies the folder above. A
+ * later write in the folder hides that, and leaves it just like one that has stayed in its place.
+ * One that is itself new is an overlay's copy, or else has files that are as new. */
 static void note_step(void *context, int handle, const struct stat *step)
 {
     struct look *look = context;
     uint64_t changed_at = timespec_ns(step->st_ctim), modified_at = timespec_ns(step->st_mtim);
-    bool may_have_moved = changed_at != modified_at && look->folder_modified_at > look->started_at;
-    look->way_has_changed |=
-        changed_at > look->started_at &&
-        (!S_ISDIR(step->st_mode) || (may_have_moved && !was_made_after(handle, look->started_at)));
+    bool is_newer = changed_at > look->started_at;
+    if (!S_ISDIR(step->st_mode)) {
+        look->way_has_changed |= is_newer;
+    } else if (is_newer && look->folder_modified_at > look->started_at &&
+               !was_made_after(handle, look->started_at)) {
+        look->way_has_changed |= changed_at != modified_at;
+        look->way_is_in_doubt = look->way_is_in_doubt || !works_in(look->tid, step);
+    }
     look->folder_modified_at = modified_at;
 }
 
 static int follow(struct look *look, const char *path)
 {
-    look->way_has_changed = false;
+    look->way_has_changed = look->way_is_in_doubt = false;
     look->folder_modified_at = 0;
     return rights_follow(&look->rights, look->root, path, note_step, look);
 }
@@ -177,37 +220,87 @@ static uint64_t stamp_of(const struct stat *status)
     return hash_mix(hash_mix(0, status->st_ino), timespec_ns(status->st_ctim));
 }
 
-/* Zero if it cannot be read, or changes meanwhile. */
-static uint64_t read_digest(const struct look *look, int handle, const struct stat *status)
+/* Empty if it cannot be read, or changes meanwhile. The caller frees it. */
+static struct span read_text(const struct look *look, int handle, const struct stat *status)
 {
     if (!status->st_size || status->st_size > SOURCE_SIZE_MAX)
-        return 0;
+        return (struct span){0};
     AUTO_CLOSE int fd = rights_open(&look->rights, handle);
-    AUTO_FREE uint8_t *text = alloc_zeroed(status->st_size);
+    uint8_t *text = alloc_zeroed(status->st_size);
     struct stat after;
-    return fd >= 0 && read(fd, text, status->st_size) == status->st_size &&
-                   fstat(fd, &after) == 0 && stamp_of(&after) == stamp_of(status)
-               ? source_digest((struct span){text, status->st_size})
-               : 0;
+    if (fd >= 0 && read(fd, text, status->st_size) == status->st_size && fstat(fd, &after) == 0 &&
+        stamp_of(&after) == stamp_of(status))
+        return (struct span){text, status->st_size};
+    free(text);
+    return (struct span){0};
+}
+
+/* Zero if there is no text. */
+static uint64_t read_digest(const struct look *look, int handle, const struct stat *status)
+{
+    struct span text = read_text(look, handle, status);
+    uint64_t digest = text.size ? source_digest(text) : 0;
+    free((void *)text.data);
+    return digest;
+}
+
+/* Empty unless a Python before 3.11 has made a .pyc of this very file. The caller frees it. */
+static struct span read_compiled(struct look *look, const char *path, const struct stat *source,
+                                 const struct stack_code *code)
+{
+    const char *name = strrchr(path, '/') + 1;
+    bool is_310 = code->line_format == RING_LINES_PYTHON_310;
+    for (int minor = is_310 ? 10 : 8; minor <= (is_310 ? 10 : 9); minor++) {
+        AUTO_FREE char *cached =
+            alloc_printf("%.*s__pycache__/%.*s.cpython-3%d.pyc", (int)(name - path), path,
+                         (int)strcspn(name, "."), name, minor);
+        AUTO_CLOSE int handle = follow(look, cached);
+        struct stat status;
+        if (handle < 0 || fstat(handle, &status) < 0)
+            continue;
+        struct span compiled = read_text(look, handle, &status);
+        if (source_was_compiled_to(source, compiled))
+            return compiled;
+        free((void *)compiled.data);
+    }
+    return (struct span){0};
+}
+
+static bool has_columns(const struct stack_code *code)
+{
+    return code->line_format == RING_LINES_PYTHON_311;
 }
 
 /* A file that is touched, or saved again as it was, keeps its digest if we had seen it before. */
-static uint64_t judge_text(struct look *look, struct source_file *file, const char *path)
+static uint64_t judge_text(struct look *look, struct source_file *file, const char *path,
+                           const struct stack_code *code)
 {
     struct stat status;
     AUTO_CLOSE int handle = follow(look, path);
     if (handle < 0 || fstat(handle, &status) < 0)
         return RING_SOURCE_UNKNOWN;
     /* Generated code is written while the program runs, under a name that its text decides. */
-    bool is_newer = look->way_has_changed &&
-                    python_path_split(path, RING_LIBRARY_NONE).origin != PYTHON_GENERATED;
+    bool is_generated = python_path_split(path, RING_LIBRARY_NONE).origin == PYTHON_GENERATED;
+    bool is_newer = look->way_has_changed && !is_generated;
     if (is_newer && !file->first_digest)
         return RING_SOURCE_CHANGED;
     if (file->stamp != stamp_of(&status))
         file->last_digest = read_digest(look, handle, &status);
     file->stamp = stamp_of(&status);
+    file->is_in_doubt = look->way_is_in_doubt && !is_generated && !file->first_digest;
+    if (file->is_in_doubt) {
+        file->evidence = has_columns(code) ? read_text(look, handle, &status)
+                                           : read_compiled(look, path, &status, code);
+        return file->last_digest;
+    }
     file->first_digest = file->first_digest ? file->first_digest : file->last_digest;
     return file->last_digest == file->first_digest ? file->first_digest : RING_SOURCE_CHANGED;
+}
+
+static bool fits_evidence(const struct stack_code *code, const struct source_file *file)
+{
+    return file->evidence.size && (has_columns(code) ? source_fits_columns(code, file->evidence)
+                                                     : source_compiled_has(code, file->evidence));
 }
 
 static int open_root(pid_t tid)
@@ -216,9 +309,10 @@ static int open_root(pid_t tid)
     return open(link, O_PATH | O_CLOEXEC);
 }
 
-static void look_at(struct source_files *files, pid_t tid, const char *name,
+static void look_at(struct source_files *files, pid_t tid, const struct stack_code *code,
                     struct source_file *file)
 {
+    const char *name = code->file;
     struct look look = {.tid = tid, .root = open_root(tid)};
     if (look.root < 0) /* a worker may have ended already */
         look.root = open_root(look.tid = files->pid);
@@ -233,7 +327,13 @@ static void look_at(struct source_files *files, pid_t tid, const char *name,
     const char *path = *name == '/' ? name : file->found_path;
     if (path && file->library_folder == RING_LIBRARY_UNKNOWN)
         file->library_folder = find_library_folder(&look, name, path);
-    file->source = path ? judge_text(&look, file, path) : RING_SOURCE_UNKNOWN;
+    forget_evidence(files, file);
+    if (files->evidence_bytes > EVIDENCE_BYTES_MAX)
+        array_each (other, &files->known)
+            forget_evidence(files, other);
+    file->is_in_doubt = false;
+    file->source = path ? judge_text(&look, file, path, code) : RING_SOURCE_UNKNOWN;
+    files->evidence_bytes += file->evidence.size;
     file->looked_at = clock_now();
     rights_deinit(&look.rights);
 }
@@ -252,10 +352,11 @@ void source_files_describe(struct source_files *files, pid_t tid, struct stack_c
     }
     struct source_file *file = array_reach(&files->known, idmap_get(&files->by_name, key) - 1);
     if (file->looked_at + LOOK_LASTS < clock_now() && allowance_begin(&allowance)) {
-        look_at(files, tid, code->file, file);
+        look_at(files, tid, code, file);
         allowance_end(&allowance);
     }
     code->library_folder = file->library_folder;
-    code->source = file->source;
+    code->source =
+        !file->is_in_doubt || fits_evidence(code, file) ? file->source : RING_SOURCE_UNKNOWN;
     code->found_path = file->found_path ? alloc_string(file->found_path) : NULL;
 }

@@ -4,7 +4,8 @@
  * Python keeps no copy of that text, and no note of when it read it. All that is certain is that
  * it did so after the program started. A file that has not changed since then is the right one,
  * and gets a digest; any other counts as changed. A change is seen in the inode's ctime, which
- * `cp -p` and `rsync` cannot set back, or in a link or folder on the way that is newer.
+ * `cp -p` and `rsync` cannot set back, or in a link or folder on the way that is newer. Where a
+ * folder may have been either replaced or only written in, each function must fit the text.
  *
  * Files are opened as the process could. A forked child shares its parent's table. */
 #pragma once

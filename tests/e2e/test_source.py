@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import DEADLINE, SOURCES, ask
+from harness import DEADLINE, SOURCES, ask, python_in
 from screens import Viewer, write_ring
 from users import after_mounting
 
@@ -163,6 +163,30 @@ def test_a_file_that_changed_before_the_agent_came_is_not_shown(lab, how):
     await_a_later_tick()
     sample_work(lab, SimpleNamespace(pid=ask(job, "")) if how == "fork" else job)
     await_detail(lab, CHANGED)
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+@pytest.mark.parametrize("evidence", ["columns", "pyc", "cwd"])
+def test_a_write_in_a_folder_hides_neither_its_source_nor_that_it_was_replaced(
+    lab, evidence, is_replaced
+):
+    python = python_in("python3.12" if evidence == "columns" else "python3.10")
+    first, second = lab.folder / "first", lab.folder / "second"
+    script = write_script(first)
+    write_script(second, SAME_SIZE)
+    if evidence == "pyc":
+        lab.run(python, "-m", "compileall", first, second).check_returncode()
+    words = ("-c", "import job") if evidence == "pyc" else (script,)
+    folder = first if evidence == "cwd" else lab.folder
+    job = lab.job(python, *words, cwd=folder, env={"PYTHONPATH": str(first)})
+    await_a_later_tick()
+    if is_replaced:
+        first.rename(lab.folder / "former")
+        second.rename(first)
+    for each in first, lab.folder:
+        (each / "log.txt").touch()
+    sample_work(lab, job)
+    await_detail(lab, "not known to be the one that the job ran" if is_replaced else RIGHT_TEXT)
 
 
 def test_a_file_that_a_wrapper_writes_before_it_runs_python_is_shown(lab):

@@ -6,7 +6,7 @@
 #include "agent/python/codes.h"
 #include "agent/python/layouts.h"
 #include "agent/python/walker.h"
-#include "viewer/names/python_lines.h"
+#include "common/python_lines.h"
 
 #define VERSION(minor) (0x030000f0 | (minor) << 16)
 #define THREAD_POINTER 0x77

@@ -3,11 +3,11 @@
 
 #include "common/clock.h"
 #include "common/command_name.h"
+#include "common/python_lines.h"
 #include "common/text.h"
 #include "ring_format.h"
 #include "viewer/analysis/host_list.h"
 #include "viewer/names/demangle.h"
-#include "viewer/names/python_lines.h"
 
 #include <inttypes.h>
 

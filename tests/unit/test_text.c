@@ -2,9 +2,9 @@
 #include "tests/unit/support.h"
 
 #include "common/clock.h"
+#include "common/python_lines.h"
 #include "common/text.h"
 #include "viewer/names/demangle.h"
-#include "viewer/names/python_lines.h"
 
 static void assert_each(char *(*convert)(const char *), const char *const (*pairs)[2], size_t count)
 {

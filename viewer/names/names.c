@@ -1,10 +1,10 @@
 #include "viewer/names/names.h"
 
+#include "common/python_lines.h"
 #include "common/text.h"
 #include "viewer/names/debuginfod.h"
 #include "viewer/names/demangle.h"
 #include "viewer/names/library.h"
-#include "viewer/names/python_lines.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "viewer/names/python_lines.h"
+#include "common/python_lines.h"
 
 #include "ring_format.h"
 
@@ -7,6 +7,7 @@ struct entry {
     uint32_t size;
     int64_t line_step;
     bool has_line;
+    struct python_range range; /* its lines count from the entry's own */
 };
 
 static int take_signed_byte(struct cursor *table)
@@ -18,7 +19,8 @@ static struct entry take_entry_310(struct cursor *table)
 {
     uint32_t size = cursor_uint(table, 1);
     int step = take_signed_byte(table);
-    return step == INT8_MIN ? (struct entry){size, 0, false} : (struct entry){size, step, true};
+    return step == INT8_MIN ? (struct entry){.size = size}
+                            : (struct entry){.size = size, .line_step = step, .has_line = true};
 }
 
 /* Six bits a byte, lowest first; the seventh says that more follow. */
@@ -48,10 +50,37 @@ static struct entry take_entry_311(struct cursor *table)
     } else if (form >= ONE_LINE && form < NO_COLUMNS) {
         entry.line_step = form - ONE_LINE;
     }
-    /* Columns follow. Only an entry's first byte has its top bit set. */
+    struct cursor columns = *table;
+    if (form == LONG_FORM) {
+        entry.range.end_line = take_number(&columns);
+        uint64_t start = take_number(&columns), end = take_number(&columns);
+        entry.range.start = start && end ? start - 1 : 0;
+        entry.range.end = start && end ? end - 1 : 0;
+    } else if (form < ONE_LINE) {
+        uint32_t both = cursor_uint(&columns, 1);
+        entry.range.start = form * 8 + (both >> 4);
+        entry.range.end = entry.range.start + (both & 15);
+    } else if (form < NO_COLUMNS) {
+        entry.range.start = cursor_uint(&columns, 1);
+        entry.range.end = cursor_uint(&columns, 1);
+    }
+    /* Only an entry's first byte has its top bit set. */
     for (struct cursor ahead = *table; ahead.left && cursor_uint(&ahead, 1) < 0x80;)
         *table = ahead;
     return entry;
+}
+
+bool python_next_range(struct cursor *table, struct python_range *range)
+{
+    while (table->left) {
+        struct entry entry = take_entry_311(table);
+        entry.range.line = range->line + entry.line_step;
+        entry.range.end_line += entry.range.line;
+        *range = entry.range;
+        if (range->end > (range->line == range->end_line ? range->start : 0))
+            return true;
+    }
+    return false;
 }
 
 /* Pairs of steps: in bytecode, and in the line from there on. */
