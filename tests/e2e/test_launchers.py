@@ -170,3 +170,4 @@ def test_inherited_variables_make_no_rank_and_give_no_wrong_number(lab, tree):
 
     training = sum(name.startswith(("train", "meet")) for name in wanted)
     wait_for(lambda: trainers() == training and roles() == wanted, roles)
+    assert "helper" not in [row["role"] for row in lab.report("phases")["threads"]]

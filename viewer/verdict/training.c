@@ -43,7 +43,10 @@ static uint64_t *rate_threads(struct study *study, const struct snapshot *snapsh
         bool drives = reading.marks & (MARK_LAUNCH | MARK_GPU_WAIT);
         if ((reading.marks & (MARK_FEEDS | MARK_AUTOGRAD)) || (!is_main && !reading.python_node))
             continue;
-        if ((reading.marks & MARK_TRAINS) && (is_main || computes || drives))
+        /* A helper that only writes checkpoints or joins collectives must not pass for its rank. */
+        bool works =
+            role == RING_ROLE_HELPER ? reading.phase == PHASE_BACKWARD : is_main || computes;
+        if ((reading.marks & MARK_TRAINS) && (works || drives))
             claims[stack->thread] += stack->weight;
         else if (is_main && role == RING_ROLE_RANK && reading.python_node && !claims[stack->thread])
             claims[stack->thread] = BARE_CLAIM;
