@@ -17,8 +17,8 @@ const struct file_type file_types[FILE_TYPES] = {
     [FILE_FOLDED] = {"folded", ".folded", .owns_extension = true},
     [FILE_SPEEDSCOPE] = {"speedscope", ".speedscope.json", ".speedscope", .owns_extension = true},
     [FILE_PPROF] = {"pprof", ".pprof", ".pb.gz", .is_binary = true, .owns_extension = true},
-    [FILE_TRACE] = {"trace", ".trace.json", ".json"},
-    [FILE_SVG] = {"svg", ".svg"},
+    [FILE_TRACE] = {"trace", ".trace.json", .other_extension = ".json"},
+    [FILE_SVG] = {"svg", .extension = ".svg"},
     [FILE_RECORDING] = {"prof", ".prof", .is_binary = true},
 };
 
@@ -26,14 +26,15 @@ const struct file_type file_types[FILE_TYPES] = {
 static const struct {
     const char *opening, *ending;
 } marks[FILE_TYPES] = {
-    [FILE_FOLDED] = {"^[^;\n]* \\((folded|[0-9]+)([, ][^;\n]*)?\\);"
-                     "([^;\n]* \\([0-9]+\\)|\\[[^;\n]*]);[^\n]*( [0-9]+\n|$)",
-                     " [0-9]+\n$"},
-    [FILE_SPEEDSCOPE] = {"^\\{\"\\$schema\":\"[^\"]*\",\n\"exporter\":\"profview\",\n"},
-    [FILE_TRACE] = {"^\\{\"traceEvents\":\\[", ",\"zeroUnixMicroseconds\":[0-9]+}}\n$"},
-    [FILE_SVG] = {"^<\\?xml [^\n]*\n<svg [^\n]*\n<style><!\\[CDATA\\[\n.*\n#paper \\{",
-                  "]]></script>\n</svg>\n$"},
-    [FILE_RECORDING] = {"^" RECORDING_MAGIC},
+    [FILE_FOLDED] = {.opening = "^[^;\n]* \\((folded|[0-9]+)([, ][^;\n]*)?\\);"
+                                "([^;\n]* \\([0-9]+\\)|\\[[^;\n]*]);[^\n]*( [0-9]+\n|$)",
+                     .ending = " [0-9]+\n$"},
+    [FILE_SPEEDSCOPE] = {.opening = "^\\{\"\\$schema\":\"[^\"]*\",\n\"exporter\":\"profview\",\n"},
+    [FILE_TRACE] = {.opening = "^\\{\"traceEvents\":\\[",
+                    .ending = ",\"zeroUnixMicroseconds\":[0-9]+}}\n$"},
+    [FILE_SVG] = {.opening = "^<\\?xml [^\n]*\n<svg [^\n]*\n<style><!\\[CDATA\\[\n.*\n#paper \\{",
+                  .ending = "]]></script>\n</svg>\n$"},
+    [FILE_RECORDING] = {.opening = "^" RECORDING_MAGIC},
 };
 
 static bool has_extension(const char *name, const char *extension)

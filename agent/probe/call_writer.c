@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#define UNSEEN_BURST 3 /* times the calls that were counted before a function went into windows */
 #define BUCKETS_PER_RECORD 64
 #define CALL_NUMBERS 8
 #define LAUNCH_NUMBERS 14
@@ -56,7 +57,7 @@ static void write_calls(struct call_writer *writer, const struct probe_key *key,
         key->block[2],
     };
     size_t count = plan->kernel.size ? LAUNCH_NUMBERS : CALL_NUMBERS;
-    if (record->flags & RING_CALL_FROM_WINDOW) {
+    if ((record->flags & RING_CALL_FROM_WINDOW) || scaling.variance) {
         numbers[count++] = (uint64_t)((double)calls * (1 - scaling.least / scale));
         numbers[count++] = scaled(writer, calls, scaling.variance);
         numbers[count++] = scaled(writer, scaling.untimed, scale);
@@ -132,7 +133,7 @@ static struct scaling scaling_of(const struct call_writer *writer, const struct 
                                  const struct tally_span *span, const double *rates)
 {
     if (!batch->first->key.is_windowed)
-        return (struct scaling){.factor = 1};
+        return (struct scaling){.factor = 1, .least = 1};
     double from = fmax(fmax((double)span->stands_from, (double)subject->windowed_at),
                        (double)writer->subjects->programs.control->changed_at[function]);
     double length = fmax((double)span->stands_to - from - batch->cost, 1);
@@ -164,15 +165,17 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
     };
     for (size_t i = 0; i < batch->count;) {
         const struct keyed_tally *each = &batch->first[i];
-        /* The last steady count of a function says so too: no window may ever see another call. */
-        bool is_estimate = key->is_windowed || has_missed ||
-                           writer->subjects->programs.control->is_windowed[each->key.function];
+        bool is_last_steady = !key->is_windowed &&
+                              writer->subjects->programs.control->is_windowed[each->key.function];
+        bool is_estimate = key->is_windowed || has_missed || is_last_steady;
         record.flags = (is_estimate ? RING_CALL_ESTIMATED : 0) |
                        (has_missed ? RING_CALL_MISSED : 0) |
                        (key->is_windowed ? RING_CALL_FROM_WINDOW : 0);
         struct scaling scaling =
             scaling_of(writer, subject, batch, each->key.function, span, rates);
         struct probe_tally tally = each->tally;
+        if (is_last_steady) /* the rest of its burst may pass before any window opens */
+            scaling.variance = UNSEEN_BURST * UNSEEN_BURST * (double)tally.calls;
         bool *has_failed = &writer->has_failed[each->key.function];
         *has_failed |= tally.errors > 0;
         if (key->is_windowed && span->kind == WINDOW_TIMES) {

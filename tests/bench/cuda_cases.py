@@ -84,9 +84,9 @@ def launch_range(sheet: Sheet) -> None:
         (2, "pace 30000"),
     ):
         row, count, _ = estimate_of(seconds, f"length {1000 * length}", setting)
-        for key in ("calls_at_least", "calls", "calls_at_most"):
+        for key in sorted({"calls_at_least", "calls", "calls_at_most"} & set(row)):
             sheet.add(f"{length} us, {setting}: {key}", "%", [100 * row[key] / count])
-        misses += not row["calls_at_least"] <= count <= row["calls_at_most"]
+        misses += not row["calls_at_least"] <= count <= row.get("calls_at_most", count)
     sheet.at_most("ranges that miss the truth", misses, 0)
 
 

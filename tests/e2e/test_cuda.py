@@ -246,15 +246,24 @@ def test_an_estimate_s_range_holds_the_truth_and_no_more_time_than_passed(lab, s
         ask(job, setting)
     agent = lab.attach(job)
     launched = int(ask(job, "loop 3"))
-    if "calls_at_least" not in calls(lab)["cuLaunchKernel"]:  # no window has met a burst yet
-        launched += int(ask(job, "loop 3"))
     lab.stop(agent)
     row = calls(lab)["cuLaunchKernel"]
     print(launched, row)
     assert row["estimated"] and row["seconds"] <= lab.health()["span"] * 1.02
     assert row.get("calls_at_least", row["calls"] * 0.9) <= launched
-    if "calls_at_most" in row or "calls_at_least" not in row:  # else a window was cut short
+    if "calls_at_most" in row or "calls_at_least" not in row:  # else too few windows saw a call
         assert launched <= row.get("calls_at_most", row["calls"] * 1.1)
+
+
+def test_a_burst_that_ends_before_any_window_has_a_range_that_holds_it(lab):
+    job = lab.job(LAUNCHES)
+    ask(job, "length 2000")
+    agent = lab.attach(job)
+    launched = int(ask(job, "loop 0.15"))
+    lab.stop(agent)
+    row = calls(lab)["cuLaunchKernel"]
+    if row["calls"] != launched:  # as it is if the agent got no CPU meanwhile
+        assert row["calls_at_least"] <= launched <= row.get("calls_at_most", launched)
 
 
 @pytest.mark.alone

@@ -44,7 +44,7 @@ static void fit_times_to_counts(struct calls *calls, const struct profile *profi
         double factor = share_of(sum->calls, sum->timed + sum->untimed);
         own->time = part_of(own->time, factor);
         own->timed = part_of(own->timed, factor);
-        own->untimed = part_of(own->untimed, factor);
+        own->untimed = factor ? part_of(own->untimed, factor) : own->calls;
         own->errors = part_of(own->errors, factor);
     }
     sums_deinit(&sums);

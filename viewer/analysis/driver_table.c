@@ -8,6 +8,7 @@
 
 #define SAMPLED_ENOUGH (2 * SECOND)
 #define DEVIATIONS 3
+#define DEVIATION_MAX 0.5   /* of the count; past that, too few windows have seen a call */
 #define TRAP_COST_DOUBT 0.1 /* of what has been made up for the probes' own time */
 
 /* The totals of one thread's calls of one function, and what its sampled stacks add up to. */
@@ -125,7 +126,9 @@ static void add_tally(struct grouper *grouper, struct call_tally tally)
                                      scaled(own->errors, stacks->errors, total->errors),
                                      scaled(own->bytes, stacks->bytes, total->bytes),
                                      scaled(own->time, stacks->time, total->time),
-                                     .longest = own->longest};
+                                     .longest = own->longest,
+                                     .excess = scaled(own->calls, stacks->calls, total->excess),
+                                     .untimed = scaled(own->calls, stacks->calls, total->untimed)};
     /* Only its stacks can say how much of a total matches a pattern. */
     bool is_grepped = grouper->study->grep.pattern.text;
     bool counts_stacks = (grouper->grouping == DRIVER_BY_LINE && stacks->calls) || is_grepped;
@@ -135,6 +138,7 @@ static void add_tally(struct grouper *grouper, struct call_tally tally)
     if (counts_stacks != (site->node != 0))
         return;
     call_amounts_add(&row->amounts, own);
+    row->counted += site->node || (site->flags & RING_CALL_FROM_WINDOW) ? 0 : own->calls;
     row->has_missed |= grouper->has_gap || (site->flags & RING_CALL_MISSED);
     row->has_unconfirmed_name |=
         grouper->grouping == DRIVER_BY_KERNEL && (site->flags & RING_CALL_NAME_UNCONFIRMED);
@@ -245,14 +249,15 @@ bool driver_row_ranges(const struct driver_row *row, struct driver_range *calls,
     const struct call_amounts *amounts = &row->amounts;
     if (!amounts->calls || (!amounts->variance && !row->has_missed))
         return false;
-    double chance = exp(
-        fmin(DEVIATIONS * sqrt((double)amounts->variance) / (double)amounts->calls, DEVIATIONS));
+    double deviation = sqrt((double)amounts->variance) / (double)amounts->calls;
+    double chance = exp(DEVIATIONS * fmin(deviation, 1));
     double excess = fmin(share_of(amounts->excess, amounts->calls), 1);
-    double low = (1 - excess) / chance, high = (1 + TRAP_COST_DOUBT * excess) * chance;
+    double low = fmax((1 - excess) / chance, share_of(row->counted, amounts->calls));
+    double high = (1 + TRAP_COST_DOUBT * excess) * chance;
     *calls = (struct driver_range){times(amounts->calls, low), times(amounts->calls, high)};
     *time = (struct driver_range){least_of(times(amounts->time, low), driver_row_time(row)),
                                   most_of(times(amounts->time, high), driver_row_time(row))};
-    if (row->has_missed)
+    if (row->has_missed || deviation > DEVIATION_MAX)
         calls->most = time->most = UINT64_MAX;
     return true;
 }

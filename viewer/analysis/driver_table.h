@@ -23,6 +23,7 @@ struct driver_row {
     uint64_t key;
     struct call_amounts amounts;
     uint64_t sampled;
+    uint64_t counted; /* of the calls, those that were not scaled up from windows */
     bool is_estimated;
     bool has_unconfirmed_name;
     bool has_missed; /* calls went by while the probes were off */
@@ -49,7 +50,7 @@ static inline bool driver_row_has_untimed(const struct driver_row *row)
 {
     const struct call_amounts *amounts = &row->amounts;
     return !amounts->timed || amounts->untimed ||
-           (amounts->timed < amounts->calls && !amounts->variance);
+           (amounts->timed < amounts->calls && !amounts->excess);
 }
 
 /* By the probes or by the samples, whichever knows it better. */

@@ -134,7 +134,7 @@ static void add_remarks(const struct driver_row *row, struct buffer *out)
         buffer_printf(out, "  (%s to %s calls)", text_count(calls.least).text,
                       text_count(calls.most).text);
     uint64_t untimed =
-        amounts->variance ? amounts->untimed : excess_of(amounts->calls, amounts->timed);
+        amounts->excess ? amounts->untimed : excess_of(amounts->calls, amounts->timed);
     if (amounts->timed && untimed)
         buffer_printf(out, "  (%s%s not timed)", row->is_estimated ? "~" : "",
                       text_count(untimed).text);
