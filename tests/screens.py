@@ -62,9 +62,13 @@ class Viewer(Terminal):
 
     def mouse(self, *events):
         """Each is a button, a column and a row, from zero. 0 presses, 3 releases, 65 rolls down."""
-        for button, column, row in events:
-            code, end = (0, "m") if button == 3 else (button, "M")
-            self.type(f"\x1b[<{code};{column + 1};{row + 1}{end}")
+        self.type(  # all at once, as from a tap or over a slow line
+            "".join(
+                f"\x1b[<{0 if button == 3 else button};{column + 1};{row + 1}"
+                + ("m" if button == 3 else "M")
+                for button, column, row in events
+            )
+        )
 
     def click(self, text):
         rows = self.wait_for(re.escape(text)).splitlines()

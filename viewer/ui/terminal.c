@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define ESCAPE_DELAY_MS 25
+#define MOUSE_EVENTS_MAX 8
 #define WAIT_MAX_MS 60000
 #define EMPTY_READS_MAX 100 /* of a terminal that says it has input; then it has none to give */
 
@@ -115,15 +116,17 @@ static bool skip_unknown_sequence(void)
     return true;
 }
 
-static struct input input_of(int key)
+/* Curses gives one key for mouse events that come together, and then the latest of them first. */
+static struct {
+    MEVENT events[MOUSE_EVENTS_MAX];
+    size_t count;
+} unread;
+
+static struct input next_mouse_input(void)
 {
-    MEVENT mouse;
-    if (key == KEY_ESCAPE && skip_unknown_sequence())
+    if (!unread.count)
         return (struct input){.kind = INPUT_NONE};
-    if (key != KEY_MOUSE)
-        return (struct input){key == KEY_RESIZE ? INPUT_RESIZE : INPUT_KEY, .key = key};
-    if (getmouse(&mouse) != OK)
-        return (struct input){.kind = INPUT_NONE};
+    MEVENT mouse = unread.events[--unread.count];
     if (mouse.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
         return (struct input){INPUT_KEY, .key = mouse.bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN};
     return (struct input){mouse.bstate & BUTTON1_PRESSED    ? INPUT_PRESS
@@ -132,9 +135,22 @@ static struct input input_of(int key)
                           .row = mouse.y, .column = mouse.x};
 }
 
+static struct input input_of(int key)
+{
+    if (key == KEY_ESCAPE && skip_unknown_sequence())
+        return (struct input){.kind = INPUT_NONE};
+    if (key != KEY_MOUSE)
+        return (struct input){key == KEY_RESIZE ? INPUT_RESIZE : INPUT_KEY, .key = key};
+    while (unread.count < MOUSE_EVENTS_MAX && getmouse(&unread.events[unread.count]) == OK)
+        unread.count++;
+    return next_mouse_input();
+}
+
 struct input terminal_read(uint64_t until, int other)
 {
     static int empty_reads;
+    if (unread.count)
+        return next_mouse_input();
     int key = wgetch(keyboard);
     if (key == ERR) {
         struct pollfd ready[] = {{STDIN_FILENO, POLLIN, 0}, {other, POLLIN, 0}};
