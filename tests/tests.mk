@@ -138,6 +138,7 @@ RUFF = $(TOOLS)/ruff $(1) --no-cache --config tests/pyproject.toml tests
 lint:
 	@packaging/packages install build test lint
 	@$(ENVIRONMENT) tools
+	$(TOOLS)/python -B tests/lint/layers.py
 	@$(SUBMAKE) -s $(GENERATED)
 	@echo clang-format && clang-format --dry-run -Werror $(C_FILES)
 	@echo clang-tidy && printf '%s\n' $(filter-out $(FOREIGN),$(HOST_SOURCES)) | xargs -P$(shell nproc) -I{} \
@@ -146,7 +147,8 @@ lint:
 	@$(MAKE) -s lint-arm64
 	$(call RUFF,check)
 	$(call RUFF,format --check)
-	$(TOOLS)/mypy --strict --cache-dir=$(BUILD)/mypy $(wildcard tests/bench tests/stress)
+	$(TOOLS)/mypy --strict --cache-dir=$(BUILD)/mypy $(wildcard tests/bench tests/stress) \
+		$(filter-out %/test_layers.py,$(wildcard tests/lint/*.py))
 	shellcheck $(SCRIPTS)
 
 format:
