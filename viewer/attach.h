@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/cli.h"
-#include "viewer/ring/feed.h"
+#include "viewer/input/feed.h"
 
 /* Zero-initialise one to start. */
 struct attachment {

@@ -51,19 +51,19 @@ static void close_sources(struct sources *sources)
     feed_destroy(sources->base);
 }
 
-static int start_study(struct study *study, const struct sources *sources,
-                       const struct viewer_options *options, struct chores *chores,
-                       struct error *error)
+static int start_analysis(struct analysis *analysis, const struct sources *sources,
+                          const struct viewer_options *options, struct work_queue *queue,
+                          struct error *error)
 {
-    struct study_choice choice = options->choice;
-    choice.chores = chores;
-    choice.merges_instructions = chores != NULL;
-    if (study_init(study, sources->feed, &choice, error) < 0)
+    struct query choice = options->query;
+    choice.queue = queue;
+    choice.merges_instructions = queue != NULL;
+    if (analysis_init(analysis, sources->feed, &choice, error) < 0)
         return -1;
     if (viewer_options_compare(options))
-        study_compare(study, sources->base ? sources->base : sources->feed,
-                      time_is_chosen(options->base_time) ? options->base_time : choice.time);
-    if (choice.mode && choice.mode != study->choice.mode)
+        analysis_compare(analysis, sources->base ? sources->base : sources->feed,
+                         time_is_chosen(options->base_time) ? options->base_time : choice.time);
+    if (choice.mode && choice.mode != analysis->query.mode)
         return error_set(error, "%s has no wall time to compare with; use --mode cpu",
                          options->base);
     return 0;
@@ -71,58 +71,58 @@ static int start_study(struct study *study, const struct sources *sources,
 
 static int watch(const struct viewer_options *options, struct sources *sources, struct error *error)
 {
-    struct chores *chores = chores_create();
-    struct study study;
-    int result = start_study(&study, sources, options, chores, error);
+    struct work_queue *queue = work_queue_create();
+    struct analysis analysis;
+    int result = start_analysis(&analysis, sources, options, queue, error);
     if (result == 0)
-        watch_study(&study);
+        watch_analysis(&analysis);
     terminal_close();
-    chores_destroy(chores);
-    study_deinit(&study);
+    work_queue_destroy(queue);
+    analysis_deinit(&analysis);
     return result;
 }
 
-static int check_choice(const struct study *study, struct error *error)
+static int check_choice(const struct analysis *analysis, struct error *error)
 {
-    const struct feed *feed = study->feed;
-    const struct health *health = &study->health;
-    if (time_is_chosen(study->choice.time) && !window_length(study_covered(study)))
+    const struct feed *feed = analysis->feed;
+    const struct health *health = &analysis->health;
+    if (time_is_chosen(analysis->query.time) && !window_length(analysis_covered(analysis)))
         return error_set(error, "%s %s holds nothing of that time, only %s to %s", feed_noun(feed),
                          feed->label,
                          text_moment(excess_of(health->known.from, health->origin)).text,
                          text_moment(health->elapsed).text);
-    if (study->base && !study->base->total)
+    if (analysis->base && !analysis->base->total)
         return error_set(
             error,
             "the baseline holds no time to compare with; check --diff, --diff-from and --diff-to");
-    if (!study->choice.filter.ranges.count)
+    if (!analysis->query.filter.ranges.count)
         return 0;
     for (uint32_t thread = 1; thread < feed->profile.threads.count; thread++)
-        if (filter_passes(&study->choice.filter, &feed->profile, thread))
+        if (filter_passes(&analysis->query.filter, &feed->profile, thread))
             return 0;
     AUTO_BUFFER struct buffer filter = {0};
-    filter_describe(&study->choice.filter, &filter);
+    filter_describe(&analysis->query.filter, &filter);
     return error_set(error, "no thread in %s %s matches %s; see --print threads", feed_noun(feed),
                      feed->label, buffer_text(&filter));
 }
 
 /* Exports it to `destination`, or prints it if that is NULL. */
-static int present(const struct viewer_options *options, struct study *study,
+static int present(const struct viewer_options *options, struct analysis *analysis,
                    struct destination *destination, struct error *error)
 {
     struct error news = {""};
-    if (check_choice(study, error) < 0)
+    if (check_choice(analysis, error) < 0)
         return -1;
     if (!destination)
-        report_write(options->report, study, options->as_json, stdout);
-    else if (export_write(study, destination, &news, error) < 0)
+        report_write(options->report, analysis, options->as_json, stdout);
+    else if (export_write(analysis, destination, &news, error) < 0)
         return -1;
 
     warn(*news.text ? news.text : NULL);
-    if (destination && !study->total)
-        warn(study_why_empty(study));
-    AUTO_FREE char *warning = study_warning(study);
-    if (study->health.is_damaged || feed_lacks_source(study->feed))
+    if (destination && !analysis->total)
+        warn(analysis_why_empty(analysis));
+    AUTO_FREE char *warning = analysis_warning(analysis);
+    if (analysis->health.is_damaged || feed_lacks_source(analysis->feed))
         return error_set(error, "%s", warning);
     warn(warning);
     return 0;
@@ -131,7 +131,7 @@ static int present(const struct viewer_options *options, struct study *study,
 static int write_once(const struct viewer_options *options, struct sources *sources,
                       struct destination *destination, struct error *error)
 {
-    struct time_choice time = options->choice.time;
+    struct time_range time = options->query.time;
     attachment_gather(&sources->attachment, sources->feed,
                       time.to     ? time.to
                       : time.last ? time.last
@@ -139,11 +139,11 @@ static int write_once(const struct viewer_options *options, struct sources *sour
     feed_drain(sources->feed);
     if (feed_check_any(sources->feed, error) < 0)
         return -1;
-    struct study study;
-    int result = start_study(&study, sources, options, NULL, error) < 0
+    struct analysis analysis;
+    int result = start_analysis(&analysis, sources, options, NULL, error) < 0
                      ? -1
-                     : present(options, &study, destination, error);
-    study_deinit(&study);
+                     : present(options, &analysis, destination, error);
+    analysis_deinit(&analysis);
     return result;
 }
 

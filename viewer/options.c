@@ -51,9 +51,9 @@ static int set_output(void *options, const char *value, struct error *error)
     return !*value ? error_set(error, "the path is empty") : set_task(options, TASK_EXPORT, error);
 }
 
-static struct study_choice *choice_of(void *options)
+static struct query *choice_of(void *options)
 {
-    return &((struct viewer_options *)options)->choice;
+    return &((struct viewer_options *)options)->query;
 }
 
 static int set_mode(void *options, const char *value, struct error *error)
@@ -246,13 +246,13 @@ static const struct cli cli = {
 
 static bool chooses_anything(const struct viewer_options *options)
 {
-    const struct study_choice *choice = &options->choice;
+    const struct query *choice = &options->query;
     return choice->mode || choice->filter.ranges.count || choice->all_frames ||
            choice->all_threads || choice->grep || time_is_chosen(choice->time) ||
            viewer_options_compare(options);
 }
 
-static bool is_empty(struct time_choice time)
+static bool is_empty(struct time_range time)
 {
     return time.to && time.from >= time.to;
 }
@@ -260,7 +260,7 @@ static bool is_empty(struct time_choice time)
 /* The screen has every view; a task has one at most. */
 static int check_arrangement(const struct viewer_options *options, struct error *error)
 {
-    const struct arrangement *arrangement = &options->choice.arrangement;
+    const struct arrangement *arrangement = &options->query.arrangement;
     const char *view = options->task == TASK_PRINT ? options->report->name : "";
     if (options->task == TASK_WATCH)
         return 0;
@@ -281,9 +281,9 @@ static int check_together(const struct viewer_options *options, struct error *er
         return error_set(error, "unexpected '%s'; give either a source or -p", options->sources[0]);
     if (options->attach_to.count && task != TASK_WATCH && task != TASK_PRINT && task != TASK_EXPORT)
         return error_set(error, "-p does not go with --list, --clean or --stream");
-    if (options->choice.time.last && options->choice.time.from)
+    if (options->query.time.last && options->query.time.from)
         return error_set(error, "give either --last or --from");
-    if (is_empty(options->choice.time) || is_empty(options->base_time))
+    if (is_empty(options->query.time) || is_empty(options->base_time))
         return error_set(error, "a window must begin before it ends");
     if (task == TASK_STREAM && (options->as_json || chooses_anything(options)))
         return error_set(error, "--stream writes everything; choose what to see when you open it");
@@ -338,5 +338,5 @@ int viewer_options_parse(struct viewer_options *options, int argc, char **argv, 
 void viewer_options_deinit(struct viewer_options *options)
 {
     array_deinit(&options->attach_to);
-    filter_deinit(&options->choice.filter);
+    filter_deinit(&options->query.filter);
 }

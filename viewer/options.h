@@ -18,14 +18,14 @@ struct viewer_options {
     enum task task;
     const char *const *sources; /* one of NULL: the newest ring */
     size_t source_count;
-    struct pid_list attach_to;    /* in place of a source */
-    const char *base;             /* the source to compare with */
-    struct time_choice base_time; /* zeros: as the source's */
-    const struct report *report;  /* NULL: the default one */
+    struct pid_list attach_to;   /* in place of a source */
+    const char *base;            /* the source to compare with */
+    struct time_range base_time; /* zeros: as the source's */
+    const struct report *report; /* NULL: the default one */
     bool as_json;
     const struct format *format;
     const char *output;
-    struct study_choice choice;
+    struct query query;
 };
 
 /* The options borrow from `argv`. Deinit them, after a failure too. */

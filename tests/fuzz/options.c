@@ -11,16 +11,16 @@ static bool parse_for_viewer(int argc, char **argv, struct error *error)
     struct viewer_options options;
     bool is_taken = viewer_options_parse(&options, argc, argv, error) == 0;
     if (is_taken && options.task != TASK_NONE) {
-        struct time_choice time = options.choice.time;
+        struct time_range time = options.query.time;
         require(options.source_count && !(options.attach_to.count && options.sources[0]));
         require((options.task == TASK_EXPORT || options.task == TASK_STREAM) ==
                 (options.format && options.output));
         require(!options.report || options.task == TASK_PRINT);
         require((!time.to || time.from < time.to) && !(time.from && time.last));
-        array_each (range, &options.choice.filter.ranges)
+        array_each (range, &options.query.filter.ranges)
             require(range->first >= 0 && range->first <= range->last);
         AUTO_BUFFER struct buffer filter = {0};
-        filter_describe(&options.choice.filter, &filter);
+        filter_describe(&options.query.filter, &filter);
         require(is_harmless(buffer_span(&filter), ""));
     }
     viewer_options_deinit(&options);

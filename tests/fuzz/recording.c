@@ -5,8 +5,8 @@
 #include "tests/fuzz/scene.h"
 #include "tests/fuzz/showing.h"
 
+#include "viewer/input/unpacker.h"
 #include "viewer/recording/excerpt.h"
-#include "viewer/recording/unpacker.h"
 
 #include <fcntl.h>
 #include <zlib.h>
@@ -139,12 +139,12 @@ static void record(const char *const *rings, size_t count)
     struct feed *feed = feed_open_all(rings, count, &error);
     require(feed);
     feed_poll(feed);
-    struct study study;
+    struct analysis analysis;
     FILE *out = fopen(scratch_path("seed"), "we");
-    require(study_init(&study, feed, &(struct study_choice){0}, &error) == 0);
-    require(excerpt_write(&study, out, &error) == 0);
+    require(analysis_init(&analysis, feed, &(struct query){0}, &error) == 0);
+    require(excerpt_write(&analysis, out, &error) == 0);
     fclose(out);
-    study_deinit(&study);
+    analysis_deinit(&analysis);
     feed_destroy(feed);
 }
 

@@ -63,42 +63,43 @@ static bool is_json(struct span text)
     return is_whole;
 }
 
-static void show_report(struct study *study, const struct report *report, bool as_json)
+static void show_report(struct analysis *analysis, const struct report *report, bool as_json)
 {
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    report_write(report, study, as_json, out);
+    report_write(report, analysis, as_json, out);
     fclose(out);
     require(is_harmless(span_of(text, size), "\n"));
     require(!as_json || is_json(span_of(text, size)));
 }
 
-static struct buffer export_of(struct study *study, void (*write)(struct study *, FILE *))
+static struct buffer export_of(struct analysis *analysis, void (*write)(struct analysis *, FILE *))
 {
     struct buffer bytes = {0};
     FILE *out = open_memstream(&bytes.data, &bytes.size);
-    write(study, out);
+    write(analysis, out);
     fclose(out);
     return bytes;
 }
 
-static void show_export(struct study *study, const struct format *format)
+static void show_export(struct analysis *analysis, const struct format *format)
 {
-    AUTO_BUFFER struct buffer bytes = export_of(study, format->write);
+    AUTO_BUFFER struct buffer bytes = export_of(analysis, format->write);
     require(format->type->is_binary || is_harmless(buffer_span(&bytes), "\n"));
     require(!strstr(format->type->extension, ".json") || is_json(buffer_span(&bytes)));
 }
 
-static void check_same_stacks(struct study *study, struct study *copy)
+static void check_same_stacks(struct analysis *analysis, struct analysis *copy)
 {
-    AUTO_BUFFER struct buffer wanted = export_of(study, folded_write);
+    AUTO_BUFFER struct buffer wanted = export_of(analysis, folded_write);
     AUTO_BUFFER struct buffer found = export_of(copy, folded_write);
     bool is_same = span_equals(buffer_span(&wanted), buffer_span(&found));
     if (!is_same)
         fprintf(stderr, "the source has:\n%s\nits copy has:\n%s\n", wanted.data, found.data);
-    require(is_same && copy->feed->profile.totals.samples == study->feed->profile.totals.samples);
-    require(copy->health.elapsed == study->health.elapsed);
+    require(is_same &&
+            copy->feed->profile.totals.samples == analysis->feed->profile.totals.samples);
+    require(copy->health.elapsed == analysis->health.elapsed);
 }
 
 /* No writer ends a recording with records that come after their run's last header. */
@@ -111,35 +112,35 @@ static bool ends_unlike_any(const struct feed *feed)
     return false;
 }
 
-/* A recording of a study opens. One of all threads hides no damage and adds none, and one of
+/* A recording of an analysis opens. One of all threads hides no damage and adds none, and one of
  * everything shows the same. */
-static void show_copy(struct study *study, const struct format *format, bool may_differ)
+static void show_copy(struct analysis *analysis, const struct format *format, bool may_differ)
 {
     struct error error = {""};
     FILE *out = fopen(scratch_path("copy"), "we");
-    int result = format->copy(study, out, &error);
+    int result = format->copy(analysis, out, &error);
     fclose(out);
     require(result == 0 || error.text[0]);
-    if (result < 0 || may_differ || ends_unlike_any(study->feed))
+    if (result < 0 || may_differ || ends_unlike_any(analysis->feed))
         return;
     struct feed *copy = feed_open(scratch_path("copy"), &error);
     require(copy);
     feed_poll(copy);
     check_model(copy);
-    struct study again;
-    struct study_choice choice = study->choice;
+    struct analysis again;
+    struct query choice = analysis->query;
     choice.mode = NULL; /* the runs that had wall time may have been left out */
-    require(study_init(&again, copy, &choice, &error) == 0);
-    if (!study->choice.filter.ranges.count) {
-        require(again.health.is_damaged == study->health.is_damaged);
-        if (!time_is_chosen(study->choice.time) && study->choice.mode == &modes[MODE_WALL])
-            check_same_stacks(study, &again);
+    require(analysis_init(&again, copy, &choice, &error) == 0);
+    if (!analysis->query.filter.ranges.count) {
+        require(again.health.is_damaged == analysis->health.is_damaged);
+        if (!time_is_chosen(analysis->query.time) && analysis->query.mode == &modes[MODE_WALL])
+            check_same_stacks(analysis, &again);
     }
-    study_deinit(&again);
+    analysis_deinit(&again);
     feed_destroy(copy);
 }
 
-static void show_screen(struct study *study, struct wishes wishes, struct cursor keys)
+static void show_screen(struct analysis *analysis, struct wishes wishes, struct cursor keys)
 {
     if (!stdscr) {
         FILE *nowhere = fopen("/dev/null", "r+e");
@@ -147,7 +148,7 @@ static void show_screen(struct study *study, struct wishes wishes, struct cursor
         paint_init();
     }
     resize_term(1 + wishes.rows % 40, 1 + wishes.columns % 160);
-    struct screen *screen = screen_create(study);
+    struct screen *screen = screen_create(analysis);
     screen_draw(screen);
     for (int i = 0; i < KEYS_MAX && keys.left; i++) {
         struct input input = {INPUT_KEY, .key = (int)cursor_uint(&keys, 1)};
@@ -171,31 +172,32 @@ size_t show_way_count(void)
     return 2 * report_choices.count + format_choices.count + 1;
 }
 
-static void show(struct study *study, struct wishes wishes, struct cursor keys, bool may_differ)
+static void show(struct analysis *analysis, struct wishes wishes, struct cursor keys,
+                 bool may_differ)
 {
     size_t way = wishes.way % show_way_count(), reports = 2 * report_choices.count;
     if (way < reports) {
         const struct report *report = (const struct report *)report_choices.entries + way / 2;
         if (report->can_compare && (wishes.flags & WISH_COMPARISON))
-            study_compare(study, study->feed, (struct time_choice){.to = 4 * TIME_STEP});
-        show_report(study, report, way % 2);
+            analysis_compare(analysis, analysis->feed, (struct time_range){.to = 4 * TIME_STEP});
+        show_report(analysis, report, way % 2);
     } else if (way - reports < format_choices.count) {
         const struct format *format = format_of_type(&file_types[way - reports]);
         if (format->copy)
-            show_copy(study, format, may_differ);
+            show_copy(analysis, format, may_differ);
         else
-            show_export(study, format);
+            show_export(analysis, format);
     } else {
-        show_screen(study, wishes, keys);
+        show_screen(analysis, wishes, keys);
     }
-    AUTO_FREE char *warning = study_warning(study);
+    AUTO_FREE char *warning = analysis_warning(analysis);
     require(is_harmless(span_of_string(warning), ""));
-    require(warning || !study->health.is_damaged);
+    require(warning || !analysis->health.is_damaged);
 }
 
-static struct study_choice choice_of(struct wishes wishes)
+static struct query choice_of(struct wishes wishes)
 {
-    struct study_choice choice = {
+    struct query choice = {
         .mode = wishes.flags & WISH_CPU ? &modes[MODE_CPU] : NULL,
         .grep = wishes.flags & WISH_GREP ? "a.l" : NULL,
         .time = {.from = wishes.from * TIME_STEP,
@@ -225,12 +227,12 @@ bool show_feed(struct feed *feed, struct span part, bool may_differ)
     struct cursor keys = cursor_over(part);
     for (size_t i = 0; i < sizeof(wishes); i++)
         ((uint8_t *)&wishes)[i] = cursor_uint(&keys, 1);
-    struct study_choice choice = choice_of(wishes);
-    struct study study;
-    require(study_init(&study, feed, &choice, &error) == 0);
-    show(&study, wishes, keys, may_differ);
-    bool is_sound = !study.health.is_damaged;
-    study_deinit(&study);
+    struct query choice = choice_of(wishes);
+    struct analysis analysis;
+    require(analysis_init(&analysis, feed, &choice, &error) == 0);
+    show(&analysis, wishes, keys, may_differ);
+    bool is_sound = !analysis.health.is_damaged;
+    analysis_deinit(&analysis);
     filter_deinit(&choice.filter);
     return is_sound;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tests/fuzz/fuzz.h"
-#include "viewer/ring/feed.h"
+#include "viewer/input/feed.h"
 
 /* Polls the feed, and shows it as `wishes` say. `may_differ` from what a second reading of its
  * file would give. Returns whether it has runs, none of them damaged. */

@@ -17,7 +17,7 @@
 #define file_lock_test(fd) ((void)(fd), 1)
 #include "common/ring_folder.c"
 #define memcpy weak_copy
-#include "viewer/ring/reader.c"
+#include "viewer/input/ring_reader.c"
 #undef memcpy
 
 static enum ring_read watch_next(struct ring_reader *reader, struct ring_piece *piece);
@@ -26,7 +26,7 @@ static uint64_t remember(uint64_t value);
 #define ring_head(header) remember(ring_head(header))
 #define ring_heartbeat(header) remember(ring_heartbeat(header))
 #define ring_reader_copy_header(reader, page) (void)(page) /* its numbers order nothing */
-#include "viewer/ring/source.c"
+#include "viewer/input/source.c"
 #undef ring_reader_next
 // NOLINTEND(bugprone-suspicious-include)
 

@@ -9,7 +9,7 @@ import pytest
 from harness import DEADLINE, ROOT
 
 FORMAT, WRITER = "include/ring_format.h", "agent/ring/writer.c"
-READER, POLL = "viewer/ring/reader.c", "viewer/ring/source.c"
+READER, POLL = "viewer/input/ring_reader.c", "viewer/input/source.c"
 TORN, EARLY_HEARTBEAT, EARLY_END = "torn copy", "heartbeat ahead", "end ahead"
 BEAT = "    uint64_t heartbeat = ring_heartbeat(reader->live);\n"
 STATE = "    run->state = ring_state_of(reader->fd, reader->live);\n"

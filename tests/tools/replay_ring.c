@@ -5,7 +5,7 @@
  * as it was in the job, and only the passes repeat. The file's pages and the allocator's are warm,
  * for one pass comes first that is not counted. No name is looked up, and no view is made. */
 #include "common/text.h"
-#include "viewer/ring/feed.h"
+#include "viewer/input/feed.h"
 
 #include <inttypes.h>
 #include <stdio.h>

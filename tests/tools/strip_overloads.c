@@ -1,6 +1,6 @@
 /* Prints each line of its input, the name of one of PyTorch's operator structs, less its overload.
  */
-#include "viewer/verdict/meaning.h"
+#include "viewer/classify/function_class.h"
 
 #include <stdio.h>
 

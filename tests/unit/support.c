@@ -72,10 +72,10 @@ struct feed *test_ring_read(void)
     return feed;
 }
 
-void test_study_init(struct study *study, struct feed *feed)
+void test_analysis_init(struct analysis *analysis, struct feed *feed)
 {
     struct error error;
-    assert_int_equal(study_init(study, feed, &(struct study_choice){0}, &error), 0);
+    assert_int_equal(analysis_init(analysis, feed, &(struct query){0}, &error), 0);
 }
 
 struct stack_frame python_frame(struct stack_code *code, uint64_t instruction)

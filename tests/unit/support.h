@@ -10,7 +10,7 @@
 
 #include "agent/ring/encoder.h"
 #include "agent/ring/ring_file.h"
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define TEST_PERIOD 1000
@@ -36,7 +36,7 @@ bool test_ring_write(struct test_ring *ring, const struct stack_frame *frames, s
 struct feed *test_ring_read(void);
 
 /* With all choices at their defaults. */
-void test_study_init(struct study *study, struct feed *feed);
+void test_analysis_init(struct analysis *analysis, struct feed *feed);
 
 struct stack_frame python_frame(struct stack_code *code, uint64_t instruction);
 

@@ -57,17 +57,17 @@ static void add_interval(void *context, const struct interval *interval)
     tally->total += interval->duration;
 }
 
-static void assert_window_is_right(struct study *study)
+static void assert_window_is_right(struct analysis *analysis)
 {
-    const struct profile *profile = &study->feed->profile;
-    struct window window = study_covered(study);
+    const struct profile *profile = &analysis->feed->profile;
+    struct window window = analysis_covered(analysis);
     uint64_t expected[KINDS] = {0}, found[KINDS] = {0}, calls = 0;
     for (uint64_t i = 0; i < STEPS; i++) {
         struct window step = {ORIGIN + i * STEP, ORIGIN + (i + 1) * STEP};
         expected[truth[i]] += window_length(window_overlap(step, window));
         calls += step.to > window.from && step.to <= window.to;
     }
-    array_each (stack, &study->shown) {
+    array_each (stack, &analysis->shown) {
         uint32_t function = profile->frames.items[profile->nodes.items[stack->node].frame].function;
         found[profile->functions.items[function].start] += stack->weight;
     }
@@ -77,13 +77,13 @@ static void assert_window_is_right(struct study *study)
         assert_in_range(most_of(found[kind], expected[kind]) -
                             least_of(found[kind], expected[kind]),
                         0, kind % 2 ? 0 : slack);
-    assert_int_equal(study->calls.tallies.count ? study->calls.tallies.items->amounts.calls : 0,
-                     calls);
+    assert_int_equal(
+        analysis->calls.tallies.count ? analysis->calls.tallies.items->amounts.calls : 0, calls);
 
     struct tally tally = {.end = window.from};
-    study_each_interval(study, add_interval, &tally);
-    assert_in_range(tally.total, excess_of(study->total, KINDS),
-                    study->total + KINDS); /* rounding */
+    analysis_each_interval(analysis, add_interval, &tally);
+    assert_in_range(tally.total, excess_of(analysis->total, KINDS),
+                    analysis->total + KINDS); /* rounding */
 }
 
 static void check_windows(size_t bytes_max, bool is_coarsened)
@@ -92,20 +92,20 @@ static void check_windows(size_t bytes_max, bool is_coarsened)
     struct feed *feed = feed_of_a_long_run(&ring, bytes_max);
     struct coarseness coarseness = feed->profile.history.coarseness;
     assert_int_equal(coarseness.until != 0, is_coarsened);
-    struct study study;
-    test_study_init(&study, feed);
-    assert_window_is_right(&study);
+    struct analysis analysis;
+    test_analysis_init(&analysis, feed);
+    assert_window_is_right(&analysis);
     for (uint64_t round = 0, seed = 0; round < 40; round++) {
         uint64_t from = STEPS * STEP - 1 - next_random(&seed) % (STEPS * STEP >> round % 12);
         uint64_t to = from + 1 + next_random(&seed) % (STEPS * STEP - from);
-        study_set_time(&study, (struct time_choice){.from = from, .to = to});
-        assert_in_range(ORIGIN + from - study.window.from, 0,
+        analysis_set_time(&analysis, (struct time_range){.from = from, .to = to});
+        assert_in_range(ORIGIN + from - analysis.window.from, 0,
                         ORIGIN + from < coarseness.until ? coarseness.grain : 0);
-        assert_in_range(study.window.to - ORIGIN - to, 0,
+        assert_in_range(analysis.window.to - ORIGIN - to, 0,
                         ORIGIN + to < coarseness.until ? coarseness.grain : 0);
-        assert_window_is_right(&study);
+        assert_window_is_right(&analysis);
     }
-    study_deinit(&study);
+    analysis_deinit(&analysis);
     feed_destroy(feed);
     test_ring_deinit(&ring);
 }

@@ -63,11 +63,11 @@ static void screen_press(struct screen *screen, int key)
 }
 
 /* Draws, and checks the work done since the last check. */
-static void draw_within(struct screen *screen, const struct study *study, uint64_t most,
+static void draw_within(struct screen *screen, const struct analysis *analysis, uint64_t most,
                         uint64_t most_lines, struct names_effort *before)
 {
     screen_draw(screen);
-    struct names_effort now = names_effort(study->names);
+    struct names_effort now = names_effort(analysis->names);
     print_message("%lu lookups, %lu names formatted\n", now.lookups - before->lookups,
                   now.formatted - before->formatted);
     assert_in_range(now.lookups - before->lookups, 0, most);
@@ -84,10 +84,10 @@ TEST(one_screen_formats_about_a_screenful)
     struct feed *feed = test_ring_read();
     assert_int_equal(feed->profile.stacks.count - 1, STACKS);
 
-    struct study study;
-    test_study_init(&study, feed);
-    study_tree(&study);
-    struct names_effort effort = names_effort(study.names);
+    struct analysis analysis;
+    test_analysis_init(&analysis, feed);
+    analysis_tree(&analysis);
+    struct names_effort effort = names_effort(analysis.names);
     assert_int_equal(effort.tables + effort.lookups + effort.formatted + effort.lines, 0);
 
     FILE *nowhere = fopen("/dev/null", "r+e");
@@ -95,33 +95,33 @@ TEST(one_screen_formats_about_a_screenful)
     assert_non_null(terminal);
     resizeterm(ROWS, COLUMNS);
     paint_init();
-    struct screen *screen = screen_create(&study);
-    draw_within(screen, &study, ROWS, ROWS, &effort);
+    struct screen *screen = screen_create(&analysis);
+    draw_within(screen, &analysis, ROWS, ROWS, &effort);
     assert_true(screen_shows("MOSTLY"));
     screen_press(screen, '1');
-    draw_within(screen, &study, ROWS, 0, &effort);
+    draw_within(screen, &analysis, ROWS, 0, &effort);
     assert_true(screen_shows("step (lazy.py:"));
 
     screen_press(screen, 's');
-    draw_within(screen, &study, ROWS, 0, &effort);
+    draw_within(screen, &analysis, ROWS, 0, &effort);
     assert_true(screen_shows("lazy::f10001"));
-    draw_within(screen, &study, 1, 0, &effort); /* again: just the selection's full name */
+    draw_within(screen, &analysis, 1, 0, &effort); /* again: just the selection's full name */
     screen_press(screen, KEY_END);
-    draw_within(screen, &study, ROWS, 0, &effort);
+    draw_within(screen, &analysis, ROWS, 0, &effort);
     screen_press(screen, '3');
-    draw_within(screen, &study, ROWS, 0, &effort);
+    draw_within(screen, &analysis, ROWS, 0, &effort);
     assert_true(screen_shows("lazy::f10002"));
 
     /* The counters do count: an export needs every name. */
-    folded_write(&study, nowhere);
-    assert_in_range(names_effort(study.names).lookups, NATIVES, NATIVES);
-    assert_in_range(names_effort(study.names).lines, PYTHONS, PYTHONS);
+    folded_write(&analysis, nowhere);
+    assert_in_range(names_effort(analysis.names).lookups, NATIVES, NATIVES);
+    assert_in_range(names_effort(analysis.names).lines, PYTHONS, PYTHONS);
 
     screen_destroy(screen);
     endwin();
     delscreen(terminal);
     fclose(nowhere);
-    study_deinit(&study);
+    analysis_deinit(&analysis);
     feed_destroy(feed);
     test_ring_deinit(&ring);
 }

@@ -158,15 +158,15 @@ static void finish(struct scene *scene)
 }
 
 /* Its stacks, and how many calls it has. */
-static char *digest_of(struct study *study)
+static char *digest_of(struct analysis *analysis)
 {
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    folded_write(study, out);
+    folded_write(analysis, out);
     uint64_t calls = 0;
-    array_each (tally, &study->calls.tallies)
-        calls += study_matches(study, tally->site.thread) ? tally->amounts.calls : 0;
+    array_each (tally, &analysis->calls.tallies)
+        calls += analysis_matches(analysis, tally->site.thread) ? tally->amounts.calls : 0;
     fprintf(out, "%lu calls\n", calls);
     fclose(out);
     return text;
@@ -174,10 +174,10 @@ static char *digest_of(struct study *study)
 
 static char *digest_of_feed(struct feed *feed)
 {
-    struct study study;
-    test_study_init(&study, feed);
-    char *text = digest_of(&study);
-    study_deinit(&study);
+    struct analysis analysis;
+    test_analysis_init(&analysis, feed);
+    char *text = digest_of(&analysis);
+    analysis_deinit(&analysis);
     return text;
 }
 
@@ -232,11 +232,11 @@ static void keep_records(void *bytes, const struct run *run, const struct ring_p
     buffer_add(bytes, piece->records.data, piece->records.size);
 }
 
-static int write_excerpt(struct study *study, FILE **file)
+static int write_excerpt(struct analysis *analysis, FILE **file)
 {
     struct error error;
     *file = file_with((struct span){0});
-    return excerpt_write(study, *file, &error);
+    return excerpt_write(analysis, *file, &error);
 }
 
 TEST(records_and_header_fields_of_later_versions_are_carried_but_never_filtered)
@@ -266,13 +266,13 @@ TEST(records_and_header_fields_of_later_versions_are_carried_but_never_filtered)
     assert_memory_equal(run_of(copy)->page, header, RING_HEADER_SIZE);
 
     struct feed *ring = test_ring_read();
-    struct study study;
-    test_study_init(&study, ring);
-    study_set_time(&study, (struct time_choice){.to = 50 * MILLISECOND});
+    struct analysis analysis;
+    test_analysis_init(&analysis, ring);
+    analysis_set_time(&analysis, (struct time_range){.to = 50 * MILLISECOND});
     FILE *file;
-    assert_int_equal(write_excerpt(&study, &file), -1);
+    assert_int_equal(write_excerpt(&analysis, &file), -1);
     fclose(file);
-    study_deinit(&study);
+    analysis_deinit(&analysis);
     feed_destroy(ring);
     feed_destroy(copy);
     scene_deinit(&scene);
@@ -350,18 +350,18 @@ static bool has_string(const struct profile *profile, const char *text)
     return false;
 }
 
-static void assert_excerpt_shows_the_same(struct study *study)
+static void assert_excerpt_shows_the_same(struct analysis *analysis)
 {
     FILE *file;
-    assert_int_equal(write_excerpt(study, &file), 0);
+    assert_int_equal(write_excerpt(analysis, &file), 0);
     struct feed *excerpt = read_file(file);
-    AUTO_FREE char *wanted = digest_of(study);
+    AUTO_FREE char *wanted = digest_of(analysis);
     AUTO_FREE char *found = digest_of_feed(excerpt);
     assert_string_equal(found, wanted);
     assert_false(health_of(excerpt).is_damaged);
     assert_int_equal(run_of(excerpt)->decoder.overwritten, 0);
-    assert_int_equal(health_of(excerpt).elapsed, window_length(study_covered(study)));
-    assert_true(!study->choice.filter.ranges.count ||
+    assert_int_equal(health_of(excerpt).elapsed, window_length(analysis_covered(analysis)));
+    assert_true(!analysis->query.filter.ranges.count ||
                 !has_string(&excerpt->profile, "only_in_the_last_thread"));
     feed_destroy(excerpt);
     fclose(file);
@@ -378,14 +378,14 @@ TEST(an_excerpt_shows_what_its_window_and_filter_did_and_holds_no_more)
     for (int round = 0; round < 100; round++) {
         uint64_t from = next_random(&scene.seed) % (9 * SECOND),
                  length = 1 + next_random(&scene.seed) % SECOND;
-        struct study_choice choice = {.mode = &modes[round % 4 ? MODE_WALL : MODE_CPU],
-                                      .time = {.from = from, .to = from + length}};
+        struct query choice = {.mode = &modes[round % 4 ? MODE_WALL : MODE_CPU],
+                               .time = {.from = from, .to = from + length}};
         if (round % 3 == 0)
             assert_int_equal(filter_parse(&choice.filter, FILTER_TID, "7-8", &error), 0);
-        struct study study;
-        assert_int_equal(study_init(&study, feed, &choice, &error), 0);
-        assert_excerpt_shows_the_same(&study);
-        study_deinit(&study);
+        struct analysis analysis;
+        assert_int_equal(analysis_init(&analysis, feed, &choice, &error), 0);
+        assert_excerpt_shows_the_same(&analysis);
+        analysis_deinit(&analysis);
         filter_deinit(&choice.filter);
     }
     feed_destroy(feed);

@@ -37,10 +37,10 @@ static char *folded_text(struct feed *feed)
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    struct study study;
-    test_study_init(&study, feed);
-    folded_write(&study, out);
-    study_deinit(&study);
+    struct analysis analysis;
+    test_analysis_init(&analysis, feed);
+    folded_write(&analysis, out);
+    analysis_deinit(&analysis);
     fclose(out);
     return text;
 }
@@ -65,19 +65,20 @@ TEST(recursion_counts_once_in_top_and_boxes_keep_their_proportions)
     struct scene scene;
     scene_init(&scene);
     struct feed *feed = test_ring_read();
-    struct study study;
-    test_study_init(&study, feed);
+    struct analysis analysis;
+    test_analysis_init(&analysis, feed);
 
     struct top top = {0};
-    top_compute(&top, &study, TOP_BY_FUNCTION, TOP_BY_TOTAL);
+    top_compute(&top, &analysis, TOP_BY_FUNCTION, TOP_BY_TOTAL);
     assert_int_equal(top.rows.count, 3);
-    assert_string_equal(names_function(study.names, top.rows.items[0].function), "outer (a.py:10)");
+    assert_string_equal(names_function(analysis.names, top.rows.items[0].function),
+                        "outer (a.py:10)");
     assert_int_equal(top.rows.items[0].weights.self, TEST_PERIOD);
     assert_int_equal(top.rows.items[0].weights.total, 10 * TEST_PERIOD);
 
     struct flame flame = {0};
     struct outline outline = {0};
-    outline_start(&outline, study_tree(&study), false);
+    outline_start(&outline, analysis_tree(&analysis), false);
     flame_compute(&flame, &outline, BRANCH_ROOT, 100);
     const int widths[] = {100, 100, 90, 60, 60};
     assert_int_equal(flame.boxes.count, COUNT_OF(widths));
@@ -90,7 +91,7 @@ TEST(recursion_counts_once_in_top_and_boxes_keep_their_proportions)
     flame_deinit(&flame);
     outline_deinit(&outline);
     top_deinit(&top);
-    study_deinit(&study);
+    analysis_deinit(&analysis);
     feed_destroy(feed);
     test_ring_deinit(&scene.ring);
 }
@@ -181,10 +182,10 @@ static struct thread_summary summary_at(struct scene *scene, struct feed *feed, 
 {
     ring_beat(scene->ring.file.header, time);
     feed_poll(feed);
-    struct study study;
-    test_study_init(&study, feed);
-    struct thread_summary summary = study.snapshot.threads.items[1];
-    study_deinit(&study);
+    struct analysis analysis;
+    test_analysis_init(&analysis, feed);
+    struct thread_summary summary = analysis.snapshot.threads.items[1];
+    analysis_deinit(&analysis);
     return summary;
 }
 

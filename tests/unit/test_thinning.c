@@ -2,7 +2,6 @@
 #include "tests/unit/support.h"
 
 #include "common/file_open.h"
-#include "viewer/analysis/health_text.h"
 #include "viewer/analysis/top.h"
 #include "viewer/export/export.h"
 #include "viewer/names/labels.h"
@@ -10,6 +9,7 @@
 #include "viewer/recording/recorder.h"
 #include "viewer/ui/screen.h"
 #include "viewer/ui/view.h"
+#include "viewer/views/health_text.h"
 
 #include <curses.h>
 #include <fcntl.h>
@@ -27,7 +27,7 @@
 struct scene {
     struct test_ring ring;
     struct feed *feed;
-    struct study study;
+    struct analysis analysis;
     struct stack_code main, lasting, early, waiting;
     uint64_t time;
 };
@@ -49,12 +49,12 @@ static void scene_init(struct scene *scene)
     scene->ring.file.header->sampling_since = ORIGIN;
     scene->feed = test_ring_read();
     scene->feed->profile.bytes_max = BYTES_MAX;
-    test_study_init(&scene->study, scene->feed);
+    test_analysis_init(&scene->analysis, scene->feed);
 }
 
 static void scene_deinit(struct scene *scene)
 {
-    study_deinit(&scene->study);
+    analysis_deinit(&scene->analysis);
     feed_destroy(scene->feed);
     test_ring_deinit(&scene->ring);
 }
@@ -124,13 +124,13 @@ static void play_rounds(struct scene *scene, uint32_t first, uint32_t last)
     poll_scene(scene);
 }
 
-static struct weights weights_of(struct study *study, const char *start_of_name)
+static struct weights weights_of(struct analysis *analysis, const char *start_of_name)
 {
     struct top top = {0};
     struct weights found = {0};
-    top_compute(&top, study, TOP_BY_FUNCTION, TOP_BY_SELF);
+    top_compute(&top, analysis, TOP_BY_FUNCTION, TOP_BY_SELF);
     array_each (row, &top.rows) {
-        if (text_starts_with(names_function(study->names, row->function), start_of_name)) {
+        if (text_starts_with(names_function(analysis->names, row->function), start_of_name)) {
             found.self += row->weights.self;
             found.total += row->weights.total;
             found.base_total += row->weights.base_total;
@@ -144,33 +144,34 @@ TEST(new_things_keep_their_names_and_heavy_ones_their_exact_time)
 {
     struct scene scene;
     scene_init(&scene);
-    struct study *study = &scene.study;
+    struct analysis *analysis = &scene.analysis;
     const struct stack_frame early = python_frame(&scene.early, 0);
     run(&scene, &scene.ring.thread, &early, 1, 100 * STEP);
     for (uint32_t last = ROUNDS / 8; last <= ROUNDS; last += ROUNDS / 8) {
         play_rounds(&scene, last - ROUNDS / 8 + 1, last);
-        study_refresh(study);
+        analysis_refresh(analysis);
         AUTO_FREE char *newest = alloc_printf("made_%u (made_%u:1)", last, last);
-        assert_int_equal(weights_of(study, newest).total, STEP);
-        assert_int_equal(study->total, (100 + last) * STEP); /* the parked ones stay out */
-        assert_int_equal(weights_of(study, "early").self, 100 * STEP);
-        assert_int_equal(weights_of(study, "lasting").self, last * STEP);
-        assert_int_equal(weights_of(study, "main").total, last * STEP);
-        assert_int_equal(weights_of(study, "made_").total + weights_of(study, "[other]").total,
+        assert_int_equal(weights_of(analysis, newest).total, STEP);
+        assert_int_equal(analysis->total, (100 + last) * STEP); /* the parked ones stay out */
+        assert_int_equal(weights_of(analysis, "early").self, 100 * STEP);
+        assert_int_equal(weights_of(analysis, "lasting").self, last * STEP);
+        assert_int_equal(weights_of(analysis, "main").total, last * STEP);
+        assert_int_equal(weights_of(analysis, "made_").total +
+                             weights_of(analysis, "[other]").total,
                          last * STEP);
     }
     const struct profile *profile = &scene.feed->profile;
     assert_true(profile->thinned.count > 10);
     assert_false(profile->thinned.has_cut_stacks);
-    assert_int_equal(weights_of(study, "[other]").total, profile->thinned.functions * STEP);
-    assert_int_equal(study->health.totals.samples, ROUNDS + 1);
+    assert_int_equal(weights_of(analysis, "[other]").total, profile->thinned.functions * STEP);
+    assert_int_equal(analysis->health.totals.samples, ROUNDS + 1);
     /* The ids are used again. */
     assert_true(profile->strings.count + profile->functions.count + profile->frames.count < ROUNDS);
     AUTO_BUFFER struct buffer text = {0};
-    health_add_text(study, &text);
+    health_add_text(analysis, &text);
     assert_non_null(strstr(buffer_text(&text), "\nfolded    old and light: "));
     assert_non_null(strstr(buffer_text(&text), "\nprocesses 20001\n"));
-    study_add_scope(study, &text);
+    analysis_add_scope(analysis, &text);
     assert_non_null(strstr(buffer_text(&text), " rare functions in [other]"));
     scene_deinit(&scene);
 }
@@ -179,9 +180,9 @@ TEST(folded_threads_keep_their_rank_their_calls_and_their_place_in_time)
 {
     struct scene scene;
     scene_init(&scene);
-    struct study *study = &scene.study;
+    struct analysis *analysis = &scene.analysis;
     play_rounds(&scene, 1, ROUNDS);
-    study_refresh(study);
+    analysis_refresh(analysis);
     const struct profile *profile = &scene.feed->profile;
     uint64_t threads = 0, calls = 0;
     for (uint32_t id = 1; id < profile->threads.count; id++) {
@@ -193,37 +194,37 @@ TEST(folded_threads_keep_their_rank_their_calls_and_their_place_in_time)
     assert_true(profile->threads.count < ROUNDS / 10);
 
     struct error error;
-    assert_int_equal(filter_parse(&study->choice.filter, FILTER_RANK, "1", &error), 0);
-    study_set_time(study, (struct time_choice){.from = 300 * STEP, .to = 3300 * STEP});
-    assert_int_equal(study->total, 3000 / RANKS * STEP);
-    assert_int_equal(weights_of(study, "lasting").self, study->total);
-    array_each (tally, &study->calls.tallies) {
+    assert_int_equal(filter_parse(&analysis->query.filter, FILTER_RANK, "1", &error), 0);
+    analysis_set_time(analysis, (struct time_range){.from = 300 * STEP, .to = 3300 * STEP});
+    assert_int_equal(analysis->total, 3000 / RANKS * STEP);
+    assert_int_equal(weights_of(analysis, "lasting").self, analysis->total);
+    array_each (tally, &analysis->calls.tallies) {
         assert_string_equal(profile_text(profile, tally->site.function), "cuCall");
-        calls += study_matches(study, tally->site.thread) ? tally->amounts.calls : 0;
+        calls += analysis_matches(analysis, tally->site.thread) ? tally->amounts.calls : 0;
     }
     assert_int_equal(calls, 3000 / RANKS * CALLS_A_ROUND);
     scene_deinit(&scene);
 }
 
-TEST(a_paused_study_and_its_baseline_go_on_showing_the_same_time)
+TEST(a_paused_analysis_and_its_baseline_go_on_showing_the_same_time)
 {
     struct scene scene;
     scene_init(&scene);
-    struct study *study = &scene.study;
+    struct analysis *analysis = &scene.analysis;
     play_rounds(&scene, 1, 300);
-    study_refresh(study);
-    study_merge_instructions(study, true);
-    study_compare(study, scene.feed, (struct time_choice){.to = 100 * STEP});
+    analysis_refresh(analysis);
+    analysis_merge_instructions(analysis, true);
+    analysis_compare(analysis, scene.feed, (struct time_range){.to = 100 * STEP});
     struct pattern pattern = {0};
     pattern_set_loosely(&pattern, "lasting");
-    study_set_grep(study, &pattern);
+    analysis_set_grep(analysis, &pattern);
     pattern_deinit(&pattern);
-    assert_int_equal(weights_of(study, "made_").total, 300 * STEP);
+    assert_int_equal(weights_of(analysis, "made_").total, 300 * STEP);
     play_rounds(&scene, 301, ROUNDS / 4);
-    study_follow_thinning(study);
-    assert_true(study->thinnings);
-    assert_int_equal(weights_of(study, "lasting").self, 300 * STEP);
-    assert_int_equal(weights_of(study, "lasting").base_total, 100 * STEP);
+    analysis_follow_thinning(analysis);
+    assert_true(analysis->thinnings);
+    assert_int_equal(weights_of(analysis, "lasting").self, 300 * STEP);
+    assert_int_equal(weights_of(analysis, "lasting").base_total, 100 * STEP);
     scene_deinit(&scene);
 }
 
@@ -238,10 +239,10 @@ TEST(a_thread_that_has_long_been_stuck_keeps_its_stack)
                                     .flags = RING_STATUS_OPEN, .state = RING_THREAD_SLEEPING,
                                     .frames = frames, .count = COUNT_OF(frames)});
     play_rounds(&scene, 1, ROUNDS / 4);
-    study_refresh(&scene.study);
+    analysis_refresh(&scene.analysis);
     assert_true(scene.feed->profile.thinned.threads);
     assert_int_equal(scene.feed->profile.threads.items[1].tid, scene.ring.thread.tid);
-    assert_int_equal(weights_of(&scene.study, "early").self, ROUNDS / 4 * STEP);
+    assert_int_equal(weights_of(&scene.analysis, "early").self, ROUNDS / 4 * STEP);
     scene_deinit(&scene);
 }
 
@@ -255,13 +256,13 @@ TEST(the_screen_takes_any_keys_while_its_profile_is_thinned)
     FILE *nowhere = fopen("/dev/null", "r+e");
     SCREEN *terminal = newterm("vt100", nowhere, nowhere);
     paint_init();
-    struct screen *screen = screen_create(&scene.study);
+    struct screen *screen = screen_create(&scene.analysis);
     for (const char *key = "/made\n"; *key; key++)
         screen_take(screen, (struct input){INPUT_KEY, .key = *key});
     for (uint64_t round = 0, seed = 0; round < ROUNDS; round += ROUNDS / 40) {
         play_rounds(&scene, round + 1, round + ROUNDS / 40);
         screen_poll(screen);
-        assert_int_equal(scene.study.thinnings, scene.feed->profile.thinned.count);
+        assert_int_equal(scene.analysis.thinnings, scene.feed->profile.thinned.count);
         screen_update(screen);
         for (int i = 0; i < 12; i++) {
             screen_draw(screen);
@@ -269,7 +270,7 @@ TEST(the_screen_takes_any_keys_while_its_profile_is_thinned)
             assert_true(screen_take(screen, (struct input){INPUT_KEY, .key = key}));
         }
     }
-    assert_true(scene.study.thinnings > 10);
+    assert_true(scene.analysis.thinnings > 10);
     screen_destroy(screen);
     endwin();
     delscreen(terminal);
@@ -320,7 +321,7 @@ static FILE *record_rounds(void)
 }
 
 struct part {
-    struct study_choice choice;
+    struct query query;
     enum filter_key key;
     const char *list;        /* may be NULL */
     uint64_t total, threads; /* no threads: it is refused */
@@ -329,20 +330,20 @@ struct part {
 static void check_part(struct feed *whole, struct part part)
 {
     struct error error;
-    struct study study;
+    struct analysis analysis;
     if (part.list)
-        assert_int_equal(filter_parse(&part.choice.filter, part.key, part.list, &error), 0);
-    assert_int_equal(study_init(&study, whole, &part.choice, &error), 0);
-    filter_deinit(&part.choice.filter);
+        assert_int_equal(filter_parse(&part.query.filter, part.key, part.list, &error), 0);
+    assert_int_equal(analysis_init(&analysis, whole, &part.query, &error), 0);
+    filter_deinit(&part.query.filter);
     FILE *file = new_file();
-    assert_int_equal(excerpt_write(&study, file, &error), part.threads ? 0 : -1);
-    study_deinit(&study);
+    assert_int_equal(excerpt_write(&analysis, file, &error), part.threads ? 0 : -1);
+    analysis_deinit(&analysis);
     if (part.threads) {
         struct feed *feed = read_within(file, PROFILE_BYTES_MAX);
-        test_study_init(&study, feed);
-        assert_int_equal(study.total, part.total);
+        test_analysis_init(&analysis, feed);
+        assert_int_equal(analysis.total, part.total);
         assert_int_equal(feed->profile.threads.count - 1, part.threads);
-        study_deinit(&study);
+        analysis_deinit(&analysis);
         feed_destroy(feed);
     }
     fclose(file);
@@ -351,7 +352,7 @@ static void check_part(struct feed *whole, struct part part)
 TEST(a_part_of_a_recording_keeps_the_threads_that_were_folded)
 {
     const uint64_t rounds = ROUNDS / 4, of_rank = (rounds + RANKS - 1) / RANKS;
-    const struct time_choice middle = {.from = 301 * STEP + STEP / 2, .to = 601 * STEP - STEP / 4};
+    const struct time_range middle = {.from = 301 * STEP + STEP / 2, .to = 601 * STEP - STEP / 4};
     const struct part parts[] = {
         {{.mode = &modes[MODE_CPU]}, .total = (rounds + 1) * STEP + STEP / 10, 2 * rounds + 1},
         {.key = FILTER_RANK, "1", (of_rank + 1) * STEP, 2 * of_rank},
@@ -406,9 +407,9 @@ TEST(names_that_a_recording_gives_once_outlast_thinning)
     elf_file_destroy(self);
 
     struct feed *feed = read_within(file, BYTES_MAX);
-    struct study study;
-    test_study_init(&study, feed);
-    assert_int_equal(weights_of(&study, "next_random").self, STEP / 2); /* the first is folded */
+    struct analysis analysis;
+    test_analysis_init(&analysis, feed);
+    assert_int_equal(weights_of(&analysis, "next_random").self, STEP / 2); /* the first is folded */
     const struct profile *profile = &feed->profile;
     uint32_t node = profile->threads.items[profile->threads.count - 1].last_node;
     for (const char *const *name = (const char *[]){"next_random", "main", NULL}; *name; name++) {
@@ -416,7 +417,7 @@ TEST(names_that_a_recording_gives_once_outlast_thinning)
         assert_string_equal(profile_text(profile, profile->functions.items[function].name), *name);
         node = profile->nodes.items[node].parent;
     }
-    study_deinit(&study);
+    analysis_deinit(&analysis);
     feed_destroy(feed);
     fclose(file);
     scene_deinit(&scene);
@@ -437,10 +438,10 @@ static void play_paths(struct scene *scene, uint64_t functions, uint64_t spread)
         if (round % ROUNDS_TO_A_POLL == 0)
             poll_scene(scene);
     }
-    study_refresh(&scene->study);
+    analysis_refresh(&scene->analysis);
     assert_true(scene->feed->profile.thinned.count);
-    assert_int_equal(weights_of(&scene->study, "main").total, ROUNDS / 2 * STEP);
-    assert_int_equal(weights_of(&scene->study, "[unknown]").total, 0);
+    assert_int_equal(weights_of(&scene->analysis, "main").total, ROUNDS / 2 * STEP);
+    assert_int_equal(weights_of(&scene->analysis, "[unknown]").total, 0);
 }
 
 TEST(addresses_are_given_up_before_any_function_is)
@@ -448,8 +449,8 @@ TEST(addresses_are_given_up_before_any_function_is)
     struct scene scene;
     scene_init(&scene);
     play_paths(&scene, 1, 50);
-    assert_int_equal(weights_of(&scene.study, "[jit]+0xb000").self, ROUNDS / 2 * STEP);
-    assert_null(study_warning(&scene.study));
+    assert_int_equal(weights_of(&scene.analysis, "[jit]+0xb000").self, ROUNDS / 2 * STEP);
+    assert_null(analysis_warning(&scene.analysis));
     scene_deinit(&scene);
 }
 
@@ -475,7 +476,7 @@ TEST(pprof_gets_no_address_for_a_frame_that_has_lost_its_own)
     scene_init(&scene);
     play_paths(&scene, 1, SPREAD);
     FILE *file = new_file();
-    pprof_write(&scene.study, file);
+    pprof_write(&scene.analysis, file);
     rewind(file);
     gzFile packed = gzdopen(dup(fileno(file)), "r");
     AUTO_FREE uint8_t *unpacked = alloc_zeroed(UNPACKED_MAX);
@@ -502,8 +503,8 @@ TEST(stacks_are_cut_as_a_last_resort_and_with_a_warning)
     struct scene scene;
     scene_init(&scene);
     play_paths(&scene, 8, 1);
-    assert_true(weights_of(&scene.study, "[other]").self > 0);
-    AUTO_FREE char *warning = study_warning(&scene.study);
+    assert_true(weights_of(&scene.analysis, "[other]").self > 0);
+    AUTO_FREE char *warning = analysis_warning(&scene.analysis);
     assert_non_null(strstr(warning, "end in [other]"));
     scene_deinit(&scene);
 }
@@ -532,7 +533,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(new_things_keep_their_names_and_heavy_ones_their_exact_time),
         cmocka_unit_test(folded_threads_keep_their_rank_their_calls_and_their_place_in_time),
-        cmocka_unit_test(a_paused_study_and_its_baseline_go_on_showing_the_same_time),
+        cmocka_unit_test(a_paused_analysis_and_its_baseline_go_on_showing_the_same_time),
         cmocka_unit_test(a_thread_that_has_long_been_stuck_keeps_its_stack),
         cmocka_unit_test(the_screen_takes_any_keys_while_its_profile_is_thinned),
         cmocka_unit_test(a_part_of_a_recording_keeps_the_threads_that_were_folded),

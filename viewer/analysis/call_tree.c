@@ -1,6 +1,6 @@
 #include "viewer/analysis/call_tree.h"
 
-#include "viewer/analysis/plumbing.h"
+#include "viewer/classify/hidden_frames.h"
 
 enum verdict {
     UNDECIDED,
@@ -65,7 +65,7 @@ static bool is_folded(struct call_tree *tree, const struct profile_node *node, u
         return true;
     uint8_t *verdict = array_reach(&tree->verdicts, function);
     if (*verdict == UNDECIDED)
-        *verdict = function_is_plumbing(tree->profile, tree->names, function) ? FOLDED : SHOWN;
+        *verdict = function_is_hidden(tree->profile, tree->names, function) ? FOLDED : SHOWN;
     return *verdict == FOLDED;
 }
 

@@ -1,46 +1,47 @@
 #include "viewer/analysis/counters.h"
 
-static bool is_named(const struct study *study, const struct counter *counter, const char *name)
+static bool is_named(const struct analysis *analysis, const struct counter *counter,
+                     const char *name)
 {
-    return strcmp(profile_text(&study->feed->profile, counter->name), name) == 0;
+    return strcmp(profile_text(&analysis->feed->profile, counter->name), name) == 0;
 }
 
-const struct counter *counter_find(const struct study *study, const char *name,
+const struct counter *counter_find(const struct analysis *analysis, const char *name,
                                    const struct counter *beside, uint32_t process)
 {
-    array_each (counter, &study->calls.counters)
+    array_each (counter, &analysis->calls.counters)
         if (counter->run == beside->run && counter->device == beside->device &&
-            counter->process == process && is_named(study, counter, name))
+            counter->process == process && is_named(analysis, counter, name))
             return counter;
     return NULL;
 }
 
-double driver_overhead(const struct study *study)
+double driver_overhead(const struct analysis *analysis)
 {
     double most = -1;
-    array_each (counter, &study->calls.counters) {
+    array_each (counter, &analysis->calls.counters) {
         double share = counter_mean(counter) / RING_COUNTER_WHOLE;
         if (counter->device < 0 && !counter->process && share > most &&
-            is_named(study, counter, RING_COUNTER_OVERHEAD))
+            is_named(analysis, counter, RING_COUNTER_OVERHEAD))
             most = share;
     }
     return most;
 }
 
-bool probes_were_off(const struct study *study)
+bool probes_were_off(const struct analysis *analysis)
 {
-    array_each (counter, &study->calls.counters)
-        if (counter->span && is_named(study, counter, RING_COUNTER_PROBES_OFF))
+    array_each (counter, &analysis->calls.counters)
+        if (counter->span && is_named(analysis, counter, RING_COUNTER_PROBES_OFF))
             return true;
     return false;
 }
 
-double gpu_utilization(const struct study *study)
+double gpu_utilization(const struct analysis *analysis)
 {
-    const struct counter *counters = study->calls.counters.items;
+    const struct counter *counters = analysis->calls.counters.items;
     struct idmap busy_by_device = {0}, runs = {0};
-    array_each (counter, &study->calls.counters) {
-        if (counter->process || !is_named(study, counter, RING_COUNTER_GPU_BUSY))
+    array_each (counter, &analysis->calls.counters) {
+        if (counter->process || !is_named(analysis, counter, RING_COUNTER_GPU_BUSY))
             continue;
         idmap_put(&busy_by_device, key_of_pair(counter->run, counter->device),
                   counter - counters + 1);
@@ -48,9 +49,9 @@ double gpu_utilization(const struct study *study)
     }
     double sums[2] = {0};
     unsigned counts[2] = {0};
-    array_each (counter, &study->calls.counters) {
+    array_each (counter, &analysis->calls.counters) {
         uint32_t busy = idmap_get(&busy_by_device, key_of_pair(counter->run, counter->device));
-        if (!busy || !is_named(study, counter, RING_COUNTER_GPU_MEMORY))
+        if (!busy || !is_named(analysis, counter, RING_COUNTER_GPU_MEMORY))
             continue;
         sums[counter->process != 0] += counter_mean(&counters[busy - 1]) / RING_COUNTER_WHOLE;
         counts[counter->process != 0]++;

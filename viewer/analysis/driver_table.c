@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "viewer/analysis/counters.h"
-#include "viewer/analysis/driver_stack.h"
+#include "viewer/classify/driver_stack.h"
 
 #include <math.h>
 
@@ -19,7 +19,7 @@ struct balance {
 
 struct grouper {
     struct driver_table *table;
-    struct study *study;
+    struct analysis *analysis;
     struct profile *profile;
     enum driver_grouping grouping;
     bool has_gap;
@@ -61,7 +61,7 @@ static void survey(struct grouper *grouper, const struct call_tally *tally)
         idmap_get(&grouper->launchers, kernel_key(grouper, site)))
         return;
     uint32_t launcher =
-        call_origin_of(grouper->profile, grouper->study->names, site->node).launcher;
+        call_origin_of(grouper->profile, grouper->analysis->names, site->node).launcher;
     if (launcher)
         idmap_put(&grouper->launchers, kernel_key(grouper, site), launcher);
 }
@@ -75,10 +75,10 @@ static struct driver_subject subject_of(struct grouper *grouper, const struct ca
             subject.frame = idmap_get(&grouper->launchers, kernel_key(grouper, site));
     } else if (grouper->grouping == DRIVER_BY_LINE && site->node) {
         struct call_origin origin =
-            call_origin_of(grouper->profile, grouper->study->names, site->node);
+            call_origin_of(grouper->profile, grouper->analysis->names, site->node);
         subject.frame = origin.line || origin.operation ? origin.line : origin.caller;
         if (origin.operation)
-            subject.operation = names_function_of(grouper->study->names, origin.operation);
+            subject.operation = names_function_of(grouper->analysis->names, origin.operation);
     }
     return subject;
 }
@@ -86,7 +86,7 @@ static struct driver_subject subject_of(struct grouper *grouper, const struct ca
 /* Frames of one line, or of one native function, are the same to us. */
 static uint64_t key_of(struct grouper *grouper, const struct driver_subject *subject)
 {
-    struct names *names = grouper->study->names;
+    struct names *names = grouper->analysis->names;
     uint64_t place = subject->frame ? key_of_pair(names_function_of(names, subject->frame),
                                                   names_line(names, subject->frame))
                                     : 0;
@@ -130,7 +130,7 @@ static void add_tally(struct grouper *grouper, struct call_tally tally)
                                      .excess = scaled(own->calls, stacks->calls, total->excess),
                                      .untimed = scaled(own->calls, stacks->calls, total->untimed)};
     /* Only its stacks can say how much of a total matches a pattern. */
-    bool is_grepped = grouper->study->grep.pattern.text;
+    bool is_grepped = grouper->analysis->grep.pattern.text;
     bool counts_stacks = (grouper->grouping == DRIVER_BY_LINE && stacks->calls) || is_grepped;
     if (counts_stacks && !site->node)
         return;
@@ -151,7 +151,7 @@ static void add_sampled(struct grouper *grouper, const struct profile_stack *sta
 {
     struct profile *profile = grouper->profile;
     struct call_site site = {.thread = stack->thread, .node = stack->node};
-    site.function = driver_call_in(profile, grouper->study->names, &site.node);
+    site.function = driver_call_in(profile, grouper->analysis->names, &site.node);
     if (site.function)
         add_part(grouper, (struct driver_part){.tally.site = site, .sampled = stack->weight})
             ->sampled += stack->weight;
@@ -189,25 +189,25 @@ static bool has_driver(const struct profile *profile)
     return false;
 }
 
-void driver_table_compute(struct driver_table *table, struct study *study,
+void driver_table_compute(struct driver_table *table, struct analysis *analysis,
                           enum driver_grouping grouping)
 {
     struct grouper grouper = {.table = table,
-                              .study = study,
-                              .profile = &study->feed->profile,
+                              .analysis = analysis,
+                              .profile = &analysis->feed->profile,
                               .grouping = grouping,
-                              .has_gap = probes_were_off(study)};
+                              .has_gap = probes_were_off(analysis)};
     table->rows.count = table->parts.count = 0;
-    array_each (tally, &study->calls.tallies)
+    array_each (tally, &analysis->calls.tallies)
         survey(&grouper, tally);
-    array_each (tally, &study->calls.tallies)
-        if (study_matches(study, tally->site.thread) &&
-            study_greps(study, tally->site.node, (struct activity){0}))
+    array_each (tally, &analysis->calls.tallies)
+        if (analysis_matches(analysis, tally->site.thread) &&
+            analysis_greps(analysis, tally->site.node, (struct activity){0}))
             add_tally(&grouper, *tally);
     if (grouping != DRIVER_BY_KERNEL && (grouper.probed.count || has_driver(grouper.profile)))
-        array_each (stack, &study->snapshot.stacks)
-            if (study_matches(study, stack->thread) &&
-                study_greps(study, stack->node, stack->activity))
+        array_each (stack, &analysis->snapshot.stacks)
+            if (analysis_matches(analysis, stack->thread) &&
+                analysis_greps(analysis, stack->node, stack->activity))
                 add_sampled(&grouper, stack);
 
     array_sort(&table->rows, most_time_first);
@@ -262,20 +262,21 @@ bool driver_row_ranges(const struct driver_row *row, struct driver_range *calls,
     return true;
 }
 
-double driver_row_share(const struct driver_row *row, const struct study *study)
+double driver_row_share(const struct driver_row *row, const struct analysis *analysis)
 {
     uint64_t whole = 0;
-    for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++)
-        if (study_matches(study, thread) && !study_folds(study, thread))
-            whole += thread_whole_time(study, thread);
+    for (uint32_t thread = 1; thread < analysis->snapshot.threads.count; thread++)
+        if (analysis_matches(analysis, thread) && !analysis_hides_thread(analysis, thread))
+            whole += thread_whole_time(analysis, thread);
     return most_time(row) < whole ? share_of(most_time(row), whole) : whole != 0;
 }
 
-uint64_t driver_row_quantile(const struct driver_row *row, const struct study *study, double share)
+uint64_t driver_row_quantile(const struct driver_row *row, const struct analysis *analysis,
+                             double share)
 {
     uint64_t counts[RING_BUCKETS] = {0}, total = 0, below = 0;
-    array_each (tally, &study->calls.latencies) {
-        if (tally->function == row->subject.call && study_matches(study, tally->thread)) {
+    array_each (tally, &analysis->calls.latencies) {
+        if (tally->function == row->subject.call && analysis_matches(analysis, tally->thread)) {
             counts[tally->bucket] += tally->count;
             total += tally->count;
         }

@@ -2,7 +2,7 @@
  * driver, by call, by kernel or by calling line. Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 
 enum driver_grouping {
     DRIVER_BY_CALL,
@@ -41,7 +41,7 @@ struct driver_table {
     ARRAY(struct driver_part) parts;
 };
 
-void driver_table_compute(struct driver_table *table, struct study *study,
+void driver_table_compute(struct driver_table *table, struct analysis *analysis,
                           enum driver_grouping grouping);
 void driver_table_deinit(struct driver_table *table);
 
@@ -70,10 +70,11 @@ bool driver_row_ranges(const struct driver_row *row, struct driver_range *calls,
                        struct driver_range *time);
 
 /* Of the threads' time, by whichever of the two saw more: probes miss a call that has not ended. */
-double driver_row_share(const struct driver_row *row, const struct study *study);
+double driver_row_share(const struct driver_row *row, const struct analysis *analysis);
 
 /* Of a row by call: the latency that this share of its timed calls stayed within. */
-uint64_t driver_row_quantile(const struct driver_row *row, const struct study *study, double share);
+uint64_t driver_row_quantile(const struct driver_row *row, const struct analysis *analysis,
+                             double share);
 
 /* A row's totals by stream, direction and launch geometry, most calls first. The caller frees them.
  */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/text.h"
-#include "viewer/ring/feed.h"
+#include "viewer/input/feed.h"
 
 struct health {
     enum ring_state state;

@@ -10,24 +10,24 @@ static int most_time_first(const void *left, const void *right)
     return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->frame, b->frame);
 }
 
-static bool is_frame_of(struct study *study, uint32_t frame, uint32_t function)
+static bool is_frame_of(struct analysis *analysis, uint32_t frame, uint32_t function)
 {
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     uint32_t own = profile->frames.items[frame].function;
     bool may_be = own == function ||
                   (profile->functions.items[own].is_region &&
                    profile->functions.items[own].place == profile->functions.items[function].place);
-    return may_be && names_function_of(study->names, frame) == function;
+    return may_be && names_function_of(analysis->names, frame) == function;
 }
 
 /* A line for each of the function's frames, as yet without its number. Returns the thread that was
  * last seen in it. */
-static uint32_t weigh_frames(struct hot_lines *hot, struct study *study, uint32_t function)
+static uint32_t weigh_frames(struct hot_lines *hot, struct analysis *analysis, uint32_t function)
 {
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     AUTO_FREE uint32_t *of_frame = alloc_zeroed(profile->frames.count * sizeof(*of_frame));
     for (uint32_t frame = 1; frame < profile->frames.count; frame++) {
-        if (is_frame_of(study, frame, function)) {
+        if (is_frame_of(analysis, frame, function)) {
             array_push(&hot->lines, (struct hot_line){.frame = frame});
             of_frame[frame] = hot->lines.count;
         }
@@ -37,9 +37,9 @@ static uint32_t weigh_frames(struct hot_lines *hot, struct study *study, uint32_
         const struct profile_node *node = &profile->nodes.items[id];
         of_node[id] = of_frame[node->frame] ? of_frame[node->frame] : of_node[node->parent];
     }
-    struct call_tree *tree = study_tree(study);
+    struct call_tree *tree = analysis_tree(analysis);
     uint32_t thread = 0;
-    array_each (stack, &study->shown) {
+    array_each (stack, &analysis->shown) {
         if (!of_node[stack->node])
             continue;
         if (profile->threads.items[stack->thread].status.time >=
@@ -108,19 +108,19 @@ static void describe_source(struct hot_lines *hot, const struct profile *profile
     }
 }
 
-void hot_lines_compute(struct hot_lines *hot, struct study *study, uint32_t function)
+void hot_lines_compute(struct hot_lines *hot, struct analysis *analysis, uint32_t function)
 {
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     bool is_python = profile->functions.items[function].kind == RING_FRAME_PYTHON;
     hot->lines.count = 0;
-    describe_source(hot, profile, function, weigh_frames(hot, study, function));
+    describe_source(hot, profile, function, weigh_frames(hot, analysis, function));
 
     struct idmap places = {0};
     size_t kept = 0;
     for (size_t i = 0; i < hot->lines.count && hot->lines.items[i].total; i++) {
         struct hot_line line = hot->lines.items[i];
-        line.line = is_python           ? names_line(study->names, line.frame)
-                    : i < ADDRESSES_MAX ? native_line(hot, study->names, line.frame)
+        line.line = is_python           ? names_line(analysis->names, line.frame)
+                    : i < ADDRESSES_MAX ? native_line(hot, analysis->names, line.frame)
                                         : 0;
         uint32_t place = idmap_get(&places, line.line);
         if (place) {

@@ -2,7 +2,7 @@
  * times, the innermost counts. Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 #include "viewer/names/source_text.h"
 
 struct hot_line {
@@ -16,5 +16,5 @@ struct hot_lines {
     struct source_request source; /* its path is raw, and NULL if it is not known */
 };
 
-void hot_lines_compute(struct hot_lines *hot, struct study *study, uint32_t function);
+void hot_lines_compute(struct hot_lines *hot, struct analysis *analysis, uint32_t function);
 void hot_lines_deinit(struct hot_lines *hot);

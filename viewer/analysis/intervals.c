@@ -1,14 +1,14 @@
 #include "viewer/analysis/intervals.h"
 
 struct layout {
-    struct study *study;
+    struct analysis *analysis;
     uint32_t thread;
     ARRAY(struct interval) intervals;
 };
 
 static void add(struct layout *layout, struct profile_stack stack, uint64_t start)
 {
-    uint64_t earliest = most_of(layout->study->window.from, layout->study->health.origin);
+    uint64_t earliest = most_of(layout->analysis->window.from, layout->analysis->health.origin);
     if (stack.weight)
         array_push(&layout->intervals, (struct interval){layout->thread, stack.node, stack.activity,
                                                          most_of(start, earliest), stack.weight});
@@ -16,15 +16,15 @@ static void add(struct layout *layout, struct profile_stack stack, uint64_t star
 
 static struct event_range events_of(const struct layout *layout, enum track_kind kind)
 {
-    const struct study *study = layout->study;
-    return track_within(history_track(&study->feed->profile.history, layout->thread, kind),
-                        study->window);
+    const struct analysis *analysis = layout->analysis;
+    return track_within(history_track(&analysis->feed->profile.history, layout->thread, kind),
+                        analysis->window);
 }
 
 static void add_track(struct layout *layout, enum track_kind kind)
 {
-    const struct profile *profile = &layout->study->feed->profile;
-    struct window window = layout->study->window;
+    const struct profile *profile = &layout->analysis->feed->profile;
+    struct window window = layout->analysis->window;
     struct event_range range = events_of(layout, kind);
     for (const struct event *event = range.first; event != range.end; event++) {
         struct profile_stack stack = profile->stacks.items[event->stack];
@@ -53,14 +53,14 @@ static void share_out(struct interval *samples, size_t count, uint64_t running)
  * would let its intervals drift away from their times. */
 static void scale_samples(struct layout *layout)
 {
-    const struct study *study = layout->study;
+    const struct analysis *analysis = layout->analysis;
     struct interval *samples = layout->intervals.items;
     size_t first = 0, next = 0, count = layout->intervals.count;
     uint64_t running = 0;
     struct event_range runs = events_of(layout, TRACK_RUNS);
     for (const struct event *run = runs.first; run != runs.end; run++) {
-        running +=
-            history_run_within(&study->feed->profile.history, layout->thread, run, study->window);
+        running += history_run_within(&analysis->feed->profile.history, layout->thread, run,
+                                      analysis->window);
         while (next < count && samples[next].start + samples[next].duration / 2 < run->end)
             next++;
         if (next > first && next < count) {
@@ -80,30 +80,30 @@ static int by_start(const void *left, const void *right)
 
 static void gather(struct layout *layout)
 {
-    const struct study *study = layout->study;
-    const struct profile *profile = &study->feed->profile;
+    const struct analysis *analysis = layout->analysis;
+    const struct profile *profile = &analysis->feed->profile;
     layout->intervals.count = 0;
     add_track(layout, TRACK_SAMPLES);
-    if (study->choice.mode == &modes[MODE_WALL]) {
+    if (analysis->query.mode == &modes[MODE_WALL]) {
         if (layout->intervals.count)
             scale_samples(layout);
         else
             add_track(layout, TRACK_RUNS);
         add_track(layout, TRACK_WAITS);
-        struct window until_now = {study->window.from,
-                                   least_of(study->window.to, study->health.known.to)};
+        struct window until_now = {analysis->window.from,
+                                   least_of(analysis->window.to, analysis->health.known.to)};
         add(layout, snapshot_open_wait(profile, layout->thread, until_now),
             profile->threads.items[layout->thread].status.time);
     }
     array_sort(&layout->intervals, by_start);
 }
 
-void study_each_interval(struct study *study, void (*visit)(void *context, const struct interval *),
-                         void *context)
+void analysis_each_interval(struct analysis *analysis,
+                            void (*visit)(void *context, const struct interval *), void *context)
 {
-    struct layout layout = {.study = study};
-    for (layout.thread = 1; layout.thread < study->snapshot.threads.count; layout.thread++) {
-        if (!study_matches(study, layout.thread))
+    struct layout layout = {.analysis = analysis};
+    for (layout.thread = 1; layout.thread < analysis->snapshot.threads.count; layout.thread++) {
+        if (!analysis_matches(analysis, layout.thread))
             continue;
         gather(&layout);
         uint64_t free_from = 0;
@@ -111,7 +111,7 @@ void study_each_interval(struct study *study, void (*visit)(void *context, const
             struct profile_stack stack = {interval->thread, interval->node, interval->activity, 0};
             interval->start = most_of(interval->start, free_from);
             free_from = interval->start + interval->duration;
-            if (interval->duration && study_shows(study, &stack)) {
+            if (interval->duration && analysis_shows(analysis, &stack)) {
                 interval->node = stack.node;
                 visit(context, interval);
             }

@@ -1,7 +1,7 @@
-/* What a study shows, laid out in time. */
+/* What an analysis shows, laid out in time. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 
 struct interval {
     uint32_t thread, node;
@@ -12,5 +12,5 @@ struct interval {
 /* Visits what is shown, thread by thread and in time order. A thread's intervals never overlap.
  * Each keeps its whole duration, so one that would overlap starts a little late; and within a
  * coarsened step the order means nothing. */
-void study_each_interval(struct study *study, void (*visit)(void *context, const struct interval *),
-                         void *context);
+void analysis_each_interval(struct analysis *analysis,
+                            void (*visit)(void *context, const struct interval *), void *context);

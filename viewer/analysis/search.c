@@ -45,21 +45,21 @@ static int largest_first(const void *left, const void *right)
     return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->call, b->call);
 }
 
-void search_advance(struct search *search, struct study *study, uint64_t deadline)
+void search_advance(struct search *search, struct analysis *analysis, uint64_t deadline)
 {
-    if (!search->pattern.text || (search->is_complete && search->revision == study->revision))
+    if (!search->pattern.text || (search->is_complete && search->revision == analysis->revision))
         return;
-    if (search->has_guessed && search->generation != study->generation)
+    if (search->has_guessed && search->generation != analysis->generation)
         search->verdicts.count = search->has_guessed = 0;
-    search->generation = study->generation;
+    search->generation = analysis->generation;
     search->is_complete = false;
     search->matches.count = search->total = 0;
-    const struct call_tree *tree = study_tree(study);
+    const struct call_tree *tree = analysis_tree(analysis);
     bool matches = false;
     for (uint32_t id = CALL_ROOT; (id = call_tree_next(tree, id, !matches)) != CALL_ROOT;) {
         const struct call *call = &tree->calls.items[id];
         bool is_new = *array_reach(&search->verdicts, call->function) == UNDECIDED;
-        matches = search_matches(search, study->names, call->function);
+        matches = search_matches(search, analysis->names, call->function);
         if (is_new && clock_now() > deadline)
             return;
         if (matches && call->weights.total) {
@@ -69,5 +69,5 @@ void search_advance(struct search *search, struct study *study, uint64_t deadlin
     }
     array_sort(&search->matches, largest_first);
     search->is_complete = true;
-    search->revision = study->revision;
+    search->revision = analysis->revision;
 }

@@ -2,7 +2,7 @@
  * every function takes a while, so it is done in slices. Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 
 struct search_match {
     uint32_t call;
@@ -16,7 +16,7 @@ struct search {
     uint64_t generation;
     bool is_complete; /* and so the rest is up to date */
     uint64_t revision;
-    ARRAY(struct search_match) matches; /* outermost calls of the study's tree, largest first */
+    ARRAY(struct search_match) matches; /* outermost calls of the analysis's tree, largest first */
     uint64_t total;
 };
 
@@ -27,4 +27,4 @@ void search_deinit(struct search *search);
 
 bool search_matches(struct search *search, struct names *names, uint32_t function);
 /* Goes on until it is complete, or the clock has passed `deadline`. */
-void search_advance(struct search *search, struct study *study, uint64_t deadline);
+void search_advance(struct search *search, struct analysis *analysis, uint64_t deadline);

@@ -1,7 +1,7 @@
 #include "viewer/analysis/snapshot.h"
 
-#include "viewer/analysis/idle.h"
-#include "viewer/analysis/whereabouts.h"
+#include "viewer/analysis/thread_state.h"
+#include "viewer/classify/idle.h"
 
 static void add(struct snapshot *snapshot, struct profile_stack stack)
 {
@@ -51,14 +51,14 @@ static void find_parked(struct snapshot *snapshot, const struct profile *profile
     }
 }
 
-static uint32_t group_of(const struct merger *merger, uint32_t stack)
+static uint32_t group_of(const struct stack_merger *merger, uint32_t stack)
 {
     return merger ? merger->group_of.items[stack] : stack;
 }
 
 /* Returns the sum. */
 static uint64_t weigh_track(const struct track *track, struct window window,
-                            const struct merger *merger, uint64_t *weights)
+                            const struct stack_merger *merger, uint64_t *weights)
 {
     uint64_t sum = 0;
     struct event_range range = track_within(track, window);
@@ -96,9 +96,9 @@ static void add_stacks(struct snapshot *snapshot, const struct snapshot_source *
                        struct window window)
 {
     const struct profile *profile = source->profile;
-    struct merger *merger = source->merger;
+    struct stack_merger *merger = source->merger;
     if (merger)
-        merger_update(merger, profile, source->names);
+        stack_merger_update(merger, profile, source->names);
     size_t count = merger ? merger->leaders.count : profile->stacks.count;
     AUTO_FREE uint64_t *weights = alloc_zeroed(count * sizeof(*weights));
     weigh(snapshot, source, window, weights);
@@ -136,7 +136,7 @@ void snapshot_take(struct snapshot *snapshot, const struct snapshot_source *sour
     snapshot->thinnings = profile->thinned.count;
     snapshot->stacks.count = snapshot->samples.count = snapshot->threads.count = 0;
     for (uint32_t id = 0; id < profile->threads.count; id++)
-        array_push(&snapshot->threads, whereabouts_of(profile, id, window, source->now));
+        array_push(&snapshot->threads, thread_state_at_end(profile, id, window, source->now));
     add_stacks(snapshot, source, window);
     window.to = least_of(window.to, source->now);
     for (uint32_t id = 1; id < profile->threads.count; id++) {

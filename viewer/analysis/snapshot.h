@@ -2,7 +2,7 @@
  * start. */
 #pragma once
 
-#include "viewer/analysis/merger.h"
+#include "viewer/analysis/stack_merger.h"
 
 struct thread_summary {
     uint64_t by_state[RING_THREAD_GONE], total;
@@ -35,7 +35,7 @@ struct snapshot {
 struct snapshot_source {
     const struct profile *profile;
     struct names *names;
-    struct merger *merger; /* NULL keeps every instruction apart */
+    struct stack_merger *merger; /* NULL keeps every instruction apart */
     bool has_waits;
     uint64_t now; /* the time up to which the profile is whole */
 };

@@ -48,29 +48,29 @@ void threads_sort(uint32_t *threads, size_t count, const struct profile *profile
         threads[i] = all[i].thread;
 }
 
-uint32_t *threads_in_order(const struct study *study, size_t *count)
+uint32_t *threads_in_order(const struct analysis *analysis, size_t *count)
 {
-    uint32_t *threads = alloc_zeroed(study->snapshot.threads.count * sizeof(*threads));
+    uint32_t *threads = alloc_zeroed(analysis->snapshot.threads.count * sizeof(*threads));
     *count = 0;
-    for (uint32_t id = 1; id < study->snapshot.threads.count; id++)
-        if (study_matches(study, id))
+    for (uint32_t id = 1; id < analysis->snapshot.threads.count; id++)
+        if (analysis_matches(analysis, id))
             threads[(*count)++] = id;
-    threads_sort(threads, *count, &study->feed->profile, &study->snapshot);
+    threads_sort(threads, *count, &analysis->feed->profile, &analysis->snapshot);
     return threads;
 }
 
-void thread_table_compute(struct thread_table *table, const struct study *study)
+void thread_table_compute(struct thread_table *table, const struct analysis *analysis)
 {
-    const struct profile_thread *threads = study->feed->profile.threads.items;
+    const struct profile_thread *threads = analysis->feed->profile.threads.items;
     size_t count;
-    AUTO_FREE uint32_t *order = threads_in_order(study, &count);
+    AUTO_FREE uint32_t *order = threads_in_order(analysis, &count);
     table->rows.count = 0;
     for (size_t first = 0, next = 0; first < count; first = next) {
         uint32_t parked = 0;
         array_push(&table->rows, (struct thread_row){ROW_PROCESS, order[first], 0});
         for (; next < count && threads[order[next]].process == threads[order[first]].process;
              next++) {
-            if (study_folds(study, order[next]))
+            if (analysis_hides_thread(analysis, order[next]))
                 parked++;
             else
                 array_push(&table->rows, (struct thread_row){ROW_THREAD, order[next], 0});
@@ -85,14 +85,14 @@ void thread_table_deinit(struct thread_table *table)
     array_deinit(&table->rows);
 }
 
-void thread_add_whereabouts(const struct study *study, const struct thread_summary *thread,
-                            struct buffer *out)
+void thread_add_state(const struct analysis *analysis, const struct thread_summary *thread,
+                      struct buffer *out)
 {
     if (!thread->is_known) {
         buffer_add_string(out, thread->is_lost ? "not seen at that moment" : "last seen running");
         return;
     }
-    label_add_activity(&study->feed->profile, thread->activity, out);
+    label_add_activity(&analysis->feed->profile, thread->activity, out);
     bool is_waiting =
         thread->activity.state != RING_THREAD_RUNNING && thread->activity.state != RING_THREAD_GONE;
     if (thread->is_older && is_waiting)
@@ -111,27 +111,27 @@ static void add_share(struct buffer *out, int width, uint64_t part, uint64_t who
                   part && whole ? text_percent(share_of(part, whole)).text : "-");
 }
 
-static void add_thread(const struct study *study, uint32_t id, struct buffer *out)
+static void add_thread(const struct analysis *analysis, uint32_t id, struct buffer *out)
 {
     static const int widths[] = {6, 8, 7, 7};
-    const struct thread_summary *thread = &study->snapshot.threads.items[id];
-    uint64_t whole = thread_whole_time(study, id);
+    const struct thread_summary *thread = &analysis->snapshot.threads.items[id];
+    uint64_t whole = thread_whole_time(analysis, id);
     for (size_t state = 0; state < COUNT_OF(widths); state++)
         add_share(out, widths[state], thread->by_state[state], whole);
     add_share(out, 10, thread->gil_wait, whole);
     add_share(out, 7, thread->gil_held, whole);
-    AUTO_FREE char *label = label_of_thread(&study->feed->profile, id);
+    AUTO_FREE char *label = label_of_thread(&analysis->feed->profile, id);
     buffer_printf(out, "  %s: ", label);
-    thread_add_whereabouts(study, thread, out);
+    thread_add_state(analysis, thread, out);
 }
 
-void thread_row_add_text(const struct thread_row *row, const struct study *study,
+void thread_row_add_text(const struct thread_row *row, const struct analysis *analysis,
                          struct buffer *out)
 {
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     uint32_t process = profile->threads.items[row->thread].process;
     if (row->kind == ROW_THREAD) {
-        add_thread(study, row->thread, out);
+        add_thread(analysis, row->thread, out);
     } else if (row->kind == ROW_PARKED) {
         int indent = (int)(strstr(thread_table_titles, "THREAD") - thread_table_titles);
         buffer_printf(out, "%*sand %s parked", indent, "", text_count(row->parked).text);

@@ -2,7 +2,7 @@
  * Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 
 enum thread_row_kind {
     ROW_PROCESS,
@@ -20,13 +20,13 @@ struct thread_table {
     ARRAY(struct thread_row) rows;
 };
 
-void thread_table_compute(struct thread_table *table, const struct study *study);
+void thread_table_compute(struct thread_table *table, const struct analysis *analysis);
 void thread_table_deinit(struct thread_table *table);
 
 /* Where a row's text puts the thread's name and what follows; a thread's is meant for 80 columns.
  */
 extern const char thread_table_titles[];
-void thread_row_add_text(const struct thread_row *row, const struct study *study,
+void thread_row_add_text(const struct thread_row *row, const struct analysis *analysis,
                          struct buffer *out);
 
 /* Into the order in which people look for them: ranks before others, the running before the ended,
@@ -34,8 +34,8 @@ void thread_row_add_text(const struct thread_row *row, const struct study *study
 void threads_sort(uint32_t *threads, size_t count, const struct profile *profile,
                   const struct snapshot *snapshot);
 /* Those that match the filter, in that order. The caller frees the result. */
-uint32_t *threads_in_order(const struct study *study, size_t *count);
+uint32_t *threads_in_order(const struct analysis *analysis, size_t *count);
 
 /* "sleeping in read for 12.5s" */
-void thread_add_whereabouts(const struct study *study, const struct thread_summary *thread,
-                            struct buffer *out);
+void thread_add_state(const struct analysis *analysis, const struct thread_summary *thread,
+                      struct buffer *out);

@@ -90,11 +90,11 @@ static void rank(const struct top_rows *slots, const struct weights *all, enum t
     array_sort(out, highest_rank_first);
 }
 
-void top_compute(struct top *top, struct study *study, enum top_grouping grouping,
+void top_compute(struct top *top, struct analysis *analysis, enum top_grouping grouping,
                  enum top_order order)
 {
     top->grouping = grouping;
-    top->tree = grouping == TOP_BY_LINE ? study_source_tree(study) : study_tree(study);
+    top->tree = grouping == TOP_BY_LINE ? analysis_source_tree(analysis) : analysis_tree(analysis);
     assign_slots(top);
     add_up(top->tree, top->slot_of_call.items, &top->slots);
     rank(&top->slots, call_tree_all(top->tree), order, &top->rows);

@@ -2,7 +2,7 @@
  * Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 
 struct top_row {
     uint64_t key;             /* the same for as long as the grouping is */
@@ -34,7 +34,7 @@ struct top {
 extern const char *const top_grouping_names[TOP_GROUPINGS];
 extern const char *const top_grouping_titles[TOP_GROUPINGS];
 
-void top_compute(struct top *top, struct study *study, enum top_grouping grouping,
+void top_compute(struct top *top, struct analysis *analysis, enum top_grouping grouping,
                  enum top_order order);
 void top_deinit(struct top *top);
 

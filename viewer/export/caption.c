@@ -14,19 +14,19 @@ static char *command_of(const struct ring_header *header)
     return text_clean(span_of_string(name));
 }
 
-void caption_init(struct caption *caption, const struct study *study)
+void caption_init(struct caption *caption, const struct analysis *analysis)
 {
-    const struct ring_header *header = &study->feed->header;
+    const struct ring_header *header = &analysis->feed->header;
     AUTO_FREE char *command = command_of(header);
     AUTO_FREE char *host = HEADER_TEXT(header->host);
     struct buffer summary = {0};
-    struct study alone = *study; /* a file has no baseline */
+    struct analysis alone = *analysis; /* a file has no baseline */
     alone.base = NULL;
-    study_add_scope(&alone, &summary);
+    analysis_add_scope(&alone, &summary);
     buffer_add_string(&summary, "; ");
-    health_add_summary(&study->health, &summary);
+    health_add_summary(&analysis->health, &summary);
     *caption = (struct caption){alloc_printf("%s, on %s", command, host), buffer_release(&summary),
-                                study_warning(study)};
+                                analysis_warning(analysis)};
 }
 
 void caption_deinit(struct caption *caption)
@@ -36,8 +36,8 @@ void caption_deinit(struct caption *caption)
     free(caption->warning);
 }
 
-uint64_t caption_date(const struct study *study, uint64_t time)
+uint64_t caption_date(const struct analysis *analysis, uint64_t time)
 {
-    const struct ring_header *header = &study->feed->header;
+    const struct ring_header *header = &analysis->feed->header;
     return header->anchor_realtime + (time - header->anchor_monotonic);
 }

@@ -1,7 +1,7 @@
 /* What an export says of itself, for someone who is sent the file and nothing else. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 
 /* All safe to show. */
 struct caption {
@@ -11,8 +11,8 @@ struct caption {
 };
 
 /* Best done last: a file that has no names is known only once they have been asked for. */
-void caption_init(struct caption *caption, const struct study *study);
+void caption_init(struct caption *caption, const struct analysis *analysis);
 void caption_deinit(struct caption *caption);
 
 /* Nanoseconds since 1970, for a time of the profile's. */
-uint64_t caption_date(const struct study *study, uint64_t time);
+uint64_t caption_date(const struct analysis *analysis, uint64_t time);

@@ -46,20 +46,21 @@ enum destination_plan export_check(const struct destination *destination, const 
     return destination_check(destination, error);
 }
 
-int export_write(struct study *study, struct destination *destination, struct error *news,
+int export_write(struct analysis *analysis, struct destination *destination, struct error *news,
                  struct error *error)
 {
     const struct format *format = format_of_type(destination->type);
     signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is a failure like any other */
-    if (!destination->is_in_place && destination->status.st_size && !study->total && !format->copy)
+    if (!destination->is_in_place && destination->status.st_size && !analysis->total &&
+        !format->copy)
         return error_set(error, "%s is kept as it was. %s", destination->path,
-                         study_why_empty(study));
+                         analysis_why_empty(analysis));
     AUTO_DRAFT struct draft draft = {0};
     if (draft_init(&draft, destination, error) < 0)
         return -1;
     if (!format->copy)
-        format->write(study, draft.file);
-    else if (format->copy(study, draft.file, error) < 0 && !ferror(draft.file))
+        format->write(analysis, draft.file);
+    else if (format->copy(analysis, draft.file, error) < 0 && !ferror(draft.file))
         return -1;
     /* A network file system tells of a full disk only at the sync. */
     if (fflush(draft.file) != 0 || ferror(draft.file) ||

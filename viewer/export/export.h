@@ -4,15 +4,15 @@
 
 #include "common/cli.h"
 #include "common/destination.h"
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 
 #include <stdio.h>
 
 struct format {
     const struct file_type *type;
-    void (*write)(struct study *study, FILE *out);
+    void (*write)(struct analysis *analysis, FILE *out);
     /* In place of `write`, for a file that is made from the source itself. */
-    int (*copy)(const struct study *study, FILE *out, struct error *error);
+    int (*copy)(const struct analysis *analysis, FILE *out, struct error *error);
 };
 
 extern const struct choices format_choices; /* of file types */
@@ -26,11 +26,11 @@ enum destination_plan export_check(const struct destination *destination, const 
                                    struct error *error);
 /* To a destination that has passed that check. A failure leaves no partial file, and keeps the file
  * that was there. `news` is as for draft_publish. */
-int export_write(struct study *study, struct destination *destination, struct error *news,
+int export_write(struct analysis *analysis, struct destination *destination, struct error *news,
                  struct error *error);
 
-void folded_write(struct study *study, FILE *out);
-void speedscope_write(struct study *study, FILE *out);
-void pprof_write(struct study *study, FILE *out);
-void trace_write(struct study *study, FILE *out);
-void svg_write(struct study *study, FILE *out);
+void folded_write(struct analysis *analysis, FILE *out);
+void speedscope_write(struct analysis *analysis, FILE *out);
+void pprof_write(struct analysis *analysis, FILE *out);
+void trace_write(struct analysis *analysis, FILE *out);
+void svg_write(struct analysis *analysis, FILE *out);

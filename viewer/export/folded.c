@@ -70,13 +70,13 @@ static void count_periods(struct line *lines, size_t count, uint64_t period)
     }
 }
 
-void folded_write(struct study *study, FILE *out)
+void folded_write(struct analysis *analysis, FILE *out)
 {
     struct call_tree tree;
-    study_start_tree(study, &tree, true);
+    analysis_start_tree(analysis, &tree, true);
     ARRAY(struct line) lines = {0};
     struct idmap line_ids = {0};
-    array_each (stack, &study->shown) {
+    array_each (stack, &analysis->shown) {
         uint32_t call = call_tree_place(&tree, stack->node);
         uint64_t key = key_of_pair(stack->thread, call);
         if (!idmap_get(&line_ids, key)) {
@@ -87,7 +87,7 @@ void folded_write(struct study *study, FILE *out)
     }
 
     array_sort(&lines, by_frames);
-    count_periods(lines.items, lines.count, study->feed->header.period);
+    count_periods(lines.items, lines.count, analysis->feed->header.period);
     array_sort(&lines, by_text);
     array_each (line, &lines) {
         if (line->weight)

@@ -26,7 +26,7 @@ enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 struct pprof {
-    struct study *study;
+    struct analysis *analysis;
     const struct profile *profile;
     struct call_tree tree; /* only to tell which frames are folded */
     struct buffer out;     /* the Profile message, whose fields may come in any order */
@@ -114,7 +114,7 @@ static uint32_t put_function(struct pprof *pprof, uint32_t function, const char 
     uint32_t id = pprof->functions.count + 1;
     idmap_put(&pprof->functions, key, id);
 
-    struct names *names = pprof->study->names;
+    struct names *names = pprof->analysis->names;
     struct buffer message = {0};
     const char *name = names_function(names, function);
     put_number(&message, FUNCTION_ID, id);
@@ -135,7 +135,7 @@ static uint32_t put_function(struct pprof *pprof, uint32_t function, const char 
  * Returns whether the line is known. */
 static bool put_line(struct pprof *pprof, struct buffer *location, uint32_t frame)
 {
-    struct names *names = pprof->study->names;
+    struct names *names = pprof->analysis->names;
     uint32_t function = names_function_of(names, frame), number = names_line(names, frame);
     const struct source_place *place = names_native_line(names, frame);
     AUTO_BUFFER struct buffer file = {0};
@@ -231,21 +231,21 @@ static void put_labels(struct pprof *pprof, struct buffer *sample,
 static void put_time_type(struct pprof *pprof, unsigned field)
 {
     struct buffer type = {0};
-    put_text(pprof, &type, TYPE_NAME, pprof->study->choice.mode->name);
+    put_text(pprof, &type, TYPE_NAME, pprof->analysis->query.mode->name);
     put_text(pprof, &type, TYPE_UNIT, "nanoseconds");
     put_message(&pprof->out, field, &type);
 }
 
 static void put_description(struct pprof *pprof)
 {
-    const struct study *study = pprof->study;
+    const struct analysis *analysis = pprof->analysis;
     put_time_type(pprof, PROFILE_SAMPLE_TYPE);
     put_time_type(pprof, PROFILE_PERIOD_TYPE);
-    put_number(&pprof->out, PROFILE_PERIOD, study->feed->header.period);
-    put_number(&pprof->out, PROFILE_TIME, caption_date(study, study_covered(study).from));
-    put_number(&pprof->out, PROFILE_DURATION, window_length(study_covered(study)));
+    put_number(&pprof->out, PROFILE_PERIOD, analysis->feed->header.period);
+    put_number(&pprof->out, PROFILE_TIME, caption_date(analysis, analysis_covered(analysis).from));
+    put_number(&pprof->out, PROFILE_DURATION, window_length(analysis_covered(analysis)));
     struct caption caption;
-    caption_init(&caption, study);
+    caption_init(&caption, analysis);
     put_text(pprof, &pprof->out, PROFILE_COMMENT, caption.title);
     put_text(pprof, &pprof->out, PROFILE_COMMENT, caption.summary);
     put_text(pprof, &pprof->out, PROFILE_COMMENT, caption.warning);
@@ -279,12 +279,12 @@ static void write_gzipped(struct span bytes, FILE *out)
     deflateEnd(&stream);
 }
 
-void pprof_write(struct study *study, FILE *out)
+void pprof_write(struct analysis *analysis, FILE *out)
 {
-    struct pprof pprof = {.study = study, .profile = &study->feed->profile};
-    study_start_tree(study, &pprof.tree, false);
+    struct pprof pprof = {.analysis = analysis, .profile = &analysis->feed->profile};
+    analysis_start_tree(analysis, &pprof.tree, false);
     put_bytes(&pprof.out, PROFILE_STRING, span_of_string(""));
-    array_each (stack, &study->shown) {
+    array_each (stack, &analysis->shown) {
         struct buffer sample = {0};
         put_stack(&pprof, &sample, stack->node);
         put_number(&sample, SAMPLE_VALUE, stack->weight);

@@ -22,7 +22,7 @@ struct speedscope {
 static void begin_thread(void *context)
 {
     struct speedscope *file = context;
-    const struct profile *profile = &file->timed.study->feed->profile;
+    const struct profile *profile = &file->timed.analysis->feed->profile;
     uint32_t id = file->timed.thread;
     AUTO_FREE char *process = label_of_process(profile, profile->threads.items[id].process);
     AUTO_FREE char *thread = label_of_thread(profile, id);
@@ -78,7 +78,7 @@ static void end_thread(void *context)
 static void write_frames(struct speedscope *file)
 {
     struct timed_export *timed = &file->timed;
-    struct names *names = timed->study->names;
+    struct names *names = timed->analysis->names;
     for (size_t i = 0; i < file->frames.count; i++) {
         uint32_t id = file->frames.items[i];
         AUTO_BUFFER struct buffer place = {0};
@@ -93,11 +93,11 @@ static void write_frames(struct speedscope *file)
     }
 }
 
-void speedscope_write(struct study *study, FILE *out)
+void speedscope_write(struct analysis *analysis, FILE *out)
 {
     static const struct timed_steps steps = {begin_thread, add, end_thread};
     struct speedscope file = {0};
-    timed_export_init(&file.timed, study, out);
+    timed_export_init(&file.timed, analysis, out);
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
           "\"exporter\":\"profview\",\n\"profiles\":[",
           out);
@@ -106,7 +106,7 @@ void speedscope_write(struct study *study, FILE *out)
     write_frames(&file);
 
     struct caption caption;
-    caption_init(&caption, study);
+    caption_init(&caption, analysis);
     AUTO_FREE char *name =
         alloc_printf("%s: %s%s%s", caption.title, caption.summary, caption.warning ? "; " : "",
                      caption.warning ? caption.warning : "");

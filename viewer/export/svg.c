@@ -1,6 +1,6 @@
 /* A flame graph that needs no other file. It is drawn here, so that it shows where scripts do not
  * run; svg.js adds zooming and searching. Names appear only as XML text, never in the script. */
-#include "viewer/analysis/driver_stack.h"
+#include "viewer/classify/driver_stack.h"
 #include "viewer/export/caption.h"
 #include "viewer/export/export.h"
 
@@ -129,7 +129,7 @@ static void write_line(const char *id, int y, const char *text, FILE *out)
     fputs("</text>\n", out);
 }
 
-static void write_heading(const struct study *study, const struct caption *caption, FILE *out)
+static void write_heading(const struct analysis *analysis, const struct caption *caption, FILE *out)
 {
     static const char *const legend[][2] = {{"python", "Python"},
                                             {"native", "native"},
@@ -139,9 +139,9 @@ static void write_heading(const struct study *study, const struct caption *capti
     write_line("title", 24, caption->title, out);
     write_line("summary", 43, caption->summary, out);
     write_line("warning", 60,
-               caption->warning ? caption->warning
-               : study->total   ? ""
-                                : study_why_empty(study),
+               caption->warning  ? caption->warning
+               : analysis->total ? ""
+                                 : analysis_why_empty(analysis),
                out);
     write_line("detail", HEADING_HEIGHT - 8, "", out);
     fputs("<svg x=\"1%\" y=\"67\" width=\"98%\" height=\"24\">\n", out);
@@ -157,11 +157,11 @@ static void write_heading(const struct study *study, const struct caption *capti
           out);
 }
 
-void svg_write(struct study *study, FILE *out)
+void svg_write(struct analysis *analysis, FILE *out)
 {
     struct picture picture = {0};
-    study_start_tree(study, &picture.tree, false);
-    call_tree_weigh(&picture.tree, study->shown.items, study->shown.count);
+    analysis_start_tree(analysis, &picture.tree, false);
+    call_tree_weigh(&picture.tree, analysis->shown.items, analysis->shown.count);
     lay_out(&picture);
     uint32_t rows = picture.boxes.items[picture.boxes.count - 1].depth + 1;
 
@@ -176,8 +176,8 @@ void svg_write(struct study *study, FILE *out)
         write_box(&picture, box, out);
     fputs("</svg>\n", out);
     struct caption caption;
-    caption_init(&caption, study);
-    write_heading(study, &caption, out);
+    caption_init(&caption, analysis);
+    write_heading(analysis, &caption, out);
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_script);
 
     caption_deinit(&caption);

@@ -8,10 +8,10 @@ struct walk {
     void *context;
 };
 
-void timed_export_init(struct timed_export *timed, struct study *study, FILE *out)
+void timed_export_init(struct timed_export *timed, struct analysis *analysis, FILE *out)
 {
-    *timed = (struct timed_export){.study = study, .out = out};
-    study_start_tree(study, &timed->tree, false);
+    *timed = (struct timed_export){.analysis = analysis, .out = out};
+    analysis_start_tree(analysis, &timed->tree, false);
 }
 
 void timed_export_deinit(struct timed_export *timed)
@@ -49,7 +49,7 @@ static void visit(void *context, const struct interval *interval)
 
 void timed_export_walk(struct timed_export *timed, const struct timed_steps *steps, void *context)
 {
-    study_each_interval(timed->study, visit, &(struct walk){timed, steps, context});
+    analysis_each_interval(timed->analysis, visit, &(struct walk){timed, steps, context});
     if (timed->thread)
         steps->end_thread(context);
 }

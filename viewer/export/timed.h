@@ -1,4 +1,4 @@
-/* What the two formats with a time axis share: JSON text, and a study's intervals as stacks of
+/* What the two formats with a time axis share: JSON text, and an analysis's intervals as stacks of
  * functions, thread by thread. */
 #pragma once
 
@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 struct timed_export {
-    struct study *study;
+    struct analysis *analysis;
     FILE *out;
     struct call_tree tree;
     uint32_t thread;       /* the current one */
@@ -20,7 +20,7 @@ struct timed_steps {
     void (*end_thread)(void *context);
 };
 
-void timed_export_init(struct timed_export *timed, struct study *study, FILE *out);
+void timed_export_init(struct timed_export *timed, struct analysis *analysis, FILE *out);
 void timed_export_deinit(struct timed_export *timed);
 void timed_export_walk(struct timed_export *timed, const struct timed_steps *steps, void *context);
 

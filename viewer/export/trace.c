@@ -69,13 +69,13 @@ static void begin_thread(void *context)
 
 static uint64_t timestamp(const struct trace *trace, uint64_t time)
 {
-    return excess_of(time, trace->timed.study->health.origin) / MICROSECOND;
+    return excess_of(time, trace->timed.analysis->health.origin) / MICROSECOND;
 }
 
 static void write_slice(struct trace *trace, const struct slice *slice)
 {
     struct timed_export *timed = &trace->timed;
-    struct names *names = timed->study->names;
+    struct names *names = timed->analysis->names;
     uint64_t start = timestamp(trace, slice->start), end = timestamp(trace, slice->end);
     if (end <= start)
         return;
@@ -122,13 +122,13 @@ static void continue_with(struct trace *trace, size_t depth, struct slice next)
 static void add(void *context, const struct interval *interval)
 {
     struct trace *trace = context;
-    const struct study *study = trace->timed.study;
+    const struct analysis *analysis = trace->timed.analysis;
     /* Samples come at jittered times. Moving one back by less than a period or two closes the gap
      * to the last, and unlike stretching it adds no time. */
     if (!trace->open.count ||
-        excess_of(interval->start, trace->time) / 2 > study->feed->header.period) {
+        excess_of(interval->start, trace->time) / 2 > analysis->feed->header.period) {
         close_slices(trace, 0);
-        trace->time = most_of(interval->start, study->health.origin);
+        trace->time = most_of(interval->start, analysis->health.origin);
     }
     size_t depth = 0;
     array_each (function, &trace->timed.stack)
@@ -144,22 +144,22 @@ static void end_thread(void *trace)
     close_slices(trace, 0);
 }
 
-void trace_write(struct study *study, FILE *out)
+void trace_write(struct analysis *analysis, FILE *out)
 {
     static const struct timed_steps steps = {begin_thread, add, end_thread};
     struct trace trace = {0};
-    timed_export_init(&trace.timed, study, out);
+    timed_export_init(&trace.timed, analysis, out);
     fputs("{\"traceEvents\":[", out);
     timed_export_walk(&trace.timed, &steps, &trace);
 
     struct caption caption;
-    caption_init(&caption, study);
+    caption_init(&caption, analysis);
     timed_export_text(&trace.timed, "\n],\n\"otherData\":{\"job\":", caption.title);
     timed_export_text(&trace.timed, ",\"summary\":", caption.summary);
     if (caption.warning)
         timed_export_text(&trace.timed, ",\"warning\":", caption.warning);
     fprintf(out, ",\"zeroUnixMicroseconds\":%" PRIu64 "}}\n",
-            caption_date(study, study->health.origin) / MICROSECOND);
+            caption_date(analysis, analysis->health.origin) / MICROSECOND);
 
     caption_deinit(&caption);
     timed_export_deinit(&trace.timed);

@@ -46,7 +46,7 @@ static int fetch_and_tell(struct span build_id, int out)
 
 /* In a process of its own, which can be ended at once. If the client is asked to give up instead,
  * it takes a second to, and then notes in the user's cache that the server has no such file. */
-char *debuginfod_fetch(struct span build_id, const struct chores *chores)
+char *debuginfod_fetch(struct span build_id, const struct work_queue *queue)
 {
     int ends[2];
     if (debuginfod_is_missing() || pipe2(ends, O_CLOEXEC) < 0)
@@ -60,7 +60,7 @@ char *debuginfod_fetch(struct span build_id, const struct chores *chores)
     if (child < 0)
         return NULL;
     while (poll(&(struct pollfd){answer, POLLIN, 0}, 1, STOP_CHECK_MS) <= 0)
-        if (chores_are_stopping(chores))
+        if (work_queue_is_stopping(queue))
             kill(child, SIGKILL);
     char path[PATH_MAX];
     ssize_t size = read(answer, path, sizeof(path));

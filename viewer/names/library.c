@@ -10,7 +10,7 @@ enum progress {
 };
 
 /* Of the symbols or the lines: read from the files here, and perhaps again from a download. */
-struct reading {
+struct stack_class {
     enum progress progress;
     bool is_lacking, used_download;
 };
@@ -30,20 +30,20 @@ struct query {
 struct library {
     struct module_identity identity;
     const struct library_options *options;
-    struct reading of_table, of_lines;
+    struct stack_class of_table, of_lines;
     enum progress of_download;
-    struct table table, earlier_table; /* kept, since a chore may be mapping files meanwhile */
-    struct dwarf_lines *lines;         /* only chores look into it */
+    struct table table, earlier_table; /* kept, since a work item may be mapping files meanwhile */
+    struct dwarf_lines *lines;         /* only work items look into it */
     char *download;
     ARRAY(struct query *) queries;
     struct idmap query_ids;
 };
 
-/* What a chore has to itself. */
+/* What a work item has to itself. */
 struct errand {
     struct library *library;
     struct module_identity identity;
-    const struct chores *chores;
+    const struct work_queue *queue;
     struct table table;
     struct dwarf_lines *lines;
     char *download;
@@ -80,26 +80,26 @@ void library_destroy(struct library *library)
     free(library);
 }
 
-static void submit(struct library *library, struct chore chore)
+static void submit(struct library *library, struct work_item item)
 {
-    chore.subject = text_basename(library->identity.path);
-    chores_submit(library->options->chores, chore);
+    item.subject = text_basename(library->identity.path);
+    work_queue_submit(library->options->queue, item);
 }
 
-static void run_errand(struct library *library, enum progress *progress, struct chore chore)
+static void run_errand(struct library *library, enum progress *progress, struct work_item item)
 {
     struct errand errand = {
-        .library = library, .identity = library->identity, .chores = library->options->chores};
+        .library = library, .identity = library->identity, .queue = library->options->queue};
     errand.identity.download = library->download;
-    chore.context = alloc_copy(&errand, sizeof(errand));
+    item.context = alloc_copy(&errand, sizeof(errand));
     *progress = PENDING;
-    submit(library, chore);
+    submit(library, item);
 }
 
 static void fetch(void *context)
 {
     struct errand *errand = context;
-    errand->download = debuginfod_fetch(errand->identity.build_id, errand->chores);
+    errand->download = debuginfod_fetch(errand->identity.build_id, errand->queue);
 }
 
 static void take_download(void *context)
@@ -141,7 +141,7 @@ static void take_lines(void *context)
 }
 
 /* Takes the reading as far as it goes without waiting, and returns whether it is final. */
-static bool advance(struct library *library, struct reading *reading, struct chore read)
+static bool advance(struct library *library, struct stack_class *reading, struct work_item read)
 {
     if (reading->progress == NOT_ASKED) {
         reading->used_download = library->download != NULL;
@@ -154,8 +154,8 @@ static bool advance(struct library *library, struct reading *reading, struct cho
         return true;
     if (library->of_download == NOT_ASKED)
         run_errand(library, &library->of_download,
-                   (struct chore){LANE_NETWORK, "asking debuginfod for", .work = fetch,
-                                  .finish = take_download});
+                   (struct work_item){LANE_NETWORK, "asking debuginfod for", .work = fetch,
+                                      .finish = take_download});
     if (!library->download)
         return library->of_download == DONE;
     reading->progress = NOT_ASKED;
@@ -164,17 +164,17 @@ static bool advance(struct library *library, struct reading *reading, struct cho
 
 const struct symbols *library_symbols(struct library *library, bool *is_final)
 {
-    *is_final = advance(
-        library, &library->of_table,
-        (struct chore){LANE_FILES, "reading symbols of", .work = read_table, .finish = take_table});
+    *is_final = advance(library, &library->of_table,
+                        (struct work_item){LANE_FILES, "reading symbols of", .work = read_table,
+                                           .finish = take_table});
     return library->table.symbols;
 }
 
 bool library_has_lines(struct library *library, bool *is_final)
 {
-    *is_final = advance(
-        library, &library->of_lines,
-        (struct chore){LANE_FILES, "reading lines of", .work = read_lines, .finish = take_lines});
+    *is_final = advance(library, &library->of_lines,
+                        (struct work_item){LANE_FILES, "reading lines of", .work = read_lines,
+                                           .finish = take_lines});
     return library->lines != NULL;
 }
 
@@ -202,8 +202,8 @@ const struct source_chain *library_source(struct library *library, uint64_t addr
             alloc_copy(&(struct query){library, .address = address}, sizeof(*query));
         array_push(&library->queries, query);
         idmap_put(&library->query_ids, address, id = library->queries.count);
-        submit(library,
-               (struct chore){LANE_FILES, "finding lines in", NULL, answer, take_answer, query});
+        submit(library, (struct work_item){LANE_FILES, "finding lines in", NULL, answer,
+                                           take_answer, query});
     }
     const struct query *query = library->queries.items[id - 1];
     return query->is_answered ? &query->chain : NULL;

@@ -1,15 +1,15 @@
-/* One module's symbols and lines. Each is read when first asked for, as a chore, and from a
+/* One module's symbols and lines. Each is read when first asked for, as a work item, and from a
  * server's debug file if the files here lack it. Until then the answers are what is known so far.
  */
 #pragma once
 
 #include "common/symbols.h"
-#include "viewer/names/chores.h"
 #include "viewer/names/dwarf_lines.h"
 #include "viewer/names/symbol_file.h"
+#include "viewer/names/work_queue.h"
 
 struct library_options {
-    struct chores *chores; /* destroy them before the library */
+    struct work_queue *queue; /* destroy them before the library */
     bool may_download;
 };
 

@@ -43,13 +43,13 @@ static void forget_names(struct names *names)
     array_deinit(&names->frames);
 }
 
-/* A chore may be at work on any library. */
+/* A work item may be at work on any library. */
 static void claim(void *self, struct claims *claims)
 {
     const struct names *names = self;
-    bool has_chores = chores_are_pending(names->options.chores, LANE_FILES) ||
-                      chores_are_pending(names->options.chores, LANE_NETWORK);
-    for (uint32_t id = 0; has_chores && id < names->libraries.count; id++)
+    bool has_work_queue = work_queue_is_pending(names->options.queue, LANE_FILES) ||
+                          work_queue_is_pending(names->options.queue, LANE_NETWORK);
+    for (uint32_t id = 0; has_work_queue && id < names->libraries.count; id++)
         if (names->libraries.items[id])
             id_set_add(&claims->modules, id);
 }
@@ -110,9 +110,9 @@ void names_allow_downloads(struct names *names)
     names->options.may_download = debuginfod_is_configured();
 }
 
-void names_use_chores(struct names *names, struct chores *chores)
+void names_use_work_queue(struct names *names, struct work_queue *queue)
 {
-    names->options.chores = chores;
+    names->options.queue = queue;
 }
 
 uint64_t names_guesses(const struct names *names)
@@ -122,7 +122,7 @@ uint64_t names_guesses(const struct names *names)
 
 uint64_t names_generation(const struct names *names)
 {
-    return chores_finished(names->options.chores);
+    return work_queue_finished(names->options.queue);
 }
 
 static struct library *library_of(struct names *names, uint32_t module)

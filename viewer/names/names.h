@@ -1,12 +1,12 @@
 /* Names for what a profile holds, worked out in layers, each only when asked for and then kept:
  * a module's symbol table, a function's raw symbol, its readable name, a frame's line.
  * It borrows the profile. Strings last until it next changes and, but for raw symbols, are safe to
- * show. With chores, an answer that would take long is a guess: what is known so far. */
+ * show. With work items, an answer that would take long is a guess: what is known so far. */
 #pragma once
 
 #include "viewer/model/profile.h"
-#include "viewer/names/chores.h"
 #include "viewer/names/dwarf_lines.h"
+#include "viewer/names/work_queue.h"
 
 struct names;
 
@@ -24,7 +24,7 @@ struct names_effort names_effort(const struct names *names);
 /* From debuginfod, if the user has configured it. */
 void names_allow_downloads(struct names *names);
 /* NULL, as at first, has every answer waited for. */
-void names_use_chores(struct names *names, struct chores *chores);
+void names_use_work_queue(struct names *names, struct work_queue *queue);
 /* How many guesses have been given. What is made from one is good only until the next generation.
  */
 uint64_t names_guesses(const struct names *names);

@@ -15,7 +15,7 @@
 struct source_reading {
     struct source_request request; /* with copies of its strings */
     bool is_pending, is_abandoned;
-    /* The chore's, while it is pending. */
+    /* The work item's, while it is pending. */
     enum source_state state;
     uint8_t *bytes;
     ARRAY(uint32_t) line_ends; /* just past each */
@@ -121,7 +121,7 @@ void source_text_deinit(struct source_text *text)
 }
 
 void source_text_open(struct source_text *text, const struct source_request *request,
-                      struct chores *chores)
+                      struct work_queue *queue)
 {
     const struct source_request *held = text->reading ? &text->reading->request : NULL;
     if (held && strcmp(held->path, request->path) == 0 && held->digest == request->digest &&
@@ -132,9 +132,9 @@ void source_text_open(struct source_text *text, const struct source_request *req
     *reading = (struct source_reading){.request = *request, .is_pending = true};
     reading->request.path = alloc_string(request->path);
     reading->request.library = request->library ? alloc_string(request->library) : NULL;
-    chores_submit(chores,
-                  (struct chore){LANE_FILES, "reading", text_basename(reading->request.path),
-                                 read_file, finish, reading});
+    work_queue_submit(queue, (struct work_item){LANE_FILES, "reading",
+                                                text_basename(reading->request.path), read_file,
+                                                finish, reading});
 }
 
 enum source_state source_text_state(const struct source_text *text)

@@ -1,9 +1,9 @@
-/* The lines of one source file, read as a chore, and given out only if they are known to be those
- * that the job's code was made from. Zero-initialise one to start. */
+/* The lines of one source file, read as a work item, and given out only if they are known to be
+ * those that the job's code was made from. Zero-initialise one to start. */
 #pragma once
 
 #include "common/alloc.h"
-#include "viewer/names/chores.h"
+#include "viewer/names/work_queue.h"
 
 /* A file, and how to tell that it is the right one. */
 struct source_request {
@@ -37,7 +37,7 @@ struct source_text {
 
 /* Does nothing if that is the file it holds. */
 void source_text_open(struct source_text *text, const struct source_request *request,
-                      struct chores *chores);
+                      struct work_queue *queue);
 void source_text_deinit(struct source_text *text);
 
 enum source_state source_text_state(const struct source_text *text);

@@ -1,36 +1,38 @@
 #include "viewer/recording/excerpt.h"
 
+#include "viewer/recording/record_filter.h"
 #include "viewer/recording/recorder.h"
-#include "viewer/recording/sieve.h"
 
-static bool leaves_out_anything(const struct study *study)
+static bool leaves_out_anything(const struct analysis *analysis)
 {
-    return study->choice.filter.ranges.count || !window_is_all(study->window) ||
-           (study->health.has_waits && study->choice.mode == &modes[MODE_CPU]);
+    return analysis->query.filter.ranges.count || !window_is_all(analysis->window) ||
+           (analysis->health.has_waits && analysis->query.mode == &modes[MODE_CPU]);
 }
 
-/* A sieve for each of the study's runs; NULL for one of a merge that has nothing to keep. */
+/* A sieve for each of the analysis's runs; NULL for one of a merge that has nothing to keep. */
 struct sifting {
-    const struct study *study;
-    ARRAY(struct sieve *) sieves;
+    const struct analysis *analysis;
+    ARRAY(struct record_filter *) sieves;
 };
 
 static void drop_idle_sieves(struct sifting *sifting)
 {
     array_each (sieve, &sifting->sieves) {
-        bool is_last_resort = !sifting->study->matching_threads && sieve == sifting->sieves.items;
-        if (*sieve && !sieve_wants_any(*sieve) && !is_last_resort) {
-            sieve_destroy(*sieve);
+        bool is_last_resort =
+            !sifting->analysis->matching_threads && sieve == sifting->sieves.items;
+        if (*sieve && !record_filter_wants_any(*sieve) && !is_last_resort) {
+            record_filter_destroy(*sieve);
             *sieve = NULL;
         }
     }
 }
 
-static void sifting_init(struct sifting *sifting, const struct study *study, struct window time)
+static void sifting_init(struct sifting *sifting, const struct analysis *analysis,
+                         struct window time)
 {
-    *sifting = (struct sifting){.study = study};
-    array_each (run, &study->feed->run_table.runs)
-        array_push(&sifting->sieves, sieve_create(study, *run, time));
+    *sifting = (struct sifting){.analysis = analysis};
+    array_each (run, &analysis->feed->run_table.runs)
+        array_push(&sifting->sieves, record_filter_create(analysis, *run, time));
     drop_idle_sieves(sifting);
 }
 
@@ -38,39 +40,39 @@ static void sifting_deinit(struct sifting *sifting)
 {
     array_each (sieve, &sifting->sieves)
         if (*sieve)
-            sieve_destroy(*sieve);
+            record_filter_destroy(*sieve);
     array_deinit(&sifting->sieves);
 }
 
-/* The study's run that this is another reading of; NULL for one that has come since. */
-static const struct run *original_of(const struct study *study, const struct run *run)
+/* The analysis's run that this is another reading of; NULL for one that has come since. */
+static const struct run *original_of(const struct analysis *analysis, const struct run *run)
 {
-    return run_table_find(&study->feed->run_table, run->header.run_id);
+    return run_table_find(&analysis->feed->run_table, run->header.run_id);
 }
 
-static struct sieve *sieve_of(const struct sifting *sifting, const struct run *run)
+static struct record_filter *record_filter_of(const struct sifting *sifting, const struct run *run)
 {
-    const struct run *original = original_of(sifting->study, run);
+    const struct run *original = original_of(sifting->analysis, run);
     return original ? sifting->sieves.items[original->index] : NULL;
 }
 
 static void sift(void *sifting, const struct run *run, const struct ring_piece *piece)
 {
-    struct sieve *sieve = sieve_of(sifting, run);
+    struct record_filter *sieve = record_filter_of(sifting, run);
     if (sieve)
-        sieve_take(sieve, run, piece);
+        record_filter_take(sieve, run, piece);
 }
 
 static int scout(struct sifting *sifting, struct error *error)
 {
-    struct feed *feed = feed_reopen(sifting->study->feed, error);
+    struct feed *feed = feed_reopen(sifting->analysis->feed, error);
     if (!feed)
         return -1;
     feed->run_table.tap = (struct run_tap){sift, sifting};
     feed_poll(feed);
     feed_destroy(feed);
     array_each (sieve, &sifting->sieves)
-        if (*sieve && sieve_settle(*sieve, error) < 0)
+        if (*sieve && record_filter_settle(*sieve, error) < 0)
             return -1;
     drop_idle_sieves(sifting);
     return 0;
@@ -81,20 +83,21 @@ static void record_sifted(struct recorder *recorder, struct sifting *sifting)
     struct run_table *table = &recorder->feed->run_table;
     array_each (sieve, &sifting->sieves)
         if (*sieve)
-            sieve_connect(*sieve, table->tap);
+            record_filter_connect(*sieve, table->tap);
     table->tap = (struct run_tap){sift, sifting};
     feed_poll(recorder->feed);
     array_each (run, &table->runs) {
-        if (sieve_of(sifting, *run)) /* the damage did not get through */
-            (*run)->is_broken |= run_is_damaged(original_of(sifting->study, *run));
+        if (record_filter_of(sifting, *run)) /* the damage did not get through */
+            (*run)->is_broken |= run_is_damaged(original_of(sifting->analysis, *run));
         else
             recorder_leave_out(recorder, *run);
     }
 }
 
-static int check_all_read(const struct study *study, const struct feed *again, struct error *error)
+static int check_all_read(const struct analysis *analysis, const struct feed *again,
+                          struct error *error)
 {
-    array_each (run, &study->feed->run_table.runs)
+    array_each (run, &analysis->feed->run_table.runs)
         if (!run_table_find(&again->run_table, (*run)->header.run_id))
             return error_set(error, "cannot read %s again: it is gone, or holds another run now",
                              (*run)->label);
@@ -102,10 +105,10 @@ static int check_all_read(const struct study *study, const struct feed *again, s
 }
 
 /* `sifting` may be NULL. */
-static int record(const struct study *study, struct sifting *sifting, struct recorder_scope scope,
-                  FILE *out, struct error *error)
+static int record(const struct analysis *analysis, struct sifting *sifting,
+                  struct recorder_scope scope, FILE *out, struct error *error)
 {
-    struct feed *feed = feed_reopen(study->feed, error);
+    struct feed *feed = feed_reopen(analysis->feed, error);
     if (!feed)
         return -1;
     struct recorder recorder;
@@ -114,8 +117,8 @@ static int record(const struct study *study, struct sifting *sifting, struct rec
         record_sifted(&recorder, sifting);
     else
         feed_poll(feed);
-    recorder_note_absences(&recorder, study->feed);
-    int result = check_all_read(study, feed, error);
+    recorder_note_absences(&recorder, analysis->feed);
+    int result = check_all_read(analysis, feed, error);
     int failure = result < 0 ? 0 : recorder_finish(&recorder);
     recorder_deinit(&recorder);
     feed_destroy(feed);
@@ -123,35 +126,35 @@ static int record(const struct study *study, struct sifting *sifting, struct rec
 }
 
 /* What is folded has the number zero, which no record has. */
-static bool chooses_by_folded_number(const struct study *study)
+static bool chooses_by_folded_number(const struct analysis *analysis)
 {
-    const struct profile *profile = &study->feed->profile;
-    bool by_tid = filter_has(&study->choice.filter, FILTER_TID),
-         by_pid = filter_has(&study->choice.filter, FILTER_PID);
-    for (uint32_t id = 1; id < study->snapshot.threads.count; id++)
-        if (study_matches(study, id) && ((by_tid && profile->threads.items[id].folded) ||
-                                         (by_pid && profile_process_of(profile, id)->folded)))
+    const struct profile *profile = &analysis->feed->profile;
+    bool by_tid = filter_has(&analysis->query.filter, FILTER_TID),
+         by_pid = filter_has(&analysis->query.filter, FILTER_PID);
+    for (uint32_t id = 1; id < analysis->snapshot.threads.count; id++)
+        if (analysis_matches(analysis, id) && ((by_tid && profile->threads.items[id].folded) ||
+                                               (by_pid && profile_process_of(profile, id)->folded)))
             return true;
     return false;
 }
 
-int excerpt_write(const struct study *study, FILE *out, struct error *error)
+int excerpt_write(const struct analysis *analysis, FILE *out, struct error *error)
 {
-    if (study->grep.pattern.text)
+    if (analysis->grep.pattern.text)
         return error_set(error, "a recording keeps whole threads, so it takes no --grep; give that "
                                 "when you open it, or export another format");
-    if (chooses_by_folded_number(study))
+    if (chooses_by_folded_number(analysis))
         return error_set(error, "a recording cannot keep --pid 0 or --tid 0, which stand for what "
                                 "was folded; choose by --rank or time, or export another format");
-    struct recorder_scope scope = {study->window, study->choice.mode == &modes[MODE_WALL]};
-    /* Of what has been written since, the study cannot say what it would show. */
-    if (!ring_state_has_ended(study->health.state))
-        scope.time.to = least_of(scope.time.to, study->health.known.to);
-    if (!leaves_out_anything(study))
-        return record(study, NULL, scope, out, error);
+    struct recorder_scope scope = {analysis->window, analysis->query.mode == &modes[MODE_WALL]};
+    /* Of what has been written since, the analysis cannot say what it would show. */
+    if (!ring_state_has_ended(analysis->health.state))
+        scope.time.to = least_of(scope.time.to, analysis->health.known.to);
+    if (!leaves_out_anything(analysis))
+        return record(analysis, NULL, scope, out, error);
     struct sifting sifting;
-    sifting_init(&sifting, study, scope.time);
-    int result = scout(&sifting, error) < 0 ? -1 : record(study, &sifting, scope, out, error);
+    sifting_init(&sifting, analysis, scope.time);
+    int result = scout(&sifting, error) < 0 ? -1 : record(analysis, &sifting, scope, out, error);
     sifting_deinit(&sifting);
     return result;
 }

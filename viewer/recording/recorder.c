@@ -112,7 +112,8 @@ static struct span take_batch(struct recorder *recorder, struct recorded_run *re
             return batch;
         }
         count_samples(recorder, recorded, type, fields);
-        lexicon_write(&recorder->lexicon, &recorded->modules, type, fields, recorder->packer);
+        recorded_names_write(&recorder->lexicon, &recorded->modules, type, fields,
+                             recorder->packer);
     }
     batch.size -= records->left;
     return batch;
@@ -159,7 +160,7 @@ void recorder_deinit(struct recorder *recorder)
     array_each (recorded, &recorder->runs)
         array_deinit(&recorded->modules);
     array_deinit(&recorder->runs);
-    lexicon_deinit(&recorder->lexicon);
+    recorded_names_deinit(&recorder->lexicon);
     packer_destroy(recorder->packer);
 }
 

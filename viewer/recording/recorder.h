@@ -2,8 +2,8 @@
  * so its memory does not grow with the run. It borrows all that it is given. */
 #pragma once
 
-#include "viewer/recording/lexicon.h"
-#include "viewer/ring/feed.h"
+#include "viewer/input/feed.h"
+#include "viewer/input/recorded_names.h"
 
 /* What is left of the runs whose records are sifted on their way to the recorder. */
 struct recorder_scope {
@@ -25,7 +25,7 @@ struct recorder {
     struct feed *feed;
     const struct recorder_scope *scope; /* NULL: all of it */
     struct packer *packer;
-    struct lexicon lexicon;
+    struct recorded_names lexicon;
     ARRAY(struct recorded_run) runs; /* by their places in the table */
     uint32_t run_count, current;     /* by their numbers */
     uint64_t missed; /* samples that a ring overwrote after its recording had begun */

@@ -3,8 +3,8 @@
 #include "common/clock.h"
 #include "common/draft.h"
 #include "common/text.h"
+#include "viewer/input/notes.h"
 #include "viewer/recording/recorder.h"
-#include "viewer/ring/notes.h"
 
 #include <errno.h>
 #include <fcntl.h>

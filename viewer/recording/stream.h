@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/destination.h"
-#include "viewer/ring/feed.h"
+#include "viewer/input/feed.h"
 
 /* Returns when the feed, which must not have been polled, has ended, or a signal has asked us to.
  * A recording takes the destination's name as soon as it has a header. If the destination is for an

@@ -1,20 +1,20 @@
 #include "viewer/analysis/counters.h"
-#include "viewer/analysis/driver_text.h"
 #include "viewer/report/report.h"
+#include "viewer/views/driver_text.h"
 
-void cuda_print(struct study *study, FILE *out)
+void cuda_print(struct analysis *analysis, FILE *out)
 {
     struct driver_table table = {0};
     AUTO_BUFFER struct buffer text = {0};
-    driver_add_preface(study, &text);
+    driver_add_preface(analysis, &text);
     for (enum driver_grouping grouping = 0; grouping < DRIVER_GROUPINGS; grouping++) {
-        driver_table_compute(&table, study, grouping);
+        driver_table_compute(&table, analysis, grouping);
         if (table.rows.count || grouping == DRIVER_BY_CALL)
             buffer_printf(&text, "\n%s\n",
                           table.rows.count ? driver_table_titles[grouping]
-                                           : driver_why_empty(study, grouping));
+                                           : driver_why_empty(analysis, grouping));
         array_each (row, &table.rows) {
-            driver_row_add_text(row, study, grouping, &text);
+            driver_row_add_text(row, analysis, grouping, &text);
             buffer_add_string(&text, "\n");
         }
     }
@@ -78,14 +78,14 @@ static void describe_ranges(const struct driver_row *row, json_object *into)
     json_add_seconds(into, "seconds_at_most", time.most);
 }
 
-static json_object *describe_row(struct study *study, const struct driver_row *row,
+static json_object *describe_row(struct analysis *analysis, const struct driver_row *row,
                                  enum driver_grouping grouping)
 {
     json_object *object = json_object_new_object();
     AUTO_BUFFER struct buffer name = {0};
-    driver_row_add_name(row, study, grouping, &name);
+    driver_row_add_name(row, analysis, grouping, &name);
     json_add_text(object, "name", buffer_text(&name));
-    json_add_number(object, "share", driver_row_share(row, study));
+    json_add_number(object, "share", driver_row_share(row, analysis));
     json_add_count(object, "calls", row->amounts.calls);
     json_add_seconds(object, "seconds", driver_row_time(row));
     json_add_count(object, "bytes", row->amounts.bytes);
@@ -96,28 +96,29 @@ static json_object *describe_row(struct study *study, const struct driver_row *r
     if (grouping != DRIVER_BY_KERNEL)
         json_add_seconds(object, "sampled_seconds", row->sampled);
     if (grouping == DRIVER_BY_CALL && row->amounts.timed) {
-        json_add_seconds(object, "p50", driver_row_quantile(row, study, 0.5));
-        json_add_seconds(object, "p99", driver_row_quantile(row, study, 0.99));
+        json_add_seconds(object, "p50", driver_row_quantile(row, analysis, 0.5));
+        json_add_seconds(object, "p99", driver_row_quantile(row, analysis, 0.99));
         json_add_seconds(object, "max", row->amounts.longest);
     } else if (grouping == DRIVER_BY_KERNEL) {
-        json_add_string(object, "symbol", &study->feed->profile, row->subject.kernel_name);
+        json_add_string(object, "symbol", &analysis->feed->profile, row->subject.kernel_name);
         json_add_flag(object, "unconfirmed", row->has_unconfirmed_name);
     } else if (grouping == DRIVER_BY_LINE) {
-        json_add_string(object, "call", &study->feed->profile, row->subject.call);
+        json_add_string(object, "call", &analysis->feed->profile, row->subject.call);
         if (row->subject.operation)
-            json_add_text(object, "operator", names_function(study->names, row->subject.operation));
+            json_add_text(object, "operator",
+                          names_function(analysis->names, row->subject.operation));
     }
     return object;
 }
 
-static void describe_device_use(const struct study *study, const struct counter *memory,
+static void describe_device_use(const struct analysis *analysis, const struct counter *memory,
                                 json_object *into)
 {
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     const struct counter *busy =
-        counter_find(study, RING_COUNTER_GPU_BUSY, memory, memory->process);
+        counter_find(analysis, RING_COUNTER_GPU_BUSY, memory, memory->process);
     const struct counter *capacity =
-        counter_find(study, RING_COUNTER_GPU_CAPACITY, memory, memory->process);
+        counter_find(analysis, RING_COUNTER_GPU_CAPACITY, memory, memory->process);
     json_object *object = json_object_new_object();
     json_add_count(object, "device", memory->device);
     if (memory->process)
@@ -134,19 +135,20 @@ static void describe_device_use(const struct study *study, const struct counter 
     json_object_array_add(into, object);
 }
 
-void cuda_describe(struct study *study, json_object *into)
+void cuda_describe(struct analysis *analysis, json_object *into)
 {
     static const char *const keys[DRIVER_GROUPINGS] = {"rows", "kernels", "lines"};
     json_add_text(into, "times", "host");
-    json_add_number(into, "overhead", driver_overhead(study) > 0 ? driver_overhead(study) : 0);
+    json_add_number(into, "overhead",
+                    driver_overhead(analysis) > 0 ? driver_overhead(analysis) : 0);
     struct driver_table table = {0};
     struct call_tree tree;
-    study_start_tree(study, &tree, true);
+    analysis_start_tree(analysis, &tree, true);
     for (enum driver_grouping grouping = 0; grouping < DRIVER_GROUPINGS; grouping++) {
         json_object *rows = json_add_array(into, keys[grouping]);
-        driver_table_compute(&table, study, grouping);
+        driver_table_compute(&table, analysis, grouping);
         array_each (row, &table.rows) {
-            json_object *object = describe_row(study, row, grouping);
+            json_object *object = describe_row(analysis, row, grouping);
             if (grouping == DRIVER_BY_LINE)
                 describe_stacks(&table, row, &tree, json_add_array(object, "stacks"));
             else
@@ -159,8 +161,8 @@ void cuda_describe(struct study *study, json_object *into)
 
     json_object *devices = json_add_array(into, "devices"),
                 *processes = json_add_array(into, "processes");
-    array_each (counter, &study->calls.counters)
+    array_each (counter, &analysis->calls.counters)
         if (counter->device >= 0 &&
-            counter == counter_find(study, RING_COUNTER_GPU_MEMORY, counter, counter->process))
-            describe_device_use(study, counter, counter->process ? processes : devices);
+            counter == counter_find(analysis, RING_COUNTER_GPU_MEMORY, counter, counter->process))
+            describe_device_use(analysis, counter, counter->process ? processes : devices);
 }

@@ -1,25 +1,25 @@
-#include "viewer/analysis/health_text.h"
 #include "viewer/report/report.h"
+#include "viewer/views/health_text.h"
 
-void health_print(struct study *study, FILE *out)
+void health_print(struct analysis *analysis, FILE *out)
 {
     AUTO_BUFFER struct buffer text = {0};
-    health_add_text(study, &text);
+    health_add_text(analysis, &text);
     fputs(buffer_text(&text), out);
 }
 
-static void describe_sources(const struct study *study, json_object *into)
+static void describe_sources(const struct analysis *analysis, json_object *into)
 {
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     json_object *runs = json_add_array(into, "runs");
-    array_each (each, &study->feed->run_table.runs) {
+    array_each (each, &analysis->feed->run_table.runs) {
         const struct run *run = *each;
         json_object *row = json_object_new_object();
         json_add_string(row, "host", profile, profile->runs.items[run->decoder.run].host);
         json_add_text(row, "name", run->label);
         json_add_text(row, "state", ring_state_name(run->state));
-        json_add_seconds(row, "from", excess_of(run_known(run).from, study->health.origin));
-        json_add_seconds(row, "to", excess_of(run_known(run).to, study->health.origin));
+        json_add_seconds(row, "from", excess_of(run_known(run).from, analysis->health.origin));
+        json_add_seconds(row, "to", excess_of(run_known(run).to, analysis->health.origin));
         json_add_number(row, "rate", run_rate(run));
         json_add_count(row, "samples", run->decoder.samples);
         json_add_count(row, "lost", run_lost(run));
@@ -28,14 +28,14 @@ static void describe_sources(const struct study *study, json_object *into)
         json_object_array_add(runs, row);
     }
     json_object *notes = json_add_array(into, "notes");
-    array_each (note, &study->feed->notes)
+    array_each (note, &analysis->feed->notes)
         json_object_array_add(notes, json_object_new_string(*note));
 }
 
-void health_describe(struct study *study, json_object *into)
+void health_describe(struct analysis *analysis, json_object *into)
 {
-    const struct health *health = &study->health;
-    const struct ring_header *header = &study->feed->header;
+    const struct health *health = &analysis->health;
+    const struct ring_header *header = &analysis->feed->header;
     AUTO_FREE char *source = HEADER_TEXT(header->source);
     AUTO_FREE char *limits = HEADER_TEXT(header->limits);
     json_add_text(into, "source", source);
@@ -60,13 +60,13 @@ void health_describe(struct study *study, json_object *into)
     json_add_count(into, "python_only", health->python_only);
     json_add_count(into, "bytes_written", health->bytes_written);
     json_add_count(into, "ring_size", health->ring_size);
-    json_add_flag(into, "cut_short", study->feed->is_cut_short);
+    json_add_flag(into, "cut_short", analysis->feed->is_cut_short);
     json_add_flag(into, "damaged", health->is_damaged);
     json_add_count(into, "untracked", health->untracked);
-    if (feed_is_merge(study->feed))
-        describe_sources(study, into);
+    if (feed_is_merge(analysis->feed))
+        describe_sources(analysis, into);
 
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     struct coarseness coarseness = profile->history.coarseness;
     json_add_seconds(into, "coarse_until", excess_of(coarseness.until, health->origin));
     json_add_seconds(into, "coarse_step", coarseness.grain);

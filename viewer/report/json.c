@@ -3,17 +3,18 @@
 #include "common/clock.h"
 #include "viewer/names/labels.h"
 
-void json_add_weights(json_object *object, const struct study *study, const struct weights *weights)
+void json_add_weights(json_object *object, const struct analysis *analysis,
+                      const struct weights *weights)
 {
-    json_add_number(object, "share", study_share(study, weights->self));
-    json_add_number(object, "total", study_share(study, weights->total));
+    json_add_number(object, "share", analysis_share(analysis, weights->self));
+    json_add_number(object, "total", analysis_share(analysis, weights->total));
     json_add_seconds(object, "seconds", weights->self);
-    json_add_number(object, "waiting", study_share(study, weights->self_waiting));
-    if (!study->base)
+    json_add_number(object, "waiting", analysis_share(analysis, weights->self_waiting));
+    if (!analysis->base)
         return;
-    struct weights all = study_all(study);
-    json_add_number(object, "base_share", study_share(study->base, weights->base_self));
-    json_add_number(object, "base_total", study_share(study->base, weights->base_total));
+    struct weights all = analysis_all(analysis);
+    json_add_number(object, "base_share", analysis_share(analysis->base, weights->base_self));
+    json_add_number(object, "base_total", analysis_share(analysis->base, weights->base_total));
     json_add_seconds(object, "base_seconds", weights->base_self);
     json_add_number(object, "change", weights_self_change(weights, &all));
     json_add_number(object, "total_change", weights_total_change(weights, &all));
@@ -81,12 +82,12 @@ void json_add_process(json_object *object, const struct profile *profile, uint32
     json_add_rank(object, "local_rank", process->local_rank);
 }
 
-void json_add_roster(json_object *object, const struct profile *profile,
-                     const struct roster *roster)
+void json_add_process_set(json_object *object, const struct profile *profile,
+                          const struct process_set *set)
 {
     json_object *ranks = json_add_array(object, "ranks"), *hosts = json_add_array(object, "hosts");
     struct idmap listed = {0};
-    array_each (id, roster) {
+    array_each (id, set) {
         const struct profile_process *process = &profile->processes.items[*id];
         uint64_t rank = key_of_pair(1, process->rank), host = process->host;
         if (process->rank >= 0 && !idmap_get(&listed, rank))

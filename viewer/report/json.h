@@ -1,15 +1,15 @@
 /* The keys and values that the reports share. Each belongs to the object that it is added to. */
 #pragma once
 
-#include "viewer/analysis/study.h"
-#include "viewer/names/roster.h"
+#include "viewer/analysis/analysis.h"
+#include "viewer/names/process_set.h"
 
 #include <json-c/json.h>
 #include <stdio.h>
 
 json_object *json_number(double number);
 void json_sort_by_share(json_object *rows);
-void json_add_weights(json_object *object, const struct study *study,
+void json_add_weights(json_object *object, const struct analysis *analysis,
                       const struct weights *weights);
 void json_add_file(json_object *object, const struct names *names, uint32_t function);
 void json_add_text(json_object *object, const char *key, const char *text);
@@ -21,8 +21,8 @@ void json_add_string(json_object *object, const char *key, const struct profile 
 /* Its PID, name, role and ranks. */
 void json_add_process(json_object *object, const struct profile *profile, uint32_t process);
 /* Their "ranks" and their "hosts", each once. */
-void json_add_roster(json_object *object, const struct profile *profile,
-                     const struct roster *roster);
+void json_add_process_set(json_object *object, const struct profile *profile,
+                          const struct process_set *set);
 /* The path to a call, outermost first, as "frames". */
 void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t call);
 void json_add_count(json_object *object, const char *key, uint64_t count);

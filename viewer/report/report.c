@@ -24,47 +24,47 @@ static const struct report reports[] = {
 
 const struct choices report_choices = CHOICES("view", reports);
 
-static void print_heading(const struct study *study, FILE *out)
+static void print_heading(const struct analysis *analysis, FILE *out)
 {
     AUTO_BUFFER struct buffer lines = {0};
-    AUTO_FREE char *command = HEADER_TEXT(study->feed->header.command);
-    health_add_summary(&study->health, &lines);
+    AUTO_FREE char *command = HEADER_TEXT(analysis->feed->header.command);
+    health_add_summary(&analysis->health, &lines);
     buffer_add_string(&lines, "\n");
-    study_add_scope(study, &lines);
-    fprintf(out, "%s (%s): %s\n%s\n\n", study->feed->label, study->health.story, command,
+    analysis_add_scope(analysis, &lines);
+    fprintf(out, "%s (%s): %s\n%s\n\n", analysis->feed->label, analysis->health.story, command,
             buffer_text(&lines));
 }
 
-static void describe_window(const struct study *study, json_object *into)
+static void describe_window(const struct analysis *analysis, json_object *into)
 {
-    struct window covered = study_covered(study);
+    struct window covered = analysis_covered(analysis);
     json_add_seconds(into, "from",
-                     excess_of(least_of(covered.from, covered.to), study->health.origin));
-    json_add_seconds(into, "to", excess_of(covered.to, study->health.origin));
+                     excess_of(least_of(covered.from, covered.to), analysis->health.origin));
+    json_add_seconds(into, "to", excess_of(covered.to, analysis->health.origin));
 }
 
-void report_write(const struct report *report, struct study *study, bool as_json, FILE *out)
+void report_write(const struct report *report, struct analysis *analysis, bool as_json, FILE *out)
 {
     for (const struct report *first = reports; !report; first++)
-        report = first->can_compare || !study_is_of_functions(study) ? first : NULL;
+        report = first->can_compare || !analysis_is_of_functions(analysis) ? first : NULL;
     if (!as_json) {
         if (report->print != health_print)
-            print_heading(study, out);
-        report->print(study, out);
+            print_heading(analysis, out);
+        report->print(analysis, out);
         return;
     }
     json_object *object = json_object_new_object();
     json_add_text(object, "view", report->name);
-    json_add_text(object, "mode", study->choice.mode->name);
-    describe_window(study, object);
-    if (study->base) {
+    json_add_text(object, "mode", analysis->query.mode->name);
+    describe_window(analysis, object);
+    if (analysis->base) {
         json_object *base = json_object_new_object();
-        json_add_text(base, "source", study->base->feed->label);
-        describe_window(study->base, base);
-        json_add_seconds(base, "seconds", study->base->total);
+        json_add_text(base, "source", analysis->base->feed->label);
+        describe_window(analysis->base, base);
+        json_add_seconds(base, "seconds", analysis->base->total);
         json_object_object_add(object, "baseline", base);
     }
-    report->describe(study, object);
+    report->describe(analysis, object);
     json_write(object, out);
 }
 

@@ -1,44 +1,44 @@
-#include "viewer/analysis/stack_groups.h"
 #include "viewer/names/labels.h"
 #include "viewer/report/report.h"
+#include "viewer/views/stack_groups.h"
 
-void stacks_print(struct study *study, FILE *out)
+void stacks_print(struct analysis *analysis, FILE *out)
 {
     struct stack_groups groups = {0};
-    stack_groups_compute(&groups, study);
+    stack_groups_compute(&groups, analysis);
     if (!groups.lines.count)
-        fprintf(out, "%s\n", stack_groups_why_empty(study));
+        fprintf(out, "%s\n", stack_groups_why_empty(analysis));
     array_each (line, &groups.lines) {
         AUTO_BUFFER struct buffer text = {0};
-        stack_line_add_text(&groups, line, study, &text);
+        stack_line_add_text(&groups, line, analysis, &text);
         fprintf(out, "%s\n", buffer_text(&text));
     }
     stack_groups_deinit(&groups);
 }
 
-static json_object *describe_place(struct study *study, const struct place *place)
+static json_object *describe_place(struct analysis *analysis, const struct place *place)
 {
-    struct stack_reader *reader = study_reader(study);
-    uint32_t node = place->where.node, call = stack_read(reader, node).call_frame;
+    struct stack_classifier *classifier = analysis_classifier(analysis);
+    uint32_t node = place->where.node, call = stack_classify(classifier, node).call_frame;
     AUTO_BUFFER struct buffer text = {0};
-    place_add_text(place, study, &text);
+    place_add_text(place, analysis, &text);
     json_object *row = json_object_new_object();
     json_add_text(row, "text", buffer_text(&text));
-    json_add_roster(row, &study->feed->profile, &place->ranks);
+    json_add_process_set(row, &analysis->feed->profile, &place->ranks);
     if (node)
-        json_add_text(row, "line", names_frame(study->names, stack_place(reader, node)));
+        json_add_text(row, "line", names_frame(analysis->names, stack_place(classifier, node)));
     if (call)
-        json_add_text(row, "call", names_frame(study->names, call));
+        json_add_text(row, "call", names_frame(analysis->names, call));
     return row;
 }
 
-static void describe_threads(const struct study *study, const struct stack_group *group,
+static void describe_threads(const struct analysis *analysis, const struct stack_group *group,
                              json_object *into)
 {
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     array_each (id, &group->threads) {
         const struct profile_thread *thread = &profile->threads.items[*id];
-        const struct thread_summary *summary = &study->snapshot.threads.items[*id];
+        const struct thread_summary *summary = &analysis->snapshot.threads.items[*id];
         json_object *row = json_object_new_object();
         json_add_string(row, "name", profile, name_of_thread(thread));
         json_add_count(row, "tid", thread->tid);
@@ -49,23 +49,24 @@ static void describe_threads(const struct study *study, const struct stack_group
     }
 }
 
-static json_object *describe_group(const struct study *study, const struct call_tree *tree,
+static json_object *describe_group(const struct analysis *analysis, const struct call_tree *tree,
                                    const struct stack_group *group, size_t threads)
 {
     const struct call *calls = tree->calls.items;
     struct activity activity = group->state.activity;
     json_object *row = json_object_new_object();
     json_add_text(row, "name",
-                  group->call == CALL_ROOT ? "[unknown]"
-                                           : names_frame(study->names, calls[group->call].frame));
+                  group->call == CALL_ROOT
+                      ? "[unknown]"
+                      : names_frame(analysis->names, calls[group->call].frame));
     json_add_number(row, "share", share_of(group->threads.count, threads));
     json_add_text(row, "state", label_of_state(activity.state));
-    json_add_string(row, "system_call", &study->feed->profile, activity.system_call);
+    json_add_string(row, "system_call", &analysis->feed->profile, activity.system_call);
     json_add_flag(row, "parked", group->state.is_parked);
     json_add_flag(row, "stopped", activity.flags & RING_STOPPED);
     json_add_flag(row, "holds_gil", activity.flags & RING_HOLDS_GIL);
     json_add_flag(row, "waits_for_gil", activity.flags & RING_WAITS_FOR_GIL);
-    describe_threads(study, group, json_add_array(row, "threads"));
+    describe_threads(analysis, group, json_add_array(row, "threads"));
 
     json_add_frames(row, tree, group->call);
     return row;
@@ -78,19 +79,19 @@ static int largest_first(const void *left, const void *right)
                                                 : COMPARE(a->threads.items[0], b->threads.items[0]);
 }
 
-void stacks_describe(struct study *study, json_object *into)
+void stacks_describe(struct analysis *analysis, json_object *into)
 {
     struct stack_groups groups = {0};
-    stack_groups_compute(&groups, study);
+    stack_groups_compute(&groups, analysis);
     array_sort(&groups.groups, largest_first);
     size_t threads = 0;
     array_each (group, &groups.groups)
         threads += group->threads.count;
     json_object *rows = json_add_array(into, "rows");
     array_each (group, &groups.groups)
-        json_object_array_add(rows, describe_group(study, &groups.tree, group, threads));
+        json_object_array_add(rows, describe_group(analysis, &groups.tree, group, threads));
     json_object *places = json_add_array(into, "groups");
     array_each (place, &groups.summary.places.all)
-        json_object_array_add(places, describe_place(study, place));
+        json_object_array_add(places, describe_place(analysis, place));
     stack_groups_deinit(&groups);
 }

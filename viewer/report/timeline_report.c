@@ -1,24 +1,25 @@
-#include "viewer/analysis/timeline.h"
 #include "viewer/report/report.h"
+#include "viewer/views/timeline.h"
 
 #define LABEL_WIDTH 26
 #define CELLS_MIN 10
 #define CELLS_IN_JSON 100
 
-static struct axis axis_for(const struct study *study, size_t most_cells)
+static struct axis axis_for(const struct analysis *analysis, size_t most_cells)
 {
-    struct window window = window_overlap(study->window, timeline_known(study));
-    uint64_t step = axis_step_for(study, window, most_cells);
-    uint64_t from = window.from - excess_of(window.from, study->health.origin) % step;
+    struct window window = window_overlap(analysis->window, timeline_known(analysis));
+    uint64_t step = axis_step_for(analysis, window, most_cells);
+    uint64_t from = window.from - excess_of(window.from, analysis->health.origin) % step;
     size_t cells = window_length(window) ? (window.to - from + step - 1) / step : 0;
     return (struct axis){from, step, least_of(cells, most_cells), window};
 }
 
-void timeline_print(struct study *study, FILE *out)
+void timeline_print(struct analysis *analysis, FILE *out)
 {
     struct timeline timeline = {0};
-    struct axis axis = axis_for(study, most_of(excess_of(report_width(), LABEL_WIDTH), CELLS_MIN));
-    timeline_compute(&timeline, study, &study->snapshot);
+    struct axis axis =
+        axis_for(analysis, most_of(excess_of(report_width(), LABEL_WIDTH), CELLS_MIN));
+    timeline_compute(&timeline, analysis, &analysis->snapshot);
     AUTO_BUFFER struct buffer text = {0};
     buffer_printf(&text, "Each column is %s, and shows the state that took most of it:\n",
                   text_span(axis.step).text);
@@ -26,16 +27,16 @@ void timeline_print(struct study *study, FILE *out)
         buffer_printf(&text, "%s %s%s", shade_names[shade].letter, shade_names[shade].words,
                       shade + 1 < SHADES ? "   " : "\n\n");
     text_add_fitted(&text, timeline.by_process ? "PROCESS" : "THREAD", LABEL_WIDTH);
-    axis_add_ruler(&axis, study->health.origin, &text);
+    axis_add_ruler(&axis, analysis->health.origin, &text);
 
     AUTO_FREE struct timeline_cell *cells = alloc_zeroed(axis.cells * sizeof(*cells));
     array_each (row, &timeline.rows) {
         AUTO_BUFFER struct buffer label = {0};
-        timeline_add_label(&timeline, row, &study->feed->profile, &label);
+        timeline_add_label(&timeline, row, &analysis->feed->profile, &label);
         buffer_add_string(&text, "\n");
         text_add_fitted(&text, buffer_text(&label), LABEL_WIDTH - 1);
         buffer_add_string(&text, " ");
-        timeline_fill(&timeline, row, study, &axis, cells);
+        timeline_fill(&timeline, row, analysis, &axis, cells);
         for (size_t i = 0; i < axis.cells; i++) {
             enum shade shade = timeline_cell_shade(&cells[i]);
             enum phase phase = timeline_cell_phase(&cells[i]);
@@ -46,16 +47,16 @@ void timeline_print(struct study *study, FILE *out)
         }
     }
     fprintf(out, "%s\n",
-            timeline.rows.count && axis.cells ? buffer_text(&text) : study_why_empty(study));
+            timeline.rows.count && axis.cells ? buffer_text(&text) : analysis_why_empty(analysis));
     timeline_deinit(&timeline);
 }
 
-static void describe_phases(struct study *study, const struct timeline *timeline,
+static void describe_phases(struct analysis *analysis, const struct timeline *timeline,
                             const struct timeline_row *row, const struct axis *axis,
                             json_object *into)
 {
     AUTO_FREE struct timeline_cell *cells = alloc_zeroed(axis->cells * sizeof(*cells));
-    timeline_fill(timeline, row, study, axis, cells);
+    timeline_fill(timeline, row, analysis, axis, cells);
     json_object *names = json_add_array(into, "phases");
     for (size_t i = 0; i < axis->cells; i++) {
         enum phase phase = timeline_cell_phase(&cells[i]);
@@ -64,23 +65,23 @@ static void describe_phases(struct study *study, const struct timeline *timeline
     }
 }
 
-static json_object *describe_row(struct study *study, const struct timeline *timeline,
+static json_object *describe_row(struct analysis *analysis, const struct timeline *timeline,
                                  const struct timeline_row *row, const struct axis *axis,
                                  uint64_t shown)
 {
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     json_object *object = json_object_new_object();
     AUTO_BUFFER struct buffer label = {0};
     timeline_add_label(timeline, row, profile, &label);
     json_add_text(object, "name", buffer_text(&label));
-    json_add_number(object, "share", study_share(study, shown));
+    json_add_number(object, "share", analysis_share(analysis, shown));
     if (!timeline->by_process)
         json_add_count(object, "tid", profile->threads.items[row->thread].tid);
     json_add_process(object, profile, profile->threads.items[row->thread].process);
 
     AUTO_FREE struct timeline_cell *cells = alloc_zeroed(axis->cells * sizeof(*cells));
-    timeline_fill(timeline, row, study, axis, cells);
-    for (enum shade shade = 0; shade < (study->health.has_waits ? SHADES : 1); shade++) {
+    timeline_fill(timeline, row, analysis, axis, cells);
+    for (enum shade shade = 0; shade < (analysis->health.has_waits ? SHADES : 1); shade++) {
         json_object *shares = json_add_array(object, shade_names[shade].key);
         for (size_t i = 0; i < axis->cells; i++)
             json_object_array_add(shares,
@@ -89,30 +90,30 @@ static json_object *describe_row(struct study *study, const struct timeline *tim
     return object;
 }
 
-void timeline_describe(struct study *study, json_object *into)
+void timeline_describe(struct analysis *analysis, json_object *into)
 {
     struct timeline timeline = {0};
-    struct axis axis = axis_for(study, CELLS_IN_JSON);
-    timeline_compute(&timeline, study, &study->snapshot);
+    struct axis axis = axis_for(analysis, CELLS_IN_JSON);
+    timeline_compute(&timeline, analysis, &analysis->snapshot);
     AUTO_FREE uint64_t *by_thread =
-        alloc_zeroed(study->snapshot.threads.count * sizeof(*by_thread));
-    array_each (stack, &study->shown)
+        alloc_zeroed(analysis->snapshot.threads.count * sizeof(*by_thread));
+    array_each (stack, &analysis->shown)
         by_thread[stack->thread] += stack->weight;
 
     json_add_text(into, "by", timeline.by_process ? "process" : "thread");
-    json_add_seconds(into, "start", excess_of(axis.from, study->health.origin));
+    json_add_seconds(into, "start", excess_of(axis.from, analysis->health.origin));
     json_add_seconds(into, "step", axis.step);
     json_object *rows = json_add_array(into, "rows");
     array_each (row, &timeline.rows) {
         if (row->shows_phases) {
-            describe_phases(study, &timeline, row, &axis,
+            describe_phases(analysis, &timeline, row, &axis,
                             json_object_array_get_idx(rows, json_object_array_length(rows) - 1));
             continue;
         }
         uint64_t shown = 0;
         for (size_t i = row->first; i < row->first + row->count; i++)
             shown += by_thread[timeline.threads.items[i]];
-        json_object_array_add(rows, describe_row(study, &timeline, row, &axis, shown));
+        json_object_array_add(rows, describe_row(analysis, &timeline, row, &axis, shown));
     }
     json_sort_by_share(rows);
     timeline_deinit(&timeline);

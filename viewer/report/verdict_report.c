@@ -2,14 +2,14 @@
 #include "viewer/names/labels.h"
 #include "viewer/report/report.h"
 #include "viewer/verdict/breakdown.h"
-#include "viewer/verdict/overview.h"
-#include "viewer/verdict/sheet.h"
+#include "viewer/views/overview.h"
+#include "viewer/views/sheet.h"
 
-static void print_sheet(sheet_writer *write, struct study *study, FILE *out)
+static void print_sheet(sheet_writer *write, struct analysis *analysis, FILE *out)
 {
     struct training training = {0};
     struct sheet sheet = {.width = report_width()};
-    training_compute(&training, study);
+    training_compute(&training, analysis);
     write(&sheet, &training);
     array_each (line, &sheet.lines)
         fprintf(out, "%s\n", buffer_text(&line->text));
@@ -29,7 +29,7 @@ static json_object *add_row(json_object *rows, const char *name, double share)
 static json_object *add_timed_row(json_object *rows, const struct training *training, uint32_t name,
                                   uint64_t self, uint64_t total)
 {
-    AUTO_FREE char *text = text_clean(training->reader->profile->strings.items[name]);
+    AUTO_FREE char *text = text_clean(training->classifier->profile->strings.items[name]);
     json_object *row = add_row(rows, text, share_of(self, training->total));
     json_add_number(row, "total", share_of(total, training->total));
     json_add_seconds(row, "seconds", self);
@@ -55,7 +55,7 @@ static void add_phases(json_object *row, const uint64_t by_phase[PHASES], uint64
 static json_object *add_thread_row(json_object *rows, const struct training *training,
                                    uint32_t thread, const struct trainer *trainer)
 {
-    const struct profile *profile = training->reader->profile;
+    const struct profile *profile = training->classifier->profile;
     uint32_t process = profile->threads.items[thread].process;
     AUTO_FREE char *name =
         trainer ? trainer_label(training, trainer) : label_of_process(profile, process);
@@ -76,17 +76,17 @@ static void describe_finding(const struct training *training, const struct findi
     json_add_text(object, "kind", finding->kind);
     json_add_text(object, "text", buffer_text(&finding->text));
     if (finding->blamed.count) {
-        const struct profile *profile = training->reader->profile;
+        const struct profile *profile = training->classifier->profile;
         const struct profile_process *worst = &profile->processes.items[finding->blamed.items[0]];
         if (worst->rank >= 0)
             json_add_count(object, "rank", worst->rank);
         json_add_string(object, "host", profile, worst->host);
-        json_add_roster(object, profile, &finding->blamed);
+        json_add_process_set(object, profile, &finding->blamed);
     }
     if (finding->share >= 0)
         json_add_number(object, "share", finding->share);
     if (finding->frame)
-        json_add_text(object, "line", names_frame(training->study->names, finding->frame));
+        json_add_text(object, "line", names_frame(training->analysis->names, finding->frame));
     if (finding->advice.size)
         json_add_text(object, "try", buffer_text(&finding->advice));
     json_object_array_add(into, object);
@@ -94,7 +94,7 @@ static void describe_finding(const struct training *training, const struct findi
 
 static void describe_missing(const struct training *training, json_object *into)
 {
-    struct rank_ranges missing = ranks_missing(training->reader->profile);
+    struct rank_ranges missing = ranks_missing(training->classifier->profile);
     json_object *list = json_add_array(into, "missing_ranks");
     array_each (range, &missing) {
         json_object *object = json_object_new_object();
@@ -173,7 +173,7 @@ static void add_difference(json_object *row, const struct training *training, ui
     if (!frame)
         return;
     json_object *difference = json_object_new_object();
-    json_add_text(difference, "name", names_frame(training->study->names, frame));
+    json_add_text(difference, "name", names_frame(training->analysis->names, frame));
     json_add_number(difference, "share", share);
     json_add_number(difference, "others", others);
     json_object_object_add(row, "differs", difference);
@@ -185,10 +185,10 @@ static void describe_rank_groups(const struct training *training, const struct r
     struct rank_groups groups = rank_groups_of(table);
     array_each (group, &groups.all) {
         AUTO_BUFFER struct buffer name = {0};
-        roster_add_text(&group->ranks, training->reader->profile, ROSTER_ANY_WIDTH, &name);
+        process_set_add_text(&group->ranks, training->classifier->profile, ANY_WIDTH, &name);
         json_object *row =
             add_row(list, buffer_text(&name), share_of(group->total, training->total));
-        json_add_roster(row, training->reader->profile, &group->ranks);
+        json_add_process_set(row, training->classifier->profile, &group->ranks);
         add_phases(row, group->by_phase, group->total);
         json_add_number(row, "waiting", group->waiting);
         json_add_flag(row, "late", group->is_late);
@@ -214,23 +214,23 @@ static void describe_ranks(const struct training *training, json_object *into)
 }
 
 static void describe_with(void (*describe)(const struct training *, json_object *),
-                          struct study *study, json_object *into)
+                          struct analysis *analysis, json_object *into)
 {
     struct training training = {0};
-    training_compute(&training, study);
+    training_compute(&training, analysis);
     json_add_seconds(into, "seconds", training.total);
     describe(&training, into);
     training_deinit(&training);
 }
 
-#define VERDICT_REPORT(name)                                     \
-    void name##_print(struct study *study, FILE *out)            \
-    {                                                            \
-        print_sheet(name##_write, study, out);                   \
-    }                                                            \
-    void name##_describe(struct study *study, json_object *into) \
-    {                                                            \
-        describe_with(describe_##name, study, into);             \
+#define VERDICT_REPORT(name)                                           \
+    void name##_print(struct analysis *analysis, FILE *out)            \
+    {                                                                  \
+        print_sheet(name##_write, analysis, out);                      \
+    }                                                                  \
+    void name##_describe(struct analysis *analysis, json_object *into) \
+    {                                                                  \
+        describe_with(describe_##name, analysis, into);                \
     }
 
 VERDICT_REPORT(overview)

@@ -1,7 +1,7 @@
 #include "viewer/thinning/fold.h"
 
 #include "common/text.h"
-#include "viewer/analysis/idle.h"
+#include "viewer/classify/idle.h"
 
 struct folding {
     struct profile *profile;

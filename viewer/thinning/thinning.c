@@ -46,7 +46,7 @@ static void claims_deinit(struct claims *claims)
 
 static void thin_once(struct profile *profile, size_t bytes, bool cuts_stacks)
 {
-    /* First, since it may start chores, for which the names must then claim their modules. */
+    /* First, since it may start work items, for which the names must then claim their modules. */
     AUTO_FREE enum thread_kind *kinds = fold_sort_threads(profile);
     struct claims claims = {0};
     array_each (holder, &profile->holders)

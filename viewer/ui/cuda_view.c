@@ -1,6 +1,6 @@
 /* Calls of the CUDA driver by call, kernel or line; and the arguments and stacks behind a row. */
-#include "viewer/analysis/driver_text.h"
 #include "viewer/ui/list.h"
+#include "viewer/views/driver_text.h"
 
 #define VARIANTS_SHOWN 8
 
@@ -46,10 +46,11 @@ static void deinit(void *self)
     driver_table_deinit(&state->table);
 }
 
-static void open_row(struct cuda_state *state, struct study *study, const struct driver_row *row)
+static void open_row(struct cuda_state *state, struct analysis *analysis,
+                     const struct driver_row *row)
 {
     size_t variants, stacks;
-    study_start_tree(study, &state->tree, true);
+    analysis_start_tree(analysis, &state->tree, true);
     state->variants = driver_row_variants(&state->table, row, &variants);
     state->stacks = driver_row_stacks(&state->table, row, &state->tree, &stacks);
     for (uint32_t i = 0; i < variants && i < VARIANTS_SHOWN; i++)
@@ -62,12 +63,12 @@ static void open_row(struct cuda_state *state, struct study *study, const struct
     }
 }
 
-static void update(struct cuda_state *state, struct study *study)
+static void update(struct cuda_state *state, struct analysis *analysis)
 {
-    if (state->revision == study->revision)
+    if (state->revision == analysis->revision)
         return;
-    state->revision = study->revision;
-    driver_table_compute(&state->table, study, state->grouping);
+    state->revision = analysis->revision;
+    driver_table_compute(&state->table, analysis, state->grouping);
     close_row(state);
     const struct driver_row *followed = NULL;
     array_each (row, &state->table.rows)
@@ -75,16 +76,16 @@ static void update(struct cuda_state *state, struct study *study)
     state->in_table.cursor = followed ? (int)(followed - state->table.rows.items) : 0;
     state->is_open = state->is_open && followed;
     if (state->is_open)
-        open_row(state, study, followed);
+        open_row(state, analysis, followed);
     state->in_table.count = (int)state->table.rows.count;
     state->in_detail.count = (int)state->lines.count;
 }
 
 /* Returns what is left of the area. */
-static struct area draw_preface(const struct study *study, struct area area)
+static struct area draw_preface(const struct analysis *analysis, struct area area)
 {
     AUTO_BUFFER struct buffer text = {0};
-    driver_add_preface(study, &text);
+    driver_add_preface(analysis, &text);
     int used = 0;
     for (char *rest = text.data; *rest && used < area.rows / 2; used++)
         paint_field(area.top + used, 0, area.columns, used ? STYLE_PLAIN : STYLE_FAINT,
@@ -92,20 +93,21 @@ static struct area draw_preface(const struct study *study, struct area area)
     return (struct area){area.top + used, area.rows - used, area.columns};
 }
 
-static enum style describe_row(void *self, struct study *study, int index, struct buffer *out)
+static enum style describe_row(void *self, struct analysis *analysis, int index, struct buffer *out)
 {
     const struct cuda_state *state = self;
-    driver_row_add_text(&state->table.rows.items[index], study, state->grouping, out);
+    driver_row_add_text(&state->table.rows.items[index], analysis, state->grouping, out);
     return STYLE_PLAIN;
 }
 
-static enum style describe_line(void *self, struct study *study, int index, struct buffer *out)
+static enum style describe_line(void *self, struct analysis *analysis, int index,
+                                struct buffer *out)
 {
     const struct cuda_state *state = self;
     const struct detail_line *line = &state->lines.items[index];
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     if (line->kind == DETAIL_FRAME) {
-        buffer_printf(out, "    %s", names_frame(study->names, line->item));
+        buffer_printf(out, "    %s", names_frame(analysis->names, line->item));
         return style_of_function(profile, profile->frames.items[line->item].function);
     }
     if (line->kind == DETAIL_STACK) {
@@ -118,9 +120,9 @@ static enum style describe_line(void *self, struct study *study, int index, stru
     return STYLE_PLAIN;
 }
 
-static struct list *list_of(struct cuda_state *state, struct study *study)
+static struct list *list_of(struct cuda_state *state, struct analysis *analysis)
 {
-    update(state, study);
+    update(state, analysis);
     return state->is_open ? &state->in_detail : &state->in_table;
 }
 
@@ -137,23 +139,23 @@ static void select_row(const struct cuda_state *state, struct stage *stage)
         state->is_open && state->lines.count ? &state->lines.items[state->in_detail.cursor] : NULL;
     uint32_t frame = !line ? row->subject.frame : line->kind == DETAIL_FRAME ? line->item : 0;
     stage->selection.frame = frame;
-    stage->selection.function = frame ? names_function_of(stage->study->names, frame) : 0;
+    stage->selection.function = frame ? names_function_of(stage->analysis->names, frame) : 0;
     if (line)
         return;
-    driver_row_add_title(row, stage->study, state->grouping, &stage->title);
+    driver_row_add_title(row, stage->analysis, state->grouping, &stage->title);
     driver_row_add_amounts(row, &stage->facts);
 }
 
 static void draw(void *self, struct stage *stage)
 {
     struct cuda_state *state = self;
-    struct study *study = stage->study;
-    struct list *list = list_of(state, study);
-    struct area area = draw_preface(study, stage->area);
+    struct analysis *analysis = stage->analysis;
+    struct list *list = list_of(state, analysis);
+    struct area area = draw_preface(analysis, stage->area);
     AUTO_BUFFER struct buffer title = {0};
     if (state->is_open) {
         const struct driver_row *row = &state->table.rows.items[state->in_table.cursor];
-        driver_row_add_name(row, study, state->grouping, &title);
+        driver_row_add_name(row, analysis, state->grouping, &title);
         buffer_add_string(&title, ": ");
         driver_row_add_amounts(row, &title);
     } else {
@@ -165,7 +167,7 @@ static void draw(void *self, struct stage *stage)
     if (state->table.rows.count)
         select_row(state, stage);
     else
-        view_say(area, driver_why_empty(study, state->grouping));
+        view_say(area, driver_why_empty(analysis, state->grouping));
 }
 
 static void follow_cursor(struct cuda_state *state)
@@ -177,7 +179,7 @@ static void follow_cursor(struct cuda_state *state)
 static bool act(void *self, struct stage *stage, enum action action)
 {
     struct cuda_state *state = self;
-    struct list *list = list_of(state, stage->study);
+    struct list *list = list_of(state, stage->analysis);
     if (action == ACTION_GROUP) {
         state->grouping = (state->grouping + 1) % DRIVER_GROUPINGS;
         state->revision = state->followed = 0;
@@ -196,14 +198,14 @@ static bool act(void *self, struct stage *stage, enum action action)
 
 static enum action click(void *self, struct stage *stage, struct input click)
 {
-    enum action action = list_click(list_of(self, stage->study), click);
+    enum action action = list_click(list_of(self, stage->analysis), click);
     follow_cursor(self);
     return action;
 }
 
 static void find(void *self, struct stage *stage, int direction)
 {
-    struct list *list = list_of(self, stage->study);
+    struct list *list = list_of(self, stage->analysis);
     list_find_line(list, direction, lines_of(self, stage));
     follow_cursor(self);
 }

@@ -78,7 +78,7 @@ static bool source_fits(const struct source_text *source, const struct profile *
 }
 
 /* Returns whether the text may be shown. */
-static bool check_source(const struct detail_pane *pane, const struct study *study,
+static bool check_source(const struct detail_pane *pane, const struct analysis *analysis,
                          const char **note)
 {
     static const char *const notes[] = {
@@ -91,7 +91,8 @@ static bool check_source(const struct detail_pane *pane, const struct study *stu
         [SOURCE_CHANGED_SINCE_BUILD] = "the file has changed since the code was built",
     };
     enum source_state state = source_text_state(&pane->source);
-    if (state == SOURCE_RIGHT && !source_fits(&pane->source, &study->feed->profile, pane->function))
+    if (state == SOURCE_RIGHT &&
+        !source_fits(&pane->source, &analysis->feed->profile, pane->function))
         state = SOURCE_DIFFERENT;
     *note = notes[state];
     return state == SOURCE_RIGHT;
@@ -152,18 +153,19 @@ static void add_code(struct span code, struct buffer *out)
     }
 }
 
-static void add_share(const struct study *study, uint64_t weight, struct buffer *out)
+static void add_share(const struct analysis *analysis, uint64_t weight, struct buffer *out)
 {
-    buffer_printf(out, "%7s ", weight ? text_percent(study_share(study, weight)).text : "");
+    buffer_printf(out, "%7s ", weight ? text_percent(analysis_share(analysis, weight)).text : "");
 }
 
-static void draw_source(struct detail_pane *pane, struct study *study, uint32_t chosen,
+static void draw_source(struct detail_pane *pane, struct analysis *analysis, uint32_t chosen,
                         struct area area)
 {
-    const struct profile_function *function = &study->feed->profile.functions.items[pane->function];
+    const struct profile_function *function =
+        &analysis->feed->profile.functions.items[pane->function];
     const char *note;
-    source_text_open(&pane->source, &pane->hot.source, study->choice.chores);
-    bool has_text = check_source(pane, study, &note);
+    source_text_open(&pane->source, &pane->hot.source, analysis->query.queue);
+    bool has_text = check_source(pane, analysis, &note);
     AUTO_FREE char *titles = alloc_printf("   SELF   TOTAL  LINE  %s", note);
     draw_line(&area, *note ? STYLE_WARNING : STYLE_FAINT, titles);
 
@@ -178,8 +180,8 @@ static void draw_source(struct detail_pane *pane, struct study *study, uint32_t 
     choose_lines(&listing, &pane->hot, chosen, area.rows);
     array_each (line, &listing.lines) {
         AUTO_BUFFER struct buffer text = {0};
-        add_share(study, line->self, &text);
-        add_share(study, line->total, &text);
+        add_share(analysis, line->self, &text);
+        add_share(analysis, line->total, &text);
         if (line->line)
             buffer_printf(&text, "%5u%s ", line->line, line->line == chosen ? ">" : " ");
         else
@@ -201,7 +203,7 @@ static uint32_t chosen_line(const struct detail_pane *pane, struct names *names,
     return place->file && strcmp(place->file, pane->hot.source.path) == 0 ? place->line : 0;
 }
 
-void detail_pane_draw(struct detail_pane *pane, struct study *study,
+void detail_pane_draw(struct detail_pane *pane, struct analysis *analysis,
                       const struct selection *selection, struct area area)
 {
     uint32_t function = selection->function;
@@ -210,16 +212,16 @@ void detail_pane_draw(struct detail_pane *pane, struct study *study,
         view_say(area, "Put the cursor on a function.");
         return;
     }
-    uint64_t guesses = names_guesses(study->names);
-    if (pane->function != function || pane->revision != study->revision)
-        hot_lines_compute(&pane->hot, study, function);
+    uint64_t guesses = names_guesses(analysis->names);
+    if (pane->function != function || pane->revision != analysis->revision)
+        hot_lines_compute(&pane->hot, analysis, function);
     pane->function = function;
-    pane->revision = study->revision;
+    pane->revision = analysis->revision;
 
     AUTO_BUFFER struct buffer place = {0};
     AUTO_BUFFER struct buffer name = {0};
-    names_add_place(study->names, function, true, &place);
-    names_add_full(study->names, function, &name);
+    names_add_place(analysis->names, function, true, &place);
+    names_add_full(analysis->names, function, &name);
     draw_path(&area, STYLE_BAR, " DETAIL  ", buffer_text(&place));
     if (paint_width(buffer_text(&name)) > area.columns) /* else the footer has all of it */
         area_take_top(&area, paint_wrapped((struct area){area.top,
@@ -227,17 +229,17 @@ void detail_pane_draw(struct detail_pane *pane, struct study *study,
                                                                                : area.rows - 1,
                                                          area.columns},
                                            STYLE_STRONG, buffer_text(&name)));
-    draw_inlined(study->names,
+    draw_inlined(analysis->names,
                  selection->frame        ? selection->frame
                  : pane->hot.lines.count ? pane->hot.lines.items[0].frame
                                          : 0,
                  &area);
     if (pane->hot.source.path)
-        draw_source(pane, study, chosen_line(pane, study->names, selection->frame), area);
-    else if (!names_have_source(study->names, function))
+        draw_source(pane, analysis, chosen_line(pane, analysis->names, selection->frame), area);
+    else if (!names_have_source(analysis->names, function))
         draw_line(&area, STYLE_FAINT,
-                  guesses != names_guesses(study->names) ? "Looking for its source lines..."
-                  : study->feed->profile.functions.items[function].kind == RING_FRAME_NATIVE
+                  guesses != names_guesses(analysis->names) ? "Looking for its source lines..."
+                  : analysis->feed->profile.functions.items[function].kind == RING_FRAME_NATIVE
                       ? "No source lines: neither the library nor a debug file here has DWARF."
                       : "It has no source lines.");
 }

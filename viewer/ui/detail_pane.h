@@ -13,6 +13,6 @@ struct detail_pane {
     struct source_text source;
 };
 
-void detail_pane_draw(struct detail_pane *pane, struct study *study,
+void detail_pane_draw(struct detail_pane *pane, struct analysis *analysis,
                       const struct selection *selection, struct area area);
 void detail_pane_deinit(struct detail_pane *pane);

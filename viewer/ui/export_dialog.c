@@ -2,7 +2,7 @@
 
 #include "viewer/ui/prompt.h"
 
-void export_dialog_open(struct export_dialog *dialog, const struct study *study)
+void export_dialog_open(struct export_dialog *dialog, const struct analysis *analysis)
 {
     if (!dialog->path.size)
         dialog->format = FILE_SVG;
@@ -10,9 +10,9 @@ void export_dialog_open(struct export_dialog *dialog, const struct study *study)
     time_t now = time(NULL);
     strftime(moment, sizeof(moment), "%Y%m%d-%H%M%S", localtime(&now));
     buffer_truncate(&dialog->path, 0);
-    buffer_printf(&dialog->path, "%.*s-%s%s", (int)strcspn(study->feed->label, "."),
-                  study->feed->label, moment, file_types[dialog->format].extension);
-    dialog->feed = study->feed;
+    buffer_printf(&dialog->path, "%.*s-%s%s", (int)strcspn(analysis->feed->label, "."),
+                  analysis->feed->label, moment, file_types[dialog->format].extension);
+    dialog->feed = analysis->feed;
     dialog->state = EXPORT_ASKING;
 }
 
@@ -83,38 +83,39 @@ void export_dialog_press(struct export_dialog *dialog, int key, struct buffer *n
 }
 
 /* A file must not hold a guess. */
-static bool has_all_names(struct study *study, const struct format *format)
+static bool has_all_names(struct analysis *analysis, const struct format *format)
 {
-    const struct chores *chores = study->choice.chores;
-    const struct call_tree *tree = study_tree(study);
+    const struct work_queue *queue = analysis->query.queue;
+    const struct call_tree *tree = analysis_tree(analysis);
     array_each (call, &tree->calls) {
         if (call->weights.total)
-            names_symbol(study->names, call->function);
+            names_symbol(analysis->names, call->function);
         if (call->weights.total && format->write == pprof_write)
-            names_have_source(study->names, call->function);
+            names_have_source(analysis->names, call->function);
     }
-    return !chores_are_pending(chores, LANE_FILES) && !chores_are_pending(chores, LANE_NETWORK);
+    return !work_queue_is_pending(queue, LANE_FILES) && !work_queue_is_pending(queue, LANE_NETWORK);
 }
 
-bool export_dialog_proceed(struct export_dialog *dialog, struct study *study, struct buffer *notice)
+bool export_dialog_proceed(struct export_dialog *dialog, struct analysis *analysis,
+                           struct buffer *notice)
 {
     if (dialog->state != EXPORT_WAITING)
         return false;
     AUTO_FREE char *path = path_of(dialog);
     struct error error, news;
     const struct format *format = format_for_path(path, &error);
-    if (!has_all_names(study, format))
+    if (!has_all_names(analysis, format))
         return false;
-    names_use_chores(study->names, NULL);
+    names_use_work_queue(analysis->names, NULL);
     AUTO_DESTINATION struct destination destination = {0};
     int result = find_destination(dialog, &destination, &error) < 0
                      ? -1
-                     : export_write(study, &destination, &news, &error);
-    names_use_chores(study->names, study->choice.chores);
+                     : export_write(analysis, &destination, &news, &error);
+    names_use_work_queue(analysis->names, analysis->query.queue);
     if (result == 0)
         error_format(&error, "Wrote %s, as %s%s%s%s%s.", path, format->type->name,
-                     study->base ? ", without the baseline" : "",
-                     format->copy && !study->feed->is_recording && study->feed->header.oldest
+                     analysis->base ? ", without the baseline" : "",
+                     format->copy && !analysis->feed->is_recording && analysis->feed->header.oldest
                          ? ", of the time that the ring still holds"
                          : "",
                      *news.text ? "; " : "", news.text);

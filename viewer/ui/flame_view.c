@@ -46,14 +46,14 @@ static uint32_t zoomed_branch(struct flame_state *state)
 /* Returns the index of the cursor's box. */
 static size_t lay_out(struct flame_state *state, struct stage *stage)
 {
-    struct study *study = stage->study;
-    bool is_inverted = study->choice.arrangement.is_inverted;
+    struct analysis *analysis = stage->analysis;
+    bool is_inverted = analysis->query.arrangement.is_inverted;
     bool was_turned = state->outline.is_inverted != is_inverted;
     if (was_turned)
         state->cursor.count = state->zoom.count = state->earlier_zooms.count = 0;
-    if (was_turned || state->revision != study->revision)
-        outline_start(&state->outline, study_tree(study), is_inverted);
-    state->revision = study->revision;
+    if (was_turned || state->revision != analysis->revision)
+        outline_start(&state->outline, analysis_tree(analysis), is_inverted);
+    state->revision = analysis->revision;
     flame_compute(&state->flame, &state->outline, zoomed_branch(state), stage->area.columns);
     return flame_find(&state->flame, &state->outline,
                       outline_follow(&state->outline, &state->cursor));
@@ -61,15 +61,15 @@ static size_t lay_out(struct flame_state *state, struct stage *stage)
 
 static enum style style_of_box(struct stage *stage, const struct branch *branch, bool is_odd)
 {
-    struct study *study = stage->study;
+    struct analysis *analysis = stage->analysis;
     if (stage->search.pattern.text)
-        return search_matches(&stage->search, study->names, branch->function)
+        return search_matches(&stage->search, analysis->names, branch->function)
                    ? STYLE_MATCH
                    : STYLE_MARKER_BOX + is_odd;
-    if (!study->base)
-        return style_of_time(&study->feed->profile, branch->function, &branch->weights) + 1 +
+    if (!analysis->base)
+        return style_of_time(&analysis->feed->profile, branch->function, &branch->weights) + 1 +
                is_odd;
-    double change = weights_total_change(&branch->weights, call_tree_all(study_tree(study)));
+    double change = weights_total_change(&branch->weights, call_tree_all(analysis_tree(analysis)));
     double size = change < 0 ? -change : change;
     return size < SMALL_CHANGE
                ? STYLE_MARKER_BOX_2
@@ -79,16 +79,17 @@ static enum style style_of_box(struct stage *stage, const struct branch *branch,
 static void draw_box(const struct flame_state *state, struct stage *stage,
                      const struct flame_box *box, enum style style)
 {
-    struct study *study = stage->study;
+    struct analysis *analysis = stage->analysis;
     int row = stage->area.top + box->depth - state->first;
-    const char *name = !box->depth ? state->outline.is_inverted ? "all, innermost first" : "all"
-                       : box->width < NAMED_FROM_WIDTH
-                           ? ""
-                           : names_function(study->names, branch_of(state, box->branch)->function);
-    struct short_text figure = flame_figure(&state->outline, box->branch, study->base);
+    const char *name =
+        !box->depth ? state->outline.is_inverted ? "all, innermost first" : "all"
+        : box->width < NAMED_FROM_WIDTH
+            ? ""
+            : names_function(analysis->names, branch_of(state, box->branch)->function);
+    struct short_text figure = flame_figure(&state->outline, box->branch, analysis->base);
     int figure_width = paint_width(figure.text), name_width = box->width - 1;
     bool has_figure = figure_width && (paint_width(name) + figure_width + 4 <= box->width ||
-                                       (study->base && box->width >= FIGURE_FROM_WIDTH));
+                                       (analysis->base && box->width >= FIGURE_FROM_WIDTH));
     paint_field(row, box->left, box->width, style, "");
     paint_text(row, box->left, style, paint_symbol("\u258f", "|"));
     paint_field(row, box->left + 1, name_width - (has_figure ? figure_width + 2 : 0), style, name);
@@ -239,7 +240,7 @@ static void reveal(void *self, struct stage *stage, uint32_t function)
 {
     struct flame_state *state = self;
     lay_out(state, stage);
-    const struct call_tree *tree = study_tree(stage->study);
+    const struct call_tree *tree = analysis_tree(stage->analysis);
     const struct call *largest = NULL;
     array_each (call, &tree->calls)
         if (call->function == function &&

@@ -45,12 +45,12 @@ static const char *without_folder(const char *command)
     return slash ? slash + 1 : command;
 }
 
-static void draw_state(const struct frame *frame, const struct study *study)
+static void draw_state(const struct frame *frame, const struct analysis *analysis)
 {
-    struct health health = health_of(study->feed); /* the study's stands still in a pause */
-    AUTO_FREE char *command = HEADER_TEXT(study->feed->header.command);
-    int column = paint_text(0, 0, STYLE_STRONG, study->feed->label) + 2;
-    if (study->feed->is_recording && !feed_is_merge(study->feed))
+    struct health health = health_of(analysis->feed); /* the analysis's stands still in a pause */
+    AUTO_FREE char *command = HEADER_TEXT(analysis->feed->header.command);
+    int column = paint_text(0, 0, STYLE_STRONG, analysis->feed->label) + 2;
+    if (analysis->feed->is_recording && !feed_is_merge(analysis->feed))
         column = paint_text(0, column, STYLE_PLAIN, "recording:") + 1;
     if (frame->is_paused)
         column = paint_text(0, column, STYLE_WARNING, "PAUSED") + 2;
@@ -61,19 +61,19 @@ static void draw_state(const struct frame *frame, const struct study *study)
                                                                 : STYLE_WARNING,
                                 health.story);
     AUTO_BUFFER struct buffer progress = {0};
-    chores_add_progress(study->choice.chores, &progress);
+    work_queue_add_progress(analysis->query.queue, &progress);
     paint_field(0, column, draw_aside(0, STYLE_CPU_WAIT, &progress) - column, STYLE_PLAIN,
                 without_folder(command));
 }
 
 /* Where the window lies in all that is known. */
-static void draw_time_bar(const struct study *study, int row)
+static void draw_time_bar(const struct analysis *analysis, int row)
 {
-    struct window known = study->health.known;
+    struct window known = analysis->health.known;
     uint64_t step = window_length(known) / TIME_BAR_WIDTH;
     for (int i = 0; i < TIME_BAR_WIDTH; i++) {
         struct window cell = {known.from + i * step, known.from + (i + 1) * step};
-        bool is_shown = window_length(window_overlap(cell, study->window));
+        bool is_shown = window_length(window_overlap(cell, analysis->window));
         paint_text(row, COLS - TIME_BAR_WIDTH + i, is_shown ? STYLE_GOOD : STYLE_FAINT,
                    is_shown ? paint_symbol("\u2501", "=") : paint_symbol("\u2500", "-"));
     }
@@ -128,38 +128,38 @@ static void add_search(const struct stage *stage, const struct view *view, struc
         buffer_add_string(out, ": in no function's name");
     else
         buffer_printf(out, ": %s in %zu place%s",
-                      text_percent(study_share(stage->study, search->total)).text,
+                      text_percent(analysis_share(stage->analysis, search->total)).text,
                       search->matches.count, search->matches.count == 1 ? "" : "s");
 }
 
 static void draw_header(struct frame *frame, const struct stage *stage)
 {
-    const struct study *study = stage->study;
-    draw_state(frame, study);
+    const struct analysis *analysis = stage->analysis;
+    draw_state(frame, analysis);
     AUTO_BUFFER struct buffer summary = {0};
-    health_add_summary(&study->health, &summary);
-    int end = paint_text(1, 0, study->health.dropped ? STYLE_WARNING : STYLE_PLAIN,
+    health_add_summary(&analysis->health, &summary);
+    int end = paint_text(1, 0, analysis->health.dropped ? STYLE_WARNING : STYLE_PLAIN,
                          buffer_text(&summary));
-    if (time_is_chosen(study->choice.time) && end + TIME_BAR_WIDTH < COLS)
-        draw_time_bar(study, 1);
+    if (time_is_chosen(analysis->query.time) && end + TIME_BAR_WIDTH < COLS)
+        draw_time_bar(analysis, 1);
     draw_tabs(frame, 2);
 
     AUTO_BUFFER struct buffer scope = {0};
     AUTO_BUFFER struct buffer search = {0};
-    study_add_scope(study, &scope);
+    analysis_add_scope(analysis, &scope);
     add_search(stage, views[frame->view], &search);
-    bool is_narrowed = study->choice.filter.ranges.count || study->grep.pattern.text ||
-                       time_is_chosen(study->choice.time) || study->base;
+    bool is_narrowed = analysis->query.filter.ranges.count || analysis->grep.pattern.text ||
+                       time_is_chosen(analysis->query.time) || analysis->base;
     paint_field(3, 0, draw_aside(3, STYLE_MATCH, &search), is_narrowed ? STYLE_STRONG : STYLE_FAINT,
                 buffer_text(&scope));
 }
 
 static void add_title(const struct stage *stage, struct buffer *out)
 {
-    const struct profile *profile = &stage->study->feed->profile;
+    const struct profile *profile = &stage->analysis->feed->profile;
     const struct selection *selection = &stage->selection;
     if (selection->function) {
-        names_add_full(stage->study->names, selection->function, out);
+        names_add_full(stage->analysis->names, selection->function, out);
     } else if (selection->thread) {
         AUTO_FREE char *thread = label_of_thread(profile, selection->thread);
         AUTO_FREE char *process =
@@ -172,20 +172,20 @@ static void add_title(const struct stage *stage, struct buffer *out)
 
 static void add_facts(const struct stage *stage, struct buffer *out)
 {
-    struct study *study = stage->study;
-    const struct profile *profile = &study->feed->profile;
+    struct analysis *analysis = stage->analysis;
+    const struct profile *profile = &analysis->feed->profile;
     const struct selection *selection = &stage->selection;
     if (!weights_are_empty(&selection->weights)) {
-        weights_add_words(&selection->weights, study, out);
+        weights_add_words(&selection->weights, analysis, out);
         buffer_add_string(out, "  ");
     }
     if (selection->function) {
         /* The end of a path says the most. */
         size_t numbers = out->size;
-        names_add_place(study->names, selection->function, true, out);
+        names_add_place(analysis->names, selection->function, true, out);
         if (paint_width(buffer_text(out)) > COLS) {
             buffer_truncate(out, numbers);
-            names_add_place(study->names, selection->function, false, out);
+            names_add_place(analysis->names, selection->function, false, out);
         }
     } else if (selection->thread) {
         uint32_t process = profile->threads.items[selection->thread].process;
@@ -223,7 +223,7 @@ static void draw_key_bar(struct frame *frame, const struct stage *stage)
         column = draw_key(frame, ACTION_NEXT_MATCH, column, limit);
         column = draw_key(frame, ACTION_GREP, column, limit);
     }
-    if (stage->study->choice.time.to)
+    if (stage->analysis->query.time.to)
         column = draw_key(frame, ACTION_BACK, column, limit);
     for (size_t i = 0; i < COUNT_OF(view->bar) && view->bar[i]; i++)
         column = draw_key(frame, view->bar[i], column, limit);

@@ -1,6 +1,6 @@
 /* How the run is going, and how far its numbers can be trusted. */
-#include "viewer/analysis/health_text.h"
 #include "viewer/ui/list.h"
+#include "viewer/views/health_text.h"
 
 struct health_state {
     struct buffer text;
@@ -15,9 +15,10 @@ static void deinit(void *self)
     array_deinit(&state->lines);
 }
 
-static enum style describe_line(void *self, struct study *study, int index, struct buffer *out)
+static enum style describe_line(void *self, struct analysis *analysis, int index,
+                                struct buffer *out)
 {
-    (void)study;
+    (void)analysis;
     buffer_add_string(out, ((struct health_state *)self)->lines.items[index]);
     return STYLE_PLAIN;
 }
@@ -26,7 +27,7 @@ static void draw(void *self, struct stage *stage)
 {
     struct health_state *state = self;
     buffer_truncate(&state->text, 0);
-    health_add_text(stage->study, &state->text);
+    health_add_text(stage->analysis, &state->text);
     state->lines.count = 0;
     for (char *rest = state->text.data; *rest;)
         array_push(&state->lines, strsep(&rest, "\n"));

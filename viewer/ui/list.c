@@ -64,7 +64,7 @@ void list_draw_lines(struct list *list, struct area area, struct lines lines)
 {
     for (int end = list_show(list, area), i = list->first; i < end; i++) {
         AUTO_BUFFER struct buffer text = {0};
-        enum style style = lines.describe(lines.state, lines.stage->study, i, &text);
+        enum style style = lines.describe(lines.state, lines.stage->analysis, i, &text);
         bool matches = pattern_matches(&lines.stage->search.pattern, buffer_text(&text));
         paint_field(list_screen_row(list, i), 0, area.columns,
                     i == list->cursor ? STYLE_SELECTED
@@ -78,7 +78,7 @@ static bool line_matches(void *context, int index)
 {
     const struct lines *lines = context;
     AUTO_BUFFER struct buffer text = {0};
-    lines->describe(lines->state, lines->stage->study, index, &text);
+    lines->describe(lines->state, lines->stage->analysis, index, &text);
     return pattern_matches(&lines->stage->search.pattern, buffer_text(&text));
 }
 

@@ -28,7 +28,7 @@ void list_find(struct list *list, int direction, bool (*matches)(void *context, 
 
 /* For lists of plain lines. */
 struct lines {
-    enum style (*describe)(void *state, struct study *study, int index, struct buffer *out);
+    enum style (*describe)(void *state, struct analysis *analysis, int index, struct buffer *out);
     void *state;
     struct stage *stage;
 };

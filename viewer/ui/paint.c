@@ -4,7 +4,7 @@
 #include "common/alloc.h"
 #include "common/text.h"
 #include "ring_format.h"
-#include "viewer/analysis/driver_stack.h"
+#include "viewer/classify/driver_stack.h"
 
 #include <curses.h>
 #include <langinfo.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "viewer/analysis/weights.h"
+#include "viewer/classify/phase.h"
 #include "viewer/model/profile.h"
-#include "viewer/verdict/phase.h"
 
 enum style {
     STYLE_PLAIN,

@@ -46,13 +46,13 @@ static void follow(void *self, const struct renumbering *new)
     search_forget(&screen->stage.search);
 }
 
-struct screen *screen_create(struct study *study)
+struct screen *screen_create(struct analysis *analysis)
 {
     struct screen *screen = alloc_zeroed(sizeof(*screen));
-    screen->stage.study = study;
+    screen->stage.analysis = analysis;
     screen->stage.area = frame_inside(NULL);
-    profile_add_holder(&study->feed->profile, (struct holder){claim, follow, screen});
-    while (study_is_of_functions(study) && !view_of(screen)->shows_functions)
+    profile_add_holder(&analysis->feed->profile, (struct holder){claim, follow, screen});
+    while (analysis_is_of_functions(analysis) && !view_of(screen)->shows_functions)
         screen->frame.view++;
     for (size_t i = 0; i < view_count; i++)
         array_push(&screen->states, alloc_zeroed(views[i]->state_size));
@@ -61,7 +61,7 @@ struct screen *screen_create(struct study *study)
 
 void screen_destroy(struct screen *screen)
 {
-    profile_remove_holder(&screen->stage.study->feed->profile, screen);
+    profile_remove_holder(&screen->stage.analysis->feed->profile, screen);
     for (size_t i = 0; i < screen->states.count; i++) {
         views[i]->deinit(screen->states.items[i]);
         free(screen->states.items[i]);
@@ -86,14 +86,14 @@ static void *state_of(const struct screen *screen)
 
 void screen_poll(struct screen *screen)
 {
-    feed_poll(screen->stage.study->feed);
-    study_follow_thinning(screen->stage.study);
+    feed_poll(screen->stage.analysis->feed);
+    analysis_follow_thinning(screen->stage.analysis);
 }
 
 void screen_update(struct screen *screen)
 {
     if (!screen->frame.is_paused)
-        study_refresh(screen->stage.study);
+        analysis_refresh(screen->stage.analysis);
 }
 
 bool screen_is_busy(const struct screen *screen)
@@ -106,7 +106,7 @@ bool screen_is_busy(const struct screen *screen)
 static void go_on_searching(struct screen *screen)
 {
     if (view_of(screen)->shows_functions)
-        search_advance(&screen->stage.search, screen->stage.study, clock_now() + SEARCH_SLICE);
+        search_advance(&screen->stage.search, screen->stage.analysis, clock_now() + SEARCH_SLICE);
     if (!screen->owes_jump || screen_is_busy(screen))
         return;
     screen->owes_jump = false;
@@ -124,12 +124,12 @@ static void draw_view(struct screen *screen, struct area area)
     buffer_truncate(&stage->facts, 0);
     buffer_truncate(&stage->aside, 0);
     go_on_searching(screen);
-    if (view_of(screen)->shows_functions && !stage->study->total)
-        view_say(area, study_why_empty(stage->study));
+    if (view_of(screen)->shows_functions && !stage->analysis->total)
+        view_say(area, analysis_why_empty(stage->analysis));
     else
         view_of(screen)->draw(state_of(screen), stage);
     if (pane.rows)
-        detail_pane_draw(&screen->detail, stage->study, &stage->selection, pane);
+        detail_pane_draw(&screen->detail, stage->analysis, &stage->selection, pane);
 }
 
 static bool is_asking_for_file(const struct screen *screen)
@@ -137,29 +137,30 @@ static bool is_asking_for_file(const struct screen *screen)
     return screen->export.state == EXPORT_ASKING || screen->export.state == EXPORT_CONFIRMING;
 }
 
-/* Without chores, DWARF would turn up in the middle of a drawing. */
+/* Without work items, DWARF would turn up in the middle of a drawing. */
 static bool needs_instructions(const struct screen *screen)
 {
-    const struct study *study = screen->stage.study;
-    bool shows_lines = screen->stage.shows_detail || (view_of(screen) == &top_view &&
-                                                      study->choice.arrangement.top == TOP_BY_LINE);
-    return screen->export.state == EXPORT_WAITING || !study->choice.chores ||
-           (shows_lines && names_have_any_source(study->names));
+    const struct analysis *analysis = screen->stage.analysis;
+    bool shows_lines =
+        screen->stage.shows_detail ||
+        (view_of(screen) == &top_view && analysis->query.arrangement.top == TOP_BY_LINE);
+    return screen->export.state == EXPORT_WAITING || !analysis->query.queue ||
+           (shows_lines && names_have_any_source(analysis->names));
 }
 
 void screen_draw(struct screen *screen)
 {
-    struct study *study = screen->stage.study;
+    struct analysis *analysis = screen->stage.analysis;
     erase();
-    study_merge_instructions(study, !needs_instructions(screen));
-    if (!export_dialog_proceed(&screen->export, study, &screen->frame.notice) &&
+    analysis_merge_instructions(analysis, !needs_instructions(screen));
+    if (!export_dialog_proceed(&screen->export, analysis, &screen->frame.notice) &&
         screen->export.state == EXPORT_WAITING && !screen->frame.notice.size)
         buffer_add_string(&screen->frame.notice, "The export waits for names; Esc calls it off.");
     if (screen->help.is_shown) {
         help_draw(&screen->help);
         return;
     }
-    AUTO_FREE char *warning = study_warning(study);
+    AUTO_FREE char *warning = analysis_warning(analysis);
     draw_view(screen, frame_inside(warning));
     frame_draw(&screen->frame, &screen->stage, warning);
     if (screen->is_typing_query)
@@ -191,8 +192,8 @@ static void reveal_selection(struct screen *screen)
     struct selection selection = screen->stage.selection;
     if (selection.thread) {
         screen->filtered_thread = selection.thread;
-        study_focus(screen->stage.study, selection.is_process ? FILTER_PID : FILTER_TID,
-                    selection.thread);
+        analysis_focus(screen->stage.analysis, selection.is_process ? FILTER_PID : FILTER_TID,
+                       selection.thread);
     }
     for (size_t i = 0; (selection.function || selection.thread) && i < view_count; i++) {
         if (views[i]->reveal) {
@@ -207,47 +208,47 @@ static void reveal_selection(struct screen *screen)
 static void widen_filter(struct screen *screen)
 {
     const struct selection *selection = &screen->stage.selection;
-    const struct filter *filter = &screen->stage.study->choice.filter;
+    const struct filter *filter = &screen->stage.analysis->query.filter;
     enum filter_key key = filter->ranges.count    ? filter->ranges.items[0].key + 1
                           : selection->is_process ? FILTER_PID
                                                   : FILTER_TID;
     if (selection->thread)
         screen->filtered_thread = selection->thread;
     if (selection->thread || filter->ranges.count)
-        study_focus(screen->stage.study, key, screen->filtered_thread);
+        analysis_focus(screen->stage.analysis, key, screen->filtered_thread);
     else
         buffer_add_string(&screen->frame.notice, "Choose a thread in timeline, threads or stacks.");
 }
 
 static void step_back(struct screen *screen)
 {
-    struct study *study = screen->stage.study;
+    struct analysis *analysis = screen->stage.analysis;
     if (screen->stage.shows_detail)
         screen->stage.shows_detail = false;
     else if (screen->stage.search.pattern.text)
         search_set(&screen->stage.search, "");
-    else if (time_keys_act(&screen->time, study, ACTION_BACK, &screen->frame.notice))
+    else if (time_keys_act(&screen->time, analysis, ACTION_BACK, &screen->frame.notice))
         return;
-    else if (study->grep.pattern.text)
-        study_set_grep(study, &(struct pattern){0});
-    else if (study->choice.filter.ranges.count)
-        study_focus(study, FILTER_KEYS, 0);
-    else if (study->base && study->base->feed == study->feed)
-        study_stop_comparing(study);
+    else if (analysis->grep.pattern.text)
+        analysis_set_grep(analysis, &(struct pattern){0});
+    else if (analysis->query.filter.ranges.count)
+        analysis_focus(analysis, FILTER_KEYS, 0);
+    else if (analysis->base && analysis->base->feed == analysis->feed)
+        analysis_stop_comparing(analysis);
 }
 
 static void change_choice(struct screen *screen, enum action action)
 {
-    struct study *study = screen->stage.study;
-    struct study_choice *choice = &study->choice;
+    struct analysis *analysis = screen->stage.analysis;
+    struct query *choice = &analysis->query;
     choice->all_frames ^= action == ACTION_ALL_FRAMES;
     choice->all_threads ^= action == ACTION_ALL_THREADS;
-    if (action == ACTION_MODE && !study_has_waits(study))
+    if (action == ACTION_MODE && !analysis_has_waits(analysis))
         buffer_add_string(&screen->frame.notice,
                           "There is only CPU time: the agent ran with -e cpu.");
     else if (action == ACTION_MODE)
         choice->mode = &modes[choice->mode == &modes[MODE_WALL] ? MODE_CPU : MODE_WALL];
-    study_reconsider(study);
+    analysis_reconsider(analysis);
 }
 
 static void use_search(struct screen *screen, enum action action)
@@ -258,8 +259,8 @@ static void use_search(struct screen *screen, enum action action)
         search_set(&stage->search, "");
         screen->is_typing_query = true;
     } else if (action == ACTION_GREP &&
-               (stage->search.pattern.text || stage->study->grep.pattern.text)) {
-        study_set_grep(stage->study, &stage->search.pattern);
+               (stage->search.pattern.text || stage->analysis->grep.pattern.text)) {
+        analysis_set_grep(stage->analysis, &stage->search.pattern);
         search_set(&stage->search, "");
     } else if (!stage->search.pattern.text) {
         buffer_add_string(&screen->frame.notice, "Search for something first, with /.");
@@ -322,7 +323,7 @@ static void act(struct screen *screen, enum action action, int key)
         stage->shows_detail = !stage->shows_detail;
         break;
     case ACTION_INVERT:
-        stage->study->choice.arrangement.is_inverted ^= true;
+        stage->analysis->query.arrangement.is_inverted ^= true;
         break;
     case ACTION_ALL_FRAMES:
     case ACTION_ALL_THREADS:
@@ -333,14 +334,14 @@ static void act(struct screen *screen, enum action action, int key)
         widen_filter(screen);
         break;
     case ACTION_EXPORT:
-        export_dialog_open(&screen->export, stage->study);
+        export_dialog_open(&screen->export, stage->analysis);
         break;
     case ACTION_RESET:
         set_paused(screen, false);
-        time_keys_act(&screen->time, stage->study, action, &screen->frame.notice);
+        time_keys_act(&screen->time, stage->analysis, action, &screen->frame.notice);
         break;
     default:
-        time_keys_act(&screen->time, stage->study, action, &screen->frame.notice);
+        time_keys_act(&screen->time, stage->analysis, action, &screen->frame.notice);
     }
 }
 
@@ -355,7 +356,7 @@ static enum action action_of_click(struct screen *screen, struct input click)
 
 bool screen_take(struct screen *screen, struct input input)
 {
-    struct study *study = screen->stage.study;
+    struct analysis *analysis = screen->stage.analysis;
     bool is_typing = screen->is_typing_query || is_asking_for_file(screen);
     int key = input.kind == INPUT_KEY ? input.key
               : is_typing             ? 0
@@ -363,7 +364,7 @@ bool screen_take(struct screen *screen, struct input input)
     enum action action = action_of_key(key);
     if (input.kind != INPUT_RELEASE)
         buffer_truncate(&screen->frame.notice, 0);
-    time_keys_note(&screen->time, study);
+    time_keys_note(&screen->time, analysis);
     if (screen->help.is_shown) {
         if (input.kind != INPUT_RELEASE)
             help_act(&screen->help, action);

@@ -1,13 +1,13 @@
 /* The whole screen, and what the keys do to it. Curses must have been started. It borrows the
- * study. */
+ * analysis. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 #include "viewer/ui/terminal.h"
 
 struct screen;
 
-struct screen *screen_create(struct study *study);
+struct screen *screen_create(struct analysis *analysis);
 void screen_destroy(struct screen *screen);
 
 /* Has the feed read on. */

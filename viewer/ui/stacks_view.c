@@ -1,6 +1,6 @@
 /* Where every thread is at the window's end. */
-#include "viewer/analysis/stack_groups.h"
 #include "viewer/ui/list.h"
+#include "viewer/views/stack_groups.h"
 
 struct stacks_state {
     struct stack_groups groups;
@@ -16,19 +16,20 @@ static void deinit(void *state)
 static struct list *list_of(void *self, struct stage *stage)
 {
     struct stacks_state *state = self;
-    if (state->revision != stage->study->revision)
-        stack_groups_compute(&state->groups, stage->study);
-    state->revision = stage->study->revision;
+    if (state->revision != stage->analysis->revision)
+        stack_groups_compute(&state->groups, stage->analysis);
+    state->revision = stage->analysis->revision;
     state->list.count = (int)state->groups.lines.count;
     return &state->list;
 }
 
-static enum style describe_line(void *self, struct study *study, int index, struct buffer *out)
+static enum style describe_line(void *self, struct analysis *analysis, int index,
+                                struct buffer *out)
 {
     const struct stack_groups *groups = &((struct stacks_state *)self)->groups;
     const struct stack_line *line = &groups->lines.items[index];
-    const struct profile *profile = &study->feed->profile;
-    stack_line_add_text(groups, line, study, out);
+    const struct profile *profile = &analysis->feed->profile;
+    stack_line_add_text(groups, line, analysis, out);
     if (line->kind == LINE_FRAME)
         return style_of_function(profile, profile->frames.items[line->item].function);
     return line->kind == LINE_STATE                                      ? STYLE_BAR
@@ -46,7 +47,7 @@ static void draw(void *self, struct stage *stage)
 {
     struct stacks_state *state = self;
     if (!list_of(state, stage)->count) {
-        view_say(stage->area, stack_groups_why_empty(stage->study));
+        view_say(stage->area, stack_groups_why_empty(stage->analysis));
         return;
     }
     list_draw_lines(&state->list, stage->area, (struct lines){describe_line, state, stage});
@@ -60,7 +61,7 @@ static void draw(void *self, struct stage *stage)
                                                                   : "Enter lists them");
     if (line->kind == LINE_FRAME) {
         stage->selection.frame = line->item;
-        stage->selection.function = names_function_of(stage->study->names, line->item);
+        stage->selection.function = names_function_of(stage->analysis->names, line->item);
     }
 }
 

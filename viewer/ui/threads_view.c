@@ -13,15 +13,15 @@ static void deinit(void *state)
     thread_table_deinit(&((struct threads_state *)state)->table);
 }
 
-static void update(struct threads_state *state, const struct study *study)
+static void update(struct threads_state *state, const struct analysis *analysis)
 {
-    if (state->revision == study->revision)
+    if (state->revision == analysis->revision)
         return;
     /* Once moved, the cursor stays on its row as rows change places. */
     struct thread_row followed =
         state->list.cursor ? state->table.rows.items[state->list.cursor] : (struct thread_row){0};
-    state->revision = study->revision;
-    thread_table_compute(&state->table, study);
+    state->revision = analysis->revision;
+    thread_table_compute(&state->table, analysis);
     state->list.count = (int)state->table.rows.count;
     state->list.cursor = 0;
     array_each (row, &state->table.rows)
@@ -29,13 +29,14 @@ static void update(struct threads_state *state, const struct study *study)
             state->list.cursor = (int)(row - state->table.rows.items);
 }
 
-static enum style describe_row(void *self, struct study *study, int index, struct buffer *out)
+static enum style describe_row(void *self, struct analysis *analysis, int index, struct buffer *out)
 {
     const struct thread_row *row = &((struct threads_state *)self)->table.rows.items[index];
-    thread_row_add_text(row, study, out);
+    thread_row_add_text(row, analysis, out);
     if (row->kind == ROW_PROCESS)
         return STYLE_STRONG;
-    bool has_ended = study->snapshot.threads.items[row->thread].activity.state == RING_THREAD_GONE;
+    bool has_ended =
+        analysis->snapshot.threads.items[row->thread].activity.state == RING_THREAD_GONE;
     return row->kind == ROW_PARKED || has_ended ? STYLE_FAINT : STYLE_PLAIN;
 }
 
@@ -43,9 +44,9 @@ static void draw(void *self, struct stage *stage)
 {
     struct threads_state *state = self;
     struct area area = stage->area;
-    update(state, stage->study);
+    update(state, stage->analysis);
     if (!state->list.count) {
-        view_say(area, study_why_empty(stage->study));
+        view_say(area, analysis_why_empty(stage->analysis));
         return;
     }
     if (area.rows > 1)
@@ -57,7 +58,7 @@ static void draw(void *self, struct stage *stage)
 
 static struct list *list_of(void *self, const struct stage *stage)
 {
-    update(self, stage->study);
+    update(self, stage->analysis);
     return &((struct threads_state *)self)->list;
 }
 

@@ -1,16 +1,16 @@
-/* What the keys do to a study's window and baseline. Zero-initialise one to start. */
+/* What the keys do to an analysis's window and baseline. Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 #include "viewer/ui/keys.h"
 
 struct time_keys {
-    struct time_choice live; /* the last window without an end, to come back to */
+    struct time_range live; /* the last window without an end, to come back to */
 };
 
 /* Returns whether the action was one of its own and had anything to do. What there is to tell the
  * user goes to `notice`. */
-bool time_keys_act(struct time_keys *keys, struct study *study, enum action action,
+bool time_keys_act(struct time_keys *keys, struct analysis *analysis, enum action action,
                    struct buffer *notice);
 /* To be told before anything else may change the window. */
-void time_keys_note(struct time_keys *keys, const struct study *study);
+void time_keys_note(struct time_keys *keys, const struct analysis *analysis);

@@ -1,8 +1,8 @@
-/* Each thread's or process's state through time. It shows time beyond the study's window, faintly,
- * since this is where windows are chosen. */
-#include "viewer/analysis/health_text.h"
-#include "viewer/analysis/timeline.h"
+/* Each thread's or process's state through time. It shows time beyond the analysis's window,
+ * faintly, since this is where windows are chosen. */
 #include "viewer/ui/list.h"
+#include "viewer/views/health_text.h"
+#include "viewer/views/timeline.h"
 
 #define LABEL_WIDTH 22
 #define BAR_HEIGHTS 7
@@ -34,69 +34,70 @@ static void deinit(void *self)
     array_deinit(&state->cells);
 }
 
-static void update(struct timeline_state *state, struct study *study)
+static void update(struct timeline_state *state, struct analysis *analysis)
 {
-    if (state->scope_revision == study->scope_revision)
+    if (state->scope_revision == analysis->scope_revision)
         return;
-    state->scope_revision = study->scope_revision;
-    const struct snapshot *whole = &study->snapshot;
-    if (!window_is_all(study->window)) {
-        struct snapshot_source source = study_snapshot_source(study);
+    state->scope_revision = analysis->scope_revision;
+    const struct snapshot *whole = &analysis->snapshot;
+    if (!window_is_all(analysis->window)) {
+        struct snapshot_source source = analysis_snapshot_source(analysis);
         snapshot_take(&state->snapshot, &source, WINDOW_ALL);
         whole = &state->snapshot;
     }
-    timeline_compute(&state->timeline, study, whole);
+    timeline_compute(&state->timeline, analysis, whole);
     state->list.count = (int)state->timeline.rows.count;
 }
 
-static uint64_t within_known(const struct study *study, uint64_t time)
+static uint64_t within_known(const struct analysis *analysis, uint64_t time)
 {
-    struct window known = timeline_known(study);
+    struct window known = timeline_known(analysis);
     return most_of(least_of(time, excess_of(known.to, 1)), known.from);
 }
 
-static uint64_t cursor_time(const struct timeline_state *state, const struct study *study)
+static uint64_t cursor_time(const struct timeline_state *state, const struct analysis *analysis)
 {
-    return within_known(study,
-                        state->cursor ? state->cursor : excess_of(study_covered(study).to, 1));
+    return within_known(analysis, state->cursor ? state->cursor
+                                                : excess_of(analysis_covered(analysis).to, 1));
 }
 
-static int64_t step_at(const struct study *study, uint64_t time, uint64_t step)
+static int64_t step_at(const struct analysis *analysis, uint64_t time, uint64_t step)
 {
-    return (int64_t)(excess_of(time, study->health.origin) / step);
+    return (int64_t)(excess_of(time, analysis->health.origin) / step);
 }
 
-static void lay_out(struct timeline_state *state, const struct study *study, struct area area)
+static void lay_out(struct timeline_state *state, const struct analysis *analysis, struct area area)
 {
-    struct window known = timeline_known(study);
+    struct window known = timeline_known(analysis);
     state->left = (int)least_of(LABEL_WIDTH, area.columns / 3);
     int64_t cells = area.columns - state->left;
-    uint64_t fitting = axis_step_for(study, known, cells), step = state->step;
-    if (!step && study->choice.time.last)
-        step = axis_next_step(3 * study->choice.time.last / 2 / cells, 1);
+    uint64_t fitting = axis_step_for(analysis, known, cells), step = state->step;
+    if (!step && analysis->query.time.last)
+        step = axis_next_step(3 * analysis->query.time.last / 2 / cells, 1);
     step = step && step < fitting ? step : fitting;
 
-    int64_t least = step_at(study, known.from, step);
-    int64_t count = step_at(study, within_known(study, known.to), step) + 1 - least;
-    int64_t cursor = step_at(study, cursor_time(state, study), step) - least;
-    int64_t first = step == state->axis.step ? step_at(study, state->axis.from, step) - least
+    int64_t least = step_at(analysis, known.from, step);
+    int64_t count = step_at(analysis, within_known(analysis, known.to), step) + 1 - least;
+    int64_t cursor = step_at(analysis, cursor_time(state, analysis), step) - least;
+    int64_t first = step == state->axis.step ? step_at(analysis, state->axis.from, step) - least
                                              : cursor - cells / 2;
     if (!state->cursor)
-        first =
-            scroll_to(first, step_at(study, study_covered(study).from, step) - least, cells, count);
+        first = scroll_to(first, step_at(analysis, analysis_covered(analysis).from, step) - least,
+                          cells, count);
     first = scroll_to(first, cursor, cells, count);
-    state->axis = (struct axis){study->health.origin + (least + first) * step, step, cells, known};
+    state->axis =
+        (struct axis){analysis->health.origin + (least + first) * step, step, cells, known};
 }
 
-static void fill_cells(struct timeline_state *state, struct study *study, int end)
+static void fill_cells(struct timeline_state *state, struct analysis *analysis, int end)
 {
     const struct axis *axis = &state->axis;
-    const uint64_t inputs[] = {study->scope_revision, axis->from, axis->step, axis->cells,
+    const uint64_t inputs[] = {analysis->scope_revision, axis->from, axis->step, axis->cells,
                                key_of_pair(state->list.first, end)};
     uint64_t key = hash_span(0, (struct span){(const uint8_t *)inputs, sizeof(inputs)});
     array_make_room(&state->cells, (end - state->list.first) * axis->cells);
     for (int i = state->list.first; key != state->cells_key && i < end; i++)
-        timeline_fill(&state->timeline, &state->timeline.rows.items[i], study, axis,
+        timeline_fill(&state->timeline, &state->timeline.rows.items[i], analysis, axis,
                       &state->cells.items[(i - state->list.first) * axis->cells]);
     state->cells_key = key;
 }
@@ -106,9 +107,9 @@ static bool is_inside(const struct axis *axis, size_t cell, struct window window
     return window_length(window_overlap(axis_cell(axis, cell), window));
 }
 
-static size_t cursor_cell(const struct timeline_state *state, const struct study *study)
+static size_t cursor_cell(const struct timeline_state *state, const struct analysis *analysis)
 {
-    return least_of(excess_of(cursor_time(state, study), state->axis.from) / state->axis.step,
+    return least_of(excess_of(cursor_time(state, analysis), state->axis.from) / state->axis.step,
                     state->axis.cells - 1);
 }
 
@@ -124,10 +125,10 @@ static const char *symbol_of(const struct timeline_cell *cell, enum shade shade)
                         shade_names[shade].letter);
 }
 
-static enum style describe_row(void *self, struct study *study, int index, struct buffer *out)
+static enum style describe_row(void *self, struct analysis *analysis, int index, struct buffer *out)
 {
     const struct timeline *timeline = &((struct timeline_state *)self)->timeline;
-    timeline_add_label(timeline, &timeline->rows.items[index], &study->feed->profile, out);
+    timeline_add_label(timeline, &timeline->rows.items[index], &analysis->feed->profile, out);
     return STYLE_PLAIN;
 }
 
@@ -136,24 +137,26 @@ static const struct timeline_cell *cells_of(const struct timeline_state *state, 
     return &state->cells.items[(index - state->list.first) * state->axis.cells];
 }
 
-static void draw_phases(const struct timeline_state *state, const struct study *study, int index)
+static void draw_phases(const struct timeline_state *state, const struct analysis *analysis,
+                        int index)
 {
     for (size_t i = 0; i < state->axis.cells; i++) {
         enum phase phase = timeline_cell_phase(&cells_of(state, index)[i]);
         if (phase < PHASES)
             paint_text(list_screen_row(&state->list, index), state->left + (int)i,
-                       is_inside(&state->axis, i, study->window) ? STYLE_PHASE_BOX + phase
-                                                                 : STYLE_FAINT,
+                       is_inside(&state->axis, i, analysis->window) ? STYLE_PHASE_BOX + phase
+                                                                    : STYLE_FAINT,
                        phases[phase].letter);
     }
 }
 
-static void draw_cells(const struct timeline_state *state, const struct study *study, int index)
+static void draw_cells(const struct timeline_state *state, const struct analysis *analysis,
+                       int index)
 {
     const struct timeline_cell *cells = cells_of(state, index);
     for (size_t i = 0; i < state->axis.cells; i++) {
         enum shade shade = timeline_cell_shade(&cells[i]);
-        enum style style = is_inside(&state->axis, i, study->window) && shade < SHADES
+        enum style style = is_inside(&state->axis, i, analysis->window) && shade < SHADES
                                ? STYLE_RUNNING + shade
                                : STYLE_FAINT;
         paint_text(list_screen_row(&state->list, index), state->left + (int)i, style,
@@ -161,33 +164,33 @@ static void draw_cells(const struct timeline_state *state, const struct study *s
     }
 }
 
-static void draw_ruler(const struct timeline_state *state, const struct study *study,
+static void draw_ruler(const struct timeline_state *state, const struct analysis *analysis,
                        struct area area)
 {
     const struct axis *axis = &state->axis;
     AUTO_BUFFER struct buffer text = {0};
     text_add_fitted(&text, state->timeline.by_process ? "PROCESS" : "THREAD", state->left);
-    axis_add_ruler(axis, study->health.origin, &text);
+    axis_add_ruler(axis, analysis->health.origin, &text);
     paint_field(area.top, 0, area.columns, STYLE_BAR, buffer_text(&text));
 
     AUTO_FREE char *step = alloc_printf("%s a column", text_span(axis->step).text);
     paint_field(area.top + 1, 0, state->left - 1, STYLE_FAINT, step);
-    bool has_base = study->base && study->base->feed == study->feed;
+    bool has_base = analysis->base && analysis->base->feed == analysis->feed;
     for (size_t i = 0; i < axis->cells; i++) {
         int column = state->left + (int)i;
-        if (i == cursor_cell(state, study))
+        if (i == cursor_cell(state, analysis))
             paint_text(area.top + 1, column, STYLE_STRONG, paint_symbol("\u25bc", "v"));
-        else if (has_base && is_inside(axis, i, study->base->window))
+        else if (has_base && is_inside(axis, i, analysis->base->window))
             paint_text(area.top + 1, column, STYLE_SHRUNK, "B");
-        else if (time_is_chosen(study->choice.time) && is_inside(axis, i, study->window))
+        else if (time_is_chosen(analysis->query.time) && is_inside(axis, i, analysis->window))
             paint_text(area.top + 1, column, STYLE_STRONG, paint_symbol("\u2501", "="));
     }
 }
 
-static void draw_legend(const struct study *study, int row)
+static void draw_legend(const struct analysis *analysis, int row)
 {
     int column = 0;
-    for (enum shade shade = 0; shade < (study->health.has_waits ? SHADES : 1); shade++) {
+    for (enum shade shade = 0; shade < (analysis->health.has_waits ? SHADES : 1); shade++) {
         struct timeline_cell cell = {.whole = 1};
         cell.by_shade[shade] = 1;
         AUTO_FREE char *text =
@@ -195,17 +198,17 @@ static void draw_legend(const struct study *study, int row)
         column = paint_text(row, column, STYLE_RUNNING + shade, text);
     }
     AUTO_BUFFER struct buffer note = {0};
-    if (!health_add_coarseness(study, &note))
+    if (!health_add_coarseness(analysis, &note))
         buffer_add_string(&note, paint_symbol("height: on a CPU", ""));
     paint_text(row, column, STYLE_FAINT, buffer_text(&note));
 }
 
 static void describe_cursor(const struct timeline_state *state, struct stage *stage)
 {
-    size_t index = cursor_cell(state, stage->study);
+    size_t index = cursor_cell(state, stage->analysis);
     const struct timeline_cell *cell = &cells_of(state, state->list.cursor)[index];
     struct window window = axis_cell(&state->axis, index);
-    uint64_t origin = stage->study->health.origin;
+    uint64_t origin = stage->analysis->health.origin;
     buffer_printf(&stage->facts, "%s to %s", text_moment(excess_of(window.from, origin)).text,
                   text_moment(excess_of(window.to, origin)).text);
     bool shows_phases = state->timeline.rows.items[state->list.cursor].shows_phases;
@@ -226,37 +229,37 @@ static void describe_cursor(const struct timeline_state *state, struct stage *st
 static void draw(void *self, struct stage *stage)
 {
     struct timeline_state *state = self;
-    struct study *study = stage->study;
+    struct analysis *analysis = stage->analysis;
     struct area area = stage->area;
-    update(state, study);
-    lay_out(state, study, area);
+    update(state, analysis);
+    lay_out(state, analysis, area);
     if (!state->list.count || !area.rows) {
-        view_say(area, study_why_empty(study));
+        view_say(area, analysis_why_empty(analysis));
         return;
     }
     if (area.rows >= FRAMED_FROM_ROWS) {
-        draw_ruler(state, study, area_take_top(&area, 2));
-        draw_legend(study, area_take_bottom(&area, 1).top);
+        draw_ruler(state, analysis, area_take_top(&area, 2));
+        draw_legend(analysis, area_take_bottom(&area, 1).top);
     }
     area.columns = state->left - 1;
     list_draw_lines(&state->list, area, (struct lines){describe_row, state, stage});
     int end = list_show(&state->list, area);
-    fill_cells(state, study, end);
+    fill_cells(state, analysis, end);
     for (int i = state->list.first; i < end; i++)
-        (state->timeline.rows.items[i].shows_phases ? draw_phases : draw_cells)(state, study, i);
+        (state->timeline.rows.items[i].shows_phases ? draw_phases : draw_cells)(state, analysis, i);
     describe_cursor(state, stage);
 }
 
 /* The scale holds still from here on, and a range that is being selected follows the cursor. */
-static void put_cursor(struct timeline_state *state, struct study *study, uint64_t time)
+static void put_cursor(struct timeline_state *state, struct analysis *analysis, uint64_t time)
 {
     uint64_t step = state->step = state->axis.step;
-    state->cursor = within_known(study, time);
+    state->cursor = within_known(analysis, time);
     if (!state->anchor)
         return;
-    uint64_t from = step_at(study, least_of(state->anchor, state->cursor), step) * step;
-    uint64_t to = (step_at(study, most_of(state->anchor, state->cursor), step) + 1) * step;
-    study_set_time(study, (struct time_choice){.from = from, .to = to});
+    uint64_t from = step_at(analysis, least_of(state->anchor, state->cursor), step) * step;
+    uint64_t to = (step_at(analysis, most_of(state->anchor, state->cursor), step) + 1) * step;
+    analysis_set_time(analysis, (struct time_range){.from = from, .to = to});
 }
 
 /* For the actions that take the window elsewhere. Returns whether there was anything to undo. */
@@ -271,24 +274,25 @@ static bool let_go(struct timeline_state *state, bool of_scale)
 static bool act(void *self, struct stage *stage, enum action action)
 {
     struct timeline_state *state = self;
-    struct study *study = stage->study;
-    update(state, study);
-    lay_out(state, study, stage->area);
-    uint64_t cursor = cursor_time(state, study), step = state->axis.step;
+    struct analysis *analysis = stage->analysis;
+    update(state, analysis);
+    lay_out(state, analysis, stage->area);
+    uint64_t cursor = cursor_time(state, analysis), step = state->axis.step;
     if (action == ACTION_LEFT || action == ACTION_RIGHT) {
-        put_cursor(state, study, action == ACTION_LEFT ? excess_of(cursor, step) : cursor + step);
+        put_cursor(state, analysis,
+                   action == ACTION_LEFT ? excess_of(cursor, step) : cursor + step);
     } else if (action == ACTION_FIRST || action == ACTION_LAST) {
-        put_cursor(state, study, action == ACTION_FIRST ? 0 : UINT64_MAX);
+        put_cursor(state, analysis, action == ACTION_FIRST ? 0 : UINT64_MAX);
     } else if (action == ACTION_SELECT || (action == ACTION_ENTER && state->anchor)) {
         state->anchor = state->anchor ? 0 : cursor;
-        put_cursor(state, study, cursor);
+        put_cursor(state, analysis, cursor);
     } else if (action == ACTION_MORE || action == ACTION_LESS) {
         state->step = axis_next_step(step, action == ACTION_MORE ? -1 : 1);
     } else if (action == ACTION_GROUP) {
-        study->choice.arrangement.by_process = !study->choice.arrangement.by_process;
+        analysis->query.arrangement.by_process = !analysis->query.arrangement.by_process;
         state->scope_revision = state->cells_key = state->list.cursor = 0;
     } else if (action == ACTION_BACK) {
-        return let_go(state, true) && !study->choice.time.to;
+        return let_go(state, true) && !analysis->query.time.to;
     } else if (action == ACTION_REWIND || action == ACTION_FORWARD || action == ACTION_WINDOW ||
                action == ACTION_RESET) {
         let_go(state, action == ACTION_WINDOW || action == ACTION_RESET);
@@ -303,17 +307,17 @@ static bool act(void *self, struct stage *stage, enum action action)
 static enum action click(void *self, struct stage *stage, struct input click)
 {
     struct timeline_state *state = self;
-    update(state, stage->study);
-    lay_out(state, stage->study, stage->area);
+    update(state, stage->analysis);
+    lay_out(state, stage->analysis, stage->area);
     enum action action = list_click(&state->list, click);
     uint64_t time = state->axis.from + excess_of(click.column, state->left) * state->axis.step;
     bool was_dragging = state->is_dragging;
     state->is_dragging = click.kind == INPUT_PRESS && click.column >= state->left;
     if (!state->is_dragging && !(was_dragging && click.kind == INPUT_RELEASE))
         return action;
-    bool has_moved = !state->is_dragging && within_known(stage->study, time) != state->cursor;
+    bool has_moved = !state->is_dragging && within_known(stage->analysis, time) != state->cursor;
     state->anchor = has_moved ? state->cursor : 0;
-    put_cursor(state, stage->study, time);
+    put_cursor(state, stage->analysis, time);
     state->anchor = 0;
     return ACTION_NONE;
 }
@@ -321,7 +325,7 @@ static enum action click(void *self, struct stage *stage, struct input click)
 static void find(void *self, struct stage *stage, int direction)
 {
     struct timeline_state *state = self;
-    update(state, stage->study);
+    update(state, stage->analysis);
     list_find_line(&state->list, direction, (struct lines){describe_row, state, stage});
 }
 

@@ -43,12 +43,12 @@ static void follow_cursor(struct top_state *state, bool even_at_the_top)
     state->followed = state->is_following ? state->top.rows.items[state->list.cursor].key : 0;
 }
 
-static void update(struct top_state *state, struct study *study)
+static void update(struct top_state *state, struct analysis *analysis)
 {
-    if (state->revision == study->revision)
+    if (state->revision == analysis->revision)
         return;
-    state->revision = study->revision;
-    top_compute(&state->top, study, study->choice.arrangement.top, state->order);
+    state->revision = analysis->revision;
+    top_compute(&state->top, analysis, analysis->query.arrangement.top, state->order);
     state->list.count = (int)state->top.rows.count;
     state->list.cursor = state->neighbours_of = 0;
     if (state->is_following)
@@ -67,7 +67,7 @@ static const struct top_rows *neighbours(struct top_state *state, enum top_side 
 static bool row_matches(const struct top *top, struct stage *stage, const struct top_row *row)
 {
     if (top->grouping == TOP_BY_FUNCTION || !stage->search.pattern.text)
-        return search_matches(&stage->search, stage->study->names, row->function);
+        return search_matches(&stage->search, stage->analysis->names, row->function);
     AUTO_BUFFER struct buffer name = {0};
     top_add_name(top, row, &name);
     return pattern_matches(&stage->search.pattern, buffer_text(&name));
@@ -91,11 +91,13 @@ static int place_column(const struct top_state *state, struct area area)
     return area.columns - (has_place ? PLACE_WIDTH : 0);
 }
 
-static void draw_titles(const struct top_state *state, const struct study *study, struct area area)
+static void draw_titles(const struct top_state *state, const struct analysis *analysis,
+                        struct area area)
 {
     const char *mark = paint_symbol("\u25be", "v");
     AUTO_BUFFER struct buffer titles = {0};
-    weights_add_titles(weights_columns_for(study, false), state->order == TOP_BY_SELF ? mark : " ",
+    weights_add_titles(weights_columns_for(analysis, false),
+                       state->order == TOP_BY_SELF ? mark : " ",
                        state->order == TOP_BY_TOTAL ? mark : " ", &titles);
     buffer_printf(&titles, " %s", top_grouping_titles[state->top.grouping]);
     paint_field(area.top, 0, area.columns, STYLE_BAR, buffer_text(&titles));
@@ -107,12 +109,12 @@ static void draw_row(const struct top_state *state, struct stage *stage, int ind
     const struct top_row *row = &state->top.rows.items[index];
     bool is_selected = index == state->list.cursor;
     struct area at = {list_screen_row(&state->list, index), 1, place_column(state, stage->area)};
-    int column = view_paint_weights(at.top, &row->weights, stage->study,
-                                    weights_columns_for(stage->study, false), is_selected);
+    int column = view_paint_weights(at.top, &row->weights, stage->analysis,
+                                    weights_columns_for(stage->analysis, false), is_selected);
     draw_name(&state->top, stage, row, at, column, is_selected);
     AUTO_BUFFER struct buffer place = {0};
     buffer_add_string(&place, " ");
-    names_add_place(stage->study->names, row->function, false, &place);
+    names_add_place(stage->analysis->names, row->function, false, &place);
     paint_field(at.top, at.columns, PLACE_WIDTH, is_selected ? STYLE_SELECTED : STYLE_FAINT,
                 buffer_text(&place));
 }
@@ -132,7 +134,8 @@ static void draw_neighbours(struct top_state *state, struct stage *stage, enum t
         paint_text(area.top + 1, left, STYLE_FAINT, "        none");
     for (int i = 0; i < shown && (size_t)i < rows->count; i++) {
         AUTO_FREE char *share = alloc_printf(
-            "%7s ", text_percent(study_share(stage->study, rows->items[i].weights.total)).text);
+            "%7s ",
+            text_percent(analysis_share(stage->analysis, rows->items[i].weights.total)).text);
         struct area at = {area.top + 1 + i, 1, right};
         draw_name(&state->top, stage, &rows->items[i], at,
                   paint_text(at.top, left, STYLE_PLAIN, share), false);
@@ -143,7 +146,7 @@ static void draw(void *self, struct stage *stage)
 {
     struct top_state *state = self;
     struct area area = stage->area;
-    update(state, stage->study);
+    update(state, stage->analysis);
     if (!state->list.count)
         return;
     bool has_neighbours =
@@ -151,7 +154,7 @@ static void draw(void *self, struct stage *stage)
     state->neighbours_area = area_take_bottom(
         &area, has_neighbours ? (int)least_of(area.rows / 3, NEIGHBOUR_ROWS_MAX) : 0);
     if (area.rows > 1)
-        draw_titles(state, stage->study, area_take_top(&area, 1));
+        draw_titles(state, stage->analysis, area_take_top(&area, 1));
     for (int end = list_show(&state->list, area), i = state->list.first; i < end; i++)
         draw_row(state, stage, i);
     for (int side = 0; has_neighbours && side < 2; side++)
@@ -176,8 +179,8 @@ static void go_to_neighbour(struct top_state *state, enum top_side side, size_t 
 static bool act(void *self, struct stage *stage, enum action action)
 {
     struct top_state *state = self;
-    struct arrangement *arrangement = &stage->study->choice.arrangement;
-    update(state, stage->study);
+    struct arrangement *arrangement = &stage->analysis->query.arrangement;
+    update(state, stage->analysis);
     if (action == ACTION_SORT || action == ACTION_GROUP) {
         state->order = (state->order + (action == ACTION_SORT)) % 2;
         arrangement->top = (arrangement->top + (action == ACTION_GROUP)) % TOP_GROUPINGS;
@@ -200,7 +203,7 @@ static bool act(void *self, struct stage *stage, enum action action)
 static enum action click(void *self, struct stage *stage, struct input click)
 {
     struct top_state *state = self;
-    update(state, stage->study);
+    update(state, stage->analysis);
     int row = click.row - state->neighbours_area.top - 1;
     if (click.kind != INPUT_PRESS)
         return ACTION_NONE;
@@ -228,7 +231,7 @@ static bool index_matches(void *context, int index)
 static void find(void *self, struct stage *stage, int direction)
 {
     struct top_state *state = self;
-    update(state, stage->study);
+    update(state, stage->analysis);
     list_find(&state->list, direction, index_matches, &(struct finder){&state->top, stage});
     follow_cursor(state, true);
 }

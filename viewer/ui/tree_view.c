@@ -47,7 +47,7 @@ static void set_open(struct tree_state *state, uint32_t id, bool open)
     idmap_put(&state->openness, outline_branch(&state->outline, id)->key, open ? OPEN : CLOSED);
 }
 
-static void list_rows(struct tree_state *state, const struct study *study)
+static void list_rows(struct tree_state *state, const struct analysis *analysis)
 {
     struct outline *outline = &state->outline;
     uint32_t cursor = outline_follow(outline, &state->cursor);
@@ -59,7 +59,7 @@ static void list_rows(struct tree_state *state, const struct study *study)
         struct branch branch = *outline_branch(outline, id);
         if (!state->starts_closed && !outline->is_inverted &&
             idmap_get(&state->openness, branch.key) == UNTOUCHED &&
-            study_share(study, branch.weights.total) >= OPEN_FROM)
+            analysis_share(analysis, branch.weights.total) >= OPEN_FROM)
             set_open(state, id, true);
         if (id != BRANCH_ROOT && outline_is_under(outline, cursor, id))
             state->list.cursor = (int)state->rows.count;
@@ -75,16 +75,16 @@ static void list_rows(struct tree_state *state, const struct study *study)
     state->list.count = (int)state->rows.count;
 }
 
-static void update(struct tree_state *state, struct study *study)
+static void update(struct tree_state *state, struct analysis *analysis)
 {
-    bool is_inverted = study->choice.arrangement.is_inverted;
-    if (state->revision == study->revision && state->outline.is_inverted == is_inverted)
+    bool is_inverted = analysis->query.arrangement.is_inverted;
+    if (state->revision == analysis->revision && state->outline.is_inverted == is_inverted)
         return;
     if (state->outline.is_inverted != is_inverted)
         state->cursor.count = 0;
-    state->revision = study->revision;
-    outline_start(&state->outline, study_tree(study), is_inverted);
-    list_rows(state, study);
+    state->revision = analysis->revision;
+    outline_start(&state->outline, analysis_tree(analysis), is_inverted);
+    list_rows(state, analysis);
 }
 
 static int indent_in(struct area area)
@@ -94,13 +94,13 @@ static int indent_in(struct area area)
 
 static void draw_row(struct tree_state *state, struct stage *stage, int index)
 {
-    struct study *study = stage->study;
+    struct analysis *analysis = stage->analysis;
     struct branch branch = outline_expand(&state->outline, state->rows.items[index]);
     bool is_selected = index == state->list.cursor;
     int row = list_screen_row(&state->list, index),
         level = branch.depth - 1 - state->levels_scrolled;
-    int column = view_paint_weights(row, &branch.weights, study, weights_columns_for(study, true),
-                                    is_selected);
+    int column = view_paint_weights(row, &branch.weights, analysis,
+                                    weights_columns_for(analysis, true), is_selected);
     const char *mark = level < 0                 ? paint_symbol("\u00ab", "<")
                        : !branch.children        ? " "
                        : is_open(state, &branch) ? paint_symbol("\u25be", "-")
@@ -108,23 +108,24 @@ static void draw_row(struct tree_state *state, struct stage *stage, int index)
     AUTO_FREE char *lead =
         alloc_printf("%*s%s ", level > 0 ? indent_in(stage->area) * level : 0, "", mark);
     column = paint_text(row, column, is_selected ? STYLE_SELECTED : STYLE_FAINT, lead);
-    enum style style = is_selected ? STYLE_SELECTED
-                       : search_matches(&stage->search, study->names, branch.function)
-                           ? STYLE_MATCH
-                           : style_of_time(&study->feed->profile, branch.function, &branch.weights);
+    enum style style =
+        is_selected ? STYLE_SELECTED
+        : search_matches(&stage->search, analysis->names, branch.function)
+            ? STYLE_MATCH
+            : style_of_time(&analysis->feed->profile, branch.function, &branch.weights);
     paint_field(row, column, stage->area.columns - column, style,
-                names_function(study->names, branch.function));
+                names_function(analysis->names, branch.function));
 }
 
 static void draw(void *self, struct stage *stage)
 {
     struct tree_state *state = self;
     struct area area = stage->area;
-    update(state, stage->study);
+    update(state, stage->analysis);
     if (!state->list.count)
         return;
     AUTO_BUFFER struct buffer titles = {0};
-    weights_add_titles(weights_columns_for(stage->study, true), " ", " ", &titles);
+    weights_add_titles(weights_columns_for(stage->analysis, true), " ", " ", &titles);
     buffer_printf(&titles, " FUNCTION, then its %s",
                   state->outline.is_inverted ? "callers" : "callees");
     if (area.rows > 1)
@@ -142,12 +143,12 @@ static void draw(void *self, struct stage *stage)
     stage->selection.weights = branch_at(state, state->list.cursor)->weights;
 }
 
-static void go_to(struct tree_state *state, const struct study *study, uint32_t id)
+static void go_to(struct tree_state *state, const struct analysis *analysis, uint32_t id)
 {
     outline_path_of(&state->outline, id, &state->cursor);
     while ((id = outline_branch(&state->outline, id)->parent) != BRANCH_ROOT)
         set_open(state, id, true);
-    list_rows(state, study);
+    list_rows(state, analysis);
 }
 
 /* Returns where the cursor goes. */
@@ -180,11 +181,11 @@ static void follow_cursor(struct tree_state *state)
 static bool act(void *self, struct stage *stage, enum action action)
 {
     struct tree_state *state = self;
-    update(state, stage->study);
+    update(state, stage->analysis);
     bool opens = action == ACTION_LEFT || action == ACTION_RIGHT || action == ACTION_ENTER ||
                  action == ACTION_MORE || action == ACTION_LESS;
     if (opens && state->list.count)
-        go_to(state, stage->study,
+        go_to(state, stage->analysis,
               open_or_close(state, state->rows.items[state->list.cursor], action));
     else if (list_move(&state->list, action))
         follow_cursor(state);
@@ -196,7 +197,7 @@ static bool act(void *self, struct stage *stage, enum action action)
 static enum action click(void *self, struct stage *stage, struct input click)
 {
     struct tree_state *state = self;
-    update(state, stage->study);
+    update(state, stage->analysis);
     enum action action = list_click(&state->list, click);
     follow_cursor(state);
     return action;
@@ -205,10 +206,10 @@ static enum action click(void *self, struct stage *stage, struct input click)
 static void find(void *self, struct stage *stage, int direction)
 {
     struct tree_state *state = self;
-    update(state, stage->study);
+    update(state, stage->analysis);
     uint32_t call = view_next_match(&stage->search, &state->match, direction);
     if (call != CALL_ROOT)
-        go_to(state, stage->study, outline_locate(&state->outline, call));
+        go_to(state, stage->analysis, outline_locate(&state->outline, call));
 }
 
 const struct view tree_view = {

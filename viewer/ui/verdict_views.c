@@ -1,7 +1,7 @@
 /* `overview`, `phases`, `ops`, `modules` and `ranks`: each shows a sheet, and Enter opens the
  * stacks behind a line, or the members of a group. */
 #include "viewer/ui/list.h"
-#include "viewer/verdict/sheet.h"
+#include "viewer/views/sheet.h"
 
 struct verdict_state {
     struct sheet sheet;
@@ -32,15 +32,15 @@ static const struct sheet_line *line_at(const struct verdict_state *state, int i
 
 static void update(struct verdict_state *state, struct stage *stage, sheet_writer *write)
 {
-    if (state->revision == stage->study->revision && state->sheet.width == stage->area.columns)
+    if (state->revision == stage->analysis->revision && state->sheet.width == stage->area.columns)
         return;
-    state->revision = stage->study->revision;
-    if (state->thinnings != stage->study->thinnings) { /* their ids mean something else now */
+    state->revision = stage->analysis->revision;
+    if (state->thinnings != stage->analysis->thinnings) { /* their ids mean something else now */
         state->opened = (struct sheet_link){0};
         state->group = 0;
     }
-    state->thinnings = stage->study->thinnings;
-    training_compute(&stage->training, stage->study);
+    state->thinnings = stage->analysis->thinnings;
+    training_compute(&stage->training, stage->analysis);
     sheet_deinit(&state->sheet);
     state->sheet = (struct sheet){.width = stage->area.columns, .group = state->group};
     if (state->opened.kind)
@@ -54,15 +54,16 @@ static void update(struct verdict_state *state, struct stage *stage, sheet_write
     list_of(state)->count = (int)state->sheet.lines.count - state->skipped;
 }
 
-static enum style describe_line(void *self, struct study *study, int index, struct buffer *out)
+static enum style describe_line(void *self, struct analysis *analysis, int index,
+                                struct buffer *out)
 {
     static const enum style styles[] = {
         [TONE_PLAIN] = STYLE_PLAIN, [TONE_FAINT] = STYLE_FAINT,   [TONE_STRONG] = STYLE_STRONG,
         [TONE_TITLES] = STYLE_BAR,  [TONE_ALARM] = STYLE_WARNING, [TONE_CALM] = STYLE_GOOD,
     };
     const struct sheet_line *line = line_at(self, index);
-    const struct profile *profile = &study->feed->profile;
-    sheet_line_add_text(line, study->names, out);
+    const struct profile *profile = &analysis->feed->profile;
+    sheet_line_add_text(line, analysis->names, out);
     return line->tone == TONE_FRAME
                ? style_of_function(profile, profile->frames.items[line->frame].function)
                : styles[line->tone];

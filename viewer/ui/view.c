@@ -23,17 +23,17 @@ void view_say(struct area area, const char *text)
         paint_text(area.top + area.rows / 3, room > 0 ? room / 2 : 0, STYLE_PLAIN, text);
 }
 
-int view_paint_weights(int row, const struct weights *weights, const struct study *study,
+int view_paint_weights(int row, const struct weights *weights, const struct analysis *analysis,
                        enum weights_columns columns, bool is_selected)
 {
-    struct weights all = study_all(study);
+    struct weights all = analysis_all(analysis);
     AUTO_BUFFER struct buffer text = {0};
-    weights_add_columns(weights, study, columns, &text);
+    weights_add_columns(weights, analysis, columns, &text);
     buffer_add_string(&text, " ");
     int end = paint_text(row, 0, is_selected ? STYLE_SELECTED : STYLE_PLAIN, buffer_text(&text));
     const double changes[] = {weights_self_change(weights, &all),
                               weights_total_change(weights, &all)};
-    for (int i = 0; study->base && !is_selected && i < 2; i++) {
+    for (int i = 0; analysis->base && !is_selected && i < 2; i++) {
         struct short_text change = text_change(changes[i]);
         if (changes[i] >= CHANGE_MARKED_FROM || changes[i] <= -CHANGE_MARKED_FROM)
             paint_text(row, end / 2 * (i + 1) - 1 - paint_width(change.text),

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "viewer/analysis/search.h"
-#include "viewer/analysis/weights_text.h"
 #include "viewer/ui/keys.h"
 #include "viewer/ui/paint.h"
 #include "viewer/ui/terminal.h"
 #include "viewer/verdict/training.h"
+#include "viewer/views/weights_text.h"
 
 /* What the cursor is on. Zeros stand for none. */
 struct selection {
@@ -17,7 +17,7 @@ struct selection {
 
 /* What a view works with. */
 struct stage {
-    struct study *study;
+    struct analysis *analysis;
     struct search search;
     struct training training; /* which the verdict's views share */
     struct area area;
@@ -60,7 +60,7 @@ int view_digit(size_t index);
 /* In the middle of an area that has nothing else to show. */
 void view_say(struct area area, const char *text);
 /* A row's numbers. Returns the column after them. */
-int view_paint_weights(int row, const struct weights *weights, const struct study *study,
+int view_paint_weights(int row, const struct weights *weights, const struct analysis *analysis,
                        enum weights_columns columns, bool is_selected);
 /* The call of the search's next match, or the root if it has none. `*index` keeps the place. */
 uint32_t view_next_match(const struct search *search, size_t *index, int direction);

@@ -19,12 +19,12 @@ struct pace {
 };
 
 /* The ring is read on time even when refreshing is slow, so that it does not lap us. */
-static void keep_up(struct screen *screen, struct study *study, struct pace *pace)
+static void keep_up(struct screen *screen, struct analysis *analysis, struct pace *pace)
 {
     uint64_t now = clock_now();
     if (now >= pace->names_due) {
-        chores_collect(study->choice.chores);
-        study_take_names(study);
+        work_queue_collect(analysis->query.queue);
+        analysis_take_names(analysis);
     }
     bool is_polling = now >= pace->poll_due, is_refreshing = is_polling && now >= pace->refresh_due;
     if (is_polling)
@@ -35,14 +35,14 @@ static void keep_up(struct screen *screen, struct study *study, struct pace *pac
     screen_draw(screen);
     spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - spent;
 
-    bool is_naming = chores_are_pending(study->choice.chores, LANE_FILES);
+    bool is_naming = work_queue_is_pending(analysis->query.queue, LANE_FILES);
     if (!is_naming || now >= pace->paint_from) {
         pace->paint_from = 0;
         refresh();
     }
     if (is_polling)
-        pace->poll_due = now + (study->total || ring_state_has_ended(study->feed->state) ||
-                                        study->health.elapsed > SECOND
+        pace->poll_due = now + (analysis->total || ring_state_has_ended(analysis->feed->state) ||
+                                        analysis->health.elapsed > SECOND
                                     ? POLL_INTERVAL
                                     : POLL_INTERVAL_WHILE_EMPTY);
     /* The first drawing builds what the later ones only update. */
@@ -55,17 +55,17 @@ static void keep_up(struct screen *screen, struct study *study, struct pace *pac
 }
 
 /* The trees take longer to build than a key should, so an idle moment is used for them. */
-static void prepare(struct study *study, struct pace *pace)
+static void prepare(struct analysis *analysis, struct pace *pace)
 {
     if (pace->is_prepared || pace->paint_from ||
-        chores_are_pending(study->choice.chores, LANE_FILES))
+        work_queue_is_pending(analysis->query.queue, LANE_FILES))
         return;
     pace->is_prepared = true;
-    study_tree(study);
-    study_source_tree(study);
+    analysis_tree(analysis);
+    analysis_source_tree(analysis);
 }
 
-static struct input await_input(const struct screen *screen, const struct study *study,
+static struct input await_input(const struct screen *screen, const struct analysis *analysis,
                                 const struct pace *pace)
 {
     uint64_t until = screen_is_busy(screen) ? 0 : pace->poll_due;
@@ -76,18 +76,18 @@ static struct input await_input(const struct screen *screen, const struct study 
         if (input.kind != INPUT_NONE)
             return input;
     }
-    return terminal_read(until, chores_descriptor(study->choice.chores));
+    return terminal_read(until, work_queue_descriptor(analysis->query.queue));
 }
 
-void watch_study(struct study *study)
+void watch_analysis(struct analysis *analysis)
 {
-    struct screen *screen = screen_create(study);
-    study->feed->profile.is_watched = true;
+    struct screen *screen = screen_create(analysis);
+    analysis->feed->profile.is_watched = true;
     struct pace pace = {.paint_from = clock_now() + FIRST_NAMES_WAIT};
     for (bool goes_on = true; goes_on;) {
-        keep_up(screen, study, &pace);
-        prepare(study, &pace);
-        struct input input = await_input(screen, study, &pace);
+        keep_up(screen, analysis, &pace);
+        prepare(analysis, &pace);
+        struct input input = await_input(screen, analysis, &pace);
         goes_on = input.kind != INPUT_GONE;
         if (goes_on && input.kind != INPUT_NONE && input.kind != INPUT_RESIZE) {
             pace.paint_from = 0;

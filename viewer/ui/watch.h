@@ -1,7 +1,7 @@
 /* Runs the screen on the open terminal: when to read, to refresh and to paint. */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 
 /* Returns when the user quits, or the terminal has gone. */
-void watch_study(struct study *study);
+void watch_analysis(struct analysis *analysis);

@@ -20,10 +20,10 @@ static size_t row_for(struct operator_counter *counter, uint32_t name)
     return idmap_get(&counter->ids, name) - 1;
 }
 
-static void count_stack(struct operator_counter *counter, struct stack_reader *reader,
+static void count_stack(struct operator_counter *counter, struct stack_classifier *classifier,
                         const struct profile_stack *stack, uint64_t serial)
 {
-    struct reading reading = stack_read(reader, stack->node);
+    struct stack_class reading = stack_classify(classifier, stack->node);
     counter->table.unknown += reading.marks & MARK_NATIVE ? 0 : stack->weight;
     for (bool is_innermost = true; reading.operator_node; is_innermost = false) {
         size_t index = row_for(counter, reading.operator_name);
@@ -33,17 +33,18 @@ static void count_stack(struct operator_counter *counter, struct stack_reader *r
         row->in_driver += is_innermost && (reading.marks & MARK_DRIVER) ? stack->weight : 0;
         row->total += *counted_in != serial ? stack->weight : 0;
         *counted_in = serial;
-        reading = stack_read(reader, reader->profile->nodes.items[reading.operator_node].parent);
+        reading = stack_classify(classifier,
+                                 classifier->profile->nodes.items[reading.operator_node].parent);
     }
 }
 
 static void count_launches(struct operator_counter *counter, const struct training *training)
 {
     struct driver_table calls = {0};
-    if (training->study->calls.tallies.count)
-        driver_table_compute(&calls, training->study, DRIVER_BY_LINE);
+    if (training->analysis->calls.tallies.count)
+        driver_table_compute(&calls, training->analysis, DRIVER_BY_LINE);
     array_each (part, &calls.parts) {
-        uint32_t name = stack_read(training->reader, part->tally.site.node).operator_name;
+        uint32_t name = stack_classify(training->classifier, part->tally.site.node).operator_name;
         if (!name || !(part->tally.site.flags & RING_CALL_LAUNCHES))
             continue;
         size_t index = row_for(counter, name);
@@ -69,7 +70,7 @@ struct operator_table operators_of(const struct training *training)
     uint64_t serial = 0;
     array_each (trainer, &training->trainers)
         array_each (stack, &trainer->stacks)
-            count_stack(&counter, training->reader, stack, ++serial);
+            count_stack(&counter, training->classifier, stack, ++serial);
     count_launches(&counter, training);
     idmap_deinit(&counter.ids);
     array_deinit(&counter.counted_in);
@@ -77,19 +78,19 @@ struct operator_table operators_of(const struct training *training)
     return counter.table;
 }
 
-/* By the reader's ids. The caller frees them. */
+/* By the classifier's ids. The caller frees them. */
 static struct module_row *weigh_paths(const struct training *training)
 {
-    const struct stack_reader *reader = training->reader;
-    struct module_row *rows = alloc_zeroed((reader->modules.count + 1) * sizeof(*rows));
+    const struct stack_classifier *classifier = training->classifier;
+    struct module_row *rows = alloc_zeroed((classifier->modules.count + 1) * sizeof(*rows));
     array_each (trainer, &training->trainers)
         array_each (stack, &trainer->stacks)
-            rows[stack_read(training->reader, stack->node).module].self += stack->weight;
-    for (size_t id = reader->modules.count; id-- > 1;) {
-        rows[id].name = reader->modules.items[id].name;
+            rows[stack_classify(training->classifier, stack->node).module].self += stack->weight;
+    for (size_t id = classifier->modules.count; id-- > 1;) {
+        rows[id].name = classifier->modules.items[id].name;
         rows[id].path = id;
         rows[id].total += rows[id].self;
-        rows[reader->modules.items[id].parent].total += rows[id].total;
+        rows[classifier->modules.items[id].parent].total += rows[id].total;
     }
     return rows;
 }
@@ -100,18 +101,18 @@ static int most_total_first(const void *left, const void *right)
     return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->path, b->path);
 }
 
-static void add_children(struct module_table *tree, const struct stack_reader *reader,
+static void add_children(struct module_table *tree, const struct stack_classifier *classifier,
                          const struct module_table *sorted, uint32_t parent, int depth)
 {
     array_each (each, &sorted->rows) {
-        if (reader->modules.items[each->path].parent != parent)
+        if (classifier->modules.items[each->path].parent != parent)
             continue;
         struct module_row row = *each;
         row.depth = depth;
         row.self = depth < DEPTH_MAX ? row.self : row.total;
         array_push(&tree->rows, row);
         if (depth < DEPTH_MAX && row.self < row.total)
-            add_children(tree, reader, sorted, row.path, depth + 1);
+            add_children(tree, classifier, sorted, row.path, depth + 1);
     }
 }
 
@@ -119,18 +120,18 @@ struct module_table modules_as_tree(const struct training *training)
 {
     AUTO_FREE struct module_row *paths = weigh_paths(training);
     struct module_table sorted = {0}, tree = {0};
-    for (size_t id = 1; id < training->reader->modules.count; id++)
+    for (size_t id = 1; id < training->classifier->modules.count; id++)
         if (paths[id].total)
             array_push(&sorted.rows, paths[id]);
     array_sort(&sorted.rows, most_total_first);
-    add_children(&tree, training->reader, &sorted, 0, 0);
+    add_children(&tree, training->classifier, &sorted, 0, 0);
     array_deinit(&sorted.rows);
     return tree;
 }
 
-static bool is_within_own_class(const struct stack_reader *reader, uint32_t path)
+static bool is_within_own_class(const struct stack_classifier *classifier, uint32_t path)
 {
-    const struct module_path *paths = reader->modules.items;
+    const struct module_path *paths = classifier->modules.items;
     uint32_t outer = paths[path].parent;
     while (outer && paths[outer].name != paths[path].name)
         outer = paths[outer].parent;
@@ -148,7 +149,7 @@ struct module_table modules_by_class(const struct training *training)
     AUTO_FREE struct module_row *paths = weigh_paths(training);
     struct module_table classes = {0};
     struct idmap ids = {0};
-    for (size_t id = 1; id < training->reader->modules.count; id++) {
+    for (size_t id = 1; id < training->classifier->modules.count; id++) {
         if (!paths[id].total)
             continue;
         if (!idmap_get(&ids, paths[id].name))
@@ -156,7 +157,7 @@ struct module_table modules_by_class(const struct training *training)
         struct module_row *row = array_reach(&classes.rows, idmap_get(&ids, paths[id].name) - 1);
         row->name = paths[id].name;
         row->self += paths[id].self;
-        row->total += is_within_own_class(training->reader, id) ? 0 : paths[id].total;
+        row->total += is_within_own_class(training->classifier, id) ? 0 : paths[id].total;
     }
     idmap_deinit(&ids);
     array_sort(&classes.rows, most_own_time_first);

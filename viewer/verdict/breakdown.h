@@ -19,7 +19,7 @@ struct operator_table {
 struct operator_table operators_of(const struct training *training);
 
 struct module_row {
-    uint32_t name, path; /* a string, and the reader's id */
+    uint32_t name, path; /* a string, and the classifier's id */
     int depth;
     uint64_t self, total;
 };

@@ -1,46 +1,50 @@
 #include "viewer/verdict/criteria.h"
 
-static uint32_t function_of_place(struct stack_reader *reader, uint32_t node)
+static uint32_t function_of_place(struct stack_classifier *classifier, uint32_t node)
 {
-    return names_function_of(reader->names, stack_place(reader, node));
+    return names_function_of(classifier->names, stack_place(classifier, node));
 }
 
-static bool is_within_operator(struct stack_reader *reader, struct reading reading, uint32_t name)
+static bool is_within_operator(struct stack_classifier *classifier, struct stack_class reading,
+                               uint32_t name)
 {
     while (reading.operator_node && reading.operator_name != name)
-        reading = stack_read(reader, reader->profile->nodes.items[reading.operator_node].parent);
+        reading = stack_classify(classifier,
+                                 classifier->profile->nodes.items[reading.operator_node].parent);
     return reading.operator_node;
 }
 
-static bool is_within_module(const struct stack_reader *reader, uint32_t path, uint32_t wanted)
+static bool is_within_module(const struct stack_classifier *classifier, uint32_t path,
+                             uint32_t wanted)
 {
     while (path > wanted)
-        path = reader->modules.items[path].parent;
+        path = classifier->modules.items[path].parent;
     return path == wanted;
 }
 
-static bool meets(struct stack_reader *reader, const struct profile_stack *stack,
+static bool meets(struct stack_classifier *classifier, const struct profile_stack *stack,
                   const struct criteria *criteria)
 {
-    struct reading reading = stack_read(reader, stack->node);
+    struct stack_class reading = stack_classify(classifier, stack->node);
     return (!criteria->phases || (criteria->phases & BIT(reading.phase))) &&
            (!criteria->states || (criteria->states & BIT(stack->activity.state))) &&
            (!criteria->any_marks || (reading.marks & criteria->any_marks)) &&
            !(reading.marks & criteria->no_marks) &&
            (stack->activity.flags & (criteria->all_flags | criteria->no_flags)) ==
                criteria->all_flags &&
-           (!criteria->function || function_of_place(reader, stack->node) == criteria->function) &&
+           (!criteria->function ||
+            function_of_place(classifier, stack->node) == criteria->function) &&
            (!criteria->operator_name ||
-            is_within_operator(reader, reading, criteria->operator_name)) &&
-           (!criteria->module || is_within_module(reader, reading.module, criteria->module));
+            is_within_operator(classifier, reading, criteria->operator_name)) &&
+           (!criteria->module || is_within_module(classifier, reading.module, criteria->module));
 }
 
-uint64_t stacks_select(struct stack_reader *reader, const struct stack_list *stacks,
+uint64_t stacks_select(struct stack_classifier *classifier, const struct stack_list *stacks,
                        struct criteria criteria, struct stack_list *into)
 {
     uint64_t weight = 0;
     array_each (stack, stacks) {
-        if (!meets(reader, stack, &criteria))
+        if (!meets(classifier, stack, &criteria))
             continue;
         weight += stack->weight;
         if (into)
@@ -50,18 +54,18 @@ uint64_t stacks_select(struct stack_reader *reader, const struct stack_list *sta
 }
 
 /* Among the stacks of that function, by line; or for zero among all, by function. */
-static struct hot_spot heaviest(struct stack_reader *reader, const struct stack_list *stacks,
-                                uint32_t within)
+static struct hot_spot heaviest(struct stack_classifier *classifier,
+                                const struct stack_list *stacks, uint32_t within)
 {
     ARRAY(struct hot_spot) spots = {0};
     struct idmap ids = {0};
     struct hot_spot best = {0};
     array_each (stack, stacks) {
-        uint32_t frame = stack_place(reader, stack->node),
-                 function = names_function_of(reader->names, frame);
-        if ((within && function != within) || stack->node == reader->profile->unknown_node)
+        uint32_t frame = stack_place(classifier, stack->node),
+                 function = names_function_of(classifier->names, frame);
+        if ((within && function != within) || stack->node == classifier->profile->unknown_node)
             continue;
-        uint64_t key = within ? names_line(reader->names, frame) : function;
+        uint64_t key = within ? names_line(classifier->names, frame) : function;
         if (!idmap_get(&ids, key)) {
             array_push(&spots, (struct hot_spot){frame, function, 0});
             idmap_put(&ids, key, spots.count);
@@ -75,10 +79,11 @@ static struct hot_spot heaviest(struct stack_reader *reader, const struct stack_
     return best;
 }
 
-struct hot_spot stacks_hot_spot(struct stack_reader *reader, const struct stack_list *stacks)
+struct hot_spot stacks_hot_spot(struct stack_classifier *classifier,
+                                const struct stack_list *stacks)
 {
-    struct hot_spot spot = heaviest(reader, stacks, 0);
+    struct hot_spot spot = heaviest(classifier, stacks, 0);
     if (spot.function)
-        spot.frame = heaviest(reader, stacks, spot.function).frame;
+        spot.frame = heaviest(classifier, stacks, spot.function).frame;
     return spot;
 }

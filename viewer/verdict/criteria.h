@@ -1,7 +1,7 @@
 /* Choosing among stacks by what they mean, and finding where those spend most. */
 #pragma once
 
-#include "viewer/verdict/reader.h"
+#include "viewer/classify/stack_classifier.h"
 
 /* Which of the stacks count. All members that are set must hold. */
 struct criteria {
@@ -15,7 +15,7 @@ struct criteria {
 #define BIT(number) (1u << (number))
 
 /* Returns their weight, and adds them to `into` unless that is NULL. */
-uint64_t stacks_select(struct stack_reader *reader, const struct stack_list *stacks,
+uint64_t stacks_select(struct stack_classifier *classifier, const struct stack_list *stacks,
                        struct criteria criteria, struct stack_list *into);
 
 /* The function in which these stacks spend most, by their places, and its heaviest line. */
@@ -24,4 +24,5 @@ struct hot_spot {
     uint64_t weight;
 };
 
-struct hot_spot stacks_hot_spot(struct stack_reader *reader, const struct stack_list *stacks);
+struct hot_spot stacks_hot_spot(struct stack_classifier *classifier,
+                                const struct stack_list *stacks);

@@ -59,31 +59,31 @@ struct short_text finding_percent(double share)
 uint64_t finding_gather(struct finding *finding, const struct inquiry *inquiry,
                         const struct trainer *trainer, struct criteria criteria)
 {
-    return stacks_select(inquiry->reader,
+    return stacks_select(inquiry->classifier,
                          inquiry->shows_evidence ? &trainer->stacks : &trainer->gist, criteria,
                          &finding->evidence);
 }
 
 void finding_name(struct finding *finding, const struct inquiry *inquiry,
-                  const struct roster *ranks, const char *otherwise)
+                  const struct process_set *ranks, const char *otherwise)
 {
-    const struct profile *profile = inquiry->reader->profile;
+    const struct profile *profile = inquiry->classifier->profile;
     if (inquiry->training->trainers.count == 1 && !profile_has_hosts(profile) &&
         profile->processes.items[ranks->items[0]].rank <= 0) {
         buffer_add_string(&finding->text, otherwise);
         return;
     }
     size_t size = finding->text.size;
-    roster_add_text(ranks, profile, ROSTER_ANY_WIDTH, &finding->text);
-    if (roster_has_ranks(ranks, profile) &&
+    process_set_add_text(ranks, profile, ANY_WIDTH, &finding->text);
+    if (process_set_has_ranks(ranks, profile) &&
         (!size || (size > 1 && finding->text.data[size - 2] == '.')))
         finding->text.data[size] = (char)toupper(finding->text.data[size]);
 }
 
-const char *finding_word(const struct inquiry *inquiry, const struct roster *ranks, const char *one,
-                         const char *many)
+const char *finding_word(const struct inquiry *inquiry, const struct process_set *ranks,
+                         const char *one, const char *many)
 {
-    return roster_is_singular(ranks, inquiry->reader->profile) ? one : many;
+    return process_set_is_singular(ranks, inquiry->classifier->profile) ? one : many;
 }
 
 bool finding_concerns(const struct finding *finding, const struct trainer *trainer)
@@ -94,7 +94,7 @@ bool finding_concerns(const struct finding *finding, const struct trainer *train
     return !finding->blamed.count;
 }
 
-void finding_blame(struct finding *finding, const struct roster *ranks)
+void finding_blame(struct finding *finding, const struct process_set *ranks)
 {
     array_each (process, ranks)
         array_push(&finding->blamed, *process);
@@ -103,10 +103,10 @@ void finding_blame(struct finding *finding, const struct roster *ranks)
 struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,
                               const struct stack_list *stacks, const char *words)
 {
-    struct hot_spot spot = stacks_hot_spot(inquiry->reader, stacks);
+    struct hot_spot spot = stacks_hot_spot(inquiry->classifier, stacks);
     if (spot.frame) {
         buffer_printf(&finding->text, "%s %s", words,
-                      names_frame(inquiry->study->names, spot.frame));
+                      names_frame(inquiry->analysis->names, spot.frame));
         finding->frame = spot.frame;
     }
     return spot;
@@ -121,11 +121,11 @@ static struct finding too_few_samples(const struct inquiry *inquiry)
 {
     struct finding finding = finding_of_kind("too_few_samples", false);
     buffer_printf(&finding.text, "There are too few samples to judge by: %s of them, at %.0f Hz.",
-                  text_duration(window_length(study_covered(inquiry->study))).text,
-                  inquiry->study->health.rate);
-    buffer_add_string(&finding.advice, time_is_chosen(inquiry->study->choice.time)
+                  text_duration(window_length(analysis_covered(inquiry->analysis))).text,
+                  inquiry->analysis->health.rate);
+    buffer_add_string(&finding.advice, time_is_chosen(inquiry->analysis->query.time)
                                            ? "a longer window."
-                                       : ring_state_has_ended(inquiry->study->health.state)
+                                       : ring_state_has_ended(inquiry->analysis->health.state)
                                            ? "a longer run, or a higher --rate."
                                            : "waiting a moment.");
     return finding;
@@ -134,19 +134,19 @@ static struct finding too_few_samples(const struct inquiry *inquiry)
 static struct finding summary(const struct inquiry *inquiry, const char *why)
 {
     struct finding finding = finding_of_kind("summary", false);
-    const struct study *study = inquiry->study;
-    stacks_select(inquiry->reader, &study->shown, (struct criteria){0}, &finding.evidence);
-    uint64_t running = stacks_select(inquiry->reader, &study->shown,
+    const struct analysis *analysis = inquiry->analysis;
+    stacks_select(inquiry->classifier, &analysis->shown, (struct criteria){0}, &finding.evidence);
+    uint64_t running = stacks_select(inquiry->classifier, &analysis->shown,
                                      (struct criteria){.states = BIT(RING_THREAD_RUNNING)}, NULL);
     buffer_add_string(&finding.text, why);
-    if (study->choice.mode == &modes[MODE_WALL] && study->total)
+    if (analysis->query.mode == &modes[MODE_WALL] && analysis->total)
         buffer_printf(&finding.text, " Its threads run %s of the time, and wait %s.",
-                      finding_percent(study_share(study, running)).text,
-                      finding_percent(1 - study_share(study, running)).text);
+                      finding_percent(analysis_share(analysis, running)).text,
+                      finding_percent(1 - analysis_share(analysis, running)).text);
     struct hot_spot spot =
         finding_place(&finding, inquiry, &finding.evidence, " Most time goes to");
     if (spot.frame) {
-        finding.share = study_share(study, spot.weight);
+        finding.share = analysis_share(analysis, spot.weight);
         buffer_printf(&finding.text, ": %s.", finding_percent(finding.share).text);
     }
     return finding;
@@ -155,13 +155,13 @@ static struct finding summary(const struct inquiry *inquiry, const char *why)
 /* With so much CPU time that has no stack, the job cannot be called healthy. */
 static void add_unseen(struct findings *findings, const struct inquiry *inquiry)
 {
-    const struct study *study = inquiry->study;
-    const struct profile *profile = inquiry->reader->profile;
+    const struct analysis *analysis = inquiry->analysis;
+    const struct profile *profile = inquiry->classifier->profile;
     struct finding finding = finding_of_kind("unseen", false);
     finding.id = 1 + COUNT_OF(kinds);
     uint64_t all = 0, unseen = 0;
-    array_each (stack, &study->snapshot.samples) {
-        if (!study_matches(study, stack->thread))
+    array_each (stack, &analysis->snapshot.samples) {
+        if (!analysis_matches(analysis, stack->thread))
             continue;
         uint32_t function = profile->frames.items[profile->nodes.items[stack->node].frame].function;
         all += stack->weight;
@@ -172,7 +172,7 @@ static void add_unseen(struct findings *findings, const struct inquiry *inquiry)
     }
     finding.share = share_of(unseen, all);
     if (finding.share < UNSEEN_FROM || findings->all.count == FINDINGS_MAX ||
-        share_of(unseen, window_length(study_covered(study))) < UNSEEN_CORES_FROM) {
+        share_of(unseen, window_length(analysis_covered(analysis))) < UNSEEN_CORES_FROM) {
         finding_deinit(&finding);
         return;
     }
@@ -224,21 +224,21 @@ static struct finding compute(const struct inquiry *inquiry)
     array_each (trainer, &training->trainers)
         weight += finding_gather(&finding, inquiry, trainer, computing) +
                   finding_gather(&finding, inquiry, trainer, bare) -
-                  stacks_select(inquiry->reader, &trainer->gist, STALLED, NULL);
+                  stacks_select(inquiry->classifier, &trainer->gist, STALLED, NULL);
     /* Time whose Python frames are missing belongs to no phase, and tells nothing either way. */
     uint64_t judged = training->total;
     array_each (trainer, &training->trainers)
-        judged -= stacks_select(inquiry->reader, &trainer->gist, unplaced, NULL);
+        judged -= stacks_select(inquiry->classifier, &trainer->gist, unplaced, NULL);
     finding.share = share_of(weight, judged);
-    if (finding.share < HEALTHY_FROM && gpu_utilization(inquiry->study) < GPU_BUSY_FROM) {
+    if (finding.share < HEALTHY_FROM && gpu_utilization(inquiry->analysis) < GPU_BUSY_FROM) {
         finding_deinit(&finding);
         return mixed(inquiry, share_of(weight, judged));
     }
     buffer_printf(&finding.text, "Nothing holds the job back: it computes %s of the time",
                   finding_percent(finding.share).text);
-    if (gpu_utilization(inquiry->study) >= 0)
+    if (gpu_utilization(inquiry->analysis) >= 0)
         buffer_printf(&finding.text, ", and keeps the GPU %s busy",
-                      finding_percent(gpu_utilization(inquiry->study)).text);
+                      finding_percent(gpu_utilization(inquiry->analysis)).text);
     buffer_add_string(&finding.text, ".");
     struct operator_table operators = operators_of(training);
     if (share_of(operators.unknown, training->total) >= UNKNOWN_FROM)
@@ -250,7 +250,7 @@ static struct finding compute(const struct inquiry *inquiry)
              share_of(operators.rows.items[0].self, training->total) >= OPERATOR_NAMED_FROM) {
         buffer_add_string(&finding.text, " The largest operator is ");
         text_add_clean(&finding.text,
-                       inquiry->reader->profile->strings.items[operators.rows.items[0].name]);
+                       inquiry->classifier->profile->strings.items[operators.rows.items[0].name]);
         buffer_printf(
             &finding.text, ", at %s.",
             finding_percent(share_of(operators.rows.items[0].self, training->total)).text);
@@ -271,7 +271,7 @@ static int heaviest_first(const void *left, const void *right)
 static void add_worst(struct finding *finding, const struct inquiry *inquiry)
 {
     buffer_add_string(&finding->text, " ");
-    finding_name(finding, inquiry, &(struct roster){&finding->worst_process, 1, 1}, "");
+    finding_name(finding, inquiry, &(struct process_set){&finding->worst_process, 1, 1}, "");
     buffer_printf(&finding->text, " is worst off, at %s.",
                   finding_percent(finding->worst_share).text);
 }
@@ -298,23 +298,23 @@ static void find_alarms(struct findings *findings, const struct inquiry *inquiry
 
 struct findings findings_of(const struct training *training, bool shows_evidence)
 {
-    struct study *study = training->study;
+    struct analysis *analysis = training->analysis;
     struct rank_table ranks = ranks_compare(training);
-    struct inquiry inquiry = {training, study, training->reader, &ranks, shows_evidence};
+    struct inquiry inquiry = {training, analysis, training->classifier, &ranks, shows_evidence};
     struct findings findings = {0};
-    const char *limit = study->choice.mode == &modes[MODE_CPU]
+    const char *limit = analysis->query.mode == &modes[MODE_CPU]
                             ? "CPU time alone cannot tell what a job waits for."
-                        : study->grep.pattern.text
+                        : analysis->grep.pattern.text
                             ? "Only the stacks that match are counted, so the job is not judged."
                             : NULL;
-    if (window_length(study_covered(study)) <
-        most_of(JUDGED_FROM, least_of(PERIODS_MIN * study->feed->header.period, 60 * SECOND)))
+    if (window_length(analysis_covered(analysis)) <
+        most_of(JUDGED_FROM, least_of(PERIODS_MIN * analysis->feed->header.period, 60 * SECOND)))
         array_push(&findings.all, too_few_samples(&inquiry));
     else if (limit)
         array_push(&findings.all, summary(&inquiry, limit));
     else
         find_alarms(&findings, &inquiry);
-    if (!study->grep.pattern.text)
+    if (!analysis->grep.pattern.text)
         add_unseen(&findings, &inquiry);
     if (!findings.all.count)
         array_push(&findings.all,

@@ -14,7 +14,8 @@ struct finding {
     double weight; /* what orders them: mostly the share of time at stake */
     bool is_alarm;
     bool stands_alone;
-    struct roster blamed;   /* the processes that it is about, the worst first; none for the job */
+    struct process_set
+        blamed;             /* the processes that it is about, the worst first; none for the job */
     double share;           /* negative for none */
     uint32_t frame;         /* the line that it names, or zero */
     uint32_t worst_process; /* one that is much worse off than the rest of them, or zero */
@@ -34,8 +35,8 @@ void findings_deinit(struct findings *findings);
 /* For the kinds. Each fills in the finding and returns true, or leaves it alone. */
 struct inquiry {
     const struct training *training;
-    struct study *study;
-    struct stack_reader *reader;
+    struct analysis *analysis;
+    struct stack_classifier *classifier;
     const struct rank_table *ranks;
     bool shows_evidence;
 };
@@ -46,13 +47,13 @@ uint64_t finding_gather(struct finding *finding, const struct inquiry *inquiry,
 
 /* Adds their names, or `otherwise` for a job's only trainer. */
 void finding_name(struct finding *finding, const struct inquiry *inquiry,
-                  const struct roster *ranks, const char *otherwise);
+                  const struct process_set *ranks, const char *otherwise);
 /* `one` or `many`, to go with the name of those ranks. */
-const char *finding_word(const struct inquiry *inquiry, const struct roster *ranks, const char *one,
-                         const char *many);
+const char *finding_word(const struct inquiry *inquiry, const struct process_set *ranks,
+                         const char *one, const char *many);
 /* Whether it is about that trainer, or about the whole job. */
 bool finding_concerns(const struct finding *finding, const struct trainer *trainer);
-void finding_blame(struct finding *finding, const struct roster *ranks);
+void finding_blame(struct finding *finding, const struct process_set *ranks);
 /* Adds " WORDS function (file.py:12)" for the hottest place of these stacks, if they have one. */
 struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,
                               const struct stack_list *stacks, const char *words);

@@ -24,20 +24,20 @@ static void add_evidence(struct finding *finding, uint32_t thread,
 }
 
 /* Returns the line that it names. */
-static uint32_t add_whereabouts(struct finding *finding, const struct inquiry *inquiry,
-                                const struct place *place)
+static uint32_t add_place_and_state(struct finding *finding, const struct inquiry *inquiry,
+                                    const struct place *place)
 {
-    struct names *names = inquiry->study->names;
+    struct names *names = inquiry->analysis->names;
     const struct thread_summary *where = &place->where;
-    uint32_t call = stack_read(inquiry->reader, where->node).call_frame;
-    uint32_t frame = where->node ? stack_place(inquiry->reader, where->node) : 0;
+    uint32_t call = stack_classify(inquiry->classifier, where->node).call_frame;
+    uint32_t frame = where->node ? stack_place(inquiry->classifier, where->node) : 0;
     bool has_state = call || !place->is_mixed || !frame;
     if (call)
         buffer_printf(&finding->text, "in %s", names_frame(names, call));
     else if (has_state)
-        thread_add_whereabouts(
-            inquiry->study, &(struct thread_summary){.is_known = true, .activity = where->activity},
-            &finding->text);
+        thread_add_state(inquiry->analysis,
+                         &(struct thread_summary){.is_known = true, .activity = where->activity},
+                         &finding->text);
     if (frame && frame != call)
         buffer_printf(&finding->text, "%sat %s", has_state ? ", " : "", names_frame(names, frame));
     buffer_add_string(&finding->text, ".");
@@ -55,13 +55,13 @@ static void add_length(struct finding *finding, const struct thread_summary *whe
 /* Whether a thread that the job may be waiting for is getting on with something. */
 static bool has_busy_thread(const struct inquiry *inquiry, unsigned marks, uint64_t length)
 {
-    const struct snapshot *snapshot = &inquiry->study->snapshot;
+    const struct snapshot *snapshot = &inquiry->analysis->snapshot;
     array_each (thread, &snapshot->threads)
         if (thread->is_known && thread->activity.state != RING_THREAD_GONE &&
             thread->age < length / 2 &&
-            (!marks || (stack_read(inquiry->reader, thread->node).marks & marks)) &&
+            (!marks || (stack_classify(inquiry->classifier, thread->node).marks & marks)) &&
             !thread->is_parked && !(thread->activity.flags & RING_WAITS_FOR_GIL) &&
-            !thread_silence(inquiry->study, thread - snapshot->threads.items))
+            !thread_silence(inquiry->analysis, thread - snapshot->threads.items))
             return true;
     return false;
 }
@@ -69,15 +69,16 @@ static bool has_busy_thread(const struct inquiry *inquiry, unsigned marks, uint6
 static bool find_in_plain_program(const struct inquiry *inquiry, struct stopwatch *watch,
                                   struct finding *finding)
 {
-    const struct study *study = inquiry->study;
+    const struct analysis *analysis = inquiry->analysis;
     struct place stuck = {0};
     uint64_t shortest = UINT64_MAX; /* a longer wait can only find more threads busy */
-    for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++) {
-        uint64_t length = study_matches(study, thread) ? standstill_on_lock(watch, thread) : 0;
+    for (uint32_t thread = 1; thread < analysis->snapshot.threads.count; thread++) {
+        uint64_t length =
+            analysis_matches(analysis, thread) ? standstill_on_lock(watch, thread) : 0;
         if (length && length < shortest) {
             shortest = length;
             stuck =
-                (struct place){.thread = thread, .where = study->snapshot.threads.items[thread]};
+                (struct place){.thread = thread, .where = analysis->snapshot.threads.items[thread]};
         }
     }
     if (!stuck.thread || has_busy_thread(inquiry, 0, shortest))
@@ -85,7 +86,7 @@ static bool find_in_plain_program(const struct inquiry *inquiry, struct stopwatc
     buffer_add_string(&finding->text, "No thread is doing anything. The main thread has");
     add_length(finding, &stuck.where, shortest);
     buffer_add_string(&finding->text, ": it is ");
-    finding->frame = add_whereabouts(finding, inquiry, &stuck);
+    finding->frame = add_place_and_state(finding, inquiry, &stuck);
     buffer_add_string(&finding->advice,
                       "the stacks view, to see what it waits for. An idle program looks the same.");
     return true;
@@ -96,20 +97,20 @@ static bool find_in_plain_program(const struct inquiry *inquiry, struct stopwatc
 static uint32_t describe_feeder(struct finding *finding, const struct inquiry *inquiry,
                                 const struct place *starved)
 {
-    const struct study *study = inquiry->study;
-    if (stack_read(inquiry->reader, starved->where.node).phase != PHASE_DATA)
+    const struct analysis *analysis = inquiry->analysis;
+    if (stack_classify(inquiry->classifier, starved->where.node).phase != PHASE_DATA)
         return 0;
-    for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++) {
-        const struct thread_summary *where = &study->snapshot.threads.items[thread];
-        struct reading reading = stack_read(inquiry->reader, where->node);
+    for (uint32_t thread = 1; thread < analysis->snapshot.threads.count; thread++) {
+        const struct thread_summary *where = &analysis->snapshot.threads.items[thread];
+        struct stack_class reading = stack_classify(inquiry->classifier, where->node);
         if (!(reading.marks & MARK_FEEDS) || !reading.own_frame ||
             where->activity.state == RING_THREAD_GONE ||
-            !thread_may_serve(&study->feed->profile, thread, starved->ranks.items[0]))
+            !thread_may_serve(&analysis->feed->profile, thread, starved->ranks.items[0]))
             continue;
         buffer_add_string(&finding->text, starved->ranks.count > 1 ? " The first" : " It");
         buffer_add_string(&finding->text, " waits for a worker, which is ");
-        return add_whereabouts(finding, inquiry,
-                               &(struct place){.thread = thread, .where = *where});
+        return add_place_and_state(finding, inquiry,
+                                   &(struct place){.thread = thread, .where = *where});
     }
     return 0;
 }
@@ -122,7 +123,7 @@ static uint32_t describe_place(struct finding *finding, const struct inquiry *in
                       place->is_silent
                           ? finding_word(inquiry, &place->ranks, ": it was ", ": they were ")
                           : finding_word(inquiry, &place->ranks, ": it is ", ": they are "));
-    uint32_t frame = add_whereabouts(finding, inquiry, place);
+    uint32_t frame = add_place_and_state(finding, inquiry, place);
     uint32_t in_feeder = describe_feeder(finding, inquiry, place);
     return in_feeder ? in_feeder : frame;
 }
@@ -130,7 +131,7 @@ static uint32_t describe_place(struct finding *finding, const struct inquiry *in
 static uint32_t describe_culprit(struct finding *finding, const struct inquiry *inquiry,
                                  const struct place *place, bool is_outside)
 {
-    const struct roster *ranks = &place->ranks;
+    const struct process_set *ranks = &place->ranks;
     buffer_add_string(&finding->text, " ");
     finding_name(finding, inquiry, ranks, "It");
     if (place->where.activity.state == RING_THREAD_GONE) {
@@ -162,7 +163,7 @@ static int largest_last(const void *left, const void *right)
 static void describe_culprits(struct finding *finding, const struct inquiry *inquiry,
                               const struct place *places, size_t count, bool are_outside)
 {
-    struct roster rest = {0};
+    struct process_set rest = {0};
     finding->blamed.count = 0;
     for (size_t i = 0; i < count; i++) {
         finding_blame(finding, &places[i].ranks);
@@ -185,17 +186,17 @@ static void describe_culprits(struct finding *finding, const struct inquiry *inq
 /* Whether what it waits for is at work. A GPU that spins in a collective also looks busy. */
 static bool may_be_served(const struct inquiry *inquiry, const struct place *stuck)
 {
-    struct reading reading = stack_read(inquiry->reader, stuck->where.node);
+    struct stack_class reading = stack_classify(inquiry->classifier, stuck->where.node);
     if (reading.marks & WAITS_FOR_OTHERS.any_marks)
         return !(reading.marks & MARK_COLLECTIVE) &&
-               gpu_utilization(inquiry->study) >= GPU_BUSY_FROM;
+               gpu_utilization(inquiry->analysis) >= GPU_BUSY_FROM;
     unsigned marks = reading.phase != PHASE_DATA ? MARK_TRAINS : reading.is_guess ? 0 : MARK_FEEDS;
     return has_busy_thread(inquiry, marks, stuck->where.age);
 }
 
 /* An elastic launcher starts a rank anew under the same number. By trainer; the caller frees them.
  */
-static bool *find_replaced(const struct study *study, const struct training *training)
+static bool *find_replaced(const struct analysis *analysis, const struct training *training)
 {
     const struct trainer *trainers = training->trainers.items;
     bool *is_replaced = alloc_zeroed(training->trainers.count * sizeof(*is_replaced));
@@ -204,7 +205,7 @@ static bool *find_replaced(const struct study *study, const struct training *tra
         for (; end < training->trainers.count && trainers[end].rank == trainers[first].rank; end++)
             latest = trainers[end].seen.to > latest.to ? trainers[end].seen : latest;
         for (size_t i = first; i < end; i++) {
-            bool has_ended = study->snapshot.threads.items[trainers[i].thread].activity.state ==
+            bool has_ended = analysis->snapshot.threads.items[trainers[i].thread].activity.state ==
                              RING_THREAD_GONE;
             is_replaced[i] = trainers[i].rank >= 0 && trainers[i].seen.to < latest.to &&
                              (has_ended || trainers[i].seen.to <= latest.from);
@@ -216,7 +217,7 @@ static bool *find_replaced(const struct study *study, const struct training *tra
 /* Moves on from all that have stopped to those that wait for others, if any do. Once one has
  * surely stopped, a wait for it need be only half as long. Returns by when all were waiting, or
  * zero. */
-static uint64_t find_waiters(struct scene *scene, struct study *study)
+static uint64_t find_waiters(struct scene *scene, struct analysis *analysis)
 {
     uint64_t least = UINT64_MAX, since = 0;
     array_each (place, &scene->stuck.all)
@@ -227,10 +228,10 @@ static uint64_t find_waiters(struct scene *scene, struct study *study)
         uint64_t length = still->length                             ? still->length
                           : is_asleep && still->where->age >= least ? still->where->age
                                                                     : 0;
-        if (!still->waits_for_others || !length || thread_silence(study, still->thread))
+        if (!still->waits_for_others || !length || thread_silence(analysis, still->thread))
             continue;
-        places_add(&waiting, study, still->thread, length);
-        since = most_of(since, 1 + excess_of(thread_covered(study, still->thread).to, length));
+        places_add(&waiting, analysis, still->thread, length);
+        since = most_of(since, 1 + excess_of(thread_covered(analysis, still->thread).to, length));
     }
     if (waiting.all.count) {
         places_deinit(&scene->stuck);
@@ -241,8 +242,8 @@ static uint64_t find_waiters(struct scene *scene, struct study *study)
 
 static void survey(struct scene *scene, const struct inquiry *inquiry)
 {
-    struct study *study = inquiry->study;
-    AUTO_FREE bool *is_replaced = find_replaced(study, inquiry->training);
+    struct analysis *analysis = inquiry->analysis;
+    AUTO_FREE bool *is_replaced = find_replaced(analysis, inquiry->training);
     array_each (row, &inquiry->ranks->rows) {
         if (is_replaced[row - inquiry->ranks->rows.items])
             continue;
@@ -252,16 +253,16 @@ static void survey(struct scene *scene, const struct inquiry *inquiry)
             continue;
         if (row->is_peer)
             array_push(&scene->outsiders, still);
-        if (still.length && !thread_silence(study, still.thread))
-            places_add(&scene->stuck, study, still.thread, still.length);
+        if (still.length && !thread_silence(analysis, still.thread))
+            places_add(&scene->stuck, analysis, still.thread, still.length);
     }
-    uint64_t since = find_waiters(scene, study);
+    uint64_t since = find_waiters(scene, analysis);
     if (!since)
         return;
     array_each (outsider, &scene->outsiders) {
-        scene->has_outsider |= !thread_silence(study, outsider->thread);
+        scene->has_outsider |= !thread_silence(analysis, outsider->thread);
         if (standstill_holds_up(&scene->watch, outsider, since))
-            places_add(&scene->outside, study, outsider->thread, outsider->length);
+            places_add(&scene->outside, analysis, outsider->thread, outsider->length);
     }
 }
 
@@ -273,7 +274,7 @@ static const char *advice_on(const struct inquiry *inquiry, const struct scene *
                    ? "that rank's log; and giving every rank the same number of steps."
                    : "finding what that rank waits for; every rank must reach the same "
                      "collectives.";
-    unsigned marks = stack_read(inquiry->reader, most->where.node).marks;
+    unsigned marks = stack_classify(inquiry->classifier, most->where.node).marks;
     if (has_absences && (marks & WAITS_FOR_OTHERS.any_marks))
         return "the nodes and logs of the ranks without data: the others may be waiting for them.";
     return marks & MARK_COLLECTIVE
@@ -283,10 +284,10 @@ static const char *advice_on(const struct inquiry *inquiry, const struct scene *
 }
 
 /* When the first of the silent ranks' agents stopped of its own accord; zero unless all did so. */
-static uint64_t orderly_end(const struct study *study)
+static uint64_t orderly_end(const struct analysis *analysis)
 {
-    struct silent_ranks silent = silent_ranks_of(study);
-    const struct profile *profile = &study->feed->profile;
+    struct silent_ranks silent = silent_ranks_of(analysis);
+    const struct profile *profile = &analysis->feed->profile;
     uint64_t end = silent.ranks.count ? UINT64_MAX : 0;
     array_each (process, &silent.ranks) {
         const struct profile_run *run =
@@ -297,9 +298,9 @@ static uint64_t orderly_end(const struct study *study)
     return end;
 }
 
-static void blame_the_silent(struct finding *finding, const struct study *study)
+static void blame_the_silent(struct finding *finding, const struct analysis *analysis)
 {
-    struct silent_ranks silent = silent_ranks_of(study);
+    struct silent_ranks silent = silent_ranks_of(analysis);
     if (silent.ranks.count) {
         finding->blamed.count = finding->frame = 0;
         finding_blame(finding, &silent.ranks);
@@ -334,14 +335,14 @@ static bool describe(struct scene *scene, const struct inquiry *inquiry, struct 
     } else if (most->ranks.count == 1) {
         finding_blame(finding, &most->ranks);
     }
-    uint64_t end = scene->outside.all.count ? 0 : orderly_end(inquiry->study);
+    uint64_t end = scene->outside.all.count ? 0 : orderly_end(inquiry->analysis);
     if (!scene->outside.all.count && !end &&
-        (stack_read(inquiry->reader, most->where.node).marks & WAITS_FOR_OTHERS.any_marks))
-        blame_the_silent(finding, inquiry->study);
-    bool has_absences = absences_add_text(inquiry->study, &finding->text);
+        (stack_classify(inquiry->classifier, most->where.node).marks & WAITS_FOR_OTHERS.any_marks))
+        blame_the_silent(finding, inquiry->analysis);
+    bool has_absences = absences_add_text(inquiry->analysis, &finding->text);
     if (end)
         buffer_printf(&finding->advice, "--to %lu, when every node was still being recorded.",
-                      excess_of(end, inquiry->study->health.origin) / SECOND);
+                      excess_of(end, inquiry->analysis->health.origin) / SECOND);
     else
         buffer_add_string(&finding->advice, advice_on(inquiry, scene, most, has_absences));
     return true;
@@ -349,7 +350,7 @@ static bool describe(struct scene *scene, const struct inquiry *inquiry, struct 
 
 bool find_hang(const struct inquiry *inquiry, struct finding *finding)
 {
-    struct scene scene = {.watch.study = inquiry->study};
+    struct scene scene = {.watch.analysis = inquiry->analysis};
     survey(&scene, inquiry);
     finding->stands_alone = inquiry->training->trainers.count
                                 ? describe(&scene, inquiry, finding)

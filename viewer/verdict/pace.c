@@ -64,15 +64,15 @@ static uint64_t regular_mean(uint64_t *lengths, size_t count)
 }
 
 /* A step ends where the second set of phases gives way to the first. */
-static uint64_t time_between(struct stack_reader *reader, struct walk walk, const unsigned parts[2],
-                             uint64_t period)
+static uint64_t time_between(struct stack_classifier *classifier, struct walk walk,
+                             const unsigned parts[2], uint64_t period)
 {
     ARRAY(uint64_t) lengths = {0};
     uint64_t weights[2] = {0}, last_end = 0, step_began = 0;
     bool is_in_second = false;
     for (const struct event *event; (event = walk_next(&walk));) {
-        unsigned phase =
-            BIT(stack_read(reader, reader->profile->stacks.items[event->stack].node).phase);
+        unsigned phase = BIT(
+            stack_classify(classifier, classifier->profile->stacks.items[event->stack].node).phase);
         if (!(phase & (parts[0] | parts[1])))
             continue;
         if (is_in_second && (phase & parts[0])) {
@@ -92,7 +92,7 @@ static uint64_t time_between(struct stack_reader *reader, struct walk walk, cons
     return step;
 }
 
-uint64_t pace_step_time(struct stack_reader *reader, uint32_t thread, struct window window,
+uint64_t pace_step_time(struct stack_classifier *classifier, uint32_t thread, struct window window,
                         uint64_t period)
 {
     enum {
@@ -101,47 +101,49 @@ uint64_t pace_step_time(struct stack_reader *reader, uint32_t thread, struct win
         UPDATE = BIT(PHASE_BACKWARD) | BIT(PHASE_OPTIMIZER),
     };
     static const unsigned divisions[][2] = {{DATA | FORWARD, UPDATE}, {DATA, FORWARD | UPDATE}};
-    struct walk walk = walk_of(reader->profile, thread, window);
+    struct walk walk = walk_of(classifier->profile, thread, window);
     uint64_t step = 0;
     for (size_t i = 0; i < COUNT_OF(divisions) && !step; i++)
-        step = time_between(reader, walk, divisions[i], period);
+        step = time_between(classifier, walk, divisions[i], period);
     return step;
 }
 
-double pace_share_marked(struct stack_reader *reader, uint32_t thread, struct window window,
+double pace_share_marked(struct stack_classifier *classifier, uint32_t thread, struct window window,
                          unsigned marks)
 {
-    const struct profile *profile = reader->profile;
+    const struct profile *profile = classifier->profile;
     struct profile_stack open = snapshot_open_wait(profile, thread, window);
-    uint64_t all = open.weight, marked = stack_read(reader, open.node).marks & marks ? all : 0;
+    uint64_t all = open.weight,
+             marked = stack_classify(classifier, open.node).marks & marks ? all : 0;
     for (enum track_kind kind = TRACK_SAMPLES; kind <= TRACK_WAITS; kind++) {
         struct event_range range =
             track_within(history_track(&profile->history, thread, kind), window);
         for (const struct event *event = range.first; event != range.end; event++) {
             uint64_t weight = event_weight_within(event, window);
             all += weight;
-            if (stack_read(reader, profile->stacks.items[event->stack].node).marks & marks)
+            if (stack_classify(classifier, profile->stacks.items[event->stack].node).marks & marks)
                 marked += weight;
         }
     }
     return share_of(marked, all);
 }
 
-static uint64_t call_of(struct stack_reader *reader, uint32_t node)
+static uint64_t call_of(struct stack_classifier *classifier, uint32_t node)
 {
-    const struct profile *profile = reader->profile;
-    const struct profile_node *python = &profile->nodes.items[stack_read(reader, node).python_node];
+    const struct profile *profile = classifier->profile;
+    const struct profile_node *python =
+        &profile->nodes.items[stack_classify(classifier, node).python_node];
     return key_of_pair(python->parent, profile->frames.items[python->frame].function);
 }
 
-struct stillness pace_stillness(struct stack_reader *reader, uint32_t thread, uint32_t node,
+struct stillness pace_stillness(struct stack_classifier *classifier, uint32_t thread, uint32_t node,
                                 struct window window)
 {
     struct stillness stillness = {0};
-    struct walk walk = walk_of(reader->profile, thread, window);
+    struct walk walk = walk_of(classifier->profile, thread, window);
     uint64_t call = 0, began = 0, last_end = 0;
     for (const struct event *event; (event = walk_next(&walk));) {
-        uint64_t seen = call_of(reader, reader->profile->stacks.items[event->stack].node);
+        uint64_t seen = call_of(classifier, classifier->profile->stacks.items[event->stack].node);
         if (seen && seen != call) {
             stillness.longest = most_of(stillness.longest, last_end - began);
             began = last_end ? last_end : most_of(event_window(event).from, window.from);
@@ -149,7 +151,7 @@ struct stillness pace_stillness(struct stack_reader *reader, uint32_t thread, ui
         }
         last_end = seen ? event->end : last_end;
     }
-    if (call && call == call_of(reader, node))
+    if (call && call == call_of(classifier, node))
         stillness.current = excess_of(window.to, began);
     else
         stillness.longest = most_of(stillness.longest, excess_of(last_end, began));

@@ -1,15 +1,15 @@
 /* What the order of a thread's stacks tells: how long a step takes, and whether it still moves. */
 #pragma once
 
-#include "viewer/verdict/reader.h"
+#include "viewer/classify/stack_classifier.h"
 
 /* Nanoseconds for one forward and backward pass. Zero unless the latest steps are regular, and long
  * enough for the rate to tell their parts apart. */
-uint64_t pace_step_time(struct stack_reader *reader, uint32_t thread, struct window window,
+uint64_t pace_step_time(struct stack_classifier *classifier, uint32_t thread, struct window window,
                         uint64_t period);
 
 /* The share of the thread's own time within the window that has any of these marks. */
-double pace_share_marked(struct stack_reader *reader, uint32_t thread, struct window window,
+double pace_share_marked(struct stack_classifier *classifier, uint32_t thread, struct window window,
                          unsigned marks);
 
 struct stillness {
@@ -18,5 +18,5 @@ struct stillness {
 };
 
 /* `node` is where the thread is at the window's end. */
-struct stillness pace_stillness(struct stack_reader *reader, uint32_t thread, uint32_t node,
+struct stillness pace_stillness(struct stack_classifier *classifier, uint32_t thread, uint32_t node,
                                 struct window window);

@@ -8,39 +8,40 @@ void places_deinit(struct places *places)
     idmap_deinit(&places->ids);
 }
 
-uint64_t thread_silence(const struct study *study, uint32_t thread)
+uint64_t thread_silence(const struct analysis *analysis, uint32_t thread)
 {
-    uint64_t lag = excess_of(study_covered(study).to, thread_covered(study, thread).to);
-    bool has_ended = study->snapshot.threads.items[thread].activity.state == RING_THREAD_GONE;
+    uint64_t lag = excess_of(analysis_covered(analysis).to, thread_covered(analysis, thread).to);
+    bool has_ended = analysis->snapshot.threads.items[thread].activity.state == RING_THREAD_GONE;
     return lag >= SILENT_FROM && !has_ended ? lag : 0;
 }
 
-static uint64_t key_of(struct study *study, const struct thread_summary *where, bool is_silent)
+static uint64_t key_of(struct analysis *analysis, const struct thread_summary *where,
+                       bool is_silent)
 {
     bool has_ended = where->activity.state == RING_THREAD_GONE;
     uint64_t key = hash_mix(0, has_ended << 1 | is_silent);
     if (has_ended || !where->node)
         return key;
-    struct stack_reader *reader = study_reader(study);
-    uint32_t frame = stack_place(reader, where->node),
-             call = stack_read(reader, where->node).call_frame;
-    key = hash_mix(
-        key, key_of_pair(names_function_of(study->names, frame), names_line(study->names, frame)));
-    return hash_mix(key, names_function_of(study->names, call));
+    struct stack_classifier *classifier = analysis_classifier(analysis);
+    uint32_t frame = stack_place(classifier, where->node),
+             call = stack_classify(classifier, where->node).call_frame;
+    key = hash_mix(key, key_of_pair(names_function_of(analysis->names, frame),
+                                    names_line(analysis->names, frame)));
+    return hash_mix(key, names_function_of(analysis->names, call));
 }
 
-void places_add(struct places *places, struct study *study, uint32_t thread, uint64_t age)
+void places_add(struct places *places, struct analysis *analysis, uint32_t thread, uint64_t age)
 {
-    const struct thread_summary *where = &study->snapshot.threads.items[thread];
-    bool is_silent = thread_silence(study, thread);
-    uint64_t key = key_of(study, where, is_silent);
+    const struct thread_summary *where = &analysis->snapshot.threads.items[thread];
+    bool is_silent = thread_silence(analysis, thread);
+    uint64_t key = key_of(analysis, where, is_silent);
     if (!idmap_get(&places->ids, key)) {
         array_push(&places->all, (struct place){thread, *where, .is_silent = is_silent});
         places->all.items[places->all.count - 1].where.age = age;
         idmap_put(&places->ids, key, places->all.count);
     }
     struct place *place = array_reach(&places->all, idmap_get(&places->ids, key) - 1);
-    array_push(&place->ranks, study->feed->profile.threads.items[thread].process);
+    array_push(&place->ranks, analysis->feed->profile.threads.items[thread].process);
     place->is_mixed |= activity_key(where->activity) != activity_key(place->where.activity);
     place->where.age = least_of(place->where.age, age);
     place->where.is_older &= where->is_older;
@@ -61,40 +62,40 @@ static int32_t rank_led_by(const struct profile *profile, uint32_t thread)
     return process->role == RING_ROLE_RANK && thread_is_main(profile, thread) ? process->rank : -1;
 }
 
-struct silent_ranks silent_ranks_of(const struct study *study)
+struct silent_ranks silent_ranks_of(const struct analysis *analysis)
 {
-    const struct profile *profile = &study->feed->profile;
+    const struct profile *profile = &analysis->feed->profile;
     struct idmap heard = {0};
-    for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++)
-        if (rank_led_by(profile, thread) >= 0 && !thread_silence(study, thread))
+    for (uint32_t thread = 1; thread < analysis->snapshot.threads.count; thread++)
+        if (rank_led_by(profile, thread) >= 0 && !thread_silence(analysis, thread))
             idmap_put(&heard, rank_led_by(profile, thread), thread);
     struct silent_ranks silent = {.silence = UINT64_MAX};
-    for (uint32_t thread = 1; thread < study->snapshot.threads.count; thread++) {
+    for (uint32_t thread = 1; thread < analysis->snapshot.threads.count; thread++) {
         int32_t rank = rank_led_by(profile, thread);
         if (rank < 0 || idmap_get(&heard, rank) ||
-            !filter_passes(&study->choice.filter, profile, thread))
+            !filter_passes(&analysis->query.filter, profile, thread))
             continue;
-        silent.silence = least_of(silent.silence, thread_silence(study, thread));
+        silent.silence = least_of(silent.silence, thread_silence(analysis, thread));
         array_push(&silent.ranks, profile->threads.items[thread].process);
     }
     idmap_deinit(&heard);
     return silent;
 }
 
-void silent_ranks_add_text(const struct study *study, struct buffer *out)
+void silent_ranks_add_text(const struct analysis *analysis, struct buffer *out)
 {
-    struct silent_ranks silent = silent_ranks_of(study);
+    struct silent_ranks silent = silent_ranks_of(analysis);
     if (silent.ranks.count) {
         buffer_printf(out, "%sNo data from ", out->size ? " " : "");
-        roster_add_text(&silent.ranks, &study->feed->profile, ROSTER_ANY_WIDTH, out);
+        process_set_add_text(&silent.ranks, &analysis->feed->profile, ANY_WIDTH, out);
         buffer_printf(out, " for the last %s.", text_duration(silent.silence).text);
     }
     array_deinit(&silent.ranks);
 }
 
-void missing_ranks_add_text(const struct study *study, struct buffer *out)
+void missing_ranks_add_text(const struct analysis *analysis, struct buffer *out)
 {
-    struct rank_ranges missing = ranks_missing(&study->feed->profile);
+    struct rank_ranges missing = ranks_missing(&analysis->feed->profile);
     if (missing.count) {
         buffer_printf(out, "%sNo data from ", out->size ? " " : "");
         rank_ranges_add_text(&missing, out);
@@ -103,10 +104,10 @@ void missing_ranks_add_text(const struct study *study, struct buffer *out)
     array_deinit(&missing);
 }
 
-bool absences_add_text(const struct study *study, struct buffer *out)
+bool absences_add_text(const struct analysis *analysis, struct buffer *out)
 {
     size_t before = out->size;
-    silent_ranks_add_text(study, out);
-    missing_ranks_add_text(study, out);
+    silent_ranks_add_text(analysis, out);
+    missing_ranks_add_text(analysis, out);
     return out->size > before;
 }

@@ -1,7 +1,7 @@
 /* Ranks that spend their time alike, taken together. The groups borrow the table's rows. */
 #pragma once
 
-#include "viewer/names/roster.h"
+#include "viewer/names/process_set.h"
 #include "viewer/verdict/ranks.h"
 
 #define RANKS_GROUPED_FROM 5 /* fewer are shown one by one */
@@ -9,7 +9,7 @@
 struct rank_group {
     uint32_t id; /* at least 2, and the same for as long as they differ in the same way */
     ARRAY(const struct rank_row *) rows;
-    struct roster ranks;
+    struct process_set ranks;
     bool is_late, is_brief;
     uint64_t total, by_phase[PHASES];
     double waiting; /* the share of `total` */

@@ -10,13 +10,14 @@ struct shares {
     ARRAY(double) by_function;
 };
 
-static void add_shares(struct shares *shares, struct stack_reader *reader,
+static void add_shares(struct shares *shares, struct stack_classifier *classifier,
                        const struct trainer *trainer)
 {
     array_each (stack, &trainer->gist) {
-        uint32_t function = names_function_of(reader->names, stack_place(reader, stack->node));
-        if (!(stack_read(reader, stack->node).marks & WAITS_FOR_OTHERS.any_marks) &&
-            stack->node != reader->profile->unknown_node)
+        uint32_t function =
+            names_function_of(classifier->names, stack_place(classifier, stack->node));
+        if (!(stack_classify(classifier, stack->node).marks & WAITS_FOR_OTHERS.any_marks) &&
+            stack->node != classifier->profile->unknown_node)
             *array_reach(&shares->by_function, function) += share_of(stack->weight, trainer->total);
     }
 }
@@ -25,11 +26,12 @@ static void add_shares(struct shares *shares, struct stack_reader *reader,
 static void find_difference(struct rank_row *row, const struct training *training,
                             struct shares *all, struct shares *own)
 {
-    struct stack_reader *reader = training->reader;
-    add_shares(own, reader, row->trainer);
+    struct stack_classifier *classifier = training->classifier;
+    add_shares(own, classifier, row->trainer);
     double most = DIFFERS_FROM;
     array_each (stack, &row->trainer->gist) {
-        uint32_t function = names_function_of(reader->names, stack_place(reader, stack->node));
+        uint32_t function =
+            names_function_of(classifier->names, stack_place(classifier, stack->node));
         double share = *array_reach(&own->by_function, function);
         double others = (*array_reach(&all->by_function, function) - share) /
                         (double)(training->trainers.count - 1);
@@ -45,10 +47,10 @@ static void find_difference(struct rank_row *row, const struct training *trainin
         return;
     struct stack_list stacks = {0};
     stacks_select(
-        training->reader, &row->trainer->gist,
+        training->classifier, &row->trainer->gist,
         (struct criteria){.function = row->function, .no_marks = WAITS_FOR_OTHERS.any_marks},
         &stacks);
-    row->frame = stacks_hot_spot(training->reader, &stacks).frame;
+    row->frame = stacks_hot_spot(training->classifier, &stacks).frame;
     array_deinit(&stacks);
 }
 
@@ -73,8 +75,8 @@ static bool is_waited_for(const struct training *training, const struct rank_row
         return true;
     unsigned marks = WAITS_FOR_OTHERS.any_marks;
     return window_length(both) >= JUDGED_FROM &&
-           pace_share_marked(training->reader, usual->trainer->thread, both, marks) -
-                   pace_share_marked(training->reader, row->trainer->thread, both,
+           pace_share_marked(training->classifier, usual->trainer->thread, both, marks) -
+                   pace_share_marked(training->classifier, row->trainer->thread, both,
                                      marks | MARK_LAUNCH) >=
                LATE_FROM;
 }
@@ -100,7 +102,7 @@ static void find_late(struct rank_table *table, const struct training *training)
 static double share_marked(const struct training *training, const struct trainer *trainer,
                            unsigned marks)
 {
-    return share_of(stacks_select(training->reader, &trainer->gist,
+    return share_of(stacks_select(training->classifier, &trainer->gist,
                                   (struct criteria){.any_marks = marks}, NULL),
                     trainer->total);
 }
@@ -123,16 +125,15 @@ struct rank_table ranks_compare(const struct training *training)
     struct shares all = {0}, own = {0};
     bool are_all_peers = has_nameless_ranks(training);
     array_each (trainer, &training->trainers) {
-        array_push(
-            &table.rows,
-            (struct rank_row){
-                .trainer = trainer,
-                .is_peer = are_all_peers || trainer->rank >= 0 ||
-                           profile_process_of(training->reader->profile, trainer->thread)->role ==
-                               RING_ROLE_RANK,
-                .waiting = share_marked(training, trainer, WAITS_FOR_OTHERS.any_marks),
-                .launching = share_marked(training, trainer, MARK_LAUNCH)});
-        add_shares(&all, training->reader, trainer);
+        array_push(&table.rows,
+                   (struct rank_row){
+                       .trainer = trainer,
+                       .is_peer = are_all_peers || trainer->rank >= 0 ||
+                                  profile_process_of(training->classifier->profile, trainer->thread)
+                                          ->role == RING_ROLE_RANK,
+                       .waiting = share_marked(training, trainer, WAITS_FOR_OTHERS.any_marks),
+                       .launching = share_marked(training, trainer, MARK_LAUNCH)});
+        add_shares(&all, training->classifier, trainer);
     }
     for (size_t i = 0; table.rows.count > 1 && i < table.rows.count; i++)
         find_difference(&table.rows.items[i], training, &all, &own);

@@ -53,7 +53,7 @@ static const struct trainer *suspect(const struct inquiry *inquiry, struct findi
     const struct trainer *worst = NULL;
     struct portion all = {0}, affected = {0}, spared = {0}, most = {0};
     array_each (trainer, &training->trainers) {
-        struct portion own = {stacks_select(inquiry->reader, &trainer->gist, criteria, NULL),
+        struct portion own = {stacks_select(inquiry->classifier, &trainer->gist, criteria, NULL),
                               trainer->total};
         portion_add(&all, own);
         if (trainer->is_brief)
@@ -123,7 +123,7 @@ static bool find_spending(const struct inquiry *inquiry, struct finding *finding
  * frees them. */
 static bool *threads_concerned(const struct inquiry *inquiry, const struct finding *finding)
 {
-    const struct profile *profile = inquiry->reader->profile;
+    const struct profile *profile = inquiry->classifier->profile;
     bool *is_concerned = alloc_zeroed(profile->threads.count * sizeof(*is_concerned));
     for (uint32_t thread = 1; thread < profile->threads.count; thread++) {
         is_concerned[thread] = !finding->blamed.count;
@@ -138,8 +138,8 @@ static struct stack_list feeders_of(const struct inquiry *inquiry, const struct 
 {
     AUTO_FREE bool *is_concerned = threads_concerned(inquiry, finding);
     struct stack_list stacks = {0};
-    array_each (stack, &inquiry->study->snapshot.stacks) {
-        struct reading reading = stack_read(inquiry->reader, stack->node);
+    array_each (stack, &inquiry->analysis->snapshot.stacks) {
+        struct stack_class reading = stack_classify(inquiry->classifier, stack->node);
         bool is_busy = reading.own_frame || (reading.marks & MARK_FETCHES) ||
                        stack->activity.state != RING_THREAD_SLEEPING;
         if ((reading.marks & MARK_FEEDS) && is_busy && is_concerned[stack->thread])
@@ -153,13 +153,13 @@ static struct stack_list feeders_of(const struct inquiry *inquiry, const struct 
 static void add_producers(const struct inquiry *inquiry, const struct finding *finding,
                           struct stack_list *stacks)
 {
-    const struct profile *profile = inquiry->reader->profile;
-    const struct snapshot *snapshot = &inquiry->study->snapshot;
+    const struct profile *profile = inquiry->classifier->profile;
+    const struct snapshot *snapshot = &inquiry->analysis->snapshot;
     AUTO_FREE uint32_t *consumers = alloc_zeroed(profile->processes.count * sizeof(*consumers));
     array_each (trainer, &inquiry->training->trainers)
         consumers[trainer->process] = finding_concerns(finding, trainer) ? trainer->thread : 0;
     array_each (stack, &snapshot->stacks) {
-        struct reading reading = stack_read(inquiry->reader, stack->node);
+        struct stack_class reading = stack_classify(inquiry->classifier, stack->node);
         uint32_t consumer = consumers[profile->threads.items[stack->thread].process];
         if (consumer && stack->thread != consumer && reading.own_frame &&
             !(reading.marks & MARK_QUEUE) && !snapshot->threads.items[stack->thread].is_parked)
@@ -172,14 +172,15 @@ bool find_data(const struct inquiry *inquiry, struct finding *finding)
     if (!suspect(inquiry, finding, (struct criteria){.phases = BIT(PHASE_DATA), ITS_OWN},
                  DATA_FROM))
         return false;
-    uint64_t spent = stacks_select(inquiry->reader, &finding->evidence, (struct criteria){0}, NULL);
+    uint64_t spent =
+        stacks_select(inquiry->classifier, &finding->evidence, (struct criteria){0}, NULL);
     struct stack_list feeders = feeders_of(inquiry, finding);
-    bool is_queued = stacks_select(inquiry->reader, &finding->evidence,
+    bool is_queued = stacks_select(inquiry->classifier, &finding->evidence,
                                    (struct criteria){.any_marks = MARK_QUEUE}, NULL) > spent / 2;
     bool has_workers = feeders.count;
     if (is_queued && !has_workers)
         add_producers(inquiry, finding, &feeders);
-    uint64_t fed = stacks_select(inquiry->reader, &feeders, (struct criteria){0}, NULL);
+    uint64_t fed = stacks_select(inquiry->classifier, &feeders, (struct criteria){0}, NULL);
     if (fed < spent / 4 && is_queued) {
         buffer_printf(&finding->text, " %s %s of the time for a queue",
                       word(inquiry, finding, "waits", "wait"),
@@ -203,7 +204,8 @@ bool find_data(const struct inquiry *inquiry, struct finding *finding)
             finding_percent(finding->share).text,
             has_workers ? "The workers"
                         : word(inquiry, finding, "Its other threads", "Their other threads"),
-            finding_percent(share_of(stacks_hot_spot(inquiry->reader, &feeders).weight, fed)).text);
+            finding_percent(share_of(stacks_hot_spot(inquiry->classifier, &feeders).weight, fed))
+                .text);
         finding_place(finding, inquiry, &feeders, " in");
         buffer_add_string(&finding->advice,
                           "more workers, or doing that work once, ahead of training.");
@@ -220,13 +222,13 @@ static uint64_t main_gil_held(const struct thread_summary *thread)
     return excess_of(thread->gil_held, thread->other_gil_held);
 }
 
-static uint32_t gil_holder(const struct study *study, const struct trainer *waiter)
+static uint32_t gil_holder(const struct analysis *analysis, const struct trainer *waiter)
 {
-    const struct thread_summary *threads = study->snapshot.threads.items;
+    const struct thread_summary *threads = analysis->snapshot.threads.items;
     uint32_t holder = 0;
-    for (uint32_t id = 1; id < study->snapshot.threads.count; id++)
+    for (uint32_t id = 1; id < analysis->snapshot.threads.count; id++)
         if (id != waiter->thread &&
-            study->feed->profile.threads.items[id].process == waiter->process &&
+            analysis->feed->profile.threads.items[id].process == waiter->process &&
             main_gil_held(&threads[id]) > main_gil_held(&threads[holder]))
             holder = id;
     return holder;
@@ -243,16 +245,16 @@ bool find_gil(const struct inquiry *inquiry, struct finding *finding)
     buffer_add_string(
         &finding->advice,
         "moving that thread's work to another process, or into code that releases the GIL.");
-    uint32_t holder = gil_holder(inquiry->study, waiter);
+    uint32_t holder = gil_holder(inquiry->analysis, waiter);
     if (!holder)
         return true;
     finding->evidence.count = 0;
-    array_each (stack, &inquiry->study->snapshot.stacks)
+    array_each (stack, &inquiry->analysis->snapshot.stacks)
         if (stack->thread == holder &&
             (stack->activity.flags & (RING_HOLDS_GIL | RING_HOLDS_OTHER_GIL)) == RING_HOLDS_GIL)
             array_push(&finding->evidence, *stack);
-    AUTO_FREE char *label = label_of_thread(inquiry->reader->profile, holder);
-    const struct thread_summary *summary = &inquiry->study->snapshot.threads.items[holder];
+    AUTO_FREE char *label = label_of_thread(inquiry->classifier->profile, holder);
+    const struct thread_summary *summary = &inquiry->analysis->snapshot.threads.items[holder];
     buffer_printf(&finding->text, " Thread %s", label);
     if (finding->blamed.count != 1) {
         AUTO_FREE char *owner = trainer_label(inquiry->training, waiter);
@@ -273,14 +275,14 @@ bool find_cpu_starved(const struct inquiry *inquiry, struct finding *finding)
         CPU_WAIT_FROM);
     if (!starved)
         return false;
-    const struct study *study = inquiry->study;
-    const struct profile *profile = &study->feed->profile;
+    const struct analysis *analysis = inquiry->analysis;
+    const struct profile *profile = &analysis->feed->profile;
     double running = 0, waiting = 0;
-    for (uint32_t id = 1; id < study->snapshot.threads.count; id++) {
+    for (uint32_t id = 1; id < analysis->snapshot.threads.count; id++) {
         if (profile_run_of(profile, id)->host != profile_run_of(profile, starved->thread)->host)
             continue;
-        const uint64_t *by_state = study->snapshot.threads.items[id].by_state;
-        uint64_t span = window_length(thread_covered(study, id));
+        const uint64_t *by_state = analysis->snapshot.threads.items[id].by_state;
+        uint64_t span = window_length(thread_covered(analysis, id));
         running += share_of(by_state[RING_THREAD_RUNNING], span);
         waiting += share_of(by_state[RING_THREAD_RUNNABLE], span);
     }
@@ -298,20 +300,20 @@ bool find_cpu_starved(const struct inquiry *inquiry, struct finding *finding)
     return true;
 }
 
-static void add_utilization(struct finding *finding, const struct study *study)
+static void add_utilization(struct finding *finding, const struct analysis *analysis)
 {
-    if (gpu_utilization(study) >= 0)
+    if (gpu_utilization(analysis) >= 0)
         buffer_printf(&finding->text, " The GPU is %s busy.",
-                      finding_percent(gpu_utilization(study)).text);
+                      finding_percent(gpu_utilization(analysis)).text);
 }
 
 /* A few long waits leave the GPU idle for no more than the little time between them. */
 static bool is_gpu_bound(const struct inquiry *inquiry, double waiting)
 {
     struct call_amounts waits = {0};
-    array_each (tally, &inquiry->study->calls.tallies)
-        if (tally->site.node && study_matches(inquiry->study, tally->site.thread) &&
-            (stack_read(inquiry->reader, tally->site.node).marks & MARK_GPU_WAIT))
+    array_each (tally, &inquiry->analysis->calls.tallies)
+        if (tally->site.node && analysis_matches(inquiry->analysis, tally->site.thread) &&
+            (stack_classify(inquiry->classifier, tally->site.node).marks & MARK_GPU_WAIT))
             call_amounts_add(&waits, &tally->amounts);
     return waiting >= GPU_BOUND_FROM && waits.time > waits.timed * LONG_GPU_WAIT;
 }
@@ -319,14 +321,14 @@ static bool is_gpu_bound(const struct inquiry *inquiry, double waiting)
 bool find_gpu_sync(const struct inquiry *inquiry, struct finding *finding)
 {
     /* To wait for a GPU that is never idle is what a healthy job does. */
-    if (gpu_utilization(inquiry->study) >= GPU_BUSY_FROM || inquiry->ranks->late ||
+    if (gpu_utilization(inquiry->analysis) >= GPU_BUSY_FROM || inquiry->ranks->late ||
         !find_spending(inquiry, finding, (struct criteria){.any_marks = MARK_GPU_WAIT, ITS_OWN},
                        GPU_WAIT_FROM, "waiting for the GPU",
                        "fewer calls of .item(), .cpu() and synchronize() in the loop, which leave "
                        "the GPU nothing queued.") ||
         is_gpu_bound(inquiry, finding->share))
         return false;
-    add_utilization(finding, inquiry->study);
+    add_utilization(finding, inquiry->analysis);
     return true;
 }
 
@@ -336,9 +338,10 @@ static struct call_amounts launches_of(const struct inquiry *inquiry, const stru
 {
     AUTO_FREE bool *is_concerned = threads_concerned(inquiry, finding);
     struct call_amounts launches = {0};
-    array_each (tally, &inquiry->study->calls.tallies)
+    array_each (tally, &inquiry->analysis->calls.tallies)
         if (!tally->site.node && (tally->site.flags & RING_CALL_LAUNCHES) &&
-            study_matches(inquiry->study, tally->site.thread) && is_concerned[tally->site.thread])
+            analysis_matches(inquiry->analysis, tally->site.thread) &&
+            is_concerned[tally->site.thread])
             call_amounts_add(&launches, &tally->amounts);
     uint64_t time = 0;
     array_each (trainer, &inquiry->training->trainers)
@@ -349,15 +352,15 @@ static struct call_amounts launches_of(const struct inquiry *inquiry, const stru
 
 bool find_launch(const struct inquiry *inquiry, struct finding *finding)
 {
-    const struct study *study = inquiry->study;
+    const struct analysis *analysis = inquiry->analysis;
     double rate;
     struct call_amounts launches = launches_of(inquiry, finding, &rate);
     uint64_t gpu_wait = 0;
     array_each (trainer, &inquiry->training->trainers)
-        gpu_wait += stacks_select(inquiry->reader, &trainer->gist,
+        gpu_wait += stacks_select(inquiry->classifier, &trainer->gist,
                                   (struct criteria){.any_marks = MARK_GPU_WAIT}, NULL);
     /* Slow launches are waiting for room in the queue of a GPU that is behind. */
-    if (gpu_utilization(study) >= GPU_BUSY_FROM ||
+    if (gpu_utilization(analysis) >= GPU_BUSY_FROM ||
         share_of(gpu_wait, inquiry->training->total) >= GPU_WAIT_FROM ||
         launches.time > launches.timed * TINY_LAUNCH ||
         !suspect(inquiry, finding, (struct criteria){.any_marks = MARK_LAUNCH, ITS_OWN},
@@ -372,7 +375,7 @@ bool find_launch(const struct inquiry *inquiry, struct finding *finding)
                   finding_percent(finding->share).text, word(inquiry, finding, "its", "their"));
     finding_place(finding, inquiry, &finding->evidence, ", mostly at");
     buffer_add_string(&finding->text, ".");
-    add_utilization(finding, study);
+    add_utilization(finding, analysis);
 
     buffer_add_string(&finding->advice,
                       "larger batches, fused operators, torch.compile or CUDA graphs.");
@@ -435,9 +438,9 @@ bool find_other(const struct inquiry *inquiry, struct finding *finding)
                     find_spending(inquiry, finding, outside, OTHER_FROM,
                                   "outside the model, the optimizer and the data loader",
                                   "moving that work out of the loop.");
-    if (is_found && stacks_select(inquiry->reader, &finding->evidence,
+    if (is_found && stacks_select(inquiry->classifier, &finding->evidence,
                                   (struct criteria){.no_marks = MARK_NATIVE}, NULL) >
-                        stacks_select(inquiry->reader, &finding->evidence,
+                        stacks_select(inquiry->classifier, &finding->evidence,
                                       (struct criteria){.any_marks = MARK_NATIVE}, NULL))
         buffer_add_string(&finding->text,
                           " Without native frames, it is unknown how much of that is operators.");

@@ -6,14 +6,14 @@
 struct standstill {
     uint32_t thread;
     const struct thread_summary *where;
-    struct reading reading;
+    struct stack_class reading;
     uint64_t length; /* zero if it moves */
     bool waits_for_others;
 };
 
-/* Zero-initialise one, with its study, to start; and free `last_returns`. */
+/* Zero-initialise one, with its analysis, to start; and free `last_returns`. */
 struct stopwatch {
-    struct study *study;
+    struct analysis *analysis;
     uint64_t *last_returns; /* by thread: when a probed call was last reported */
 };
 

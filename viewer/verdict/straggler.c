@@ -4,10 +4,10 @@
 #define CAUSES_NAMED_MAX 3
 
 /* Whether they are all the ranks of one host, and more than one. */
-static bool fill_a_host(const struct inquiry *inquiry, const struct roster *late)
+static bool fill_a_host(const struct inquiry *inquiry, const struct process_set *late)
 {
-    const struct profile *profile = inquiry->reader->profile;
-    uint32_t host = roster_host(late, profile);
+    const struct profile *profile = inquiry->classifier->profile;
+    uint32_t host = process_set_host(late, profile);
     size_t there = 0;
     array_each (row, &inquiry->ranks->rows)
         there += row->is_peer && profile->processes.items[row->trainer->process].host == host;
@@ -17,7 +17,7 @@ static bool fill_a_host(const struct inquiry *inquiry, const struct roster *late
 static void add_waiters(struct finding *finding, const struct inquiry *inquiry)
 {
     const struct training *training = inquiry->training;
-    const struct roster *late = &finding->blamed;
+    const struct process_set *late = &finding->blamed;
     buffer_printf(&finding->text,
                   " %s the job back: ", finding_word(inquiry, late, "holds", "hold"));
     if (training->trainers.count > 2) {
@@ -34,7 +34,7 @@ static void add_waiters(struct finding *finding, const struct inquiry *inquiry)
 static void add_cause(struct finding *finding, const struct inquiry *inquiry,
                       const struct rank_group *group)
 {
-    const struct roster *ranks = &group->ranks;
+    const struct process_set *ranks = &group->ranks;
     buffer_add_string(&finding->text, " ");
     if (ranks->count == finding->blamed.count)
         buffer_add_string(&finding->text, finding_word(inquiry, ranks, "It", "They"));
@@ -43,7 +43,7 @@ static void add_cause(struct finding *finding, const struct inquiry *inquiry,
     if (group->frame)
         buffer_printf(&finding->text, " %s %s in %s.",
                       finding_word(inquiry, ranks, "spends", "spend"), rank_group_share(group).text,
-                      names_frame(inquiry->study->names, group->frame));
+                      names_frame(inquiry->analysis->names, group->frame));
     else
         buffer_printf(&finding->text, " %s the same work as the others, more slowly.",
                       finding_word(inquiry, ranks, "does", "do"));

@@ -6,7 +6,7 @@
 #define BARE_CLAIM 1  /* nanosecond */
 #define SHARED_FROM 4 /* stacks to a node */
 #define GENERATIONS_MAX 3
-#define NODES_TO_A_PAGE (4096 / sizeof(struct reading))
+#define NODES_TO_A_PAGE (4096 / sizeof(struct stack_class))
 
 static void clear(struct training *training)
 {
@@ -26,18 +26,18 @@ void training_deinit(struct training *training)
 
 /* A rank's main thread trains unless another is seen to: it may be stuck anywhere. Ranks without
  * numbers may have been spawned for other work, so some thread must be seen to train. */
-static uint64_t *rate_threads(struct study *study, const struct snapshot *snapshot)
+static uint64_t *rate_threads(struct analysis *analysis, const struct snapshot *snapshot)
 {
-    struct stack_reader *reader = study_reader(study);
-    const struct profile *profile = &study->feed->profile;
+    struct stack_classifier *classifier = analysis_classifier(analysis);
+    const struct profile *profile = &analysis->feed->profile;
     uint64_t *claims = alloc_zeroed(snapshot->threads.count * sizeof(*claims));
     array_each (stack, &snapshot->stacks) {
         uint32_t role = profile_process_of(profile, stack->thread)->role;
         if (role == RING_ROLE_WORKER || role == RING_ROLE_LAUNCHER ||
             profile->threads.items[stack->thread].folded ||
-            !filter_passes(&study->choice.filter, profile, stack->thread))
+            !filter_passes(&analysis->query.filter, profile, stack->thread))
             continue;
-        struct reading reading = stack_read(reader, stack->node);
+        struct stack_class reading = stack_classify(classifier, stack->node);
         bool is_main = thread_is_main(profile, stack->thread);
         bool computes = reading.phase >= PHASE_FORWARD && reading.phase <= PHASE_OPTIMIZER;
         bool drives = reading.marks & (MARK_LAUNCH | MARK_GPU_WAIT);
@@ -66,10 +66,11 @@ static int by_rank(const void *left, const void *right)
                               : COMPARE(a->process, b->process);
 }
 
-uint32_t *training_threads(struct study *study, const struct snapshot *snapshot, bool needs_proof)
+uint32_t *training_threads(struct analysis *analysis, const struct snapshot *snapshot,
+                           bool needs_proof)
 {
-    const struct profile *profile = &study->feed->profile;
-    AUTO_FREE uint64_t *claims = rate_threads(study, snapshot);
+    const struct profile *profile = &analysis->feed->profile;
+    AUTO_FREE uint64_t *claims = rate_threads(analysis, snapshot);
     uint32_t *best = alloc_zeroed(profile->processes.count * sizeof(*best));
     for (uint32_t thread = 1; thread < snapshot->threads.count; thread++) {
         uint32_t *rival = &best[profile->threads.items[thread].process];
@@ -99,8 +100,8 @@ static struct stack_list roughly_by_node(const struct stack_list *stacks, size_t
 
 static void choose_trainers(struct training *training, const struct snapshot *snapshot)
 {
-    const struct profile *profile = &training->study->feed->profile;
-    AUTO_FREE uint32_t *best = training_threads(training->study, snapshot, false);
+    const struct profile *profile = &training->analysis->feed->profile;
+    AUTO_FREE uint32_t *best = training_threads(training->analysis, snapshot, false);
     for (uint32_t id = 1; id < profile->processes.count; id++) {
         const struct profile_process *process = &profile->processes.items[id];
         if (best[id])
@@ -115,34 +116,35 @@ static void note_when_seen(struct training *training)
     uint64_t longest = 0;
     array_each (trainer, &training->trainers) {
         const struct profile_thread *thread =
-            &training->study->feed->profile.threads.items[trainer->thread];
+            &training->analysis->feed->profile.threads.items[trainer->thread];
         bool has_ended = thread->status.activity.state == RING_THREAD_GONE;
         struct window life = {thread->first_time, has_ended ? thread->status.time : UINT64_MAX};
-        trainer->seen = window_overlap(life, thread_covered(training->study, trainer->thread));
+        trainer->seen = window_overlap(life, thread_covered(training->analysis, trainer->thread));
         longest = most_of(longest, window_length(trainer->seen));
     }
     array_each (trainer, &training->trainers)
         trainer->is_brief = window_length(trainer->seen) < least_of(JUDGED_FROM, longest / 2);
 }
 
-static bool waits_for_autograd(struct stack_reader *reader, const struct profile_stack *stack)
+static bool waits_for_autograd(struct stack_classifier *classifier,
+                               const struct profile_stack *stack)
 {
-    struct reading reading = stack_read(reader, stack->node);
+    struct stack_class reading = stack_classify(classifier, stack->node);
     return stack->activity.state == RING_THREAD_SLEEPING && reading.phase == PHASE_BACKWARD &&
            !(reading.marks & MARK_DRIVER) && !(stack->activity.flags & RING_WAITS_FOR_GIL);
 }
 
 /* `lent` holds the busy stacks of the process's autograd threads, which may have run side by side.
  */
-static void stand_in(struct stack_reader *reader, struct trainer *trainer,
+static void stand_in(struct stack_classifier *classifier, struct trainer *trainer,
                      const struct stack_list *lent)
 {
-    uint64_t waited = 0, offered = stacks_select(reader, lent, (struct criteria){0}, NULL);
+    uint64_t waited = 0, offered = stacks_select(classifier, lent, (struct criteria){0}, NULL);
     array_each (stack, &trainer->stacks)
-        waited += waits_for_autograd(reader, stack) ? stack->weight : 0;
+        waited += waits_for_autograd(classifier, stack) ? stack->weight : 0;
     uint64_t taken = least_of(waited, offered);
     array_each (stack, &trainer->stacks)
-        if (taken && waits_for_autograd(reader, stack))
+        if (taken && waits_for_autograd(classifier, stack))
             stack->weight = part_of(stack->weight, share_of(waited - taken, waited));
     array_each (stack, lent) {
         struct profile_stack part = *stack;
@@ -153,15 +155,15 @@ static void stand_in(struct stack_reader *reader, struct trainer *trainer,
 
 static void keep_shown(struct training *training, struct trainer *trainer)
 {
-    struct study *study = training->study;
+    struct analysis *analysis = training->analysis;
     size_t kept = 0;
     array_each (stack, &trainer->stacks) {
         if (!stack->weight ||
-            (study->choice.mode == &modes[MODE_CPU] &&
+            (analysis->query.mode == &modes[MODE_CPU] &&
              stack->activity.state != RING_THREAD_RUNNING) ||
-            !study_greps(study, stack->node, stack->activity))
+            !analysis_greps(analysis, stack->node, stack->activity))
             continue;
-        enum phase phase = stack_read(training->reader, stack->node).phase;
+        enum phase phase = stack_classify(training->classifier, stack->node).phase;
         trainer->by_phase[phase] += stack->weight;
         training->by_phase[phase] += stack->weight;
         trainer->total += stack->weight;
@@ -181,15 +183,15 @@ static void make_room_for_stacks(struct training *training, const struct snapsho
         array_make_room(&trainer->stacks, counts[trainer->thread]);
 }
 
-static void take_gist(struct stack_reader *reader, struct trainer *trainer)
+static void take_gist(struct stack_classifier *classifier, struct trainer *trainer)
 {
     struct idmap ids = {0};
     array_each (stack, &trainer->stacks) {
-        struct reading reading = stack_read(reader, stack->node);
+        struct stack_class reading = stack_classify(classifier, stack->node);
         uint32_t rest = (uint32_t)reading.marks << 16 | stack->activity.flags << 8 |
                         stack->activity.state << 4 | reading.phase;
-        bool is_unknown = stack->node == reader->profile->unknown_node;
-        uint64_t key = key_of_pair(is_unknown ? 0 : stack_place(reader, stack->node), rest);
+        bool is_unknown = stack->node == classifier->profile->unknown_node;
+        uint64_t key = key_of_pair(is_unknown ? 0 : stack_place(classifier, stack->node), rest);
         uint32_t id = idmap_get(&ids, key);
         if (id) {
             trainer->gist.items[id - 1].weight += stack->weight;
@@ -201,16 +203,16 @@ static void take_gist(struct stack_reader *reader, struct trainer *trainer)
     idmap_deinit(&ids);
 }
 
-void training_compute(struct training *training, struct study *study)
+void training_compute(struct training *training, struct analysis *analysis)
 {
-    const struct profile *profile = &study->feed->profile;
-    if (training->revision == study->revision)
+    const struct profile *profile = &analysis->feed->profile;
+    if (training->revision == analysis->revision)
         return;
     clear(training);
-    training->study = study;
-    training->revision = study->revision;
-    training->reader = study_reader(study);
-    struct snapshot snapshot = study->snapshot;
+    training->analysis = analysis;
+    training->revision = analysis->revision;
+    training->classifier = analysis_classifier(analysis);
+    struct snapshot snapshot = analysis->snapshot;
     /* Many ranks share their nodes, which then stay in the cache in any order. */
     struct stack_list sorted = {0};
     if (snapshot.stacks.count < SHARED_FROM * profile->nodes.count)
@@ -228,19 +230,19 @@ void training_compute(struct training *training, struct study *study)
         if (!place)
             continue;
         struct trainer *trainer = &training->trainers.items[place - 1];
-        struct reading reading = stack_read(training->reader, stack->node);
+        struct stack_class reading = stack_classify(training->classifier, stack->node);
         if (stack->thread == trainer->thread)
             array_push(&trainer->stacks, *stack);
         else if ((reading.marks & MARK_AUTOGRAD) && reading.phase &&
-                 !waits_for_autograd(training->reader, stack))
+                 !waits_for_autograd(training->classifier, stack))
             array_push(&lent[place - 1], *stack);
     }
     array_deinit(&sorted);
     for (size_t i = 0; i < count; i++) {
         if (lent[i].count)
-            stand_in(training->reader, &training->trainers.items[i], &lent[i]);
+            stand_in(training->classifier, &training->trainers.items[i], &lent[i]);
         keep_shown(training, &training->trainers.items[i]);
-        take_gist(training->reader, &training->trainers.items[i]);
+        take_gist(training->classifier, &training->trainers.items[i]);
         array_deinit(&lent[i]);
     }
 }
@@ -273,18 +275,19 @@ char *trainer_label(const struct training *training, const struct trainer *train
 {
     uint32_t process = trainer->process;
     struct buffer label = {0};
-    roster_add_text(&(struct roster){&process, 1, 1}, &training->study->feed->profile,
-                    ROSTER_ANY_WIDTH, &label);
+    process_set_add_text(&(struct process_set){&process, 1, 1}, &training->analysis->feed->profile,
+                         ANY_WIDTH, &label);
     return buffer_release(&label);
 }
 
 uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer)
 {
-    const struct study *study = training->study;
+    const struct analysis *analysis = training->analysis;
     struct trainer *kept = &training->trainers.items[trainer - training->trainers.items];
-    if (!kept->knows_step && study->health.rate > 0)
-        kept->step = pace_step_time(training->reader, trainer->thread, study_covered(study),
-                                    (uint64_t)(SECOND / study->health.rate));
+    if (!kept->knows_step && analysis->health.rate > 0)
+        kept->step =
+            pace_step_time(training->classifier, trainer->thread, analysis_covered(analysis),
+                           (uint64_t)(SECOND / analysis->health.rate));
     kept->knows_step = true;
     return kept->step;
 }

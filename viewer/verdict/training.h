@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "viewer/analysis/study.h"
+#include "viewer/analysis/analysis.h"
 #include "viewer/verdict/criteria.h"
 
 #define JUDGED_FROM (3 * SECOND / 2)
@@ -24,20 +24,21 @@ struct trainer {
 };
 
 struct training {
-    struct study *study;
-    uint64_t revision; /* of the study */
-    struct stack_reader *reader;
+    struct analysis *analysis;
+    uint64_t revision; /* of the analysis */
+    struct stack_classifier *classifier;
     ARRAY(struct trainer) trainers; /* by rank */
     uint64_t total, by_phase[PHASES];
 };
 
-/* Honours the study's filter, mode and pattern. Does nothing if the study has not changed. */
-void training_compute(struct training *training, struct study *study);
+/* Honours the analysis's filter, mode and pattern. Does nothing if the analysis has not changed. */
+void training_compute(struct training *training, struct analysis *analysis);
 void training_deinit(struct training *training);
 
 /* By process, the thread that trains, or zero. Without `needs_proof`, every rank has one. The
  * caller frees them. */
-uint32_t *training_threads(struct study *study, const struct snapshot *snapshot, bool needs_proof);
+uint32_t *training_threads(struct analysis *analysis, const struct snapshot *snapshot,
+                           bool needs_proof);
 
 /* Whether a thread is of that process's rank, and on its host. */
 bool thread_may_serve(const struct profile *profile, uint32_t thread, uint32_t process);

@@ -1,0 +1,448 @@
+#include "viewer/analysis/analysis.h"
+
+#include "viewer/analysis/call_fit.h"
+#include "viewer/analysis/import.h"
+
+#define RECORDS_LAG (2 * SECOND) /* by then, all of a moment's time has been written */
+
+const struct mode modes[] = {
+    [MODE_WALL] = {"wall", "wall time"},
+    [MODE_CPU] = {"cpu", "CPU time"},
+};
+
+const struct choices mode_choices = CHOICES("mode", modes);
+
+static struct names *names_for(struct feed *feed)
+{
+    struct names *names = names_create(&feed->profile);
+    names_allow_downloads(names);
+    return names;
+}
+
+int analysis_init(struct analysis *analysis, struct feed *feed, const struct query *choice,
+                  struct error *error)
+{
+    bool has_waits = health_of(feed).has_waits;
+    *analysis = (struct analysis){.feed = feed, .names = names_for(feed), .query = *choice};
+    analysis->merger = alloc_zeroed(sizeof(*analysis->merger));
+    names_use_work_queue(analysis->names, choice->queue);
+    analysis->query.filter = (struct filter){0};
+    array_each (range, &choice->filter.ranges)
+        array_push(&analysis->query.filter.ranges, *range);
+    if (!choice->mode)
+        analysis->query.mode = &modes[has_waits ? MODE_WALL : MODE_CPU];
+    if (choice->mode == &modes[MODE_WALL] && !has_waits)
+        return error_set(error,
+                         "%s %s has no wall time; use --mode cpu, or run profagent without -e cpu",
+                         feed_noun(feed), feed->label);
+    if (pattern_set(&analysis->grep.pattern, choice->grep, false, error) < 0)
+        return -1;
+    analysis_refresh(analysis);
+    return 0;
+}
+
+static void destroy(struct analysis *analysis)
+{
+    if (analysis)
+        analysis_deinit(analysis);
+    free(analysis);
+}
+
+static void drop_base(struct analysis *analysis)
+{
+    if (analysis->base && !analysis->base->borrows_names && analysis->query.queue)
+        array_push(&analysis->retired, analysis->base);
+    else
+        destroy(analysis->base);
+    analysis->base = NULL;
+    array_deinit(&analysis->baseline);
+}
+
+static void deinit_trees(struct analysis *analysis)
+{
+    struct weighed_tree *trees[] = {&analysis->by_function[0], &analysis->by_function[1],
+                                    &analysis->by_source};
+    for (size_t i = 0; i < COUNT_OF(trees); i++) {
+        call_tree_deinit(&trees[i]->tree);
+        *trees[i] = (struct weighed_tree){0};
+    }
+}
+
+void analysis_deinit(struct analysis *analysis)
+{
+    drop_base(analysis);
+    array_each (base, &analysis->retired)
+        destroy(*base);
+    array_deinit(&analysis->retired);
+    deinit_trees(analysis);
+    array_deinit(&analysis->shown);
+    array_deinit(&analysis->matching);
+    snapshot_deinit(&analysis->snapshot);
+    stack_classifier_deinit(&analysis->classifier);
+    calls_deinit(&analysis->calls);
+    grep_deinit(&analysis->grep);
+    filter_deinit(&analysis->query.filter);
+    if (analysis->borrows_names)
+        return;
+    stack_merger_deinit(analysis->merger);
+    free(analysis->merger);
+    names_destroy(analysis->names);
+}
+
+bool analysis_hides_thread(const struct analysis *analysis, uint32_t thread)
+{
+    return analysis->snapshot.threads.items[thread].is_parked && !analysis_keeps_parked(analysis);
+}
+
+uint32_t analysis_shown_node(const struct analysis *analysis, uint32_t node,
+                             struct activity activity)
+{
+    const struct profile *profile = &analysis->feed->profile;
+    while (!analysis->query.all_frames && activity.state != RING_THREAD_RUNNING &&
+           profile->nodes.items[node].parent) {
+        const struct profile_frame *frame =
+            &profile->frames.items[profile->nodes.items[node].frame];
+        if (profile->functions.items[frame->function].kind != RING_FRAME_KERNEL)
+            break;
+        node = profile->nodes.items[node].parent;
+    }
+    return node;
+}
+
+static struct weighed_tree *function_tree(struct analysis *analysis)
+{
+    return &analysis->by_function[analysis->query.all_frames];
+}
+
+bool analysis_greps(struct analysis *analysis, uint32_t node, struct activity activity)
+{
+    return !analysis->grep.pattern.text ||
+           grep_matches(&analysis->grep, &function_tree(analysis)->tree,
+                        analysis_shown_node(analysis, node, activity));
+}
+
+/* A parked thread buries nothing in CPU time, so all of that is shown. */
+static bool counts_thread(const struct analysis *analysis, uint32_t thread)
+{
+    return analysis_matches(analysis, thread) &&
+           (analysis->query.mode != &modes[MODE_WALL] || !analysis_hides_thread(analysis, thread));
+}
+
+bool analysis_shows(struct analysis *analysis, struct profile_stack *stack)
+{
+    if (!counts_thread(analysis, stack->thread) ||
+        !analysis_greps(analysis, stack->node, stack->activity))
+        return false;
+    stack->node = analysis_shown_node(analysis, stack->node, stack->activity);
+    return true;
+}
+
+static const struct stack_list *stacks_of_mode(const struct analysis *analysis)
+{
+    return analysis->query.mode == &modes[MODE_WALL] ? &analysis->snapshot.stacks
+                                                     : &analysis->snapshot.samples;
+}
+
+/* Drops the threads that the pattern leaves nothing of. */
+static void grep_threads(struct analysis *analysis)
+{
+    AUTO_FREE bool *has_match = alloc_zeroed(analysis->matching.count * sizeof(*has_match));
+    array_each (stack, stacks_of_mode(analysis))
+        analysis->total_before_grep += counts_thread(analysis, stack->thread) ? stack->weight : 0;
+    array_each (stack, &analysis->snapshot.stacks)
+        if (analysis_matches(analysis, stack->thread) && !has_match[stack->thread])
+            has_match[stack->thread] = analysis_greps(analysis, stack->node, stack->activity);
+    array_each (tally, &analysis->calls.tallies)
+        has_match[tally->site.thread] |=
+            analysis_greps(analysis, tally->site.node, (struct activity){0});
+    for (uint32_t thread = 0; thread < analysis->matching.count; thread++)
+        analysis->matching.items[thread] &= has_match[thread];
+}
+
+static void choose_threads(struct analysis *analysis)
+{
+    analysis->matching.count = analysis->matching_threads = analysis->hidden_threads = 0;
+    for (uint32_t thread = 0; thread < analysis->snapshot.threads.count; thread++)
+        array_push(&analysis->matching,
+                   thread && !analysis->snapshot.threads.items[thread].is_absent &&
+                       filter_passes(&analysis->query.filter, &analysis->feed->profile, thread));
+    if (analysis->grep.pattern.text)
+        grep_threads(analysis);
+    for (uint32_t thread = 1; thread < analysis->matching.count; thread++) {
+        analysis->matching_threads += analysis_matches(analysis, thread);
+        analysis->hidden_threads +=
+            analysis_matches(analysis, thread) && analysis_hides_thread(analysis, thread);
+    }
+}
+
+static void choose_stacks(struct analysis *analysis)
+{
+    analysis->revision++;
+    analysis->total = analysis->total_before_grep = analysis->shown.count = 0;
+    struct call_tree_options options = {.all_frames = analysis->query.all_frames};
+    if (call_tree_renew(&function_tree(analysis)->tree, &analysis->feed->profile, analysis->names,
+                        options))
+        grep_forget(&analysis->grep);
+    choose_threads(analysis);
+    array_make_room(&analysis->shown, stacks_of_mode(analysis)->count);
+    array_each (each, stacks_of_mode(analysis)) {
+        struct profile_stack stack = *each;
+        if (analysis_shows(analysis, &stack)) {
+            analysis->shown.items[analysis->shown.count++] = stack;
+            analysis->total += stack.weight;
+        }
+    }
+}
+
+static struct window window_of(const struct analysis *analysis)
+{
+    const struct health *health = &analysis->health;
+    struct time_range time = analysis->query.time;
+    struct window window = {time.from ? health->origin + time.from : 0,
+                            time.to ? health->origin + time.to : UINT64_MAX};
+    uint64_t end = least_of(window.to, health->known.to);
+    if (time.last && time.last < excess_of(end, health->known.from))
+        window.from = most_of(window.from, end - time.last);
+    /* The feed has read on during a pause. */
+    if (analysis->feed->read_until > health->known.to)
+        window.to = end;
+    return history_widen(&analysis->feed->profile.history, window);
+}
+
+struct snapshot_source analysis_snapshot_source(const struct analysis *analysis)
+{
+    return (struct snapshot_source){&analysis->feed->profile, analysis->names,
+                                    analysis->query.merges_instructions ? analysis->merger : NULL,
+                                    analysis->health.has_waits, analysis->feed->read_until};
+}
+
+static void take_window(struct analysis *analysis)
+{
+    const struct profile *profile = &analysis->feed->profile;
+    analysis->window = window_of(analysis);
+    calls_copy_within(&analysis->calls, &profile->calls, &profile->history.call_log,
+                      analysis->window);
+    calls_fit(&analysis->calls, profile, analysis_covered(analysis));
+    struct snapshot_source source = analysis_snapshot_source(analysis);
+    snapshot_take(&analysis->snapshot, &source, analysis->window);
+    choose_stacks(analysis);
+}
+
+static void take_baseline(struct analysis *analysis)
+{
+    const struct analysis *base = analysis->base;
+    analysis->baseline.count = 0;
+    array_each (stack, &base->shown)
+        array_push(&analysis->baseline, *stack);
+    if (base->feed != analysis->feed)
+        import_stacks(&analysis->baseline, &base->feed->profile, base->names,
+                      &analysis->feed->profile, analysis->names);
+    analysis->functions_at_import = analysis->feed->profile.functions_added;
+    analysis->revision++;
+}
+
+/* Another source stays as it was opened. Its functions may find their match in ours any time. */
+static void refresh_baseline(struct analysis *analysis)
+{
+    struct analysis *base = analysis->base;
+    bool is_growing = base->feed == analysis->feed &&
+                      base->window.to > excess_of(base->health.known.to, RECORDS_LAG);
+    if (is_growing)
+        analysis_refresh(base);
+    if (is_growing || (base->feed != analysis->feed &&
+                       analysis->functions_at_import != analysis->feed->profile.functions_added))
+        take_baseline(analysis);
+}
+
+static void take_both_windows(struct analysis *analysis)
+{
+    for (struct analysis *each = analysis; each; each = each->base) {
+        each->scope_revision++;
+        take_window(each);
+    }
+    if (analysis->base)
+        take_baseline(analysis);
+}
+
+/* Returns whether it had to. */
+static bool forget_ids(struct analysis *analysis)
+{
+    if (analysis->thinnings == analysis->feed->profile.thinned.count)
+        return false;
+    analysis->thinnings = analysis->feed->profile.thinned.count;
+    deinit_trees(analysis);
+    stack_classifier_deinit(&analysis->classifier);
+    grep_forget(&analysis->grep);
+    stack_merger_deinit(analysis->merger);
+    return true;
+}
+
+void analysis_follow_thinning(struct analysis *analysis)
+{
+    if (!forget_ids(analysis) || !analysis->revision)
+        return;
+    if (analysis->base)
+        forget_ids(analysis->base);
+    take_both_windows(analysis);
+}
+
+void analysis_refresh(struct analysis *analysis)
+{
+    analysis_follow_thinning(analysis);
+    struct health before = analysis->health;
+    analysis->health = health_of(analysis->feed);
+    if (before.has_waits &&
+        !analysis->health.has_waits) { /* a run without them has joined a merge */
+        analysis->query.mode = &modes[MODE_CPU];
+        analysis_reconsider(analysis);
+    }
+    if (analysis->revision && before.bytes_written == analysis->health.bytes_written &&
+        before.elapsed == analysis->health.elapsed)
+        return;
+    analysis->scope_revision++;
+    take_window(analysis);
+    if (analysis->base)
+        refresh_baseline(analysis);
+}
+
+void analysis_take_names(struct analysis *analysis)
+{
+    bool is_due =
+        analysis->guesses != names_guesses(analysis->names) ||
+        (analysis->base && analysis->base->guesses != names_guesses(analysis->base->names));
+    if (!is_due || analysis->generation == names_generation(analysis->names))
+        return;
+    for (struct analysis *each = analysis; each; each = each->base) {
+        each->generation = names_generation(each->names);
+        each->guesses = names_guesses(each->names);
+        if (each->grep.has_guessed)
+            grep_forget(&each->grep);
+    }
+    take_both_windows(analysis);
+}
+
+void analysis_merge_instructions(struct analysis *analysis, bool merges)
+{
+    if (analysis->query.merges_instructions == merges)
+        return;
+    for (struct analysis *each = analysis; each; each = each->base)
+        each->query.merges_instructions = merges;
+    take_both_windows(analysis);
+}
+
+static void copy_pattern(struct analysis *analysis, const struct pattern *pattern)
+{
+    struct error ignored; /* it has been compiled before */
+    pattern_set(&analysis->grep.pattern, pattern->text, pattern->ignores_case, &ignored);
+}
+
+/* Hosts, and numbers of processes and threads, mean something only within one run. */
+static void pass_choices_on(const struct analysis *analysis, struct analysis *base)
+{
+    bool is_same_run = base->feed->header.run_id == analysis->feed->header.run_id;
+    base->query.mode = analysis->query.mode;
+    base->query.all_frames = analysis->query.all_frames;
+    base->query.all_threads = analysis->query.all_threads;
+    base->query.filter.ranges.count = 0;
+    array_each (range, &analysis->query.filter.ranges)
+        if (is_same_run || range->key == FILTER_RANK)
+            array_push(&base->query.filter.ranges, *range);
+    copy_pattern(base, &analysis->grep.pattern);
+}
+
+void analysis_reconsider(struct analysis *analysis)
+{
+    analysis->scope_revision++;
+    grep_forget(&analysis->grep);
+    choose_stacks(analysis);
+    if (analysis->base) {
+        pass_choices_on(analysis, analysis->base);
+        analysis_reconsider(analysis->base);
+        take_baseline(analysis);
+    }
+}
+
+void analysis_set_time(struct analysis *analysis, struct time_range time)
+{
+    analysis->query.time = time;
+    take_window(analysis);
+}
+
+void analysis_set_grep(struct analysis *analysis, const struct pattern *pattern)
+{
+    copy_pattern(analysis, pattern);
+    analysis_reconsider(analysis);
+}
+
+void analysis_focus(struct analysis *analysis, enum filter_key key, uint32_t thread)
+{
+    filter_focus(&analysis->query.filter, &analysis->feed->profile, thread, key);
+    analysis_reconsider(analysis);
+}
+
+void analysis_compare(struct analysis *analysis, struct feed *feed, struct time_range time)
+{
+    drop_base(analysis);
+    struct analysis *base = analysis->base = alloc_zeroed(sizeof(*base));
+    bool is_own = feed == analysis->feed;
+    *base = (struct analysis){
+        .feed = feed,
+        .names = is_own ? analysis->names : names_for(feed),
+        .merger = is_own ? analysis->merger : alloc_zeroed(sizeof(*base->merger)),
+        .borrows_names = is_own,
+        .query = {.time = time, .merges_instructions = analysis->query.merges_instructions}};
+    names_use_work_queue(base->names, analysis->query.queue);
+    pass_choices_on(analysis, base);
+    analysis_refresh(base);
+    if (analysis_has_waits(analysis) || analysis->query.mode == &modes[MODE_CPU]) {
+        take_baseline(analysis);
+        return;
+    }
+    analysis->query.mode = &modes[MODE_CPU];
+    analysis_reconsider(analysis);
+}
+
+void analysis_stop_comparing(struct analysis *analysis)
+{
+    drop_base(analysis);
+    analysis->revision++;
+}
+
+static struct call_tree *weighed(struct analysis *analysis, struct weighed_tree *weighed)
+{
+    if (weighed->revision != analysis->revision) {
+        call_tree_weigh(&weighed->tree, analysis->shown.items, analysis->shown.count);
+        call_tree_weigh_baseline(&weighed->tree, &analysis->baseline);
+    }
+    weighed->revision = analysis->revision;
+    return &weighed->tree;
+}
+
+struct call_tree *analysis_tree(struct analysis *analysis)
+{
+    return weighed(analysis, function_tree(analysis));
+}
+
+struct call_tree *analysis_source_tree(struct analysis *analysis)
+{
+    if (analysis->by_source.revision != analysis->revision)
+        call_tree_renew(&analysis->by_source.tree, &analysis->feed->profile, analysis->names,
+                        (struct call_tree_options){analysis->query.all_frames, true,
+                                                   !analysis->query.queue ||
+                                                       names_have_any_source(analysis->names)});
+    return weighed(analysis, &analysis->by_source);
+}
+
+void analysis_start_tree(const struct analysis *analysis, struct call_tree *tree, bool by_line)
+{
+    call_tree_init(tree, &analysis->feed->profile, analysis->names,
+                   (struct call_tree_options){analysis->query.all_frames, .by_line = by_line});
+}
+
+struct stack_classifier *analysis_classifier(struct analysis *analysis)
+{
+    analysis->classifier.profile = &analysis->feed->profile;
+    analysis->classifier.names = analysis->names;
+    stack_classifier_renew(&analysis->classifier);
+    return &analysis->classifier;
+}

@@ -1,0 +1,18 @@
+/* Takes stacks together that differ only in the instruction of their innermost native function.
+ * Most of a long profile's do, so a screen that shows no native lines has far less to add up.
+ * Zero-initialise one to start. */
+#pragma once
+
+#include "viewer/names/names.h"
+
+struct stack_merger {
+    ARRAY(uint32_t) group_of; /* by the profile's stacks */
+    ARRAY(uint32_t) leaders;  /* by group: the stack that stands for it */
+    struct idmap groups;
+    uint64_t guessed_in; /* the names' generation, plus one, if a group rests on a guess */
+};
+
+/* Catches up with the profile. */
+void stack_merger_update(struct stack_merger *merger, const struct profile *profile,
+                         struct names *names);
+void stack_merger_deinit(struct stack_merger *merger);

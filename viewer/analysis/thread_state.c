@@ -1,0 +1,82 @@
+#include "viewer/analysis/thread_state.h"
+
+#define NEAR                                                                             \
+    (250 * MILLISECOND) /* how far from a moment an event may lie and still stand for it \
+                         */
+
+/* How far a run may lag behind the rest of a merge and still say where its threads are. */
+#define LAST_WORD_HOLDS (10 * SECOND)
+
+static struct thread_summary by_last_word(const struct profile_thread *thread, uint64_t now)
+{
+    const struct thread_status *status = &thread->status;
+    uint64_t until = status->is_open && now > status->time ? now : status->time;
+    struct thread_summary summary = {
+        .is_known = status->is_known,
+        .is_older = status->is_older,
+        .activity = status->activity,
+        .node = status->node,
+        .age = status->is_known ? until - status->since : 0,
+    };
+    if (status->activity.state == RING_THREAD_RUNNING) {
+        summary.node = thread->last_node;
+        summary.activity.flags = thread->last_flags;
+    }
+    return summary;
+}
+
+struct nearest {
+    const struct event *event;
+    uint64_t distance;
+};
+
+static void find_nearest(const struct track *track, uint64_t moment, struct nearest *nearest)
+{
+    struct event_range range =
+        track_within(track, (struct window){excess_of(moment, NEAR), moment + NEAR});
+    for (const struct event *event = range.first; event != range.end && nearest->distance;
+         event++) {
+        struct window own = event_window(event);
+        uint64_t distance = excess_of(own.from + 1, moment) + excess_of(moment, own.to);
+        if (!event->stretch && distance < nearest->distance)
+            *nearest = (struct nearest){event, distance};
+    }
+}
+
+static struct thread_summary by_history(const struct profile *profile, uint32_t id, uint64_t moment)
+{
+    const struct profile_thread *thread = &profile->threads.items[id];
+    struct nearest nearest = {NULL, NEAR};
+    find_nearest(history_track(&profile->history, id, TRACK_WAITS), moment, &nearest);
+    find_nearest(history_track(&profile->history, id, TRACK_SAMPLES), moment, &nearest);
+    if (!nearest.event)
+        return (struct thread_summary){.is_lost = true};
+    const struct profile_stack *stack = &profile->stacks.items[nearest.event->stack];
+    return (struct thread_summary){
+        .is_known = thread->status.is_known,
+        .is_older = moment <= thread->older_until,
+        .activity = stack->activity,
+        .node = stack->node == profile->unknown_node ? 0 : stack->node,
+        .age = excess_of(least_of(moment, nearest.event->end), event_window(nearest.event).from),
+    };
+}
+
+struct thread_summary thread_state_at_end(const struct profile *profile, uint32_t id,
+                                          struct window window, uint64_t now)
+{
+    const struct profile_thread *thread = &profile->threads.items[id];
+    const struct thread_status *status = &thread->status;
+    bool is_gone = status->activity.state == RING_THREAD_GONE;
+    struct window known = profile_run_of(profile, id)->known;
+    bool is_stale = !is_gone && excess_of(least_of(window.to, now), known.to) > LAST_WORD_HOLDS;
+    now = least_of(now, known.to);
+    bool still_holds = thread->folded || window.to >= now ||
+                       ((status->is_open || is_gone) && window.to >= status->time);
+    struct thread_summary summary = still_holds ? by_last_word(thread, least_of(window.to, now))
+                                                : by_history(profile, id, window.to);
+    if (is_stale)
+        summary = (struct thread_summary){.is_lost = true};
+    summary.is_absent = thread->first_time > window.to || known.to <= window.from ||
+                        (is_gone && status->time < window.from);
+    return summary;
+}

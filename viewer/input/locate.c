@@ -1,0 +1,226 @@
+#include "viewer/input/locate.h"
+
+#include "common/file_open.h"
+#include "common/numbered_name.h"
+#include "common/text.h"
+#include "recording_format.h"
+#include "viewer/input/feed.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool ring_shows_process(const struct ring_entry *ring, uint64_t pid)
+{
+    if (ring->header.first_pid == pid)
+        return true;
+    AUTO_FREE char *path = ring_path(ring->name);
+    struct error ignored;
+    struct feed *feed = feed_open(path, &ignored);
+    if (!feed)
+        return false;
+    feed_poll(feed);
+    bool found = false;
+    array_each (process, &feed->profile.processes)
+        found |= process->pid == pid;
+    feed_destroy(feed);
+    return found;
+}
+
+/* The newest ring; with a PID, the newest of that process. The caller frees the name. */
+static char *newest_ring(uint64_t pid)
+{
+    struct ring_list list;
+    ring_list_init(&list);
+    char *name = NULL;
+    array_each (ring, &list.rings)
+        if (!name && (!pid || ring_shows_process(ring, pid)))
+            name = alloc_string(ring->name);
+    ring_list_deinit(&list);
+    return name;
+}
+
+static bool ring_exists(const char *name)
+{
+    struct error ignored;
+    struct stat status;
+    AUTO_FREE char *path = ring_path(name);
+    return ring_name_check(name, &ignored) == 0 && (lstat(path, &status) == 0 || errno == EACCES);
+}
+
+/* NULL if `source` is not a ring in the folder. */
+static char *name_in_folder(const char *source)
+{
+    uint64_t pid = 0;
+    struct error ignored;
+    if (source && ring_exists(source))
+        return alloc_string(source);
+    return !source || text_parse_number(source, 1, INT32_MAX, &pid, &ignored) == 0
+               ? newest_ring(pid)
+               : NULL;
+}
+
+static int explain_lack_of_rings(struct error *error)
+{
+    struct ring_list list;
+    ring_list_init(&list);
+    const char *damage = list.damage.text;
+    error_format(error, "there are no rings in %s%s%s; start one with profagent -p PID",
+                 ring_folder(), *damage ? " that can be read: " : "", damage);
+    ring_list_deinit(&list);
+    return -1;
+}
+
+int locate_source(const char *name, struct source_list *sources, struct error *error)
+{
+    if (name && strcmp(name, "-") == 0) {
+        array_push(sources, source_create(name, "stdin", false));
+        return 0;
+    }
+    AUTO_FREE char *ring = name_in_folder(name);
+    if (ring) {
+        AUTO_FREE char *path = ring_path(ring);
+        array_push(sources, source_create(path, ring, true));
+        return 0;
+    }
+    if (!name)
+        return explain_lack_of_rings(error);
+    struct stat status = {0};
+    if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
+        return 1;
+    bool is_numbered = S_ISFIFO(status.st_mode) && strstr(name, "/fd/");
+    AUTO_FREE char *label = alloc_printf("%s%s", is_numbered ? "pipe" : "", text_basename(name));
+    array_push(sources, source_create(name, label, false));
+    return 0;
+}
+
+enum judgement {
+    IS_SOURCE,
+    IS_OTHER,
+    IS_UNDECIDED
+};
+
+/* What has the name of a source is one, so that it is missed if it cannot be read. */
+static enum judgement judge(const char *path)
+{
+    struct stat status, output;
+    if (stat(path, &status) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+        status.st_dev == output.st_dev && status.st_ino == output.st_ino)
+        return IS_OTHER;
+    if (text_matches_glob(path, "*.prof", 0) || text_matches_glob(path, "*.ring", 0))
+        return IS_SOURCE;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDONLY);
+    char magic[sizeof(RECORDING_MAGIC) - 1];
+    if (fd < 0)
+        return IS_OTHER;
+    if (read(fd, magic, sizeof(magic)) != sizeof(magic))
+        return IS_UNDECIDED;
+    return memcmp(magic, RECORDING_MAGIC, sizeof(magic)) == 0 ? IS_SOURCE : IS_OTHER;
+}
+
+static bool follow_rename(struct source_list *sources, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) < 0)
+        return false;
+    array_each (each, sources) {
+        struct source *source = *each;
+        if (!source_is_file(source, &file) || source->is_done || source->is_pipe ||
+            access(source->path, F_OK) == 0)
+            continue;
+        free(source->path);
+        source->path = alloc_string(path);
+        return true;
+    }
+    return false;
+}
+
+/* NULL unless it is a file that holds one run. */
+static struct feed *open_run(const char *path)
+{
+    struct stat file;
+    struct error ignored;
+    struct feed *feed =
+        stat(path, &file) == 0 && S_ISREG(file.st_mode) ? feed_open(path, &ignored) : NULL;
+    if (!feed || !feed_is_merge(feed))
+        return feed;
+    feed_destroy(feed);
+    return NULL;
+}
+
+static void skip_records(void *context, const struct run *run, const struct ring_piece *piece)
+{
+    (void)context, (void)run, (void)piece;
+}
+
+static bool ended_before(struct feed *earlier, const struct ring_header *later)
+{
+    const struct run *run = earlier->run_table.runs.items[0];
+    const struct ring_header *header = &run->header;
+    if (strncmp(header->host, later->host, sizeof(header->host)) != 0 ||
+        header->anchor_realtime >= later->anchor_realtime)
+        return false;
+    earlier->run_table.tap = (struct run_tap){skip_records, NULL};
+    feed_poll(earlier);
+    return ring_state_has_ended(run->state) &&
+           excess_of(run->read_until, header->anchor_monotonic) <=
+               later->anchor_realtime - header->anchor_realtime;
+}
+
+/* Whether -o has moved it aside for the run at `origin`, beside which a merge would count it. The
+ * name does not tell, since users number their files too. */
+static bool is_superseded(const char *path, const char *origin)
+{
+    struct feed *later = open_run(origin), *earlier = later ? open_run(path) : NULL;
+    bool result = earlier && ended_before(earlier, &later->run_table.runs.items[0]->header);
+    feed_destroy(earlier);
+    feed_destroy(later);
+    return result;
+}
+
+/* Under the name that it had before. */
+static bool was_read(const struct source_list *sources, const char *path)
+{
+    struct stat file = {0};
+    stat(path, &file);
+    array_each (source, sources)
+        if (source_is_file(*source, &file))
+            return true;
+    return false;
+}
+
+static void consider(struct folder *folder, const char *name, struct source_list *sources)
+{
+    uint64_t key = hash_span(0, span_of_string(name));
+    if (name[0] == '.' || idmap_get(&folder->settled, key))
+        return;
+    AUTO_FREE char *path = alloc_printf("%s/%s", folder->path, name);
+    enum judgement judgement = judge(path);
+    if (judgement != IS_UNDECIDED)
+        idmap_put(&folder->settled, key, 1);
+    if (judgement != IS_SOURCE || follow_rename(sources, path))
+        return;
+    AUTO_FREE char *plain = numbered_name_origin(name);
+    AUTO_FREE char *origin = plain ? alloc_printf("%s/%s", folder->path, plain) : NULL;
+    if (origin && was_read(sources, path))
+        return;
+    if (!origin || !is_superseded(path, origin))
+        array_push(sources, source_create(path, name, false));
+    else if (!folder->superseded_count++)
+        folder->first_superseded = text_clean(span_of_string(name));
+}
+
+int locate_in_folder(struct folder *folder, struct source_list *sources, struct error *error)
+{
+    struct dirent **entries;
+    int count = scandir(folder->path, &entries, NULL, versionsort);
+    if (count < 0)
+        return error_set(error, "cannot read the folder %s: %s", folder->path, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        consider(folder, entries[i]->d_name, sources);
+        free(entries[i]);
+    }
+    free(entries);
+    return 0;
+}

@@ -1,0 +1,278 @@
+#include "viewer/input/playback.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "viewer/input/recorded_names.h"
+#include "viewer/input/unpacker.h"
+
+#include <sys/utsname.h>
+
+#define STALLED_AFTER (3 * SECOND) /* a writer adds something twice a second */
+#define TEXT_MAX 1024              /* of a label or an absence */
+
+union page {
+    struct ring_header header;
+    uint8_t bytes[RING_HEADER_SIZE];
+};
+
+/* One run of the recording. */
+struct strand {
+    struct run *run; /* NULL if another source gives it */
+    uint64_t flags;  /* enum recording_header_flag */
+    uint64_t last_news;
+    bool is_past_header; /* records have come since the last one */
+};
+
+struct playback {
+    struct source *source;
+    struct unpacker *unpacker;
+    struct recorded_names lexicon;
+    union page first; /* of the run that is about to be added */
+    ARRAY(struct strand) strands;
+    size_t current; /* counted from one */
+    bool has_ended, is_damaged, has_no_writer, was_overwritten;
+};
+
+struct playback *playback_create(struct source *source)
+{
+    struct playback *playback = alloc_zeroed(sizeof(*playback));
+    playback->source = source;
+    playback->unpacker = unpacker_create(&source->fd, source->is_pipe);
+    return playback;
+}
+
+void playback_destroy(struct playback *playback)
+{
+    if (!playback)
+        return;
+    unpacker_destroy(playback->unpacker);
+    recorded_names_deinit(&playback->lexicon);
+    array_deinit(&playback->strands);
+    free(playback);
+}
+
+/* Takes the page from that offset on, into `to` unless that is NULL. */
+static void read_header(struct strand *strand, struct cursor *fields, uint8_t *to, size_t from)
+{
+    uint64_t flags = cursor_varint(fields);
+    struct span page = cursor_blob(fields);
+    fields->failed |= page.size < offsetof(struct ring_header, head);
+    if (fields->failed || !to)
+        return;
+    memset(to + from, 0, RING_HEADER_SIZE - from);
+    memcpy(to + from, page.data + from, least_of(page.size, RING_HEADER_SIZE) - from);
+    *strand = (struct strand){strand->run, flags, clock_now(), false};
+}
+
+static struct strand *add_strand(struct playback *playback, struct cursor *fields)
+{
+    playback->first.header = (struct ring_header){0};
+    playback->current = playback->strands.count + 1;
+    struct strand *strand = array_reach(&playback->strands, playback->current - 1);
+    read_header(strand, fields, playback->first.bytes, 0);
+    const struct ring_header *header = &playback->first.header;
+    fields->failed |= !header->version || header->version > RING_VERSION || !header->period;
+    return strand;
+}
+
+static void enrol(struct playback *playback, struct run_table *table, const char *label)
+{
+    struct run *run = run_table_add(table, &playback->first, label);
+    run->is_recording = true;
+    playback->strands.items[playback->current - 1].run = run;
+    playback->source->run_count++;
+}
+
+static char *take_text(struct cursor *fields)
+{
+    struct span text = cursor_blob(fields);
+    return text_clean((struct span){text.data, least_of(text.size, TEXT_MAX)});
+}
+
+static void read_new_run(struct playback *playback, struct run_table *table, struct cursor *fields)
+{
+    AUTO_FREE char *label = take_text(fields);
+    add_strand(playback, fields);
+    fields->failed |= playback->strands.count > RUNS_MAX;
+    if (fields->failed)
+        return;
+    const struct run *twin = run_table_find(table, playback->first.header.run_id);
+    if (!twin)
+        enrol(playback, table, label);
+    else if (!playback->source->same_as)
+        playback->source->same_as = alloc_string(twin->label);
+}
+
+static void read_records(struct strand *strand, struct run_table *table, struct cursor *fields)
+{
+    uint64_t flags = cursor_varint(fields), advance = cursor_varint(fields);
+    struct ring_piece piece = {.records = cursor_blob(fields),
+                               .starts_chunk = flags & RECORDING_STARTS_CHUNK,
+                               .follows_loss = flags & RECORDING_FOLLOWS_LOSS};
+    if (fields->failed || !strand->run)
+        return;
+    strand->run->position += advance;
+    strand->is_past_header = true;
+    run_table_take(table, strand->run, &piece);
+}
+
+static void read_of_merge(struct playback *playback, struct run_table *table, uint64_t type,
+                          struct cursor *fields)
+{
+    if (type == RECORDING_NEW_RUN) {
+        read_new_run(playback, table, fields);
+    } else if (type == RECORDING_RUN) {
+        playback->current = cursor_varint(fields);
+        fields->failed |= playback->current > playback->strands.count;
+    } else if (type == RECORDING_ABSENCE && table->absences.count < RUNS_MAX) {
+        array_push(&table->absences, take_text(fields));
+    }
+}
+
+static bool read_entry(struct playback *playback, struct run_table *table, uint64_t type,
+                       struct cursor fields)
+{
+    if (type == RECORDING_HEADER || type == RECORDING_RECORDS) {
+        if (!playback->current)
+            return false;
+        struct strand *strand = &playback->strands.items[playback->current - 1];
+        if (type == RECORDING_RECORDS)
+            read_records(strand, table, &fields);
+        else
+            read_header(strand, &fields, strand->run ? (uint8_t *)strand->run->page : NULL,
+                        offsetof(struct ring_header, head));
+    } else if (type == RECORDING_MODULE) {
+        recorded_names_read_module(&playback->lexicon, &fields);
+    } else if (type == RECORDING_NAME) {
+        recorded_names_read_name(&playback->lexicon, &fields);
+    } else if (type == RECORDING_END) {
+        playback->has_ended = true;
+    } else if (unpacker_has_merge(playback->unpacker)) {
+        read_of_merge(playback, table, type, &fields);
+    }
+    return !fields.failed;
+}
+
+static bool is_of_this_host(const struct ring_header *header)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strncmp(system.nodename, header->host, sizeof(header->host)) == 0;
+}
+
+int playback_start(struct playback *playback, const char *name, struct error *error)
+{
+    int started = unpacker_start(playback->unpacker, name, error);
+    if (started <= 0 || unpacker_has_merge(playback->unpacker))
+        return started;
+    uint64_t type = 0;
+    struct span bytes = {0};
+    enum unpacked result = unpacker_next(playback->unpacker, &type, &bytes);
+    if (result == UNPACKED_NOT_YET || result == UNPACKED_NO_WRITER) {
+        error_format(error, "%s is a recording cut short inside its header", name);
+        return result == UNPACKED_NOT_YET ? 0 : -1;
+    }
+    const struct ring_header *header = &playback->first.header;
+    struct cursor fields = cursor_over(bytes);
+    fields.failed = result != UNPACKED_ENTRY || type != RECORDING_HEADER;
+    add_strand(playback, &fields);
+    if (header->version > RING_VERSION)
+        return error_set(error,
+                         "%s holds a ring of version %u, and this program reads up to %d; "
+                         "upgrade it",
+                         name, header->version, RING_VERSION);
+    if (fields.failed)
+        return error_set(error, "%s is a recording with a damaged header", name);
+    if (!is_of_this_host(header))
+        unpacker_doubt_locks(playback->unpacker);
+    return 1;
+}
+
+const struct ring_header *playback_header(const struct playback *playback)
+{
+    return unpacker_has_merge(playback->unpacker) ? NULL : &playback->first.header;
+}
+
+void playback_enrol(struct playback *playback, struct run_table *table)
+{
+    enrol(playback, table, playback->source->label);
+}
+
+static void read_entries(struct playback *playback, struct run_table *table)
+{
+    while (!playback->has_ended && !playback->is_damaged) {
+        uint64_t type;
+        struct span fields;
+        enum unpacked result = unpacker_next(playback->unpacker, &type, &fields);
+        playback->has_no_writer = result == UNPACKED_NO_WRITER;
+        if (result == UNPACKED_NOT_YET || result == UNPACKED_NO_WRITER)
+            return;
+        playback->is_damaged = result == UNPACKED_DAMAGE ||
+                               !read_entry(playback, table, type, cursor_over(fields)) ||
+                               (playback->has_ended && unpacker_has_more(playback->unpacker));
+    }
+}
+
+static enum ring_state state_of(const struct playback *playback, const struct strand *strand)
+{
+    if (strand->flags & (RECORDING_AGENT_CRASHED | RECORDING_SOURCE_CUT))
+        return RING_CRASHED;
+    if (playback->has_ended || (strand->flags & RECORDING_RUN_FINISHED))
+        return RING_FINISHED;
+    if (playback->is_damaged || playback->has_no_writer)
+        return RING_CRASHED;
+    bool is_silent = strand->last_news + STALLED_AFTER < clock_now();
+    return is_silent || (strand->flags & RECORDING_AGENT_STALLED) ? RING_STALLED : RING_LIVE;
+}
+
+static void update_run(const struct playback *playback, const struct strand *strand)
+{
+    struct run *run = strand->run;
+    run->state = state_of(playback, strand);
+    run->damaged_past = playback->is_damaged ? unpacker_offset(playback->unpacker) : 0;
+    run->flaw = unpacker_flaw(playback->unpacker);
+    run->was_overwritten = playback->was_overwritten;
+    run->is_broken = playback->is_damaged || (strand->flags & RECORDING_SOURCE_DAMAGED);
+    run->is_cut_short = playback->has_no_writer || (strand->flags & RECORDING_SOURCE_CUT);
+    run->read_until = run->header.heartbeat;
+    /* A copy of a recording that broke off ends with a header, but that is the last one before. */
+    if (strand->is_past_header || run->is_cut_short || run->is_broken)
+        run_extend_to_records(run);
+}
+
+/* What has been read stays true. Whatever the file now has beyond it is of another run. */
+static void notice_overwriting(struct playback *playback)
+{
+    playback->was_overwritten = unpacker_was_overwritten(playback->unpacker);
+    if (!playback->was_overwritten)
+        return;
+    playback->is_damaged = false;
+    playback->has_no_writer = !playback->has_ended;
+}
+
+bool playback_poll(struct playback *playback, struct run_table *table)
+{
+    playback->lexicon.profile = table->profile;
+    read_entries(playback, table);
+    notice_overwriting(playback);
+    array_each (strand, &playback->strands)
+        if (strand->run)
+            update_run(playback, strand);
+    struct source *source = playback->source;
+    /* A finished file is still watched for being overwritten, but not a merge's many. */
+    bool is_watched = !source->is_pipe && !table->is_merge;
+    bool is_done = playback->was_overwritten || playback->is_damaged ||
+                   (playback->has_ended && !is_watched) ||
+                   (playback->has_no_writer && source->is_pipe);
+    /* No run is there to say so. */
+    if (!source->run_count && !source->same_as &&
+        (playback->is_damaged || playback->has_no_writer) && !source->problem) {
+        source->problem = alloc_printf("recording %s is %s before its first run", source->label,
+                                       playback->is_damaged ? "damaged" : "cut short");
+        source->is_faulty = true;
+    } else if (source->run_count) {
+        free(source->problem);
+        source->problem = NULL;
+        source->is_faulty = false;
+    }
+    return is_done;
+}

@@ -1,0 +1,84 @@
+#include "viewer/input/summary.h"
+
+#include "viewer/input/notes.h"
+
+#include <stdio.h>
+
+static void add_header(struct ring_header *sum, const struct run *run)
+{
+    const struct ring_header *part = &run->header;
+    uint64_t since = run_time(run, part->sampling_since);
+    if (since && (!sum->sampling_since || since < sum->sampling_since))
+        sum->sampling_since = since;
+    sum->run_id += part->run_id;
+    sum->period = most_of(sum->period, part->period);
+    /* Beside the wall time of others, CPU time alone would look like a rank that never waits. */
+    sum->events = ((sum->events | part->events) & ~RING_EVENT_WALL) |
+                  (sum->events & part->events & RING_EVENT_WALL);
+    sum->oldest |= run->is_recording ? 0 : part->oldest;
+    sum->dropped += part->dropped;
+    sum->thinned += part->thinned;
+    sum->untracked += part->untracked;
+    sum->inconsistent += part->inconsistent;
+    sum->python_only += part->python_only;
+    if (!run->index || (part->limits[0] && !sum->limits[0])) {
+        memcpy(sum->source, part->source, sizeof(sum->source));
+        memcpy(sum->limits, part->limits, sizeof(sum->limits));
+    }
+    if (run->index)
+        return;
+    sum->first_pid = part->first_pid;
+    memcpy(sum->host, part->host, sizeof(sum->host));
+    sum->commands = part->commands;
+    memcpy(sum->command, part->command, sizeof(sum->command));
+}
+
+static void merge_headers(struct feed *feed)
+{
+    struct ring_header *sum = &feed->header;
+    *sum = (struct ring_header){.events = RING_EVENT_CPU | RING_EVENT_WALL};
+    array_each (run, &feed->run_table.runs) {
+        add_header(sum, *run);
+        struct profile_run *described = &feed->profile.runs.items[(*run)->decoder.run];
+        described->known = run_known(*run);
+        described->has_expired = (*run)->header.end == RING_END_DURATION;
+    }
+    sum->period = sum->period ? sum->period : SECOND;
+    sum->anchor_monotonic = sum->anchor_realtime = sum->sampling_since;
+    if (profile_has_hosts(&feed->profile))
+        snprintf(sum->host, sizeof(sum->host), "%zu hosts", feed->profile.host_count);
+}
+
+/* That of the liveliest run. */
+static enum ring_state state_of(const struct feed *feed)
+{
+    bool awaits_first = !feed->run_table.runs.count && feed->folders.count;
+    enum ring_state state = awaits_first ? RING_LIVE : RING_CRASHED;
+    array_each (run, &feed->run_table.runs)
+        if (!(*run)->is_broken || !feed_is_merge(feed))
+            state = (*run)->state < state ? (*run)->state : state;
+    bool may_bring_more = false;
+    array_each (source, &feed->sources)
+        may_bring_more |= feed_is_merge(feed) && !(*source)->run_count && !(*source)->is_done &&
+                          !(*source)->is_faulty && ((*source)->is_pipe || (*source)->is_started);
+    return may_bring_more && ring_state_has_ended(state) ? RING_STALLED : state;
+}
+
+void summary_update(struct feed *feed)
+{
+    if (feed_is_merge(feed))
+        merge_headers(feed);
+    else
+        feed->header = feed->run_table.runs.items[0]->header;
+    feed->state = state_of(feed);
+    feed->read_until = 0;
+    feed->is_recording = true;
+    feed->is_broken = feed->is_cut_short = false;
+    array_each (run, &feed->run_table.runs) {
+        feed->read_until = most_of(feed->read_until, run_time(*run, (*run)->read_until));
+        feed->is_recording &= (*run)->is_recording;
+        feed->is_broken |= (*run)->is_broken;
+        feed->is_cut_short |= (*run)->is_cut_short;
+    }
+    notes_write(feed);
+}

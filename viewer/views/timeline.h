@@ -1,0 +1,60 @@
+/* The `timeline` view's numbers: a row for each thread or process, and for each step of time its
+ * share in each state. Zero-initialise one to start. */
+#pragma once
+
+#include "viewer/views/axis.h"
+
+/* The first four are the states of a thread, less the waits for the GIL. */
+enum shade {
+    SHADE_RUNNING,
+    SHADE_CPU_WAIT,
+    SHADE_SLEEPING,
+    SHADE_DISK_WAIT,
+    SHADE_GIL_WAIT,
+    SHADES
+};
+
+struct shade_name {
+    const char *key, *words;
+    const char *letter;
+};
+
+extern const struct shade_name shade_names[SHADES];
+
+struct timeline_cell {
+    uint64_t by_shade[SHADES]; /* of the stacks that pass --grep */
+    uint64_t by_phase[PHASES]; /* the same, in a row of phases */
+    uint64_t whole;
+};
+
+struct timeline_row {
+    uint32_t thread;     /* a process's first */
+    size_t first, count; /* among the timeline's threads */
+    bool shows_phases;   /* of a training thread, under the row of its states */
+};
+
+struct timeline {
+    ARRAY(struct timeline_row) rows;
+    ARRAY(uint32_t) threads;
+    bool by_process;
+};
+
+/* The rows of the threads that were there and not parked, by that snapshot. */
+void timeline_compute(struct timeline *timeline, struct analysis *analysis,
+                      const struct snapshot *snapshot);
+void timeline_deinit(struct timeline *timeline);
+void timeline_add_label(const struct timeline *timeline, const struct timeline_row *row,
+                        const struct profile *profile, struct buffer *out);
+
+/* The time that it can show. The last moments of a live run have their waits but not yet their
+ * running, and so would seem to be all waiting. */
+struct window timeline_known(const struct analysis *analysis);
+
+/* `cells` has room for those of the axis. */
+void timeline_fill(const struct timeline *timeline, const struct timeline_row *row,
+                   struct analysis *analysis, const struct axis *axis, struct timeline_cell *cells);
+
+/* The one with the most time; SHADES if the cell has none. */
+enum shade timeline_cell_shade(const struct timeline_cell *cell);
+/* The same; PHASES if it has none. */
+enum phase timeline_cell_phase(const struct timeline_cell *cell);

@@ -1,0 +1,43 @@
+#include "viewer/views/weights_text.h"
+
+void weights_add_titles(enum weights_columns columns, const char *self_mark, const char *total_mark,
+                        struct buffer *out)
+{
+    if (columns == COLUMNS_CHANGES)
+        buffer_printf(out, "   SELF %sCHANGE   TOTAL %sCHANGE", self_mark, total_mark);
+    else
+        buffer_printf(out, "  %sSELF  %sTOTAL     TIME", self_mark, total_mark);
+}
+
+void weights_add_columns(const struct weights *weights, const struct analysis *analysis,
+                         enum weights_columns columns, struct buffer *out)
+{
+    struct weights all = analysis_all(analysis);
+    struct short_text self = text_percent(analysis_share(analysis, weights->self));
+    struct short_text total = text_percent(analysis_share(analysis, weights->total));
+    if (columns == COLUMNS_CHANGES)
+        buffer_printf(out, "%7s %7s %7s %7s", self.text,
+                      text_change(weights_self_change(weights, &all)).text, total.text,
+                      text_change(weights_total_change(weights, &all)).text);
+    else
+        buffer_printf(
+            out, "%7s %7s %8s", self.text, total.text,
+            text_duration(columns == COLUMNS_SELF_TIME ? weights->self : weights->total).text);
+}
+
+void weights_add_words(const struct weights *weights, const struct analysis *analysis,
+                       struct buffer *out)
+{
+    buffer_printf(out, "self %s, total %s (%s)",
+                  text_percent(analysis_share(analysis, weights->self)).text,
+                  text_percent(analysis_share(analysis, weights->total)).text,
+                  text_duration(weights->total).text);
+    if (analysis->base)
+        buffer_printf(out, "; was %s, %s (%s)",
+                      text_percent(analysis_share(analysis->base, weights->base_self)).text,
+                      text_percent(analysis_share(analysis->base, weights->base_total)).text,
+                      text_duration(weights->base_total).text);
+    else if (weights->waiting)
+        buffer_printf(out, ", %s of it waiting",
+                      text_percent(share_of(weights->waiting, weights->total)).text);
+}
