@@ -75,7 +75,7 @@ static int watch(const struct viewer_options *options, struct sources *sources, 
     struct analysis analysis;
     int result = start_analysis(&analysis, sources, options, queue, error);
     if (result == 0)
-        watch_analysis(&analysis);
+        watch_analysis(&analysis, options->arrangement);
     terminal_close();
     work_queue_destroy(queue);
     analysis_deinit(&analysis);
@@ -114,7 +114,7 @@ static int present(const struct viewer_options *options, struct analysis *analys
     if (check_choice(analysis, error) < 0)
         return -1;
     if (!destination)
-        report_write(options->report, analysis, options->as_json, stdout);
+        report_write(options->report, analysis, options->arrangement, options->as_json, stdout);
     else if (export_write(analysis, destination, &news, error) < 0)
         return -1;
 

@@ -175,7 +175,7 @@ static const struct choices grouping_choices = CHOICES("grouping", groupings);
 static int set_grouping(void *options, const char *value, struct error *error)
 {
     const struct grouping *grouping = choices_find(&grouping_choices, value, error);
-    struct arrangement *arrangement = &choice_of(options)->arrangement;
+    struct arrangement *arrangement = &((struct viewer_options *)options)->arrangement;
     if (!grouping)
         return -1;
     bool is_for_top = grouping->top < TOP_GROUPINGS;
@@ -195,7 +195,7 @@ static int set_grouping(void *options, const char *value, struct error *error)
 static int set_inverted(void *options, const char *value, struct error *error)
 {
     (void)value, (void)error;
-    choice_of(options)->arrangement.is_inverted = true;
+    ((struct viewer_options *)options)->arrangement.is_inverted = true;
     return 0;
 }
 
@@ -260,7 +260,7 @@ static bool is_empty(struct time_range time)
 /* The screen has every view; a task has one at most. */
 static int check_arrangement(const struct viewer_options *options, struct error *error)
 {
-    const struct arrangement *arrangement = &options->query.arrangement;
+    const struct arrangement *arrangement = &options->arrangement;
     const char *view = options->task == TASK_PRINT ? options->report->name : "";
     if (options->task == TASK_WATCH)
         return 0;

@@ -26,6 +26,7 @@ struct viewer_options {
     const struct format *format;
     const char *output;
     struct query query;
+    struct arrangement arrangement;
 };
 
 /* The options borrow from `argv`. Deinit them, after a failure too. */

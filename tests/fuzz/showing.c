@@ -27,6 +27,13 @@ struct wishes {
     uint8_t way, flags, grouping, from, length, rows, columns;
 };
 
+static struct arrangement arrangement_of(struct wishes wishes)
+{
+    return (struct arrangement){.top = wishes.grouping % TOP_GROUPINGS,
+                                .is_inverted = wishes.flags & WISH_INVERTED,
+                                .by_process = wishes.flags & WISH_BY_PROCESS};
+}
+
 static void check_model(const struct feed *feed)
 {
     const struct profile *profile = &feed->profile;
@@ -63,12 +70,13 @@ static bool is_json(struct span text)
     return is_whole;
 }
 
-static void show_report(struct analysis *analysis, const struct report *report, bool as_json)
+static void show_report(struct analysis *analysis, const struct report *report,
+                        struct wishes wishes, bool as_json)
 {
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    report_write(report, analysis, as_json, out);
+    report_write(report, analysis, arrangement_of(wishes), as_json, out);
     fclose(out);
     require(is_harmless(span_of(text, size), "\n"));
     require(!as_json || is_json(span_of(text, size)));
@@ -148,7 +156,7 @@ static void show_screen(struct analysis *analysis, struct wishes wishes, struct 
         paint_init();
     }
     resize_term(1 + wishes.rows % 40, 1 + wishes.columns % 160);
-    struct screen *screen = screen_create(analysis);
+    struct screen *screen = screen_create(analysis, arrangement_of(wishes));
     screen_draw(screen);
     for (int i = 0; i < KEYS_MAX && keys.left; i++) {
         struct input input = {INPUT_KEY, .key = (int)cursor_uint(&keys, 1)};
@@ -180,7 +188,7 @@ static void show(struct analysis *analysis, struct wishes wishes, struct cursor 
         const struct report *report = (const struct report *)report_choices.entries + way / 2;
         if (report->can_compare && (wishes.flags & WISH_COMPARISON))
             analysis_compare(analysis, analysis->feed, (struct time_range){.to = 4 * TIME_STEP});
-        show_report(analysis, report, way % 2);
+        show_report(analysis, report, wishes, way % 2);
     } else if (way - reports < format_choices.count) {
         const struct format *format = format_of_type(&file_types[way - reports]);
         if (format->copy)
@@ -204,9 +212,6 @@ static struct query choice_of(struct wishes wishes)
                  .to = wishes.length ? (wishes.from + wishes.length) * TIME_STEP : 0},
         .all_frames = wishes.flags & WISH_ALL_FRAMES,
         .all_threads = wishes.flags & WISH_ALL_THREADS,
-        .arrangement = {.top = wishes.grouping % TOP_GROUPINGS,
-                        .is_inverted = wishes.flags & WISH_INVERTED,
-                        .by_process = wishes.flags & WISH_BY_PROCESS},
     };
     struct error error;
     if (wishes.flags & WISH_RANK)

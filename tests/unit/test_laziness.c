@@ -95,7 +95,7 @@ TEST(one_screen_formats_about_a_screenful)
     assert_non_null(terminal);
     resizeterm(ROWS, COLUMNS);
     paint_init();
-    struct screen *screen = screen_create(&analysis);
+    struct screen *screen = screen_create(&analysis, (struct arrangement){0});
     draw_within(screen, &analysis, ROWS, ROWS, &effort);
     assert_true(screen_shows("MOSTLY"));
     screen_press(screen, '1');

@@ -256,7 +256,7 @@ TEST(the_screen_takes_any_keys_while_its_profile_is_thinned)
     FILE *nowhere = fopen("/dev/null", "r+e");
     SCREEN *terminal = newterm("vt100", nowhere, nowhere);
     paint_init();
-    struct screen *screen = screen_create(&scene.analysis);
+    struct screen *screen = screen_create(&scene.analysis, (struct arrangement){0});
     for (const char *key = "/made\n"; *key; key++)
         screen_take(screen, (struct input){INPUT_KEY, .key = *key});
     for (uint64_t round = 0, seed = 0; round < ROUNDS; round += ROUNDS / 40) {

@@ -33,21 +33,6 @@ static inline bool time_is_chosen(struct time_range time)
     return time.from || time.to || time.last;
 }
 
-enum top_grouping {
-    TOP_BY_FUNCTION,
-    TOP_BY_LINE,
-    TOP_BY_LIBRARY,
-    TOP_GROUPINGS
-};
-
-/* How views arrange what is shown. No number depends on it. */
-struct arrangement {
-    enum top_grouping top;
-    bool has_top, has_rows; /* the user has named `top`, or `by_process` */
-    bool is_inverted;       /* trees start from the innermost frames */
-    bool by_process;        /* of the timeline's rows */
-};
-
 struct query {
     const struct mode *mode; /* NULL: wall if the ring has it */
     struct filter filter;
@@ -55,7 +40,6 @@ struct query {
     struct time_range time; /* see analysis_set_time */
     bool all_frames, all_threads;
     bool merges_instructions; /* see analysis_merge_instructions */
-    struct arrangement arrangement;
     struct work_queue
         *queue; /* for names; NULL to wait for each. Destroy them before the analysis. */
 };
@@ -123,13 +107,6 @@ void analysis_focus(struct analysis *analysis, enum filter_key key, uint32_t thr
  * lacks wall time, the mode becomes CPU time. */
 void analysis_compare(struct analysis *analysis, struct feed *feed, struct time_range time);
 void analysis_stop_comparing(struct analysis *analysis);
-
-/* Whether the user has asked for something that only the views of functions can show. */
-static inline bool analysis_is_of_functions(const struct analysis *analysis)
-{
-    return analysis->base || analysis->query.arrangement.has_top ||
-           analysis->query.arrangement.is_inverted;
-}
 
 static inline bool analysis_has_waits(const struct analysis *analysis)
 {

@@ -4,6 +4,13 @@
 
 #include "viewer/analysis/analysis.h"
 
+enum top_grouping {
+    TOP_BY_FUNCTION,
+    TOP_BY_LINE,
+    TOP_BY_LIBRARY,
+    TOP_GROUPINGS
+};
+
 struct top_row {
     uint64_t key;             /* the same for as long as the grouping is */
     uint32_t function, frame; /* one of each that it stands for */

@@ -2,7 +2,8 @@
 #include "viewer/report/report.h"
 #include "viewer/views/driver_text.h"
 
-void cuda_print(struct analysis *analysis, FILE *out)
+void cuda_print(struct analysis *analysis, struct arrangement arrangement __attribute__((unused)),
+                FILE *out)
 {
     struct driver_table table = {0};
     AUTO_BUFFER struct buffer text = {0};
@@ -135,7 +136,8 @@ static void describe_device_use(const struct analysis *analysis, const struct co
     json_object_array_add(into, object);
 }
 
-void cuda_describe(struct analysis *analysis, json_object *into)
+void cuda_describe(struct analysis *analysis,
+                   struct arrangement arrangement __attribute__((unused)), json_object *into)
 {
     static const char *const keys[DRIVER_GROUPINGS] = {"rows", "kernels", "lines"};
     json_add_text(into, "times", "host");

@@ -1,7 +1,8 @@
 #include "viewer/report/report.h"
 #include "viewer/views/health_text.h"
 
-void health_print(struct analysis *analysis, FILE *out)
+void health_print(struct analysis *analysis, struct arrangement arrangement __attribute__((unused)),
+                  FILE *out)
 {
     AUTO_BUFFER struct buffer text = {0};
     health_add_text(analysis, &text);
@@ -32,7 +33,8 @@ static void describe_sources(const struct analysis *analysis, json_object *into)
         json_object_array_add(notes, json_object_new_string(*note));
 }
 
-void health_describe(struct analysis *analysis, json_object *into)
+void health_describe(struct analysis *analysis,
+                     struct arrangement arrangement __attribute__((unused)), json_object *into)
 {
     const struct health *health = &analysis->health;
     const struct ring_header *header = &analysis->feed->header;

@@ -43,14 +43,16 @@ static void describe_window(const struct analysis *analysis, json_object *into)
     json_add_seconds(into, "to", excess_of(covered.to, analysis->health.origin));
 }
 
-void report_write(const struct report *report, struct analysis *analysis, bool as_json, FILE *out)
+void report_write(const struct report *report, struct analysis *analysis,
+                  struct arrangement arrangement, bool as_json, FILE *out)
 {
     for (const struct report *first = reports; !report; first++)
-        report = first->can_compare || !analysis_is_of_functions(analysis) ? first : NULL;
+        report = first->can_compare || !arrangement_needs_functions(arrangement, analysis) ? first
+                                                                                           : NULL;
     if (!as_json) {
         if (report->print != health_print)
             print_heading(analysis, out);
-        report->print(analysis, out);
+        report->print(analysis, arrangement, out);
         return;
     }
     json_object *object = json_object_new_object();
@@ -64,7 +66,7 @@ void report_write(const struct report *report, struct analysis *analysis, bool a
         json_add_seconds(base, "seconds", analysis->base->total);
         json_object_object_add(object, "baseline", base);
     }
-    report->describe(analysis, object);
+    report->describe(analysis, arrangement, object);
     json_write(object, out);
 }
 

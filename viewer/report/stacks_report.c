@@ -2,7 +2,8 @@
 #include "viewer/report/report.h"
 #include "viewer/views/stack_groups.h"
 
-void stacks_print(struct analysis *analysis, FILE *out)
+void stacks_print(struct analysis *analysis, struct arrangement arrangement __attribute__((unused)),
+                  FILE *out)
 {
     struct stack_groups groups = {0};
     stack_groups_compute(&groups, analysis);
@@ -79,7 +80,8 @@ static int largest_first(const void *left, const void *right)
                                                 : COMPARE(a->threads.items[0], b->threads.items[0]);
 }
 
-void stacks_describe(struct analysis *analysis, json_object *into)
+void stacks_describe(struct analysis *analysis,
+                     struct arrangement arrangement __attribute__((unused)), json_object *into)
 {
     struct stack_groups groups = {0};
     stack_groups_compute(&groups, analysis);

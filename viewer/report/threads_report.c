@@ -2,7 +2,8 @@
 #include "viewer/names/labels.h"
 #include "viewer/report/report.h"
 
-void threads_print(struct analysis *analysis, FILE *out)
+void threads_print(struct analysis *analysis,
+                   struct arrangement arrangement __attribute__((unused)), FILE *out)
 {
     struct thread_table table = {0};
     thread_table_compute(&table, analysis);
@@ -62,7 +63,8 @@ static void add_to_system_call(const struct analysis *analysis, json_object *cal
                     share + json_object_get_double(json_object_object_get(calls, name)));
 }
 
-void threads_describe(struct analysis *analysis, json_object *into)
+void threads_describe(struct analysis *analysis,
+                      struct arrangement arrangement __attribute__((unused)), json_object *into)
 {
     ARRAY(struct listed) all = {0}; /* by id, at first */
     for (uint32_t id = 0; id < analysis->snapshot.threads.count; id++)

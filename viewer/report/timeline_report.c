@@ -14,12 +14,12 @@ static struct axis axis_for(const struct analysis *analysis, size_t most_cells)
     return (struct axis){from, step, least_of(cells, most_cells), window};
 }
 
-void timeline_print(struct analysis *analysis, FILE *out)
+void timeline_print(struct analysis *analysis, struct arrangement arrangement, FILE *out)
 {
     struct timeline timeline = {0};
     struct axis axis =
         axis_for(analysis, most_of(excess_of(report_width(), LABEL_WIDTH), CELLS_MIN));
-    timeline_compute(&timeline, analysis, &analysis->snapshot);
+    timeline_compute(&timeline, analysis, &analysis->snapshot, arrangement.by_process);
     AUTO_BUFFER struct buffer text = {0};
     buffer_printf(&text, "Each column is %s, and shows the state that took most of it:\n",
                   text_span(axis.step).text);
@@ -90,11 +90,11 @@ static json_object *describe_row(struct analysis *analysis, const struct timelin
     return object;
 }
 
-void timeline_describe(struct analysis *analysis, json_object *into)
+void timeline_describe(struct analysis *analysis, struct arrangement arrangement, json_object *into)
 {
     struct timeline timeline = {0};
     struct axis axis = axis_for(analysis, CELLS_IN_JSON);
-    timeline_compute(&timeline, analysis, &analysis->snapshot);
+    timeline_compute(&timeline, analysis, &analysis->snapshot, arrangement.by_process);
     AUTO_FREE uint64_t *by_thread =
         alloc_zeroed(analysis->snapshot.threads.count * sizeof(*by_thread));
     array_each (stack, &analysis->shown)

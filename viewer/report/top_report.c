@@ -2,11 +2,11 @@
 #include "viewer/report/report.h"
 #include "viewer/views/weights_text.h"
 
-void top_print(struct analysis *analysis, FILE *out)
+void top_print(struct analysis *analysis, struct arrangement arrangement, FILE *out)
 {
     struct top top = {0};
     AUTO_BUFFER struct buffer line = {0};
-    top_compute(&top, analysis, analysis->query.arrangement.top, TOP_BY_SELF);
+    top_compute(&top, analysis, arrangement.top, TOP_BY_SELF);
     weights_add_titles(weights_columns_for(analysis, false), " ", " ", &line);
     buffer_printf(&line, "  %-7s %s", "KIND", top_grouping_titles[top.grouping]);
     fprintf(out, "%s\n", top.rows.count ? buffer_text(&line) : analysis_why_empty(analysis));
@@ -34,10 +34,10 @@ static json_object *describe_row(struct analysis *analysis, const struct top *to
     return object;
 }
 
-void top_describe(struct analysis *analysis, json_object *into)
+void top_describe(struct analysis *analysis, struct arrangement arrangement, json_object *into)
 {
     struct top top = {0};
-    top_compute(&top, analysis, analysis->query.arrangement.top, TOP_BY_SELF);
+    top_compute(&top, analysis, arrangement.top, TOP_BY_SELF);
     json_add_text(into, "by", top_grouping_names[top.grouping]);
     json_add_count(into, "samples", analysis->health.totals.samples);
     json_add_seconds(into, "seconds", analysis->total);

@@ -31,10 +31,10 @@ static void print_branches(struct analysis *analysis, struct outline *outline, F
     array_deinit(&pending);
 }
 
-void tree_print(struct analysis *analysis, FILE *out)
+void tree_print(struct analysis *analysis, struct arrangement arrangement, FILE *out)
 {
     struct outline outline = {0};
-    outline_start(&outline, analysis_tree(analysis), analysis->query.arrangement.is_inverted);
+    outline_start(&outline, analysis_tree(analysis), arrangement.is_inverted);
     AUTO_BUFFER struct buffer titles = {0};
     weights_add_titles(weights_columns_for(analysis, true), " ", " ", &titles);
     buffer_printf(&titles, "  FUNCTION, then its %s of %s or more",
@@ -58,7 +58,7 @@ static void add_box(struct analysis *analysis, const struct outline *outline,
         buffer_printf(line, " %s ", figure.text);
 }
 
-void flame_print(struct analysis *analysis, FILE *out)
+void flame_print(struct analysis *analysis, struct arrangement arrangement, FILE *out)
 {
     if (!analysis->total) {
         fprintf(out, "%s\n", analysis_why_empty(analysis));
@@ -66,7 +66,7 @@ void flame_print(struct analysis *analysis, FILE *out)
     }
     struct outline outline = {0};
     struct flame flame = {0};
-    outline_start(&outline, analysis_tree(analysis), analysis->query.arrangement.is_inverted);
+    outline_start(&outline, analysis_tree(analysis), arrangement.is_inverted);
     flame_compute(&flame, &outline, BRANCH_ROOT, report_width() - 1);
     AUTO_BUFFER struct buffer line = {0};
     int column = 0;
@@ -123,10 +123,10 @@ static json_object *as_text(json_object *row)
     return text;
 }
 
-void tree_describe(struct analysis *analysis, json_object *into)
+void tree_describe(struct analysis *analysis, struct arrangement arrangement, json_object *into)
 {
     struct outline outline = {0};
-    outline_start(&outline, analysis_tree(analysis), analysis->query.arrangement.is_inverted);
+    outline_start(&outline, analysis_tree(analysis), arrangement.is_inverted);
     ARRAY(struct listed) all = {0}; /* by id, at first */
     for (uint32_t id = BRANCH_ROOT; id < outline.branches.count; id++) {
         struct branch branch = outline_expand(&outline, id);

@@ -223,14 +223,17 @@ static void describe_with(void (*describe)(const struct training *, json_object 
     training_deinit(&training);
 }
 
-#define VERDICT_REPORT(name)                                           \
-    void name##_print(struct analysis *analysis, FILE *out)            \
-    {                                                                  \
-        print_sheet(name##_write, analysis, out);                      \
-    }                                                                  \
-    void name##_describe(struct analysis *analysis, json_object *into) \
-    {                                                                  \
-        describe_with(describe_##name, analysis, into);                \
+#define VERDICT_REPORT(name)                                                             \
+    void name##_print(struct analysis *analysis,                                         \
+                      struct arrangement arrangement __attribute__((unused)), FILE *out) \
+    {                                                                                    \
+        print_sheet(name##_write, analysis, out);                                        \
+    }                                                                                    \
+    void name##_describe(struct analysis *analysis,                                      \
+                         struct arrangement arrangement __attribute__((unused)),         \
+                         json_object *into)                                              \
+    {                                                                                    \
+        describe_with(describe_##name, analysis, into);                                  \
     }
 
 VERDICT_REPORT(overview)

@@ -47,7 +47,7 @@ static uint32_t zoomed_branch(struct flame_state *state)
 static size_t lay_out(struct flame_state *state, struct stage *stage)
 {
     struct analysis *analysis = stage->analysis;
-    bool is_inverted = analysis->query.arrangement.is_inverted;
+    bool is_inverted = stage->arrangement.is_inverted;
     bool was_turned = state->outline.is_inverted != is_inverted;
     if (was_turned)
         state->cursor.count = state->zoom.count = state->earlier_zooms.count = 0;

@@ -46,13 +46,14 @@ static void follow(void *self, const struct renumbering *new)
     search_forget(&screen->stage.search);
 }
 
-struct screen *screen_create(struct analysis *analysis)
+struct screen *screen_create(struct analysis *analysis, struct arrangement arrangement)
 {
     struct screen *screen = alloc_zeroed(sizeof(*screen));
     screen->stage.analysis = analysis;
+    screen->stage.arrangement = arrangement;
     screen->stage.area = frame_inside(NULL);
     profile_add_holder(&analysis->feed->profile, (struct holder){claim, follow, screen});
-    while (analysis_is_of_functions(analysis) && !view_of(screen)->shows_functions)
+    while (arrangement_needs_functions(arrangement, analysis) && !view_of(screen)->shows_functions)
         screen->frame.view++;
     for (size_t i = 0; i < view_count; i++)
         array_push(&screen->states, alloc_zeroed(views[i]->state_size));
@@ -141,9 +142,8 @@ static bool is_asking_for_file(const struct screen *screen)
 static bool needs_instructions(const struct screen *screen)
 {
     const struct analysis *analysis = screen->stage.analysis;
-    bool shows_lines =
-        screen->stage.shows_detail ||
-        (view_of(screen) == &top_view && analysis->query.arrangement.top == TOP_BY_LINE);
+    bool shows_lines = screen->stage.shows_detail || (view_of(screen) == &top_view &&
+                                                      screen->stage.arrangement.top == TOP_BY_LINE);
     return screen->export.state == EXPORT_WAITING || !analysis->query.queue ||
            (shows_lines && names_have_any_source(analysis->names));
 }
@@ -323,7 +323,7 @@ static void act(struct screen *screen, enum action action, int key)
         stage->shows_detail = !stage->shows_detail;
         break;
     case ACTION_INVERT:
-        stage->analysis->query.arrangement.is_inverted ^= true;
+        stage->arrangement.is_inverted ^= true;
         break;
     case ACTION_ALL_FRAMES:
     case ACTION_ALL_THREADS:

@@ -2,12 +2,12 @@
  * analysis. */
 #pragma once
 
-#include "viewer/analysis/analysis.h"
 #include "viewer/ui/terminal.h"
+#include "viewer/views/arrangement.h"
 
 struct screen;
 
-struct screen *screen_create(struct analysis *analysis);
+struct screen *screen_create(struct analysis *analysis, struct arrangement arrangement);
 void screen_destroy(struct screen *screen);
 
 /* Has the feed read on. */

@@ -34,8 +34,9 @@ static void deinit(void *self)
     array_deinit(&state->cells);
 }
 
-static void update(struct timeline_state *state, struct analysis *analysis)
+static void update(struct timeline_state *state, struct stage *stage)
 {
+    struct analysis *analysis = stage->analysis;
     if (state->scope_revision == analysis->scope_revision)
         return;
     state->scope_revision = analysis->scope_revision;
@@ -45,7 +46,7 @@ static void update(struct timeline_state *state, struct analysis *analysis)
         snapshot_take(&state->snapshot, &source, WINDOW_ALL);
         whole = &state->snapshot;
     }
-    timeline_compute(&state->timeline, analysis, whole);
+    timeline_compute(&state->timeline, analysis, whole, stage->arrangement.by_process);
     state->list.count = (int)state->timeline.rows.count;
 }
 
@@ -231,7 +232,7 @@ static void draw(void *self, struct stage *stage)
     struct timeline_state *state = self;
     struct analysis *analysis = stage->analysis;
     struct area area = stage->area;
-    update(state, analysis);
+    update(state, stage);
     lay_out(state, analysis, area);
     if (!state->list.count || !area.rows) {
         view_say(area, analysis_why_empty(analysis));
@@ -275,7 +276,7 @@ static bool act(void *self, struct stage *stage, enum action action)
 {
     struct timeline_state *state = self;
     struct analysis *analysis = stage->analysis;
-    update(state, analysis);
+    update(state, stage);
     lay_out(state, analysis, stage->area);
     uint64_t cursor = cursor_time(state, analysis), step = state->axis.step;
     if (action == ACTION_LEFT || action == ACTION_RIGHT) {
@@ -289,7 +290,7 @@ static bool act(void *self, struct stage *stage, enum action action)
     } else if (action == ACTION_MORE || action == ACTION_LESS) {
         state->step = axis_next_step(step, action == ACTION_MORE ? -1 : 1);
     } else if (action == ACTION_GROUP) {
-        analysis->query.arrangement.by_process = !analysis->query.arrangement.by_process;
+        stage->arrangement.by_process = !stage->arrangement.by_process;
         state->scope_revision = state->cells_key = state->list.cursor = 0;
     } else if (action == ACTION_BACK) {
         return let_go(state, true) && !analysis->query.time.to;
@@ -307,7 +308,7 @@ static bool act(void *self, struct stage *stage, enum action action)
 static enum action click(void *self, struct stage *stage, struct input click)
 {
     struct timeline_state *state = self;
-    update(state, stage->analysis);
+    update(state, stage);
     lay_out(state, stage->analysis, stage->area);
     enum action action = list_click(&state->list, click);
     uint64_t time = state->axis.from + excess_of(click.column, state->left) * state->axis.step;
@@ -325,7 +326,7 @@ static enum action click(void *self, struct stage *stage, struct input click)
 static void find(void *self, struct stage *stage, int direction)
 {
     struct timeline_state *state = self;
-    update(state, stage->analysis);
+    update(state, stage);
     list_find_line(&state->list, direction, (struct lines){describe_row, state, stage});
 }
 

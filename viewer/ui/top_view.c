@@ -43,12 +43,13 @@ static void follow_cursor(struct top_state *state, bool even_at_the_top)
     state->followed = state->is_following ? state->top.rows.items[state->list.cursor].key : 0;
 }
 
-static void update(struct top_state *state, struct analysis *analysis)
+static void update(struct top_state *state, struct stage *stage)
 {
+    struct analysis *analysis = stage->analysis;
     if (state->revision == analysis->revision)
         return;
     state->revision = analysis->revision;
-    top_compute(&state->top, analysis, analysis->query.arrangement.top, state->order);
+    top_compute(&state->top, analysis, stage->arrangement.top, state->order);
     state->list.count = (int)state->top.rows.count;
     state->list.cursor = state->neighbours_of = 0;
     if (state->is_following)
@@ -146,7 +147,7 @@ static void draw(void *self, struct stage *stage)
 {
     struct top_state *state = self;
     struct area area = stage->area;
-    update(state, stage->analysis);
+    update(state, stage);
     if (!state->list.count)
         return;
     bool has_neighbours =
@@ -179,8 +180,8 @@ static void go_to_neighbour(struct top_state *state, enum top_side side, size_t 
 static bool act(void *self, struct stage *stage, enum action action)
 {
     struct top_state *state = self;
-    struct arrangement *arrangement = &stage->analysis->query.arrangement;
-    update(state, stage->analysis);
+    struct arrangement *arrangement = &stage->arrangement;
+    update(state, stage);
     if (action == ACTION_SORT || action == ACTION_GROUP) {
         state->order = (state->order + (action == ACTION_SORT)) % 2;
         arrangement->top = (arrangement->top + (action == ACTION_GROUP)) % TOP_GROUPINGS;
@@ -203,7 +204,7 @@ static bool act(void *self, struct stage *stage, enum action action)
 static enum action click(void *self, struct stage *stage, struct input click)
 {
     struct top_state *state = self;
-    update(state, stage->analysis);
+    update(state, stage);
     int row = click.row - state->neighbours_area.top - 1;
     if (click.kind != INPUT_PRESS)
         return ACTION_NONE;
@@ -231,7 +232,7 @@ static bool index_matches(void *context, int index)
 static void find(void *self, struct stage *stage, int direction)
 {
     struct top_state *state = self;
-    update(state, stage->analysis);
+    update(state, stage);
     list_find(&state->list, direction, index_matches, &(struct finder){&state->top, stage});
     follow_cursor(state, true);
 }

@@ -75,9 +75,10 @@ static void list_rows(struct tree_state *state, const struct analysis *analysis)
     state->list.count = (int)state->rows.count;
 }
 
-static void update(struct tree_state *state, struct analysis *analysis)
+static void update(struct tree_state *state, struct stage *stage)
 {
-    bool is_inverted = analysis->query.arrangement.is_inverted;
+    struct analysis *analysis = stage->analysis;
+    bool is_inverted = stage->arrangement.is_inverted;
     if (state->revision == analysis->revision && state->outline.is_inverted == is_inverted)
         return;
     if (state->outline.is_inverted != is_inverted)
@@ -121,7 +122,7 @@ static void draw(void *self, struct stage *stage)
 {
     struct tree_state *state = self;
     struct area area = stage->area;
-    update(state, stage->analysis);
+    update(state, stage);
     if (!state->list.count)
         return;
     AUTO_BUFFER struct buffer titles = {0};
@@ -181,7 +182,7 @@ static void follow_cursor(struct tree_state *state)
 static bool act(void *self, struct stage *stage, enum action action)
 {
     struct tree_state *state = self;
-    update(state, stage->analysis);
+    update(state, stage);
     bool opens = action == ACTION_LEFT || action == ACTION_RIGHT || action == ACTION_ENTER ||
                  action == ACTION_MORE || action == ACTION_LESS;
     if (opens && state->list.count)
@@ -197,7 +198,7 @@ static bool act(void *self, struct stage *stage, enum action action)
 static enum action click(void *self, struct stage *stage, struct input click)
 {
     struct tree_state *state = self;
-    update(state, stage->analysis);
+    update(state, stage);
     enum action action = list_click(&state->list, click);
     follow_cursor(state);
     return action;
@@ -206,7 +207,7 @@ static enum action click(void *self, struct stage *stage, struct input click)
 static void find(void *self, struct stage *stage, int direction)
 {
     struct tree_state *state = self;
-    update(state, stage->analysis);
+    update(state, stage);
     uint32_t call = view_next_match(&stage->search, &state->match, direction);
     if (call != CALL_ROOT)
         go_to(state, stage->analysis, outline_locate(&state->outline, call));

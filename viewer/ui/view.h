@@ -6,6 +6,7 @@
 #include "viewer/ui/paint.h"
 #include "viewer/ui/terminal.h"
 #include "viewer/verdict/training.h"
+#include "viewer/views/arrangement.h"
 #include "viewer/views/weights_text.h"
 
 /* What the cursor is on. Zeros stand for none. */
@@ -18,6 +19,7 @@ struct selection {
 /* What a view works with. */
 struct stage {
     struct analysis *analysis;
+    struct arrangement arrangement;
     struct search search;
     struct training training; /* which the verdict's views share */
     struct area area;

@@ -79,9 +79,9 @@ static struct input await_input(const struct screen *screen, const struct analys
     return terminal_read(until, work_queue_descriptor(analysis->query.queue));
 }
 
-void watch_analysis(struct analysis *analysis)
+void watch_analysis(struct analysis *analysis, struct arrangement arrangement)
 {
-    struct screen *screen = screen_create(analysis);
+    struct screen *screen = screen_create(analysis, arrangement);
     analysis->feed->profile.is_watched = true;
     struct pace pace = {.paint_from = clock_now() + FIRST_NAMES_WAIT};
     for (bool goes_on = true; goes_on;) {

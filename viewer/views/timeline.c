@@ -15,12 +15,12 @@ const struct shade_name shade_names[] = {
 };
 
 void timeline_compute(struct timeline *timeline, struct analysis *analysis,
-                      const struct snapshot *snapshot)
+                      const struct snapshot *snapshot, bool by_process)
 {
     const struct profile *profile = &analysis->feed->profile;
     const struct filter *filter = &analysis->query.filter;
     bool keeps_parked = analysis_keeps_parked(analysis);
-    timeline->by_process = analysis->query.arrangement.by_process;
+    timeline->by_process = by_process;
     timeline->rows.count = timeline->threads.count = 0;
     for (uint32_t id = 1; id < snapshot->threads.count; id++) {
         const struct thread_summary *thread = &snapshot->threads.items[id];

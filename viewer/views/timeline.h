@@ -41,7 +41,7 @@ struct timeline {
 
 /* The rows of the threads that were there and not parked, by that snapshot. */
 void timeline_compute(struct timeline *timeline, struct analysis *analysis,
-                      const struct snapshot *snapshot);
+                      const struct snapshot *snapshot, bool by_process);
 void timeline_deinit(struct timeline *timeline);
 void timeline_add_label(const struct timeline *timeline, const struct timeline_row *row,
                         const struct profile *profile, struct buffer *out);
