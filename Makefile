@@ -60,8 +60,8 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found
 	$(CC) $(C_OPTIONS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(call objects,agent): | $(GENERATED)
-$(BUILD)/obj/agent/source/bpf_programs.o $(BUILD)/obj/agent/source/bpf_source.o \
-	$(BUILD)/obj/agent/probe/programs.o: $(GENERATED)
+$(BUILD)/obj/agent/bpf/bpf_programs.o $(BUILD)/obj/agent/bpf/bpf_source.o \
+	$(BUILD)/obj/agent/probe/probe_programs.o: $(GENERATED)
 
 $(BUILD)/obj/viewer/export/svg.o: viewer/export/svg.js viewer/export/svg.css
 

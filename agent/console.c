@@ -61,9 +61,9 @@ void console_attached(struct console *console, const struct job *job, size_t nam
 
 void console_source(struct console *console, const struct source *source)
 {
-    if (source->obstacle.text[0])
+    if (source->fallback_reason.text[0])
         console_say(console, "using the %s source, so %s: %s", source->type->name,
-                    source->type->limits(), source->obstacle.text);
+                    source->type->limits(), source->fallback_reason.text);
 }
 
 void console_news(struct console *console, const struct job *job,

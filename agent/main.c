@@ -1,5 +1,5 @@
 /* profagent: samples a running job's stacks into a shared-memory ring. */
-#include "agent/check/check.h"
+#include "agent/check.h"
 #include "agent/host/privileges.h"
 #include "agent/options.h"
 #include "agent/run.h"

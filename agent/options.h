@@ -3,7 +3,7 @@
 
 #include "agent/job/slurm_id.h"
 #include "agent/probe/probes.h"
-#include "agent/source/source.h"
+#include "agent/source_table.h"
 #include "common/alloc.h"
 #include "common/cli.h"
 

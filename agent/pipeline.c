@@ -204,7 +204,7 @@ uint64_t pipeline_work(struct pipeline *pipeline)
     pipeline->totals.uses_gpus = pipeline->gpus != NULL;
     if (pipeline->gpus)
         gpus_write(pipeline->gpus, &pipeline->job, pipeline->encoder);
-    publish(pipeline, pipeline->wall ? wall_tick(pipeline->wall, is_done ? began : 0) : began);
+    publish(pipeline, pipeline->wall ? wall_work(pipeline->wall, is_done ? began : 0) : began);
 
     uint64_t pause =
         pipeline->job.is_changing ? PAUSE_MIN : pipeline->pause + pipeline->pause / 2 + PAUSE_MIN;

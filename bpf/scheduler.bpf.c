@@ -81,7 +81,7 @@ int adopt_thread(struct bpf_iter__task *context)
     if (*(volatile __u32 *)&slot->sequence == 1) {
         slot->was_adopted = true;
         slot->activity = activity;
-        slot->tally = capture_tally_for(slot, activity);
+        slot->total_index = capture_total_index(slot, activity);
         slot_save_task(slot, task);
         slot_end(handle);
     }

@@ -99,7 +99,7 @@ static __always_inline void slot_end(struct slot_handle handle)
 static __always_inline void slot_change(struct capture_slot *slot, __u16 activity, __u64 now)
 {
     __u64 lasted = now > slot->since ? now - slot->since : 0;
-    slot->totals[slot->tally % CAPTURE_TALLIES] += lasted;
+    slot->totals[slot->total_index % CAPTURE_TOTALS] += lasted;
     bool was_adopted_in_it = slot->was_adopted && !slot->long_wait_end && !slot->runs;
     if (slot->activity != CAPTURE_RUNNING && (lasted >= CAPTURE_LONG_WAIT || was_adopted_in_it)) {
         slot->long_wait_since = slot->since;
@@ -107,7 +107,7 @@ static __always_inline void slot_change(struct capture_slot *slot, __u16 activit
     }
     slot->since += lasted;
     slot->activity = activity;
-    slot->tally = capture_tally_for(slot, activity);
+    slot->total_index = capture_total_index(slot, activity);
 }
 
 static __always_inline void slot_enter_cpu(struct slot_handle handle, __u64 now)
@@ -179,7 +179,7 @@ static __always_inline struct slot_handle slot_create(struct task_struct *task)
     __builtin_memset(slot, 0, __builtin_offsetof(struct capture_slot, name));
     slot_begin(handle);
     slot->since = bpf_ktime_get_ns();
-    slot->activity = slot->tally = CAPTURE_RUNNABLE;
+    slot->activity = slot->total_index = CAPTURE_RUNNABLE;
     for (__u32 state = 0; state < CAPTURE_GONE; state++)
         slot->activities[state] = state;
     slot->pid = pid_of(task);

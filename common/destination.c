@@ -23,7 +23,7 @@ int destination_explain(const struct destination *destination, struct error *err
 
 static bool is_trusted(uid_t owner)
 {
-    return owner == 0 || owner == geteuid() || owner == invoker_get().user;
+    return owner == 0 || owner == geteuid() || owner == sudo_user_get().user;
 }
 
 /* Such as /dev/stdout leads to. Only the kernel can follow these, and no user can plant one. */

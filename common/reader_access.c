@@ -10,7 +10,7 @@
 
 bool reader_access_grant(int fd)
 {
-    uint32_t user = invoker_get().user;
+    uint32_t user = sudo_user_get().user;
     if (!user)
         return true;
     const struct {
@@ -31,7 +31,7 @@ bool reader_access_grant(int fd)
 
 void reader_access_give(int fd)
 {
-    uint32_t user = invoker_get().user;
-    if (user && fchown(fd, user, invoker_get().group) < 0)
+    uint32_t user = sudo_user_get().user;
+    if (user && fchown(fd, user, sudo_user_get().group) < 0)
         reader_access_grant(fd);
 }

@@ -16,11 +16,11 @@ static bool read_id(const char *variable, uint32_t *id)
     return true;
 }
 
-struct invoker invoker_get(void)
+struct sudo_user sudo_user_get(void)
 {
-    struct invoker invoker = {0};
-    if (geteuid() == 0 && read_id("SUDO_UID", &invoker.user) &&
-        !read_id("SUDO_GID", &invoker.group))
-        invoker.group = invoker.user; /* anything but root's */
-    return invoker;
+    struct sudo_user sudo_user = {0};
+    if (geteuid() == 0 && read_id("SUDO_UID", &sudo_user.user) &&
+        !read_id("SUDO_GID", &sudo_user.group))
+        sudo_user.group = sudo_user.user; /* anything but root's */
+    return sudo_user;
 }

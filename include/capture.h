@@ -105,11 +105,11 @@ struct capture_probes {
 };
 
 /* A word of the interpreter's that says where a thread is, and what it held. */
-struct capture_witness {
+struct capture_check_word {
     __u64 address, value;
 };
 
-#define CAPTURE_WITNESSES 63 /* the current frame; code and instruction of the innermost 31 */
+#define CAPTURE_CHECK_WORDS 63 /* the current frame; code and instruction of the innermost 31 */
 
 /* The record is cut short after the Python frames in use, and the copy of the user stack follows
  * at `stack_offset`. All frames run from the innermost outwards. */
@@ -135,7 +135,7 @@ struct capture_sample {
     struct probe_call call; /* of a CAPTURE_CALL */
     union {
         __u64 kernel[CAPTURE_KERNEL_FRAMES];
-        struct capture_witness witnesses[CAPTURE_WITNESSES]; /* with CAPTURE_PYTHON_LATE */
+        struct capture_check_word check_words[CAPTURE_CHECK_WORDS]; /* with CAPTURE_PYTHON_LATE */
     };
     struct capture_python_frame python[CAPTURE_PYTHON_FRAMES];
 };
@@ -201,9 +201,9 @@ enum capture_state {
 
 /* The first of a slot's tallies are for the bare states, and take what finds no room. The last few
  * go only to activities with a flag. */
-#define CAPTURE_TALLIES 32
-#define CAPTURE_TALLIES_KEPT 4
-#define CAPTURE_WOKEN_TALLY CAPTURE_GONE /* only where the source polls */
+#define CAPTURE_TOTALS 32
+#define CAPTURE_TOTALS_KEPT 4
+#define CAPTURE_WOKEN_TOTAL CAPTURE_GONE /* only where the source polls */
 #define CAPTURE_LONG_WAIT 100000000      /* nanoseconds */
 
 /* One per thread, in an array that the agent maps. The scheduler's hooks keep it. */
@@ -212,13 +212,13 @@ struct capture_slot {
     __u32 runs;     /* how often the thread has got a CPU */
     __u64 since;    /* of the current activity, whose time is not yet in its tally */
     __u16 activity;
-    __u16 tally;
+    __u16 total_index;
     __u16 was_adopted; /* the thread is older than the slot */
     __u16 lacks;       /* enum capture_flag, about its registers */
     __u32 pid, tid;
     __u64 task; /* its address in the kernel; zero once it is gone */
-    __u16 activities[CAPTURE_TALLIES];
-    __u64 totals[CAPTURE_TALLIES];
+    __u16 activities[CAPTURE_TOTALS];
+    __u64 totals[CAPTURE_TOTALS];
     __u64 long_wait_since, long_wait_end; /* of the last long one, or the one it was adopted in */
     /* A wait for the GIL times out every few milliseconds. Those with no change of holder between
      * them are one wait. */
@@ -233,13 +233,13 @@ struct capture_slot {
     struct capture_probes probes;
 };
 
-PYTHON_INLINE __u16 capture_tally_for(struct capture_slot *slot, __u16 activity)
+PYTHON_INLINE __u16 capture_total_index(struct capture_slot *slot, __u16 activity)
 {
     if (activity < CAPTURE_GONE)
         return activity;
     int has_flag = activity & (ACTIVITY_GIL_WAIT | ACTIVITY_WOKEN | ACTIVITY_STOPPED);
-    for (__u16 i = CAPTURE_GONE; i < CAPTURE_TALLIES && activity != CAPTURE_GONE; i++) {
-        if (!slot->activities[i] && (has_flag || i < CAPTURE_TALLIES - CAPTURE_TALLIES_KEPT))
+    for (__u16 i = CAPTURE_GONE; i < CAPTURE_TOTALS && activity != CAPTURE_GONE; i++) {
+        if (!slot->activities[i] && (has_flag || i < CAPTURE_TOTALS - CAPTURE_TOTALS_KEPT))
             slot->activities[i] = activity;
         if (slot->activities[i] == activity)
             return i;

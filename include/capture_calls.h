@@ -7,7 +7,7 @@
 #define PROBE_FUNCTIONS 256
 #define PROBE_PROCESSES 1024
 #define PROBE_GROUPS 2
-#define PROBE_TALLIES 16384
+#define PROBE_STATS_MAX 16384
 #define PROBE_KERNELS 65536
 #define PROBE_RETURN_SITES 16384
 #define PROBE_NAME_SIZE 4096
@@ -52,12 +52,12 @@ union probe_cookie {
         __u16 function, process; /* indexes */
         __u16 generation;        /* of a steady link; for the others, their window */
         __u16 is_windowed : 1;
-        __u16 landing : 15; /* the next one, or zero; see bpf/probes/trap_clock.h */
+        __u16 cost_site : 15; /* the next one, or zero; see bpf/probes/trap_clock.h */
     };
 };
 
 /* Of an address, or of its offset in the file. */
-#define LANDING_OF(place) (4096 + (place) % 4096)
+#define COST_SITE_OF(place) (4096 + (place) % 4096)
 
 /* A process's latest window. The probes keep `ends`, `threads` and `in_flight`. */
 struct probe_window {
@@ -69,7 +69,7 @@ struct probe_window {
     __u8 is_attached[PROBE_GROUPS];
 };
 
-struct probe_process {
+struct process_control {
     __u32 pid, serial;
     __u32 generation;   /* a link of another is about to be closed, or is not yet in use */
     __u32 is_windowed;  /* until it calls a windowed function, all its probes are steady */
@@ -113,14 +113,14 @@ struct probe_key {
     __u32 grid[3], block[3];
 };
 
-struct probe_tally {
+struct probe_stats {
     __u64 calls, timed, errors, bytes, time, longest;
     __u64 cost; /* what the probes took from the thread */
 };
 
 struct probe_call {
     struct probe_key key;
-    struct probe_tally tally;
+    struct probe_stats stats;
     __u64 address;
     __u64 weight; /* the calls that it stands for; zero if it only shows who launches a kernel */
 };
@@ -137,7 +137,7 @@ struct probe_control {
     __u32 window; /* the number of the latest */
     __u64 window_length;
     __u32 window_is_timed; /* else it has no probes on return sites */
-    __u32 is_governed;
+    __u32 is_limited;
     __u32 entries[2];
     __u64 missed, bursts;
     /* The part of a trap that lies before our first reading of the clock or after our last one. */
@@ -147,5 +147,5 @@ struct probe_control {
     __u64 changed_at[PROBE_FUNCTIONS]; /* when each last went into windows, or out of them */
     __u8 is_windowed[PROBE_FUNCTIONS];
     struct probe_plan plans[PROBE_FUNCTIONS];
-    struct probe_process processes[PROBE_PROCESSES];
+    struct process_control processes[PROBE_PROCESSES];
 };

@@ -128,11 +128,11 @@ VERIFIED_ONCE __u32 python_instruction(struct python_walk *walk, __u64 code)
     return offset < 0 || offset >> 29 ? 0 : offset + 1;
 }
 
-PYTHON_INLINE void note_witness(struct capture_sample *sample, __u64 index, __u64 address,
-                                __u64 value)
+PYTHON_INLINE void note_check_word(struct capture_sample *sample, __u64 index, __u64 address,
+                                   __u64 value)
 {
-    if (!WALK_IS_AT_INSTANT && (sample->flags & CAPTURE_PYTHON_LATE) && index < CAPTURE_WITNESSES)
-        sample->witnesses[index] = (struct capture_witness){address, value};
+    if (!WALK_IS_AT_INSTANT && (sample->flags & CAPTURE_PYTHON_LATE) && index < CAPTURE_CHECK_WORDS)
+        sample->check_words[index] = (struct capture_check_word){address, value};
 }
 
 PYTHON_INLINE bool python_take_frame(struct python_walk *walk, struct capture_sample *sample)
@@ -159,10 +159,10 @@ PYTHON_INLINE bool python_take_frame(struct python_walk *walk, struct capture_sa
                      FIELD(__u8, bytes, layout->frame_owner) != running &&
                      FIELD(__u64, bytes, layout->frame_generator),
     };
-    note_witness(sample, 2 * count + 1, walk->frame + layout->frame_code,
-                 FIELD(__u64, bytes, layout->frame_code));
-    note_witness(sample, 2 * count + 2, walk->frame + layout->frame_instruction,
-                 FIELD(__u64, bytes, layout->frame_instruction));
+    note_check_word(sample, 2 * count + 1, walk->frame + layout->frame_code,
+                    FIELD(__u64, bytes, layout->frame_code));
+    note_check_word(sample, 2 * count + 2, walk->frame + layout->frame_instruction,
+                    FIELD(__u64, bytes, layout->frame_instruction));
     if (WALK_IS_AT_INSTANT && !python_identify(walk, sample, &sample->python[count]))
         return false;
     sample->python_count = count + 1;
@@ -326,7 +326,7 @@ VERIFIED_ONCE int python_capture(struct python_walk *walk, struct capture_sample
         if (!enter_chain(walk, &search->found[i], takes_lent))
             continue;
         if (!sample->python_count)
-            note_witness(sample, 0, search->found[i].frame_source, walk->frame);
+            note_check_word(sample, 0, search->found[i].frame_source, walk->frame);
         python_look_at_gil(walk, sample, search->found[i].subinterpreter);
         if (!take_chain(walk, sample, wants_anchors))
             break;

@@ -1,6 +1,6 @@
 #include "agent/check/job_check.h"
 
-#include "agent/check/sheet.h"
+#include "agent/check/checklist.h"
 #include "agent/job/members.h"
 #include "agent/job/target.h"
 #include "agent/probe/cuda_calls.h"
@@ -36,15 +36,15 @@ static void print_named(pid_t pid, struct module_set *modules)
 {
     struct contents found = survey(pid, modules);
     struct error lack;
-    sheet_row(MARK_YES, "readable", "%s", found.name);
+    checklist_row(MARK_YES, "readable", "%s", found.name);
     if (target_check_files(procfs_live_thread(pid), pid, &lack) < 0)
-        sheet_failure("private files", &lack);
+        checklist_failure("private files", &lack);
     if (found.python)
-        sheet_row(found.has_python_frames ? MARK_YES : MARK_NO, "Python", "%s", found.python);
+        checklist_row(found.has_python_frames ? MARK_YES : MARK_NO, "Python", "%s", found.python);
     else
-        sheet_row(MARK_NONE, "Python", "none: it gets native stacks");
-    sheet_row(found.driver ? MARK_YES : MARK_NONE, "CUDA", "%s",
-              found.driver ? found.driver : "no driver is loaded");
+        checklist_row(MARK_NONE, "Python", "none: it gets native stacks");
+    checklist_row(found.driver ? MARK_YES : MARK_NONE, "CUDA", "%s",
+                  found.driver ? found.driver : "no driver is loaded");
     free(found.python);
     free(found.driver);
 }
@@ -54,12 +54,12 @@ static void print_descendant(pid_t pid, struct module_set *modules)
     AUTO_FREE char *title = alloc_printf("child %d", pid);
     struct error error;
     if (target_check(pid, &error) < 0) {
-        sheet_failure(title, &error);
+        checklist_failure(title, &error);
         return;
     }
     struct contents found = survey(pid, modules);
-    sheet_row(MARK_YES, title, "%s: %s%s", found.name, found.python ? found.python : "native",
-              found.driver ? ", CUDA" : "");
+    checklist_row(MARK_YES, title, "%s: %s%s", found.name, found.python ? found.python : "native",
+                  found.driver ? ", CUDA" : "");
     free(found.python);
     free(found.driver);
 }
@@ -80,7 +80,7 @@ static void print_descendants(pid_t pid, struct module_set *modules)
             print_descendant(family.items[i], modules);
     }
     if (family.count > 1 + DESCENDANTS_SHOWN)
-        sheet_row(MARK_NONE, "", "and %zu more", family.count - 1 - DESCENDANTS_SHOWN);
+        checklist_row(MARK_NONE, "", "and %zu more", family.count - 1 - DESCENDANTS_SHOWN);
     array_deinit(&family);
     array_deinit(&members.found);
 }
@@ -88,9 +88,9 @@ static void print_descendants(pid_t pid, struct module_set *modules)
 bool job_check(pid_t pid, bool follows_children)
 {
     struct error error;
-    sheet_heading("Process %d", pid);
+    checklist_heading("Process %d", pid);
     if (target_check(pid, &error) < 0) {
-        sheet_failure("readable", &error);
+        checklist_failure("readable", &error);
         return false;
     }
     struct module_set modules = {0};

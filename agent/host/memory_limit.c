@@ -1,6 +1,6 @@
 #include "agent/host/memory_limit.h"
 
-#include "agent/process/procfs.h"
+#include "agent/os/procfs.h"
 #include "common/alloc.h"
 #include "common/text.h"
 

@@ -1,6 +1,6 @@
 #include "agent/host/privileges.h"
 
-#include "agent/host/capabilities.h"
+#include "agent/os/capabilities.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,7 +2,6 @@
 
 #include "agent/job/label.h"
 #include "agent/job/roles.h"
-#include "agent/process/tidy.h"
 #include "common/clock.h"
 
 #include <errno.h>
@@ -14,11 +13,11 @@
 #define DESCENT_PASSES_MAX 8
 #define OWN_LIFE_FROM (200 * MILLISECOND)
 #define ANCESTORS_MAX 64
-#define TIDY_INTERVAL (2 * SECOND)
+#define PRUNE_INTERVAL (2 * SECOND)
 #define HEAP_GROWTH_MAX (256 << 20)
 /* In mappings, which take up to 300 bytes each. */
-#define BURDEN_OF_PROCESS 32
-#define BURDEN_SPARE (1 << 17)
+#define SIZE_OF_PROCESS 32
+#define SIZE_SPARE (1 << 17)
 
 void job_deinit(struct job *job)
 {
@@ -57,7 +56,7 @@ static struct process *add(struct job *job, pid_t pid, uint64_t time)
     array_push(&job->processes, process);
     idmap_put(&job->by_pid, pid, job->processes.count);
     job->is_changing = true;
-    job->burden += BURDEN_OF_PROCESS;
+    job->size += SIZE_OF_PROCESS;
     return process;
 }
 
@@ -192,28 +191,28 @@ static size_t heap_in_use(void)
 }
 
 /* Each process's and module's tables have their bounds, but there may be thousands of those. */
-static void tidy(struct job *job)
+static void prune(struct job *job)
 {
     size_t heap = heap_in_use();
     bool sheds = heap > job->heap_left + HEAP_GROWTH_MAX;
     array_each (process, &job->processes) {
         if (!(*process)->ended_in_round)
-            tidy_process(*process);
+            process_prune(*process);
         if (sheds)
-            tidy_shed(*process);
+            process_shed(*process);
     }
     if (sheds)
         malloc_trim(0);
     if (sheds || heap < job->heap_left)
         job->heap_left = heap_in_use();
-    job->tidy_due = clock_now() + TIDY_INTERVAL;
+    job->prune_due = clock_now() + PRUNE_INTERVAL;
 }
 
 void job_begin_round(struct job *job)
 {
-    if (clock_now() >= job->tidy_due)
-        tidy(job);
-    job->role_changes += roles_assign(job);
+    if (clock_now() >= job->prune_due)
+        prune(job);
+    job->role_changes += roles_assign(job->processes.items, job->processes.count, &job->by_pid);
     job->round++;
     job->is_changing = false;
 }
@@ -226,7 +225,7 @@ static void apply_fork(struct job *job, struct process *parent, const struct cha
         return;
     struct process *child = add(job, change->other, change->time);
     process_inherit(child, parent);
-    job->burden += child->space.mappings.count;
+    job->size += child->space.mappings.count;
     label_inherit(child, parent);
     child->may_have_ended = true; /* or the source may have had no room for it */
     rewatch(job, child);
@@ -271,14 +270,14 @@ static void resurvey(struct job *job)
 static void remove_ended(struct job *job,
                          bool (*may_go)(const struct job *, const struct process *))
 {
-    size_t kept = job->burden = 0;
+    size_t kept = job->size = 0;
     array_each (each, &job->processes) {
         struct process *process = *each;
         if (!process->holders && may_go(job, process)) {
             process_destroy(process);
         } else {
             job->processes.items[kept++] = process;
-            job->burden += BURDEN_OF_PROCESS + process->space.mappings.count;
+            job->size += SIZE_OF_PROCESS + process->space.mappings.count;
         }
     }
     if (kept == job->processes.count)
@@ -310,12 +309,12 @@ static bool is_gone(const struct job *job, const struct process *process)
 
 /* Children may come and go faster than rounds end. What is still to come of those that are purged
  * counts as lost. */
-static void purge_if_burdened(struct job *job)
+static void purge_if_large(struct job *job)
 {
-    if (job->burden <= 2 * job->burden_left + BURDEN_SPARE)
+    if (job->size <= 2 * job->size_left + SIZE_SPARE)
         return;
     remove_ended(job, is_gone);
-    job->burden_left = job->burden;
+    job->size_left = job->size;
 }
 
 /* One that is gone has left no way to its files. The nearest ancestor that is still there stands
@@ -353,7 +352,7 @@ void job_apply(struct job *job, const struct change *change)
         return;
     }
     if (change->kind == CHANGE_FORK) {
-        purge_if_burdened(job);
+        purge_if_large(job);
         give_up_number(job, change->other, change->time);
     }
     struct process *process = job_find(job, change->pid);
@@ -395,7 +394,7 @@ void job_end_round(struct job *job)
         if (process->needs_label)
             relabel(job, process);
     }
-    job->role_changes += roles_assign(job);
+    job->role_changes += roles_assign(job->processes.items, job->processes.count, &job->by_pid);
     remove_ended(job, is_long_gone);
 }
 

@@ -19,8 +19,8 @@ struct job {
     bool is_changing;      /* in this round */
     uint64_t role_changes; /* grows when processes have new roles, which the ring should learn */
 
-    size_t burden, burden_left; /* of all its processes: now, and after the last purge */
-    uint64_t tidy_due;
+    size_t size, size_left; /* of all its processes: now, and after the last purge */
+    uint64_t prune_due;
     size_t heap_left; /* after the last shedding */
 };
 

@@ -1,6 +1,6 @@
 #include "agent/job/members.h"
 
-#include "agent/process/procfs.h"
+#include "agent/os/procfs.h"
 
 #include <dirent.h>
 #include <unistd.h>

@@ -228,16 +228,17 @@ static bool set_labels(const struct role_node *node)
 }
 
 /* In the order of the job's processes; one that has ended stays blank. The caller frees them. */
-static struct role_node *list_nodes(const struct job *job)
+static struct role_node *list_nodes(struct process *const *processes, size_t count,
+                                    const struct idmap *by_pid)
 {
-    struct role_node *nodes = alloc_zeroed(job->processes.count * sizeof(*nodes));
-    for (size_t i = 0; i < job->processes.count; i++) {
-        struct process *process = job->processes.items[i];
-        uint32_t parent = idmap_get(&job->by_pid, process->described.parent);
+    struct role_node *nodes = alloc_zeroed(count * sizeof(*nodes));
+    for (size_t i = 0; i < count; i++) {
+        struct process *process = processes[i];
+        uint32_t parent = idmap_get(by_pid, process->described.parent);
         if (process->ended_in_round)
             continue;
         nodes[i].process = process;
-        if (parent && !job->processes.items[parent - 1]->ended_in_round)
+        if (parent && !processes[parent - 1]->ended_in_round)
             nodes[i].parent = &nodes[parent - 1];
         /* An orphan stays what it was, though nothing now shows that its variables are inherited.
          */
@@ -251,17 +252,16 @@ static struct role_node *list_nodes(const struct job *job)
     for (struct role_node * (node) = (nodes); (node) < (nodes) + (count); (node)++) \
         if ((node)->process)
 
-bool roles_assign(struct job *job)
+bool roles_assign(struct process *const *processes, size_t count, const struct idmap *by_pid)
 {
     bool is_needed = false, has_changed = false;
-    array_each (process, &job->processes) {
-        is_needed |= (*process)->needs_role;
-        (*process)->needs_role = false;
+    for (size_t i = 0; i < count; i++) {
+        is_needed |= processes[i]->needs_role;
+        processes[i]->needs_role = false;
     }
     if (!is_needed)
         return false;
-    size_t count = job->processes.count;
-    AUTO_FREE struct role_node *nodes = list_nodes(job);
+    AUTO_FREE struct role_node *nodes = list_nodes(processes, count, by_pid);
     each_node(node, nodes, count)
     {
         if (node->parent)

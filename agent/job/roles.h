@@ -9,7 +9,8 @@
  * unless a launcher gave it to one and the others are its children. */
 #pragma once
 
-#include "agent/job/job.h"
+#include "agent/process/process.h"
 
-/* Does nothing unless a process needs a role. Returns whether any process's labels have changed. */
-bool roles_assign(struct job *job);
+/* `by_pid` gives each process's index plus one. Does nothing unless a process needs a role. Returns
+ * whether any process's labels have changed. */
+bool roles_assign(struct process *const *processes, size_t count, const struct idmap *by_pid);

@@ -1,6 +1,6 @@
 #include "agent/job/slurm_place.h"
 
-#include "agent/process/environment.h"
+#include "agent/os/environment.h"
 #include "common/alloc.h"
 #include "common/text.h"
 

@@ -2,7 +2,7 @@
  * no load on its controller. Of the process's environment, only the numbers below are kept. */
 #pragma once
 
-#include "agent/process/procfs.h"
+#include "agent/os/procfs.h"
 
 /* Beside the steps that srun starts, which count from zero. */
 enum {

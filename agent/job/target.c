@@ -1,11 +1,11 @@
 #include "agent/job/target.h"
 
-#include "agent/host/facts.h"
-#include "agent/host/obstacles.h"
-#include "agent/process/memory.h"
-#include "agent/process/procfs.h"
-#include "agent/process/rights.h"
-#include "agent/unwind/machine.h"
+#include "agent/arch/arch.h"
+#include "agent/host/explain_error.h"
+#include "agent/host/host.h"
+#include "agent/os/credentials.h"
+#include "agent/os/memory.h"
+#include "agent/os/procfs.h"
 #include "common/alloc.h"
 
 #include <errno.h>
@@ -20,7 +20,7 @@ static int check_access(pid_t pid, pid_t thread, struct error *error)
     uint8_t byte;
     if (memory_read(thread, 0, &byte, 1) || errno == EFAULT || errno == ESRCH)
         return 0;
-    obstacle_to_reading(thread, errno, error);
+    explain_read_error(thread, errno, error);
     return error_set(error, "cannot read process %d: %s", pid, error->text);
 }
 
@@ -28,14 +28,13 @@ static int check_machine(pid_t pid, pid_t thread, struct error *error)
 {
     AUTO_FREE char *path = alloc_printf("/proc/%d/exe", thread);
     AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
-    AUTO_RIGHTS struct rights rights = rights_of_thread(thread);
-    AUTO_CLOSE int fd = handle < 0 ? -1 : rights_open(&rights, handle);
+    AUTO_CREDENTIALS struct credentials credentials = credentials_of_thread(thread);
+    AUTO_CLOSE int fd = handle < 0 ? -1 : credentials_open(&credentials, handle);
     Elf64_Ehdr header;
     if (fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
-        (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE_ELF))
+        (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF))
         return error_set(
-            error, "process %d is not an " MACHINE_NAME " program; only those can be profiled",
-            pid);
+            error, "process %d is not an " ARCH_NAME " program; only those can be profiled", pid);
     return 0;
 }
 
@@ -52,7 +51,7 @@ int target_check_files(pid_t thread, pid_t pid, struct error *error)
     /* The files of one that is exiting are root's. */
     if (fd >= 0 || errno != EACCES || !procfs_status(thread, &status) || status.is_exiting ||
         status.user == geteuid() ||
-        obstacle_of_capabilities(CAPABILITY(DAC_READ_SEARCH), error) == 0)
+        explain_missing_capabilities(CAPABILITY(DAC_READ_SEARCH), error) == 0)
         return 0;
     return error_set(error, "cannot see the rank or the private files of process %d: %s", pid,
                      error->text);
@@ -64,7 +63,7 @@ static int explain_absence(pid_t pid, struct error *error)
     if (!host_inspect().hides_processes || (kill(pid, 0) < 0 && errno == ESRCH))
         return error_set(error, "there is no process %d; find the job's PID with ps or pgrep", pid);
     error_format(error, "run it as that process's user");
-    obstacle_of_capabilities(CAPABILITY(SYS_PTRACE), error);
+    explain_missing_capabilities(CAPABILITY(SYS_PTRACE), error);
     return error_set(error, "hidepid on /proc hides process %d: %s", pid, error->text);
 }
 

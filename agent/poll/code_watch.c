@@ -59,7 +59,7 @@ static void read_maps(struct polled_process *process, const struct source_sink *
              doubtful_from = has_lost_any ? process->maps_read_at : now - 2 * SIZE_LASTS;
     array_each (thread, &process->threads)
         thread->needs_look |=
-            survey.news && thread->keeper.slot->runs && thread->moved_at > doubtful_from;
+            survey.news && thread->writer.slot->runs && thread->moved_at > doubtful_from;
     idmap_deinit(&process->mappings);
     process->mappings = survey.found;
     process->maps_read_at = now;

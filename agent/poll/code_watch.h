@@ -1,7 +1,7 @@
 /* Tells the sink of a polled process's execs and new executable mappings. */
 #pragma once
 
-#include "agent/poll/roster.h"
+#include "agent/poll/task_table.h"
 
 /* Takes the code that the process has now as known: the job is about to survey it. */
 void code_watch_begin(struct polled_process *process);

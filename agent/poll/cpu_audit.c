@@ -1,6 +1,6 @@
 #include "agent/poll/cpu_audit.h"
 
-#include "agent/poll/roster.h"
+#include "agent/poll/task_table.h"
 #include "common/clock.h"
 
 #include <unistd.h>
@@ -17,29 +17,29 @@ static uint64_t excess(uint64_t amount, uint64_t other)
 }
 
 /* Fails once the process has been reaped. */
-static bool read_stat(struct cpu_account *account, struct task_stat *stat)
+static bool read_stat(struct cpu_usage *usage, struct task_stat *stat)
 {
-    if (!procfs_stat(account->pid, stat) || stat->started != account->started)
+    if (!procfs_stat(usage->pid, stat) || stat->started != usage->started)
         return false;
-    account->parent = stat->parent;
+    usage->parent = stat->parent;
     return true;
 }
 
-static void read_kernel(struct cpu_account *account)
+static void read_kernel(struct cpu_usage *usage)
 {
     clockid_t clock;
     struct timespec own;
     struct task_stat stat;
-    account->read_at = clock_now();
-    if (clock_getcpuclockid(account->pid, &clock) != 0 || clock_gettime(clock, &own) < 0)
+    usage->read_at = clock_now();
+    if (clock_getcpuclockid(usage->pid, &clock) != 0 || clock_gettime(clock, &own) < 0)
         return;
     /* To reap a child, it must have run; but its clock may lag. */
-    bool is_idle = timespec_ns(own) == account->kernel.own &&
-                   account->counted.children <= account->kernel.children + ROUNDING;
-    if (is_idle || !read_stat(account, &stat))
+    bool is_idle = timespec_ns(own) == usage->kernel.own &&
+                   usage->counted.children <= usage->kernel.children + ROUNDING;
+    if (is_idle || !read_stat(usage, &stat))
         return;
-    account->kernel = (struct cpu_amounts){timespec_ns(own),
-                                           stat.children_ticks * (SECOND / sysconf(_SC_CLK_TCK))};
+    usage->kernel = (struct cpu_amounts){timespec_ns(own),
+                                         stat.children_ticks * (SECOND / sysconf(_SC_CLK_TCK))};
 }
 
 void cpu_audit_read(struct polled_process *process)
@@ -47,25 +47,25 @@ void cpu_audit_read(struct polled_process *process)
     read_kernel(&process->cpu);
 }
 
-static struct cpu_account *find_zombie(const struct roster *roster, pid_t pid)
+static struct cpu_usage *find_zombie(const struct task_table *table, pid_t pid)
 {
-    array_each (zombie, &roster->zombies)
+    array_each (zombie, &table->zombies)
         if (zombie->pid == pid)
             return zombie;
     return NULL;
 }
 
-void cpu_audit_note_end(struct roster *roster, const struct cpu_account *account)
+void cpu_audit_note_end(struct task_table *table, const struct cpu_usage *usage)
 {
     /* Its children have another parent now. */
     struct task_stat stat;
-    array_each (process, &roster->processes)
-        if ((*process)->cpu.parent == account->pid)
+    array_each (process, &table->processes)
+        if ((*process)->cpu.parent == usage->pid)
             read_stat(&(*process)->cpu, &stat);
-    if (!roster->follows_children || account->is_closed || roster->zombies.count == ZOMBIES_MAX)
+    if (!table->follows_children || usage->is_closed || table->zombies.count == ZOMBIES_MAX)
         return;
-    array_push(&roster->zombies, *account);
-    struct cpu_account *zombie = &roster->zombies.items[roster->zombies.count - 1];
+    array_push(&table->zombies, *usage);
+    struct cpu_usage *zombie = &table->zombies.items[table->zombies.count - 1];
     zombie->read_at = 0;
     if (zombie->lacks_baseline) {
         read_kernel(zombie);
@@ -73,48 +73,48 @@ void cpu_audit_note_end(struct roster *roster, const struct cpu_account *account
     }
 }
 
-void cpu_audit_note_zombie(struct roster *roster, pid_t pid)
+void cpu_audit_note_zombie(struct task_table *table, pid_t pid)
 {
     struct task_stat stat;
-    if (!find_zombie(roster, pid) && procfs_stat(pid, &stat) && roster_find(roster, stat.parent))
+    if (!find_zombie(table, pid) && procfs_stat(pid, &stat) && task_table_find(table, stat.parent))
         cpu_audit_note_end(
-            roster, &(struct cpu_account){pid, stat.parent, stat.started, .lacks_baseline = true});
+            table, &(struct cpu_usage){pid, stat.parent, stat.started, .lacks_baseline = true});
 }
 
 /* The parent may have ended too, and may even have been reaped before we noticed either. */
-static void credit_parent(struct roster *roster, struct cpu_account *child)
+static void credit_parent(struct task_table *table, struct cpu_usage *child)
 {
-    struct polled_process *parent = roster_find(roster, child->parent);
-    struct cpu_account *heir = parent ? &parent->cpu : find_zombie(roster, child->parent);
+    struct polled_process *parent = task_table_find(table, child->parent);
+    struct cpu_usage *heir = parent ? &parent->cpu : find_zombie(table, child->parent);
     uint64_t amount = child->counted.own + child->counted.children;
     child->counted = (struct cpu_amounts){0};
     if (!heir || !amount)
         return;
     heir->counted.children += amount;
     if (!parent && !heir->read_at)
-        credit_parent(roster, heir);
+        credit_parent(table, heir);
 }
 
 /* A zombie's `read_at` is zero once it is gone. */
-static void credit_reaped(struct roster *roster)
+static void credit_reaped(struct task_table *table)
 {
     struct task_stat stat;
-    array_each (zombie, &roster->zombies)
+    array_each (zombie, &table->zombies)
         zombie->read_at = read_stat(zombie, &stat) ? clock_now() : 0;
-    array_each (zombie, &roster->zombies)
+    array_each (zombie, &table->zombies)
         if (!zombie->read_at)
-            credit_parent(roster, zombie);
-    for (size_t i = roster->zombies.count; i-- > 0;)
-        if (!roster->zombies.items[i].read_at)
-            roster->zombies.items[i] = roster->zombies.items[--roster->zombies.count];
+            credit_parent(table, zombie);
+    for (size_t i = table->zombies.count; i-- > 0;)
+        if (!table->zombies.items[i].read_at)
+            table->zombies.items[i] = table->zombies.items[--table->zombies.count];
 }
 
 /* Several cores' worth goes in several samples, so that none reaches back before its time. */
-static void write_unseen(const struct cpu_account *account, uint64_t amount,
+static void write_unseen(const struct cpu_usage *usage, uint64_t amount,
                          const struct source_sink *sink)
 {
-    struct unseen_time unseen = {account->pid, 0, THREAD_NAME, clock_now(), 0};
-    uint64_t piece = unseen.time - account->settled_at;
+    struct unseen_time unseen = {usage->pid, 0, THREAD_NAME, clock_now(), 0};
+    uint64_t piece = unseen.time - usage->settled_at;
     piece = piece > amount / PIECES_MAX ? piece : amount / PIECES_MAX + 1;
     for (; amount; amount -= unseen.amount) {
         unseen.amount = amount < piece ? amount : piece;
@@ -126,83 +126,83 @@ static uint64_t counted_of_threads(const struct polled_process *process)
 {
     uint64_t sum = 0;
     array_each (thread, &process->threads)
-        sum += thread->keeper.ran;
+        sum += thread->writer.ran;
     return sum;
 }
 
-static void settle(const struct roster *roster, struct polled_process *process,
+static void settle(const struct task_table *table, struct polled_process *process,
                    const struct source_sink *sink)
 {
-    struct cpu_account *account = &process->cpu;
-    if (account->is_closed)
+    struct cpu_usage *usage = &process->cpu;
+    if (usage->is_closed)
         return;
-    uint64_t own = excess(account->kernel.own, account->counted.own + counted_of_threads(process));
-    uint64_t children = excess(account->kernel.children, account->counted.children);
-    bool is_written = !account->lacks_baseline;
-    if (is_written && own + (roster->follows_children ? children : 0) < ROUNDING)
+    uint64_t own = excess(usage->kernel.own, usage->counted.own + counted_of_threads(process));
+    uint64_t children = excess(usage->kernel.children, usage->counted.children);
+    bool is_written = !usage->lacks_baseline;
+    if (is_written && own + (table->follows_children ? children : 0) < ROUNDING)
         return;
     if (is_written)
-        write_unseen(account, own + (roster->follows_children ? children : 0), sink);
-    account->counted.own += own;
-    account->counted.children += children;
-    account->settled_at = clock_now();
-    account->lacks_baseline = false;
+        write_unseen(usage, own + (table->follows_children ? children : 0), sink);
+    usage->counted.own += own;
+    usage->counted.children += children;
+    usage->settled_at = clock_now();
+    usage->lacks_baseline = false;
 }
 
 /* For children that have been reaped before we noticed their end. */
-static void close_reaped_children(struct roster *roster, struct cpu_account *parent)
+static void close_reaped_children(struct task_table *table, struct cpu_usage *parent)
 {
     struct task_stat stat;
-    array_each (process, &roster->processes) {
-        struct cpu_account *child = &(*process)->cpu;
+    array_each (process, &table->processes) {
+        struct cpu_usage *child = &(*process)->cpu;
         if (child->parent != parent->pid || child->is_closed || read_stat(child, &stat))
             continue;
         child->is_closed = true;
-        close_reaped_children(roster, child);
+        close_reaped_children(table, child);
         parent->counted.children +=
             child->counted.own + child->counted.children + counted_of_threads(*process);
     }
 }
 
-void cpu_audit_settle(struct roster *roster, struct polled_process *process,
+void cpu_audit_settle(struct task_table *table, struct polled_process *process,
                       const struct source_sink *sink)
 {
     if (process->cpu.kernel.children > process->cpu.counted.children) {
-        credit_reaped(roster);
-        close_reaped_children(roster, &process->cpu);
+        credit_reaped(table);
+        close_reaped_children(table, &process->cpu);
     }
-    settle(roster, process, sink);
+    settle(table, process, sink);
 }
 
-static bool reading_has_rested(const struct roster *roster, const struct polled_process *process)
+static bool reading_has_rested(const struct task_table *table, const struct polled_process *process)
 {
     uint64_t read_at = process->cpu.read_at;
     array_each (thread, &process->threads)
-        if (thread->keeper.looked_at < read_at)
+        if (thread->writer.looked_at < read_at)
             return false;
-    return read_at < roster->audited_at;
+    return read_at < table->audited_at;
 }
 
-void cpu_audit_round(struct roster *roster, const struct source_sink *sink)
+void cpu_audit_round(struct task_table *table, const struct source_sink *sink)
 {
-    array_each (process, &roster->processes) {
+    array_each (process, &table->processes) {
         if ((*process)->cpu.lacks_baseline && (*process)->threads.count) {
             read_kernel(&(*process)->cpu);
-            settle(roster, *process, sink);
+            settle(table, *process, sink);
         }
     }
-    if (clock_now() < roster->audited_at + READING_RESTS)
+    if (clock_now() < table->audited_at + READING_RESTS)
         return;
-    credit_reaped(roster);
-    array_each (process, &roster->processes) {
-        struct cpu_account *account = &(*process)->cpu;
-        if (account->lacks_baseline || !reading_has_rested(roster, *process))
+    credit_reaped(table);
+    array_each (process, &table->processes) {
+        struct cpu_usage *usage = &(*process)->cpu;
+        if (usage->lacks_baseline || !reading_has_rested(table, *process))
             continue;
-        settle(roster, *process, sink);
-        read_kernel(account);
+        settle(table, *process, sink);
+        read_kernel(usage);
         /* A parent that ignores SIGCHLD gains nothing from its children. */
-        if (account->counted.children > account->kernel.children + ROUNDING)
-            account->counted.children = account->kernel.children + ROUNDING;
+        if (usage->counted.children > usage->kernel.children + ROUNDING)
+            usage->counted.children = usage->kernel.children + ROUNDING;
     }
-    roster->audited_at = clock_now();
+    table->audited_at = clock_now();
 }

@@ -15,7 +15,7 @@ struct cpu_amounts {
 };
 
 /* One process's. What it had used before we came is taken as counted. */
-struct cpu_account {
+struct cpu_usage {
     pid_t pid, parent;
     int64_t started;
     bool lacks_baseline;
@@ -25,19 +25,19 @@ struct cpu_account {
     uint64_t read_at, settled_at;
 };
 
-struct roster;
+struct task_table;
 struct polled_process;
 
 /* Call it after each round. */
-void cpu_audit_round(struct roster *roster, const struct source_sink *sink);
+void cpu_audit_round(struct task_table *table, const struct source_sink *sink);
 
 /* For the end of a process or of the run, when there is no time to wait: read first, then look at
  * each thread that is left, and settle. */
 void cpu_audit_read(struct polled_process *process);
-void cpu_audit_settle(struct roster *roster, struct polled_process *process,
+void cpu_audit_settle(struct task_table *table, struct polled_process *process,
                       const struct source_sink *sink);
 
 /* Keeps the account of a process that has ended until that has been reaped. */
-void cpu_audit_note_end(struct roster *roster, const struct cpu_account *account);
+void cpu_audit_note_end(struct task_table *table, const struct cpu_usage *usage);
 /* The same for one that had ended before we came. */
-void cpu_audit_note_zombie(struct roster *roster, pid_t pid);
+void cpu_audit_note_zombie(struct task_table *table, pid_t pid);

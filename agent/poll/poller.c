@@ -19,14 +19,14 @@
 
 static double rounds_per_sample(const struct poller *poller)
 {
-    return poller->pacer.wanted > POLL_INTERVAL_MAX
-               ? (double)poller->pacer.wanted / POLL_INTERVAL_MAX
+    return poller->throttle.wanted > POLL_INTERVAL_MAX
+               ? (double)poller->throttle.wanted / POLL_INTERVAL_MAX
                : 1;
 }
 
 static uint64_t interval_of(const struct poller *poller)
 {
-    return (uint64_t)((double)poller->pacer.period / rounds_per_sample(poller));
+    return (uint64_t)((double)poller->throttle.period / rounds_per_sample(poller));
 }
 
 /* Locked memory is short, so only threads that run have a clock. */
@@ -38,7 +38,7 @@ static void give_clock(struct poller *poller, struct polled_thread *thread, uint
     } else if (poller->clocks >= 0 && now > thread->clock_tried_at + CLOCK_RETRY &&
                switch_budget_allows_clock(&thread->switches, now)) {
         thread->clock_tried_at = now;
-        if (thread_clock_open(clock, thread->files.tid, poller->pacer.period))
+        if (thread_clock_open(clock, thread->files.tid, poller->throttle.period))
             epoll_ctl(poller->clocks, EPOLL_CTL_ADD, clock->fd,
                       &(struct epoll_event){EPOLLIN, {.fd = clock->fd}});
     }
@@ -47,9 +47,9 @@ static void give_clock(struct poller *poller, struct polled_thread *thread, uint
 static bool has_moved(struct poller *poller, struct polled_process *process,
                       struct polled_thread *thread, const struct task_times *times)
 {
-    const struct capture_slot *slot = thread->keeper.slot;
+    const struct capture_slot *slot = thread->writer.slot;
     bool is_sure = thread->needs_look || ACTIVITY_STATE(slot->activity) <= CAPTURE_RUNNABLE ||
-                   memcmp(times, &thread->keeper.times, sizeof(*times)) != 0;
+                   memcmp(times, &thread->writer.times, sizeof(*times)) != 0;
     if (times->runs)
         return is_sure;
     /* This kernel counts no switches. */
@@ -63,7 +63,7 @@ static bool has_moved(struct poller *poller, struct polled_process *process,
 static void sample(struct poller *poller, struct polled_process *process,
                    struct polled_thread *thread, uint64_t now)
 {
-    const struct capture_slot *slot = thread->keeper.slot;
+    const struct capture_slot *slot = thread->writer.slot;
     uint64_t elapsed = now - thread->seen_at, most = 2 * interval_of(poller) + WEIGHT_SLACK;
     double time = (double)(elapsed < most ? elapsed : most) * rounds_per_sample(poller);
     if (thread->clock.buffer || slot->activity != CAPTURE_RUNNING)
@@ -75,7 +75,7 @@ static void sample(struct poller *poller, struct polled_process *process,
 static void write_unseen(struct poller *poller, struct polled_thread *thread, uint64_t amount)
 {
     struct unseen_time unseen = {thread->files.pid, thread->files.tid, "", clock_now(), amount};
-    memcpy(unseen.thread_name, thread->keeper.slot->name, sizeof(unseen.thread_name));
+    memcpy(unseen.thread_name, thread->writer.slot->name, sizeof(unseen.thread_name));
     thread->sampled += amount;
     if (amount)
         poller->sampler.sink->unseen(poller->sampler.sink->context, &unseen);
@@ -84,20 +84,20 @@ static void write_unseen(struct poller *poller, struct polled_thread *thread, ui
 static void note_move(struct poller *poller, struct polled_process *process,
                       struct polled_thread *thread, const struct look *look)
 {
-    struct timekeeper *keeper = &thread->keeper;
-    uint64_t elapsed = look->time - keeper->looked_at, ran = keeper->slot->totals[CAPTURE_RUNNING];
+    struct slot_writer *writer = &thread->writer;
+    uint64_t elapsed = look->time - writer->looked_at, ran = writer->slot->totals[CAPTURE_RUNNING];
     code_watch_look(process, look->state.image, look->state.name, poller->sampler.sink);
     sampler_find_python(process, thread);
-    switch_budget_charge(&thread->switches, &look->times, look->time, poller->pacer.period);
+    switch_budget_charge(&thread->switches, &look->times, look->time, poller->throttle.period);
     if (!switch_budget_allows_clock(&thread->switches, look->time))
         thread_clock_close(&thread->clock);
-    keeper->tells_wake_ups = thread->clock.buffer;
-    timekeeper_update(keeper, &thread->files, look, &process->python);
-    ran = keeper->slot->totals[CAPTURE_RUNNING] - ran;
+    writer->tells_wake_ups = thread->clock.buffer;
+    slot_writer_update(writer, &thread->files, look, &process->python);
+    ran = writer->slot->totals[CAPTURE_RUNNING] - ran;
     thread->moved_at = look->time;
     thread->needs_look = false;
-    roster_mark(&poller->roster, thread);
-    if (!keeper->slot->runs) /* a newborn has run before we met it */
+    task_table_mark(&poller->table, thread);
+    if (!writer->slot->runs) /* a newborn has run before we met it */
         write_unseen(poller, thread, ran);
     else if (!thread->clock.buffer && look->is_late)
         poller->unsampled += ran;
@@ -109,7 +109,7 @@ static void note_move(struct poller *poller, struct polled_process *process,
 /* The kernel's counters lose nothing by being read less often. */
 static bool just_runs_on(struct polled_thread *thread, uint64_t now)
 {
-    return thread->keeper.slot->activity == CAPTURE_RUNNING && !thread->needs_look &&
+    return thread->writer.slot->activity == CAPTURE_RUNNING && !thread->needs_look &&
            switch_budget_allows_clock(&thread->switches, now) && now > thread->met_at + YOUNG_FOR &&
            now < thread->moved_at + RUNNING_LOOK_EVERY && task_is_running(&thread->files);
 }
@@ -120,7 +120,7 @@ static bool look_closely(struct poller *poller, struct polled_process *process,
     if (!task_read_times(&thread->files, &look->times))
         return false;
     if (!has_moved(poller, process, thread, &look->times))
-        thread->keeper.looked_at = look->time;
+        thread->writer.looked_at = look->time;
     else if (task_read_state(&thread->files, &look->state))
         note_move(poller, process, thread, look);
     else
@@ -151,12 +151,12 @@ static bool takes_its_turn(struct poller *poller, struct polled_thread *thread, 
                            uint64_t now)
 {
     if (poller->is_stopping || thread->needs_look || thread->files.tid == thread->files.pid ||
-        (thread->keeper.slot->runs && now < thread->moved_at + RESTS_AFTER) ||
+        (thread->writer.slot->runs && now < thread->moved_at + RESTS_AFTER) ||
         now < thread->moved_at + PYTHON_MAY_START_WITHIN)
         return true;
     thread_clock_close(&thread->clock);
     return (*resting)++ - poller->next_resting < RESTING_PER_ROUND &&
-           now >= thread->keeper.looked_at + RESTING_LOOK_EVERY;
+           now >= thread->writer.looked_at + RESTING_LOOK_EVERY;
 }
 
 /* The time after a clock's last tick has no sample, which is much of a brief life. */
@@ -164,9 +164,9 @@ static void settle_brief_thread(struct poller *poller, struct polled_thread *thr
 {
     if (now > thread->met_at + YOUNG_FOR || !thread->clock_tried_at)
         return;
-    if (thread->sampled > thread->keeper.ran)
-        timekeeper_add_running(&thread->keeper, thread->sampled - thread->keeper.ran);
-    write_unseen(poller, thread, thread->keeper.ran - thread->sampled);
+    if (thread->sampled > thread->writer.ran)
+        slot_writer_add_running(&thread->writer, thread->sampled - thread->writer.ran);
+    write_unseen(poller, thread, thread->writer.ran - thread->sampled);
 }
 
 static void poll_process(struct poller *poller, struct polled_process *process, size_t *resting,
@@ -183,7 +183,7 @@ static void poll_process(struct poller *poller, struct polled_process *process, 
         struct change end = {CHANGE_THREAD_EXIT, now, process->pid, thread->files.tid, {0}};
         sampler_flush(&poller->sampler, process, thread);
         settle_brief_thread(poller, thread, now);
-        roster_end_thread(&poller->roster, process, thread);
+        task_table_end_thread(&poller->table, process, thread);
         sink->change(sink->context, &end);
         may_have_ended |= end.other == process->pid || !process->threads.count;
     }
@@ -191,7 +191,7 @@ static void poll_process(struct poller *poller, struct polled_process *process, 
     if (has_ended)
         cpu_audit_read(process);
     if (has_ended || poller->is_stopping)
-        cpu_audit_settle(&poller->roster, process, sink);
+        cpu_audit_settle(&poller->table, process, sink);
     code_watch_check(process, false, sink);
 }
 
@@ -200,14 +200,14 @@ static void poll_all(struct poller *poller, uint64_t now)
     size_t resting = 0;
     poller->is_sampling = ++poller->rounds_since_sample >= rounds_per_sample(poller);
     poller->rounds_since_sample -= poller->is_sampling ? rounds_per_sample(poller) : 0;
-    roster_update(&poller->roster, poller->sampler.sink);
-    array_each (process, &poller->roster.processes)
+    task_table_update(&poller->table, poller->sampler.sink);
+    array_each (process, &poller->table.processes)
         poll_process(poller, *process, &resting, now);
-    cpu_audit_round(&poller->roster, poller->sampler.sink);
+    cpu_audit_round(&poller->table, poller->sampler.sink);
     poller->next_resting += RESTING_PER_ROUND;
     if (poller->next_resting >= resting)
         poller->next_resting = 0;
-    pacer_decide(&poller->pacer, 0);
+    throttle_decide(&poller->throttle, 0);
 
     /* At random times, so as not to fall into step with the job. */
     uint64_t pause = (uint64_t)((double)interval_of(poller) * (0.5 + erand48(poller->random)));
@@ -217,7 +217,7 @@ static void poll_all(struct poller *poller, uint64_t now)
 
 static void close_clock(const struct poller *poller, int fd)
 {
-    array_each (process, &poller->roster.processes)
+    array_each (process, &poller->table.processes)
         array_each (thread, &(*process)->threads)
             if (thread->clock.buffer && thread->clock.fd == fd)
                 thread_clock_close(&thread->clock);
@@ -225,7 +225,7 @@ static void close_clock(const struct poller *poller, int fd)
 
 static void close_all_clocks(const struct poller *poller)
 {
-    array_each (process, &poller->roster.processes) {
+    array_each (process, &poller->table.processes) {
         array_each (thread, &(*process)->threads) {
             thread_clock_close(&thread->clock);
             thread->clock_tried_at = 0;
@@ -246,13 +246,13 @@ static void close_ended_clocks(const struct poller *poller)
 static uint64_t take_ticks(struct poller *poller)
 {
     uint64_t due = UINT64_MAX;
-    array_each (process, &poller->roster.processes) {
+    array_each (process, &poller->table.processes) {
         array_each (thread, &(*process)->threads) {
             struct thread_clock *clock = &thread->clock;
             if (!clock->buffer)
                 continue;
             sampler_take_ticks(&poller->sampler, *process, thread);
-            if (thread_clock_vary(clock, poller->pacer.period, poller->random))
+            if (thread_clock_vary(clock, poller->throttle.period, poller->random))
                 tick_watch_plan(&poller->sampler.watch, &thread->tick_plan, clock);
             poller->unsampled += clock->unsampled;
             clock->unsampled = 0;
@@ -266,7 +266,7 @@ static uint64_t take_ticks(struct poller *poller)
 
 static void finish(struct poller *poller)
 {
-    array_each (process, &poller->roster.processes)
+    array_each (process, &poller->table.processes)
         array_each (thread, &(*process)->threads)
             sampler_flush(&poller->sampler, *process, thread);
     poller->due = poller->poll_due = 0;

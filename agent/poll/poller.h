@@ -1,14 +1,14 @@
 /* The rounds of a polling source: which threads to look at, when, and what to make of each look. */
 #pragma once
 
-#include "agent/poll/sampler.h"
-#include "agent/source/pacer.h"
+#include "agent/poll/poll_sampler.h"
+#include "agent/source/throttle.h"
 
 struct poller {
-    struct roster roster;
+    struct task_table table;
     struct poll_sampler sampler;
     int clocks; /* an epoll of the threads' clocks; negative if they are to have none */
-    struct pacer pacer;
+    struct throttle throttle;
     uint64_t polled_at, poll_due, due; /* the last two are zero while it is stopped */
     size_t next_resting;               /* of the threads that take turns to be looked at */
     bool is_stopping;                  /* the next round is the last */

@@ -7,7 +7,7 @@
 #define SHARE_OF_RUNNING 0.025
 #define OUR_SWITCHES_PER_SAMPLE 3
 #define SHARE_OF_ELAPSED 0.001 /* for a thread that wakes now and then, and does little */
-#define CREDIT_AT_BIRTH (20 * COST_OF_SWITCH)
+#define FIRST_CREDIT (20 * COST_OF_SWITCH)
 #define CREDIT_MAX (10 * MILLISECOND)
 #define BARRED_FOR (2 * SECOND)
 #define BARRED_FOR_ITS_PAST (100 * MILLISECOND) /* until we have seen what it does now */
@@ -22,12 +22,12 @@ void switch_budget_charge(struct switch_budget *budget, const struct task_times 
     double share = SHARE_OF_RUNNING + OUR_SWITCHES_PER_SAMPLE * COST_OF_SWITCH / (double)period;
     double earned =
         share * (double)(times->ran - budget->times.ran) +
-        (is_first ? CREDIT_AT_BIRTH : SHARE_OF_ELAPSED * (double)(now - budget->charged_at));
+        (is_first ? FIRST_CREDIT : SHARE_OF_ELAPSED * (double)(now - budget->charged_at));
     budget->credit +=
         (int64_t)earned - (int64_t)(times->runs - budget->times.runs) * COST_OF_SWITCH;
     if (budget->credit < 0) {
         budget->barred_until = now + (is_first ? BARRED_FOR_ITS_PAST : BARRED_FOR);
-        budget->credit = CREDIT_AT_BIRTH;
+        budget->credit = FIRST_CREDIT;
     }
     budget->credit = budget->credit < (int64_t)CREDIT_MAX ? budget->credit : (int64_t)CREDIT_MAX;
     budget->times = *times;

@@ -1,6 +1,5 @@
 #include "agent/poll/task_files.h"
 
-#include "agent/process/status_file.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 
@@ -30,7 +29,7 @@ static bool read_file(struct task_files *files, enum task_file file, char text[P
         *(fd >= 0 && may_stay_open(fd) ? &files->fds[file] : &passing) = fd;
     }
     if (fd >= 0 && file == TASK_STATUS)
-        return status_file_read(fd, text);
+        return procfs_read_status(fd, text);
     ssize_t size = fd < 0 ? 0 : pread(fd, text, PROCFS_TEXT_MAX - 1, 0);
     text[size > 0 ? size : 0] = '\0';
     return size > 0;

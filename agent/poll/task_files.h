@@ -2,7 +2,7 @@
  * limit on descriptors allows, since opening costs more than reading. */
 #pragma once
 
-#include "agent/process/procfs.h"
+#include "agent/os/procfs.h"
 
 enum task_file {
     TASK_SCHEDSTAT,

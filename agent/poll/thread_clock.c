@@ -1,10 +1,10 @@
 #include "agent/poll/thread_clock.h"
 
-#include "agent/host/obstacles.h"
+#include "agent/arch/arch.h"
+#include "agent/host/explain_error.h"
+#include "agent/os/perf_buffer.h"
+#include "agent/os/perf_clock.h"
 #include "agent/poll/clock_watchdog.h"
-#include "agent/poll/machine.h"
-#include "agent/source/perf_buffer.h"
-#include "agent/source/perf_clock.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 
@@ -71,8 +71,8 @@ int thread_clock_check(struct error *error)
 {
     struct thread_clock clock = {0};
     if (!thread_clock_open(&clock, 0, SECOND))
-        return errno == ENOMEM ? obstacle_to_perf_buffer(EPERM, error)
-                               : obstacle_to_perf(errno, false, error);
+        return errno == ENOMEM ? explain_perf_buffer_error(EPERM, error)
+                               : explain_perf_error(errno, false, error);
     thread_clock_close(&clock);
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "agent/poll/tick_watch.h"
 
-#include "agent/wall/slot.h"
+#include "agent/source/slot_reader.h"
 #include "common/clock.h"
 
 #include <sched.h>
@@ -29,11 +29,11 @@ static struct tick_reading *reading_at(struct tick_watch *watch, size_t number)
     return &watch->readings[number % TICK_READINGS];
 }
 
-static void take_reading(struct tick_watch *watch, const struct tick_subject *subject)
+static void take_reading(struct tick_watch *watch, const struct tick_thread *thread)
 {
     struct tick_reading *reading = reading_at(watch, watch->taken++);
-    slot_begin_sample(subject->slot, &reading->sample);
-    python_walker_read(subject->walker, subject->memory, subject->states, &reading->sample);
+    slot_begin_sample(thread->slot, &reading->sample);
+    python_walker_read(thread->walker, thread->memory, thread->states, &reading->sample);
     reading->ended = clock_now();
 }
 
@@ -47,18 +47,18 @@ static void adapt_lead(struct tick_watch *watch, bool was_late)
 
 /* To read the frames slows the interpreter, which the tick would then find at work too often. So
  * after one reading that warms our caches, we leave it alone until the last moment. */
-static void read_until_tick(struct tick_watch *watch, const struct tick_subject *subject,
+static void read_until_tick(struct tick_watch *watch, const struct tick_thread *thread,
                             uint64_t expected)
 {
-    take_reading(watch, subject);
+    take_reading(watch, thread);
     watch->taken = 0;
     adapt_lead(watch, clock_now() + CLOSE > expected);
-    while (clock_now() + READING_FROM < expected && !thread_clock_has_records(subject->clock))
+    while (clock_now() + READING_FROM < expected && !thread_clock_has_records(thread->clock))
         continue;
     watch->began = clock_now();
-    while (clock_now() < expected + CLOSE && !thread_clock_has_records(subject->clock))
-        take_reading(watch, subject);
-    take_reading(watch, subject);
+    while (clock_now() < expected + CLOSE && !thread_clock_has_records(thread->clock))
+        take_reading(watch, thread);
+    take_reading(watch, thread);
 }
 
 static uint64_t lead_of(const struct tick_watch *watch, const struct thread_clock *clock)
@@ -90,21 +90,21 @@ static bool predict(const struct tick_watch *watch, struct tick_plan *plan,
 }
 
 void tick_watch_await(struct tick_watch *watch, struct tick_plan *plan,
-                      const struct tick_subject *subject)
+                      const struct tick_thread *thread)
 {
     watch->taken = 0;
     uint64_t now = plan->due ? clock_now() : 0;
     if (now < plan->due || !plan->due)
         return;
     /* A record that is no tick, as of a fork, leaves us due to look again. */
-    if (thread_clock_has_records(subject->clock)) {
+    if (thread_clock_has_records(thread->clock)) {
         adapt_lead(watch, plan->expected && now > plan->expected);
         return;
     }
     plan->due = 0;
-    if (now < watch->spent_to || !predict(watch, plan, subject->clock))
+    if (now < watch->spent_to || !predict(watch, plan, thread->clock))
         return;
-    read_until_tick(watch, subject, plan->expected);
+    read_until_tick(watch, thread, plan->expected);
     uint64_t end = clock_now(), saved_from = end - BUDGET_SAVED_MAX;
     uint64_t spent = end - now < 2 * LEAD_MAX ? end - now : 2 * LEAD_MAX; /* else we lost our CPU */
     watch->spent_to =

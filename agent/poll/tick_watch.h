@@ -37,7 +37,7 @@ struct tick_watch {
 };
 
 /* Where the frames are read from. */
-struct tick_subject {
+struct tick_thread {
     struct python_walker *walker;
     const struct python_memory *memory;
     struct thread_states *states;
@@ -47,7 +47,7 @@ struct tick_subject {
 
 /* Call it before the clock's ticks are taken. If one is about to come, it waits for that. */
 void tick_watch_await(struct tick_watch *watch, struct tick_plan *plan,
-                      const struct tick_subject *subject);
+                      const struct tick_thread *thread);
 
 enum tick_outcome {
     TICK_CAUGHT,  /* the sample has got its Python frames */

@@ -1,7 +1,7 @@
 #include "agent/probe/calibration.h"
 
-#include "agent/host/obstacles.h"
-#include "agent/unwind/machine.h"
+#include "agent/arch/arch.h"
+#include "agent/host/explain_error.h"
 #include "common/elf_file.h"
 
 #include <errno.h>
@@ -69,7 +69,7 @@ static bool attach_to_ourselves(struct link_holder *holder, struct links *links)
 int calibration_start(struct link_holder *holder, struct links *links, struct error *error)
 {
     if (!attach_to_ourselves(holder, links)) {
-        obstacle_to_probes(errno, error);
+        explain_uprobe_error(errno, error);
         return error_set(error, "cannot attach probes: %s", error->text);
     }
     for (enum trap_kind kind = 0; kind < TRAP_KINDS; kind++)

@@ -25,27 +25,27 @@ static uint64_t scaled(struct call_writer *writer, uint64_t value, double scale)
 
 static char *name_of(const struct call_writer *writer, const struct probe_key *key)
 {
-    const struct probed_function *function = &writer->subjects->functions[key->function];
+    const struct probed_function *function = &writer->targets->functions[key->function];
     return alloc_copy(function->symbol,
                       strcspn(function->symbol, function->plan.is_driver ? "_" : ""));
 }
 
 static void write_calls(struct call_writer *writer, const struct probe_key *key,
-                        const struct probe_tally *tally, struct stack_sample *record,
+                        const struct probe_stats *stats, struct stack_sample *record,
                         struct scaling scaling)
 {
     double scale = scaling.factor;
-    const struct probe_plan *plan = &writer->subjects->functions[key->function].plan;
-    uint64_t calls = scaled(writer, tally->calls, scale);
-    uint64_t timed = tally->timed == tally->calls ? calls : scaled(writer, tally->timed, scale);
+    const struct probe_plan *plan = &writer->targets->functions[key->function].plan;
+    uint64_t calls = scaled(writer, stats->calls, scale);
+    uint64_t timed = stats->timed == stats->calls ? calls : scaled(writer, stats->timed, scale);
     uint64_t name_number = key->name & ~PROBE_NAME_UNCONFIRMED;
-    const char *kernel = kernel_names_find(&writer->names, name_number);
+    const char *kernel = gpu_kernel_names_find(&writer->names, name_number);
     uint64_t numbers[CALL_NUMBERS_MAX] = {
         calls,
         timed,
-        tally->errors == tally->timed ? timed : scaled(writer, tally->errors, scale),
-        scaled(writer, tally->bytes, scale),
-        tally->longest,
+        stats->errors == stats->timed ? timed : scaled(writer, stats->errors, scale),
+        scaled(writer, stats->bytes, scale),
+        stats->longest,
         key->direction,
         key->stream,
         kernel ? 0 : key->kernel + name_number,
@@ -66,7 +66,7 @@ static void write_calls(struct call_writer *writer, const struct probe_key *key,
     struct stack_tail tail = {name, kernel, numbers, count};
     struct stack_sample whole = *record;
     whole.type = RING_RECORD_CALLS;
-    whole.weight = scaled(writer, tally->time, scale);
+    whole.weight = scaled(writer, stats->time, scale);
     whole.flags |= (plan->kernel.size ? RING_CALL_LAUNCHES : 0) |
                    (plan->stream.size ? RING_CALL_HAS_STREAM : 0) |
                    (kernel && name_number != key->name ? RING_CALL_NAME_UNCONFIRMED : 0);
@@ -82,11 +82,11 @@ void call_writer_write_stack(struct call_writer *writer, const struct probe_call
         .function = call->key.function, .name = call->key.name, .kernel = call->key.kernel};
     scale = (double)call->weight * (call->key.is_windowed ? scale : 1);
     stack->flags = scale > 1 ? RING_CALL_ESTIMATED : 0;
-    write_calls(writer, &key, &call->tally, stack, (struct scaling){.factor = scale});
+    write_calls(writer, &key, &call->stats, stack, (struct scaling){.factor = scale});
 }
 
 /* Returns how many of the tallies went into the record. */
-static size_t write_latencies(struct call_writer *writer, const struct keyed_tally *first,
+static size_t write_latencies(struct call_writer *writer, const struct call_stats *first,
                               size_t left, struct stack_sample record, double scale)
 {
     uint64_t numbers[2 * BUCKETS_PER_RECORD];
@@ -95,7 +95,7 @@ static size_t write_latencies(struct call_writer *writer, const struct keyed_tal
            first[count].key.function == first->key.function;
          count++) {
         numbers[2 * count] = first[count].key.bucket - 1;
-        numbers[2 * count + 1] = scaled(writer, first[count].tally.timed, scale);
+        numbers[2 * count + 1] = scaled(writer, first[count].stats.timed, scale);
     }
     AUTO_FREE char *name = name_of(writer, &first->key);
     record.type = RING_RECORD_LATENCIES;
@@ -106,21 +106,21 @@ static size_t write_latencies(struct call_writer *writer, const struct keyed_tal
 
 /* One thread's tallies, either of the window or of the steady probes. */
 struct batch {
-    const struct keyed_tally *first;
+    const struct call_stats *first;
     size_t count;
     double cost, counted_cost; /* the latter leaves out traps from before and after the window */
 };
 
-static struct batch batch_at(const struct keyed_tally *first, size_t left)
+static struct batch batch_at(const struct call_stats *first, size_t left)
 {
     struct batch batch = {.first = first};
     const struct probe_key *key = &first->key;
     for (; batch.count < left; batch.count++) {
-        const struct keyed_tally *each = &first[batch.count];
+        const struct call_stats *each = &first[batch.count];
         if (each->key.serial != key->serial || each->key.tid != key->tid ||
             each->key.is_windowed != key->is_windowed)
             break;
-        double cost = each->key.bucket ? 0 : (double)each->tally.cost;
+        double cost = each->key.bucket ? 0 : (double)each->stats.cost;
         batch.cost += cost;
         batch.counted_cost += each->key.direction == PROBE_ONLY_COST ? 0 : cost;
     }
@@ -128,14 +128,15 @@ static struct batch batch_at(const struct keyed_tally *first, size_t left)
 }
 
 /* Of the time that a window stands for, some may have been counted exactly. */
-static struct scaling scaling_of(const struct call_writer *writer, const struct subject *subject,
-                                 const struct batch *batch, size_t function,
-                                 const struct tally_span *span, const double *rates)
+static struct scaling scaling_of(const struct call_writer *writer,
+                                 const struct probe_target *target, const struct batch *batch,
+                                 size_t function, const struct stats_span *span,
+                                 const double *rates)
 {
     if (!batch->first->key.is_windowed)
         return (struct scaling){.factor = 1, .least = 1};
-    double from = fmax(fmax((double)span->stands_from, (double)subject->windowed_at),
-                       (double)writer->subjects->programs.control->changed_at[function]);
+    double from = fmax(fmax((double)span->stands_from, (double)target->windowed_at),
+                       (double)writer->targets->programs.control->changed_at[function]);
     double length = fmax((double)span->stands_to - from - batch->cost, 1);
     /* Windows that all see the same rate leave no doubt, and one that sees a burst alone leaves as
      * much as it counts. We start from the latter. */
@@ -148,44 +149,43 @@ static struct scaling scaling_of(const struct call_writer *writer, const struct 
 }
 
 static void write_batch(struct call_writer *writer, const struct batch *batch,
-                        const struct tally_span *span, const double *rates)
+                        const struct stats_span *span, const double *rates)
 {
     const struct probe_key *key = &batch->first->key;
-    const struct subject *subject = subjects_find(writer->subjects, key->serial);
-    if (!subject || (key->is_windowed ? !span->window : span->is_tail))
+    const struct probe_target *target = probe_targets_find(writer->targets, key->serial);
+    if (!target || (key->is_windowed ? !span->window : span->is_tail))
         return;
-    struct process *process = subject->process;
+    struct process *process = target->process;
     /* Calls so soon after a late attach mean that there were others before it. */
     bool has_missed = span->has_missed_calls ||
                       (!span->is_tail &&
-                       subject->joined_late_at + LATE_JOIN_DOUBT / 2 > span->time - span->elapsed);
+                       target->joined_late_at + LATE_JOIN_DOUBT / 2 > span->time - span->elapsed);
     struct stack_sample record = {
         .thread = process_thread(process, key->tid, process->described.name, false),
         .time = span->time,
     };
     for (size_t i = 0; i < batch->count;) {
-        const struct keyed_tally *each = &batch->first[i];
-        bool is_last_steady = !key->is_windowed &&
-                              writer->subjects->programs.control->is_windowed[each->key.function];
+        const struct call_stats *each = &batch->first[i];
+        bool is_last_steady =
+            !key->is_windowed && writer->targets->programs.control->is_windowed[each->key.function];
         bool is_estimate = key->is_windowed || has_missed || is_last_steady;
         record.flags = (is_estimate ? RING_CALL_ESTIMATED : 0) |
                        (has_missed ? RING_CALL_MISSED : 0) |
                        (key->is_windowed ? RING_CALL_FROM_WINDOW : 0);
-        struct scaling scaling =
-            scaling_of(writer, subject, batch, each->key.function, span, rates);
-        struct probe_tally tally = each->tally;
+        struct scaling scaling = scaling_of(writer, target, batch, each->key.function, span, rates);
+        struct probe_stats stats = each->stats;
         if (is_last_steady) /* the rest of its burst may pass before any window opens */
-            scaling.variance = UNSEEN_BURST * UNSEEN_BURST * (double)tally.calls;
+            scaling.variance = UNSEEN_BURST * UNSEEN_BURST * (double)stats.calls;
         bool *has_failed = &writer->has_failed[each->key.function];
-        *has_failed |= tally.errors > 0;
+        *has_failed |= stats.errors > 0;
         if (key->is_windowed && span->kind == WINDOW_TIMES) {
-            scaling.untimed = tally.calls > tally.timed ? tally.calls - tally.timed : 0;
-            tally.calls = 0;
+            scaling.untimed = stats.calls > stats.timed ? stats.calls - stats.timed : 0;
+            stats.calls = 0;
         }
         if (key->is_windowed && *has_failed != (span->kind == WINDOW_TIMES))
-            tally.bytes = 0;
-        if (!each->key.bucket && (each->tally.calls || tally.timed))
-            write_calls(writer, &each->key, &tally, &record, scaling);
+            stats.bytes = 0;
+        if (!each->key.bucket && (each->stats.calls || stats.timed))
+            write_calls(writer, &each->key, &stats, &record, scaling);
         i += each->key.bucket
                  ? write_latencies(writer, each, batch->count - i, record, scaling.factor)
                  : 1;
@@ -193,25 +193,25 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
 }
 
 /* Sets each function's calls for each nanosecond of the window, over all threads. */
-static void measure_rates(struct call_writer *writer, const struct tally_list *list,
-                          const struct tally_span *span, double *rates)
+static void measure_rates(struct call_writer *writer, const struct stats_list *list,
+                          const struct stats_span *span, double *rates)
 {
     if (!span->window || span->kind != WINDOW_COUNTS)
         return;
     array_each (each, &list->all)
         if (each->key.is_windowed && !each->key.bucket)
-            rates[each->key.function] += (double)each->tally.calls / (double)span->window;
+            rates[each->key.function] += (double)each->stats.calls / (double)span->window;
     for (size_t i = 0; !span->is_tail && i < PROBE_FUNCTIONS; i++) {
         struct rate_sums *sums = &writer->rate_sums[i];
-        *sums = writer->subjects->programs.control->is_windowed[i]
+        *sums = writer->targets->programs.control->is_windowed[i]
                     ? (struct rate_sums){sums->windows + 1, sums->rates + rates[i],
                                          sums->squares + rates[i] * rates[i]}
                     : (struct rate_sums){0};
     }
 }
 
-void call_writer_write_tallies(struct call_writer *writer, const struct tally_list *list,
-                               const struct tally_span *span, const struct governor_news *news)
+void call_writer_write_stats(struct call_writer *writer, const struct stats_list *list,
+                             const struct stats_span *span, const struct probe_costs *costs)
 {
     double rates[PROBE_FUNCTIONS] = {0};
     measure_rates(writer, list, span, rates);
@@ -220,9 +220,9 @@ void call_writer_write_tallies(struct call_writer *writer, const struct tally_li
         write_batch(writer, &batch, span, rates);
         first += batch.count;
     }
-    if (!news)
+    if (!costs)
         return;
-    uint64_t overhead = (uint64_t)(RING_COUNTER_WHOLE * news->cost / (double)(span->elapsed + 1));
+    uint64_t overhead = (uint64_t)(RING_COUNTER_WHOLE * costs->cost / (double)(span->elapsed + 1));
     encoder_write_counter(writer->encoder, &(struct stack_counter){.name = RING_COUNTER_OVERHEAD,
                                                                    .device = -1,
                                                                    .value = overhead,

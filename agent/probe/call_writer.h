@@ -2,16 +2,16 @@
  * subjects and the encoder; zero-initialise the rest. */
 #pragma once
 
-#include "agent/probe/kernel_names.h"
-#include "agent/probe/subjects.h"
-#include "agent/probe/tallies.h"
+#include "agent/probe/call_stats.h"
+#include "agent/probe/gpu_kernel_names.h"
+#include "agent/probe/probe_targets.h"
 #include "agent/ring/encoder.h"
 #include "common/clock.h"
 
 struct call_writer {
-    const struct subjects *subjects;
+    const struct probe_targets *targets;
     struct encoder *encoder;
-    struct kernel_names names;
+    struct gpu_kernel_names names;
     unsigned short random[3];
     bool has_failed[PROBE_FUNCTIONS]; /* so only a window that sees results knows its bytes */
     /* For each function: the sums of the rates that its windows have seen, and of their squares. */
@@ -23,9 +23,9 @@ struct call_writer {
 /* Take the tallies this soon after a process has been probed late. */
 #define LATE_JOIN_DOUBT (20 * MILLISECOND)
 
-/* After tallies_weigh. A tail has no news. */
-void call_writer_write_tallies(struct call_writer *writer, const struct tally_list *list,
-                               const struct tally_span *span, const struct governor_news *news);
+/* After call_stats_costs. A tail has no news. */
+void call_writer_write_stats(struct call_writer *writer, const struct stats_list *list,
+                             const struct stats_span *span, const struct probe_costs *costs);
 
 /* Tells the viewer that the probes were off for that long, until now. */
 void call_writer_write_gap(struct call_writer *writer, uint64_t length);

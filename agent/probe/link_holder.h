@@ -8,7 +8,7 @@
  * that it has gone, and starts another. */
 #pragma once
 
-#include "agent/probe/programs.h"
+#include "agent/probe/probe_programs.h"
 #include "agent/probe/uprobe_link.h"
 
 #define LINK_SITES_MAX (6 * PROBE_FUNCTIONS) /* two landings for each spelling of each function */

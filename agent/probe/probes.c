@@ -12,7 +12,7 @@
  * would be all cost. */
 #define WINDOW (5 * MILLISECOND)
 #define WINDOW_OF_SINGLE_LINKS (100 * MILLISECOND)
-#define TALLY_INTERVAL (400 * MILLISECOND)
+#define STATS_INTERVAL (400 * MILLISECOND)
 #define BURST_CHECK_INTERVAL (5 * MILLISECOND)
 #define SETTLING MILLISECOND
 #define WINDOW_CHECK_INTERVAL (2 * MILLISECOND)
@@ -27,19 +27,19 @@ enum phase {
 };
 
 struct probes {
-    struct subjects subjects;
-    struct governor governor;
+    struct probe_targets targets;
+    struct overhead_limiter limiter;
     struct call_writer writer;
-    struct tally_list tallies;
+    struct stats_list stats;
     struct window_series {
-        struct tally_list last; /* and its length */
+        struct stats_list last; /* and its length */
         uint64_t length, covers_until;
     } series[WINDOW_KINDS];
     unsigned windows;
 
     enum phase phase;
     uint64_t phase_ends, turned_at, window_due;
-    struct tally_span span;
+    struct stats_span span;
     double nominal_scale;
     uint64_t missed, bursts;
     uint64_t heard_at, paused_at; /* when we last governed the probes; the same, before a pause */
@@ -49,25 +49,25 @@ struct probes *probes_create(struct job *job, struct encoder *encoder,
                              const struct probe_options *options)
 {
     struct probes *probes = alloc_zeroed(sizeof(*probes));
-    struct subjects *subjects = &probes->subjects;
-    subjects->job = job;
-    subjects->holder.budget = options->budget;
-    subjects->counts_everything = options->budget >= 1;
-    subjects->driver_functions = options->follows_driver ? cuda_calls_list(subjects->functions) : 0;
-    struct probed_function *function = &subjects->functions[subjects->driver_functions];
+    struct probe_targets *targets = &probes->targets;
+    targets->job = job;
+    targets->holder.budget = options->budget;
+    targets->counts_everything = options->budget >= 1;
+    targets->driver_functions = options->follows_driver ? cuda_calls_list(targets->functions) : 0;
+    struct probed_function *function = &targets->functions[targets->driver_functions];
     array_each (text, &options->functions) {
         struct user_probe probe;
         struct error ignored;
         if (user_probe_parse(&probe, *text, &ignored) < 0)
             continue;
-        array_push(&subjects->user_probes, probe);
+        array_push(&targets->user_probes, probe);
         *function++ = (struct probed_function){
             .symbol = alloc_string(probe.symbol),
             .plan.is_timed = options->times_all || user_probe_is_of_gpu_library(&probe)};
     }
-    probes->governor =
-        (struct governor){.budget = options->budget, .functions = subjects->functions};
-    probes->writer = (struct call_writer){.subjects = subjects, .encoder = encoder};
+    probes->limiter =
+        (struct overhead_limiter){.budget = options->budget, .functions = targets->functions};
+    probes->writer = (struct call_writer){.targets = targets, .encoder = encoder};
     uint64_t seed = clock_now();
     memcpy(probes->writer.random, &seed, sizeof(probes->writer.random));
     return probes;
@@ -77,9 +77,9 @@ void probes_destroy(struct probes *probes)
 {
     if (!probes)
         return;
-    subjects_deinit(&probes->subjects);
-    kernel_names_deinit(&probes->writer.names);
-    array_deinit(&probes->tallies.all);
+    probe_targets_deinit(&probes->targets);
+    gpu_kernel_names_deinit(&probes->writer.names);
+    array_deinit(&probes->stats.all);
     for (size_t kind = 0; kind < WINDOW_KINDS; kind++)
         array_deinit(&probes->series[kind].last.all);
     free(probes);
@@ -87,26 +87,26 @@ void probes_destroy(struct probes *probes)
 
 void probes_expect_command(struct probes *probes)
 {
-    if (probes->subjects.counts_everything || probes->subjects.user_probes.count)
-        subjects_load(&probes->subjects);
+    if (probes->targets.counts_everything || probes->targets.user_probes.count)
+        probe_targets_load(&probes->targets);
 }
 
 int probes_check(const struct probes *probes, struct error *error)
 {
-    array_each (probe, &probes->subjects.user_probes)
-        if (!probe->was_found && user_probe_check(probe, probes->subjects.job, error) < 0)
+    array_each (probe, &probes->targets.user_probes)
+        if (!probe->was_found && user_probe_check(probe, probes->targets.job, error) < 0)
             return -1;
     return 0;
 }
 
 bool probes_have_seen_driver(const struct probes *probes)
 {
-    return probes->subjects.has_seen_driver;
+    return probes->targets.has_seen_driver;
 }
 
 void probes_add_name(struct probes *probes, const struct capture_kernel_name *name)
 {
-    kernel_names_add(&probes->writer.names, name);
+    gpu_kernel_names_add(&probes->writer.names, name);
 }
 
 void probes_add_stack(struct probes *probes, const struct probe_call *call,
@@ -123,7 +123,7 @@ static void enter(struct probes *probes, enum phase phase, uint64_t length)
 
 static void turn(struct probes *probes)
 {
-    probe_programs_turn(&probes->subjects.programs);
+    probe_programs_turn(&probes->targets.programs);
     probes->span.time = clock_now();
     probes->span.elapsed = probes->span.time - probes->turned_at;
     probes->turned_at = probes->span.time;
@@ -132,12 +132,12 @@ static void turn(struct probes *probes)
 
 static void open_window(struct probes *probes)
 {
-    struct tally_span *span = &probes->span;
+    struct stats_span *span = &probes->span;
     span->kind = probes->windows++ % TIMING_EVERY == 1 ? WINDOW_TIMES : WINDOW_COUNTS;
-    span->window = governor_window(&probes->governor, span->kind);
+    span->window = limiter_window(&probes->limiter, span->kind);
     span->stands_from = probes->series[span->kind].covers_until;
     span->stands_to = clock_now();
-    windows_open(&probes->subjects, span->window, span->kind);
+    windows_open(&probes->targets, span->window, span->kind);
     probes->nominal_scale = (double)(span->stands_to - span->stands_from) / (double)span->window;
     probes->window_due = 0;
     enter(probes, PHASE_IN_WINDOW, 0);
@@ -148,32 +148,32 @@ static bool close_window(struct probes *probes)
 {
     bool is_cut = false;
     bool is_closed =
-        windows_close(&probes->subjects, WINDOW_COST_MAX * probes->governor.window_max, &is_cut);
+        windows_close(&probes->targets, WINDOW_COST_MAX * probes->limiter.window_max, &is_cut);
     probes->span.has_missed_calls |= is_cut && probes->span.kind == WINDOW_COUNTS;
     return is_closed;
 }
 
-static void write_tallies(struct probes *probes, bool goes_on)
+static void write_stats(struct probes *probes, bool goes_on)
 {
-    struct governor_news news;
-    uint64_t missed = probes->subjects.programs.control->missed;
+    struct probe_costs costs;
+    uint64_t missed = probes->targets.programs.control->missed;
     probes->span.has_missed_calls |= missed != probes->missed;
     probes->missed = missed;
-    probes->tallies.all.count = 0;
-    probe_programs_take(&probes->subjects.programs, &probes->tallies);
-    tallies_weigh(&probes->tallies, &probes->span, &news);
-    governor_decide(&probes->governor, &news);
+    probes->stats.all.count = 0;
+    probe_programs_take(&probes->targets.programs, &probes->stats);
+    call_stats_costs(&probes->stats, &probes->span, &costs);
+    limiter_decide(&probes->limiter, &costs);
     if (goes_on)
-        windows_assign(&probes->subjects, probes->governor.is_windowed, &probes->tallies);
-    call_writer_write_tallies(&probes->writer, &probes->tallies, &probes->span, &news);
+        windows_assign(&probes->targets, probes->limiter.is_windowed, &probes->stats);
+    call_writer_write_stats(&probes->writer, &probes->stats, &probes->span, &costs);
     if (probes->span.window) {
         struct window_series *series = &probes->series[probes->span.kind];
-        struct tally_list spare = series->last;
+        struct stats_list spare = series->last;
         *series =
-            (struct window_series){probes->tallies, probes->span.window, probes->span.stands_to};
-        probes->tallies = spare;
+            (struct window_series){probes->stats, probes->span.window, probes->span.stands_to};
+        probes->stats = spare;
     }
-    probes->span = (struct tally_span){0};
+    probes->span = (struct stats_span){0};
 }
 
 static void restart_series(struct probes *probes, uint64_t now)
@@ -186,30 +186,30 @@ static void restart_series(struct probes *probes, uint64_t now)
 
 static void settle(struct probes *probes)
 {
-    if (!governor_rest(&probes->governor))
+    if (!limiter_rest(&probes->limiter))
         restart_series(probes, clock_now());
     if (probes->span.window)
-        calibration_update(&probes->subjects.programs);
-    write_tallies(probes, true);
-    subjects_forget_ended(&probes->subjects);
+        calibration_update(&probes->targets.programs);
+    write_stats(probes, true);
+    probe_targets_forget_ended(&probes->targets);
     /* At random times, so as not to fall into step with the job. */
-    uint64_t rest = governor_rest(&probes->governor);
+    uint64_t rest = limiter_rest(&probes->limiter);
     if (!rest || !probes->window_due)
         probes->window_due =
             rest ? clock_now() + (uint64_t)((double)rest * (0.5 + erand48(probes->writer.random)))
                  : 0;
-    enter(probes, PHASE_RESTING, TALLY_INTERVAL);
+    enter(probes, PHASE_RESTING, STATS_INTERVAL);
 }
 
 static void rest(struct probes *probes, uint64_t now)
 {
-    uint64_t bursts = probes->subjects.programs.control->bursts;
+    uint64_t bursts = probes->targets.programs.control->bursts;
     if (probes->window_due && now >= probes->window_due) {
-        if (probes->subjects.programs.has_multi_links ||
-            !link_holder_is_closing(&probes->subjects.holder))
+        if (probes->targets.programs.has_multi_links ||
+            !link_holder_is_closing(&probes->targets.holder))
             open_window(probes);
         else
-            probes->window_due = now + probes->governor.window_max;
+            probes->window_due = now + probes->limiter.window_max;
     } else if (now >= probes->phase_ends ||
                (bursts != probes->bursts && now > probes->turned_at + BURST_CHECK_INTERVAL)) {
         probes->bursts = bursts;
@@ -226,30 +226,30 @@ static void start_again(struct probes *probes)
 
 uint64_t probes_work(struct probes *probes)
 {
-    struct subjects *subjects = &probes->subjects;
-    if (!link_holder_beat(&subjects->holder))
+    struct probe_targets *targets = &probes->targets;
+    if (!link_holder_beat(&targets->holder))
         start_again(probes);
     probes->heard_at = clock_now();
     if (probes->paused_at)
         call_writer_write_gap(&probes->writer, probes->heard_at - probes->paused_at);
     probes->paused_at = 0;
-    if (!subjects_update(subjects) && probes->phase == PHASE_RESTING) {
+    if (!probe_targets_update(targets) && probes->phase == PHASE_RESTING) {
         probes->turned_at = 0;
         return 0;
     }
-    return_sites_answer(subjects);
+    return_sites_answer(targets);
     uint64_t now = clock_now();
     if (!probes->turned_at) {
         probes->turned_at = now;
         restart_series(probes, now);
-        probes->governor.window_max =
-            subjects->programs.has_multi_links ? WINDOW : WINDOW_OF_SINGLE_LINKS;
-        enter(probes, PHASE_RESTING, TALLY_INTERVAL / 4);
+        probes->limiter.window_max =
+            targets->programs.has_multi_links ? WINDOW : WINDOW_OF_SINGLE_LINKS;
+        enter(probes, PHASE_RESTING, STATS_INTERVAL / 4);
     }
     if (probes->phase == PHASE_RESTING &&
-        subjects->last_late_join + LATE_JOIN_DOUBT / 2 > probes->turned_at &&
-        subjects->last_late_join + LATE_JOIN_DOUBT < probes->phase_ends)
-        probes->phase_ends = subjects->last_late_join + LATE_JOIN_DOUBT;
+        targets->last_late_join + LATE_JOIN_DOUBT / 2 > probes->turned_at &&
+        targets->last_late_join + LATE_JOIN_DOUBT < probes->phase_ends)
+        probes->phase_ends = targets->last_late_join + LATE_JOIN_DOUBT;
     if (probes->phase == PHASE_IN_WINDOW && close_window(probes)) {
         turn(probes);
     } else if (probes->phase == PHASE_SETTLING && now >= probes->phase_ends) {
@@ -267,13 +267,13 @@ uint64_t probes_work(struct probes *probes)
 static void write_tail(struct probes *probes, enum window_kind kind)
 {
     const struct window_series *series = &probes->series[kind];
-    struct tally_span tail = {.time = probes->turned_at,
+    struct stats_span tail = {.time = probes->turned_at,
                               .window = series->length,
                               .kind = kind,
                               .stands_from = series->covers_until,
                               .stands_to = probes->turned_at,
                               .is_tail = true};
-    call_writer_write_tallies(&probes->writer, &series->last, &tail, NULL);
+    call_writer_write_stats(&probes->writer, &series->last, &tail, NULL);
 }
 
 void probes_pause(struct probes *probes)
@@ -282,15 +282,15 @@ void probes_pause(struct probes *probes)
         if (probes->phase == PHASE_IN_WINDOW) /* a part of one would say too little */
             probes->span.window = 0;
         if (probes->phase == PHASE_SETTLING)
-            write_tallies(probes, false);
+            write_stats(probes, false);
         turn(probes);
         usleep(SETTLING / 1000);
-        write_tallies(probes, false);
+        write_stats(probes, false);
         for (size_t kind = 0; kind < WINDOW_KINDS; kind++)
             write_tail(probes, kind);
         probes->paused_at = probes->heard_at;
     }
-    subjects_detach(&probes->subjects);
+    probe_targets_detach(&probes->targets);
     probes->turned_at = probes->window_due = 0;
     probes->phase = PHASE_RESTING;
 }

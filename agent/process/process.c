@@ -1,6 +1,5 @@
 #include "agent/process/process.h"
 
-#include "agent/process/tidy.h"
 #include "common/clock.h"
 #include "common/command_name.h"
 
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #define THREADS_KEPT_MAX (2 * CAPTURE_SLOTS) /* then we start again, and define each anew */
+#define THREADS_SPARE 32
 #define MAPPINGS_MAX 32768
 #define PYTHON_NAME_LASTS (10 * SECOND)
 
@@ -25,6 +25,11 @@ struct process *process_create(pid_t pid, struct module_set *modules)
     process->interpreter.codes.files = source_files_create(pid, 0);
     read_through(process, pid);
     return process;
+}
+
+static void known_thread_deinit(struct known_thread *thread)
+{
+    free(thread->described.python_name);
 }
 
 static void forget_threads(struct process *process)
@@ -90,7 +95,8 @@ static void tell_of_lack(struct process *process, const char *what, const char *
 
 static bool map(struct process *process, struct mapper *mapper, const struct code_mapping *mapping)
 {
-    if (process->space.mappings.count >= MAPPINGS_MAX && !tidy_range(process, mapping)) {
+    if (process->space.mappings.count >= MAPPINGS_MAX &&
+        !address_space_unmap(&process->space, mapping)) {
         tell_of_lack(process, "some of its code", "it has more than 32,768 mappings of code");
         return true;
     }
@@ -311,4 +317,48 @@ void process_build_stack(struct process *process, struct stack_builder *builder,
             "its perf map is another user's, or the modes on its path keep the process or the "
             "agent out; if an ACL lets the process in, run the agent as root");
     note_role(process, builder->marks, sample->tid == process->described.pid);
+}
+
+static void note_thread(void *present, pid_t tid)
+{
+    idmap_put(present, tid, 1);
+}
+
+static void prune_threads(struct process *process)
+{
+    struct idmap present = {0};
+    AUTO_FREE char *folder = alloc_printf("/proc/%u/task", process->described.pid);
+    procfs_each_number(folder, note_thread, &present);
+    size_t count = process->threads_kept = 0;
+    idmap_deinit(&process->thread_ids);
+    array_each (thread, &process->threads) {
+        bool is_missing = !idmap_get(&present, thread->described.tid);
+        if (is_missing && thread->was_missing) {
+            known_thread_deinit(thread);
+            continue;
+        }
+        thread->was_missing = is_missing;
+        process->threads_kept += !is_missing;
+        process->threads.items[count++] = *thread;
+        idmap_put(&process->thread_ids, thread->described.tid, count);
+    }
+    process->thread_serial += count < process->threads.count;
+    process->threads.count = count;
+    idmap_deinit(&present);
+}
+
+void process_prune(struct process *process)
+{
+    if (process->threads.count > process->threads_kept + process->threads_kept / 8 + THREADS_SPARE)
+        prune_threads(process);
+    if (process->space.mappings.count > process->mappings_kept) /* each may pin a deleted file */
+        process->mappings_kept = address_space_prune(&process->space);
+}
+
+void process_shed(struct process *process)
+{
+    array_each (mapping, &process->space.mappings)
+        module_shed(mapping->module);
+    perf_map_deinit(&process->space.perf_map);
+    python_codes_clear(&process->interpreter.codes);
 }

@@ -1,19 +1,14 @@
 /* One profiled process: its code, its interpreter and its threads, kept up to date. */
 #pragma once
 
-#include "agent/job/rank.h"
-#include "agent/stack_builder.h"
+#include "agent/process/rank.h"
+#include "agent/process/stack_builder.h"
 
 struct known_thread {
     struct stack_thread described;
     uint64_t ended_at; /* zero while it runs */
     bool was_missing;  /* at the last look */
 };
-
-static inline void known_thread_deinit(struct known_thread *thread)
-{
-    free(thread->described.python_name);
-}
 
 /* What has been learned of a process's part in the job since it began to run its program. */
 struct role_notes {
@@ -34,7 +29,7 @@ struct process {
     uid_t user;               /* when we last looked */
     bool problem_is_of_names; /* which a problem that tells its cause may replace */
 
-    /* The notes of tidy.c. */
+    /* How many of each were present at the last process_prune. */
     size_t threads_kept, mappings_kept;
 
     /* The job's notes. */
@@ -63,6 +58,12 @@ void process_exec(struct process *process, const char *name, uint64_t time);
 void process_note_exit(struct process *process, pid_t tid, uint64_t time);
 /* A thread of that id was alive then. If the one that we know had ended before, this is another. */
 void process_note_life(struct process *process, uint32_t tid, uint64_t time);
+/* Call it every few seconds, between samples. It drops threads and mappings that have been missing
+ * twice in a row, since a thread's last records come after the news of its end. It costs nothing
+ * unless a table has grown. */
+void process_prune(struct process *process);
+/* Frees all that can be learned again. Call it only between samples. */
+void process_shed(struct process *process);
 void process_set_role(struct process *process, enum ring_role role, struct rank rank);
 /* NULL for none. */
 void process_set_problem(struct process *process, const char *problem);

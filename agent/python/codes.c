@@ -1,6 +1,6 @@
 #include "agent/python/codes.h"
 
-#include "agent/process/memory.h"
+#include "agent/os/memory.h"
 #include "agent/python/qualified_name.h"
 
 #define KEPT_BYTES_MAX (4 << 20)
@@ -156,13 +156,13 @@ struct python_code *python_codes_find(struct python_codes *codes,
     if (id)
         return codes->known.items[id - 1];
     /* One stack may hold hundreds of vast code objects, or of ones that never prove the same. */
-    if (codes->bytes > 2 * KEPT_BYTES_MAX || !allowance_begin(&codes->allowance))
+    if (codes->bytes > 2 * KEPT_BYTES_MAX || !cpu_budget_begin(&codes->budget))
         return NULL;
     struct raw_code raw = {0};
     struct python_code *code =
         read_if_same(memory, frame, &raw) ? keep(codes, memory, frame, &raw) : NULL;
     for (size_t part = 0; part < PARTS; part++)
         free((void *)raw.bytes[part]);
-    allowance_end(&codes->allowance);
+    cpu_budget_end(&codes->budget);
     return code;
 }

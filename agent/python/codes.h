@@ -2,7 +2,7 @@
  * be freed long before anyone looks at the profile. Zero-initialise one to start. */
 #pragma once
 
-#include "agent/process/allowance.h"
+#include "agent/os/cpu_budget.h"
 #include "agent/python/code_marks.h"
 #include "agent/python/objects.h"
 #include "agent/python/source_files.h"
@@ -19,8 +19,8 @@ struct python_codes {
     struct idmap by_identity;
     ARRAY(struct python_code *) known;
     size_t bytes;
-    struct allowance allowance; /* for reading them ourselves */
-    uint32_t clearings;         /* after one, pointers to the copies are dead */
+    struct cpu_budget budget; /* for reading them ourselves */
+    uint32_t clearings;       /* after one, pointers to the copies are dead */
 };
 
 void python_codes_clear(struct python_codes *codes);

@@ -1,11 +1,11 @@
 #include "agent/python/interleave.h"
 
-#include "agent/process/memory.h"
-#include "agent/unwind/sites.h"
+#include "agent/os/memory.h"
+#include "agent/unwind/unwind_rule.h"
 #include "common/text.h"
 
 #define COMPARED_MAX 1024
-#define WITNESSES_ASKED 7
+#define CHECK_WORDS_READ 7
 
 /* The search starts at frame `from`. The outermost frame's extent is unknown, so it holds none. */
 static size_t holder_of(const struct native_stack *native, uint64_t anchor, size_t from)
@@ -61,7 +61,7 @@ static void list_evaluators(const struct python_runtime *runtime, const struct n
     list->count = 0;
     for (size_t i = 0; i < end && list->count < CAPTURE_PYTHON_FRAMES; i++) {
         bool is_part = is_in_interpreter(&frames[i]) && frames[i + 1].sp - frames[i].sp == size &&
-                       site_at(frames[i].module, frames[i].start).cfa_offset != CALL_PUSHES;
+                       unwind_rule_at(frames[i].module, frames[i].start).cfa_offset != CALL_PUSHES;
         if (is_part || python_is_evaluator(runtime, &frames[i]))
             list->addresses[list->count++] = frames[i].sp;
     }
@@ -153,27 +153,28 @@ void python_interleave(const struct capture_sample *sample, const struct python_
 
 /* A loop soon brings a stack back to where it was. So it is read on both sides of each witness,
  * twice over, in one system call: too close together for the thread to have gone and come back. */
-static bool witnesses_agree(const struct capture_sample *sample, size_t frame, uint64_t address,
-                            struct span stack)
+static bool check_words_agree(const struct capture_sample *sample, size_t frame, uint64_t address,
+                              struct span stack)
 {
     size_t first = frame ? 2 * frame + 1 : 0, step = stack.size + sizeof(uint64_t);
     size_t count = 2 * sample->python_count + 1 - first;
-    count = count < WITNESSES_ASKED ? count : WITNESSES_ASKED;
-    if (first + count > CAPTURE_WITNESSES)
+    count = count < CHECK_WORDS_READ ? count : CHECK_WORDS_READ;
+    if (first + count > CAPTURE_CHECK_WORDS)
         return false;
-    const struct capture_witness *witnesses = sample->witnesses + first;
-    struct iovec ranges[4 * WITNESSES_ASKED] = {0};
-    uint8_t now[2 * WITNESSES_ASKED * (COMPARED_MAX + sizeof(uint64_t))];
+    const struct capture_check_word *check_words = sample->check_words + first;
+    struct iovec ranges[4 * CHECK_WORDS_READ] = {0};
+    uint8_t now[2 * CHECK_WORDS_READ * (COMPARED_MAX + sizeof(uint64_t))];
     for (size_t i = 0; i < 2 * count; i++) {
         ranges[2 * i] = (struct iovec){(void *)address, stack.size};
-        ranges[2 * i + 1] = (struct iovec){(void *)witnesses[i % count].address, sizeof(uint64_t)};
+        ranges[2 * i + 1] =
+            (struct iovec){(void *)check_words[i % count].address, sizeof(uint64_t)};
     }
     bool agree = memory_gather((pid_t)sample->tid, ranges, 4 * count, now, 2 * count * step) ==
                  2 * count * step;
     for (size_t i = 0; agree && i < 2 * count; i++)
-        agree =
-            memcmp(now + i * step, stack.data, stack.size) == 0 &&
-            memcmp(now + i * step + stack.size, &witnesses[i % count].value, sizeof(uint64_t)) == 0;
+        agree = memcmp(now + i * step, stack.data, stack.size) == 0 &&
+                memcmp(now + i * step + stack.size, &check_words[i % count].value,
+                       sizeof(uint64_t)) == 0;
     return agree;
 }
 
@@ -193,7 +194,7 @@ static bool has_stayed(const struct capture_sample *sample, const struct python_
         cursor_at((struct span){(const uint8_t *)sample + sample->stack_offset, sample->stack_size},
                   end - size - sample->stack_address);
     struct span then = cursor_take(&copy, size);
-    return !copy.failed && witnesses_agree(sample, frame, end - size, then);
+    return !copy.failed && check_words_agree(sample, frame, end - size, then);
 }
 
 /* Only the innermost of the frames that one native frame runs is making that one's call. */

@@ -1,6 +1,6 @@
 #include "agent/python/interpreter.h"
 
-#include "agent/process/memory.h"
+#include "agent/os/memory.h"
 
 #define CANDIDATES_MAX 8
 #define INTERPRETERS_MAX 4096

@@ -2,7 +2,7 @@
  * learned of its code and threads. Zero-initialise one to start. */
 #pragma once
 
-#include "agent/process/address_space.h"
+#include "agent/code/address_space.h"
 #include "agent/python/codes.h"
 #include "agent/python/runtime.h"
 #include "agent/python/thread_states.h"

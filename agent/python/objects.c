@@ -1,6 +1,6 @@
 #include "agent/python/objects.h"
 
-#include "agent/process/memory.h"
+#include "agent/os/memory.h"
 #include "common/alloc.h"
 #include "common/text.h"
 

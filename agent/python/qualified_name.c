@@ -1,6 +1,6 @@
 #include "agent/python/qualified_name.h"
 
-#include "agent/process/memory.h"
+#include "agent/os/memory.h"
 #include "common/idmap.h"
 #include "common/text.h"
 

@@ -1,9 +1,9 @@
 #include "agent/python/source_files.h"
 
-#include "agent/process/allowance.h"
-#include "agent/process/environment.h"
-#include "agent/process/procfs.h"
-#include "agent/process/rights.h"
+#include "agent/os/cpu_budget.h"
+#include "agent/os/credentials.h"
+#include "agent/os/environment.h"
+#include "agent/os/procfs.h"
 #include "agent/python/source_fit.h"
 #include "common/idmap.h"
 #include "common/python_path.h"
@@ -48,7 +48,7 @@ struct look {
     uint64_t started_at;
     pid_t tid;
     int root;
-    struct rights rights;
+    struct credentials credentials;
     bool way_has_changed, way_is_in_doubt; /* of the last path that was followed */
     uint64_t folder_modified_at;
 };
@@ -165,7 +165,7 @@ static int follow(struct look *look, const char *path)
 {
     look->way_has_changed = look->way_is_in_doubt = false;
     look->folder_modified_at = 0;
-    return rights_follow(&look->rights, look->root, path, note_step, look);
+    return credentials_follow(&look->credentials, look->root, path, note_step, look);
 }
 
 /* Zero if it is not there. */
@@ -225,7 +225,7 @@ static struct span read_text(const struct look *look, int handle, const struct s
 {
     if (!status->st_size || status->st_size > SOURCE_SIZE_MAX)
         return (struct span){0};
-    AUTO_CLOSE int fd = rights_open(&look->rights, handle);
+    AUTO_CLOSE int fd = credentials_open(&look->credentials, handle);
     uint8_t *text = alloc_zeroed(status->st_size);
     struct stat after;
     if (fd >= 0 && read(fd, text, status->st_size) == status->st_size && fstat(fd, &after) == 0 &&
@@ -321,7 +321,7 @@ static void look_at(struct source_files *files, pid_t tid, const struct stack_co
     if (root < 0 || !files->started_at)
         return;
     look.started_at = files->started_at;
-    look.rights = rights_of_thread(look.tid);
+    look.credentials = credentials_of_thread(look.tid);
     if (*name != '/' && !file->found_path)
         file->found_path = find_relative(&look, name);
     const char *path = *name == '/' ? name : file->found_path;
@@ -335,12 +335,12 @@ static void look_at(struct source_files *files, pid_t tid, const struct stack_co
     file->source = path ? judge_text(&look, file, path, code) : RING_SOURCE_UNKNOWN;
     files->evidence_bytes += file->evidence.size;
     file->looked_at = clock_now();
-    rights_deinit(&look.rights);
+    credentials_deinit(&look.credentials);
 }
 
 void source_files_describe(struct source_files *files, pid_t tid, struct stack_code *code)
 {
-    static struct allowance allowance;
+    static struct cpu_budget budget;
     if (!files || *code->file == '<')
         return;
     uint64_t key = hash_span(0, span_of_string(code->file));
@@ -351,9 +351,9 @@ void source_files_describe(struct source_files *files, pid_t tid, struct stack_c
         idmap_put(&files->by_name, key, files->known.count);
     }
     struct source_file *file = array_reach(&files->known, idmap_get(&files->by_name, key) - 1);
-    if (file->looked_at + LOOK_LASTS < clock_now() && allowance_begin(&allowance)) {
+    if (file->looked_at + LOOK_LASTS < clock_now() && cpu_budget_begin(&budget)) {
         look_at(files, tid, code, file);
-        allowance_end(&allowance);
+        cpu_budget_end(&budget);
     }
     code->library_folder = file->library_folder;
     code->source =

@@ -1,6 +1,6 @@
 #include "agent/python/thread_states.h"
 
-#include "agent/process/memory.h"
+#include "agent/os/memory.h"
 #include "common/clock.h"
 
 #define STATES_MAX CAPTURE_SLOTS /* also ends a walk of a list that has come to loop */

@@ -1,7 +1,7 @@
 #include "agent/python/walker.h"
 
-#include "agent/process/memory.h"
-#include "agent/process/memory_cache.h"
+#include "agent/os/memory.h"
+#include "agent/os/memory_cache.h"
 #include "agent/python/subinterpreters.h"
 #include "common/clock.h"
 

@@ -1,10 +1,10 @@
 /* A source of samples, and of the changes to processes that are needed to make sense of them.
- * Each kind is one entry of the table in source.c. */
+ * Each kind is one entry of the table in source_table.c. */
 #pragma once
 
-#include "agent/process/procfs.h"
+#include "agent/os/procfs.h"
 #include "capture.h"
-#include "common/cli.h"
+#include "common/error.h"
 #include "common/symbols.h"
 
 enum change_kind {
@@ -71,7 +71,7 @@ struct source_counts {
     uint64_t thinned;   /* ticks for which another sample stands */
     uint64_t untracked; /* threads and processes */
     uint64_t period;
-    const char *why_slowed; /* from pacer_reason */
+    const char *why_slowed; /* from throttle_reason */
 };
 
 struct source_type {
@@ -114,17 +114,5 @@ struct source_type {
 struct source {
     const struct source_type *type;
     void *self;
-    struct error obstacle; /* to the best source, if "auto" has had to take another */
+    struct error fallback_reason; /* to the best source, if "auto" has had to take another */
 };
-
-struct source_choice {
-    const char *name;
-    const struct source_type *type; /* NULL: the first that works */
-};
-
-extern const struct choices source_choices;
-
-/* `wanted` may be NULL, as for "auto". */
-int source_init(struct source *source, const struct source_type *wanted,
-                struct source_options options, struct error *error);
-void source_deinit(struct source *source);

@@ -6,7 +6,7 @@
 #define REMEMBERED_MAX 16
 #define OPERAND_BITS 0x3f /* of the three opcodes that hold their first operand */
 
-struct interpreter {
+struct cfa_state {
     const struct fde *fde;
     struct cursor program;
     uint64_t location;
@@ -17,20 +17,20 @@ struct interpreter {
 };
 
 /* Rules for registers that no sample holds are passed over. */
-static void set_rule(struct interpreter *state, uint64_t number, struct register_rule rule)
+static void set_rule(struct cfa_state *state, uint64_t number, struct register_rule rule)
 {
     if (number < REGISTER_COUNT)
         state->rules->of[number] = rule;
 }
 
-static void restore_rule(struct interpreter *state, uint64_t number)
+static void restore_rule(struct cfa_state *state, uint64_t number)
 {
     if (number < REGISTER_COUNT)
         state->rules->of[number] =
             state->initial ? state->initial->of[number] : (struct register_rule){0};
 }
 
-static int64_t scaled(const struct interpreter *state, uint64_t factor)
+static int64_t scaled(const struct cfa_state *state, uint64_t factor)
 {
     return (int64_t)(factor * (uint64_t)state->fde->data_alignment);
 }
@@ -46,7 +46,7 @@ static struct register_rule by_expression(enum recovery recovery, struct span ex
 }
 
 /* The rule of an instruction whose first operand, a register, has been read. */
-static struct register_rule take_rule(struct interpreter *state, uint8_t opcode)
+static struct register_rule take_rule(struct cfa_state *state, uint8_t opcode)
 {
     struct cursor *program = &state->program;
     switch (opcode) {
@@ -79,13 +79,13 @@ static struct register_rule take_rule(struct interpreter *state, uint8_t opcode)
     }
 }
 
-static void take_cfa_register(struct interpreter *state)
+static void take_cfa_register(struct cfa_state *state)
 {
     state->rules->cfa_register = cursor_varint(&state->program);
     state->rules->cfa_expression = (struct span){0};
 }
 
-static void execute(struct interpreter *state, uint8_t opcode)
+static void execute(struct cfa_state *state, uint8_t opcode)
 {
     struct cursor *program = &state->program;
     struct fde_rules *rules = state->rules;
@@ -152,7 +152,7 @@ static void execute(struct interpreter *state, uint8_t opcode)
 }
 
 /* Stops at the first instruction that is about what lies past `address`. */
-static bool run(struct interpreter *state, struct cursor program, uint64_t address)
+static bool run(struct cfa_state *state, struct cursor program, uint64_t address)
 {
     state->program = program;
     bool is_in_first_row = true;
@@ -168,7 +168,7 @@ static bool run(struct interpreter *state, struct cursor program, uint64_t addre
 bool fde_rules_at(const struct fde *fde, uint64_t address, struct fde_rules *rules)
 {
     struct fde_rules initial = {.cfa_register = REGISTER_NONE}, remembered[REMEMBERED_MAX];
-    struct interpreter state = {
+    struct cfa_state state = {
         .fde = fde, .location = fde->start, .rules = &initial, .remembered = remembered};
     if (fde->cie_program.left > PROGRAM_MAX || fde->program.left > PROGRAM_MAX ||
         !run(&state, fde->cie_program, address))

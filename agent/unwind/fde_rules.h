@@ -2,8 +2,8 @@
  * it allocates for whatever register a record names, and trusts a file not to change. */
 #pragma once
 
-#include "agent/unwind/fde_index.h"
-#include "agent/unwind/machine.h"
+#include "agent/arch/arch.h"
+#include "agent/code/fde_index.h"
 
 /* How to find what a register held in the caller. */
 enum recovery {

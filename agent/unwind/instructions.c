@@ -20,13 +20,13 @@ static struct excerpt read_around(struct module *module, uint64_t address)
 bool instruction_at(struct module *module, uint64_t address, struct instruction *instruction)
 {
     struct excerpt code = read_around(module, address);
-    return machine_decode((struct span){code.bytes, code.size}, code.at, address, instruction);
+    return arch_decode((struct span){code.bytes, code.size}, code.at, address, instruction);
 }
 
 size_t instruction_signal_frame(struct module *module, uint64_t address)
 {
     struct excerpt code = read_around(module, address);
-    return machine_signal_frame((struct span){code.bytes, code.size}, code.at);
+    return arch_signal_frame((struct span){code.bytes, code.size}, code.at);
 }
 
 bool instruction_call_before(struct module *module, uint64_t address, struct instruction *call)
@@ -35,14 +35,14 @@ bool instruction_call_before(struct module *module, uint64_t address, struct ins
     size_t size = CALL_MAX; /* fewer at the very start of the code */
     while (size && module_read(module, address - size, bytes, size) != size)
         size--;
-    return machine_decode_call_before((struct span){bytes, size}, address, call);
+    return arch_decode_call_before((struct span){bytes, size}, address, call);
 }
 
 bool instruction_can_be_probed(struct module *module, uint64_t address, bool has_shadow_stack)
 {
     uint8_t bytes[INSTRUCTION_MAX];
-    return machine_can_probe(
-        (struct span){bytes, module_read(module, address, bytes, sizeof(bytes))}, has_shadow_stack);
+    return arch_can_probe((struct span){bytes, module_read(module, address, bytes, sizeof(bytes))},
+                          has_shadow_stack);
 }
 
 uint64_t instruction_first_emulated(struct module *module, uint64_t address)
@@ -53,10 +53,10 @@ uint64_t instruction_first_emulated(struct module *module, uint64_t address)
         struct span bytes = {code.bytes + code.at, code.size - code.at};
         if (!instruction_at(module, address, &found))
             return 0;
-        if (machine_emulates(bytes, &found))
+        if (arch_emulates(bytes, &found))
             return address;
         if ((found.flow != FLOW_NEXT && found.flow != FLOW_PADDING && found.flow != FLOW_ENTRY) ||
-            machine_is_system_call(bytes))
+            arch_is_system_call(bytes))
             return 0;
     }
     return 0;

@@ -1,18 +1,18 @@
 /* Instructions of a module, by their address in it. */
 #pragma once
 
-#include "agent/process/module.h"
-#include "agent/unwind/machine.h"
+#include "agent/arch/arch.h"
+#include "agent/code/module.h"
 
 bool instruction_at(struct module *module, uint64_t address, struct instruction *instruction);
 
-/* As machine_signal_frame. */
+/* As arch_signal_frame. */
 size_t instruction_signal_frame(struct module *module, uint64_t address);
 
 /* The call that would return to `address`, if the bytes before it can be one. */
 bool instruction_call_before(struct module *module, uint64_t address, struct instruction *call);
 
-/* As machine_can_probe. */
+/* As arch_can_probe. */
 bool instruction_can_be_probed(struct module *module, uint64_t address, bool has_shadow_stack);
 
 /* The first of the few instructions that always run next from `address` which a probe would not

@@ -1,7 +1,7 @@
 #include "agent/unwind/paths.h"
 
 #include "agent/unwind/instructions.h"
-#include "agent/unwind/sites.h"
+#include "agent/unwind/unwind_rule.h"
 #include "common/idmap.h"
 
 #define NO_WAY 2           /* in place of a step: the search from there found nothing */
@@ -71,7 +71,7 @@ static bool runs_into_another_function(struct module *module, uint64_t after_cal
     struct instruction next;
     uint64_t address = after_call;
     return !instruction_after_padding(module, &address, &next) || next.flow == FLOW_ENTRY ||
-           site_starts_function(module, address);
+           address_starts_function(module, address);
 }
 
 /* Whether a short loop runs from `address` back to the branch and moves the stack pointer on each
@@ -220,7 +220,7 @@ static bool find(struct module *module, uint64_t from, uint64_t goal, struct pat
         struct search search = {.module = module,
                                 .goal = goal,
                                 .goal_function =
-                                    goal == NO_GOAL ? 0 : site_at(module, goal - 1).start,
+                                    goal == NO_GOAL ? 0 : unwind_rule_at(module, goal - 1).start,
                                 .visits_max = APPROACH_MAX};
         array_push(&search.leads, (struct lead){from, 0});
         first = explore(&search);

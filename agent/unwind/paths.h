@@ -3,8 +3,8 @@
  * takes it. A path is kept as the list of its effects. The module owns its paths. */
 #pragma once
 
-#include "agent/process/module.h"
-#include "agent/unwind/machine.h"
+#include "agent/arch/arch.h"
+#include "agent/code/module.h"
 
 struct path_step {
     struct effect effect;

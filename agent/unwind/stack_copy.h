@@ -1,7 +1,7 @@
 /* The bytes of a thread's stack as they were at a sample. */
 #pragma once
 
-#include "agent/unwind/machine.h"
+#include "agent/arch/arch.h"
 
 struct stack_copy {
     uint64_t address;

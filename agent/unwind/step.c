@@ -1,6 +1,6 @@
 #include "agent/unwind/step.h"
 
-#include "agent/process/memory.h"
+#include "agent/os/memory.h"
 #include "agent/unwind/emulate.h"
 #include "agent/unwind/instructions.h"
 #include "agent/unwind/uprobes.h"
@@ -15,10 +15,10 @@ bool position_locate(const struct unwind_input *input, struct position *position
 {
     struct registers *registers = &position->registers;
     position->module = NULL;
-    position->site = (struct site){0};
+    position->rule = (struct unwind_rule){0};
     if (!register_is_known(registers, REGISTER_PC) || !register_is_known(registers, REGISTER_SP))
         return false;
-    registers->value[REGISTER_PC] = machine_strip_signature(registers->value[REGISTER_PC]);
+    registers->value[REGISTER_PC] = arch_strip_signature(registers->value[REGISTER_PC]);
     undo_return_probe(input, registers);
     /* A call can be the last instruction of its function. */
     uint64_t address = registers->value[REGISTER_PC] - registers->after_call;
@@ -30,13 +30,13 @@ bool position_locate(const struct unwind_input *input, struct position *position
     position->module = mapping->module;
     position->bias = mapping->bias;
     position->address = address - mapping->bias;
-    position->site = site_at(mapping->module, position->address);
+    position->rule = unwind_rule_at(mapping->module, position->address);
     /* The trampoline's rules end with its system call, and so before where a thread in it is. */
-    if (position->site.rule == RULE_NONE && !registers->after_call &&
-        site_at(mapping->module, position->address - 1).is_signal_frame)
-        position->site = site_at(mapping->module, --position->address);
-    return !registers->after_call || position->site.is_signal_frame ||
-           site_ends_call(mapping->module, position->address);
+    if (position->rule.kind == RULE_NONE && !registers->after_call &&
+        unwind_rule_at(mapping->module, position->address - 1).is_signal_frame)
+        position->rule = unwind_rule_at(mapping->module, --position->address);
+    return !registers->after_call || position->rule.is_signal_frame ||
+           address_ends_call(mapping->module, position->address);
 }
 
 static bool branches_to_root(const struct position *position)
@@ -47,7 +47,8 @@ static bool branches_to_root(const struct position *position)
     struct instruction next;
     for (int i = 0; i < ROOT_BRANCH_WITHIN && instruction_at(position->module, address, &next);
          i++) {
-        if (next.flow == FLOW_BRANCH && site_at(position->module, next.target).rule == RULE_ROOT)
+        if (next.flow == FLOW_BRANCH &&
+            unwind_rule_at(position->module, next.target).kind == RULE_ROOT)
             return true;
         if (next.flow != FLOW_BRANCH && next.flow != FLOW_NEXT)
             break;
@@ -58,7 +59,7 @@ static bool branches_to_root(const struct position *position)
 
 bool position_is_about_to_be_root(const struct position *position)
 {
-    return position->site.rule == RULE_NONE && branches_to_root(position);
+    return position->rule.kind == RULE_NONE && branches_to_root(position);
 }
 
 /* A new thread has its parent's link register, and the parent's rule would take that for a caller.
@@ -66,7 +67,7 @@ bool position_is_about_to_be_root(const struct position *position)
 static bool is_new_thread(const struct position *position)
 {
     const struct registers *registers = &position->registers;
-    return position->site.rule == RULE_SIMPLE && !position->site.saved_return &&
+    return position->rule.kind == RULE_SIMPLE && !position->rule.saved_return &&
            register_is_known(registers, REGISTER_RESULT) && !registers->value[REGISTER_RESULT] &&
            branches_to_root(position);
 }
@@ -79,12 +80,12 @@ bool root_can_stand_at(const struct unwind_input *input, uint64_t sp)
 bool position_is_root(const struct unwind_input *input, const struct position *position)
 {
     uint64_t sp = position->registers.value[REGISTER_SP], top = stack_copy_end(&input->stack);
-    if (position->site.rule == RULE_ROOT)
+    if (position->rule.kind == RULE_ROOT)
         return root_can_stand_at(input, sp);
     if (is_new_thread(position))
         return true;
     /* The dynamic loader's entry has no rules, but nothing can lie above it. */
-    return input->is_main_stack && position->module && position->site.rule == RULE_NONE &&
+    return input->is_main_stack && position->module && position->rule.kind == RULE_NONE &&
            sp == top;
 }
 
@@ -94,7 +95,7 @@ static bool accept(const struct unwind_input *input, const struct position *call
 {
     /* A signal interrupts anywhere, and its handler may run on another stack. Other callers lie
      * above their callee, or level with one that holds its return address in a register. */
-    caller->registers.after_call = !callee->site.is_signal_frame;
+    caller->registers.after_call = !callee->rule.is_signal_frame;
     uint64_t lowest = callee->registers.value[REGISTER_SP] + callee->registers.after_call;
     if (caller->registers.after_call && caller->registers.value[REGISTER_SP] < lowest)
         return false;
@@ -113,8 +114,8 @@ static bool has_signal_frame(const struct unwind_input *input, const struct posi
 static bool step_by_rule(const struct unwind_input *input, const struct position *callee,
                          struct position *caller)
 {
-    return site_unwind(&callee->site, callee->module, callee->address, &input->stack,
-                       &callee->registers, &caller->registers) &&
+    return unwind_rule_apply(&callee->rule, callee->module, callee->address, &input->stack,
+                             &callee->registers, &caller->registers) &&
            accept(input, callee, caller);
 }
 
@@ -157,7 +158,7 @@ static bool entry_from(const struct unwind_input *input, const struct position *
         call_destination(input, candidate->module, candidate->bias, next_instruction(candidate));
     if (!destination) {
         struct instruction first;
-        *entry = callee->site.start;
+        *entry = callee->rule.start;
         return instruction_after_padding(callee->module, entry, &first);
     }
     const struct mapping *mapping = address_space_find(input->space, destination);
@@ -222,12 +223,12 @@ static uint64_t only_call_of(const struct unwind_input *input, const struct posi
     for (int i = 0; i < LOST_CALLER_LENGTH_MAX && instruction_at(mapping->module, at, &next); i++) {
         at += next.length;
         if (next.flow == FLOW_CALL && call_destination(input, mapping->module, mapping->bias, at) ==
-                                          callee->bias + callee->site.start) {
+                                          callee->bias + callee->rule.start) {
             if (found)
                 return 0;
             found = mapping->bias + at;
         }
-        if (site_starts_function(mapping->module, at))
+        if (address_starts_function(mapping->module, at))
             return found;
     }
     return 0;
@@ -239,7 +240,7 @@ static uint64_t only_call_of(const struct unwind_input *input, const struct posi
 static bool step_without_link(const struct unwind_input *input, const struct position *callee,
                               struct position *caller)
 {
-    if (callee->site.rule != RULE_SIMPLE || callee->site.saved_return ||
+    if (callee->rule.kind != RULE_SIMPLE || callee->rule.saved_return ||
         callee->registers.after_call || register_is_known(&callee->registers, REGISTER_RETURN))
         return false;
     struct position outer, linked = *callee;
@@ -252,10 +253,10 @@ static bool step_without_link(const struct unwind_input *input, const struct pos
         uint64_t entry =
             call_destination(input, outer.module, outer.bias, next_instruction(&outer));
         register_set(&linked.registers, REGISTER_RETURN, only_call_of(input, callee, entry));
-        const struct site *site = &caller->site;
-        if (step_by_rule(input, &linked, caller) && site->rule == RULE_SIMPLE &&
-            site->cfa_register == REGISTER_SP &&
-            caller->registers.value[REGISTER_SP] + site->cfa_offset + site->saved_return == slot)
+        const struct unwind_rule *rule = &caller->rule;
+        if (step_by_rule(input, &linked, caller) && rule->kind == RULE_SIMPLE &&
+            rule->cfa_register == REGISTER_SP &&
+            caller->registers.value[REGISTER_SP] + rule->cfa_offset + rule->saved_return == slot)
             return true;
     }
     return false;
@@ -264,17 +265,17 @@ static bool step_without_link(const struct unwind_input *input, const struct pos
 bool position_step(const struct unwind_input *input, const struct position *callee,
                    struct position *caller)
 {
-    if (!callee->module || (callee->site.is_signal_frame && !has_signal_frame(input, callee)))
+    if (!callee->module || (callee->rule.is_signal_frame && !has_signal_frame(input, callee)))
         return false;
     if (step_without_link(input, callee, caller))
         return true;
-    if (callee->site.is_doubtful) {
+    if (callee->rule.is_doubtful) {
         /* The rule comes last, for a true leaf that neither of the others can follow. */
         return step_by_return(input, callee, caller) || step_by_entry(input, callee, caller) ||
                step_by_rule(input, callee, caller);
     }
     if (step_by_rule(input, callee, caller))
         return true;
-    return !callee->site.is_signal_frame &&
+    return !callee->rule.is_signal_frame &&
            (step_by_return(input, callee, caller) || step_by_entry(input, callee, caller));
 }

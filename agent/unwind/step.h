@@ -1,7 +1,7 @@
 /* One step from a frame to its caller, by the methods that give an exact answer. */
 #pragma once
 
-#include "agent/unwind/sites.h"
+#include "agent/unwind/unwind_rule.h"
 #include "agent/unwind/unwinder.h"
 
 /* A frame, and what is known of the code that it stands in. */
@@ -9,7 +9,7 @@ struct position {
     struct registers registers;
     struct module *module; /* NULL outside any code that we know of */
     uint64_t bias, address;
-    struct site site;
+    struct unwind_rule rule;
 };
 
 /* Fills in the rest from the registers. For a return address, also checks that it can be one. */

@@ -1,6 +1,6 @@
 #include "agent/unwind/unwinder.h"
 
-#include "agent/unwind/callers.h"
+#include "agent/unwind/caller_cache.h"
 #include "agent/unwind/uprobes.h"
 #include "common/text.h"
 
@@ -11,16 +11,16 @@
 
 static void add_frame(struct native_stack *stack, const struct position *position)
 {
-    const struct site *site = &position->site;
+    const struct unwind_rule *rule = &position->rule;
     /* A signal frame's rules begin a byte early, for the sake of unwinders that look there. */
     uint64_t address =
-        position->address + (site->is_signal_frame && position->registers.after_call);
-    uint64_t start = !site->is_signal_frame      ? site->start
-                     : site->rule == RULE_SIGNAL ? address
-                                                 : site->start + 1;
+        position->address + (rule->is_signal_frame && position->registers.after_call);
+    uint64_t start = !rule->is_signal_frame      ? rule->start
+                     : rule->kind == RULE_SIGNAL ? address
+                                                 : rule->start + 1;
     stack->frames[stack->count++] = (struct native_frame){
         .kind = !position->module         ? NATIVE_UNKNOWN
-                : site->rule == RULE_NONE ? NATIVE_REGION
+                : rule->kind == RULE_NONE ? NATIVE_REGION
                                           : NATIVE_FUNCTION,
         .module = position->module,
         .address = address,
@@ -40,7 +40,7 @@ static bool walk(const struct unwind_input *input, struct position *position,
     for (size_t next_climb = 0; stack->count < NATIVE_FRAMES_MAX;) {
         size_t count = stack->count;
         if (input->callers && callee->registers.after_call && count >= next_climb) {
-            if (callers_climb(input->callers, input, callee, stack))
+            if (caller_cache_climb(input->callers, input, callee, stack))
                 return true;
             /* What stopped it may need any register, so we go there step by step. */
             next_climb = stack->count + 1;
@@ -114,11 +114,12 @@ static size_t first_certain(const struct unwind_input *input, const struct nativ
  */
 static uint64_t sp_by_record(const struct position *position)
 {
-    const struct site *site = &position->site;
-    if (!site_has_frame_record(site) || !register_is_known(&position->registers, REGISTER_FP))
+    const struct unwind_rule *rule = &position->rule;
+    if (!unwind_rule_has_frame_record(rule) ||
+        !register_is_known(&position->registers, REGISTER_FP))
         return 0;
     uint64_t record = position->registers.value[REGISTER_FP];
-    return site->cfa_register == REGISTER_SP ? record + WORD - site->saved_return - site->cfa_offset
+    return rule->cfa_register == REGISTER_SP ? record + WORD - rule->saved_return - rule->cfa_offset
                                              : record;
 }
 
@@ -128,12 +129,12 @@ static uint64_t sp_by_record(const struct position *position)
 static bool place_guess(const struct unwind_input *input, uint64_t slot, struct position *guess)
 {
     register_load(&guess->registers, REGISTER_FP, &input->stack, slot - WORD);
-    if (!HAS_LINK_REGISTER || guess->site.rule == RULE_ROOT)
+    if (!HAS_LINK_REGISTER || guess->rule.kind == RULE_ROOT)
         return true;
     struct position next;
     register_set(&guess->registers, REGISTER_SP, sp_by_record(guess));
     return sp_by_record(guess) > slot && position_step(input, guess, &next) &&
-           (next.site.rule == RULE_ROOT || next.site.cfa_register == REGISTER_FP ||
+           (next.rule.kind == RULE_ROOT || next.rule.cfa_register == REGISTER_FP ||
             sp_by_record(&next) == next.registers.value[REGISTER_SP]);
 }
 
@@ -173,7 +174,7 @@ static bool is_halfway_to_handler(const struct unwind_input *input, const struct
     uint64_t sp = HANDLER_STACK(position->registers.value);
     return input->is_in_kernel && sp &&
            (sp != position->registers.value[REGISTER_SP] ||
-            (position->site.rule != RULE_NONE && position->address != position->site.start));
+            (position->rule.kind != RULE_NONE && position->address != position->rule.start));
 }
 
 void unwind(const struct unwind_input *input, struct native_stack *stack)

@@ -2,7 +2,7 @@
  * frames that it has reason to be sure of; docs/unwinding.md tells how. */
 #pragma once
 
-#include "agent/process/address_space.h"
+#include "agent/code/address_space.h"
 #include "agent/unwind/stack_copy.h"
 #include "capture.h"
 
@@ -10,7 +10,7 @@
 
 struct unwind_input {
     struct address_space *space;
-    struct callers *callers; /* they only save time, and may be NULL */
+    struct caller_cache *callers; /* they only save time, and may be NULL */
     struct registers registers;
     struct stack_copy stack;
     bool is_main_stack;    /* the copy ends where the process's first stack does */

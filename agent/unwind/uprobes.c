@@ -55,7 +55,7 @@ static bool is_at_breakpoint(const struct unwind_input *input, const struct regi
     struct position position = {.registers = *registers};
     uint64_t address;
     return input->is_in_kernel && position_locate(input, &position) &&
-           position.address == position.site.start + 1 &&
+           position.address == position.rule.start + 1 &&
            holds_return_address(input, registers->value[REGISTER_SP], &address);
 }
 

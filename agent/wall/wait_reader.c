@@ -1,8 +1,8 @@
 #include "agent/wall/wait_reader.h"
 
-#include "agent/process/memory.h"
+#include "agent/os/memory.h"
 #include "agent/python/walker.h"
-#include "agent/wall/slot.h"
+#include "agent/source/slot_reader.h"
 
 struct wait_reader {
     struct python_walker *walker;

@@ -1,7 +1,7 @@
 #include "agent/wall/wall.h"
 
-#include "agent/wall/account.h"
-#include "agent/wall/slot.h"
+#include "agent/source/slot_reader.h"
+#include "agent/wall/wall_thread.h"
 #include "common/clock.h"
 
 #define TICK_MIN MILLISECOND
@@ -13,8 +13,8 @@
 struct wall {
     struct job *job;
     struct ring_header *ring;
-    ARRAY(struct account) accounts; /* by slot */
-    struct ledger ledger;
+    ARRAY(struct wall_thread) threads; /* by slot */
+    struct wall_tick tick;
     uint64_t period, due, busy_until;
     unsigned short random[3];
     size_t first_to_visit; /* who was cut short last time */
@@ -32,11 +32,11 @@ struct wall *wall_create(struct job *job, struct ring_header *ring, struct encod
     wall->job = job;
     wall->ring = ring;
     job->wall_round = 0;
-    wall->ledger = (struct ledger){.encoder = encoder,
-                                   .builder = builder,
-                                   .reader = wait_reader_create(kernel),
-                                   .shared = job->source->type->slots(job->source->self),
-                                   .began = clock_now()};
+    wall->tick = (struct wall_tick){.encoder = encoder,
+                                    .builder = builder,
+                                    .reader = wait_reader_create(kernel),
+                                    .shared = job->source->type->slots(job->source->self),
+                                    .began = clock_now()};
     wall->period = ring->period < TICK_MIN   ? TICK_MIN
                    : ring->period > TICK_MAX ? TICK_MAX
                                              : ring->period;
@@ -49,10 +49,10 @@ void wall_destroy(struct wall *wall)
 {
     if (!wall)
         return;
-    array_each (account, &wall->accounts)
-        array_deinit(&account->frames);
-    array_deinit(&wall->accounts);
-    wait_reader_destroy(wall->ledger.reader);
+    array_each (thread, &wall->threads)
+        array_deinit(&thread->frames);
+    array_deinit(&wall->threads);
+    wait_reader_destroy(wall->tick.reader);
     free(wall);
 }
 
@@ -64,22 +64,22 @@ uint64_t wall_due(const struct wall *wall)
 void wall_note_sample(struct wall *wall, const struct capture_sample *sample,
                       const struct stack_sample *stack)
 {
-    if (!wall->ledger.shared.polled_at || sample->slot >= wall->accounts.count)
+    if (!wall->tick.shared.polled_at || sample->slot >= wall->threads.count)
         return;
-    struct account *account = &wall->accounts.items[sample->slot];
-    if (account->process && &account->process->described == stack->thread->process)
-        account_share_sample(account, &wall->ledger, &wall->ledger.shared.slots[sample->slot],
-                             stack, sample->queued);
+    struct wall_thread *thread = &wall->threads.items[sample->slot];
+    if (thread->process && &thread->process->described == stack->thread->process)
+        wall_thread_share_sample(thread, &wall->tick, &wall->tick.shared.slots[sample->slot], stack,
+                                 sample->queued);
 }
 
 static void release(struct wall *wall, uint32_t number)
 {
-    struct account *account = &wall->accounts.items[number];
-    if (account->process)
-        account->process->holders--;
-    array_deinit(&account->frames);
-    *account = (struct account){0};
-    wall->ledger.shared.index->marks[number] = SLOT_AT_REST;
+    struct wall_thread *thread = &wall->threads.items[number];
+    if (thread->process)
+        thread->process->holders--;
+    array_deinit(&thread->frames);
+    *thread = (struct wall_thread){0};
+    wall->tick.shared.index->marks[number] = SLOT_AT_REST;
     wall->job->source->type->release_slot(wall->job->source->self, number);
 }
 
@@ -91,51 +91,51 @@ static void lower_mark(__u8 *mark, __u8 seen)
     __atomic_compare_exchange_n(mark, &seen, lower, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
-static uint64_t born_at(const struct capture_slot *slot)
+static uint64_t started_at(const struct capture_slot *slot)
 {
     uint64_t time = slot->since;
-    for (size_t tally = 0; tally < CAPTURE_TALLIES; tally++)
-        time -= slot->totals[tally];
+    for (size_t index = 0; index < CAPTURE_TOTALS; index++)
+        time -= slot->totals[index];
     return time;
 }
 
 static void visit(struct wall *wall, uint32_t number, uint64_t drained_until, bool is_last)
 {
-    __u8 *mark = &wall->ledger.shared.index->marks[number],
+    __u8 *mark = &wall->tick.shared.index->marks[number],
          seen = __atomic_load_n(mark, __ATOMIC_ACQUIRE);
-    const struct capture_slot *live = &wall->ledger.shared.slots[number];
-    struct account *account = array_reach(&wall->accounts, number);
+    const struct capture_slot *live = &wall->tick.shared.slots[number];
+    struct wall_thread *thread = array_reach(&wall->threads, number);
     struct capture_slot slot;
     if (!slot_copy(live, &slot))
         return;
-    if (!account->process) {
-        if (born_at(&slot) > drained_until)
+    if (!thread->process) {
+        if (started_at(&slot) > drained_until)
             return; /* the news of its process may be yet to come */
-        account->process = job_process(wall->job, (pid_t)slot.pid);
-        if (account->process) {
-            account->process->holders++;
-            process_note_life(account->process, slot.tid, born_at(&slot));
+        thread->process = job_process(wall->job, (pid_t)slot.pid);
+        if (thread->process) {
+            thread->process->holders++;
+            process_note_life(thread->process, slot.tid, started_at(&slot));
         }
     }
     /* The news of an exec may be yet to come too, and after its end nothing would write its name.
      */
     bool is_gone = slot.activity == CAPTURE_GONE;
     if (is_gone && slot.since > drained_until && slot.tid == slot.pid) {
-        if (account->is_open) /* or readers would go on counting the wait */
-            account_settle(account, &wall->ledger, &slot);
+        if (thread->is_open) /* or readers would go on counting the wait */
+            wall_thread_settle(thread, &wall->tick, &slot);
         return;
     }
-    struct process *successor = account->process && account->process->is_replaced
+    struct process *successor = thread->process && thread->process->is_replaced
                                     ? job_process(wall->job, (pid_t)slot.pid)
                                     : NULL;
-    if (successor && successor != account->process && slot.tid == slot.pid)
-        account_hand_over(account, &wall->ledger, &slot, successor);
-    if (account->process) {
-        account->process->space.round = wall->job->round;
-        if (!is_gone && account_update(account, &wall->ledger, live, &slot))
+    if (successor && successor != thread->process && slot.tid == slot.pid)
+        wall_thread_hand_over(thread, &wall->tick, &slot, successor);
+    if (thread->process) {
+        thread->process->space.round = wall->job->round;
+        if (!is_gone && wall_thread_update(thread, &wall->tick, live, &slot))
             lower_mark(mark, seen);
         if (is_gone || is_last)
-            account_settle(account, &wall->ledger, &slot);
+            wall_thread_settle(thread, &wall->tick, &slot);
     }
     if (is_gone)
         release(wall, number);
@@ -143,8 +143,8 @@ static void visit(struct wall *wall, uint32_t number, uint64_t drained_until, bo
 
 static void visit_marked(struct wall *wall, uint64_t drained_until, bool is_last)
 {
-    const __u8 *marks = wall->ledger.shared.index->marks;
-    size_t used = __atomic_load_n(&wall->ledger.shared.index->used, __ATOMIC_RELAXED);
+    const __u8 *marks = wall->tick.shared.index->marks;
+    size_t used = __atomic_load_n(&wall->tick.shared.index->used, __ATOMIC_RELAXED);
     used = used < CAPTURE_SLOTS ? used : CAPTURE_SLOTS;
     size_t first = wall->first_to_visit;
     wall->first_to_visit = 0;
@@ -152,27 +152,26 @@ static void visit_marked(struct wall *wall, uint64_t drained_until, bool is_last
         size_t number = first + i < used ? first + i : first + i - used;
         if (!marks[number])
             continue;
-        bool had_time = !wall->ledger.has_unread;
+        bool had_time = !wall->tick.has_unread;
         visit(wall, number, drained_until, is_last);
-        if (had_time && wall->ledger.has_unread)
+        if (had_time && wall->tick.has_unread)
             wall->first_to_visit = number;
     }
 }
 
 static void restate(struct wall *wall, size_t number)
 {
-    struct account *account = &wall->accounts.items[number];
-    if (account->is_open && !account_restate(account, &wall->ledger))
-        wall->ledger.shared.index->marks[number] = SLOT_CHANGED;
+    struct wall_thread *thread = &wall->threads.items[number];
+    if (thread->is_open && !wall_thread_restate(thread, &wall->tick))
+        wall->tick.shared.index->marks[number] = SLOT_CHANGED;
 }
 
 /* A process is defined anew only with a record of it, and one that only waits has none. */
 static void restate_new_roles(struct wall *wall)
 {
-    for (size_t i = 0; wall->role_changes != wall->job->role_changes && i < wall->accounts.count;
+    for (size_t i = 0; wall->role_changes != wall->job->role_changes && i < wall->threads.count;
          i++)
-        if (wall->accounts.items[i].process &&
-            !wall->accounts.items[i].process->described.ref.stamp)
+        if (wall->threads.items[i].process && !wall->threads.items[i].process->described.ref.stamp)
             restate(wall, i);
     wall->role_changes = wall->job->role_changes;
 }
@@ -180,52 +179,49 @@ static void restate_new_roles(struct wall *wall)
 /* If they do not all fit in half a chunk, the next chunk goes on where this one stopped. */
 static void restate_open_waits(struct wall *wall)
 {
-    struct encoder_place start = encoder_place(wall->ledger.encoder);
+    struct encoder_place start = encoder_place(wall->tick.encoder);
     if (start.chunk_end <= wall->restated_chunk)
         return;
     wall->restated_chunk = start.chunk_end;
-    for (size_t i = 0; i < wall->accounts.count &&
-                       encoder_place(wall->ledger.encoder).head - start.head < wall->chunk_size / 2;
+    for (size_t i = 0; i < wall->threads.count &&
+                       encoder_place(wall->tick.encoder).head - start.head < wall->chunk_size / 2;
          i++)
-        restate(wall, wall->next_to_restate++ % wall->accounts.count);
+        restate(wall, wall->next_to_restate++ % wall->threads.count);
 }
 
-static uint64_t tick(struct wall *wall, uint64_t drained_until, bool is_last)
+static uint64_t run_tick(struct wall *wall, uint64_t drained_until, bool is_last)
 {
-    struct ledger *ledger = &wall->ledger;
-    ledger->last_tick = ledger->now;
-    ledger->now = clock_now();
-    ledger->ticks_are_close = ledger->now - ledger->last_tick < 2 * wall->period;
-    ledger->reading_ends = ledger->now + READING_MAX;
-    ledger->has_unread = ledger->is_busy = false;
+    struct wall_tick *tick = &wall->tick;
+    tick->last_tick = tick->now;
+    tick->now = clock_now();
+    tick->ticks_are_close = tick->now - tick->last_tick < 2 * wall->period;
+    tick->reading_ends = tick->now + READING_MAX;
+    tick->has_unread = tick->is_busy = false;
     visit_marked(wall, drained_until, is_last);
     restate_open_waits(wall);
     restate_new_roles(wall);
-    ring_store(&wall->ring->open_waits, ledger->open_waits);
+    ring_store(&wall->ring->open_waits, tick->open_waits);
     if (drained_until)
         wall->job->wall_round = wall->job->round;
 
-    if (ledger->is_busy)
-        wall->busy_until = ledger->now + BUSY_LASTS;
+    if (tick->is_busy)
+        wall->busy_until = tick->now + BUSY_LASTS;
     /* At random times, so as not to fall into step with the job. */
     uint64_t pause = (uint64_t)((double)wall->period * (0.5 + erand48(wall->random)));
-    uint64_t end = clock_now(), rest = (end - ledger->now) * REST_PER_WORK;
-    bool is_wanted = !ledger->shared.polled_at && (ledger->has_unread || end < wall->busy_until);
-    wall->due = !is_wanted                         ? 0
-                : ledger->now + pause > end + rest ? ledger->now + pause
-                                                   : end + rest;
-    return ledger->now;
+    uint64_t end = clock_now(), rest = (end - tick->now) * REST_PER_WORK;
+    bool is_wanted = !tick->shared.polled_at && (tick->has_unread || end < wall->busy_until);
+    wall->due = !is_wanted ? 0 : tick->now + pause > end + rest ? tick->now + pause : end + rest;
+    return tick->now;
 }
 
-uint64_t wall_tick(struct wall *wall, uint64_t drained_until)
+uint64_t wall_work(struct wall *wall, uint64_t drained_until)
 {
-    const uint64_t *polled_at = wall->ledger.shared.polled_at;
-    bool is_due =
-        polled_at && *polled_at ? *polled_at >= wall->ledger.now : clock_now() >= wall->due;
-    return is_due ? tick(wall, drained_until, false) : wall->ledger.now;
+    const uint64_t *polled_at = wall->tick.shared.polled_at;
+    bool is_due = polled_at && *polled_at ? *polled_at >= wall->tick.now : clock_now() >= wall->due;
+    return is_due ? run_tick(wall, drained_until, false) : wall->tick.now;
 }
 
 uint64_t wall_finish(struct wall *wall)
 {
-    return tick(wall, UINT64_MAX, true);
+    return run_tick(wall, UINT64_MAX, true);
 }

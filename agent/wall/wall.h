@@ -21,6 +21,6 @@ uint64_t wall_due(const struct wall *wall);
 
 /* Call it after each drain, which began at `drained_until`. It ticks if that is due, and returns
  * the time up to which every open wait is known to have lasted. */
-uint64_t wall_tick(struct wall *wall, uint64_t drained_until);
+uint64_t wall_work(struct wall *wall, uint64_t drained_until);
 /* The same for the last time. */
 uint64_t wall_finish(struct wall *wall);

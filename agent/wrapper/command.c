@@ -1,8 +1,8 @@
 #include "agent/wrapper/command.h"
 
-#include "agent/host/invoker.h"
+#include "agent/host/become_user.h"
 #include "agent/job/target.h"
-#include "agent/wrapper/witness.h"
+#include "agent/wrapper/signal_reporter.h"
 #include "common/alloc.h"
 
 #include <errno.h>
@@ -14,7 +14,7 @@
 
 static int explain(const char *program, int cause, struct error *error)
 {
-    bool path_is_sudos = cause == ENOENT && invoker_get().user && !strchr(program, '/');
+    bool path_is_sudos = cause == ENOENT && sudo_user_get().user && !strchr(program, '/');
     return error_set(error, "cannot run '%s': %s; %s", program, strerror(cause),
                      path_is_sudos ? "sudo may have reset PATH, so give the command's full path"
                                    : "check the command after --");
@@ -62,7 +62,7 @@ static int hear(int socket)
 static _Noreturn void run_when_released(int gate, char **arguments)
 {
     bool is_refused = false;
-    if (!tell(gate, invoker_become()) || !tell(gate, seems_runnable(arguments[0])) ||
+    if (!tell(gate, become_user()) || !tell(gate, seems_runnable(arguments[0])) ||
         (read(gate, &is_refused, 1) == 1 && is_refused))
         _exit(EXIT_FAILED);
     execvp(arguments[0], arguments);
@@ -86,7 +86,7 @@ static _Noreturn void become_parent(struct command *command, int gate, int lifel
         _exit(EXIT_FAILED);
     close(gate);
     inheritance_deinit(&command->inheritance);
-    witness_run_as_parent(wrapper_socket, wrapper, lifeline, pid);
+    reporter_run_as_parent(wrapper_socket, wrapper, lifeline, pid);
 }
 
 int command_fork(struct command *command, int wrapper_socket, pid_t wrapper, struct error *error)

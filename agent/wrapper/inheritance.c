@@ -1,6 +1,6 @@
 #include "agent/wrapper/inheritance.h"
 
-#include "agent/process/procfs.h"
+#include "agent/os/procfs.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "agent/wrapper/relay.h"
 
-#include "agent/process/procfs.h"
+#include "agent/os/procfs.h"
 #include "common/clock.h"
 #include "common/text.h"
 

@@ -1,8 +1,8 @@
 #include "agent/wrapper/wrapper.h"
 
-#include "agent/job/end_watch.h"
+#include "agent/os/end_watch.h"
 #include "agent/wrapper/relay.h"
-#include "agent/wrapper/witness.h"
+#include "agent/wrapper/signal_reporter.h"
 #include "common/clock.h"
 
 #include <errno.h>
@@ -20,7 +20,7 @@
     (2 * SECOND) /* for the recording, once the job is over and we are told to end \
                   */
 
-struct witness_link {
+struct reporter_link {
     enum receiver receiver;
     int socket; /* negative if there is no such witness */
     pid_t pid;  /* of the parent, zero until the job has started */
@@ -30,7 +30,7 @@ struct witness_link {
 struct wrapper {
     pid_t agent, job; /* zero when it has ended, and until it has started */
     int signals, job_watch;
-    struct witness_link in_group, out_of_group;
+    struct reporter_link in_group, out_of_group;
     struct relay relay;
     int stop; /* the signal that has stopped the job, until we have stopped too */
     bool has_lost_parent, job_has_ended;
@@ -43,13 +43,13 @@ static int open_link(int ends[2])
     return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
 }
 
-static void close_link(struct witness_link *link)
+static void close_link(struct reporter_link *link)
 {
     close_indirect(&link->socket);
-    *link = (struct witness_link){.receiver = link->receiver, .socket = -1};
+    *link = (struct reporter_link){.receiver = link->receiver, .socket = -1};
 }
 
-static void start_witness(struct wrapper *wrapper, struct witness_link *link)
+static void start_reporter(struct wrapper *wrapper, struct reporter_link *link)
 {
     int ends[2];
     if (open_link(ends) < 0)
@@ -61,15 +61,15 @@ static void start_witness(struct wrapper *wrapper, struct witness_link *link)
         close_link(&wrapper->out_of_group);
         if (link == &wrapper->out_of_group)
             setsid();
-        witness_run(ends[1]);
+        reporter_run(ends[1]);
     }
     close(ends[1]);
-    *link = (struct witness_link){link->receiver, ends[0], pid, 0};
+    *link = (struct reporter_link){link->receiver, ends[0], pid, 0};
     if (pid < 0)
         close_link(link);
 }
 
-static void send_request(const struct witness_link *link, enum witness_request request)
+static void send_request(const struct reporter_link *link, enum reporter_request request)
 {
     send(link->socket, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
@@ -78,14 +78,14 @@ static void end_job(struct wrapper *wrapper, siginfo_t how)
 {
     wrapper->job_has_ended = true;
     wrapper->job_end = how;
-    pid_t witness = wrapper->out_of_group.pid;
+    pid_t reporter = wrapper->out_of_group.pid;
     close_link(&wrapper->in_group);
     close_link(&wrapper->out_of_group);
     /* We wait for both, and either may have been stopped. */
     if (wrapper->agent)
         kill(wrapper->agent, SIGCONT);
-    if (witness && kill(witness, SIGCONT) == 0)
-        waitpid(witness, NULL, 0);
+    if (reporter && kill(reporter, SIGCONT) == 0)
+        waitpid(reporter, NULL, 0);
 }
 
 /* As process 1 we inherit every orphan, and the job too if its parent is killed. */
@@ -117,7 +117,7 @@ static bool is_from_us(const struct wrapper *wrapper, const siginfo_t *info)
 
 static void take_signals(struct wrapper *wrapper)
 {
-    for (siginfo_t info; witness_take_signal(&info);) {
+    for (siginfo_t info; take_pending_signal(&info);) {
         int number = info.si_signo;
         if (!wrapper->job_has_ended && !is_from_us(wrapper, &info))
             relay_note(&wrapper->relay, RECEIVER_WRAPPER, &info, wrapper->job);
@@ -127,8 +127,8 @@ static void take_signals(struct wrapper *wrapper)
     }
 }
 
-static void take_report(struct wrapper *wrapper, struct witness_link *link,
-                        const struct witness_report *report)
+static void take_report(struct wrapper *wrapper, struct reporter_link *link,
+                        const struct report *report)
 {
     struct error ignored;
     take_signals(wrapper);
@@ -141,7 +141,7 @@ static void take_report(struct wrapper *wrapper, struct witness_link *link,
         link->unanswered--;
         break;
     case REPORT_STARTED:
-        link->pid = report->witness;
+        link->pid = report->reporter;
         wrapper->job = report->info.si_pid;
         wrapper->job_watch = end_watch_open(wrapper->job, &ignored);
         break;
@@ -150,7 +150,7 @@ static void take_report(struct wrapper *wrapper, struct witness_link *link,
         break;
     case REPORT_CONTINUED:
         wrapper->stop = 0;
-        send_request(link, WITNESS_IS_AWAKE);
+        send_request(link, REPORTER_IS_AWAKE);
         break;
     case REPORT_ENDED:
         end_job(wrapper, report->info);
@@ -159,35 +159,35 @@ static void take_report(struct wrapper *wrapper, struct witness_link *link,
 }
 
 /* For one that has been killed. Nothing can take the place of the job's parent as its parent. */
-static void replace_witness(struct wrapper *wrapper, struct witness_link *link)
+static void replace_reporter(struct wrapper *wrapper, struct reporter_link *link)
 {
     close_link(link);
     wrapper->has_lost_parent |= link == &wrapper->in_group;
     if (wrapper->has_lost_parent && !wrapper->job)
         end_job(wrapper, (siginfo_t){.si_code = CLD_EXITED, .si_status = EXIT_FAILED});
     else
-        start_witness(wrapper, link);
+        start_reporter(wrapper, link);
 }
 
-static void take_reports(struct wrapper *wrapper, struct witness_link *link)
+static void take_reports(struct wrapper *wrapper, struct reporter_link *link)
 {
     while (link->socket >= 0) {
-        struct witness_report report;
+        struct report report;
         ssize_t size = recv(link->socket, &report, sizeof(report), MSG_DONTWAIT);
         if (size < 0 && errno == EAGAIN)
             return;
         if (size == sizeof(report))
             take_report(wrapper, link, &report);
         else
-            replace_witness(wrapper, link);
+            replace_reporter(wrapper, link);
     }
 }
 
 /* One that does not answer has been stopped, as by a SIGSTOP to the group. */
-static void hear_out(struct wrapper *wrapper, struct witness_link *link)
+static void hear_out(struct wrapper *wrapper, struct reporter_link *link)
 {
     link->unanswered++;
-    send_request(link, WITNESS_REPORT_ALL);
+    send_request(link, REPORTER_REPORT_ALL);
     while (link->socket >= 0 && link->unanswered) {
         if (poll(&(struct pollfd){link->socket, POLLIN, 0}, 1, ANSWER_PATIENCE_MS) == 0 &&
             (!link->pid || kill(link->pid, SIGCONT) < 0))
@@ -291,13 +291,13 @@ static _Noreturn void wrap(pid_t agent, int parent_socket)
 {
     struct wrapper wrapper = {
         .agent = agent,
-        .signals = witness_open_signals(),
+        .signals = open_pending_signals(),
         .job_watch = -1,
         .in_group = {.receiver = RECEIVER_IN_GROUP, .socket = parent_socket},
         .out_of_group = {.receiver = RECEIVER_OUT_OF_GROUP, .socket = -1},
     };
     if (getpgrp() == getpid())
-        start_witness(&wrapper, &wrapper.out_of_group);
+        start_reporter(&wrapper, &wrapper.out_of_group);
     while (!wrapper.job_has_ended) {
         wait_for_news(&wrapper);
         if (wrapper.job && !wrapper.job_has_ended) {

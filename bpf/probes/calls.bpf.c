@@ -6,9 +6,9 @@
  * the place that it returns to has a probe, its time, result and stack are added there. */
 #include "sample.h"
 
-#include "kernels.h"
+#include "gpu_kernels.h"
 #include "operands.h"
-#include "return_sites.h"
+#include "return_site_map.h"
 #include "trap_clock.h"
 
 /* A call's stack is taken with a chance of STACKS_FREE in its number within the period, plus its
@@ -28,14 +28,14 @@ VERIFIED_ONCE __u64 draw_weight(struct caller *caller, const struct probe_call *
         recent->calls = 0;
     }
     __u64 number = ++recent->calls;
-    if (number % NUDGE_EVERY == 0 && control.is_governed && !call->key.is_windowed) {
+    if (number % NUDGE_EVERY == 0 && control.is_limited && !call->key.is_windowed) {
         control.bursts++;
         nudge_agent();
     }
-    __u64 weight = call->tally.time >= STACK_PER_TIME
+    __u64 weight = call->stats.time >= STACK_PER_TIME
                        ? 0
                        : number * STACK_PER_TIME /
-                             ((__u64)STACKS_FREE * STACK_PER_TIME + number * call->tally.time);
+                             ((__u64)STACKS_FREE * STACK_PER_TIME + number * call->stats.time);
     return weight <= 1 ? 1 : bpf_get_prandom_u32() % weight ? 0 : weight;
 }
 
@@ -70,7 +70,7 @@ static __always_inline int consider_stack(struct caller *caller, struct open_cal
 
 /* Whether the probe at its return site has been there ever since the call began. */
 static __always_inline bool return_is_awaited(const struct open_call *open,
-                                              const struct probe_process *process)
+                                              const struct process_control *process)
 {
     __u32 function = open->call.key.function;
     if (!open->is_timed || open->return_epoch != process->return_epoch)
@@ -82,7 +82,7 @@ static __always_inline bool return_is_awaited(const struct open_call *open,
            open->entered > control.changed_at[function % PROBE_FUNCTIONS];
 }
 
-static __always_inline void close_call(struct open_call *open, struct probe_process *process)
+static __always_inline void close_call(struct open_call *open, struct process_control *process)
 {
     __s32 *in_flight =
         &process->window.in_flight[plan_of(open->call.key.function)->group % PROBE_GROUPS];
@@ -104,7 +104,7 @@ VERIFIED_ONCE int nesting_within(struct open_call *outer, const struct open_call
 {
     if (!outer || !inner || !outer->slot)
         return ALONE;
-    struct probe_process *process = process_at(process_index);
+    struct process_control *process = process_at(process_index);
     __u16 first = outer->call.key.function, second = inner->call.key.function;
     bool is_awaited = return_is_awaited(outer, process) &&
                       !return_is_given_up(process_index, first, outer->return_address);
@@ -156,7 +156,7 @@ VERIFIED_ONCE int count_cost(struct caller *caller, __u64 cookie_bits)
                             .is_windowed = cookie.is_windowed,
                             .function = cookie.function,
                             .direction = PROBE_ONLY_COST};
-    return tally_add(&key, &(struct probe_tally){.cost = trap_clock_take_cost(&caller->clock)});
+    return stats_add(&key, &(struct probe_stats){.cost = trap_clock_take_cost(&caller->clock)});
 }
 
 /* The arguments have been read. */
@@ -164,7 +164,7 @@ VERIFIED_ONCE int begin_call(struct caller *caller, __u32 process_index, __u32 m
 {
     if (!caller)
         return 0;
-    struct probe_process *process = process_at(process_index);
+    struct process_control *process = process_at(process_index);
     struct open_call *open = &caller->entering;
     struct probe_call *call = &open->call;
     const struct probe_plan *plan = plan_of(call->key.function);
@@ -178,7 +178,7 @@ VERIFIED_ONCE int begin_call(struct caller *caller, __u32 process_index, __u32 m
                                        .text = caller->operands[2]};
     read_operands(caller, plan);
     open->needs_label = call->key.kernel && name_kernel(&call->key, now);
-    call->tally.calls = 1;
+    call->stats.calls = 1;
     open->is_timed = may_be_timed && plan->is_timed &&
                      (!open->window_start || control.window_is_timed) &&
                      return_is_probed(process_index, call->key.function, open->return_address,
@@ -190,9 +190,9 @@ VERIFIED_ONCE int begin_call(struct caller *caller, __u32 process_index, __u32 m
     if (!open->is_timed && open->naming.kind)
         await_handle(caller, now);
     /* Where its result will be seen, a call has bytes only if it succeeds. */
-    return tally_add(&call->key,
-                     &(struct probe_tally){.calls = 1,
-                                           .bytes = open->is_timed ? 0 : call->tally.bytes,
+    return stats_add(&call->key,
+                     &(struct probe_stats){.calls = 1,
+                                           .bytes = open->is_timed ? 0 : call->stats.bytes,
                                            .cost = trap_clock_take_cost(&caller->clock)});
 }
 
@@ -217,7 +217,7 @@ int on_call(struct pt_regs *regs)
     struct caller *caller = current_caller(cookie);
     if (!caller)
         return 0;
-    const struct probe_process *process = process_at(cookie.process);
+    const struct process_control *process = process_at(cookie.process);
     trap_begin(&caller->clock, cookie.bits, PROGRAM_COUNTER(regs), now);
     bool is_in_use =
         cookie.is_windowed
@@ -250,7 +250,7 @@ int on_call(struct pt_regs *regs)
 }
 
 SEC("uprobe")
-int on_landing(struct pt_regs *regs)
+int on_cost_site(struct pt_regs *regs)
 {
     __u64 now = bpf_ktime_get_ns();
     union probe_cookie cookie = {bpf_get_attach_cookie(regs)};
@@ -258,7 +258,7 @@ int on_landing(struct pt_regs *regs)
     if (!caller)
         return 0;
     /* Other code may come here too. */
-    bool is_expected = caller->clock.landing == LANDING_OF(PROGRAM_COUNTER(regs));
+    bool is_expected = caller->clock.cost_site == COST_SITE_OF(PROGRAM_COUNTER(regs));
     if (trap_begin(&caller->clock, cookie.bits, PROGRAM_COUNTER(regs), now) && !is_expected) {
         is_in_window(&caller->clock, cookie.process);
         count_cost(caller, cookie.bits);
@@ -272,29 +272,29 @@ VERIFIED_ONCE int end_call(struct caller *caller, struct open_call *open, __u32 
 {
     if (!caller || !open || open->slot != slot || open->return_address != caller->clock.address)
         return false;
-    struct probe_process *process = process_at(process_index);
+    struct process_control *process = process_at(process_index);
     struct probe_call *call = &open->call;
     if (!return_is_awaited(open, process)) {
         close_call(open, process);
         return false;
     }
     __s64 time = trap_clock_time(&caller->clock) - open->start;
-    call->tally.timed = 1;
-    call->tally.time = call->tally.longest = time > 0 ? time : 0;
+    call->stats.timed = 1;
+    call->stats.time = call->stats.longest = time > 0 ? time : 0;
     if (plan_of(call->key.function)->is_driver && result) {
-        call->tally.errors = 1;
-        call->tally.bytes = 0;
+        call->stats.errors = 1;
+        call->stats.bytes = 0;
     } else if (open->naming.kind) {
         learn_handle(&open->naming, call->key.serial, caller->clock.began);
     }
     consider_stack(caller, open, CAPTURE_RETURNED);
-    call->tally.calls = 0;
-    call->tally.cost = trap_clock_take_cost(&caller->clock);
-    tally_add(&call->key, &call->tally);
+    call->stats.calls = 0;
+    call->stats.cost = trap_clock_take_cost(&caller->clock);
+    stats_add(&call->key, &call->stats);
     forget_shape(&call->key);
     call->key.direction = call->key.name = call->key.kernel = 0;
-    call->key.bucket = bucket_of(call->tally.time) + 1;
-    tally_add(&call->key, &call->tally);
+    call->key.bucket = bucket_of(call->stats.time) + 1;
+    stats_add(&call->key, &call->stats);
     close_call(open, process);
     return true;
 }
@@ -319,7 +319,7 @@ int on_return(struct pt_regs *regs)
         count_cost(caller, cookie.bits);
         if (cookie.is_windowed)
             is_in_window(&caller->clock, cookie.process);
-        else if (control.is_governed && is_steady(process_at(cookie.process), cookie.function))
+        else if (control.is_limited && is_steady(process_at(cookie.process), cookie.function))
             count_stray(cookie.process, cookie.function, PROGRAM_COUNTER(regs), now);
     }
     return trap_end(&caller->clock);

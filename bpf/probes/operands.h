@@ -47,7 +47,7 @@ VERIFIED_ONCE int read_operands(struct caller *caller, const struct probe_plan *
     __u64 bytes = plan->unit;
     for (int i = 0; i < 3 && plan->factors[i].size; i++)
         bytes *= operand(caller, plan->factors[i]);
-    call->tally.bytes = bytes;
+    call->stats.bytes = bytes;
     call->key.direction =
         plan->from.size ? direction_between(operand(caller, plan->from), operand(caller, plan->to))
                         : plan->direction;

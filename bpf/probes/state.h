@@ -36,7 +36,7 @@ struct open_call {
 
 /* See trap_clock.h. */
 struct trap_clock {
-    __u64 began, ended, address, landing; /* of the latest trap */
+    __u64 began, ended, address, cost_site; /* of the latest trap */
     __u64 emulated_cost, measured_at;
     __u64 lost;   /* to the traps before that one */
     __u64 unpaid; /* of that, what no tally has been charged with */
@@ -66,28 +66,28 @@ struct {
 /* The agent empties one while the other fills. Keys hold the thread, so an entry has one writer. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, PROBE_TALLIES);
+    __uint(max_entries, PROBE_STATS_MAX);
     __type(key, struct probe_key);
-    __type(value, struct probe_tally);
-} tallies_0 SEC(".maps"), tallies_1 SEC(".maps");
+    __type(value, struct probe_stats);
+} stats_0 SEC(".maps"), stats_1 SEC(".maps");
 
 static __always_inline void forget_shape(struct probe_key *key)
 {
     __builtin_memset(&key->stream, 0, sizeof(*key) - __builtin_offsetof(struct probe_key, stream));
 }
 
-VERIFIED_ONCE int tally_add(const struct probe_key *whole_key, const struct probe_tally *part)
+VERIFIED_ONCE int stats_add(const struct probe_key *whole_key, const struct probe_stats *part)
 {
-    static struct probe_tally nothing;
+    static struct probe_stats nothing;
     if (!whole_key || !part)
         return 0;
     struct probe_key key = *whole_key; /* older kernels take no key from an argument */
     __u32 side = control.side & 1;
-    void *map = side ? (void *)&tallies_1 : (void *)&tallies_0;
-    struct probe_tally *sum = bpf_map_lookup_elem(map, &key);
+    void *map = side ? (void *)&stats_1 : (void *)&stats_0;
+    struct probe_stats *sum = bpf_map_lookup_elem(map, &key);
     if (!sum) {
         /* Ever new shapes must not crowd out the counts themselves. */
-        if (add_then_read(&control.entries[side], 1) > PROBE_TALLIES / 2)
+        if (add_then_read(&control.entries[side], 1) > PROBE_STATS_MAX / 2)
             forget_shape(&key);
         bpf_map_update_elem(map, &key, &nothing, BPF_NOEXIST);
         sum = bpf_map_lookup_elem(map, &key);
@@ -107,7 +107,7 @@ VERIFIED_ONCE int tally_add(const struct probe_key *whole_key, const struct prob
     return 0;
 }
 
-static __always_inline struct probe_process *process_at(__u32 index)
+static __always_inline struct process_control *process_at(__u32 index)
 {
     return &control.processes[index % PROBE_PROCESSES];
 }
@@ -117,7 +117,7 @@ static __always_inline const struct probe_plan *plan_of(__u32 function)
     return &control.plans[function % PROBE_FUNCTIONS];
 }
 
-static __always_inline bool is_steady(const struct probe_process *process, __u32 function)
+static __always_inline bool is_steady(const struct process_control *process, __u32 function)
 {
     return !process->is_windowed || !control.is_windowed[function % PROBE_FUNCTIONS];
 }

@@ -40,7 +40,7 @@ static __always_inline __u64 unseen_cost(struct trap_clock *clock, __u64 between
 {
     /* The kernel notes the last instruction that it has had to single-step. */
     struct task_struct *task = bpf_get_current_task_btf();
-    bool has_landed = clock->landing && clock->landing == LANDING_OF(address);
+    bool has_landed = clock->cost_site && clock->cost_site == COST_SITE_OF(address);
     if (BPF_CORE_READ(task, utask, vaddr) == clock->address)
         return has_landed ? between : control.unseen_cost[TRAP_STEPPED];
     if (has_landed && between < (__u64)OUTLIER * control.unseen_cost[TRAP_EMULATED]) {
@@ -69,7 +69,7 @@ VERIFIED_ONCE int trap_begin(struct trap_clock *clock, __u64 cookie_bits, __u64 
     __u64 unseen = unseen_cost(clock, between, address);
     unseen = unseen < between ? unseen : between;
     __u64 cost = clock->began ? clock->ended - clock->began + unseen : 0;
-    struct probe_process *process = process_at(cookie.process);
+    struct process_control *process = process_at(cookie.process);
     if (process->window.start != clock->window_start && now > process->window.start)
         enter_window(clock, &process->window, now, cost, between - unseen);
     clock->lost += cost;
@@ -78,7 +78,7 @@ VERIFIED_ONCE int trap_begin(struct trap_clock *clock, __u64 cookie_bits, __u64 
     __sync_fetch_and_add(&process->cost, cost);
     clock->began = now;
     clock->address = address;
-    clock->landing = cookie.landing;
+    clock->cost_site = cookie.cost_site;
     return true;
 }
 

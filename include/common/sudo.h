@@ -3,9 +3,9 @@
 
 #include <sys/types.h>
 
-struct invoker {
+struct sudo_user {
     uid_t user; /* zero unless we are root through sudo */
     gid_t group;
 };
 
-struct invoker invoker_get(void);
+struct sudo_user sudo_user_get(void);

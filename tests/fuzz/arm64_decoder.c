@@ -13,15 +13,15 @@
 #define __aarch64__ 1
 #define __asm__(...)
 #define regs gregs
-#define machine_decode arm64_decode
-#define machine_decode_call_before arm64_decode_call_before
-#define machine_can_probe arm64_can_probe
-#define machine_emulates arm64_emulates
-#define machine_is_system_call arm64_is_system_call
-#define machine_strip_signature arm64_strip_signature
-#define machine_fixed_register arm64_fixed_register
-#define machine_signal_frame arm64_signal_frame
-#include "agent/unwind/arm64.c"
+#define arch_decode arm64_decode
+#define arch_decode_call_before arm64_decode_call_before
+#define arch_can_probe arm64_can_probe
+#define arch_emulates arm64_emulates
+#define arch_is_system_call arm64_is_system_call
+#define arch_strip_signature arm64_strip_signature
+#define arch_fixed_register arm64_fixed_register
+#define arch_signal_frame arm64_signal_frame
+#include "agent/arch/arm64.c"
 #endif
 // NOLINTEND(bugprone-reserved-identifier,bugprone-suspicious-include)
 

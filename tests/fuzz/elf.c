@@ -1,8 +1,8 @@
 /* An ELF file: its segments, sections, symbols, Python runtime, debug link and source lines. */
 #include "tests/fuzz/fuzz.h"
 
+#include "agent/code/fde_index.h"
 #include "agent/python/runtime.h"
-#include "agent/unwind/fde_index.h"
 #include "common/symbols.h"
 #include "viewer/names/dwarf_lines.h"
 #include "viewer/names/symbol_file.h"

@@ -1,6 +1,6 @@
 #include "tests/fuzz/instant_walk.h"
 
-#include "agent/process/memory.h"
+#include "agent/os/memory.h"
 #include "tests/fuzz/fuzz.h"
 
 #define VERIFIED_ONCE static

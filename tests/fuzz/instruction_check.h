@@ -1,7 +1,7 @@
 /* For the machine that machine.h was included for. */
 #pragma once
 
-#include "agent/unwind/machine.h"
+#include "agent/arch/arch.h"
 #include "tests/fuzz/fuzz.h"
 
 #define CODE_ADDRESS 0x1000
@@ -11,11 +11,11 @@ static inline void check_decoding(struct span code, size_t step)
 {
     struct instruction found;
     for (size_t at = 0; at < code.size; at += step) {
-        machine_signal_frame(code, at);
+        arch_signal_frame(code, at);
         size_t size = code.size - at < CALL_MAX ? code.size - at : CALL_MAX;
-        if (machine_decode_call_before(span_of(code.data + at, size), CODE_ADDRESS, &found))
+        if (arch_decode_call_before(span_of(code.data + at, size), CODE_ADDRESS, &found))
             require(found.flow == FLOW_CALL && found.length <= size);
-        if (!machine_decode(code, at, CODE_ADDRESS + at, &found))
+        if (!arch_decode(code, at, CODE_ADDRESS + at, &found))
             continue;
         require(found.length && found.length <= code.size - at);
         require(found.effect_count <= COUNT_OF(found.effects));

@@ -1,13 +1,13 @@
 /* What the agent reads as text about a process. Each part is one of its files. */
 #include "tests/fuzz/fuzz.h"
 
-#include "agent/job/rank.h"
+#include "agent/code/mapped_file.h"
+#include "agent/code/perf_map.h"
+#include "agent/host/kernel_version.h"
 #include "agent/job/slurm_place.h"
+#include "agent/os/credentials.h"
 #include "agent/poll/task_files.h"
-#include "agent/process/mapped_file.h"
-#include "agent/process/perf_map.h"
-#include "agent/process/rights.h"
-#include "agent/source/kernel_version.h"
+#include "agent/process/rank.h"
 
 #include <unistd.h>
 
@@ -60,13 +60,14 @@ static bool read_process(void)
     require(procfs_each_mapping(NO_PID, check_mapping, &mappings));
     AUTO_FREE char *command = procfs_command(NO_PID);
     require(!command || *command);
-    AUTO_RIGHTS struct rights rights = rights_of_thread(NO_PID);
+    AUTO_CREDENTIALS struct credentials credentials = credentials_of_thread(NO_PID);
 
     struct rank rank = rank_read(NO_PID);
     require(rank.local >= -1 && (rank.authority ? rank.global >= 0 : rank.global == -1));
     struct slurm_place place = slurm_place_read(NO_PID);
     require(place.step >= SLURM_STEP_INTERACTIVE);
-    return has_status && mappings && command && rank.authority && place.job && rights.groups.count;
+    return has_status && mappings && command && rank.authority && place.job &&
+           credentials.groups.count;
 }
 
 static bool read_thread(void)

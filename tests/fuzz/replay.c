@@ -2,8 +2,8 @@
  * same mutations of the seeds every time. */
 #include "tests/unit/support.h"
 
-#include "agent/job/rank.h"
 #include "agent/poll/task_files.h"
+#include "agent/process/rank.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <glob.h>

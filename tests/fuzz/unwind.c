@@ -3,8 +3,8 @@
 #include "tests/fuzz/arm64_decoder.h"
 #include "tests/fuzz/instruction_check.h"
 
-#include "agent/unwind/callers.h"
-#include "agent/unwind/sites.h"
+#include "agent/unwind/caller_cache.h"
+#include "agent/unwind/unwind_rule.h"
 #include "agent/unwind/unwinder.h"
 
 #define LIBRARY 0x550000000000
@@ -99,7 +99,7 @@ static size_t unwind_each_way(struct unwind_input input)
     static struct native_stack plain, quick;
     unwind(&input, &plain);
     check_frames(input.space, &plain);
-    struct callers callers = {0};
+    struct caller_cache callers = {0};
     input.callers = &callers;
     for (int round = 0; round < 2; round++) {
         unwind(&input, &quick);
@@ -107,7 +107,7 @@ static size_t unwind_each_way(struct unwind_input input)
         for (size_t i = 0; i < plain.count; i++)
             require(is_same_frame(&plain.frames[i], &quick.frames[i]));
     }
-    callers_deinit(&callers);
+    caller_cache_deinit(&callers);
     return plain.count;
 }
 
@@ -168,10 +168,10 @@ static void make_seeds(struct seeds *seeds)
     require(elf_file_section(module.elf, ".text", &text) &&
             elf_file_section(module.elf, ".eh_frame", &rules));
     uint64_t root = symbols_address_of(module.elf, "root"), loaded = rules.sh_addr + rules.sh_size;
-    while (!site_ends_call(&module, root++))
+    while (!address_ends_call(&module, root++))
         require(root < loaded);
     for (uint64_t at = text.sh_addr; at < text.sh_addr + text.sh_size; at++) {
-        if (!site_ends_call(&module, at))
+        if (!address_ends_call(&module, at))
             continue;
         /* Without section headers the file is smaller; with them it can do without its index. */
         struct span image = span_of(sample_library().data, at % 8 ? loaded : sample_library().size);

@@ -4,8 +4,9 @@
  *
  *     replay_samples PID RATE SECONDS PASSES
  */
+#include "agent/bpf/bpf_source.h"
 #include "agent/pipeline.h"
-#include "agent/source/bpf_source.h"
+#include "agent/source_table.h"
 #include "common/clock.h"
 
 #include <stdio.h>

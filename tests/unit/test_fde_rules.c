@@ -1,7 +1,7 @@
 /* Our reading of `.eh_frame`, against libdw's and on expressions of our own. */
 #include "tests/unit/support.h"
 
-#include "agent/unwind/evaluate.h"
+#include "agent/unwind/fde_evaluate.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -102,7 +102,7 @@ static uint64_t frame_pointer_by(const uint8_t *expression, size_t size)
     struct registers callee = {0}, caller;
     register_set(&callee, REGISTER_SP, 0x1000);
     register_set(&callee, 1, 0x1020);
-    assert_true(evaluate_rules(&row, REGISTER_RETURN, &stack, &callee, &caller));
+    assert_true(fde_evaluate(&row, REGISTER_RETURN, &stack, &callee, &caller));
     assert_int_equal(caller.value[REGISTER_PC], 22);
     return register_is_known(&caller, REGISTER_FP) ? caller.value[REGISTER_FP] : 0;
 }

@@ -1,8 +1,8 @@
 /* What the agent keeps of a process: its mappings, and the names in its perf map. */
 #include "tests/unit/support.h"
 
-#include "agent/host/capabilities.h"
-#include "agent/process/tidy.h"
+#include "agent/os/capabilities.h"
+#include "agent/process/process.h"
 #include "common/ring_folder.h"
 
 #include <fcntl.h>
@@ -35,7 +35,8 @@ TEST(stacks_are_doubted_after_the_release_of_a_module_that_another_process_holds
                      address_space_find(&second->space, code)->module);
 
     uint32_t generation = process_generation(first);
-    assert_true(tidy_range(first, &(struct code_mapping){.start = code, .end = code + 1}));
+    assert_true(
+        address_space_unmap(&first->space, &(struct code_mapping){.start = code, .end = code + 1}));
     process_destroy(second);
     assert_int_not_equal(process_generation(first), generation);
     process_destroy(first);
@@ -48,10 +49,10 @@ TEST(a_mapping_goes_at_its_own_second_miss)
     struct process *process = process_create(getpid(), &modules);
     for (int i = 0; i < 2; i++) {
         map_jit_code(process);
-        tidy_process(process);
+        process_prune(process);
         assert_non_null(address_space_find(&process->space, UNMAPPED));
     }
-    tidy_process(process);
+    process_prune(process);
     assert_null(address_space_find(&process->space, UNMAPPED));
     process_destroy(process);
     module_set_deinit(&modules);
@@ -131,8 +132,8 @@ TEST(a_perf_map_is_found_where_tmp_is_a_link_within_the_job_s_root)
 
 static bool stranger_finds_tmp(int root)
 {
-    struct rights rights = {.user = STRANGER, .group = STRANGER};
-    AUTO_CLOSE int folder = rights_follow(&rights, root, "tmp", NULL, NULL);
+    struct credentials credentials = {.user = STRANGER, .group = STRANGER};
+    AUTO_CLOSE int folder = credentials_follow(&credentials, root, "tmp", NULL, NULL);
     return folder >= 0;
 }
 

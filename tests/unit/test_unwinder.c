@@ -1,9 +1,9 @@
 /* The unwinder on this very process, whose stack and code it can read without any privilege. */
 #include "tests/unit/support.h"
 
-#include "agent/process/memory.h"
-#include "agent/source/kernel_version.h"
-#include "agent/unwind/callers.h"
+#include "agent/host/kernel_version.h"
+#include "agent/os/memory.h"
+#include "agent/unwind/caller_cache.h"
 #include "agent/unwind/emulate.h"
 #include "agent/unwind/instructions.h"
 #include "agent/unwind/step.h"
@@ -83,15 +83,15 @@ TEST(following_the_code_agrees_with_the_c_library_s_own_rules)
         }
         if (instruction.flow == FLOW_PADDING || seen++ % 4)
             continue;
-        struct site site = site_at(libc->module, at);
-        if (site.rule != RULE_SIMPLE || site.cfa_register != REGISTER_SP)
+        struct unwind_rule rule = unwind_rule_at(libc->module, at);
+        if (rule.kind != RULE_SIMPLE || rule.cfa_register != REGISTER_SP)
             continue;
         /* As the ABI has it: the frame's address is aligned. */
         struct registers callee =
-            fake_registers(at, FAKE_STACK + 0x1000 + site.cfa_offset % CALL_ALIGNMENT);
+            fake_registers(at, FAKE_STACK + 0x1000 + rule.cfa_offset % CALL_ALIGNMENT);
         struct registers by_rule, by_path;
         struct path path;
-        if (!site_unwind(&site, libc->module, at, &stack, &callee, &by_rule))
+        if (!unwind_rule_apply(&rule, libc->module, at, &stack, &callee, &by_rule))
             continue; /* the frame is larger than our stack */
         /* Late in an epilogue, a link register has the return address as well as its slot does. */
         if (HAS_LINK_REGISTER && has_just_reloaded_link(libc->module, at))
@@ -166,7 +166,7 @@ TEST(known_callers_give_the_frames_that_single_steps_do)
     world_init(&world);
     qsort((int[2]){0}, 2, sizeof(int), copy_own_stack);
     static struct native_stack slowly, quickly;
-    struct callers callers = {0};
+    struct caller_cache callers = {0};
     uint64_t seed = 0, whole = 0, words = own_copy.bytes.size / WORD;
     for (int round = 0; round < 500; round++) {
         uint64_t *spoilt = &own_stack[next_random(&seed) % (words / 4)], kept = *spoilt;
@@ -192,7 +192,7 @@ TEST(known_callers_give_the_frames_that_single_steps_do)
     input.callers = &callers;
     unwind(&input, &quickly);
     assert_same_frames(&slowly, &quickly);
-    callers_deinit(&callers);
+    caller_cache_deinit(&callers);
     world_deinit(&world);
 }
 

@@ -7,7 +7,8 @@ PROTECTED := -mbranch-protection=standard
 FOR_ARM64 := BUILD=$(BUILD)/arm64 SYSROOT=$(CACHE)/arm64 TRIPLET=aarch64-linux-gnu
 CROSS_TOOLS := CC='aarch64-linux-gnu-gcc --sysroot=$(CACHE)/arm64 $(PROTECTED)' AR=aarch64-linux-gnu-ar
 # Those in which the compiler sees other code there.
-ARM64_SOURCES := $(addprefix agent/unwind/,arm64.c emulate.c sites.c step.c unwinder.c) agent/poll/thread_clock.c
+ARM64_SOURCES := $(addprefix agent/unwind/,emulate.c unwind_rule.c step.c unwinder.c) \
+	agent/arch/arm64.c agent/poll/thread_clock.c
 IF_FETCHED := $(ENVIRONMENT) arm64 && [ ! -e $(CACHE)/arm64/recipe ] ||
 
 arm64:

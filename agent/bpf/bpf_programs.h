@@ -1,0 +1,18 @@
+/* Loads and attaches the programs in bpf/, and explains what stands in the way. */
+#pragma once
+
+#include "agent/source/source.h"
+
+#include "agent/bpf/skeleton.h"
+
+#include "programs.skel.h"
+
+/* The caller destroys them with programs__destroy. */
+struct programs *bpf_programs_load(const struct source_options *options, struct error *error);
+/* All but the sampler, which the clocks drive. It does nothing if they are attached already. */
+int bpf_programs_attach(struct programs *programs, struct error *error);
+/* Gives each thread of the watched processes its slot for wall time. Returns a negative errno. */
+int bpf_programs_visit_threads(const struct programs *programs);
+
+/* For those that are never attached. Returns a negative errno. */
+int bpf_program_run(const struct bpf_program *program);

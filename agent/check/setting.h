@@ -1,8 +1,0 @@
-/* The parts of --check that need no experiment: the facts, and how to grant what is lacking. */
-#pragma once
-
-#include "agent/host/facts.h"
-
-void setting_print(const struct host *host);
-/* Prints nothing if we have the capabilities that the BPF source needs. */
-void setting_print_grants(const struct host *host);

@@ -1,0 +1,78 @@
+/* What /proc tells about another process. Nothing here stops or changes that process. */
+#pragma once
+
+#include "common/cursor.h"
+
+#include <sys/types.h>
+
+#define TASK_NAME_SIZE 16
+#define PROCFS_TEXT_MAX 8192
+
+struct task_stat {
+    char name[TASK_NAME_SIZE];
+    char letter; /* of its state */
+    bool is_exiting, is_kernel_thread, is_forked;
+    pid_t parent, group;
+    int64_t started; /* in ticks since boot, which a time namespace can put after it */
+    uint64_t cpu_ticks, children_ticks; /* the latter of those that its process has reaped */
+    uint64_t image, main_top; /* the first changes with an exec; zero if the kernel does not tell */
+};
+
+/* The text of a `stat` file. */
+bool procfs_parse_stat(const char *text, struct task_stat *stat);
+/* That of a thread, or of a process's first. */
+bool procfs_stat(pid_t tid, struct task_stat *stat);
+/* Reads an open `status` file as a string. A list of groups that would leave no room for the lines
+ * after it is left out. Returns the length, or zero on failure. */
+size_t procfs_read_status(int fd, char text[PROCFS_TEXT_MAX]);
+/* In the text of a `status` file; zero if `key` is not there. */
+uint64_t procfs_number_after(const char *text, const char *key);
+
+struct task_status {
+    char name[TASK_NAME_SIZE];
+    bool is_zombie; /* and no other thread of its process goes on */
+    bool is_exiting, is_kernel_thread, has_shadow_stack;
+    bool is_forked; /* and has not run another program since */
+    pid_t process;  /* differs from the number asked for if that was a thread's */
+    pid_t parent, group;
+    int64_t started; /* tells it from a later one of the same number */
+    uint64_t image;
+    pid_t own_number; /* in its own PID namespace */
+    uid_t user;
+    unsigned threads;
+};
+
+/* Fails with errno set. */
+bool procfs_status(pid_t pid, struct task_status *status);
+
+/* A thread through which the process's memory can be seen: not the first one if that has exited. */
+pid_t procfs_live_thread(pid_t pid);
+/* True from when its last thread has begun to exit. */
+bool procfs_has_ended(pid_t pid);
+
+/* The inode of the program that it runs, or zero. */
+uint64_t procfs_program(pid_t pid);
+
+/* Its program and script, as command_name.h tells them; and all its arguments, joined by spaces.
+ * Either may be NULL. The caller frees it. */
+char *procfs_command(pid_t pid);
+char *procfs_whole_command(pid_t pid);
+
+/* Calls `visit` with each number in a folder of /proc: processes, or the threads of one. */
+void procfs_each_number(const char *folder, void (*visit)(void *context, pid_t number),
+                        void *context);
+
+/* Calls `visit` with each piece of a file that ends with `end`, less that. Fails with errno set. */
+bool procfs_each_piece(const char *path, char end, void (*visit)(void *context, char *piece),
+                       void *context);
+
+/* An executable mapping. */
+struct code_mapping {
+    uint64_t start, end, offset;
+    uint64_t inode; /* zero without a file */
+    const char *path;
+};
+
+/* Calls `visit` for each one, whose path lasts for that call. Fails with errno set. */
+bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct code_mapping *),
+                         void *context);

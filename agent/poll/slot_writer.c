@@ -1,0 +1,235 @@
+#include "agent/poll/slot_writer.h"
+
+#include "agent/arch/arch.h"
+#include "agent/os/memory.h"
+#include "common/clock.h"
+
+#include <sys/syscall.h>
+
+#define COUNTER_LAG (10 * MILLISECOND) /* the slowest scheduler's tick */
+#define STARVED_AFTER (150 * MILLISECOND)
+#define EXPLAINED_WITHIN (500 * MILLISECOND)
+#define LOOKS_ARE_FAR (50 * MILLISECOND)
+#define NEWBORN_FOR (200 * MILLISECOND)
+#define DECAY 0.8
+#define SLOW_DECAY 0.99
+#define CORRECTION_MAX 3
+#define MANY_SWITCHES 8              /* between two looks */
+#define BEFORE_FIRST_LOOK UINT32_MAX /* which makes it zero */
+
+void slot_writer_init(struct slot_writer *writer, struct capture_slot *slot,
+                      const struct task_files *files, bool is_adopted)
+{
+    *slot = (struct capture_slot){.sequence = 2,
+                                  .runs = BEFORE_FIRST_LOOK,
+                                  .since = clock_now(),
+                                  .was_adopted = is_adopted,
+                                  .pid = files->pid,
+                                  .tid = files->tid};
+    for (unsigned state = 0; state < CAPTURE_GONE; state++)
+        slot->activities[state] = state;
+    slot->activities[CAPTURE_WOKEN_TOTAL] = CAPTURE_RUNNABLE | ACTIVITY_WOKEN;
+    *writer = (struct slot_writer){.slot = slot, .looked_at = slot->since};
+}
+
+static bool is_wait(unsigned activity)
+{
+    return ACTIVITY_STATE(activity) > CAPTURE_RUNNABLE;
+}
+
+static uint16_t activity_of(const struct slot_writer *writer, const struct look *look, uint64_t gil)
+{
+    const struct task_state *state = &look->state;
+    if (state->letter == 'R')
+        return task_times_are_exact() && look->time > writer->ran_at + STARVED_AFTER
+                   ? CAPTURE_RUNNABLE
+                   : CAPTURE_RUNNING;
+    if (state->letter == 'T' || state->letter == 't')
+        return CAPTURE_SLEEPING | ACTIVITY_STOPPED;
+    unsigned activity = state->letter == 'D' ? CAPTURE_DISK_WAIT : CAPTURE_SLEEPING;
+    uint64_t call = state->call + 1;
+    if (call >> (16 - ACTIVITY_CALL_SHIFT))
+        return activity;
+    if (state->call == SYS_futex && gil && state->argument - gil < PYTHON_GIL_SIZE)
+        activity |= ACTIVITY_GIL_WAIT;
+    return activity | call << ACTIVITY_CALL_SHIFT;
+}
+
+static void explain(struct slot_writer *writer, unsigned index, int64_t amount)
+{
+    amount = amount > 0 ? amount : 0;
+    writer->slot->totals[index] += amount;
+    writer->unexplained -= amount;
+}
+
+/* An exec by another thread gives the first one's number to that thread's counters. */
+static uint64_t gain(uint64_t now, uint64_t before, uint64_t elapsed)
+{
+    return now >= before && now - before <= elapsed + 10 * SECOND ? now - before : 0;
+}
+
+static void count(struct slot_writer *writer, const struct look *look)
+{
+    uint64_t elapsed = look->time - writer->slot->since;
+    uint64_t ran = gain(look->times.ran, writer->times.ran, elapsed);
+    uint64_t queued = gain(look->times.queued, writer->times.queued, elapsed);
+    writer->unexplained += (int64_t)elapsed;
+    explain(writer, CAPTURE_RUNNING, (int64_t)ran);
+    int64_t woken = writer->tells_wake_ups ? (int64_t)((double)queued * writer->woken_share) : 0;
+    explain(writer, CAPTURE_RUNNABLE, (int64_t)queued - woken);
+    explain(writer, CAPTURE_WOKEN_TOTAL, woken);
+    writer->ran += ran;
+    /* Each switch brings the counters up to date. Only without many do they need smoothing. */
+    bool is_quick = look->times.runs - writer->times.runs >= MANY_SWITCHES;
+    double decay = is_quick || writer->switches_quickly ? 0 : DECAY;
+    writer->switches_quickly = is_quick;
+    if (is_quick) {
+        writer->quickly_ran = writer->quickly_ran * SLOW_DECAY + (double)ran;
+        writer->quickly_caught *= SLOW_DECAY;
+    }
+    writer->recently_ran = writer->recently_ran * decay + (double)ran;
+    writer->recently_queued = writer->recently_queued * decay + (double)queued;
+    if (ran || look->times.runs != writer->times.runs)
+        writer->ran_at = look->time;
+    writer->times = look->times;
+}
+
+/* What followed the last look goes to the next catch, unless this wait is long and the looks far
+ * apart: then it most likely went on. */
+static void end_wait(struct slot_writer *writer, uint64_t time)
+{
+    struct capture_slot *slot = writer->slot;
+    int64_t lasted = (int64_t)(writer->looked_at - slot->since);
+    bool is_long = lasted >= CAPTURE_LONG_WAIT || (slot->was_adopted && !slot->runs);
+    if (is_long && time - writer->looked_at > LOOKS_ARE_FAR && writer->unexplained > lasted)
+        lasted = writer->unexplained;
+    explain(writer, slot->total_index, lasted);
+    if (is_long) {
+        slot->long_wait_since = slot->since;
+        slot->long_wait_end = slot->since + lasted;
+    }
+}
+
+static void read_switches(struct slot_writer *writer, struct task_files *files, uint64_t time)
+{
+    if (time < writer->switches_read_at + EXPLAINED_WITHIN / 2)
+        return;
+    struct task_switches now = task_read_switches(files);
+    double sleeps = (double)(now.sleeps - writer->switches.sleeps);
+    double all = sleeps + (double)(now.preemptions - writer->switches.preemptions);
+    writer->woken_share = all ? sleeps / all : 0;
+    writer->switches = now;
+    writer->switches_read_at = time;
+}
+
+/* For a thread that no look finds waiting. If it has not slept, the time was a hypervisor's or
+ * that of interrupts, which a profile counts as running. */
+static void explain_overdue(struct slot_writer *writer, struct task_files *files, uint64_t time)
+{
+    if (writer->unexplained < (int64_t)COUNTER_LAG)
+        return;
+    bool is_first = !writer->switches_read_at;
+    read_switches(writer, files, time);
+    if (!is_first)
+        explain(writer, writer->woken_share > 0 ? CAPTURE_SLEEPING : writer->slot->total_index,
+                writer->unexplained);
+}
+
+static void note_gil_wait(struct capture_slot *slot, const struct python_memory *python)
+{
+    const struct capture_target *target = &python->target;
+    capture_note_gil_wait(slot,
+                          memory_word(python->pid, target->python_gil + target->python.gil_holder +
+                                                       PYTHON_GIL_SWITCHES));
+}
+
+static void save_task(struct capture_slot *slot, const struct task_state *state)
+{
+    memcpy(slot->name, state->name, sizeof(slot->name));
+    slot->main_top = state->main_top;
+    slot->lacks = state->has_registers ? CAPTURE_FEW_REGISTERS : CAPTURE_NO_REGISTERS;
+    slot->registers[REGISTER_SP] = state->sp;
+    slot->registers[REGISTER_PC] = state->pc;
+    slot->registers[CAPTURE_FIRST_ARGUMENT] = state->argument;
+}
+
+static void change(struct slot_writer *writer, uint16_t activity, uint64_t time)
+{
+    struct capture_slot *slot = writer->slot;
+    if (is_wait(slot->activity))
+        end_wait(writer, time);
+    slot->activity = activity;
+    slot->total_index = capture_total_index(slot, activity);
+    slot->since = writer->looked_at = time;
+    slot->runs++;
+}
+
+/* A newborn's counters are all of the time since we came. */
+static void begin(struct slot_writer *writer, const struct look *look)
+{
+    uint64_t lived = look->times.ran + look->times.queued;
+    bool is_newborn = !writer->slot->was_adopted && lived < NEWBORN_FOR;
+    writer->looked_at = writer->ran_at = writer->explained_at = look->time;
+    writer->slot->since = look->time - (is_newborn ? lived : 0);
+    writer->times = is_newborn ? (struct task_times){0} : look->times;
+}
+
+void slot_writer_update(struct slot_writer *writer, struct task_files *files,
+                        const struct look *look, const struct python_memory *python)
+{
+    struct capture_slot *slot = writer->slot;
+    if (slot->runs == BEFORE_FIRST_LOOK)
+        begin(writer, look);
+    if (writer->tells_wake_ups)
+        read_switches(writer, files, look->time);
+    count(writer, look);
+    if (look->is_late) /* nothing tells where the thread slept meanwhile */
+        explain(writer, CAPTURE_SLEEPING,
+                writer->unexplained - (int64_t)(writer->looked_at - slot->since));
+    change(writer, activity_of(writer, look, python->target.python_gil), look->time);
+    save_task(slot, &look->state);
+    if (slot->activity & ACTIVITY_GIL_WAIT)
+        note_gil_wait(slot, python);
+    if (is_wait(slot->activity))
+        explain(writer, slot->total_index, writer->unexplained);
+    else if (look->time > writer->explained_at + EXPLAINED_WITHIN)
+        explain_overdue(writer, files, look->time);
+    else
+        return;
+    writer->explained_at = look->time;
+}
+
+/* Of the time that the thread has lately been able to run, the share that it did. */
+static double running_share(const struct slot_writer *writer)
+{
+    double able = writer->recently_ran + writer->recently_queued;
+    return able >= 1 ? writer->recently_ran / able : 1;
+}
+
+void slot_writer_add_running(struct slot_writer *writer, uint64_t amount)
+{
+    writer->slot->totals[CAPTURE_RUNNING] += amount;
+    writer->ran += amount;
+}
+
+void slot_writer_end(struct slot_writer *writer, uint64_t seen_at, uint64_t time)
+{
+    struct capture_slot *slot = writer->slot;
+    if (slot->activity == CAPTURE_RUNNING && seen_at > slot->since)
+        slot_writer_add_running(
+            writer, (uint64_t)((double)(seen_at - slot->since) * running_share(writer)));
+    writer->unexplained += (int64_t)(writer->looked_at - slot->since);
+    change(writer, CAPTURE_GONE, time);
+}
+
+/* The looks themselves disturb a thread that switches quickly, so its catches are scaled to what
+ * the kernel counts. */
+uint64_t slot_writer_weigh_catch(struct slot_writer *writer, uint64_t time)
+{
+    double weight = (double)time * running_share(writer);
+    if (!writer->switches_quickly)
+        return (uint64_t)weight;
+    writer->quickly_caught += weight;
+    double correction = weight ? writer->quickly_ran / writer->quickly_caught : 0;
+    return (uint64_t)(weight * (correction < CORRECTION_MAX ? correction : CORRECTION_MAX));
+}

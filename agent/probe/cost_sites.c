@@ -1,0 +1,59 @@
+#include "agent/probe/cost_sites.h"
+
+#include "agent/unwind/instructions.h"
+
+#include <unistd.h>
+
+/* The next emulated instruction after the one at `address`, or zero. Of a branch we follow only the
+ * way past it. */
+static uint64_t cost_site_after(struct module *module, uint64_t address, bool has_shadow_stack)
+{
+    struct instruction here;
+    if (!instruction_at(module, address, &here))
+        return 0;
+    bool leaves = here.flow == FLOW_JUMP || here.flow == FLOW_CALL || here.flow == FLOW_RETURN ||
+                  here.flow == FLOW_STOP;
+    if (leaves && here.target_kind != TARGET_DIRECT)
+        return 0;
+    uint64_t cost_site =
+        instruction_first_emulated(module, leaves ? here.target : address + here.length);
+    return cost_site && instruction_can_be_probed(module, cost_site, has_shadow_stack) ? cost_site
+                                                                                       : 0;
+}
+
+static bool is_entry(const struct target_file *file, uint64_t offset)
+{
+    array_each (site, &file->sites)
+        if (site->offset == offset)
+            return true;
+    return false;
+}
+
+/* Gives `site`, which lies at `address`, a landing. Returns the landing's address, or zero. */
+static uint64_t add_cost_site(struct target_file *file, struct probe_site *site, uint64_t address,
+                              bool has_shadow_stack)
+{
+    uint64_t cost_site = cost_site_after(file->module, address, has_shadow_stack);
+    struct probe_site next = {cost_site ? elf_file_code_offset(file->module->elf, cost_site) : 0,
+                              {.function = site->cookie.function}};
+    if (!next.offset || is_entry(file, next.offset))
+        return 0;
+    site->cookie.cost_site = COST_SITE_OF(next.offset);
+    array_push(&file->cost_sites, next);
+    return cost_site;
+}
+
+void cost_sites_add(struct target_file *file, bool has_shadow_stack)
+{
+    array_each (site, &file->sites) {
+        uint64_t within = site->offset % (uint64_t)getpagesize(), entry;
+        if (!elf_file_code_address(file->module->elf, site->offset - within, &entry))
+            continue;
+        entry += within;
+        uint64_t first = add_cost_site(file, site, entry, has_shadow_stack);
+        /* After a step, it takes a second one to time an emulated trap. */
+        if (first && instruction_first_emulated(file->module, entry) != entry)
+            add_cost_site(file, &file->cost_sites.items[file->cost_sites.count - 1], first,
+                          has_shadow_stack);
+    }
+}
