@@ -124,7 +124,7 @@ static _Noreturn void become_agent(const struct pid_list *pids, int log, pid_t v
 static void explain_end(int log, const struct pid_list *pids, struct error *error)
 {
     char said[sizeof(error->text)] = "";
-    off_t from = (off_t)excess_of(lseek(log, 0, SEEK_END), sizeof(said) - 1);
+    off_t from = (off_t)sub_sat(lseek(log, 0, SEEK_END), sizeof(said) - 1);
     ssize_t size = pread(log, said, sizeof(said) - 1, from);
     if (size > 0 && said[size - 1] == '\n')
         said[size - 1] = '\0';

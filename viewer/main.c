@@ -88,8 +88,7 @@ static int check_choice(const struct analysis *analysis, struct error *error)
     const struct health *health = &analysis->health;
     if (time_is_chosen(analysis->query.time) && !window_length(analysis_covered(analysis)))
         return error_set(error, "%s %s holds nothing of that time, only %s to %s", feed_noun(feed),
-                         feed->label,
-                         text_moment(excess_of(health->known.from, health->origin)).text,
+                         feed->label, text_moment(sub_sat(health->known.from, health->origin)).text,
                          text_moment(health->elapsed).text);
     if (analysis->base && !analysis->base->total)
         return error_set(

@@ -141,7 +141,7 @@ static int set_base_from(void *options, const char *value, struct error *error)
 {
     uint64_t *from = &((struct viewer_options *)options)->base_time.from;
     int result = text_parse_duration(value, from, error);
-    *from = most_of(*from, 1); /* a zero would say that it was not given */
+    *from = max_u64(*from, 1); /* a zero would say that it was not given */
     return result;
 }
 

@@ -107,7 +107,7 @@ static bool write_file(struct cursor *input)
         take_step(&writer, part_take(input));
     end_block(&writer);
     ((uint8_t *)writer.file.data)[writer.flip_at % writer.file.size] ^= writer.flip;
-    scratch_write("recording", span_of(writer.file.data, excess_of(writer.file.size, writer.cut)));
+    scratch_write("recording", span_of(writer.file.data, sub_sat(writer.file.size, writer.cut)));
     buffer_deinit(&writer.file);
     buffer_deinit(&writer.entries);
     buffer_deinit(&writer.entry);

@@ -32,9 +32,9 @@ static void change(struct buffer *input, uint64_t *dice)
         {word, 1},
         {word, word.size},
         {{0}, stretch},
-        {span_of(buffer_text(input) + from, least_of(stretch, input->size - from)), 0},
+        {span_of(buffer_text(input) + from, min_u64(stretch, input->size - from)), 0},
     };
-    size_t rest = least_of(at + changes[kind].dropped, input->size);
+    size_t rest = min_u64(at + changes[kind].dropped, input->size);
     struct buffer changed = {0};
     buffer_add(&changed, buffer_text(input), at);
     buffer_add(&changed, changes[kind].added.data, changes[kind].added.size);

@@ -26,7 +26,7 @@ static void append(struct image *image, struct span bytes)
     for (size_t i = 0; i < bytes.size; i++)
         image->chunks[image->head++ % sizeof(image->chunks)] = bytes.data[i];
     image->header.head = image->head;
-    image->header.oldest = excess_of((image->head + CHUNK - 1) / CHUNK, CHUNKS) * CHUNK;
+    image->header.oldest = sub_sat((image->head + CHUNK - 1) / CHUNK, CHUNKS) * CHUNK;
 }
 
 static void take_step(struct image *image, struct span part)
@@ -38,13 +38,13 @@ static void take_step(struct image *image, struct span part)
         size_t offset = 4 * cursor_uint(&rest, 1);
         if (rest.left)
             memcpy((uint8_t *)&image->header + offset, rest.at,
-                   least_of(rest.left, sizeof(image->header) - offset));
+                   min_u64(rest.left, sizeof(image->header) - offset));
     } else if (step == STEP_RAW) {
         append(image, cursor_take(&rest, rest.left));
     } else if (step == STEP_NEXT_CHUNK) {
         append(image, span_of(zeros, CHUNK - image->head % CHUNK));
     } else if (step == STEP_CUT) {
-        image->size = least_of(cursor_uint(&rest, 2), offsetof(struct image, head));
+        image->size = min_u64(cursor_uint(&rest, 2), offsetof(struct image, head));
     } else if (step && step != STEP_POLL) {
         AUTO_BUFFER struct buffer record = {0};
         record_add_part(&record, part);

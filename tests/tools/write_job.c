@@ -270,7 +270,7 @@ static int run_ranks(const struct job *job, uint64_t host, struct ring_header *h
                      struct recorder *recorder)
 {
     uint64_t first = host * job->ranks_a_host;
-    uint64_t count = least_of(job->ranks_a_host, job->ranks - first);
+    uint64_t count = min_u64(job->ranks_a_host, job->ranks - first);
     AUTO_FREE struct rank *ranks = alloc_zeroed(count * sizeof(*ranks));
     for (uint64_t i = 0; i < count; i++)
         start_rank(&ranks[i], (int32_t)(first + i), (int32_t)i);

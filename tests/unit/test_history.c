@@ -74,15 +74,14 @@ static void assert_window_is_right(struct analysis *analysis)
     /* Coarse samples no longer say on which side of an edge the run that crosses it lies. */
     uint64_t slack = profile->history.coarseness.until ? 2 * STEP : 0;
     for (size_t kind = 0; kind < KINDS; kind++)
-        assert_in_range(most_of(found[kind], expected[kind]) -
-                            least_of(found[kind], expected[kind]),
+        assert_in_range(max_u64(found[kind], expected[kind]) - min_u64(found[kind], expected[kind]),
                         0, kind % 2 ? 0 : slack);
     assert_int_equal(
         analysis->calls.tallies.count ? analysis->calls.tallies.items->amounts.calls : 0, calls);
 
     struct tally tally = {.end = window.from};
-    analysis_each_interval(analysis, add_interval, &tally);
-    assert_in_range(tally.total, excess_of(analysis->total, KINDS),
+    intervals_visit(analysis, add_interval, &tally);
+    assert_in_range(tally.total, sub_sat(analysis->total, KINDS),
                     analysis->total + KINDS); /* rounding */
 }
 
@@ -100,9 +99,9 @@ static void check_windows(size_t bytes_max, bool is_coarsened)
         uint64_t to = from + 1 + next_random(&seed) % (STEPS * STEP - from);
         analysis_set_time(&analysis, (struct time_range){.from = from, .to = to});
         assert_in_range(ORIGIN + from - analysis.window.from, 0,
-                        ORIGIN + from < coarseness.until ? coarseness.grain : 0);
+                        ORIGIN + from < coarseness.until ? coarseness.step_size : 0);
         assert_in_range(analysis.window.to - ORIGIN - to, 0,
-                        ORIGIN + to < coarseness.until ? coarseness.grain : 0);
+                        ORIGIN + to < coarseness.until ? coarseness.step_size : 0);
         assert_window_is_right(&analysis);
     }
     analysis_deinit(&analysis);

@@ -317,7 +317,7 @@ TEST(any_changed_or_added_byte_is_noticed)
     for (size_t at = 0; at <= whole.size; at++) {
         AUTO_FREE uint8_t *bytes = alloc_copy(buffer_text(&whole), whole.size);
         bytes[at] ^= 1 << next_random(&seed) % 8;
-        struct feed *feed = read_bytes((struct span){bytes, most_of(whole.size, at + 1)});
+        struct feed *feed = read_bytes((struct span){bytes, max_u64(whole.size, at + 1)});
         assert_true(!feed || (feed->is_broken && strstr(note_of(feed), "damaged")));
         feed_destroy(feed);
     }

@@ -187,7 +187,7 @@ TEST(folded_threads_keep_their_rank_their_calls_and_their_place_in_time)
     uint64_t threads = 0, calls = 0;
     for (uint32_t id = 1; id < profile->threads.count; id++) {
         AUTO_FREE char *label = label_of_thread(profile, id);
-        threads += most_of(profile->threads.items[id].folded, 1);
+        threads += max_u64(profile->threads.items[id].aggregated, 1);
         assert_int_equal(strstr(label, " earlier thread") != NULL, !profile->threads.items[id].tid);
     }
     assert_int_equal(threads, 2 * ROUNDS);

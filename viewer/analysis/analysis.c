@@ -200,9 +200,9 @@ static struct window window_of(const struct analysis *analysis)
     struct time_range time = analysis->query.time;
     struct window window = {time.from ? health->origin + time.from : 0,
                             time.to ? health->origin + time.to : UINT64_MAX};
-    uint64_t end = least_of(window.to, health->known.to);
-    if (time.last && time.last < excess_of(end, health->known.from))
-        window.from = most_of(window.from, end - time.last);
+    uint64_t end = min_u64(window.to, health->known.to);
+    if (time.last && time.last < sub_sat(end, health->known.from))
+        window.from = max_u64(window.from, end - time.last);
     /* The feed has read on during a pause. */
     if (analysis->feed->read_until > health->known.to)
         window.to = end;
@@ -246,7 +246,7 @@ static void refresh_baseline(struct analysis *analysis)
 {
     struct analysis *base = analysis->base;
     bool is_growing = base->feed == analysis->feed &&
-                      base->window.to > excess_of(base->health.known.to, RECORDS_LAG);
+                      base->window.to > sub_sat(base->health.known.to, RECORDS_LAG);
     if (is_growing)
         analysis_refresh(base);
     if (is_growing || (base->feed != analysis->feed &&
@@ -308,14 +308,14 @@ void analysis_refresh(struct analysis *analysis)
 void analysis_take_names(struct analysis *analysis)
 {
     bool is_due =
-        analysis->guesses != names_guesses(analysis->names) ||
-        (analysis->base && analysis->base->guesses != names_guesses(analysis->base->names));
+        analysis->provisional != names_provisional(analysis->names) ||
+        (analysis->base && analysis->base->provisional != names_provisional(analysis->base->names));
     if (!is_due || analysis->generation == names_generation(analysis->names))
         return;
     for (struct analysis *each = analysis; each; each = each->base) {
         each->generation = names_generation(each->names);
-        each->guesses = names_guesses(each->names);
-        if (each->grep.has_guessed)
+        each->provisional = names_provisional(each->names);
+        if (each->grep.is_provisional)
             grep_forget(&each->grep);
     }
     take_both_windows(analysis);

@@ -58,9 +58,9 @@ struct analysis {
     struct window window; /* as chosen: either end may be open */
     struct snapshot snapshot;
     struct calls calls;
-    uint64_t generation, guesses; /* of the names, when it last caught up with them */
-    uint64_t revision;            /* changes whenever any of the below may have */
-    uint64_t scope_revision;      /* the same, but not for a mere change of window */
+    uint64_t generation, provisional; /* of the names, when it last caught up with them */
+    uint64_t revision;                /* changes whenever any of the below may have */
+    uint64_t scope_revision;          /* the same, but not for a mere change of window */
 
     struct stack_list shown;
     uint64_t total;

@@ -12,11 +12,11 @@ void analysis_add_time(const struct analysis *analysis, struct buffer *out)
     struct time_range time = analysis->query.time;
     uint64_t origin = analysis->health.origin;
     struct window covered = analysis_covered(analysis);
-    struct short_text from = text_moment(excess_of(covered.from, origin));
+    struct short_text from = text_moment(sub_sat(covered.from, origin));
     /* Coarsening may have widened it. */
     bool is_as_asked = window_length(covered) <= time.last;
     if (time.to && window_length(covered))
-        buffer_printf(out, "%s to %s", from.text, text_moment(excess_of(covered.to, origin)).text);
+        buffer_printf(out, "%s to %s", from.text, text_moment(sub_sat(covered.to, origin)).text);
     else if (time.to)
         buffer_printf(out, "until %s", text_moment(time.to).text);
     else if (time.last && is_as_asked)

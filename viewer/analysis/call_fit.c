@@ -67,7 +67,7 @@ static void fit_times_to_clock(struct calls *calls, const struct profile *profil
             call_amounts_add(sum_at(&sums, overlap_key(profile, &tally->site)), &tally->amounts);
     array_each (tally, &calls->tallies) {
         uint32_t thread = tally->site.thread;
-        if (tally->site.node || profile->threads.items[thread].folded)
+        if (tally->site.node || profile->threads.items[thread].aggregated)
             continue;
         uint64_t time = sum_at(&sums, overlap_key(profile, &tally->site))->time;
         uint64_t passed =

@@ -28,7 +28,7 @@ void call_tree_deinit(struct call_tree *tree)
 bool call_tree_renew(struct call_tree *tree, const struct profile *profile, struct names *names,
                      struct call_tree_options options)
 {
-    bool is_outdated = tree->guessed_in && tree->guessed_in != names_generation(names) + 1;
+    bool is_outdated = tree->provisional_in && tree->provisional_in != names_generation(names) + 1;
     if (tree->profile && !is_outdated && memcmp(&tree->options, &options, sizeof(options)) == 0)
         return false;
     call_tree_deinit(tree);
@@ -72,7 +72,7 @@ static bool is_folded(struct call_tree *tree, const struct profile_node *node, u
 static void place_anew(struct call_tree *tree, uint32_t id)
 {
     const struct profile *profile = tree->profile;
-    uint64_t guesses = names_guesses(tree->names);
+    uint64_t provisional = names_provisional(tree->names);
     for (; !*array_reach(&tree->of_node, id); id = profile->nodes.items[id].parent)
         array_push(&tree->pending, id);
     uint32_t call = tree->of_node.items[id] - 1;
@@ -82,8 +82,8 @@ static void place_anew(struct call_tree *tree, uint32_t id)
         call = is_folded(tree, node, call) ? call : child_for(tree, call, node->frame);
         tree->of_node.items[id] = call + 1;
     }
-    if (!tree->guessed_in && guesses != names_guesses(tree->names))
-        tree->guessed_in = names_generation(tree->names) + 1;
+    if (!tree->provisional_in && provisional != names_provisional(tree->names))
+        tree->provisional_in = names_generation(tree->names) + 1;
 }
 
 /* The root, for a stack of nothing but folded frames. */

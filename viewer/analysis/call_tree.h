@@ -31,7 +31,7 @@ struct call_tree {
     ARRAY(uint32_t) of_node; /* a call plus one; zero for a node that has not been placed */
     ARRAY(uint32_t) pending;
     ARRAY(uint8_t) verdicts; /* by function: whether it is folded */
-    uint64_t guessed_in;     /* the names' generation, plus one, if its shape rests on a guess */
+    uint64_t provisional_in; /* the names' generation, plus one, if its shape rests on a guess */
 };
 
 void call_tree_init(struct call_tree *tree, const struct profile *profile, struct names *names,

@@ -170,7 +170,7 @@ static void add_sampled(struct grouper *grouper, const struct profile_stack *sta
 
 static uint64_t most_time(const struct driver_row *row)
 {
-    return most_of(row->amounts.time, row->sampled);
+    return max_u64(row->amounts.time, row->sampled);
 }
 
 static int most_time_first(const void *left, const void *right)
@@ -255,8 +255,8 @@ bool driver_row_ranges(const struct driver_row *row, struct driver_range *calls,
     double low = fmax((1 - excess) / chance, share_of(row->counted, amounts->calls));
     double high = (1 + TRAP_COST_DOUBT * excess) * chance;
     *calls = (struct driver_range){times(amounts->calls, low), times(amounts->calls, high)};
-    *time = (struct driver_range){least_of(times(amounts->time, low), driver_row_time(row)),
-                                  most_of(times(amounts->time, high), driver_row_time(row))};
+    *time = (struct driver_range){min_u64(times(amounts->time, low), driver_row_time(row)),
+                                  max_u64(times(amounts->time, high), driver_row_time(row))};
     if (row->has_missed || deviation > DEVIATION_MAX)
         calls->most = time->most = UINT64_MAX;
     return true;

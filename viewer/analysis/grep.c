@@ -11,7 +11,7 @@ void grep_forget(struct grep *grep)
     array_deinit(&grep->of_frame);
     array_deinit(&grep->of_node);
     array_deinit(&grep->pending);
-    grep->has_guessed = false;
+    grep->is_provisional = false;
 }
 
 void grep_deinit(struct grep *grep)
@@ -35,7 +35,7 @@ static bool frame_matches(struct grep *grep, struct names *names, uint32_t frame
 bool grep_matches(struct grep *grep, struct call_tree *tree, uint32_t innermost)
 {
     const struct profile *profile = tree->profile;
-    uint64_t guesses = names_guesses(tree->names);
+    uint64_t provisional = names_provisional(tree->names);
     uint32_t node = innermost;
     for (; node && !*array_reach(&grep->of_node, node); node = profile->nodes.items[node].parent)
         array_push(&grep->pending, node);
@@ -46,6 +46,6 @@ bool grep_matches(struct grep *grep, struct call_tree *tree, uint32_t innermost)
                               frame_matches(grep, tree->names, profile->nodes.items[node].frame));
         grep->of_node.items[node] = matches ? MATCHES : DIFFERS;
     }
-    grep->has_guessed |= guesses != names_guesses(tree->names);
+    grep->is_provisional |= provisional != names_provisional(tree->names);
     return matches;
 }

@@ -8,7 +8,7 @@ struct grep {
     struct pattern pattern;
     ARRAY(uint8_t) of_frame, of_node;
     ARRAY(uint32_t) pending;
-    bool has_guessed;
+    bool is_provisional;
 };
 
 void grep_deinit(struct grep *grep);

@@ -5,27 +5,27 @@
 #include <stdio.h>
 
 /* "live", or where the runs differ "126 live, 2 cut short". */
-static void tell_story(const struct feed *feed, struct health *health)
+static void describe_state(const struct feed *feed, struct health *health)
 {
     struct tally {
-        const char *story;
+        const char *state_text;
         size_t runs;
     };
     ARRAY(struct tally) tallies = {0};
     array_each (run, &feed->run_table.runs) {
         size_t i = 0;
-        while (i < tallies.count && strcmp(tallies.items[i].story, run_story(*run)) != 0)
+        while (i < tallies.count && strcmp(tallies.items[i].state_text, run_state_text(*run)) != 0)
             i++;
-        array_reach(&tallies, i)->story = run_story(*run);
+        array_reach(&tallies, i)->state_text = run_state_text(*run);
         tallies.items[i].runs++;
     }
     AUTO_BUFFER struct buffer text = {0};
     array_each (tally, &tallies) {
         if (tallies.count > 1)
             buffer_printf(&text, "%s%zu ", text.size ? ", " : "", tally->runs);
-        buffer_add_string(&text, tally->story);
+        buffer_add_string(&text, tally->state_text);
     }
-    snprintf(health->story, sizeof(health->story), "%s",
+    snprintf(health->state_text, sizeof(health->state_text), "%s",
              tallies.count ? buffer_text(&text) : "waiting for a source");
     array_deinit(&tallies);
 }
@@ -65,8 +65,8 @@ static void add_run(struct health *health, const struct run *run)
     health->is_damaged |= run_is_damaged(run);
     struct window known = run_known(run);
     if (run->header.sampling_since)
-        health->known.from = least_of(health->known.from, known.from);
-    health->known.to = most_of(health->known.to, known.to);
+        health->known.from = min_u64(health->known.from, known.from);
+    health->known.to = max_u64(health->known.to, known.to);
 }
 
 struct health health_of(const struct feed *feed)
@@ -75,7 +75,7 @@ struct health health_of(const struct feed *feed)
     uint64_t since = header->sampling_since, until = feed->read_until;
     struct health health = {
         .state = feed->state,
-        .elapsed = since ? excess_of(until, since) : 0,
+        .elapsed = since ? sub_sat(until, since) : 0,
         .origin = since,
         .known = {since ? UINT64_MAX : until, until},
         .has_waits = header->events & RING_EVENT_WALL,
@@ -88,10 +88,10 @@ struct health health_of(const struct feed *feed)
         .header = header,
         .hosts = feed->profile.host_count,
     };
-    tell_story(feed, &health);
+    describe_state(feed, &health);
     array_each (run, &feed->run_table.runs)
         add_run(&health, *run);
-    health.span = excess_of(until, health.known.from);
+    health.span = sub_sat(until, health.known.from);
     return health;
 }
 

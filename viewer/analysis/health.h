@@ -6,7 +6,7 @@
 
 struct health {
     enum ring_state state;
-    char story[128];           /* the state in a few words, and why the run ended if it has */
+    char state_text[128];      /* the state in a few words, and why the run ended if it has */
     double rate, highest_rate; /* the former is the lowest of a merge */
     double lowered_from; /* the rate that the slowest was asked for, if its agent has lowered it */
     size_t hosts;

@@ -69,7 +69,7 @@ static uint32_t find_namesake(struct importer *importer, uint32_t their_id)
     for (uint32_t id = idmap_get(&importer->by_name, name_key(&importer->theirs, their_id)); id;
          id = *array_reach(&importer->namesakes, id)) {
         uint64_t own = importer->into->functions.items[id].start;
-        uint64_t distance = most_of(own, start) - least_of(own, start);
+        uint64_t distance = max_u64(own, start) - min_u64(own, start);
         size_t alike = common_ending(profile_path_of(importer->theirs.profile, their_id),
                                      profile_path_of(importer->into, id));
         if (!best || alike > most_alike || (alike == most_alike && distance < nearest)) {

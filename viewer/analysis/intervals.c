@@ -8,10 +8,10 @@ struct layout {
 
 static void add(struct layout *layout, struct profile_stack stack, uint64_t start)
 {
-    uint64_t earliest = most_of(layout->analysis->window.from, layout->analysis->health.origin);
+    uint64_t earliest = max_u64(layout->analysis->window.from, layout->analysis->health.origin);
     if (stack.weight)
         array_push(&layout->intervals, (struct interval){layout->thread, stack.node, stack.activity,
-                                                         most_of(start, earliest), stack.weight});
+                                                         max_u64(start, earliest), stack.weight});
 }
 
 static struct event_range events_of(const struct layout *layout, enum track_kind kind)
@@ -28,8 +28,8 @@ static void add_track(struct layout *layout, enum track_kind kind)
     struct event_range range = events_of(layout, kind);
     for (const struct event *event = range.first; event != range.end; event++) {
         struct profile_stack stack = profile->stacks.items[event->stack];
-        stack.weight = kind == TRACK_RUNS
-                           ? history_run_within(&profile->history, layout->thread, event, window)
+        stack.weight = kind == TRACK_ON_CPU
+                           ? history_cpu_within(&profile->history, layout->thread, event, window)
                            : event_weight_within(event, window);
         stack.node = stack.node ? stack.node : profile->unknown_node;
         add(layout, stack, event_window(event).from);
@@ -44,7 +44,7 @@ static void share_out(struct interval *samples, size_t count, uint64_t running)
     for (size_t i = 0; i < count; i++) {
         uint64_t part = part_of(running, share_of(samples[i].duration, sampled));
         sampled -= samples[i].duration;
-        samples[i].duration = least_of(part, running);
+        samples[i].duration = min_u64(part, running);
         running -= samples[i].duration;
     }
 }
@@ -57,9 +57,9 @@ static void scale_samples(struct layout *layout)
     struct interval *samples = layout->intervals.items;
     size_t first = 0, next = 0, count = layout->intervals.count;
     uint64_t running = 0;
-    struct event_range runs = events_of(layout, TRACK_RUNS);
+    struct event_range runs = events_of(layout, TRACK_ON_CPU);
     for (const struct event *run = runs.first; run != runs.end; run++) {
-        running += history_run_within(&analysis->feed->profile.history, layout->thread, run,
+        running += history_cpu_within(&analysis->feed->profile.history, layout->thread, run,
                                       analysis->window);
         while (next < count && samples[next].start + samples[next].duration / 2 < run->end)
             next++;
@@ -88,18 +88,18 @@ static void gather(struct layout *layout)
         if (layout->intervals.count)
             scale_samples(layout);
         else
-            add_track(layout, TRACK_RUNS);
+            add_track(layout, TRACK_ON_CPU);
         add_track(layout, TRACK_WAITS);
         struct window until_now = {analysis->window.from,
-                                   least_of(analysis->window.to, analysis->health.known.to)};
+                                   min_u64(analysis->window.to, analysis->health.known.to)};
         add(layout, snapshot_open_wait(profile, layout->thread, until_now),
             profile->threads.items[layout->thread].status.time);
     }
     array_sort(&layout->intervals, by_start);
 }
 
-void analysis_each_interval(struct analysis *analysis,
-                            void (*visit)(void *context, const struct interval *), void *context)
+void intervals_visit(struct analysis *analysis,
+                     void (*visit)(void *context, const struct interval *), void *context)
 {
     struct layout layout = {.analysis = analysis};
     for (layout.thread = 1; layout.thread < analysis->snapshot.threads.count; layout.thread++) {
@@ -109,7 +109,7 @@ void analysis_each_interval(struct analysis *analysis,
         uint64_t free_from = 0;
         array_each (interval, &layout.intervals) {
             struct profile_stack stack = {interval->thread, interval->node, interval->activity, 0};
-            interval->start = most_of(interval->start, free_from);
+            interval->start = max_u64(interval->start, free_from);
             free_from = interval->start + interval->duration;
             if (interval->duration && analysis_shows(analysis, &stack)) {
                 interval->node = stack.node;

@@ -12,5 +12,5 @@ struct interval {
 /* Visits what is shown, thread by thread and in time order. A thread's intervals never overlap.
  * Each keeps its whole duration, so one that would overlap starts a little late; and within a
  * coarsened step the order means nothing. */
-void analysis_each_interval(struct analysis *analysis,
-                            void (*visit)(void *context, const struct interval *), void *context);
+void intervals_visit(struct analysis *analysis,
+                     void (*visit)(void *context, const struct interval *), void *context);

@@ -32,10 +32,10 @@ bool search_matches(struct search *search, struct names *names, uint32_t functio
     uint8_t *verdict = array_reach(&search->verdicts, function);
     if (*verdict != UNDECIDED)
         return *verdict == MATCHES;
-    uint64_t guesses = names_guesses(names);
+    uint64_t provisional = names_provisional(names);
     bool matches = pattern_matches(&search->pattern, names_function(names, function));
     *verdict = matches ? MATCHES : DIFFERS;
-    search->has_guessed |= guesses != names_guesses(names);
+    search->is_provisional |= provisional != names_provisional(names);
     return matches;
 }
 
@@ -49,8 +49,8 @@ void search_advance(struct search *search, struct analysis *analysis, uint64_t d
 {
     if (!search->pattern.text || (search->is_complete && search->revision == analysis->revision))
         return;
-    if (search->has_guessed && search->generation != analysis->generation)
-        search->verdicts.count = search->has_guessed = 0;
+    if (search->is_provisional && search->generation != analysis->generation)
+        search->verdicts.count = search->is_provisional = 0;
     search->generation = analysis->generation;
     search->is_complete = false;
     search->matches.count = search->total = 0;

@@ -12,7 +12,7 @@ struct search_match {
 struct search {
     struct pattern pattern;
     ARRAY(uint8_t) verdicts; /* by function */
-    bool has_guessed;
+    bool is_provisional;
     uint64_t generation;
     bool is_complete; /* and so the rest is up to date */
     uint64_t revision;

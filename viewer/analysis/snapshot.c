@@ -29,9 +29,9 @@ static bool is_idle(struct snapshot *snapshot, const struct profile *profile, st
     uint8_t *verdict = array_reach(&snapshot->idle_nodes, stack->node);
     if (*verdict != UNDECIDED)
         return *verdict == IDLE;
-    uint64_t guesses = names_guesses(names);
+    uint64_t provisional = names_provisional(names);
     bool idle = stack_is_idle(profile, names, stack->node);
-    if (guesses == names_guesses(names))
+    if (provisional == names_provisional(names))
         *verdict = idle ? IDLE : BUSY;
     return idle;
 }
@@ -46,7 +46,7 @@ static void find_parked(struct snapshot *snapshot, const struct profile *profile
     for (uint32_t id = 1; id < snapshot->threads.count; id++) {
         struct thread_summary *thread = &snapshot->threads.items[id];
         enum thread_kind kind = profile->threads.items[id].kind;
-        thread->is_parked = kind == THREAD_ITSELF ? time_is_parked(idle[id], thread->total)
+        thread->is_parked = kind == THREAD_SINGLE ? time_is_parked(idle[id], thread->total)
                                                   : kind == THREADS_PARKED;
     }
 }
@@ -121,8 +121,8 @@ struct profile_stack snapshot_open_wait(const struct profile *profile, uint32_t 
                                         struct window window)
 {
     const struct thread_status *status = &profile->threads.items[thread].status;
-    window.from = most_of(window.from, status->time);
-    window.to = least_of(window.to, profile_run_of(profile, thread)->known.to);
+    window.from = max_u64(window.from, status->time);
+    window.to = min_u64(window.to, profile_run_of(profile, thread)->known.to);
     return (struct profile_stack){thread, status->node ? status->node : profile->unknown_node,
                                   status->activity, status->is_open ? window_length(window) : 0};
 }
@@ -138,7 +138,7 @@ void snapshot_take(struct snapshot *snapshot, const struct snapshot_source *sour
     for (uint32_t id = 0; id < profile->threads.count; id++)
         array_push(&snapshot->threads, thread_state_at_end(profile, id, window, source->now));
     add_stacks(snapshot, source, window);
-    window.to = least_of(window.to, source->now);
+    window.to = min_u64(window.to, source->now);
     for (uint32_t id = 1; id < profile->threads.count; id++) {
         struct thread_summary *thread = &snapshot->threads.items[id];
         if (!thread->sampled)

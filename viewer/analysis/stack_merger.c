@@ -13,9 +13,9 @@ static uint64_t key_of(const struct profile *profile, struct names *names, uint3
 void stack_merger_update(struct stack_merger *merger, const struct profile *profile,
                          struct names *names)
 {
-    if (merger->guessed_in && merger->guessed_in != names_generation(names) + 1)
+    if (merger->provisional_in && merger->provisional_in != names_generation(names) + 1)
         stack_merger_deinit(merger);
-    uint64_t guesses = names_guesses(names);
+    uint64_t provisional = names_provisional(names);
     for (uint32_t id = merger->group_of.count; id < profile->stacks.count; id++) {
         uint64_t key = key_of(profile, names, id);
         uint32_t place = idmap_get(&merger->groups, key);
@@ -25,8 +25,8 @@ void stack_merger_update(struct stack_merger *merger, const struct profile *prof
         }
         array_push(&merger->group_of, place - 1);
     }
-    if (!merger->guessed_in && guesses != names_guesses(names))
-        merger->guessed_in = names_generation(names) + 1;
+    if (!merger->provisional_in && provisional != names_provisional(names))
+        merger->provisional_in = names_generation(names) + 1;
 }
 
 void stack_merger_deinit(struct stack_merger *merger)
@@ -34,5 +34,5 @@ void stack_merger_deinit(struct stack_merger *merger)
     array_deinit(&merger->group_of);
     array_deinit(&merger->leaders);
     idmap_deinit(&merger->groups);
-    merger->guessed_in = 0;
+    merger->provisional_in = 0;
 }

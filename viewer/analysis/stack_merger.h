@@ -9,7 +9,7 @@ struct stack_merger {
     ARRAY(uint32_t) group_of; /* by the profile's stacks */
     ARRAY(uint32_t) leaders;  /* by group: the stack that stands for it */
     struct idmap groups;
-    uint64_t guessed_in; /* the names' generation, plus one, if a group rests on a guess */
+    uint64_t provisional_in; /* the names' generation, plus one, if a group rests on a guess */
 };
 
 /* Catches up with the profile. */

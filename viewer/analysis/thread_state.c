@@ -33,11 +33,11 @@ struct nearest {
 static void find_nearest(const struct track *track, uint64_t moment, struct nearest *nearest)
 {
     struct event_range range =
-        track_within(track, (struct window){excess_of(moment, NEAR), moment + NEAR});
+        track_within(track, (struct window){sub_sat(moment, NEAR), moment + NEAR});
     for (const struct event *event = range.first; event != range.end && nearest->distance;
          event++) {
         struct window own = event_window(event);
-        uint64_t distance = excess_of(own.from + 1, moment) + excess_of(moment, own.to);
+        uint64_t distance = sub_sat(own.from + 1, moment) + sub_sat(moment, own.to);
         if (!event->stretch && distance < nearest->distance)
             *nearest = (struct nearest){event, distance};
     }
@@ -57,7 +57,7 @@ static struct thread_summary by_history(const struct profile *profile, uint32_t 
         .is_older = moment <= thread->older_until,
         .activity = stack->activity,
         .node = stack->node == profile->unknown_node ? 0 : stack->node,
-        .age = excess_of(least_of(moment, nearest.event->end), event_window(nearest.event).from),
+        .age = sub_sat(min_u64(moment, nearest.event->end), event_window(nearest.event).from),
     };
 }
 
@@ -68,11 +68,11 @@ struct thread_summary thread_state_at_end(const struct profile *profile, uint32_
     const struct thread_status *status = &thread->status;
     bool is_gone = status->activity.state == RING_THREAD_GONE;
     struct window known = profile_run_of(profile, id)->known;
-    bool is_stale = !is_gone && excess_of(least_of(window.to, now), known.to) > LAST_WORD_HOLDS;
-    now = least_of(now, known.to);
-    bool still_holds = thread->folded || window.to >= now ||
+    bool is_stale = !is_gone && sub_sat(min_u64(window.to, now), known.to) > LAST_WORD_HOLDS;
+    now = min_u64(now, known.to);
+    bool still_holds = thread->aggregated || window.to >= now ||
                        ((status->is_open || is_gone) && window.to >= status->time);
-    struct thread_summary summary = still_holds ? by_last_word(thread, least_of(window.to, now))
+    struct thread_summary summary = still_holds ? by_last_word(thread, min_u64(window.to, now))
                                                 : by_history(profile, id, window.to);
     if (is_stale)
         summary = (struct thread_summary){.is_lost = true};

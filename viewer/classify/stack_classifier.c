@@ -15,7 +15,8 @@ void stack_classifier_deinit(struct stack_classifier *classifier)
 
 void stack_classifier_renew(struct stack_classifier *classifier)
 {
-    if (classifier->guessed_in && classifier->guessed_in != names_generation(classifier->names) + 1)
+    if (classifier->provisional_in &&
+        classifier->provisional_in != names_generation(classifier->names) + 1)
         stack_classifier_deinit(classifier);
 }
 
@@ -24,10 +25,10 @@ static struct function_class meaning_at(struct stack_classifier *classifier, uin
     uint32_t function = classifier->profile->frames.items[frame].function;
     struct function_class *meaning = array_reach(&classifier->meanings, function);
     if (!meaning->is_known) {
-        uint64_t guesses = names_guesses(classifier->names);
+        uint64_t provisional = names_provisional(classifier->names);
         *meaning = function_classify(classifier->profile, classifier->names, function);
-        if (guesses != names_guesses(classifier->names) && !classifier->guessed_in)
-            classifier->guessed_in = names_generation(classifier->names) + 1;
+        if (provisional != names_provisional(classifier->names) && !classifier->provisional_in)
+            classifier->provisional_in = names_generation(classifier->names) + 1;
     }
     return *meaning;
 }

@@ -25,7 +25,7 @@ struct module_path {
 struct stack_classifier {
     struct profile *profile;
     struct names *names;
-    uint64_t guessed_in; /* the names' generation, plus one, if it rests on a guess */
+    uint64_t provisional_in; /* the names' generation, plus one, if it rests on a guess */
     ARRAY(struct function_class) meanings;
     ARRAY(struct stack_class) readings;
     ARRAY(uint32_t) pending;

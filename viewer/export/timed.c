@@ -49,7 +49,7 @@ static void visit(void *context, const struct interval *interval)
 
 void timed_export_walk(struct timed_export *timed, const struct timed_steps *steps, void *context)
 {
-    analysis_each_interval(timed->analysis, visit, &(struct walk){timed, steps, context});
+    intervals_visit(timed->analysis, visit, &(struct walk){timed, steps, context});
     if (timed->thread)
         steps->end_thread(context);
 }

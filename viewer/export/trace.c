@@ -69,7 +69,7 @@ static void begin_thread(void *context)
 
 static uint64_t timestamp(const struct trace *trace, uint64_t time)
 {
-    return excess_of(time, trace->timed.analysis->health.origin) / MICROSECOND;
+    return sub_sat(time, trace->timed.analysis->health.origin) / MICROSECOND;
 }
 
 static void write_slice(struct trace *trace, const struct slice *slice)
@@ -126,9 +126,9 @@ static void add(void *context, const struct interval *interval)
     /* Samples come at jittered times. Moving one back by less than a period or two closes the gap
      * to the last, and unlike stretching it adds no time. */
     if (!trace->open.count ||
-        excess_of(interval->start, trace->time) / 2 > analysis->feed->header.period) {
+        sub_sat(interval->start, trace->time) / 2 > analysis->feed->header.period) {
         close_slices(trace, 0);
-        trace->time = most_of(interval->start, analysis->health.origin);
+        trace->time = max_u64(interval->start, analysis->health.origin);
     }
     size_t depth = 0;
     array_each (function, &trace->timed.stack)

@@ -6,24 +6,24 @@
 #define ACTIVITY_FLAGS (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED | RING_HOLDS_OTHER_GIL)
 
 /* The rest of the chunk may refer to any of its definitions. */
-static void claim(void *self, struct claims *claims)
+static void pin_ids(void *self, struct pins *pins)
 {
     const struct decoder *decoder = self;
     struct id_set *const sets[COUNT_OF(decoder->ids)] = {
-        [RING_RECORD_PROCESS] = &claims->processes, [RING_RECORD_THREAD] = &claims->threads,
-        [RING_RECORD_MODULE] = &claims->modules,    [RING_RECORD_SYMBOL] = &claims->strings,
-        [RING_RECORD_FRAME] = &claims->frames,      [RING_RECORD_NODES] = &claims->nodes,
+        [RING_RECORD_PROCESS] = &pins->processes, [RING_RECORD_THREAD] = &pins->threads,
+        [RING_RECORD_MODULE] = &pins->modules,    [RING_RECORD_SYMBOL] = &pins->strings,
+        [RING_RECORD_FRAME] = &pins->frames,      [RING_RECORD_NODES] = &pins->nodes,
     };
     for (size_t type = 0; type < COUNT_OF(sets); type++)
         for (size_t i = 0; sets[type] && i < decoder->ids[type].count; i++)
             id_set_add(sets[type], decoder->ids[type].items[i]);
     array_each (frame, &decoder->code_frames) {
-        id_set_add(&claims->functions, frame->function);
-        id_set_add(&claims->codes, frame->code);
+        id_set_add(&pins->functions, frame->function);
+        id_set_add(&pins->codes, frame->code);
     }
 }
 
-static void follow(void *self, const struct renumbering *new)
+static void renumber(void *self, const struct renumbering *new)
 {
     struct decoder *decoder = self;
     array_each (id, &decoder->ids[RING_RECORD_PROCESS])
@@ -36,8 +36,8 @@ static void follow(void *self, const struct renumbering *new)
 
 void decoder_deinit(struct decoder *decoder)
 {
-    if (decoder->is_holder)
-        profile_remove_holder(decoder->profile, decoder);
+    if (decoder->is_id_user)
+        profile_remove_id_user(decoder->profile, decoder);
     for (size_t type = 0; type < COUNT_OF(decoder->ids); type++)
         array_deinit(&decoder->ids[type]);
     array_deinit(&decoder->code_frames);
@@ -219,7 +219,7 @@ static bool read_nodes(struct decoder *decoder, struct span bytes)
 HOT void note_time(struct decoder *decoder, uint32_t thread)
 {
     decoder->first_time = decoder->first_time ? decoder->first_time : decoder->time;
-    decoder->last_time = most_of(decoder->last_time, decoder->time);
+    decoder->last_time = max_u64(decoder->last_time, decoder->time);
     profile_note_time(decoder->profile, thread, decoder->time);
 }
 
@@ -400,9 +400,9 @@ static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint6
 
 static void start_chunk(struct decoder *decoder)
 {
-    if (!decoder->is_holder)
-        profile_add_holder(decoder->profile, (struct holder){claim, follow, decoder});
-    decoder->is_holder = true;
+    if (!decoder->is_id_user)
+        profile_add_id_user(decoder->profile, (struct id_user){pin_ids, renumber, decoder});
+    decoder->is_id_user = true;
     decoder->state = CHUNK_UNOPENED;
     decoder->code_frames.count = 0;
     for (size_t type = 0; type < COUNT_OF(decoder->ids); type++)

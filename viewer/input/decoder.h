@@ -13,7 +13,7 @@ struct decoder {
     uint64_t first_time, last_time; /* of its records, by the profile's clock */
     uint64_t overwritten;           /* samples that were written, and gone before we came to them */
     uint64_t damaged_chunks;        /* of which only the part before the damage was read */
-    bool is_holder;
+    bool is_id_user;
 
     /* The current chunk. */
     enum {

@@ -163,9 +163,8 @@ static bool ended_before(struct feed *earlier, const struct ring_header *later)
         return false;
     earlier->run_table.tap = (struct run_tap){skip_records, NULL};
     feed_poll(earlier);
-    return ring_state_has_ended(run->state) &&
-           excess_of(run->read_until, header->anchor_monotonic) <=
-               later->anchor_realtime - header->anchor_realtime;
+    return ring_state_has_ended(run->state) && sub_sat(run->read_until, header->anchor_monotonic) <=
+                                                   later->anchor_realtime - header->anchor_realtime;
 }
 
 /* Whether -o has moved it aside for the run at `origin`, beside which a merge would count it. The

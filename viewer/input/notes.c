@@ -16,7 +16,7 @@ static char *name_of(const struct feed *feed, const struct run *run)
 static struct short_text length_of(const struct run *run)
 {
     uint64_t since = run->header.sampling_since;
-    return text_duration(since ? excess_of(run->read_until, since) : 0);
+    return text_duration(since ? sub_sat(run->read_until, since) : 0);
 }
 
 static char *note_of_damage(const struct feed *feed, const struct run *run)
@@ -52,13 +52,13 @@ static char *note_of_time(const struct feed *feed, const struct run *run)
         return NULL;
     AUTO_FREE char *name = name_of(feed, run);
     if (!run->header.sampling_since)
-        return alloc_printf("%s has no samples (%s)", name, run_story(run));
+        return alloc_printf("%s has no samples (%s)", name, run_state_text(run));
     if (!ends_early)
         return alloc_printf("%s begins only at %s", name, text_moment(known.from - origin).text);
     if (!ring_state_has_ended(run->state))
         return alloc_printf("%s is %s late", name, text_duration(feed->read_until - known.to).text);
     return alloc_printf("%s ends at %s (%s)", name, text_moment(known.to - origin).text,
-                        run_story(run));
+                        run_state_text(run));
 }
 
 static void add_note(struct feed *feed, char *note)

@@ -60,7 +60,7 @@ static void read_header(struct strand *strand, struct cursor *fields, uint8_t *t
     if (fields->failed || !to)
         return;
     memset(to + from, 0, RING_HEADER_SIZE - from);
-    memcpy(to + from, page.data + from, least_of(page.size, RING_HEADER_SIZE) - from);
+    memcpy(to + from, page.data + from, min_u64(page.size, RING_HEADER_SIZE) - from);
     *strand = (struct strand){strand->run, flags, clock_now(), false};
 }
 
@@ -86,7 +86,7 @@ static void enrol(struct playback *playback, struct run_table *table, const char
 static char *take_text(struct cursor *fields)
 {
     struct span text = cursor_blob(fields);
-    return text_clean((struct span){text.data, least_of(text.size, TEXT_MAX)});
+    return text_clean((struct span){text.data, min_u64(text.size, TEXT_MAX)});
 }
 
 static void read_new_run(struct playback *playback, struct run_table *table, struct cursor *fields)

@@ -35,9 +35,9 @@ struct run *run_table_add(struct run_table *table, const void *page, const char 
     idmap_put(&table->places, header->run_id, table->runs.count);
     if (table->is_merge) {
         profile->is_merge = true;
-        profile->bytes_max = PROFILE_BYTES_MAX * least_of(table->runs.count, TABLES_SHARES_MAX);
+        profile->bytes_max = PROFILE_BYTES_MAX * min_u64(table->runs.count, TABLES_SHARES_MAX);
         profile->history.bytes_max =
-            HISTORY_BYTES_MAX * least_of(table->runs.count, HISTORY_SHARES_MAX);
+            HISTORY_BYTES_MAX * min_u64(table->runs.count, HISTORY_SHARES_MAX);
         run->decoder.shift = header->anchor_realtime - header->anchor_monotonic;
     }
     run->decoder.profile = profile;
@@ -58,11 +58,11 @@ struct window run_known(const struct run *run)
 {
     uint64_t since = run_time(run, run->header.sampling_since);
     uint64_t until = run_time(run, run->read_until);
-    uint64_t first = run->has_lost_any ? most_of(run->decoder.first_time, since) : since;
-    return (struct window){since ? first : until, most_of(first, until)};
+    uint64_t first = run->has_lost_any ? max_u64(run->decoder.first_time, since) : since;
+    return (struct window){since ? first : until, max_u64(first, until)};
 }
 
-const char *run_story(const struct run *run)
+const char *run_state_text(const struct run *run)
 {
     if (run->is_broken)
         return run->is_recording ? "damaged" : "ring destroyed";

@@ -58,7 +58,7 @@ static inline uint64_t run_time(const struct run *run, uint64_t own)
 static inline void run_extend_to_records(struct run *run)
 {
     if (run->decoder.last_time)
-        run->read_until = most_of(run->read_until, run->decoder.last_time - run->decoder.shift);
+        run->read_until = max_u64(run->read_until, run->decoder.last_time - run->decoder.shift);
 }
 
 /* The time that its records cover, by the profile's clock. */
@@ -75,7 +75,7 @@ static inline uint64_t run_lost(const struct run *run)
 }
 
 /* Its state in a few words, and why it ended if it has. */
-const char *run_story(const struct run *run);
+const char *run_state_text(const struct run *run);
 /* Samples a second. */
 double run_rate(const struct run *run);
 

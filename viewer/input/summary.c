@@ -11,7 +11,7 @@ static void add_header(struct ring_header *sum, const struct run *run)
     if (since && (!sum->sampling_since || since < sum->sampling_since))
         sum->sampling_since = since;
     sum->run_id += part->run_id;
-    sum->period = most_of(sum->period, part->period);
+    sum->period = max_u64(sum->period, part->period);
     /* Beside the wall time of others, CPU time alone would look like a rank that never waits. */
     sum->events = ((sum->events | part->events) & ~RING_EVENT_WALL) |
                   (sum->events & part->events & RING_EVENT_WALL);
@@ -75,7 +75,7 @@ void summary_update(struct feed *feed)
     feed->is_recording = true;
     feed->is_broken = feed->is_cut_short = false;
     array_each (run, &feed->run_table.runs) {
-        feed->read_until = most_of(feed->read_until, run_time(*run, (*run)->read_until));
+        feed->read_until = max_u64(feed->read_until, run_time(*run, (*run)->read_until));
         feed->is_recording &= (*run)->is_recording;
         feed->is_broken |= (*run)->is_broken;
         feed->is_cut_short |= (*run)->is_cut_short;

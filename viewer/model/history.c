@@ -1,7 +1,7 @@
 #include "viewer/model/history.h"
 
-#define FIRST_GRAIN SECOND
-#define GRAIN_MAX (((uint64_t)1 << 21) * SECOND) /* as much as an event's stretch can hold */
+#define FIRST_STEP SECOND
+#define STEP_MAX (((uint64_t)1 << 21) * SECOND) /* as much as an event's stretch can hold */
 
 void history_deinit(struct history *history)
 {
@@ -35,13 +35,13 @@ void history_shrink(struct history *history, struct window known)
 {
     size_t most = history_bound(history);
     struct coarseness *coarseness = &history->coarseness;
-    uint64_t fine_since = most_of(coarseness->until, known.from);
-    coarseness->until = fine_since + excess_of(known.to, fine_since) / 2;
+    uint64_t fine_since = max_u64(coarseness->until, known.from);
+    coarseness->until = fine_since + sub_sat(known.to, fine_since) / 2;
     coarseness->until -= coarseness->until % MILLISECOND;
-    coarseness->grain = most_of(coarseness->grain, FIRST_GRAIN);
+    coarseness->step_size = max_u64(coarseness->step_size, FIRST_STEP);
     while (coarsen(history) > most / 3 &&
-           coarseness->grain < least_of(window_length(known), GRAIN_MAX))
-        coarseness->grain *= 2;
+           coarseness->step_size < min_u64(window_length(known), STEP_MAX))
+        coarseness->step_size *= 2;
     history->bytes_left = history_bytes(history);
 }
 
@@ -55,7 +55,7 @@ void history_renumber(struct history *history, const uint32_t *threads, const ui
             struct track *track = &old.threads.items[id].tracks[kind];
             array_each (event, &track->events) {
                 event->stack = stacks[event->stack];
-                history->stacks = most_of(history->stacks, (size_t)event->stack + 1);
+                history->stacks = max_u64(history->stacks, (size_t)event->stack + 1);
             }
             track_take_over(&array_reach(&history->threads, threads[id])->tracks[kind], track);
         }
@@ -83,7 +83,7 @@ struct window history_widen(const struct history *history, struct window window)
     return window;
 }
 
-uint64_t history_divide_run(uint64_t weight, uint64_t by_time, uint64_t sampled_inside,
+uint64_t history_divide_cpu(uint64_t weight, uint64_t by_time, uint64_t sampled_inside,
                             uint64_t sampled)
 {
     return by_time && by_time != weight && sampled
@@ -91,7 +91,7 @@ uint64_t history_divide_run(uint64_t weight, uint64_t by_time, uint64_t sampled_
                : by_time;
 }
 
-uint64_t history_run_within(const struct history *history, uint32_t thread, const struct event *run,
+uint64_t history_cpu_within(const struct history *history, uint32_t thread, const struct event *run,
                             struct window window)
 {
     uint64_t by_time = event_weight_within(run, window);
@@ -100,14 +100,14 @@ uint64_t history_run_within(const struct history *history, uint32_t thread, cons
     const struct track *samples = history_track(history, thread, TRACK_SAMPLES);
     uint64_t all = track_weight_within(samples, event_window(run));
     uint64_t inside = track_weight_within(samples, window_overlap(event_window(run), window));
-    return history_divide_run(run->weight, by_time, inside, all);
+    return history_divide_cpu(run->weight, by_time, inside, all);
 }
 
 uint64_t history_running(const struct history *history, uint32_t thread, struct window window)
 {
     uint64_t running = 0;
-    struct event_range runs = track_within(history_track(history, thread, TRACK_RUNS), window);
+    struct event_range runs = track_within(history_track(history, thread, TRACK_ON_CPU), window);
     for (const struct event *run = runs.first; run != runs.end; run++)
-        running += history_run_within(history, thread, run, window);
+        running += history_cpu_within(history, thread, run, window);
     return running;
 }

@@ -9,7 +9,7 @@
 enum track_kind {
     TRACK_SAMPLES,
     TRACK_WAITS,
-    TRACK_RUNS, /* time on a CPU by the scheduler's clock; these have no stack */
+    TRACK_ON_CPU, /* time on a CPU by the scheduler's clock; these have no stack */
     TRACK_KINDS
 };
 
@@ -23,7 +23,7 @@ struct history {
     struct coarseness coarseness; /* zeros while everything has its own time */
     size_t events, stacks;
     size_t bytes_max;     /* zero: HISTORY_BYTES_MAX */
-    size_t bytes_settled; /* see the profile's */
+    size_t bytes_lowered; /* see the profile's */
     size_t bytes_left;    /* by the last coarsening */
 };
 
@@ -33,7 +33,7 @@ void history_renumber(struct history *history, const uint32_t *threads, const ui
 
 static inline size_t history_bound(const struct history *history)
 {
-    return history->bytes_settled ? history->bytes_settled
+    return history->bytes_lowered ? history->bytes_lowered
            : history->bytes_max   ? history->bytes_max
                                   : HISTORY_BYTES_MAX;
 }
@@ -48,7 +48,7 @@ static inline size_t history_bytes(const struct history *history)
 static inline bool history_has_outgrown(const struct history *history)
 {
     size_t most = history_bound(history);
-    return history_bytes(history) > most_of(most, history->bytes_left + most / 4);
+    return history_bytes(history) > max_u64(most, history->bytes_left + most / 4);
 }
 
 /* Coarsens the older half. `known` is the time that it covers. */
@@ -61,7 +61,7 @@ static inline void history_add(struct history *history, uint32_t thread, enum tr
         return;
     if (thread >= history->threads.count)
         (void)array_reach(&history->threads, thread);
-    history->stacks = most_of(history->stacks, (size_t)event.stack + 1);
+    history->stacks = max_u64(history->stacks, (size_t)event.stack + 1);
     history->events += track_add(&history->threads.items[thread].tracks[kind], event);
 }
 
@@ -72,9 +72,9 @@ struct window history_widen(const struct history *history, struct window window)
 /* The thread's time on a CPU by the scheduler's clock. */
 uint64_t history_running(const struct history *history, uint32_t thread, struct window window);
 /* The same for one of its runs. */
-uint64_t history_run_within(const struct history *history, uint32_t thread, const struct event *run,
+uint64_t history_cpu_within(const struct history *history, uint32_t thread, const struct event *run,
                             struct window window);
 /* How much of a run lies in a window, where an even spread would put `by_time` there. One that
  * crosses an edge divides as its samples do, if it has any. */
-uint64_t history_divide_run(uint64_t weight, uint64_t by_time, uint64_t sampled_inside,
+uint64_t history_divide_cpu(uint64_t weight, uint64_t by_time, uint64_t sampled_inside,
                             uint64_t sampled);

@@ -29,7 +29,7 @@ static inline uint64_t key_of_identity(const void *identity, size_t size)
     uint64_t key = size;
     for (size_t at = 0; at < size; at += sizeof(key))
         key = hash_mix(
-            key, span_uint((struct span){identity, size}, at, least_of(sizeof(key), size - at)));
+            key, span_uint((struct span){identity, size}, at, min_u64(sizeof(key), size - at)));
     return key;
 }
 
@@ -98,7 +98,7 @@ void profile_deinit(struct profile *profile)
     array_each (ids, &profile->ids.stacks)
         idmap_deinit(ids);
     array_deinit(&profile->ids.stacks);
-    array_deinit(&profile->holders);
+    array_deinit(&profile->id_users);
     array_deinit(&profile->vacant.strings);
     array_deinit(&profile->vacant.modules);
     array_deinit(&profile->vacant.codes);
@@ -143,7 +143,7 @@ uint32_t profile_add_process(struct profile *profile, struct profile_process pro
     process.host = profile->runs.items[process.run].host;
     uint32_t id = INTERN(profile, processes, NULL, identity, process,
                          owes_room(profile, profile->processes.count));
-    process.folded = profile->processes.items[id].folded;
+    process.aggregated = profile->processes.items[id].aggregated;
     if (id)
         profile->processes.items[id] = process;
     return id;
@@ -318,8 +318,8 @@ static inline void add_weight(struct profile *profile, const struct profile_stac
 void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time)
 {
     struct profile_totals *totals = &profile->totals;
-    totals->first_time = totals->first_time ? least_of(totals->first_time, time) : time;
-    totals->last_time = most_of(totals->last_time, time);
+    totals->first_time = totals->first_time ? min_u64(totals->first_time, time) : time;
+    totals->last_time = max_u64(totals->last_time, time);
     if (!profile->threads.items[thread].first_time)
         profile->threads.items[thread].first_time = time;
     if (history_has_outgrown(&profile->history))
@@ -372,9 +372,9 @@ __attribute__((flatten)) void profile_add_sample(struct profile *profile,
 static void add_run(struct profile *profile, uint32_t id, uint64_t weight, uint64_t time)
 {
     struct profile_thread *thread = &profile->threads.items[id];
-    uint64_t stretch = thread->run_since ? excess_of(time, thread->run_since) / MILLISECOND : 0;
-    stretch = stretch * MILLISECOND > weight ? least_of(stretch, UINT32_MAX) : 0;
-    history_add(&profile->history, id, TRACK_RUNS, (struct event){time, weight, 0, stretch});
+    uint64_t stretch = thread->run_since ? sub_sat(time, thread->run_since) / MILLISECOND : 0;
+    stretch = stretch * MILLISECOND > weight ? min_u64(stretch, UINT32_MAX) : 0;
+    history_add(&profile->history, id, TRACK_ON_CPU, (struct event){time, weight, 0, stretch});
     thread->running += weight;
     thread->run_since = time;
 }
@@ -406,16 +406,16 @@ void profile_set_status(struct profile *profile, uint32_t id, struct thread_stat
         thread->status = status;
 }
 
-void profile_add_holder(struct profile *profile, struct holder holder)
+void profile_add_id_user(struct profile *profile, struct id_user user)
 {
-    array_push(&profile->holders, holder);
+    array_push(&profile->id_users, user);
 }
 
-void profile_remove_holder(struct profile *profile, const void *context)
+void profile_remove_id_user(struct profile *profile, const void *context)
 {
-    array_each (holder, &profile->holders)
-        if (holder->context == context)
-            *holder = profile->holders.items[--profile->holders.count];
+    array_each (user, &profile->id_users)
+        if (user->context == context)
+            *user = profile->id_users.items[--profile->id_users.count];
 }
 
 #define MOVE(member) (into->member = profile->member, profile->member = (typeof(into->member)){0})
@@ -470,7 +470,7 @@ static size_t vacate(struct idmap *ids, const struct id_set *kept, struct id_lis
         profile->bytes += profile->ids.table.count * (size + ENTRY_OVERHEAD); \
     } while (0)
 
-void profile_keep_only(struct profile *profile, const struct claims *kept)
+void profile_keep_only(struct profile *profile, const struct pins *kept)
 {
     KEEP_ONLY(modules);
     KEEP_ONLY(codes);

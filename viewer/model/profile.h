@@ -1,6 +1,6 @@
 /* Everything read so far, with each thing stored once however many chunks define it. Names stay
  * raw here. Ids index the arrays, and id zero of each is a blank. They change only when the profile
- * is thinned, at its bound: see holder.h. Should the tables fill up all the same, what is new gets
+ * is thinned, at its bound: see id_user.h. Should the tables fill up all the same, what is new gets
  * a blank or [unknown] in place of an entry. */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "common/python_path.h"
 #include "ring_format.h"
 #include "viewer/model/history.h"
-#include "viewer/model/holder.h"
+#include "viewer/model/id_user.h"
 
 #define PROFILE_BYTES_MAX ((size_t)256 << 20)
 
@@ -29,7 +29,7 @@ struct profile_process {
     uint32_t role;                   /* enum ring_role */
     int32_t rank, local_rank;        /* negative for none */
     uint32_t rank_count;             /* of its job; zero if not known */
-    uint32_t folded;                 /* how many it stands for; zero if only for itself */
+    uint32_t aggregated;             /* how many it stands for; zero if only for itself */
 };
 
 /* What a thread does with its time. */
@@ -54,7 +54,7 @@ struct thread_status {
 
 /* Threads are folded with their like, since each of these is counted in its own way. */
 enum thread_kind {
-    THREAD_ITSELF,
+    THREAD_SINGLE,
     THREADS_SAMPLED,
     THREADS_UNSAMPLED,
     THREADS_PARKED,
@@ -63,7 +63,7 @@ enum thread_kind {
 struct profile_thread {
     uint32_t process, tid, serial;
     enum thread_kind kind;
-    uint32_t folded; /* how many it stands for; zero if only for itself */
+    uint32_t aggregated; /* how many it stands for; zero if only for itself */
     uint32_t name, python_name;
     struct thread_status status;
     uint32_t last_node; /* of its last sample */
@@ -139,7 +139,7 @@ struct profile_thinned {
     uint64_t count;
     uint64_t functions, threads, processes; /* that were folded */
     bool has_cut_stacks;                    /* so [other] may hide functions that are still shown */
-    uint64_t rests_until;                   /* by our own clock */
+    uint64_t retry_at;                      /* by our own clock */
 };
 
 struct id_list {
@@ -167,11 +167,11 @@ struct profile {
     size_t bytes, bytes_max; /* of the tables, roughly */
 
     bool is_watched;         /* for as long as the user likes, so its bounds may settle */
-    size_t bytes_settled;    /* a lower bound for a job that keeps making new things, or zero */
+    size_t bytes_lowered;    /* a lower bound for a job that keeps making new things, or zero */
     bool has_recorded_names; /* which cannot be had again */
     uint64_t functions_added;
     struct profile_thinned thinned;
-    ARRAY(struct holder) holders;
+    ARRAY(struct id_user) id_users;
     struct {
         struct id_list strings, modules, codes, functions, frames;
     } vacant; /* blanks that thinning has left, to be used again */
@@ -212,13 +212,13 @@ void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time);
 /* Ends the thread's open wait, if it has one, at the new status's time. */
 void profile_set_status(struct profile *profile, uint32_t thread, struct thread_status status);
 
-void profile_add_holder(struct profile *profile, struct holder holder);
-void profile_remove_holder(struct profile *profile, const void *context);
+void profile_add_id_user(struct profile *profile, struct id_user user);
+void profile_remove_id_user(struct profile *profile, const void *context);
 
 /* For thinning. The first leaves it without processes, threads, nodes and stacks, which become all
  * that `into` has. The second frees the entries of the other tables that are not among those. */
 void profile_move_out(struct profile *profile, struct profile *into);
-void profile_keep_only(struct profile *profile, const struct claims *kept);
+void profile_keep_only(struct profile *profile, const struct pins *kept);
 /* Whether a recording has moved it from its region to its function. */
 bool profile_frame_was_moved(const struct profile *profile, uint32_t frame);
 
@@ -230,7 +230,7 @@ static inline size_t profile_bytes(const struct profile *profile)
 /* Where it is thinned. */
 static inline size_t profile_bound(const struct profile *profile)
 {
-    return profile->bytes_settled ? profile->bytes_settled : profile->bytes_max;
+    return profile->bytes_lowered ? profile->bytes_lowered : profile->bytes_max;
 }
 
 static inline bool profile_is_full(const struct profile *profile)
@@ -253,7 +253,7 @@ static inline const struct profile_process *profile_process_of(const struct prof
 static inline bool thread_is_main(const struct profile *profile, uint32_t id)
 {
     const struct profile_thread *thread = &profile->threads.items[id];
-    return thread->tid == profile->processes.items[thread->process].pid && !thread->folded;
+    return thread->tid == profile->processes.items[thread->process].pid && !thread->aggregated;
 }
 
 /* Whether labels need to name the host. */

@@ -7,7 +7,7 @@ void track_take_over(struct track *track, struct track *other)
     } else {
         array_each (event, &other->events)
             array_push(&track->events, *event);
-        track->longest = most_of(track->longest, other->longest);
+        track->longest = max_u64(track->longest, other->longest);
         array_deinit(&other->events);
     }
     *other = (struct track){0};
@@ -85,7 +85,7 @@ void track_coarsen(struct track *track, struct coarseness coarseness, uint32_t *
             events[kept++] = *event;
         }
         merged.count = 0;
-        track->longest = most_of(track->longest, window_length(step));
+        track->longest = max_u64(track->longest, window_length(step));
     }
     while (next < count)
         events[kept++] = events[next++];

@@ -21,7 +21,7 @@ struct track {
 static inline struct window event_window(const struct event *event)
 {
     uint64_t length = event->stretch ? event->stretch * MILLISECOND : event->weight;
-    return (struct window){excess_of(event->end, length), event->end};
+    return (struct window){sub_sat(event->end, length), event->end};
 }
 
 static inline uint64_t event_weight_within(const struct event *event, struct window window)
@@ -39,7 +39,7 @@ static inline bool track_add(struct track *track, struct event event)
     struct event *last = track->events.count ? &track->events.items[track->events.count - 1] : NULL;
     bool continues = last && last->stack == event.stack && !last->stretch && !event.stretch &&
                      last->end + event.weight == event.end;
-    event.end = last ? most_of(event.end, last->end) : event.end;
+    event.end = last ? max_u64(event.end, last->end) : event.end;
     if (continues) {
         event.weight += last->weight;
         *last = event;
@@ -48,7 +48,7 @@ static inline bool track_add(struct track *track, struct event event)
     } else {
         array_push(&track->events, event);
     }
-    track->longest = most_of(track->longest, window_length(event_window(&event)));
+    track->longest = max_u64(track->longest, window_length(event_window(&event)));
     return !continues;
 }
 
@@ -64,17 +64,17 @@ struct event_range {
 struct event_range track_within(const struct track *track, struct window window);
 uint64_t track_weight_within(const struct track *track, struct window window);
 
-/* How the past is coarsened: before `until`, only the step of `grain` that a thing fell in is kept.
- * Both are whole milliseconds. */
+/* How the past is coarsened: before `until`, only the step of `step_size` that a thing fell in is
+ * kept. Both are whole milliseconds. */
 struct coarseness {
-    uint64_t until, grain;
+    uint64_t until, step_size;
 };
 
 /* Of an event that ends at that time. */
 static inline struct window coarseness_step(struct coarseness coarseness, uint64_t end)
 {
-    uint64_t from = excess_of(end, 1) / coarseness.grain * coarseness.grain;
-    return (struct window){from, least_of(from + coarseness.grain, coarseness.until)};
+    uint64_t from = sub_sat(end, 1) / coarseness.step_size * coarseness.step_size;
+    return (struct window){from, min_u64(from + coarseness.step_size, coarseness.until)};
 }
 
 /* Merges the events of each stack and step. One that crosses steps stays as it is, so every step

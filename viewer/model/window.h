@@ -1,30 +1,15 @@
 /* A stretch of monotonic time, in nanoseconds. */
 #pragma once
 
+#include "common/minmax.h"
+
 #include <stdbool.h>
-#include <stdint.h>
 
 struct window {
     uint64_t from, to;
 };
 
 #define WINDOW_ALL ((struct window){0, UINT64_MAX})
-
-static inline uint64_t least_of(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline uint64_t most_of(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
-/* `a - b`, or zero if that would be less. */
-static inline uint64_t excess_of(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
 
 static inline double share_of(uint64_t part, uint64_t whole)
 {
@@ -45,11 +30,11 @@ static inline bool window_is_all(struct window window)
 
 static inline uint64_t window_length(struct window window)
 {
-    return excess_of(window.to, window.from);
+    return sub_sat(window.to, window.from);
 }
 
 /* Its length is zero if they do not meet. */
 static inline struct window window_overlap(struct window a, struct window b)
 {
-    return (struct window){most_of(a.from, b.from), least_of(a.to, b.to)};
+    return (struct window){max_u64(a.from, b.from), min_u64(a.to, b.to)};
 }

@@ -15,7 +15,7 @@ char *label_of_process(const struct profile *profile, uint32_t id)
     const struct profile_process *process = &profile->processes.items[id];
     struct buffer label = {0};
     text_add_clean(&label, profile->strings.items[process->name]);
-    if (process->folded)
+    if (process->aggregated)
         buffer_add_string(&label, " (folded");
     else
         buffer_printf(&label, " (%u", process->pid);
@@ -47,7 +47,7 @@ char *label_of_thread(const struct profile *profile, uint32_t id)
 {
     const struct profile_thread *thread = &profile->threads.items[id];
     AUTO_FREE char *name = text_clean(profile->strings.items[name_of_thread(thread)]);
-    return thread->folded ? alloc_string(name) : alloc_printf("%s (%u)", name, thread->tid);
+    return thread->aggregated ? alloc_string(name) : alloc_printf("%s (%u)", name, thread->tid);
 }
 
 const char *label_of_role(uint32_t role)

@@ -154,7 +154,7 @@ static bool advance(struct library *library, struct stack_class *reading, struct
         return true;
     if (library->of_download == NOT_ASKED)
         run_errand(library, &library->of_download,
-                   (struct work_item){LANE_NETWORK, "asking debuginfod for", .work = fetch,
+                   (struct work_item){WORK_NETWORK, "asking debuginfod for", .work = fetch,
                                       .finish = take_download});
     if (!library->download)
         return library->of_download == DONE;
@@ -165,7 +165,7 @@ static bool advance(struct library *library, struct stack_class *reading, struct
 const struct symbols *library_symbols(struct library *library, bool *is_final)
 {
     *is_final = advance(library, &library->of_table,
-                        (struct work_item){LANE_FILES, "reading symbols of", .work = read_table,
+                        (struct work_item){WORK_FILES, "reading symbols of", .work = read_table,
                                            .finish = take_table});
     return library->table.symbols;
 }
@@ -173,7 +173,7 @@ const struct symbols *library_symbols(struct library *library, bool *is_final)
 bool library_has_lines(struct library *library, bool *is_final)
 {
     *is_final = advance(library, &library->of_lines,
-                        (struct work_item){LANE_FILES, "reading lines of", .work = read_lines,
+                        (struct work_item){WORK_FILES, "reading lines of", .work = read_lines,
                                            .finish = take_lines});
     return library->lines != NULL;
 }
@@ -202,7 +202,7 @@ const struct source_chain *library_source(struct library *library, uint64_t addr
             alloc_copy(&(struct query){library, .address = address}, sizeof(*query));
         array_push(&library->queries, query);
         idmap_put(&library->query_ids, address, id = library->queries.count);
-        submit(library, (struct work_item){LANE_FILES, "finding lines in", NULL, answer,
+        submit(library, (struct work_item){WORK_FILES, "finding lines in", NULL, answer,
                                            take_answer, query});
     }
     const struct query *query = library->queries.items[id - 1];

@@ -12,8 +12,8 @@ struct function_names {
     bool was_looked_up;
     const char *symbol;
     char *name;
-    uint32_t made_from;  /* the function's raw name at the time; the ring may bring one later */
-    uint64_t guessed_in; /* the generation, plus one; zero for a final name */
+    uint32_t made_from;      /* the function's raw name at the time; the ring may bring one later */
+    uint64_t provisional_in; /* the generation, plus one; zero for a final name */
 };
 
 struct frame_names {
@@ -25,7 +25,7 @@ struct names {
     struct profile *profile;
     struct names_effort effort;
     struct library_options options;
-    uint64_t guesses;
+    uint64_t provisional;
     char *missing_file;
     /* By the profile's ids, and grown on demand. */
     ARRAY(struct library *) libraries;
@@ -44,17 +44,17 @@ static void forget_names(struct names *names)
 }
 
 /* A work item may be at work on any library. */
-static void claim(void *self, struct claims *claims)
+static void pin_ids(void *self, struct pins *pins)
 {
     const struct names *names = self;
-    bool has_work_queue = work_queue_is_pending(names->options.queue, LANE_FILES) ||
-                          work_queue_is_pending(names->options.queue, LANE_NETWORK);
+    bool has_work_queue = work_queue_is_pending(names->options.queue, WORK_FILES) ||
+                          work_queue_is_pending(names->options.queue, WORK_NETWORK);
     for (uint32_t id = 0; has_work_queue && id < names->libraries.count; id++)
         if (names->libraries.items[id])
-            id_set_add(&claims->modules, id);
+            id_set_add(&pins->modules, id);
 }
 
-static void follow(void *self, const struct renumbering *new)
+static void renumber(void *self, const struct renumbering *new)
 {
     struct names *names = self;
     forget_names(names);
@@ -68,9 +68,9 @@ static void follow(void *self, const struct renumbering *new)
 
 struct names *names_of_profile(const struct profile *profile)
 {
-    array_each (holder, &profile->holders)
-        if (holder->claim == claim)
-            return holder->context;
+    array_each (user, &profile->id_users)
+        if (user->pin == pin_ids)
+            return user->context;
     return NULL;
 }
 
@@ -78,7 +78,7 @@ struct names *names_create(struct profile *profile)
 {
     struct names *names = alloc_zeroed(sizeof(*names));
     names->profile = profile;
-    profile_add_holder(profile, (struct holder){claim, follow, names});
+    profile_add_id_user(profile, (struct id_user){pin_ids, renumber, names});
     return names;
 }
 
@@ -90,7 +90,7 @@ void names_destroy(struct names *names)
         library_destroy(*library);
     array_deinit(&names->libraries);
     forget_names(names);
-    profile_remove_holder(names->profile, names);
+    profile_remove_id_user(names->profile, names);
     free(names->missing_file);
     free(names);
 }
@@ -115,9 +115,9 @@ void names_use_work_queue(struct names *names, struct work_queue *queue)
     names->options.queue = queue;
 }
 
-uint64_t names_guesses(const struct names *names)
+uint64_t names_provisional(const struct names *names)
 {
-    return names->guesses;
+    return names->provisional;
 }
 
 uint64_t names_generation(const struct names *names)
@@ -143,7 +143,7 @@ static struct symbol look_up(struct names *names, uint32_t module_id, uint64_t a
     const struct profile_module *module = &names->profile->modules.items[module_id];
     bool is_final;
     const struct symbols *symbols = library_symbols(library_of(names, module_id), &is_final);
-    names->guesses += !is_final;
+    names->provisional += !is_final;
     if (is_final && !symbols && module_id && !(module->flags & RING_MODULE_NO_FILE) &&
         !names->missing_file)
         names->missing_file = text_clean(names->profile->strings.items[module->path]);
@@ -160,14 +160,14 @@ uint32_t names_function_of(struct names *names, uint32_t frame_id)
     struct frame_names *known = array_reach(&names->frames, frame_id);
     if (known->function)
         return known->function;
-    uint64_t guesses = names->guesses;
+    uint64_t provisional = names->provisional;
     struct symbol symbol =
         look_up(names, function.place, function.start + frame.offset, function.start);
     function.start = symbol.start;
     function.is_region = false;
     uint32_t found = symbol.name ? profile_add_function(names->profile, function) : 0;
     found = found ? found : frame.function;
-    known->function = guesses == names->guesses ? found : 0;
+    known->function = provisional == names->provisional ? found : 0;
     return found;
 }
 
@@ -180,9 +180,9 @@ const char *names_symbol(struct names *names, uint32_t function_id)
         return NULL;
     struct function_names *known = array_reach(&names->functions, function_id);
     if (!known->was_looked_up) {
-        uint64_t guesses = names->guesses;
+        uint64_t provisional = names->provisional;
         known->symbol = look_up(names, function->place, function->start, function->start).name;
-        known->was_looked_up = guesses == names->guesses;
+        known->was_looked_up = provisional == names->provisional;
     }
     return known->symbol;
 }
@@ -254,17 +254,17 @@ const char *names_function(struct names *names, uint32_t function)
 {
     struct function_names *known = array_reach(&names->functions, function);
     uint32_t raw = names->profile->functions.items[function].name;
-    uint64_t generation = names_generation(names) + 1, guesses = names->guesses;
+    uint64_t generation = names_generation(names) + 1, provisional = names->provisional;
     if (!known->name || known->made_from != raw ||
-        (known->guessed_in && known->guessed_in != generation)) {
+        (known->provisional_in && known->provisional_in != generation)) {
         struct buffer name = {0};
         add_function(names, function, demangle_short, &name);
         free(known->name);
         known->name = buffer_release(&name);
         known->made_from = raw;
-        known->guessed_in = guesses == names->guesses ? 0 : generation;
+        known->provisional_in = provisional == names->provisional ? 0 : generation;
     }
-    names->guesses += known->guessed_in != 0;
+    names->provisional += known->provisional_in != 0;
     return known->name;
 }
 
@@ -274,7 +274,7 @@ bool names_have_source(struct names *names, uint32_t function_id)
     if (function->kind != RING_FRAME_NATIVE)
         return false;
     bool is_final, has_lines = library_has_lines(library_of(names, function->place), &is_final);
-    names->guesses += !is_final;
+    names->provisional += !is_final;
     return has_lines;
 }
 
@@ -294,7 +294,7 @@ const struct source_chain *names_source(struct names *names, uint32_t frame_id)
     const struct profile_function *function = &names->profile->functions.items[frame->function];
     const struct source_chain *chain =
         library_source(library_of(names, function->place), function->start + frame->offset);
-    names->guesses += !chain;
+    names->provisional += !chain;
     return chain && chain->places.count ? chain : NULL;
 }
 

@@ -27,7 +27,7 @@ void names_allow_downloads(struct names *names);
 void names_use_work_queue(struct names *names, struct work_queue *queue);
 /* How many guesses have been given. What is made from one is good only until the next generation.
  */
-uint64_t names_guesses(const struct names *names);
+uint64_t names_provisional(const struct names *names);
 uint64_t names_generation(const struct names *names);
 
 /* Only a frame in code without unwind information needs a lookup for this. */

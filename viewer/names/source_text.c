@@ -132,7 +132,7 @@ void source_text_open(struct source_text *text, const struct source_request *req
     *reading = (struct source_reading){.request = *request, .is_pending = true};
     reading->request.path = alloc_string(request->path);
     reading->request.library = request->library ? alloc_string(request->library) : NULL;
-    work_queue_submit(queue, (struct work_item){LANE_FILES, "reading",
+    work_queue_submit(queue, (struct work_item){WORK_FILES, "reading",
                                                 text_basename(reading->request.path), read_file,
                                                 finish, reading});
 }

@@ -9,7 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-struct lane {
+struct worker {
     struct work_queue *queue;
     pthread_t thread;
     bool has_thread;
@@ -26,7 +26,7 @@ struct work_queue {
     bool is_stopping;
     int descriptor;
     uint64_t finished;
-    struct lane lanes[LANES];
+    struct worker workers[WORK_KINDS];
 };
 
 bool work_queue_is_stopping(const struct work_queue *queue)
@@ -34,21 +34,21 @@ bool work_queue_is_stopping(const struct work_queue *queue)
     return queue && __atomic_load_n(&queue->is_stopping, __ATOMIC_RELAXED);
 }
 
-static void *run_lane(void *self)
+static void *run_worker(void *self)
 {
-    struct lane *lane = self;
-    struct work_queue *queue = lane->queue;
+    struct worker *worker = self;
+    struct work_queue *queue = worker->queue;
     pthread_mutex_lock(&queue->lock);
     while (!work_queue_is_stopping(queue)) {
-        if (lane->worked == lane->items.count) {
+        if (worker->worked == worker->items.count) {
             pthread_cond_wait(&queue->has_news, &queue->lock);
             continue;
         }
-        struct work_item item = lane->items.items[lane->worked];
+        struct work_item item = worker->items.items[worker->worked];
         pthread_mutex_unlock(&queue->lock);
         item.work(item.context);
         pthread_mutex_lock(&queue->lock);
-        lane->worked++;
+        worker->worked++;
         eventfd_write(queue->descriptor, 1);
     }
     pthread_mutex_unlock(&queue->lock);
@@ -69,9 +69,11 @@ struct work_queue *work_queue_create(void)
     sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     bool is_ready = queue->descriptor >= 0;
-    for (struct lane *lane = queue->lanes; is_ready && lane < queue->lanes + LANES; lane++) {
-        lane->queue = queue;
-        is_ready = lane->has_thread = pthread_create(&lane->thread, NULL, run_lane, lane) == 0;
+    for (struct worker *worker = queue->workers; is_ready && worker < queue->workers + WORK_KINDS;
+         worker++) {
+        worker->queue = queue;
+        is_ready = worker->has_thread =
+            pthread_create(&worker->thread, NULL, run_worker, worker) == 0;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (is_ready)
@@ -81,9 +83,9 @@ struct work_queue *work_queue_create(void)
 }
 
 /* Finishing one may submit another, which moves the queue or starts it afresh. */
-static void finish_next(struct work_queue *queue, struct lane *lane)
+static void finish_next(struct work_queue *queue, struct worker *worker)
 {
-    struct work_item item = lane->items.items[lane->finished++];
+    struct work_item item = worker->items.items[worker->finished++];
     queue->finished++;
     item.finish(item.context);
 }
@@ -96,12 +98,12 @@ void work_queue_destroy(struct work_queue *queue)
     __atomic_store_n(&queue->is_stopping, true, __ATOMIC_RELAXED);
     pthread_cond_broadcast(&queue->has_news);
     pthread_mutex_unlock(&queue->lock);
-    for (struct lane *lane = queue->lanes; lane < queue->lanes + LANES; lane++) {
-        if (lane->has_thread)
-            pthread_join(lane->thread, NULL);
-        while (lane->finished < lane->items.count)
-            finish_next(queue, lane);
-        array_deinit(&lane->items);
+    for (struct worker *worker = queue->workers; worker < queue->workers + WORK_KINDS; worker++) {
+        if (worker->has_thread)
+            pthread_join(worker->thread, NULL);
+        while (worker->finished < worker->items.count)
+            finish_next(queue, worker);
+        array_deinit(&worker->items);
     }
     close_indirect(&queue->descriptor);
     free(queue);
@@ -115,13 +117,13 @@ void work_queue_submit(struct work_queue *queue, struct work_item item)
         item.finish(item.context);
         return;
     }
-    struct lane *lane = &queue->lanes[item.lane];
+    struct worker *worker = &queue->workers[item.kind];
     pthread_mutex_lock(&queue->lock);
-    if (lane->finished == lane->items.count) {
-        lane->items.count = lane->worked = lane->finished = 0;
-        lane->busy_since = clock_now();
+    if (worker->finished == worker->items.count) {
+        worker->items.count = worker->worked = worker->finished = 0;
+        worker->busy_since = clock_now();
     }
-    array_push(&lane->items, item);
+    array_push(&worker->items, item);
     pthread_cond_broadcast(&queue->has_news);
     pthread_mutex_unlock(&queue->lock);
 }
@@ -136,13 +138,13 @@ void work_queue_collect(struct work_queue *queue)
     eventfd_t ignored;
     if (!queue || eventfd_read(queue->descriptor, &ignored) < 0)
         return;
-    for (struct lane *lane = queue->lanes; lane < queue->lanes + LANES; lane++) {
+    for (struct worker *worker = queue->workers; worker < queue->workers + WORK_KINDS; worker++) {
         for (bool more = true; more;) {
             pthread_mutex_lock(&queue->lock);
-            more = lane->finished < lane->worked;
+            more = worker->finished < worker->worked;
             pthread_mutex_unlock(&queue->lock);
             if (more)
-                finish_next(queue, lane);
+                finish_next(queue, worker);
         }
     }
 }
@@ -152,20 +154,20 @@ uint64_t work_queue_finished(const struct work_queue *queue)
     return queue ? queue->finished : 0;
 }
 
-bool work_queue_is_pending(const struct work_queue *queue, enum work_lane lane)
+bool work_queue_is_pending(const struct work_queue *queue, enum work_kind kind)
 {
-    return queue && queue->lanes[lane].finished < queue->lanes[lane].items.count;
+    return queue && queue->workers[kind].finished < queue->workers[kind].items.count;
 }
 
 void work_queue_add_progress(const struct work_queue *queue, struct buffer *out)
 {
-    enum work_lane busy = work_queue_is_pending(queue, LANE_FILES) ? LANE_FILES : LANE_NETWORK;
+    enum work_kind busy = work_queue_is_pending(queue, WORK_FILES) ? WORK_FILES : WORK_NETWORK;
     if (!work_queue_is_pending(queue, busy))
         return;
-    const struct lane *lane = &queue->lanes[busy];
-    const struct work_item *item = &lane->items.items[lane->finished];
+    const struct worker *worker = &queue->workers[busy];
+    const struct work_item *item = &worker->items.items[worker->finished];
     buffer_printf(out, "%s ", item->verb);
     text_add_clean(out, span_of_string(item->subject));
-    buffer_printf(out, " (%zu of %zu, %.0fs)", lane->finished + 1, lane->items.count,
-                  (double)(clock_now() - lane->busy_since) / SECOND);
+    buffer_printf(out, " (%zu of %zu, %.0fs)", worker->finished + 1, worker->items.count,
+                  (double)(clock_now() - worker->busy_since) / SECOND);
 }

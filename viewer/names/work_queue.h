@@ -5,14 +5,14 @@
 #include "common/buffer.h"
 
 /* Each does its work items one at a time, in order. Only the first may map files. */
-enum work_lane {
-    LANE_FILES,
-    LANE_NETWORK,
-    LANES
+enum work_kind {
+    WORK_FILES,
+    WORK_NETWORK,
+    WORK_KINDS
 };
 
 struct work_item {
-    enum work_lane lane;
+    enum work_kind kind;
     const char *verb, *subject;    /* for people; they must last until it is finished */
     void (*work)(void *context);   /* may touch nothing that the first thread does */
     void (*finish)(void *context); /* on the first thread; also if the work was called off */
@@ -33,7 +33,7 @@ int work_queue_descriptor(const struct work_queue *queue);
 /* Finishes the work items whose work is done. */
 void work_queue_collect(struct work_queue *queue);
 uint64_t work_queue_finished(const struct work_queue *queue);
-bool work_queue_is_pending(const struct work_queue *queue, enum work_lane lane);
+bool work_queue_is_pending(const struct work_queue *queue, enum work_kind kind);
 
 /* "reading symbols of libtorch_cpu.so (3 of 7)", or nothing. */
 void work_queue_add_progress(const struct work_queue *queue, struct buffer *out);

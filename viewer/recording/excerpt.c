@@ -132,8 +132,9 @@ static bool chooses_by_folded_number(const struct analysis *analysis)
     bool by_tid = filter_has(&analysis->query.filter, FILTER_TID),
          by_pid = filter_has(&analysis->query.filter, FILTER_PID);
     for (uint32_t id = 1; id < analysis->snapshot.threads.count; id++)
-        if (analysis_matches(analysis, id) && ((by_tid && profile->threads.items[id].folded) ||
-                                               (by_pid && profile_process_of(profile, id)->folded)))
+        if (analysis_matches(analysis, id) &&
+            ((by_tid && profile->threads.items[id].aggregated) ||
+             (by_pid && profile_process_of(profile, id)->aggregated)))
             return true;
     return false;
 }
@@ -149,7 +150,7 @@ int excerpt_write(const struct analysis *analysis, FILE *out, struct error *erro
     struct recorder_scope scope = {analysis->window, analysis->query.mode == &modes[MODE_WALL]};
     /* Of what has been written since, the analysis cannot say what it would show. */
     if (!ring_state_has_ended(analysis->health.state))
-        scope.time.to = least_of(scope.time.to, analysis->health.known.to);
+        scope.time.to = min_u64(scope.time.to, analysis->health.known.to);
     if (!leaves_out_anything(analysis))
         return record(analysis, NULL, scope, out, error);
     struct sifting sifting;

@@ -73,8 +73,8 @@ struct record_filter *record_filter_create(const struct analysis *analysis, cons
             continue;
         bool is_wanted = analysis_matches(analysis, id);
         sieve->wants_any |= is_wanted;
-        sieve->has_folded |= thread->folded != 0;
-        if (!thread->folded)
+        sieve->has_folded |= thread->aggregated != 0;
+        if (!thread->aggregated)
             add_thread(sieve, (struct thread_notes){id, is_wanted,
                                                     .folded = {.pid = process->pid,
                                                                .serial = process->serial,
@@ -187,10 +187,9 @@ static void learn(const struct record_filter *sieve, struct thread_notes *notes,
         record->time < sieve->analysis->feed->profile.threads.items[notes->id].first_time)
         notes->id = 0;
     struct folded_notes *thread = &notes->folded;
-    uint64_t began =
-        excess_of(record->time, record->type < RING_RECORD_STATUS ? record->weight : 0);
-    thread->life.from = notes->is_seen ? least_of(thread->life.from, began) : began;
-    thread->life.to = most_of(thread->life.to, record->time);
+    uint64_t began = sub_sat(record->time, record->type < RING_RECORD_STATUS ? record->weight : 0);
+    thread->life.from = notes->is_seen ? min_u64(thread->life.from, began) : began;
+    thread->life.to = max_u64(thread->life.to, record->time);
     thread->is_gone = is_status ? state_of(record) == RING_THREAD_GONE : thread->is_gone;
     notes->is_seen = true;
 }
@@ -199,12 +198,12 @@ static void learn(const struct record_filter *sieve, struct thread_notes *notes,
 static void sift_chunk(struct record_filter *sieve, struct cursor *fields)
 {
     uint64_t written_before = cursor_varint(fields);
-    uint64_t lost = excess_of(written_before, sieve->samples_in);
+    uint64_t lost = sub_sat(written_before, sieve->samples_in);
     sieve->samples_in = written_before;
     sieve->time = cursor_varint(fields) + sieve->run->decoder.shift;
     /* A viewer that has been open for long knows time that the ring no longer has. */
     if (!sieve->latest && sieve->time > run_known(sieve->run).from + SECOND)
-        sieve->window.from = most_of(sieve->window.from, least_of(sieve->time, sieve->window.to));
+        sieve->window.from = max_u64(sieve->window.from, min_u64(sieve->time, sieve->window.to));
     if (lost && sieve->latest < sieve->window.to && sieve->time >= sieve->window.from) {
         sieve->samples_out += lost;
         if (sieve->receiver.take)
@@ -216,7 +215,7 @@ static void sift_chunk(struct record_filter *sieve, struct cursor *fields)
 /* For time that was spent in one piece, up to the record's. */
 static bool cut_span(const struct record_filter *sieve, struct timed_record *record)
 {
-    struct window own = {excess_of(record->time, record->weight), record->time};
+    struct window own = {sub_sat(record->time, record->weight), record->time};
     struct window inside = window_overlap(own, sieve->window);
     if (inside.from == own.from && inside.to == own.to)
         return true;
@@ -229,7 +228,7 @@ static void follow_folded(const struct record_filter *sieve, struct folded_notes
                           const struct timed_record *record)
 {
     if (record->type == RING_RECORD_SAMPLE) {
-        struct window own = {excess_of(record->time, record->weight), record->time};
+        struct window own = {sub_sat(record->time, record->weight), record->time};
         thread->sampled += window_length(own);
         thread->sampled_inside += window_length(window_overlap(own, sieve->window));
     } else if (record->type == RING_RECORD_STATUS) {
@@ -241,13 +240,13 @@ static void follow_folded(const struct record_filter *sieve, struct folded_notes
 static bool cut_folded_run(const struct record_filter *sieve, struct folded_notes *thread,
                            struct timed_record *record)
 {
-    struct window own = {excess_of(record->time, record->weight), record->time};
-    own.from = thread->run_since ? least_of(own.from, thread->run_since) : own.from;
+    struct window own = {sub_sat(record->time, record->weight), record->time};
+    own.from = thread->run_since ? min_u64(own.from, thread->run_since) : own.from;
     uint64_t inside = window_length(window_overlap(own, sieve->window));
-    record->weight = history_divide_run(
+    record->weight = history_divide_cpu(
         record->weight, part_of(record->weight, share_of(inside, window_length(own))),
         thread->sampled_inside, thread->sampled);
-    record->time = least_of(record->time, sieve->window.to);
+    record->time = min_u64(record->time, sieve->window.to);
     thread->run_since = own.to;
     thread->sampled = thread->sampled_inside = 0;
     return record->weight;
@@ -263,10 +262,10 @@ static bool cut_run(const struct record_filter *sieve, struct thread_notes *note
         return false;
     notes->has_left = record->time > sieve->window.to;
     if (!notes->has_entered || notes->has_left) {
-        record->time = least_of(record->time, sieve->window.to);
+        record->time = min_u64(record->time, sieve->window.to);
         uint64_t so_far = history_running(&sieve->analysis->feed->profile.history, notes->id,
                                           (struct window){sieve->window.from, record->time});
-        record->weight = excess_of(so_far, notes->running);
+        record->weight = sub_sat(so_far, notes->running);
     }
     notes->has_entered = true;
     notes->running += record->weight;
@@ -315,7 +314,7 @@ static void sift_timed(struct record_filter *sieve, enum ring_record type, struc
     fields->failed |= record.thread > sieve->chunk_threads.count;
     if (fields->failed)
         return;
-    sieve->latest = most_of(sieve->latest, record.time);
+    sieve->latest = max_u64(sieve->latest, record.time);
     sieve->samples_in += type == RING_RECORD_SAMPLE;
     uint32_t thread = record.thread ? sieve->chunk_threads.items[record.thread - 1] : 0;
     struct thread_notes *notes = array_reach(&sieve->threads, thread);

@@ -19,8 +19,8 @@ static void describe_sources(const struct analysis *analysis, json_object *into)
         json_add_string(row, "host", profile, profile->runs.items[run->decoder.run].host);
         json_add_text(row, "name", run->label);
         json_add_text(row, "state", ring_state_name(run->state));
-        json_add_seconds(row, "from", excess_of(run_known(run).from, analysis->health.origin));
-        json_add_seconds(row, "to", excess_of(run_known(run).to, analysis->health.origin));
+        json_add_seconds(row, "from", sub_sat(run_known(run).from, analysis->health.origin));
+        json_add_seconds(row, "to", sub_sat(run_known(run).to, analysis->health.origin));
         json_add_number(row, "rate", run_rate(run));
         json_add_count(row, "samples", run->decoder.samples);
         json_add_count(row, "lost", run_lost(run));
@@ -70,8 +70,8 @@ void health_describe(struct analysis *analysis,
 
     const struct profile *profile = &analysis->feed->profile;
     struct coarseness coarseness = profile->history.coarseness;
-    json_add_seconds(into, "coarse_until", excess_of(coarseness.until, health->origin));
-    json_add_seconds(into, "coarse_step", coarseness.grain);
+    json_add_seconds(into, "coarse_until", sub_sat(coarseness.until, health->origin));
+    json_add_seconds(into, "coarse_step", coarseness.step_size);
     json_add_flag(into, "tables_full", profile_is_full(profile));
     json_add_count(into, "thinnings", profile->thinned.count);
     json_add_count(into, "folded_functions", profile->thinned.functions);

@@ -31,7 +31,7 @@ static void print_heading(const struct analysis *analysis, FILE *out)
     health_add_summary(&analysis->health, &lines);
     buffer_add_string(&lines, "\n");
     analysis_add_scope(analysis, &lines);
-    fprintf(out, "%s (%s): %s\n%s\n\n", analysis->feed->label, analysis->health.story, command,
+    fprintf(out, "%s (%s): %s\n%s\n\n", analysis->feed->label, analysis->health.state_text, command,
             buffer_text(&lines));
 }
 
@@ -39,8 +39,8 @@ static void describe_window(const struct analysis *analysis, json_object *into)
 {
     struct window covered = analysis_covered(analysis);
     json_add_seconds(into, "from",
-                     excess_of(least_of(covered.from, covered.to), analysis->health.origin));
-    json_add_seconds(into, "to", excess_of(covered.to, analysis->health.origin));
+                     sub_sat(min_u64(covered.from, covered.to), analysis->health.origin));
+    json_add_seconds(into, "to", sub_sat(covered.to, analysis->health.origin));
 }
 
 void report_write(const struct report *report, struct analysis *analysis,

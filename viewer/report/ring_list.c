@@ -11,7 +11,7 @@ void ring_list_add_line(const struct ring_list *list, const struct ring_entry *r
 {
     int width = (int)strlen("NAME");
     array_each (each, &list->rings)
-        width = (int)most_of(strlen(each->name), width);
+        width = (int)max_u64(strlen(each->name), width);
     if (!ring) {
         buffer_printf(out, "%-*s  %-8s  %7s  %7s  %9s  %s", width, "NAME", "STATE", "PID", "AGE",
                       "SIZE", "COMMAND");
@@ -19,11 +19,10 @@ void ring_list_add_line(const struct ring_list *list, const struct ring_entry *r
     }
     const struct ring_header *header = &ring->header;
     AUTO_FREE char *command = HEADER_TEXT(header->command);
-    buffer_printf(
-        out, "%-*s  %-8s  %7u  %7s  %9s  %s", width, ring->name, ring_state_name(ring->state),
-        header->first_pid,
-        text_duration(excess_of(clock_read(CLOCK_REALTIME), header->anchor_realtime)).text,
-        text_size(ring_file_size(header)).text, command);
+    buffer_printf(out, "%-*s  %-8s  %7u  %7s  %9s  %s", width, ring->name,
+                  ring_state_name(ring->state), header->first_pid,
+                  text_duration(sub_sat(clock_read(CLOCK_REALTIME), header->anchor_realtime)).text,
+                  text_size(ring_file_size(header)).text, command);
 }
 
 static void print_list(const struct ring_list *list, FILE *out)

@@ -9,16 +9,15 @@ static struct axis axis_for(const struct analysis *analysis, size_t most_cells)
 {
     struct window window = window_overlap(analysis->window, timeline_known(analysis));
     uint64_t step = axis_step_for(analysis, window, most_cells);
-    uint64_t from = window.from - excess_of(window.from, analysis->health.origin) % step;
+    uint64_t from = window.from - sub_sat(window.from, analysis->health.origin) % step;
     size_t cells = window_length(window) ? (window.to - from + step - 1) / step : 0;
-    return (struct axis){from, step, least_of(cells, most_cells), window};
+    return (struct axis){from, step, min_u64(cells, most_cells), window};
 }
 
 void timeline_print(struct analysis *analysis, struct arrangement arrangement, FILE *out)
 {
     struct timeline timeline = {0};
-    struct axis axis =
-        axis_for(analysis, most_of(excess_of(report_width(), LABEL_WIDTH), CELLS_MIN));
+    struct axis axis = axis_for(analysis, max_u64(sub_sat(report_width(), LABEL_WIDTH), CELLS_MIN));
     timeline_compute(&timeline, analysis, &analysis->snapshot, arrangement.by_process);
     AUTO_BUFFER struct buffer text = {0};
     buffer_printf(&text, "Each column is %s, and shows the state that took most of it:\n",
@@ -101,7 +100,7 @@ void timeline_describe(struct analysis *analysis, struct arrangement arrangement
         by_thread[stack->thread] += stack->weight;
 
     json_add_text(into, "by", timeline.by_process ? "process" : "thread");
-    json_add_seconds(into, "start", excess_of(axis.from, analysis->health.origin));
+    json_add_seconds(into, "start", sub_sat(axis.from, analysis->health.origin));
     json_add_seconds(into, "step", axis.step);
     json_object *rows = json_add_array(into, "rows");
     array_each (row, &timeline.rows) {

@@ -27,7 +27,7 @@ enum thread_kind *fold_sort_threads(struct profile *profile)
     enum thread_kind *kinds = alloc_zeroed(profile->threads.count * sizeof(*kinds));
     for (uint32_t id = 1; id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
-        kinds[id] = thread->kind != THREAD_ITSELF                            ? thread->kind
+        kinds[id] = thread->kind != THREAD_SINGLE                            ? thread->kind
                     : time_is_parked(idle[id], waited[id] + thread->running) ? THREADS_PARKED
                     : thread->sampled                                        ? THREADS_SAMPLED
                                                                              : THREADS_UNSAMPLED;
@@ -95,15 +95,15 @@ static uint32_t fold_process(struct profile *profile, const struct profile_proce
                                           .role = role,
                                           .rank = process->rank,
                                           .local_rank = -1});
-    profile->processes.items[id].folded += most_of(process->folded, 1);
-    profile->thinned.processes += !process->folded;
+    profile->processes.items[id].aggregated += max_u64(process->aggregated, 1);
+    profile->thinned.processes += !process->aggregated;
     return id;
 }
 
 static bool thread_stays(const struct folding *folding, uint32_t id)
 {
     return folding->survey->threads[id].stays &&
-           folding->old.threads.items[id].kind == THREAD_ITSELF;
+           folding->old.threads.items[id].kind == THREAD_SINGLE;
 }
 
 static void fold_processes(struct folding *folding)
@@ -116,12 +116,12 @@ static void fold_processes(struct folding *folding)
         has_thread[folding->old.threads.items[id].process] |= thread_stays(folding, id);
     for (uint32_t id = 1; id < count; id++) {
         const struct profile_process *process = &folding->old.processes.items[id];
-        bool stays = has_thread[id] || id_set_has(&folding->survey->claims->processes, id);
+        bool stays = has_thread[id] || id_set_has(&folding->survey->pins->processes, id);
         new[id] = stays ? profile_add_process(profile, *process) : fold_process(profile, process);
     }
     array_each (process, &profile->processes)
-        if (process->folded)
-            process->name = name_of_many(profile, process->folded, "process", "processes");
+        if (process->aggregated)
+            process->name = name_of_many(profile, process->aggregated, "process", "processes");
 }
 
 static uint32_t fold_thread(struct profile *profile, const struct profile_thread *thread,
@@ -135,14 +135,14 @@ static uint32_t fold_thread(struct profile *profile, const struct profile_thread
                      .first_time = UINT64_MAX,
                  });
     struct profile_thread *sum = &profile->threads.items[id];
-    sum->folded += most_of(thread->folded, 1);
+    sum->aggregated += max_u64(thread->aggregated, 1);
     sum->running += thread->running;
     sum->sampled += thread->sampled;
-    sum->first_time = least_of(sum->first_time, thread->first_time);
-    sum->status.time = sum->status.since = most_of(sum->status.time, last);
+    sum->first_time = min_u64(sum->first_time, thread->first_time);
+    sum->status.time = sum->status.since = max_u64(sum->status.time, last);
     sum->status.is_known &=
         thread->status.is_known && thread->status.activity.state == RING_THREAD_GONE;
-    profile->thinned.threads += !thread->folded;
+    profile->thinned.threads += !thread->aggregated;
     return id;
 }
 
@@ -160,8 +160,8 @@ static void fold_threads(struct folding *folding, const enum thread_kind *kinds)
                       : fold_thread(profile, &thread, kinds[id], folding->survey->threads[id].last);
     }
     array_each (thread, &profile->threads)
-        if (thread->folded)
-            thread->name = name_of_many(profile, thread->folded, "thread", "threads");
+        if (thread->aggregated)
+            thread->name = name_of_many(profile, thread->aggregated, "thread", "threads");
 }
 
 static void fold_stacks(struct folding *folding)

@@ -2,14 +2,14 @@
 
 #define POLLED_MAX 8192 /* entries from which a table's ranking is estimated */
 
-static const struct usage claimed = {.is_used = true, .is_claimed = true};
+static const struct usage pinned = {.is_used = true, .is_pinned = true};
 
 static void add_usage(struct usage *sum, struct usage part)
 {
-    sum->last = most_of(sum->last, part.last);
+    sum->last = max_u64(sum->last, part.last);
     sum->share += part.share;
     sum->is_used |= part.is_used;
-    sum->is_claimed |= part.is_claimed;
+    sum->is_pinned |= part.is_pinned;
 }
 
 /* Samples and waits are weighed apart, or a thousand idle threads would make all work look light.
@@ -20,7 +20,7 @@ static void survey_stacks(struct survey *survey, const struct profile *profile)
     array_each (thread, &profile->history.threads)
         for (size_t kind = 0; kind < TRACK_KINDS; kind++)
             array_each (event, &thread->tracks[kind].events)
-                last[event->stack] = most_of(last[event->stack], event->end);
+                last[event->stack] = max_u64(last[event->stack], event->end);
     uint64_t totals[2] = {0};
     array_each (stack, &profile->stacks)
         totals[stack->activity.state == RING_THREAD_RUNNING] += stack->weight;
@@ -59,11 +59,11 @@ static void survey_threads(struct survey *survey, const struct profile *profile)
         bool is_rank = profile->processes.items[thread->process].role == RING_ROLE_RANK &&
                        thread_is_main(profile, id);
         struct usage *usage = &survey->threads[id];
-        add_usage(usage, (struct usage){.last = most_of(thread->first_time, thread->status.time),
+        add_usage(usage, (struct usage){.last = max_u64(thread->first_time, thread->status.time),
                                         .is_used = true,
-                                        .is_claimed = is_rank || thread->status.is_open ||
-                                                      id_set_has(&survey->claims->threads, id)});
-        struct usage place = {usage->last, .is_used = true, .is_claimed = thread->status.is_open};
+                                        .is_pinned = is_rank || thread->status.is_open ||
+                                                     id_set_has(&survey->pins->threads, id)});
+        struct usage place = {usage->last, .is_used = true, .is_pinned = thread->status.is_open};
         if (thread->status.activity.state == RING_THREAD_GONE)
             continue;
         add_usage(&survey->nodes[thread->status.node], place);
@@ -73,11 +73,11 @@ static void survey_threads(struct survey *survey, const struct profile *profile)
 
 static void survey_functions(struct survey *survey, const struct profile *profile)
 {
-    add_usage(&survey->nodes[profile->unknown_node], claimed);
+    add_usage(&survey->nodes[profile->unknown_node], pinned);
     for (uint32_t id = profile->nodes.count - 1; id; id--) {
         const struct profile_node *node = &profile->nodes.items[id];
-        if (id_set_has(&survey->claims->nodes, id))
-            add_usage(&survey->nodes[id], claimed);
+        if (id_set_has(&survey->pins->nodes, id))
+            add_usage(&survey->nodes[id], pinned);
         add_usage(&survey->nodes[node->parent], survey->nodes[id]);
         add_usage(&survey->functions[profile->frames.items[node->frame].function],
                   survey->nodes[id]);
@@ -96,7 +96,7 @@ static int heaviest_first(const void *left, const void *right)
 
 static void choose(struct usage *usages, size_t count, size_t quota)
 {
-    size_t polled = least_of(count, POLLED_MAX), used = 0;
+    size_t polled = min_u64(count, POLLED_MAX), used = 0;
     AUTO_FREE struct usage *ranking = alloc_zeroed(polled * sizeof(*ranking));
     for (size_t i = 0; i < polled; i++)
         ranking[i] = usages[polled == count ? i : hash_mix(1, i) % count];
@@ -110,11 +110,11 @@ static void choose(struct usage *usages, size_t count, size_t quota)
         bar.share = ranking[quota * polled / count].share;
     }
     for (struct usage *usage = usages; usage < usages + count; usage++)
-        usage->stays = used <= quota || usage->is_claimed || usage->last > bar.last ||
-                       usage->share > bar.share;
+        usage->stays =
+            used <= quota || usage->is_pinned || usage->last > bar.last || usage->share > bar.share;
 }
 
-void survey_init(struct survey *survey, const struct profile *profile, const struct claims *claims,
+void survey_init(struct survey *survey, const struct profile *profile, const struct pins *pins,
                  struct quotas quotas)
 {
     *survey = (struct survey){
@@ -122,7 +122,7 @@ void survey_init(struct survey *survey, const struct profile *profile, const str
         .nodes = alloc_zeroed(profile->nodes.count * sizeof(struct usage)),
         .tallies = alloc_zeroed(profile->calls.tallies.count * sizeof(struct usage)),
         .threads = alloc_zeroed(profile->threads.count * sizeof(struct usage)),
-        .claims = claims,
+        .pins = pins,
     };
     survey_stacks(survey, profile);
     survey_calls(survey, profile);

@@ -2,7 +2,7 @@
 
 #define IS_KEPT(entry, table) id_set_has(&kept->table, (entry)-profile->table.items)
 
-static void keep_frames(const struct profile *profile, struct claims *kept)
+static void keep_frames(const struct profile *profile, struct pins *kept)
 {
     array_each (node, &profile->nodes)
         id_set_add(&kept->frames, node->frame);
@@ -18,7 +18,7 @@ static void keep_frames(const struct profile *profile, struct claims *kept)
 }
 
 /* A file has only so many functions, and a recording names each of them only once. */
-static void keep_modules(const struct profile *profile, struct claims *kept)
+static void keep_modules(const struct profile *profile, struct pins *kept)
 {
     array_each (function, &profile->functions)
         if (IS_KEPT(function, functions))
@@ -31,7 +31,7 @@ static void keep_modules(const struct profile *profile, struct claims *kept)
             id_set_add(&kept->functions, function - profile->functions.items);
 }
 
-static void keep_strings_of_code(const struct profile *profile, struct claims *kept)
+static void keep_strings_of_code(const struct profile *profile, struct pins *kept)
 {
     array_each (function, &profile->functions) {
         if (!IS_KEPT(function, functions))
@@ -81,11 +81,11 @@ static void keep_strings_of_job(const struct profile *profile, struct id_set *ke
     }
 }
 
-void sweep_profile(struct profile *profile, struct claims *claims)
+void sweep_profile(struct profile *profile, struct pins *pins)
 {
-    keep_frames(profile, claims);
-    keep_modules(profile, claims);
-    keep_strings_of_code(profile, claims);
-    keep_strings_of_job(profile, &claims->strings);
-    profile_keep_only(profile, claims);
+    keep_frames(profile, pins);
+    keep_modules(profile, pins);
+    keep_strings_of_code(profile, pins);
+    keep_strings_of_job(profile, &pins->strings);
+    profile_keep_only(profile, pins);
 }

@@ -3,5 +3,5 @@
 
 #include "viewer/model/profile.h"
 
-/* The claims grow to all that is left. */
-void sweep_profile(struct profile *profile, struct claims *claims);
+/* The pins grow to all that is left. */
+void sweep_profile(struct profile *profile, struct pins *pins);

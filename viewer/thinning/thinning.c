@@ -22,24 +22,23 @@
 static void settle(struct profile *profile)
 {
     size_t runs = profile->runs.count - 1;
-    if (!profile->is_watched || profile->bytes_settled ||
+    if (!profile->is_watched || profile->bytes_lowered ||
         (profile->functions.count <= FUNCTIONS_USUAL_MAX * runs &&
          profile->threads.count <= THREADS_USUAL_MAX * runs))
         return;
     /* Tables are now made anew time and again, which would leave ever more holes in the heap. */
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_FROM);
     struct history *history = &profile->history;
-    history->bytes_settled =
-        most_of(history_bytes(history), history_bound(history) / SETTLED_PARTS_MAX);
-    profile->bytes_settled =
-        most_of(profile_bytes(profile), profile->bytes_max / SETTLED_PARTS_MAX);
+    history->bytes_lowered =
+        max_u64(history_bytes(history), history_bound(history) / SETTLED_PARTS_MAX);
+    profile->bytes_lowered =
+        max_u64(profile_bytes(profile), profile->bytes_max / SETTLED_PARTS_MAX);
 }
 
-static void claims_deinit(struct claims *claims)
+static void pins_deinit(struct pins *pins)
 {
-    struct id_set *sets[] = {&claims->strings,   &claims->modules, &claims->codes,
-                             &claims->functions, &claims->frames,  &claims->processes,
-                             &claims->threads,   &claims->nodes};
+    struct id_set *sets[] = {&pins->strings, &pins->modules,   &pins->codes,   &pins->functions,
+                             &pins->frames,  &pins->processes, &pins->threads, &pins->nodes};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         array_deinit(sets[i]);
 }
@@ -48,25 +47,25 @@ static void thin_once(struct profile *profile, size_t bytes, bool cuts_stacks)
 {
     /* First, since it may start work items, for which the names must then claim their modules. */
     AUTO_FREE enum thread_kind *kinds = fold_sort_threads(profile);
-    struct claims claims = {0};
-    array_each (holder, &profile->holders)
-        holder->claim(holder->context, &claims);
+    struct pins pins = {0};
+    array_each (user, &profile->id_users)
+        user->pin(user->context, &pins);
     struct survey survey;
-    survey_init(&survey, profile, &claims,
+    survey_init(&survey, profile, &pins,
                 (struct quotas){.functions = bytes / BYTES_TO_A_FUNCTION,
                                 .nodes = bytes / BYTES_TO_A_NODE,
                                 .tallies = bytes / BYTES_TO_A_TALLY,
                                 .threads = bytes / BYTES_TO_A_THREAD});
     struct renumbering renumbering = fold_profile(profile, &survey, kinds, cuts_stacks);
     survey_deinit(&survey);
-    sweep_profile(profile, &claims);
-    renumbering.modules = &claims.modules;
-    array_each (holder, &profile->holders)
-        holder->follow(holder->context, &renumbering);
+    sweep_profile(profile, &pins);
+    renumbering.modules = &pins.modules;
+    array_each (user, &profile->id_users)
+        user->renumber(user->context, &renumbering);
     free(renumbering.processes);
     free(renumbering.threads);
     free(renumbering.nodes);
-    claims_deinit(&claims);
+    pins_deinit(&pins);
 }
 
 /* Whole stacks are cut only if the gentler way frees too little, and then ever more of them. */
@@ -81,9 +80,9 @@ static void thin(struct profile *profile)
     profile->bytes_max = bytes_max;
     profile->thinned.count++;
     malloc_trim(0);
-    /* What is claimed cannot be freed. Until that changes, trying again would only take time. */
+    /* What is pinned cannot be freed. Until that changes, trying again would only take time. */
     bool has_failed = profile_bytes(profile) > bound;
-    profile->thinned.rests_until =
+    profile->thinned.retry_at =
         has_failed ? clock_now() + (clock_now() - began) * REST_PER_FAILURE : 0;
 }
 
@@ -93,6 +92,6 @@ void thinning_keep_bound(struct profile *profile, bool is_between_chunks)
         settle(profile);
     size_t bound = profile_bound(profile);
     if (profile_bytes(profile) >= bound + (is_between_chunks ? 0 : bound / 8) &&
-        clock_now() >= profile->thinned.rests_until)
+        clock_now() >= profile->thinned.retry_at)
         thin(profile);
 }

@@ -4,5 +4,5 @@
 
 #include "viewer/model/profile.h"
 
-/* To be called between records. Between chunks is the better time, since less is claimed. */
+/* To be called between records. Between chunks is the better time, since less is pinned. */
 void thinning_keep_bound(struct profile *profile, bool is_between_chunks);

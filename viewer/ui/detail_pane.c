@@ -34,7 +34,7 @@ static void draw_inlined(struct names *names, uint32_t frame, struct area *area)
 {
     const struct source_chain *chain = frame ? names_source(names, frame) : NULL;
     /* The innermost say the most, and the source needs room too. */
-    size_t room = most_of(area->rows / 2, 2), count = chain ? chain->places.count : 0;
+    size_t room = max_u64(area->rows / 2, 2), count = chain ? chain->places.count : 0;
     for (size_t i = 0; i < count; i++) {
         const struct source_place *place = &chain->places.items[i];
         if (i && i + room <= count)
@@ -173,9 +173,9 @@ static void draw_source(struct detail_pane *pane, struct analysis *analysis, uin
     if (function->kind == RING_FRAME_PYTHON) { /* what lies further out may be another function's */
         uint32_t last = chosen;
         array_each (line, &pane->hot.lines)
-            last = most_of(last, line->line);
-        listing.first = most_of(function->start, 1);
-        listing.last = least_of(listing.last, last);
+            last = max_u64(last, line->line);
+        listing.first = max_u64(function->start, 1);
+        listing.last = min_u64(listing.last, last);
     }
     choose_lines(&listing, &pane->hot, chosen, area.rows);
     array_each (line, &listing.lines) {
@@ -212,7 +212,7 @@ void detail_pane_draw(struct detail_pane *pane, struct analysis *analysis,
         view_say(area, "Put the cursor on a function.");
         return;
     }
-    uint64_t guesses = names_guesses(analysis->names);
+    uint64_t provisional = names_provisional(analysis->names);
     if (pane->function != function || pane->revision != analysis->revision)
         hot_lines_compute(&pane->hot, analysis, function);
     pane->function = function;
@@ -238,7 +238,8 @@ void detail_pane_draw(struct detail_pane *pane, struct analysis *analysis,
         draw_source(pane, analysis, chosen_line(pane, analysis->names, selection->frame), area);
     else if (!names_have_source(analysis->names, function))
         draw_line(&area, STYLE_FAINT,
-                  guesses != names_guesses(analysis->names) ? "Looking for its source lines..."
+                  provisional != names_provisional(analysis->names)
+                      ? "Looking for its source lines..."
                   : analysis->feed->profile.functions.items[function].kind == RING_FRAME_NATIVE
                       ? "No source lines: neither the library nor a debug file here has DWARF."
                       : "It has no source lines.");

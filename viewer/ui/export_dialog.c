@@ -93,7 +93,7 @@ static bool has_all_names(struct analysis *analysis, const struct format *format
         if (call->weights.total && format->write == pprof_write)
             names_have_source(analysis->names, call->function);
     }
-    return !work_queue_is_pending(queue, LANE_FILES) && !work_queue_is_pending(queue, LANE_NETWORK);
+    return !work_queue_is_pending(queue, WORK_FILES) && !work_queue_is_pending(queue, WORK_NETWORK);
 }
 
 bool export_dialog_proceed(struct export_dialog *dialog, struct analysis *analysis,

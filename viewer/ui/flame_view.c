@@ -107,8 +107,8 @@ static void draw(void *self, struct stage *stage)
         state->first = branch_of(state, zoomed_branch(state))->depth - CALLERS_SHOWN;
     state->zoom_is_new = false;
     /* Some rows ahead of the cursor stay in sight. */
-    state->first = (int)scroll_to(
-        state->first, least_of(boxes[cursor].depth + rows / 3, depths - 1), rows, depths);
+    state->first = (int)scroll_to(state->first, min_u64(boxes[cursor].depth + rows / 3, depths - 1),
+                                  rows, depths);
     state->first = (int)scroll_to(state->first, boxes[cursor].depth, rows, depths);
 
     bool is_odd = false;
@@ -145,7 +145,7 @@ static bool zoom_out(struct flame_state *state)
     uint32_t before = zoomed_branch(state);
     size_t depth =
         state->earlier_zooms.count ? state->earlier_zooms.items[--state->earlier_zooms.count] : 0;
-    state->zoom.count = least_of(depth, excess_of(state->zoom.count, 1));
+    state->zoom.count = min_u64(depth, sub_sat(state->zoom.count, 1));
     state->zoom_is_new = before != BRANCH_ROOT;
     if (before != BRANCH_ROOT)
         outline_path_of(&state->outline, before, &state->cursor);

@@ -59,7 +59,7 @@ static void draw_state(const struct frame *frame, const struct analysis *analysi
                                 health.state == RING_LIVE       ? STYLE_GOOD
                                 : health.state == RING_FINISHED ? STYLE_STRONG
                                                                 : STYLE_WARNING,
-                                health.story);
+                                health.state_text);
     AUTO_BUFFER struct buffer progress = {0};
     work_queue_add_progress(analysis->query.queue, &progress);
     paint_field(0, column, draw_aside(0, STYLE_CPU_WAIT, &progress) - column, STYLE_PLAIN,

@@ -33,7 +33,7 @@ static void draw(void *self, struct stage *stage)
         array_push(&state->lines, strsep(&rest, "\n"));
     state->list.count = (int)state->lines.count;
     struct area area = stage->area;
-    struct area rest = area_take_bottom(&area, (int)excess_of(area.rows, state->list.count + 1));
+    struct area rest = area_take_bottom(&area, (int)sub_sat(area.rows, state->list.count + 1));
     list_draw_lines(&state->list, area, (struct lines){describe_line, state, stage});
     const char *line = state->lines.items[state->list.cursor];
     if (paint_width(line) > area.columns)

@@ -83,7 +83,7 @@ void help_draw(struct help *help)
 void help_act(struct help *help, enum action action)
 {
     /* The cursor stands for the first line. */
-    struct list list = {.count = (int)excess_of(help->count, LINES - 1) + 1,
+    struct list list = {.count = (int)sub_sat(help->count, LINES - 1) + 1,
                         .cursor = help->first,
                         .area.rows = LINES - 1};
     help->is_shown = list_move(&list, action);

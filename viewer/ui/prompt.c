@@ -22,7 +22,7 @@ enum prompt_outcome prompt_press(struct buffer *text, int key)
     if (key == KEY_KILL_LINE) {
         buffer_truncate(text, 0);
     } else if (action == ACTION_BACK || key == '\b') {
-        size_t size = excess_of(text->size, 1);
+        size_t size = sub_sat(text->size, 1);
         while (size && continues_character(text->data[size]))
             size--;
         buffer_truncate(text, size);

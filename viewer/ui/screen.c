@@ -32,13 +32,13 @@ static const struct view *view_of(const struct screen *screen)
     return views[screen->frame.view];
 }
 
-static void claim(void *self, struct claims *claims)
+static void pin_ids(void *self, struct pins *pins)
 {
     const struct screen *screen = self;
-    id_set_add(&claims->threads, screen->filtered_thread);
+    id_set_add(&pins->threads, screen->filtered_thread);
 }
 
-static void follow(void *self, const struct renumbering *new)
+static void renumber(void *self, const struct renumbering *new)
 {
     struct screen *screen = self;
     screen->filtered_thread = new->threads[screen->filtered_thread];
@@ -52,7 +52,7 @@ struct screen *screen_create(struct analysis *analysis, struct arrangement arran
     screen->stage.analysis = analysis;
     screen->stage.arrangement = arrangement;
     screen->stage.area = frame_inside(NULL);
-    profile_add_holder(&analysis->feed->profile, (struct holder){claim, follow, screen});
+    profile_add_id_user(&analysis->feed->profile, (struct id_user){pin_ids, renumber, screen});
     while (arrangement_needs_functions(arrangement, analysis) && !view_of(screen)->shows_functions)
         screen->frame.view++;
     for (size_t i = 0; i < view_count; i++)
@@ -62,7 +62,7 @@ struct screen *screen_create(struct analysis *analysis, struct arrangement arran
 
 void screen_destroy(struct screen *screen)
 {
-    profile_remove_holder(&screen->stage.analysis->feed->profile, screen);
+    profile_remove_id_user(&screen->stage.analysis->feed->profile, screen);
     for (size_t i = 0; i < screen->states.count; i++) {
         views[i]->deinit(screen->states.items[i]);
         free(screen->states.items[i]);

@@ -154,8 +154,8 @@ struct input terminal_read(uint64_t until, int other)
     int key = wgetch(keyboard);
     if (key == ERR) {
         struct pollfd ready[] = {{STDIN_FILENO, POLLIN, 0}, {other, POLLIN, 0}};
-        uint64_t wait = excess_of(until, clock_now());
-        poll(ready, COUNT_OF(ready), wait ? (int)least_of(wait / MILLISECOND + 1, WAIT_MAX_MS) : 0);
+        uint64_t wait = sub_sat(until, clock_now());
+        poll(ready, COUNT_OF(ready), wait ? (int)min_u64(wait / MILLISECOND + 1, WAIT_MAX_MS) : 0);
         key = wgetch(keyboard);
         empty_reads = key == ERR && ready[0].revents ? empty_reads + 1 : 0;
         if ((ready[0].revents & ~POLLIN) || empty_reads > EMPTY_READS_MAX)

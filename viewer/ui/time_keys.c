@@ -25,8 +25,8 @@ static struct time_range next_sliding(struct time_range time)
 /* From the start of sampling. */
 static struct window relative(const struct analysis *analysis, struct window window)
 {
-    return (struct window){excess_of(window.from, analysis->health.origin),
-                           excess_of(window.to, analysis->health.origin)};
+    return (struct window){sub_sat(window.from, analysis->health.origin),
+                           sub_sat(window.to, analysis->health.origin)};
 }
 
 /* By half its length. All the time since attach first narrows to its end. */
@@ -38,19 +38,19 @@ static struct time_range moved(const struct time_keys *keys, const struct analys
     struct window shown = relative(analysis, analysis_covered(analysis));
     uint64_t length = time.last ? time.last : time.to ? time.to - time.from : 0;
     if (!length || length >= window_length(known))
-        length = axis_next_step(least_of(window_length(known) / 3, FIRST_REWIND_MAX) + 1, -1);
+        length = axis_next_step(min_u64(window_length(known) / 3, FIRST_REWIND_MAX) + 1, -1);
     /* In the coarse past, a smaller move would show the same. */
-    uint64_t step = most_of(length / 2, 1), end = time.to ? least_of(time.to, known.to) : known.to;
+    uint64_t step = max_u64(length / 2, 1), end = time.to ? min_u64(time.to, known.to) : known.to;
     if (shown.from <
         relative(analysis, (struct window){analysis->feed->profile.history.coarseness.until, 0})
             .from)
-        step = most_of(step, analysis->feed->profile.history.coarseness.grain);
+        step = max_u64(step, analysis->feed->profile.history.coarseness.step_size);
     if (!is_back && (!time.to || end + step >= known.to))
         return keys->live;
     end = !is_back  ? end + step
-          : time.to ? excess_of(end, step)
-                    : excess_of(end, step / 2) / step * step;
-    end = most_of(end, known.from + length);
+          : time.to ? sub_sat(end, step)
+                    : sub_sat(end, step / 2) / step * step;
+    end = max_u64(end, known.from + length);
     return (struct time_range){.from = end - length, .to = end};
 }
 

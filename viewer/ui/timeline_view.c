@@ -53,24 +53,24 @@ static void update(struct timeline_state *state, struct stage *stage)
 static uint64_t within_known(const struct analysis *analysis, uint64_t time)
 {
     struct window known = timeline_known(analysis);
-    return most_of(least_of(time, excess_of(known.to, 1)), known.from);
+    return max_u64(min_u64(time, sub_sat(known.to, 1)), known.from);
 }
 
 static uint64_t cursor_time(const struct timeline_state *state, const struct analysis *analysis)
 {
-    return within_known(analysis, state->cursor ? state->cursor
-                                                : excess_of(analysis_covered(analysis).to, 1));
+    return within_known(analysis,
+                        state->cursor ? state->cursor : sub_sat(analysis_covered(analysis).to, 1));
 }
 
 static int64_t step_at(const struct analysis *analysis, uint64_t time, uint64_t step)
 {
-    return (int64_t)(excess_of(time, analysis->health.origin) / step);
+    return (int64_t)(sub_sat(time, analysis->health.origin) / step);
 }
 
 static void lay_out(struct timeline_state *state, const struct analysis *analysis, struct area area)
 {
     struct window known = timeline_known(analysis);
-    state->left = (int)least_of(LABEL_WIDTH, area.columns / 3);
+    state->left = (int)min_u64(LABEL_WIDTH, area.columns / 3);
     int64_t cells = area.columns - state->left;
     uint64_t fitting = axis_step_for(analysis, known, cells), step = state->step;
     if (!step && analysis->query.time.last)
@@ -110,8 +110,8 @@ static bool is_inside(const struct axis *axis, size_t cell, struct window window
 
 static size_t cursor_cell(const struct timeline_state *state, const struct analysis *analysis)
 {
-    return least_of(excess_of(cursor_time(state, analysis), state->axis.from) / state->axis.step,
-                    state->axis.cells - 1);
+    return min_u64(sub_sat(cursor_time(state, analysis), state->axis.from) / state->axis.step,
+                   state->axis.cells - 1);
 }
 
 /* A bar as high as its share on a CPU; where there is next to none, the state's letter. */
@@ -122,7 +122,7 @@ static const char *symbol_of(const struct timeline_cell *cell, enum shade shade)
     int height = (int)(share_of(cell->by_shade[SHADE_RUNNING], cell->whole) * BAR_HEIGHTS + 0.5);
     if (!height && shade != SHADE_RUNNING)
         return shade == SHADE_SLEEPING ? paint_symbol("\u00b7", ".") : shade_names[shade].letter;
-    return paint_symbol(bars[least_of(excess_of(height, 1), BAR_HEIGHTS - 1)],
+    return paint_symbol(bars[min_u64(sub_sat(height, 1), BAR_HEIGHTS - 1)],
                         shade_names[shade].letter);
 }
 
@@ -210,8 +210,8 @@ static void describe_cursor(const struct timeline_state *state, struct stage *st
     const struct timeline_cell *cell = &cells_of(state, state->list.cursor)[index];
     struct window window = axis_cell(&state->axis, index);
     uint64_t origin = stage->analysis->health.origin;
-    buffer_printf(&stage->facts, "%s to %s", text_moment(excess_of(window.from, origin)).text,
-                  text_moment(excess_of(window.to, origin)).text);
+    buffer_printf(&stage->facts, "%s to %s", text_moment(sub_sat(window.from, origin)).text,
+                  text_moment(sub_sat(window.to, origin)).text);
     bool shows_phases = state->timeline.rows.items[state->list.cursor].shows_phases;
     for (enum phase phase = 0; shows_phases && phase < PHASES; phase++)
         if (cell->by_phase[phase])
@@ -258,8 +258,8 @@ static void put_cursor(struct timeline_state *state, struct analysis *analysis, 
     state->cursor = within_known(analysis, time);
     if (!state->anchor)
         return;
-    uint64_t from = step_at(analysis, least_of(state->anchor, state->cursor), step) * step;
-    uint64_t to = (step_at(analysis, most_of(state->anchor, state->cursor), step) + 1) * step;
+    uint64_t from = step_at(analysis, min_u64(state->anchor, state->cursor), step) * step;
+    uint64_t to = (step_at(analysis, max_u64(state->anchor, state->cursor), step) + 1) * step;
     analysis_set_time(analysis, (struct time_range){.from = from, .to = to});
 }
 
@@ -280,8 +280,7 @@ static bool act(void *self, struct stage *stage, enum action action)
     lay_out(state, analysis, stage->area);
     uint64_t cursor = cursor_time(state, analysis), step = state->axis.step;
     if (action == ACTION_LEFT || action == ACTION_RIGHT) {
-        put_cursor(state, analysis,
-                   action == ACTION_LEFT ? excess_of(cursor, step) : cursor + step);
+        put_cursor(state, analysis, action == ACTION_LEFT ? sub_sat(cursor, step) : cursor + step);
     } else if (action == ACTION_FIRST || action == ACTION_LAST) {
         put_cursor(state, analysis, action == ACTION_FIRST ? 0 : UINT64_MAX);
     } else if (action == ACTION_SELECT || (action == ACTION_ENTER && state->anchor)) {
@@ -311,7 +310,7 @@ static enum action click(void *self, struct stage *stage, struct input click)
     update(state, stage);
     lay_out(state, stage->analysis, stage->area);
     enum action action = list_click(&state->list, click);
-    uint64_t time = state->axis.from + excess_of(click.column, state->left) * state->axis.step;
+    uint64_t time = state->axis.from + sub_sat(click.column, state->left) * state->axis.step;
     bool was_dragging = state->is_dragging;
     state->is_dragging = click.kind == INPUT_PRESS && click.column >= state->left;
     if (!state->is_dragging && !(was_dragging && click.kind == INPUT_RELEASE))

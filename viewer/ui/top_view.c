@@ -153,7 +153,7 @@ static void draw(void *self, struct stage *stage)
     bool has_neighbours =
         !state->hides_neighbours && !stage->shows_detail && area.rows >= NEIGHBOURS_FROM_ROWS;
     state->neighbours_area = area_take_bottom(
-        &area, has_neighbours ? (int)least_of(area.rows / 3, NEIGHBOUR_ROWS_MAX) : 0);
+        &area, has_neighbours ? (int)min_u64(area.rows / 3, NEIGHBOUR_ROWS_MAX) : 0);
     if (area.rows > 1)
         draw_titles(state, stage->analysis, area_take_top(&area, 1));
     for (int end = list_show(&state->list, area), i = state->list.first; i < end; i++)

@@ -136,7 +136,7 @@ static void draw(void *self, struct stage *stage)
     int end = list_show(&state->list, area), depth = branch_at(state, state->list.cursor)->depth;
     int shallowest = depth, levels = area.columns / 4 / indent_in(area);
     for (int i = state->list.first; i < end; i++)
-        shallowest = (int)least_of(shallowest, branch_at(state, i)->depth);
+        shallowest = (int)min_u64(shallowest, branch_at(state, i)->depth);
     state->levels_scrolled = (depth - levels > shallowest ? depth - levels : shallowest) - 1;
     for (int i = state->list.first; i < end; i++)
         draw_row(state, stage, i);

@@ -124,7 +124,7 @@ static bool act_with(sheet_writer *write, struct verdict_state *state, struct st
     update(state, stage, write);
     struct list *list = list_of(state);
     if (action == ACTION_ENTER && !state->opened.kind && list->count) {
-        follow(state, line_at(state, (int)least_of(list->cursor, list->count - 1))->link);
+        follow(state, line_at(state, (int)min_u64(list->cursor, list->count - 1))->link);
     } else if (action == ACTION_BACK && state->opened.kind) {
         state->opened = (struct sheet_link){0};
     } else if (action == ACTION_BACK && state->group) {

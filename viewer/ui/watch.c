@@ -35,7 +35,7 @@ static void keep_up(struct screen *screen, struct analysis *analysis, struct pac
     screen_draw(screen);
     spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - spent;
 
-    bool is_naming = work_queue_is_pending(analysis->query.queue, LANE_FILES);
+    bool is_naming = work_queue_is_pending(analysis->query.queue, WORK_FILES);
     if (!is_naming || now >= pace->paint_from) {
         pace->paint_from = 0;
         refresh();
@@ -48,8 +48,7 @@ static void keep_up(struct screen *screen, struct analysis *analysis, struct pac
     /* The first drawing builds what the later ones only update. */
     if (is_refreshing)
         pace->refresh_due =
-            now +
-            (pace->refresh_due ? least_of(spent * REST_PER_REFRESH, REFRESH_INTERVAL_MAX) : 0);
+            now + (pace->refresh_due ? min_u64(spent * REST_PER_REFRESH, REFRESH_INTERVAL_MAX) : 0);
     if (now >= pace->names_due && !pace->paint_from)
         pace->names_due = is_naming ? clock_now() + (clock_now() - now) * REST_PER_NAMES : 0;
 }
@@ -58,7 +57,7 @@ static void keep_up(struct screen *screen, struct analysis *analysis, struct pac
 static void prepare(struct analysis *analysis, struct pace *pace)
 {
     if (pace->is_prepared || pace->paint_from ||
-        work_queue_is_pending(analysis->query.queue, LANE_FILES))
+        work_queue_is_pending(analysis->query.queue, WORK_FILES))
         return;
     pace->is_prepared = true;
     analysis_tree(analysis);
@@ -70,9 +69,9 @@ static struct input await_input(const struct screen *screen, const struct analys
 {
     uint64_t until = screen_is_busy(screen) ? 0 : pace->poll_due;
     if (pace->paint_from)
-        until = least_of(until, pace->paint_from);
+        until = min_u64(until, pace->paint_from);
     if (clock_now() < pace->names_due) {
-        struct input input = terminal_read(least_of(until, pace->names_due), -1);
+        struct input input = terminal_read(min_u64(until, pace->names_due), -1);
         if (input.kind != INPUT_NONE)
             return input;
     }

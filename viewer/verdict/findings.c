@@ -308,7 +308,7 @@ struct findings findings_of(const struct training *training, bool shows_evidence
                             ? "Only the stacks that match are counted, so the job is not judged."
                             : NULL;
     if (window_length(analysis_covered(analysis)) <
-        most_of(JUDGED_FROM, least_of(PERIODS_MIN * analysis->feed->header.period, 60 * SECOND)))
+        max_u64(JUDGED_FROM, min_u64(PERIODS_MIN * analysis->feed->header.period, 60 * SECOND)))
         array_push(&findings.all, too_few_samples(&inquiry));
     else if (limit)
         array_push(&findings.all, summary(&inquiry, limit));

@@ -221,7 +221,7 @@ static uint64_t find_waiters(struct scene *scene, struct analysis *analysis)
 {
     uint64_t least = UINT64_MAX, since = 0;
     array_each (place, &scene->stuck.all)
-        least = least_of(least, place->where.age / 2);
+        least = min_u64(least, place->where.age / 2);
     struct places waiting = {0};
     array_each (still, &scene->trainers) {
         bool is_asleep = still->where->activity.state == RING_THREAD_SLEEPING;
@@ -231,7 +231,7 @@ static uint64_t find_waiters(struct scene *scene, struct analysis *analysis)
         if (!still->waits_for_others || !length || thread_silence(analysis, still->thread))
             continue;
         places_add(&waiting, analysis, still->thread, length);
-        since = most_of(since, 1 + excess_of(thread_covered(analysis, still->thread).to, length));
+        since = max_u64(since, 1 + sub_sat(thread_covered(analysis, still->thread).to, length));
     }
     if (waiting.all.count) {
         places_deinit(&scene->stuck);
@@ -292,7 +292,7 @@ static uint64_t orderly_end(const struct analysis *analysis)
     array_each (process, &silent.ranks) {
         const struct profile_run *run =
             &profile->runs.items[profile->processes.items[*process].run];
-        end = least_of(end, run->has_expired ? run->known.to : 0);
+        end = min_u64(end, run->has_expired ? run->known.to : 0);
     }
     array_deinit(&silent.ranks);
     return end;
@@ -342,7 +342,7 @@ static bool describe(struct scene *scene, const struct inquiry *inquiry, struct 
     bool has_absences = absences_add_text(inquiry->analysis, &finding->text);
     if (end)
         buffer_printf(&finding->advice, "--to %lu, when every node was still being recorded.",
-                      excess_of(end, inquiry->analysis->health.origin) / SECOND);
+                      sub_sat(end, inquiry->analysis->health.origin) / SECOND);
     else
         buffer_add_string(&finding->advice, advice_on(inquiry, scene, most, has_absences));
     return true;

@@ -25,7 +25,7 @@ static struct walk walk_of(const struct profile *profile, uint32_t thread, struc
     uint64_t from = profile->history.coarseness.until;
     for (struct event_range *track = walk.tracks; track < walk.tracks + 2; track++)
         if (track->end - track->first > EVENTS_READ)
-            from = most_of(from, track->end[-EVENTS_READ].end);
+            from = max_u64(from, track->end[-EVENTS_READ].end);
     for (struct event_range *track = walk.tracks; from && track < walk.tracks + 2; track++) {
         const struct event *first = track->end;
         while (first > track->first && first[-1].end >= from)
@@ -86,7 +86,7 @@ static uint64_t time_between(struct stack_classifier *classifier, struct walk wa
     }
     bool is_resolved =
         lengths.count >= STEPS_MIN &&
-        least_of(weights[0], weights[1]) >= part_of(period * (lengths.count + 1), PERIODS_PER_PART);
+        min_u64(weights[0], weights[1]) >= part_of(period * (lengths.count + 1), PERIODS_PER_PART);
     uint64_t step = is_resolved ? regular_mean(lengths.items, lengths.count) : 0;
     array_deinit(&lengths);
     return step;
@@ -145,15 +145,15 @@ struct stillness pace_stillness(struct stack_classifier *classifier, uint32_t th
     for (const struct event *event; (event = walk_next(&walk));) {
         uint64_t seen = call_of(classifier, classifier->profile->stacks.items[event->stack].node);
         if (seen && seen != call) {
-            stillness.longest = most_of(stillness.longest, last_end - began);
-            began = last_end ? last_end : most_of(event_window(event).from, window.from);
+            stillness.longest = max_u64(stillness.longest, last_end - began);
+            began = last_end ? last_end : max_u64(event_window(event).from, window.from);
             call = seen;
         }
         last_end = seen ? event->end : last_end;
     }
     if (call && call == call_of(classifier, node))
-        stillness.current = excess_of(window.to, began);
+        stillness.current = sub_sat(window.to, began);
     else
-        stillness.longest = most_of(stillness.longest, excess_of(last_end, began));
+        stillness.longest = max_u64(stillness.longest, sub_sat(last_end, began));
     return stillness;
 }

@@ -10,7 +10,7 @@ void places_deinit(struct places *places)
 
 uint64_t thread_silence(const struct analysis *analysis, uint32_t thread)
 {
-    uint64_t lag = excess_of(analysis_covered(analysis).to, thread_covered(analysis, thread).to);
+    uint64_t lag = sub_sat(analysis_covered(analysis).to, thread_covered(analysis, thread).to);
     bool has_ended = analysis->snapshot.threads.items[thread].activity.state == RING_THREAD_GONE;
     return lag >= SILENT_FROM && !has_ended ? lag : 0;
 }
@@ -43,7 +43,7 @@ void places_add(struct places *places, struct analysis *analysis, uint32_t threa
     struct place *place = array_reach(&places->all, idmap_get(&places->ids, key) - 1);
     array_push(&place->ranks, analysis->feed->profile.threads.items[thread].process);
     place->is_mixed |= activity_key(where->activity) != activity_key(place->where.activity);
-    place->where.age = least_of(place->where.age, age);
+    place->where.age = min_u64(place->where.age, age);
     place->where.is_older &= where->is_older;
 }
 
@@ -75,7 +75,7 @@ struct silent_ranks silent_ranks_of(const struct analysis *analysis)
         if (rank < 0 || idmap_get(&heard, rank) ||
             !filter_passes(&analysis->query.filter, profile, thread))
             continue;
-        silent.silence = least_of(silent.silence, thread_silence(analysis, thread));
+        silent.silence = min_u64(silent.silence, thread_silence(analysis, thread));
         array_push(&silent.ranks, profile->threads.items[thread].process);
     }
     idmap_deinit(&heard);

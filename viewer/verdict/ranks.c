@@ -70,7 +70,7 @@ static bool is_waited_for(const struct training *training, const struct rank_row
         return false;
     struct window own = row->trainer->seen, theirs = usual->trainer->seen,
                   both = window_overlap(own, theirs);
-    if (share_of(window_length(both), most_of(window_length(own), window_length(theirs))) >=
+    if (share_of(window_length(both), max_u64(window_length(own), window_length(theirs))) >=
         SAME_TIME_FROM)
         return true;
     unsigned marks = WAITS_FOR_OTHERS.any_marks;

@@ -219,7 +219,7 @@ bool find_data(const struct inquiry *inquiry, struct finding *finding)
 /* A subinterpreter's own GIL keeps no trainer waiting. */
 static uint64_t main_gil_held(const struct thread_summary *thread)
 {
-    return excess_of(thread->gil_held, thread->other_gil_held);
+    return sub_sat(thread->gil_held, thread->other_gil_held);
 }
 
 static uint32_t gil_holder(const struct analysis *analysis, const struct trainer *waiter)

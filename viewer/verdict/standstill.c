@@ -20,10 +20,10 @@ static bool calls_have_returned(struct stopwatch *watch, uint32_t thread, uint64
                 continue;
             uint64_t *last =
                 &watch->last_returns[profile->calls.tallies.items[entry->index].site.thread];
-            *last = most_of(*last, entry->time);
+            *last = max_u64(*last, entry->time);
         }
     }
-    return watch->last_returns[thread] > excess_of(thread_covered(analysis, thread).to, length / 2);
+    return watch->last_returns[thread] > sub_sat(thread_covered(analysis, thread).to, length / 2);
 }
 
 static bool is_in_call(const struct analysis *analysis, const struct thread_summary *where,
@@ -35,7 +35,7 @@ static bool is_in_call(const struct analysis *analysis, const struct thread_summ
 static struct stillness stillness_within(struct analysis *analysis, uint32_t thread, uint64_t last)
 {
     struct window window = thread_covered(analysis, thread);
-    window.from = most_of(window.from, excess_of(window.to, last));
+    window.from = max_u64(window.from, sub_sat(window.to, last));
     return pace_stillness(analysis_classifier(analysis), thread,
                           analysis->snapshot.threads.items[thread].node, window);
 }
@@ -58,7 +58,7 @@ static uint64_t still_for(struct stopwatch *watch, uint32_t thread, struct stack
     if (may_spin && (polls || !calls_have_returned(watch, thread, stillness.current)))
         length = stillness.current;
     uint64_t least = where->is_older ? STUCK_SINCE_ATTACH_FROM
-                                     : most_of(STUCK_FROM, LONGER_THAN_EVER * stillness.longest);
+                                     : max_u64(STUCK_FROM, LONGER_THAN_EVER * stillness.longest);
     return length >= least ? length : 0;
 }
 
@@ -120,8 +120,8 @@ bool standstill_holds_up(struct stopwatch *watch, const struct standstill *outsi
         return true;
     /* Where the history is coarse, it cannot be told whether it stayed. */
     uint64_t in_order =
-        least_of(watched, excess_of(thread_covered(watch->analysis, outsider->thread).to,
-                                    watch->analysis->feed->profile.history.coarseness.until));
+        min_u64(watched, sub_sat(thread_covered(watch->analysis, outsider->thread).to,
+                                 watch->analysis->feed->profile.history.coarseness.until));
     return in_order + POLL_MAX >= STUCK_SINCE_ATTACH_FROM &&
            stillness_within(watch->analysis, outsider->thread, in_order + SECOND).current +
                    POLL_MAX >=

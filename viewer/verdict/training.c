@@ -34,7 +34,7 @@ static uint64_t *rate_threads(struct analysis *analysis, const struct snapshot *
     array_each (stack, &snapshot->stacks) {
         uint32_t role = profile_process_of(profile, stack->thread)->role;
         if (role == RING_ROLE_WORKER || role == RING_ROLE_LAUNCHER ||
-            profile->threads.items[stack->thread].folded ||
+            profile->threads.items[stack->thread].aggregated ||
             !filter_passes(&analysis->query.filter, profile, stack->thread))
             continue;
         struct stack_class reading = stack_classify(classifier, stack->node);
@@ -120,10 +120,10 @@ static void note_when_seen(struct training *training)
         bool has_ended = thread->status.activity.state == RING_THREAD_GONE;
         struct window life = {thread->first_time, has_ended ? thread->status.time : UINT64_MAX};
         trainer->seen = window_overlap(life, thread_covered(training->analysis, trainer->thread));
-        longest = most_of(longest, window_length(trainer->seen));
+        longest = max_u64(longest, window_length(trainer->seen));
     }
     array_each (trainer, &training->trainers)
-        trainer->is_brief = window_length(trainer->seen) < least_of(JUDGED_FROM, longest / 2);
+        trainer->is_brief = window_length(trainer->seen) < min_u64(JUDGED_FROM, longest / 2);
 }
 
 static bool waits_for_autograd(struct stack_classifier *classifier,
@@ -142,7 +142,7 @@ static void stand_in(struct stack_classifier *classifier, struct trainer *traine
     uint64_t waited = 0, offered = stacks_select(classifier, lent, (struct criteria){0}, NULL);
     array_each (stack, &trainer->stacks)
         waited += waits_for_autograd(classifier, stack) ? stack->weight : 0;
-    uint64_t taken = least_of(waited, offered);
+    uint64_t taken = min_u64(waited, offered);
     array_each (stack, &trainer->stacks)
         if (taken && waits_for_autograd(classifier, stack))
             stack->weight = part_of(stack->weight, share_of(waited - taken, waited));

@@ -16,16 +16,16 @@ uint64_t axis_next_step(uint64_t step, int direction)
             return round;
         below = round < step ? round : below;
     }
-    return direction > 0 ? 2 * least_of(step, UINT64_MAX / 4) : below;
+    return direction > 0 ? 2 * min_u64(step, UINT64_MAX / 4) : below;
 }
 
 uint64_t axis_step_for(const struct analysis *analysis, struct window window, size_t cells)
 {
-    uint64_t from = excess_of(window.from, analysis->health.origin);
-    uint64_t last = excess_of(window.to, analysis->health.origin + 1);
+    uint64_t from = sub_sat(window.from, analysis->health.origin);
+    uint64_t last = sub_sat(window.to, analysis->health.origin + 1);
     uint64_t step = axis_next_step(0, 1);
-    while (step < UINT64_MAX / 4 && (excess_of(last / step, from / step) >= cells ||
-                                     step < 2 * analysis->feed->header.period))
+    while (step < UINT64_MAX / 4 &&
+           (sub_sat(last / step, from / step) >= cells || step < 2 * analysis->feed->header.period))
         step = axis_next_step(step, 1);
     return step;
 }

@@ -134,8 +134,7 @@ static void add_remarks(const struct driver_row *row, struct buffer *out)
     else if (driver_row_ranges(row, &calls, &time))
         buffer_printf(out, "  (%s to %s calls)", text_count(calls.least).text,
                       text_count(calls.most).text);
-    uint64_t untimed =
-        amounts->excess ? amounts->untimed : excess_of(amounts->calls, amounts->timed);
+    uint64_t untimed = amounts->excess ? amounts->untimed : sub_sat(amounts->calls, amounts->timed);
     if (amounts->timed && untimed)
         buffer_printf(out, "  (%s%s not timed)", row->is_estimated ? "~" : "",
                       text_count(untimed).text);

@@ -93,7 +93,7 @@ void evidence_write(struct sheet *sheet, const struct training *training, struct
         add_stack(sheet, &tree, &merged.items[i], whole);
     if (merged.count > STACKS_SHOWN)
         sheet_add(sheet, TONE_FAINT, "%s lighter stacks are left out.",
-                  text_count(excess_of(merged.count, STACKS_SHOWN)).text);
+                  text_count(sub_sat(merged.count, STACKS_SHOWN)).text);
     idmap_deinit(&ids);
     array_deinit(&merged);
     array_deinit(&stacks);

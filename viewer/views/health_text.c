@@ -7,7 +7,7 @@ static void add_source(const struct analysis *analysis, struct buffer *out)
     AUTO_FREE char *host = HEADER_TEXT(header->host);
     AUTO_FREE char *source = HEADER_TEXT(header->source);
     buffer_printf(out, "%-9s %s (%s)\n", feed_noun(analysis->feed), analysis->feed->label,
-                  analysis->health.story);
+                  analysis->health.state_text);
     if (feed_is_merge(analysis->feed)) {
         array_each (note, &analysis->feed->notes)
             buffer_printf(out, "warning   %s\n", *note);
@@ -66,8 +66,8 @@ bool health_add_coarseness(const struct analysis *analysis, struct buffer *out)
 {
     struct coarseness coarseness = analysis->feed->profile.history.coarseness;
     if (coarseness.until)
-        buffer_printf(out, "steps of %s before %s", text_span(coarseness.grain).text,
-                      text_moment(excess_of(coarseness.until, analysis->health.origin)).text);
+        buffer_printf(out, "steps of %s before %s", text_span(coarseness.step_size).text,
+                      text_moment(sub_sat(coarseness.until, analysis->health.origin)).text);
     return coarseness.until;
 }
 
@@ -76,7 +76,7 @@ static void add_runs(const struct analysis *analysis, struct buffer *out)
     const struct profile *profile = &analysis->feed->profile;
     int width = (int)strlen("HOST");
     array_each (run, &profile->runs)
-        width = (int)most_of(width, profile->strings.items[run->host].size);
+        width = (int)max_u64(width, profile->strings.items[run->host].size);
     buffer_printf(out, "\n%-*s %8s %8s %5s %11s %7s  SOURCE\n", width, "HOST", "FROM", "TO", "HZ",
                   "SAMPLES", "LOST");
     array_each (each, &analysis->feed->run_table.runs) {
@@ -85,10 +85,10 @@ static void add_runs(const struct analysis *analysis, struct buffer *out)
         AUTO_FREE char *host = HEADER_TEXT(run->header.host);
         text_add_fitted(out, host, width);
         buffer_printf(out, " %8s %8s %5.0f %11s %7s  %s (%s)\n",
-                      text_moment(excess_of(known.from, analysis->health.origin)).text,
-                      text_moment(excess_of(known.to, analysis->health.origin)).text, run_rate(run),
+                      text_moment(sub_sat(known.from, analysis->health.origin)).text,
+                      text_moment(sub_sat(known.to, analysis->health.origin)).text, run_rate(run),
                       text_count(run->decoder.samples).text, text_count(run_lost(run)).text,
-                      run->label, run_story(run));
+                      run->label, run_state_text(run));
     }
 }
 
@@ -104,7 +104,7 @@ void health_add_text(const struct analysis *analysis, struct buffer *out)
     add_memory(analysis, out);
     uint64_t processes = profile->thinned.processes;
     for (uint32_t id = 1; id < profile->processes.count; id++)
-        processes += !profile->processes.items[id].folded;
+        processes += !profile->processes.items[id].aggregated;
     buffer_printf(out, "processes %lu\n", processes);
     array_each (process, &profile->processes) {
         AUTO_FREE char *problem = text_clean(profile->strings.items[process->problem]);

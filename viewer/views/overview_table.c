@@ -94,7 +94,7 @@ static struct crews crews_of(const struct training *training, const struct overv
     struct idmap groups_by_rank = {0};
     size_t largest = 0;
     array_each (crew, &crews.all) {
-        largest = most_of(largest, crew->rows.count);
+        largest = max_u64(largest, crew->rows.count);
         array_each (row, &crew->rows)
             if (row->trainer->rank >= 0)
                 idmap_put(&groups_by_rank, rank_key(process_of(training, row->thread)),
@@ -160,7 +160,7 @@ static void add_split(struct sheet_line *line, const struct training *training,
                            ? thread->total
                            : window_length(thread_covered(analysis, row->thread));
         whole += own;
-        running += least_of(thread->by_state[RING_THREAD_RUNNING], own);
+        running += min_u64(thread->by_state[RING_THREAD_RUNNING], own);
         for (enum phase phase = 0; row->trainer && phase < PHASES; phase++)
             by_phase[phase] += row->trainer->by_phase[phase];
     }
@@ -216,7 +216,7 @@ static void add_rows(struct sheet *sheet, const struct training *training,
         add_who(training, crew, who_max - 1, &text);
         if (!has_pids || profile_has_hosts(training->classifier->profile) ||
             process_of(training, crew->rows.items[0].thread)->role == RING_ROLE_RANK)
-            who = (int)least_of(who_max, most_of(who, text_width(buffer_text(&text)) + 1));
+            who = (int)min_u64(who_max, max_u64(who, text_width(buffer_text(&text)) + 1));
     }
     if (crews->all.count)
         sheet_add(sheet, TONE_TITLES, "%s%-*s%-*s %-*sNOW", has_pids ? "    PID " : "", who, "WHO",

@@ -15,12 +15,11 @@ static struct layout layout_of(const struct sheet *sheet, const struct profile *
                                const struct rank_groups *rows)
 {
     int label = LABEL_MIN, room = sheet->width - NUMBERS_WIDTH;
-    int most =
-        (int)least_of(LABEL_MAX, most_of(LABEL_MIN + BAR_MIN, room > 0 ? room : 0) - BAR_MIN);
+    int most = (int)min_u64(LABEL_MAX, max_u64(LABEL_MIN + BAR_MIN, room > 0 ? room : 0) - BAR_MIN);
     array_each (row, &rows->all) {
         AUTO_BUFFER struct buffer text = {0};
         process_set_add_text(&row->ranks, profile, most - 1, &text);
-        label = (int)least_of(most, most_of(label, text_width(buffer_text(&text)) + 1));
+        label = (int)min_u64(most, max_u64(label, text_width(buffer_text(&text)) + 1));
     }
     int bar = room - label;
     return (struct layout){label, bar < BAR_MIN ? BAR_MIN : bar > BAR_MAX ? BAR_MAX : bar};

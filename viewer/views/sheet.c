@@ -51,7 +51,7 @@ void sheet_add_bar(struct sheet_line *line, const uint64_t by_phase[PHASES], uin
     int filled = 0;
     for (size_t i = 1; i <= PHASES; i++) {
         sum += by_phase[i % PHASES]; /* "other" comes last */
-        for (; filled < (int)part_of(width, share_of(least_of(sum, whole), whole)); filled++)
+        for (; filled < (int)part_of(width, share_of(min_u64(sum, whole), whole)); filled++)
             buffer_add_string(&line->text, phases[i % PHASES].letter);
     }
     buffer_printf(&line->text, "%*s", width - filled, "");

@@ -73,7 +73,7 @@ void timeline_add_label(const struct timeline *timeline, const struct timeline_r
         text_add_clean(
             out,
             profile->strings.items[stands_for_process ? process->name : name_of_thread(thread)]);
-    if (!(timeline->by_process ? process->folded : thread->folded))
+    if (!(timeline->by_process ? process->aggregated : thread->aggregated))
         buffer_printf(out, " (%u)", timeline->by_process ? process->pid : thread->tid);
 }
 
@@ -81,7 +81,7 @@ struct window timeline_known(const struct analysis *analysis)
 {
     struct window known = analysis->health.known;
     if (!ring_state_has_ended(analysis->health.state))
-        known.to = most_of(known.from, excess_of(known.to, RUNNING_LAG));
+        known.to = max_u64(known.from, sub_sat(known.to, RUNNING_LAG));
     return known;
 }
 
@@ -141,7 +141,7 @@ static void add_running(const struct filler *filler, uint32_t thread)
                           ? part_of(whole, share_of(passing, sampled[i].whole))
                           : whole;
         }
-        filler->cells[i].by_shade[SHADE_RUNNING] += least_of(passing, whole);
+        filler->cells[i].by_shade[SHADE_RUNNING] += min_u64(passing, whole);
         filler->cells[i].whole += whole;
     }
 }
@@ -162,7 +162,7 @@ void timeline_fill(const struct timeline *timeline, const struct timeline_row *r
             add_running(&filler, thread);
         spread_track(&filler, thread, TRACK_WAITS);
         struct profile_stack open = snapshot_open_wait(profile, thread, filler.window);
-        uint64_t end = least_of(filler.window.to, profile_run_of(profile, thread)->known.to);
+        uint64_t end = min_u64(filler.window.to, profile_run_of(profile, thread)->known.to);
         spread(&filler, &(struct event){.end = end, .weight = open.weight}, &open);
     }
 }

@@ -1,5 +1,5 @@
 /* Whatever keeps a profile's ids from one read to the next must have a say when the profile is
- * thinned: as a holder, or by starting afresh when `thinned.count` has changed. */
+ * thinned: as a user, or by starting afresh when `thinned.count` has changed. */
 #pragma once
 
 #include "common/alloc.h"
@@ -24,7 +24,7 @@ static inline bool id_set_has(const struct id_set *set, uint32_t id)
 }
 
 /* What must stay as it is. All that it refers to stays with it. */
-struct claims {
+struct pins {
     struct id_set strings, modules, codes, functions, frames; /* these keep their ids */
     struct id_set processes, threads, nodes;
 };
@@ -35,8 +35,8 @@ struct renumbering {
     const struct id_set *modules; /* those that are left */
 };
 
-struct holder {
-    void (*claim)(void *context, struct claims *claims);
-    void (*follow)(void *context, const struct renumbering *renumbering);
+struct id_user {
+    void (*pin)(void *context, struct pins *pins);
+    void (*renumber)(void *context, const struct renumbering *renumbering);
     void *context;
 };
