@@ -80,6 +80,21 @@ struct short_text text_percent(double share)
     return out;
 }
 
+struct short_text text_whole_percent(double share)
+{
+    struct short_text out;
+    snprintf(out.text, sizeof(out.text), "%.0f%%", 100 * share);
+    return out;
+}
+
+struct short_text text_percent_range(double least, double most)
+{
+    struct short_text out;
+    int from = (int)(100 * least + 0.5), to = (int)(100 * most + 0.5);
+    snprintf(out.text, sizeof(out.text), from == to ? "%d%%" : "%d%% to %d%%", from, to);
+    return out;
+}
+
 struct short_text text_change(double share)
 {
     struct short_text out = {0};

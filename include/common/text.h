@@ -38,6 +38,8 @@ struct short_text text_duration(uint64_t ns); /* 0.25 s, 3m07s, 2h05m */
 struct short_text text_latency(uint64_t ns);  /* 850ns, 4.20us, 51.3ms */
 /* 12.3%. Never rounds to 0.0% or 100.0% what is not quite that. */
 struct short_text text_percent(double share);
+struct short_text text_whole_percent(double share);              /* 71% */
+struct short_text text_percent_range(double least, double most); /* 48% to 61%, or 61% */
 
 struct short_text text_change(double share); /* +12.3, in points; empty for none */
 struct short_text text_span(uint64_t ns);    /* 500ms, 30s, 5m: as a user would give it */

@@ -17,15 +17,16 @@ void stacks_print(struct analysis *analysis, struct arrangement arrangement __at
     stack_groups_deinit(&groups);
 }
 
-static json_object *describe_place(struct analysis *analysis, const struct place *place)
+static json_object *describe_location(struct analysis *analysis,
+                                      const struct rank_location *location)
 {
     struct stack_classifier *classifier = analysis_classifier(analysis);
-    uint32_t node = place->where.node, call = stack_classify(classifier, node).call_frame;
+    uint32_t node = location->where.node, call = stack_classify(classifier, node).call_frame;
     AUTO_BUFFER struct buffer text = {0};
-    place_add_text(place, analysis, &text);
+    rank_location_add_text(location, analysis, &text);
     json_object *row = json_object_new_object();
     json_add_text(row, "text", buffer_text(&text));
-    json_add_process_set(row, &analysis->feed->profile, &place->ranks);
+    json_add_process_set(row, &analysis->feed->profile, &location->ranks);
     if (node)
         json_add_text(row, "line", names_frame(analysis->names, stack_place(classifier, node)));
     if (call)
@@ -92,8 +93,8 @@ void stacks_describe(struct analysis *analysis,
     json_object *rows = json_add_array(into, "rows");
     array_each (group, &groups.groups)
         json_object_array_add(rows, describe_group(analysis, &groups.tree, group, threads));
-    json_object *places = json_add_array(into, "groups");
-    array_each (place, &groups.summary.places.all)
-        json_object_array_add(places, describe_place(analysis, place));
+    json_object *locations = json_add_array(into, "groups");
+    array_each (location, &groups.summary.locations.all)
+        json_object_array_add(locations, describe_location(analysis, location));
     stack_groups_deinit(&groups);
 }

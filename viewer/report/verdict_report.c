@@ -1,7 +1,9 @@
 /* `overview`, `phases`, `ops`, `modules` and `ranks`. */
 #include "viewer/names/labels.h"
 #include "viewer/report/report.h"
-#include "viewer/verdict/breakdown.h"
+#include "viewer/verdict/finding_text.h"
+#include "viewer/verdict/module_table.h"
+#include "viewer/verdict/operator_table.h"
 #include "viewer/views/overview.h"
 #include "viewer/views/sheet.h"
 
@@ -73,22 +75,25 @@ static void describe_finding(const struct training *training, const struct findi
                              json_object *into)
 {
     json_object *object = json_object_new_object();
+    const struct profile *profile = training->classifier->profile;
+    AUTO_FREE char *text = finding_text(finding, profile, training->analysis->names);
+    AUTO_FREE char *advice = finding_advice(finding);
     json_add_text(object, "kind", finding->kind);
-    json_add_text(object, "text", buffer_text(&finding->text));
-    if (finding->blamed.count) {
-        const struct profile *profile = training->classifier->profile;
-        const struct profile_process *worst = &profile->processes.items[finding->blamed.items[0]];
+    json_add_text(object, "text", text);
+    if (finding->processes.count) {
+        const struct profile_process *worst =
+            &profile->processes.items[finding->processes.items[0]];
         if (worst->rank >= 0)
             json_add_count(object, "rank", worst->rank);
         json_add_string(object, "host", profile, worst->host);
-        json_add_process_set(object, profile, &finding->blamed);
+        json_add_process_set(object, profile, &finding->processes);
     }
     if (finding->share >= 0)
         json_add_number(object, "share", finding->share);
     if (finding->frame)
         json_add_text(object, "line", names_frame(training->analysis->names, finding->frame));
-    if (finding->advice.size)
-        json_add_text(object, "try", buffer_text(&finding->advice));
+    if (advice)
+        json_add_text(object, "try", advice);
     json_object_array_add(into, object);
 }
 

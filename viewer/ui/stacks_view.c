@@ -32,15 +32,15 @@ static enum style describe_line(void *self, struct analysis *analysis, int index
     stack_line_add_text(groups, line, analysis, out);
     if (line->kind == LINE_FRAME)
         return style_of_function(profile, profile->frames.items[line->item].function);
-    return line->kind == LINE_STATE                                      ? STYLE_BAR
-           : line->kind == LINE_ABSENCES                                 ? STYLE_WARNING
-           : line->kind == LINE_PARKED || line->kind == LINE_MORE_PLACES ? STYLE_FAINT
-                                                                         : STYLE_STRONG;
+    return line->kind == LINE_STATE                                         ? STYLE_BAR
+           : line->kind == LINE_ABSENCES                                    ? STYLE_WARNING
+           : line->kind == LINE_PARKED || line->kind == LINE_MORE_LOCATIONS ? STYLE_FAINT
+                                                                            : STYLE_STRONG;
 }
 
 static bool stands_for_many(const struct stack_line *line)
 {
-    return line->kind == LINE_RANKS || line->kind == LINE_MORE || line->kind == LINE_MORE_PLACES;
+    return line->kind == LINE_RANKS || line->kind == LINE_MORE || line->kind == LINE_MORE_LOCATIONS;
 }
 
 static void draw(void *self, struct stage *stage)
@@ -54,11 +54,11 @@ static void draw(void *self, struct stage *stage)
     const struct stack_line *line = &state->groups.lines.items[state->list.cursor];
     stage->selection.thread = state->groups.groups.items[line->group]
                                   .threads.items[line->kind == LINE_THREADS ? line->item : 0];
-    if (line->kind == LINE_PLACE)
-        stage->selection.thread = state->groups.summary.places.all.items[line->item].thread;
-    if (line->kind == LINE_PLACE || stands_for_many(line))
-        buffer_add_string(&stage->aside, line->kind == LINE_PLACE ? "Enter goes to the stack"
-                                                                  : "Enter lists them");
+    if (line->kind == LINE_LOCATION)
+        stage->selection.thread = state->groups.summary.locations.all.items[line->item].thread;
+    if (line->kind == LINE_LOCATION || stands_for_many(line))
+        buffer_add_string(&stage->aside, line->kind == LINE_LOCATION ? "Enter goes to the stack"
+                                                                     : "Enter lists them");
     if (line->kind == LINE_FRAME) {
         stage->selection.frame = line->item;
         stage->selection.function = names_function_of(stage->analysis->names, line->item);
@@ -81,10 +81,10 @@ static bool act(void *self, struct stage *stage, enum action action)
         return list_move(list, action);
     const struct stack_line *line = &groups->lines.items[list->cursor];
     uint64_t key = groups->groups.items[line->group].key;
-    if (line->kind == LINE_PLACE)
+    if (line->kind == LINE_LOCATION)
         go_to_group(state, line->group);
-    else if (line->kind == LINE_MORE_PLACES)
-        groups->shows_all_places = true;
+    else if (line->kind == LINE_MORE_LOCATIONS)
+        groups->shows_all_locations = true;
     else if (stands_for_many(line))
         groups->opened = groups->opened == key ? 0 : key;
     else

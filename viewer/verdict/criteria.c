@@ -5,13 +5,13 @@ static uint32_t function_of_place(struct stack_classifier *classifier, uint32_t 
     return names_function_of(classifier->names, stack_place(classifier, node));
 }
 
-static bool is_within_operator(struct stack_classifier *classifier, struct stack_class reading,
+static bool is_within_operator(struct stack_classifier *classifier, struct stack_class class,
                                uint32_t name)
 {
-    while (reading.operator_node && reading.operator_name != name)
-        reading = stack_classify(classifier,
-                                 classifier->profile->nodes.items[reading.operator_node].parent);
-    return reading.operator_node;
+    while (class.operator_node && class.operator_name != name)
+        class = stack_classify(classifier,
+                               classifier->profile->nodes.items[class.operator_node].parent);
+    return class.operator_node;
 }
 
 static bool is_within_module(const struct stack_classifier *classifier, uint32_t path,
@@ -25,18 +25,18 @@ static bool is_within_module(const struct stack_classifier *classifier, uint32_t
 static bool meets(struct stack_classifier *classifier, const struct profile_stack *stack,
                   const struct criteria *criteria)
 {
-    struct stack_class reading = stack_classify(classifier, stack->node);
-    return (!criteria->phases || (criteria->phases & BIT(reading.phase))) &&
+    struct stack_class class = stack_classify(classifier, stack->node);
+    return (!criteria->phases || (criteria->phases & BIT(class.phase))) &&
            (!criteria->states || (criteria->states & BIT(stack->activity.state))) &&
-           (!criteria->any_marks || (reading.marks & criteria->any_marks)) &&
-           !(reading.marks & criteria->no_marks) &&
+           (!criteria->any_marks || (class.marks & criteria->any_marks)) &&
+           !(class.marks & criteria->no_marks) &&
            (stack->activity.flags & (criteria->all_flags | criteria->no_flags)) ==
                criteria->all_flags &&
            (!criteria->function ||
             function_of_place(classifier, stack->node) == criteria->function) &&
            (!criteria->operator_name ||
-            is_within_operator(classifier, reading, criteria->operator_name)) &&
-           (!criteria->module || is_within_module(classifier, reading.module, criteria->module));
+            is_within_operator(classifier, class, criteria->operator_name)) &&
+           (!criteria->module || is_within_module(classifier, class.module, criteria->module));
 }
 
 uint64_t stacks_select(struct stack_classifier *classifier, const struct stack_list *stacks,

@@ -1,10 +1,9 @@
 #include "viewer/verdict/findings.h"
 
 #include "viewer/analysis/counters.h"
-#include "viewer/verdict/breakdown.h"
+#include "viewer/verdict/operator_table.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 #define PERIODS_MIN 50
 #define OPERATOR_NAMED_FROM 0.05
@@ -16,7 +15,7 @@
 
 static const struct kind {
     const char *name;
-    bool (*find)(const struct inquiry *inquiry, struct finding *finding);
+    bool (*find)(const struct detector_input *input, struct finding *finding);
 } kinds[] = {
     {"hang", find_hang},
     {"straggler", find_straggler},
@@ -39,7 +38,7 @@ static void finding_deinit(struct finding *finding)
     buffer_deinit(&finding->text);
     buffer_deinit(&finding->advice);
     array_deinit(&finding->evidence);
-    array_deinit(&finding->blamed);
+    array_deinit(&finding->processes);
 }
 
 void findings_deinit(struct findings *findings)
@@ -49,26 +48,19 @@ void findings_deinit(struct findings *findings)
     array_deinit(&findings->all);
 }
 
-struct short_text finding_percent(double share)
-{
-    struct short_text text;
-    snprintf(text.text, sizeof(text.text), "%.0f%%", 100 * share);
-    return text;
-}
-
-uint64_t finding_gather(struct finding *finding, const struct inquiry *inquiry,
+uint64_t finding_gather(struct finding *finding, const struct detector_input *input,
                         const struct trainer *trainer, struct criteria criteria)
 {
-    return stacks_select(inquiry->classifier,
-                         inquiry->shows_evidence ? &trainer->stacks : &trainer->gist, criteria,
+    return stacks_select(input->classifier,
+                         input->shows_evidence ? &trainer->stacks : &trainer->by_line, criteria,
                          &finding->evidence);
 }
 
-void finding_name(struct finding *finding, const struct inquiry *inquiry,
+void finding_name(struct finding *finding, const struct detector_input *input,
                   const struct process_set *ranks, const char *otherwise)
 {
-    const struct profile *profile = inquiry->classifier->profile;
-    if (inquiry->training->trainers.count == 1 && !profile_has_hosts(profile) &&
+    const struct profile *profile = input->classifier->profile;
+    if (input->training->trainers.count == 1 && !profile_has_hosts(profile) &&
         profile->processes.items[ranks->items[0]].rank <= 0) {
         buffer_add_string(&finding->text, otherwise);
         return;
@@ -80,33 +72,33 @@ void finding_name(struct finding *finding, const struct inquiry *inquiry,
         finding->text.data[size] = (char)toupper(finding->text.data[size]);
 }
 
-const char *finding_word(const struct inquiry *inquiry, const struct process_set *ranks,
+const char *finding_word(const struct detector_input *input, const struct process_set *ranks,
                          const char *one, const char *many)
 {
-    return process_set_is_singular(ranks, inquiry->classifier->profile) ? one : many;
+    return process_set_is_singular(ranks, input->classifier->profile) ? one : many;
 }
 
 bool finding_concerns(const struct finding *finding, const struct trainer *trainer)
 {
-    array_each (process, &finding->blamed)
+    array_each (process, &finding->processes)
         if (*process == trainer->process)
             return true;
-    return !finding->blamed.count;
+    return !finding->processes.count;
 }
 
 void finding_blame(struct finding *finding, const struct process_set *ranks)
 {
     array_each (process, ranks)
-        array_push(&finding->blamed, *process);
+        array_push(&finding->processes, *process);
 }
 
-struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,
+struct hot_spot finding_place(struct finding *finding, const struct detector_input *input,
                               const struct stack_list *stacks, const char *words)
 {
-    struct hot_spot spot = stacks_hot_spot(inquiry->classifier, stacks);
+    struct hot_spot spot = stacks_hot_spot(input->classifier, stacks);
     if (spot.frame) {
         buffer_printf(&finding->text, "%s %s", words,
-                      names_frame(inquiry->analysis->names, spot.frame));
+                      names_frame(input->analysis->names, spot.frame));
         finding->frame = spot.frame;
     }
     return spot;
@@ -117,46 +109,45 @@ static struct finding finding_of_kind(const char *kind, bool is_alarm)
     return (struct finding){.kind = kind, .is_alarm = is_alarm, .share = -1};
 }
 
-static struct finding too_few_samples(const struct inquiry *inquiry)
+static struct finding too_few_samples(const struct detector_input *input)
 {
     struct finding finding = finding_of_kind("too_few_samples", false);
     buffer_printf(&finding.text, "There are too few samples to judge by: %s of them, at %.0f Hz.",
-                  text_duration(window_length(analysis_covered(inquiry->analysis))).text,
-                  inquiry->analysis->health.rate);
-    buffer_add_string(&finding.advice, time_is_chosen(inquiry->analysis->query.time)
+                  text_duration(window_length(analysis_covered(input->analysis))).text,
+                  input->analysis->health.rate);
+    buffer_add_string(&finding.advice, time_is_chosen(input->analysis->query.time)
                                            ? "a longer window."
-                                       : ring_state_has_ended(inquiry->analysis->health.state)
+                                       : ring_state_has_ended(input->analysis->health.state)
                                            ? "a longer run, or a higher --rate."
                                            : "waiting a moment.");
     return finding;
 }
 
-static struct finding summary(const struct inquiry *inquiry, const char *why)
+static struct finding summary(const struct detector_input *input, const char *why)
 {
     struct finding finding = finding_of_kind("summary", false);
-    const struct analysis *analysis = inquiry->analysis;
-    stacks_select(inquiry->classifier, &analysis->shown, (struct criteria){0}, &finding.evidence);
-    uint64_t running = stacks_select(inquiry->classifier, &analysis->shown,
+    const struct analysis *analysis = input->analysis;
+    stacks_select(input->classifier, &analysis->shown, (struct criteria){0}, &finding.evidence);
+    uint64_t running = stacks_select(input->classifier, &analysis->shown,
                                      (struct criteria){.states = BIT(RING_THREAD_RUNNING)}, NULL);
     buffer_add_string(&finding.text, why);
     if (analysis->query.mode == &modes[MODE_WALL] && analysis->total)
         buffer_printf(&finding.text, " Its threads run %s of the time, and wait %s.",
-                      finding_percent(analysis_share(analysis, running)).text,
-                      finding_percent(1 - analysis_share(analysis, running)).text);
-    struct hot_spot spot =
-        finding_place(&finding, inquiry, &finding.evidence, " Most time goes to");
+                      text_whole_percent(analysis_share(analysis, running)).text,
+                      text_whole_percent(1 - analysis_share(analysis, running)).text);
+    struct hot_spot spot = finding_place(&finding, input, &finding.evidence, " Most time goes to");
     if (spot.frame) {
         finding.share = analysis_share(analysis, spot.weight);
-        buffer_printf(&finding.text, ": %s.", finding_percent(finding.share).text);
+        buffer_printf(&finding.text, ": %s.", text_whole_percent(finding.share).text);
     }
     return finding;
 }
 
 /* With so much CPU time that has no stack, the job cannot be called healthy. */
-static void add_unseen(struct findings *findings, const struct inquiry *inquiry)
+static void add_unseen(struct findings *findings, const struct detector_input *input)
 {
-    const struct analysis *analysis = inquiry->analysis;
-    const struct profile *profile = inquiry->classifier->profile;
+    const struct analysis *analysis = input->analysis;
+    const struct profile *profile = input->classifier->profile;
     struct finding finding = finding_of_kind("unseen", false);
     finding.id = 1 + COUNT_OF(kinds);
     uint64_t all = 0, unseen = 0;
@@ -179,7 +170,7 @@ static void add_unseen(struct findings *findings, const struct inquiry *inquiry)
     buffer_printf(&finding.text,
                   "%s of the CPU time went to threads or processes too brief to be sampled, so "
                   "what it was spent on is unknown.",
-                  finding_percent(finding.share).text);
+                  text_whole_percent(finding.share).text);
     buffer_add_string(&finding.advice,
                       "a pool that keeps its threads or processes, or the bpf source, which sees "
                       "them all.");
@@ -187,13 +178,13 @@ static void add_unseen(struct findings *findings, const struct inquiry *inquiry)
 }
 
 /* No loss is large enough for a finding of its own, but together they are. */
-static struct finding mixed(const struct inquiry *inquiry, double computing)
+static struct finding mixed(const struct detector_input *input, double computing)
 {
-    const struct training *training = inquiry->training;
+    const struct training *training = input->training;
     struct finding finding = finding_of_kind("mixed", true);
     finding.share = 1 - computing;
     buffer_printf(&finding.text, "The job computes only %s of the time, for no single reason",
-                  finding_percent(computing).text);
+                  text_whole_percent(computing).text);
     const char *lead = ":";
     for (size_t i = 1; i <= PHASES; i++) {
         enum phase phase = i % PHASES;
@@ -201,19 +192,19 @@ static struct finding mixed(const struct inquiry *inquiry, double computing)
         if ((phase >= PHASE_FORWARD && phase <= PHASE_OPTIMIZER) || share < PHASE_NAMED_FROM)
             continue;
         buffer_printf(&finding.text, "%s %s %s", lead, phases[phase].name,
-                      finding_percent(share).text);
+                      text_whole_percent(share).text);
         lead = ",";
         array_each (trainer, &training->trainers)
-            finding_gather(&finding, inquiry, trainer, (struct criteria){.phases = BIT(phase)});
+            finding_gather(&finding, input, trainer, (struct criteria){.phases = BIT(phase)});
     }
     buffer_add_string(&finding.text, ".");
     buffer_add_string(&finding.advice, "the phases view, which gives the line behind each.");
     return finding;
 }
 
-static struct finding compute(const struct inquiry *inquiry)
+static struct finding compute(const struct detector_input *input)
 {
-    const struct training *training = inquiry->training;
+    const struct training *training = input->training;
     struct finding finding = finding_of_kind("compute", false);
     struct criteria computing = {.phases = BIT(PHASE_FORWARD) | BIT(PHASE_BACKWARD) |
                                            BIT(PHASE_OPTIMIZER)};
@@ -222,38 +213,38 @@ static struct finding compute(const struct inquiry *inquiry)
         .phases = BIT(PHASE_OTHER), .any_marks = MARK_GAP, .no_marks = bare.any_marks};
     uint64_t weight = 0;
     array_each (trainer, &training->trainers)
-        weight += finding_gather(&finding, inquiry, trainer, computing) +
-                  finding_gather(&finding, inquiry, trainer, bare) -
-                  stacks_select(inquiry->classifier, &trainer->gist, STALLED, NULL);
+        weight += finding_gather(&finding, input, trainer, computing) +
+                  finding_gather(&finding, input, trainer, bare) -
+                  stacks_select(input->classifier, &trainer->by_line, STALLED, NULL);
     /* Time whose Python frames are missing belongs to no phase, and tells nothing either way. */
     uint64_t judged = training->total;
     array_each (trainer, &training->trainers)
-        judged -= stacks_select(inquiry->classifier, &trainer->gist, unplaced, NULL);
+        judged -= stacks_select(input->classifier, &trainer->by_line, unplaced, NULL);
     finding.share = share_of(weight, judged);
-    if (finding.share < HEALTHY_FROM && gpu_utilization(inquiry->analysis) < GPU_BUSY_FROM) {
+    if (finding.share < HEALTHY_FROM && gpu_utilization(input->analysis) < GPU_BUSY_FROM) {
         finding_deinit(&finding);
-        return mixed(inquiry, share_of(weight, judged));
+        return mixed(input, share_of(weight, judged));
     }
     buffer_printf(&finding.text, "Nothing holds the job back: it computes %s of the time",
-                  finding_percent(finding.share).text);
-    if (gpu_utilization(inquiry->analysis) >= 0)
+                  text_whole_percent(finding.share).text);
+    if (gpu_utilization(input->analysis) >= 0)
         buffer_printf(&finding.text, ", and keeps the GPU %s busy",
-                      finding_percent(gpu_utilization(inquiry->analysis)).text);
+                      text_whole_percent(gpu_utilization(input->analysis)).text);
     buffer_add_string(&finding.text, ".");
     struct operator_table operators = operators_of(training);
     if (share_of(operators.unknown, training->total) >= UNKNOWN_FROM)
         buffer_printf(
             &finding.text,
             " But %s has no native frames, which would show operators and waits for a GPU.",
-            finding_percent(share_of(operators.unknown, training->total)).text);
+            text_whole_percent(share_of(operators.unknown, training->total)).text);
     else if (operators.rows.count &&
              share_of(operators.rows.items[0].self, training->total) >= OPERATOR_NAMED_FROM) {
         buffer_add_string(&finding.text, " The largest operator is ");
         text_add_clean(&finding.text,
-                       inquiry->classifier->profile->strings.items[operators.rows.items[0].name]);
+                       input->classifier->profile->strings.items[operators.rows.items[0].name]);
         buffer_printf(
             &finding.text, ", at %s.",
-            finding_percent(share_of(operators.rows.items[0].self, training->total)).text);
+            text_whole_percent(share_of(operators.rows.items[0].self, training->total)).text);
     }
     array_deinit(&operators.rows);
     buffer_add_string(
@@ -268,22 +259,22 @@ static int heaviest_first(const void *left, const void *right)
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->kind, b->kind);
 }
 
-static void add_worst(struct finding *finding, const struct inquiry *inquiry)
+static void add_worst(struct finding *finding, const struct detector_input *input)
 {
     buffer_add_string(&finding->text, " ");
-    finding_name(finding, inquiry, &(struct process_set){&finding->worst_process, 1, 1}, "");
+    finding_name(finding, input, &(struct process_set){&finding->worst_process, 1, 1}, "");
     buffer_printf(&finding->text, " is worst off, at %s.",
-                  finding_percent(finding->worst_share).text);
+                  text_whole_percent(finding->worst_share).text);
 }
 
-static void find_alarms(struct findings *findings, const struct inquiry *inquiry)
+static void find_alarms(struct findings *findings, const struct detector_input *input)
 {
     for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
         struct finding finding = finding_of_kind(kind->name, true);
         finding.id = 1 + kind - kinds;
-        bool is_found = kind->find(inquiry, &finding);
+        bool is_found = kind->find(input, &finding);
         if (is_found && finding.worst_process)
-            add_worst(&finding, inquiry);
+            add_worst(&finding, input);
         if (is_found)
             array_push(&findings->all, finding);
         else
@@ -300,7 +291,8 @@ struct findings findings_of(const struct training *training, bool shows_evidence
 {
     struct analysis *analysis = training->analysis;
     struct rank_table ranks = ranks_compare(training);
-    struct inquiry inquiry = {training, analysis, training->classifier, &ranks, shows_evidence};
+    struct detector_input input = {training, analysis, training->classifier, &ranks,
+                                   shows_evidence};
     struct findings findings = {0};
     const char *limit = analysis->query.mode == &modes[MODE_CPU]
                             ? "CPU time alone cannot tell what a job waits for."
@@ -309,17 +301,17 @@ struct findings findings_of(const struct training *training, bool shows_evidence
                             : NULL;
     if (window_length(analysis_covered(analysis)) <
         max_u64(JUDGED_FROM, min_u64(PERIODS_MIN * analysis->feed->header.period, 60 * SECOND)))
-        array_push(&findings.all, too_few_samples(&inquiry));
+        array_push(&findings.all, too_few_samples(&input));
     else if (limit)
-        array_push(&findings.all, summary(&inquiry, limit));
+        array_push(&findings.all, summary(&input, limit));
     else
-        find_alarms(&findings, &inquiry);
+        find_alarms(&findings, &input);
     if (!analysis->grep.pattern.text)
-        add_unseen(&findings, &inquiry);
+        add_unseen(&findings, &input);
     if (!findings.all.count)
-        array_push(&findings.all,
-                   training->total ? compute(&inquiry)
-                                   : summary(&inquiry, "This does not look like a training job."));
+        array_push(&findings.all, training->total
+                                      ? compute(&input)
+                                      : summary(&input, "This does not look like a training job."));
     array_deinit(&ranks.rows);
     return findings;
 }

@@ -15,7 +15,7 @@ struct finding {
     bool is_alarm;
     bool stands_alone;
     struct process_set
-        blamed;             /* the processes that it is about, the worst first; none for the job */
+        processes;          /* the processes that it is about, the worst first; none for the job */
     double share;           /* negative for none */
     uint32_t frame;         /* the line that it names, or zero */
     uint32_t worst_process; /* one that is much worse off than the rest of them, or zero */
@@ -33,7 +33,7 @@ struct findings findings_of(const struct training *training, bool shows_evidence
 void findings_deinit(struct findings *findings);
 
 /* For the kinds. Each fills in the finding and returns true, or leaves it alone. */
-struct inquiry {
+struct detector_input {
     const struct training *training;
     struct analysis *analysis;
     struct stack_classifier *classifier;
@@ -42,20 +42,20 @@ struct inquiry {
 };
 
 /* Adds those of a trainer's stacks to the evidence, and returns their weight. */
-uint64_t finding_gather(struct finding *finding, const struct inquiry *inquiry,
+uint64_t finding_gather(struct finding *finding, const struct detector_input *input,
                         const struct trainer *trainer, struct criteria criteria);
 
 /* Adds their names, or `otherwise` for a job's only trainer. */
-void finding_name(struct finding *finding, const struct inquiry *inquiry,
+void finding_name(struct finding *finding, const struct detector_input *input,
                   const struct process_set *ranks, const char *otherwise);
 /* `one` or `many`, to go with the name of those ranks. */
-const char *finding_word(const struct inquiry *inquiry, const struct process_set *ranks,
+const char *finding_word(const struct detector_input *input, const struct process_set *ranks,
                          const char *one, const char *many);
 /* Whether it is about that trainer, or about the whole job. */
 bool finding_concerns(const struct finding *finding, const struct trainer *trainer);
 void finding_blame(struct finding *finding, const struct process_set *ranks);
 /* Adds " WORDS function (file.py:12)" for the hottest place of these stacks, if they have one. */
-struct hot_spot finding_place(struct finding *finding, const struct inquiry *inquiry,
+struct hot_spot finding_place(struct finding *finding, const struct detector_input *input,
                               const struct stack_list *stacks, const char *words);
 
 /* A sleep in backward, an operator or the driver may be a wait for those who compute. */
@@ -65,20 +65,17 @@ struct hot_spot finding_place(struct finding *finding, const struct inquiry *inq
                        .no_marks = MARK_OPERATOR | MARK_DRIVER,                          \
                        .no_flags = RING_WAITS_FOR_GIL})
 
-/* "71%" */
-struct short_text finding_percent(double share);
-
-bool find_hang(const struct inquiry *inquiry, struct finding *finding);
-bool find_straggler(const struct inquiry *inquiry, struct finding *finding);
-bool find_data(const struct inquiry *inquiry, struct finding *finding);
-bool find_gil(const struct inquiry *inquiry, struct finding *finding);
-bool find_cpu_starved(const struct inquiry *inquiry, struct finding *finding);
-bool find_checkpoint(const struct inquiry *inquiry, struct finding *finding);
-bool find_gpu_sync(const struct inquiry *inquiry, struct finding *finding);
-bool find_launch(const struct inquiry *inquiry, struct finding *finding);
-bool find_communication(const struct inquiry *inquiry, struct finding *finding);
-bool find_validation(const struct inquiry *inquiry, struct finding *finding);
-bool find_logging(const struct inquiry *inquiry, struct finding *finding);
-bool find_compile(const struct inquiry *inquiry, struct finding *finding);
-bool find_stall(const struct inquiry *inquiry, struct finding *finding);
-bool find_other(const struct inquiry *inquiry, struct finding *finding);
+bool find_hang(const struct detector_input *input, struct finding *finding);
+bool find_straggler(const struct detector_input *input, struct finding *finding);
+bool find_data(const struct detector_input *input, struct finding *finding);
+bool find_gil(const struct detector_input *input, struct finding *finding);
+bool find_cpu_starved(const struct detector_input *input, struct finding *finding);
+bool find_checkpoint(const struct detector_input *input, struct finding *finding);
+bool find_gpu_sync(const struct detector_input *input, struct finding *finding);
+bool find_launch(const struct detector_input *input, struct finding *finding);
+bool find_communication(const struct detector_input *input, struct finding *finding);
+bool find_validation(const struct detector_input *input, struct finding *finding);
+bool find_logging(const struct detector_input *input, struct finding *finding);
+bool find_compile(const struct detector_input *input, struct finding *finding);
+bool find_stall(const struct detector_input *input, struct finding *finding);
+bool find_other(const struct detector_input *input, struct finding *finding);

@@ -1,18 +1,20 @@
 /* The finding that the job has stopped: who has not moved, and which ranks they wait for. */
 #include "viewer/analysis/counters.h"
 #include "viewer/analysis/thread_table.h"
-#include "viewer/verdict/findings.h"
-#include "viewer/verdict/places.h"
-#include "viewer/verdict/standstill.h"
+#include "viewer/verdict/finding_text.h"
+#include "viewer/verdict/rank_locations.h"
+#include "viewer/verdict/stuck_threads.h"
 
-#define PLACES_NAMED_MAX 2 /* besides that of the most */
+#define LOCATIONS_NAMED_MAX 2 /* besides that of the most */
 
 struct scene {
-    struct stopwatch watch;
-    ARRAY(struct standstill) trainers, outsiders; /* the latter: ranks that wait for no other */
-    struct places stuck;   /* those that wait for others, if any do; else all that have stopped */
-    struct places outside; /* those that they wait for */
-    bool has_outsider;     /* even if it moves */
+    struct stuck_check check;
+    ARRAY(struct thread_progress)
+    trainers, outsiders; /* the latter: ranks that wait for no other */
+    struct rank_locations
+        stuck; /* those that wait for others, if any do; else all that have stopped */
+    struct rank_locations outside; /* those that they wait for */
+    bool has_outsider;             /* even if it moves */
 };
 
 static void add_evidence(struct finding *finding, uint32_t thread,
@@ -24,24 +26,24 @@ static void add_evidence(struct finding *finding, uint32_t thread,
 }
 
 /* Returns the line that it names. */
-static uint32_t add_place_and_state(struct finding *finding, const struct inquiry *inquiry,
-                                    const struct place *place)
+static uint32_t add_place_and_state(struct finding *finding, const struct detector_input *input,
+                                    const struct rank_location *location)
 {
-    struct names *names = inquiry->analysis->names;
-    const struct thread_summary *where = &place->where;
-    uint32_t call = stack_classify(inquiry->classifier, where->node).call_frame;
-    uint32_t frame = where->node ? stack_place(inquiry->classifier, where->node) : 0;
-    bool has_state = call || !place->is_mixed || !frame;
+    struct names *names = input->analysis->names;
+    const struct thread_summary *where = &location->where;
+    uint32_t call = stack_classify(input->classifier, where->node).call_frame;
+    uint32_t frame = where->node ? stack_place(input->classifier, where->node) : 0;
+    bool has_state = call || !location->is_mixed || !frame;
     if (call)
         buffer_printf(&finding->text, "in %s", names_frame(names, call));
     else if (has_state)
-        thread_add_state(inquiry->analysis,
+        thread_add_state(input->analysis,
                          &(struct thread_summary){.is_known = true, .activity = where->activity},
                          &finding->text);
     if (frame && frame != call)
         buffer_printf(&finding->text, "%sat %s", has_state ? ", " : "", names_frame(names, frame));
     buffer_add_string(&finding->text, ".");
-    add_evidence(finding, place->thread, where);
+    add_evidence(finding, location->thread, where);
     return frame;
 }
 
@@ -53,40 +55,40 @@ static void add_length(struct finding *finding, const struct thread_summary *whe
 }
 
 /* Whether a thread that the job may be waiting for is getting on with something. */
-static bool has_busy_thread(const struct inquiry *inquiry, unsigned marks, uint64_t length)
+static bool has_busy_thread(const struct detector_input *input, unsigned marks, uint64_t length)
 {
-    const struct snapshot *snapshot = &inquiry->analysis->snapshot;
+    const struct snapshot *snapshot = &input->analysis->snapshot;
     array_each (thread, &snapshot->threads)
         if (thread->is_known && thread->activity.state != RING_THREAD_GONE &&
             thread->age < length / 2 &&
-            (!marks || (stack_classify(inquiry->classifier, thread->node).marks & marks)) &&
+            (!marks || (stack_classify(input->classifier, thread->node).marks & marks)) &&
             !thread->is_parked && !(thread->activity.flags & RING_WAITS_FOR_GIL) &&
-            !thread_silence(inquiry->analysis, thread - snapshot->threads.items))
+            !thread_silence(input->analysis, thread - snapshot->threads.items))
             return true;
     return false;
 }
 
-static bool find_in_plain_program(const struct inquiry *inquiry, struct stopwatch *watch,
+static bool find_in_plain_program(const struct detector_input *input, struct stuck_check *check,
                                   struct finding *finding)
 {
-    const struct analysis *analysis = inquiry->analysis;
-    struct place stuck = {0};
+    const struct analysis *analysis = input->analysis;
+    struct rank_location stuck = {0};
     uint64_t shortest = UINT64_MAX; /* a longer wait can only find more threads busy */
     for (uint32_t thread = 1; thread < analysis->snapshot.threads.count; thread++) {
         uint64_t length =
-            analysis_matches(analysis, thread) ? standstill_on_lock(watch, thread) : 0;
+            analysis_matches(analysis, thread) ? time_stuck_on_lock(check, thread) : 0;
         if (length && length < shortest) {
             shortest = length;
-            stuck =
-                (struct place){.thread = thread, .where = analysis->snapshot.threads.items[thread]};
+            stuck = (struct rank_location){.thread = thread,
+                                           .where = analysis->snapshot.threads.items[thread]};
         }
     }
-    if (!stuck.thread || has_busy_thread(inquiry, 0, shortest))
+    if (!stuck.thread || has_busy_thread(input, 0, shortest))
         return false;
     buffer_add_string(&finding->text, "No thread is doing anything. The main thread has");
     add_length(finding, &stuck.where, shortest);
     buffer_add_string(&finding->text, ": it is ");
-    finding->frame = add_place_and_state(finding, inquiry, &stuck);
+    finding->frame = add_place_and_state(finding, input, &stuck);
     buffer_add_string(&finding->advice,
                       "the stacks view, to see what it waits for. An idle program looks the same.");
     return true;
@@ -94,104 +96,105 @@ static bool find_in_plain_program(const struct inquiry *inquiry, struct stopwatc
 
 /* The one that is stuck at a line of the user's own, and not merely waiting to be asked for more.
  * Returns that line, or zero. */
-static uint32_t describe_feeder(struct finding *finding, const struct inquiry *inquiry,
-                                const struct place *starved)
+static uint32_t describe_feeder(struct finding *finding, const struct detector_input *input,
+                                const struct rank_location *starved)
 {
-    const struct analysis *analysis = inquiry->analysis;
-    if (stack_classify(inquiry->classifier, starved->where.node).phase != PHASE_DATA)
+    const struct analysis *analysis = input->analysis;
+    if (stack_classify(input->classifier, starved->where.node).phase != PHASE_DATA)
         return 0;
     for (uint32_t thread = 1; thread < analysis->snapshot.threads.count; thread++) {
         const struct thread_summary *where = &analysis->snapshot.threads.items[thread];
-        struct stack_class reading = stack_classify(inquiry->classifier, where->node);
-        if (!(reading.marks & MARK_FEEDS) || !reading.own_frame ||
+        struct stack_class class = stack_classify(input->classifier, where->node);
+        if (!(class.marks & MARK_FEEDS) || !class.own_frame ||
             where->activity.state == RING_THREAD_GONE ||
             !thread_may_serve(&analysis->feed->profile, thread, starved->ranks.items[0]))
             continue;
         buffer_add_string(&finding->text, starved->ranks.count > 1 ? " The first" : " It");
         buffer_add_string(&finding->text, " waits for a worker, which is ");
-        return add_place_and_state(finding, inquiry,
-                                   &(struct place){.thread = thread, .where = *where});
+        return add_place_and_state(finding, input,
+                                   &(struct rank_location){.thread = thread, .where = *where});
     }
     return 0;
 }
 
 /* ": it is sleeping, at f (a.py:1)." Returns the line that is most to blame. */
-static uint32_t describe_place(struct finding *finding, const struct inquiry *inquiry,
-                               const struct place *place)
+static uint32_t describe_location(struct finding *finding, const struct detector_input *input,
+                                  const struct rank_location *location)
 {
     buffer_add_string(&finding->text,
-                      place->is_silent
-                          ? finding_word(inquiry, &place->ranks, ": it was ", ": they were ")
-                          : finding_word(inquiry, &place->ranks, ": it is ", ": they are "));
-    uint32_t frame = add_place_and_state(finding, inquiry, place);
-    uint32_t in_feeder = describe_feeder(finding, inquiry, place);
+                      location->is_silent
+                          ? finding_word(input, &location->ranks, ": it was ", ": they were ")
+                          : finding_word(input, &location->ranks, ": it is ", ": they are "));
+    uint32_t frame = add_place_and_state(finding, input, location);
+    uint32_t in_feeder = describe_feeder(finding, input, location);
     return in_feeder ? in_feeder : frame;
 }
 
-static uint32_t describe_culprit(struct finding *finding, const struct inquiry *inquiry,
-                                 const struct place *place, bool is_outside)
+static uint32_t describe_culprit(struct finding *finding, const struct detector_input *input,
+                                 const struct rank_location *location, bool is_outside)
 {
-    const struct process_set *ranks = &place->ranks;
+    const struct process_set *ranks = &location->ranks;
     buffer_add_string(&finding->text, " ");
-    finding_name(finding, inquiry, ranks, "It");
-    if (place->where.activity.state == RING_THREAD_GONE) {
+    finding_name(finding, input, ranks, "It");
+    if (location->where.activity.state == RING_THREAD_GONE) {
         buffer_printf(&finding->text, " %s ended without joining the collective.",
-                      finding_word(inquiry, ranks, "has", "have"));
+                      finding_word(input, ranks, "has", "have"));
         return 0;
     }
     buffer_printf(&finding->text, " %s %s",
-                  place->is_silent ? finding_word(inquiry, ranks, "was last seen", "were last seen")
-                                   : finding_word(inquiry, ranks, "is", "are"),
+                  location->is_silent
+                      ? finding_word(input, ranks, "was last seen", "were last seen")
+                      : finding_word(input, ranks, "is", "are"),
                   is_outside ? "outside the collective" : "stuck elsewhere");
-    return describe_place(finding, inquiry, place);
+    return describe_location(finding, input, location);
 }
 
 static int longest_stuck_first(const void *left, const void *right)
 {
-    const struct place *a = left, *b = right;
+    const struct rank_location *a = left, *b = right;
     return a->where.age != b->where.age ? COMPARE(b->where.age, a->where.age)
                                         : COMPARE(a->thread, b->thread);
 }
 
 static int largest_last(const void *left, const void *right)
 {
-    const struct place *a = left, *b = right;
+    const struct rank_location *a = left, *b = right;
     return a->ranks.count != b->ranks.count ? COMPARE(a->ranks.count, b->ranks.count)
                                             : COMPARE(b->thread, a->thread);
 }
 
-static void describe_culprits(struct finding *finding, const struct inquiry *inquiry,
-                              const struct place *places, size_t count, bool are_outside)
+static void describe_culprits(struct finding *finding, const struct detector_input *input,
+                              const struct rank_location *locations, size_t count, bool are_outside)
 {
     struct process_set rest = {0};
-    finding->blamed.count = 0;
+    finding->processes.count = 0;
     for (size_t i = 0; i < count; i++) {
-        finding_blame(finding, &places[i].ranks);
-        if (i >= PLACES_NAMED_MAX) {
-            array_each (process, &places[i].ranks)
+        finding_blame(finding, &locations[i].ranks);
+        if (i >= LOCATIONS_NAMED_MAX) {
+            array_each (process, &locations[i].ranks)
                 array_push(&rest, *process);
             continue;
         }
-        uint32_t frame = describe_culprit(finding, inquiry, &places[i], are_outside);
+        uint32_t frame = describe_culprit(finding, input, &locations[i], are_outside);
         finding->frame = i ? finding->frame : frame;
     }
     if (rest.count) {
         buffer_add_string(&finding->text, " The stacks view also has ");
-        finding_name(finding, inquiry, &rest, "");
+        finding_name(finding, input, &rest, "");
         buffer_add_string(&finding->text, ", at other lines.");
     }
     array_deinit(&rest);
 }
 
 /* Whether what it waits for is at work. A GPU that spins in a collective also looks busy. */
-static bool may_be_served(const struct inquiry *inquiry, const struct place *stuck)
+static bool may_be_served(const struct detector_input *input, const struct rank_location *stuck)
 {
-    struct stack_class reading = stack_classify(inquiry->classifier, stuck->where.node);
-    if (reading.marks & WAITS_FOR_OTHERS.any_marks)
-        return !(reading.marks & MARK_COLLECTIVE) &&
-               gpu_utilization(inquiry->analysis) >= GPU_BUSY_FROM;
-    unsigned marks = reading.phase != PHASE_DATA ? MARK_TRAINS : reading.is_guess ? 0 : MARK_FEEDS;
-    return has_busy_thread(inquiry, marks, stuck->where.age);
+    struct stack_class class = stack_classify(input->classifier, stuck->where.node);
+    if (class.marks & WAITS_FOR_OTHERS.any_marks)
+        return !(class.marks & MARK_COLLECTIVE) &&
+               gpu_utilization(input->analysis) >= GPU_BUSY_FROM;
+    unsigned marks = class.phase != PHASE_DATA ? MARK_TRAINS : class.is_guess ? 0 : MARK_FEEDS;
+    return has_busy_thread(input, marks, stuck->where.age);
 }
 
 /* An elastic launcher starts a rank anew under the same number. By trainer; the caller frees them.
@@ -220,61 +223,61 @@ static bool *find_replaced(const struct analysis *analysis, const struct trainin
 static uint64_t find_waiters(struct scene *scene, struct analysis *analysis)
 {
     uint64_t least = UINT64_MAX, since = 0;
-    array_each (place, &scene->stuck.all)
-        least = min_u64(least, place->where.age / 2);
-    struct places waiting = {0};
-    array_each (still, &scene->trainers) {
-        bool is_asleep = still->where->activity.state == RING_THREAD_SLEEPING;
-        uint64_t length = still->length                             ? still->length
-                          : is_asleep && still->where->age >= least ? still->where->age
-                                                                    : 0;
-        if (!still->waits_for_others || !length || thread_silence(analysis, still->thread))
+    array_each (location, &scene->stuck.all)
+        least = min_u64(least, location->where.age / 2);
+    struct rank_locations waiting = {0};
+    array_each (progress, &scene->trainers) {
+        bool is_asleep = progress->where->activity.state == RING_THREAD_SLEEPING;
+        uint64_t length = progress->length                             ? progress->length
+                          : is_asleep && progress->where->age >= least ? progress->where->age
+                                                                       : 0;
+        if (!progress->waits_for_others || !length || thread_silence(analysis, progress->thread))
             continue;
-        places_add(&waiting, analysis, still->thread, length);
-        since = max_u64(since, 1 + sub_sat(thread_covered(analysis, still->thread).to, length));
+        rank_locations_add(&waiting, analysis, progress->thread, length);
+        since = max_u64(since, 1 + sub_sat(thread_covered(analysis, progress->thread).to, length));
     }
     if (waiting.all.count) {
-        places_deinit(&scene->stuck);
+        rank_locations_deinit(&scene->stuck);
         scene->stuck = waiting;
     }
     return since;
 }
 
-static void survey(struct scene *scene, const struct inquiry *inquiry)
+static void survey(struct scene *scene, const struct detector_input *input)
 {
-    struct analysis *analysis = inquiry->analysis;
-    AUTO_FREE bool *is_replaced = find_replaced(analysis, inquiry->training);
-    array_each (row, &inquiry->ranks->rows) {
-        if (is_replaced[row - inquiry->ranks->rows.items])
+    struct analysis *analysis = input->analysis;
+    AUTO_FREE bool *is_replaced = find_replaced(analysis, input->training);
+    array_each (row, &input->ranks->rows) {
+        if (is_replaced[row - input->ranks->rows.items])
             continue;
-        struct standstill still = standstill_of_trainer(&scene->watch, row->trainer);
-        array_push(&scene->trainers, still);
-        if (still.waits_for_others)
+        struct thread_progress progress = trainer_progress(&scene->check, row->trainer);
+        array_push(&scene->trainers, progress);
+        if (progress.waits_for_others)
             continue;
         if (row->is_peer)
-            array_push(&scene->outsiders, still);
-        if (still.length && !thread_silence(analysis, still.thread))
-            places_add(&scene->stuck, analysis, still.thread, still.length);
+            array_push(&scene->outsiders, progress);
+        if (progress.length && !thread_silence(analysis, progress.thread))
+            rank_locations_add(&scene->stuck, analysis, progress.thread, progress.length);
     }
     uint64_t since = find_waiters(scene, analysis);
     if (!since)
         return;
     array_each (outsider, &scene->outsiders) {
         scene->has_outsider |= !thread_silence(analysis, outsider->thread);
-        if (standstill_holds_up(&scene->watch, outsider, since))
-            places_add(&scene->outside, analysis, outsider->thread, outsider->length);
+        if (outsider_holds_up(&scene->check, outsider, since))
+            rank_locations_add(&scene->outside, analysis, outsider->thread, outsider->length);
     }
 }
 
-static const char *advice_on(const struct inquiry *inquiry, const struct scene *scene,
-                             const struct place *most, bool has_absences)
+static const char *advice_on(const struct detector_input *input, const struct scene *scene,
+                             const struct rank_location *most, bool has_absences)
 {
     if (scene->outside.all.count)
         return scene->outside.all.items[0].where.activity.state == RING_THREAD_GONE
                    ? "that rank's log; and giving every rank the same number of steps."
                    : "finding what that rank waits for; every rank must reach the same "
                      "collectives.";
-    unsigned marks = stack_classify(inquiry->classifier, most->where.node).marks;
+    unsigned marks = stack_classify(input->classifier, most->where.node).marks;
     if (has_absences && (marks & WAITS_FOR_OTHERS.any_marks))
         return "the nodes and logs of the ranks without data: the others may be waiting for them.";
     return marks & MARK_COLLECTIVE
@@ -286,79 +289,83 @@ static const char *advice_on(const struct inquiry *inquiry, const struct scene *
 /* When the first of the silent ranks' agents stopped of its own accord; zero unless all did so. */
 static uint64_t orderly_end(const struct analysis *analysis)
 {
-    struct silent_ranks silent = silent_ranks_of(analysis);
+    struct absent_ranks absent = absent_ranks_of(analysis);
     const struct profile *profile = &analysis->feed->profile;
-    uint64_t end = silent.ranks.count ? UINT64_MAX : 0;
-    array_each (process, &silent.ranks) {
+    uint64_t end = absent.silent.count ? UINT64_MAX : 0;
+    array_each (process, &absent.silent) {
         const struct profile_run *run =
             &profile->runs.items[profile->processes.items[*process].run];
         end = min_u64(end, run->has_expired ? run->known.to : 0);
     }
-    array_deinit(&silent.ranks);
+    absent_ranks_deinit(&absent);
     return end;
 }
 
 static void blame_the_silent(struct finding *finding, const struct analysis *analysis)
 {
-    struct silent_ranks silent = silent_ranks_of(analysis);
-    if (silent.ranks.count) {
-        finding->blamed.count = finding->frame = 0;
-        finding_blame(finding, &silent.ranks);
+    struct absent_ranks absent = absent_ranks_of(analysis);
+    if (absent.silent.count) {
+        finding->processes.count = finding->frame = 0;
+        finding_blame(finding, &absent.silent);
     }
-    array_deinit(&silent.ranks);
+    absent_ranks_deinit(&absent);
 }
 
-static bool describe(struct scene *scene, const struct inquiry *inquiry, struct finding *finding)
+static bool describe(struct scene *scene, const struct detector_input *input,
+                     struct finding *finding)
 {
     if (!scene->stuck.all.count || (scene->has_outsider && !scene->outside.all.count))
         return false;
     array_sort(&scene->stuck.all, largest_last);
     array_sort(&scene->outside.all, longest_stuck_first);
     size_t elsewhere = scene->stuck.all.count - 1;
-    const struct place *most = &scene->stuck.all.items[elsewhere];
+    const struct rank_location *most = &scene->stuck.all.items[elsewhere];
     if (!scene->outside.all.count && most->where.age < SURELY_STUCK_FROM &&
-        may_be_served(inquiry, most))
+        may_be_served(input, most))
         return false;
 
-    finding_name(finding, inquiry, &most->ranks, "The job");
-    buffer_add_string(&finding->text, finding_word(inquiry, &most->ranks, " has", " have"));
+    finding_name(finding, input, &most->ranks, "The job");
+    buffer_add_string(&finding->text, finding_word(input, &most->ranks, " has", " have"));
     add_length(finding, &most->where, most->where.age);
-    finding->frame = describe_place(finding, inquiry, most);
+    finding->frame = describe_location(finding, input, most);
     if (scene->outside.all.count) {
-        describe_culprits(finding, inquiry, scene->outside.all.items, scene->outside.all.count,
-                          true);
+        describe_culprits(finding, input, scene->outside.all.items, scene->outside.all.count, true);
     } else if (elsewhere) {
-        describe_culprits(finding, inquiry, scene->stuck.all.items, elsewhere, false);
+        describe_culprits(finding, input, scene->stuck.all.items, elsewhere, false);
         /* Of two halves, neither is the odd one. */
         if (scene->stuck.all.items[0].ranks.count == most->ranks.count)
-            finding->blamed.count = 0;
+            finding->processes.count = 0;
     } else if (most->ranks.count == 1) {
         finding_blame(finding, &most->ranks);
     }
-    uint64_t end = scene->outside.all.count ? 0 : orderly_end(inquiry->analysis);
+    uint64_t end = scene->outside.all.count ? 0 : orderly_end(input->analysis);
     if (!scene->outside.all.count && !end &&
-        (stack_classify(inquiry->classifier, most->where.node).marks & WAITS_FOR_OTHERS.any_marks))
-        blame_the_silent(finding, inquiry->analysis);
-    bool has_absences = absences_add_text(inquiry->analysis, &finding->text);
+        (stack_classify(input->classifier, most->where.node).marks & WAITS_FOR_OTHERS.any_marks))
+        blame_the_silent(finding, input->analysis);
+    struct absent_ranks absent = absent_ranks_of(input->analysis);
+    bool has_absences = absent.silent.count || absent.missing.count;
+    silent_ranks_add_text(&absent, input->classifier->profile, &finding->text);
+    missing_ranks_add_text(&absent, &finding->text);
+    absent_ranks_deinit(&absent);
     if (end)
         buffer_printf(&finding->advice, "--to %lu, when every node was still being recorded.",
-                      sub_sat(end, inquiry->analysis->health.origin) / SECOND);
+                      sub_sat(end, input->analysis->health.origin) / SECOND);
     else
-        buffer_add_string(&finding->advice, advice_on(inquiry, scene, most, has_absences));
+        buffer_add_string(&finding->advice, advice_on(input, scene, most, has_absences));
     return true;
 }
 
-bool find_hang(const struct inquiry *inquiry, struct finding *finding)
+bool find_hang(const struct detector_input *input, struct finding *finding)
 {
-    struct scene scene = {.watch.analysis = inquiry->analysis};
-    survey(&scene, inquiry);
-    finding->stands_alone = inquiry->training->trainers.count
-                                ? describe(&scene, inquiry, finding)
-                                : find_in_plain_program(inquiry, &scene.watch, finding);
-    free(scene.watch.last_returns);
+    struct scene scene = {.check.analysis = input->analysis};
+    survey(&scene, input);
+    finding->stands_alone = input->training->trainers.count
+                                ? describe(&scene, input, finding)
+                                : find_in_plain_program(input, &scene.check, finding);
+    free(scene.check.last_returns);
     array_deinit(&scene.trainers);
     array_deinit(&scene.outsiders);
-    places_deinit(&scene.stuck);
-    places_deinit(&scene.outside);
+    rank_locations_deinit(&scene.stuck);
+    rank_locations_deinit(&scene.outside);
     return finding->stands_alone;
 }

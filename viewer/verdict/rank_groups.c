@@ -2,8 +2,6 @@
  * That takes one pass, where comparing ranks with each other would take one for every pair. */
 #include "viewer/verdict/rank_groups.h"
 
-#include <stdio.h>
-
 void rank_groups_deinit(struct rank_groups *groups)
 {
     array_each (group, &groups->all) {
@@ -135,15 +133,4 @@ struct rank_groups rank_groups_apart(const struct rank_table *table, uint32_t id
         }
     }
     return groups;
-}
-
-struct short_text rank_group_share(const struct rank_group *group)
-{
-    struct short_text text;
-    int least = (int)part_of(100, group->least_share), most = (int)part_of(100, group->most_share);
-    if (least == most)
-        snprintf(text.text, sizeof(text.text), "%d%%", most);
-    else
-        snprintf(text.text, sizeof(text.text), "%d%% to %d%%", least, most);
-    return text;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "viewer/names/process_set.h"
-#include "viewer/verdict/ranks.h"
+#include "viewer/verdict/rank_table.h"
 
 #define RANKS_GROUPED_FROM 5 /* fewer are shown one by one */
 
@@ -28,6 +28,3 @@ struct rank_groups rank_groups_of(const struct rank_table *table);
  * ones come first, and then all in order. */
 struct rank_groups rank_groups_apart(const struct rank_table *table, uint32_t id);
 void rank_groups_deinit(struct rank_groups *groups);
-
-/* "61%", or "48% to 61%" */
-struct short_text rank_group_share(const struct rank_group *group);

@@ -1,7 +1,7 @@
 #include "viewer/verdict/training.h"
 
-#include "viewer/verdict/pace.h"
-#include "viewer/verdict/places.h"
+#include "viewer/verdict/absent_ranks.h"
+#include "viewer/verdict/stack_order.h"
 
 #define BARE_CLAIM 1  /* nanosecond */
 #define SHARED_FROM 4 /* stacks to a node */
@@ -12,7 +12,7 @@ static void clear(struct training *training)
 {
     array_each (trainer, &training->trainers) {
         array_deinit(&trainer->stacks);
-        array_deinit(&trainer->gist);
+        array_deinit(&trainer->by_line);
     }
     training->trainers.count = training->total = 0;
     memset(training->by_phase, 0, sizeof(training->by_phase));
@@ -37,18 +37,17 @@ static uint64_t *rate_threads(struct analysis *analysis, const struct snapshot *
             profile->threads.items[stack->thread].aggregated ||
             !filter_passes(&analysis->query.filter, profile, stack->thread))
             continue;
-        struct stack_class reading = stack_classify(classifier, stack->node);
+        struct stack_class class = stack_classify(classifier, stack->node);
         bool is_main = thread_is_main(profile, stack->thread);
-        bool computes = reading.phase >= PHASE_FORWARD && reading.phase <= PHASE_OPTIMIZER;
-        bool drives = reading.marks & (MARK_LAUNCH | MARK_GPU_WAIT);
-        if ((reading.marks & (MARK_FEEDS | MARK_AUTOGRAD)) || (!is_main && !reading.python_node))
+        bool computes = class.phase >= PHASE_FORWARD && class.phase <= PHASE_OPTIMIZER;
+        bool drives = class.marks & (MARK_LAUNCH | MARK_GPU_WAIT);
+        if ((class.marks & (MARK_FEEDS | MARK_AUTOGRAD)) || (!is_main && !class.python_node))
             continue;
         /* A helper that only writes checkpoints or joins collectives must not pass for its rank. */
-        bool works =
-            role == RING_ROLE_HELPER ? reading.phase == PHASE_BACKWARD : is_main || computes;
-        if ((reading.marks & MARK_TRAINS) && (works || drives))
+        bool works = role == RING_ROLE_HELPER ? class.phase == PHASE_BACKWARD : is_main || computes;
+        if ((class.marks & MARK_TRAINS) && (works || drives))
             claims[stack->thread] += stack->weight;
-        else if (is_main && role == RING_ROLE_RANK && reading.python_node && !claims[stack->thread])
+        else if (is_main && role == RING_ROLE_RANK && class.python_node && !claims[stack->thread])
             claims[stack->thread] = BARE_CLAIM;
     }
     bool any_trains = false;
@@ -80,7 +79,7 @@ uint32_t *training_threads(struct analysis *analysis, const struct snapshot *sna
     return best;
 }
 
-/* Every table goes over the stacks several times. In this order their readings lie side by side,
+/* Every table goes over the stacks several times. In this order their classes lie side by side,
  * which on a large profile is several times faster. */
 static struct stack_list roughly_by_node(const struct stack_list *stacks, size_t nodes)
 {
@@ -129,9 +128,9 @@ static void note_when_seen(struct training *training)
 static bool waits_for_autograd(struct stack_classifier *classifier,
                                const struct profile_stack *stack)
 {
-    struct stack_class reading = stack_classify(classifier, stack->node);
-    return stack->activity.state == RING_THREAD_SLEEPING && reading.phase == PHASE_BACKWARD &&
-           !(reading.marks & MARK_DRIVER) && !(stack->activity.flags & RING_WAITS_FOR_GIL);
+    struct stack_class class = stack_classify(classifier, stack->node);
+    return stack->activity.state == RING_THREAD_SLEEPING && class.phase == PHASE_BACKWARD &&
+           !(class.marks & MARK_DRIVER) && !(stack->activity.flags & RING_WAITS_FOR_GIL);
 }
 
 /* `lent` holds the busy stacks of the process's autograd threads, which may have run side by side.
@@ -183,21 +182,21 @@ static void make_room_for_stacks(struct training *training, const struct snapsho
         array_make_room(&trainer->stacks, counts[trainer->thread]);
 }
 
-static void take_gist(struct stack_classifier *classifier, struct trainer *trainer)
+static void sum_by_line(struct stack_classifier *classifier, struct trainer *trainer)
 {
     struct idmap ids = {0};
     array_each (stack, &trainer->stacks) {
-        struct stack_class reading = stack_classify(classifier, stack->node);
-        uint32_t rest = (uint32_t)reading.marks << 16 | stack->activity.flags << 8 |
-                        stack->activity.state << 4 | reading.phase;
+        struct stack_class class = stack_classify(classifier, stack->node);
+        uint32_t rest = (uint32_t) class.marks << 16 | stack->activity.flags << 8 |
+                        stack->activity.state << 4 | class.phase;
         bool is_unknown = stack->node == classifier->profile->unknown_node;
         uint64_t key = key_of_pair(is_unknown ? 0 : stack_place(classifier, stack->node), rest);
         uint32_t id = idmap_get(&ids, key);
         if (id) {
-            trainer->gist.items[id - 1].weight += stack->weight;
+            trainer->by_line.items[id - 1].weight += stack->weight;
         } else {
-            array_push(&trainer->gist, *stack);
-            idmap_put(&ids, key, trainer->gist.count);
+            array_push(&trainer->by_line, *stack);
+            idmap_put(&ids, key, trainer->by_line.count);
         }
     }
     idmap_deinit(&ids);
@@ -230,10 +229,10 @@ void training_compute(struct training *training, struct analysis *analysis)
         if (!place)
             continue;
         struct trainer *trainer = &training->trainers.items[place - 1];
-        struct stack_class reading = stack_classify(training->classifier, stack->node);
+        struct stack_class class = stack_classify(training->classifier, stack->node);
         if (stack->thread == trainer->thread)
             array_push(&trainer->stacks, *stack);
-        else if ((reading.marks & MARK_AUTOGRAD) && reading.phase &&
+        else if ((class.marks & MARK_AUTOGRAD) && class.phase &&
                  !waits_for_autograd(training->classifier, stack))
             array_push(&lent[place - 1], *stack);
     }
@@ -242,7 +241,7 @@ void training_compute(struct training *training, struct analysis *analysis)
         if (lent[i].count)
             stand_in(training->classifier, &training->trainers.items[i], &lent[i]);
         keep_shown(training, &training->trainers.items[i]);
-        take_gist(training->classifier, &training->trainers.items[i]);
+        sum_by_line(training->classifier, &training->trainers.items[i]);
         array_deinit(&lent[i]);
     }
 }
@@ -286,8 +285,8 @@ uint64_t trainer_step_time(const struct training *training, const struct trainer
     struct trainer *kept = &training->trainers.items[trainer - training->trainers.items];
     if (!kept->knows_step && analysis->health.rate > 0)
         kept->step =
-            pace_step_time(training->classifier, trainer->thread, analysis_covered(analysis),
-                           (uint64_t)(SECOND / analysis->health.rate));
+            stack_order_step_time(training->classifier, trainer->thread, analysis_covered(analysis),
+                                  (uint64_t)(SECOND / analysis->health.rate));
     kept->knows_step = true;
     return kept->step;
 }

@@ -15,7 +15,7 @@ struct trainer {
     struct stack_list stacks;
     /* The same time in far fewer stacks: one for all that agree in place, phase, marks, state and
      * flags. Operators and modules cannot be told from these. */
-    struct stack_list gist;
+    struct stack_list by_line;
     struct window seen; /* the part of the window in which it lived and was recorded */
     bool is_brief;      /* too little of it was seen to set it against the others */
     uint64_t total, by_phase[PHASES];

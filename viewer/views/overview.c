@@ -1,7 +1,8 @@
 #include "viewer/views/overview.h"
 
 #include "viewer/analysis/thread_table.h"
-#include "viewer/verdict/places.h"
+#include "viewer/verdict/absent_ranks.h"
+#include "viewer/verdict/finding_text.h"
 
 static bool has_ended(const struct analysis *analysis, uint32_t thread)
 {
@@ -48,17 +49,19 @@ void overview_add_now(const struct training *training, const struct overview_row
     thread_add_state(training->analysis, where, out);
 }
 
-static void add_finding(struct sheet *sheet, const struct finding *finding, size_t number,
-                        size_t count)
+static void add_finding(struct sheet *sheet, const struct training *training,
+                        const struct finding *finding, size_t number, size_t count)
 {
+    AUTO_FREE char *text =
+        finding_text(finding, training->classifier->profile, training->analysis->names);
+    AUTO_FREE char *advice = finding_advice(finding);
     AUTO_FREE char *lead = count > 1 ? alloc_printf("%zu. ", number + 1) : alloc_string("");
     AUTO_FREE char *try = alloc_printf("%*sTry ", (int)strlen(lead), "");
     sheet->link =
         (struct sheet_link){finding->evidence.count ? LINK_FINDING : LINK_NONE, finding->id};
-    sheet_add_paragraph(sheet, finding->is_alarm ? TONE_ALARM : TONE_CALM, lead,
-                        buffer_text(&finding->text));
-    if (finding->advice.size)
-        sheet_add_paragraph(sheet, TONE_PLAIN, try, buffer_text(&finding->advice));
+    sheet_add_paragraph(sheet, finding->is_alarm ? TONE_ALARM : TONE_CALM, lead, text);
+    if (advice)
+        sheet_add_paragraph(sheet, TONE_PLAIN, try, advice);
     sheet->link = (struct sheet_link){0};
     sheet_add(sheet, TONE_PLAIN, "%s", "");
 }
@@ -70,7 +73,7 @@ static void add_key(struct sheet *sheet, const struct training *training)
         double share = share_of(training->by_phase[i % PHASES], training->total);
         if (share >= 0.005)
             buffer_printf(&text, "%s%s %s %s", text.size ? ", " : "", phases[i % PHASES].letter,
-                          phases[i % PHASES].name, finding_percent(share).text);
+                          phases[i % PHASES].name, text_whole_percent(share).text);
     }
     uint64_t step = training_step_time(training);
     sheet_add(sheet, TONE_PLAIN, "%s", "");
@@ -84,10 +87,10 @@ void overview_write(struct sheet *sheet, const struct training *training)
     struct findings findings = findings_of(training, false);
     const struct finding *hang = findings.all.items[0].stands_alone ? findings.all.items : NULL;
     for (size_t i = 0; !sheet->group && i < findings.all.count; i++)
-        add_finding(sheet, &findings.all.items[i], i, findings.all.count);
+        add_finding(sheet, training, &findings.all.items[i], i, findings.all.count);
     if (!sheet->group && !hang)
         sheet_add_absences(sheet, training);
-    overview_add_table(sheet, training, hang ? &hang->blamed : &(struct process_set){0});
+    overview_add_table(sheet, training, hang ? &hang->processes : &(struct process_set){0});
     findings_deinit(&findings);
     if (training->total && !sheet->group)
         add_key(sheet, training);

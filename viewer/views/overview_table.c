@@ -2,7 +2,7 @@
  * for the workers or launchers of a group. */
 #include "viewer/analysis/thread_table.h"
 #include "viewer/names/labels.h"
-#include "viewer/verdict/places.h"
+#include "viewer/verdict/rank_locations.h"
 #include "viewer/views/overview.h"
 
 #define BAR_WIDTH 12
@@ -170,13 +170,13 @@ static void add_split(struct sheet_line *line, const struct training *training,
         for (enum phase phase = 0; phase < PHASES; phase++)
             most = by_phase[phase] > by_phase[most] ? phase : most;
         sheet_add_bar(line, by_phase, whole, width);
-        mostly = alloc_printf(" %s %s", finding_percent(share_of(by_phase[most], whole)).text,
+        mostly = alloc_printf(" %s %s", text_whole_percent(share_of(by_phase[most], whole)).text,
                               phases[most].name);
     } else {
         double share = share_of(running, whole);
         for (int cell = 0; cell < width; cell++)
             buffer_add_string(&line->text, cell < (int)part_of(width, share) ? "#" : " ");
-        mostly = alloc_printf(" %s on a CPU", finding_percent(share).text);
+        mostly = alloc_printf(" %s on a CPU", text_whole_percent(share).text);
     }
     text_add_fitted(&line->text, mostly, MOSTLY_WIDTH + 1);
 }
@@ -187,11 +187,11 @@ static void add_now(const struct training *training, const struct crew *crew, st
         overview_add_now(training, crew->rows.items, out);
         return;
     }
-    struct places places = {0};
+    struct rank_locations locations = {0};
     array_each (row, &crew->rows)
-        places_add(&places, training->analysis, row->thread, 0);
-    const struct place *most = places_largest(&places);
-    buffer_printf(out, "%s ", places.all.count > 1 ? text_count(most->ranks.count).text : "all");
+        rank_locations_add(&locations, training->analysis, row->thread, 0);
+    const struct rank_location *most = rank_locations_largest(&locations);
+    buffer_printf(out, "%s ", locations.all.count > 1 ? text_count(most->ranks.count).text : "all");
     if (most->is_silent)
         buffer_add_string(out, "without data");
     else if (most->where.activity.state == RING_THREAD_GONE)
@@ -202,7 +202,7 @@ static void add_now(const struct training *training, const struct crew *crew, st
         buffer_printf(out, "in %s",
                       names_frame(training->analysis->names,
                                   stack_place(training->classifier, most->where.node)));
-    places_deinit(&places);
+    rank_locations_deinit(&locations);
 }
 
 static void add_rows(struct sheet *sheet, const struct training *training,

@@ -1,26 +1,28 @@
 #include "viewer/views/rank_summary.h"
 
 #include "viewer/analysis/thread_table.h"
-#include "viewer/verdict/ranks.h"
+#include "viewer/verdict/finding_text.h"
+#include "viewer/verdict/rank_table.h"
 
 #define SUMMED_UP_FROM 3 /* ranks, on one host */
 #define LONG_STAY SECOND
 
 void rank_summary_deinit(struct rank_summary *summary)
 {
-    places_deinit(&summary->places);
+    rank_locations_deinit(&summary->locations);
     for (size_t i = 0; i < COUNT_OF(summary->absences); i++)
         buffer_deinit(&summary->absences[i]);
 }
 
-static bool stands_still(const struct place *place)
+static bool stands_still(const struct rank_location *location)
 {
-    return place->where.age >= LONG_STAY && place->where.activity.state != RING_THREAD_RUNNING;
+    return location->where.age >= LONG_STAY &&
+           location->where.activity.state != RING_THREAD_RUNNING;
 }
 
 static int oddest_first(const void *left, const void *right, void *most)
 {
-    const struct place *a = left, *b = right;
+    const struct rank_location *a = left, *b = right;
     int order = COMPARE(a->thread == *(uint32_t *)most, b->thread == *(uint32_t *)most);
     order = order ? order : COMPARE(stands_still(b), stands_still(a));
     order = order ? order : COMPARE(a->ranks.count, b->ranks.count);
@@ -33,16 +35,16 @@ static int ascending(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void sort_by_place(const struct places *places, const struct profile *profile,
-                          uint32_t *threads, size_t count)
+static void sort_by_location(const struct rank_locations *locations, const struct profile *profile,
+                             uint32_t *threads, size_t count)
 {
     struct idmap by_rank = {0};
-    for (size_t i = 0; i < places->all.count; i++)
-        array_each (process, &places->all.items[i].ranks)
+    for (size_t i = 0; i < locations->all.count; i++)
+        array_each (process, &locations->all.items[i].ranks)
             idmap_put(&by_rank, profile->processes.items[*process].rank, i + 1);
     AUTO_FREE uint64_t *keys = alloc_zeroed(count * sizeof(*keys));
     AUTO_FREE uint32_t *before = alloc_copy(threads, count * sizeof(*threads));
-    /* Threads without a place wrap around to the end. */
+    /* Threads without a location wrap around to the end. */
     for (size_t i = 0; i < count; i++)
         keys[i] =
             key_of_pair(idmap_get(&by_rank, profile_process_of(profile, threads[i])->rank) - 1, i);
@@ -62,7 +64,7 @@ void rank_summary_compute(struct rank_summary *summary, struct analysis *analysi
         const struct thread_summary *where = &analysis->snapshot.threads.items[*thread];
         if (profile_process_of(profile, *thread)->role == RING_ROLE_RANK &&
             thread_is_main(profile, *thread) && !thread_silence(analysis, *thread)) {
-            places_add(&summary->places, analysis, *thread, where->age);
+            rank_locations_add(&summary->locations, analysis, *thread, where->age);
             ranks++;
         }
     }
@@ -70,13 +72,15 @@ void rank_summary_compute(struct rank_summary *summary, struct analysis *analysi
         rank_summary_deinit(summary);
         return;
     }
-    uint32_t most = places_largest(&summary->places)->thread;
-    qsort_r(summary->places.all.items, summary->places.all.count, sizeof(struct place),
-            oddest_first, &most);
-    sort_by_place(&summary->places, profile, threads, count);
+    uint32_t most = rank_locations_largest(&summary->locations)->thread;
+    qsort_r(summary->locations.all.items, summary->locations.all.count,
+            sizeof(struct rank_location), oddest_first, &most);
+    sort_by_location(&summary->locations, profile, threads, count);
     if (profile_has_hosts(profile)) {
-        silent_ranks_add_text(analysis, &summary->absences[0]);
-        missing_ranks_add_text(analysis, &summary->absences[1]);
+        struct absent_ranks absent = absent_ranks_of(analysis);
+        silent_ranks_add_text(&absent, profile, &summary->absences[0]);
+        missing_ranks_add_text(&absent, &summary->absences[1]);
+        absent_ranks_deinit(&absent);
     }
 }
 
@@ -87,23 +91,24 @@ static void add_call(struct names *names, uint32_t frame, struct buffer *out)
     buffer_add(out, name, file && names_line(names, frame) ? (size_t)(file - name) : strlen(name));
 }
 
-void place_add_text(const struct place *place, struct analysis *analysis, struct buffer *out)
+void rank_location_add_text(const struct rank_location *location, struct analysis *analysis,
+                            struct buffer *out)
 {
     const struct profile *profile = &analysis->feed->profile;
     struct stack_classifier *classifier = analysis_classifier(analysis);
-    struct stack_class reading = stack_classify(classifier, place->where.node);
-    bool are_many = !process_set_is_singular(&place->ranks, profile);
+    struct stack_class reading = stack_classify(classifier, location->where.node);
+    bool are_many = !process_set_is_singular(&location->ranks, profile);
     bool waits = reading.call_frame && (reading.marks & WAITS_FOR_OTHERS.any_marks);
-    process_set_add_text(&place->ranks, profile, ANY_WIDTH, out);
+    process_set_add_text(&location->ranks, profile, ANY_WIDTH, out);
     buffer_printf(out, " %s in ", waits ? (are_many ? "wait" : "waits") : are_many ? "are" : "is");
-    uint32_t frame = place->where.node ? stack_place(classifier, place->where.node) : 0;
+    uint32_t frame = location->where.node ? stack_place(classifier, location->where.node) : 0;
     if (reading.call_frame && reading.call_frame != frame) {
         add_call(analysis->names, reading.call_frame, out);
         buffer_add_string(out, ", at ");
     }
     buffer_add_string(out, frame ? names_frame(analysis->names, frame) : "[unknown]");
-    if (!reading.call_frame && !place->is_mixed) {
+    if (!reading.call_frame && !location->is_mixed) {
         buffer_add_string(out, ", ");
-        thread_add_state(analysis, &place->where, out);
+        thread_add_state(analysis, &location->where, out);
     }
 }

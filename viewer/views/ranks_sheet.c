@@ -46,9 +46,9 @@ static void add_remark(struct sheet *sheet, const struct training *training,
                       group->rows.count > 1 ? "them" : "it");
     if (group->frame && gives_difference)
         buffer_printf(&text, "%s%s in %s, against %s for the others", text.size ? ": " : "",
-                      rank_group_share(group).text,
+                      text_percent_range(group->least_share, group->most_share).text,
                       names_frame(training->analysis->names, group->frame),
-                      finding_percent(group->others_share).text);
+                      text_whole_percent(group->others_share).text);
     if (text.size)
         sheet_add_paragraph(sheet, group->is_late ? TONE_ALARM : TONE_FAINT, "    ",
                             buffer_text(&text));
@@ -69,11 +69,11 @@ static void add_row(struct sheet *sheet, const struct training *training,
     struct sheet_line *line = sheet_add(sheet, group->is_late ? TONE_ALARM : TONE_PLAIN, "%s", "");
     text_add_fitted(&line->text, buffer_text(&label), layout.label);
     sheet_add_bar(line, group->by_phase, group->total, layout.bar);
-    buffer_printf(&line->text, " %5s %7s", finding_percent(group->waiting).text,
+    buffer_printf(&line->text, " %5s %7s", text_whole_percent(group->waiting).text,
                   step ? text_latency(step).text : "-");
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         buffer_printf(&line->text, " %4s",
-                      finding_percent(share_of(group->by_phase[shown[i]], group->total)).text);
+                      text_whole_percent(share_of(group->by_phase[shown[i]], group->total)).text);
     add_remark(sheet, training, group, !fits, gives_difference);
 }
 

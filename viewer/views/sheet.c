@@ -1,6 +1,6 @@
 #include "viewer/views/sheet.h"
 
-#include "viewer/verdict/places.h"
+#include "viewer/verdict/finding_text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -82,8 +82,13 @@ bool sheet_has_training(struct sheet *sheet, const struct training *training)
 
 void sheet_add_absences(struct sheet *sheet, const struct training *training)
 {
+    if (!profile_has_hosts(training->classifier->profile))
+        return;
     AUTO_BUFFER struct buffer text = {0};
-    if (profile_has_hosts(training->classifier->profile) &&
-        absences_add_text(training->analysis, &text))
+    struct absent_ranks absent = absent_ranks_of(training->analysis);
+    silent_ranks_add_text(&absent, training->classifier->profile, &text);
+    missing_ranks_add_text(&absent, &text);
+    absent_ranks_deinit(&absent);
+    if (text.size)
         sheet_add_paragraph(sheet, TONE_ALARM, "", buffer_text(&text));
 }

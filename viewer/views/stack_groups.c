@@ -6,7 +6,7 @@
 #include "viewer/verdict/rank_groups.h"
 
 #define PROCESSES_NAMED_MAX 8 /* of one group */
-#define PLACES_NAMED_MAX 6
+#define LOCATIONS_NAMED_MAX 6
 
 static void clear(struct stack_groups *groups)
 {
@@ -112,17 +112,17 @@ static void add_lines(struct stack_groups *groups, const struct analysis *analys
         array_push(&groups->lines, (struct stack_line){LINE_FRAME, id, calls[call].frame});
 }
 
-/* The last place is that of the most ranks, and is always named. */
+/* The last location is that of the most ranks, and is always named. */
 static void add_summary_lines(struct stack_groups *groups, const uint32_t *groups_by_thread)
 {
-    size_t count = groups->summary.places.all.count;
-    bool is_cut = count > PLACES_NAMED_MAX + 1 && !groups->shows_all_places;
+    size_t count = groups->summary.locations.all.count;
+    bool is_cut = count > LOCATIONS_NAMED_MAX + 1 && !groups->shows_all_locations;
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t group = groups_by_thread[groups->summary.places.all.items[i].thread];
-        if (!is_cut || i < PLACES_NAMED_MAX - 1 || i == count - 1)
-            array_push(&groups->lines, (struct stack_line){LINE_PLACE, group, i});
-        else if (i == PLACES_NAMED_MAX - 1)
-            array_push(&groups->lines, (struct stack_line){LINE_MORE_PLACES, group, i});
+        uint32_t group = groups_by_thread[groups->summary.locations.all.items[i].thread];
+        if (!is_cut || i < LOCATIONS_NAMED_MAX - 1 || i == count - 1)
+            array_push(&groups->lines, (struct stack_line){LINE_LOCATION, group, i});
+        else if (i == LOCATIONS_NAMED_MAX - 1)
+            array_push(&groups->lines, (struct stack_line){LINE_MORE_LOCATIONS, group, i});
     }
     for (uint32_t i = 0; i < COUNT_OF(groups->summary.absences); i++)
         if (groups->summary.absences[i].size)
@@ -194,11 +194,12 @@ static void add_ranks(const struct analysis *analysis, const struct stack_group 
     buffer_add_string(out, are_main ? ": main threads" : "");
 }
 
-static void add_more_places(const struct places *places, size_t first, struct buffer *out)
+static void add_more_locations(const struct rank_locations *locations, size_t first,
+                               struct buffer *out)
 {
-    size_t ranks = 0, end = places->all.count - 1;
+    size_t ranks = 0, end = locations->all.count - 1;
     for (size_t i = first; i < end; i++)
-        ranks += places->all.items[i].ranks.count;
+        ranks += locations->all.items[i].ranks.count;
     buffer_printf(out, "%s ranks are at %s other lines", text_count(ranks).text,
                   text_count(end - first).text);
 }
@@ -234,10 +235,10 @@ void stack_line_add_text(const struct stack_groups *groups, const struct stack_l
                          struct analysis *analysis, struct buffer *out)
 {
     const struct stack_group *group = &groups->groups.items[line->group];
-    if (line->kind == LINE_PLACE) {
-        place_add_text(&groups->summary.places.all.items[line->item], analysis, out);
-    } else if (line->kind == LINE_MORE_PLACES) {
-        add_more_places(&groups->summary.places, line->item, out);
+    if (line->kind == LINE_LOCATION) {
+        rank_location_add_text(&groups->summary.locations.all.items[line->item], analysis, out);
+    } else if (line->kind == LINE_MORE_LOCATIONS) {
+        add_more_locations(&groups->summary.locations, line->item, out);
     } else if (line->kind == LINE_ABSENCES) {
         buffer_add_string(out, buffer_text(&groups->summary.absences[line->item]));
     } else if (line->kind == LINE_RANKS) {

@@ -14,8 +14,8 @@ struct stack_group {
 };
 
 enum stack_line_kind {
-    LINE_PLACE,       /* of the summary; its group is that of the place's first thread */
-    LINE_MORE_PLACES, /* that are left out of it */
+    LINE_LOCATION,       /* of the summary; its group is that of the location's first thread */
+    LINE_MORE_LOCATIONS, /* that are left out of it */
     LINE_ABSENCES,
     LINE_STATE,
     LINE_THREADS,
@@ -29,8 +29,8 @@ enum stack_line_kind {
 struct stack_line {
     enum stack_line_kind kind;
     uint32_t group;
-    uint32_t
-        item; /* the frame, place or absence, or the first of the group's threads that it names */
+    uint32_t item; /* the frame, location or absence, or the first of the group's threads that it
+                      names */
 };
 
 struct stack_groups {
@@ -38,7 +38,7 @@ struct stack_groups {
     struct rank_summary summary;
     ARRAY(struct stack_group) groups;
     uint64_t opened; /* the key of a group that is to list all its processes, or zero */
-    bool shows_all_places;
+    bool shows_all_locations;
     ARRAY(struct stack_line) lines; /* frames come innermost first */
 };
 

@@ -1,6 +1,7 @@
 /* The sheets of `phases`, `ops` and `modules`. */
 #include "viewer/names/labels.h"
-#include "viewer/verdict/breakdown.h"
+#include "viewer/verdict/module_table.h"
+#include "viewer/verdict/operator_table.h"
 #include "viewer/views/sheet.h"
 
 #define BAR_WIDTH 20
@@ -18,7 +19,7 @@ static void add_phase(struct sheet *sheet, const struct training *training, enum
     struct stack_list stacks = {0};
     array_each (trainer, &training->trainers)
         if (trainer->by_phase[phase])
-            stacks_select(training->classifier, &trainer->gist,
+            stacks_select(training->classifier, &trainer->by_line,
                           (struct criteria){.phases = BIT(phase)}, &stacks);
     uint32_t frame = stacks_hot_spot(training->classifier, &stacks).frame;
     array_deinit(&stacks);

@@ -5,18 +5,18 @@
 
 /* Nanoseconds for one forward and backward pass. Zero unless the latest steps are regular, and long
  * enough for the rate to tell their parts apart. */
-uint64_t pace_step_time(struct stack_classifier *classifier, uint32_t thread, struct window window,
-                        uint64_t period);
+uint64_t stack_order_step_time(struct stack_classifier *classifier, uint32_t thread,
+                               struct window window, uint64_t period);
 
 /* The share of the thread's own time within the window that has any of these marks. */
-double pace_share_marked(struct stack_classifier *classifier, uint32_t thread, struct window window,
-                         unsigned marks);
+double stack_order_share_marked(struct stack_classifier *classifier, uint32_t thread,
+                                struct window window, unsigned marks);
 
-struct stillness {
+struct time_in_call {
     uint64_t current; /* how long it has been seen in only this call of a Python function */
     uint64_t longest; /* of the earlier such stays, which it came out of */
 };
 
 /* `node` is where the thread is at the window's end. */
-struct stillness pace_stillness(struct stack_classifier *classifier, uint32_t thread, uint32_t node,
-                                struct window window);
+struct time_in_call stack_order_time_in_call(struct stack_classifier *classifier, uint32_t thread,
+                                             uint32_t node, struct window window);

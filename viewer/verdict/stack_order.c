@@ -1,4 +1,4 @@
-#include "viewer/verdict/pace.h"
+#include "viewer/verdict/stack_order.h"
 
 #include "viewer/analysis/snapshot.h"
 #include "viewer/verdict/criteria.h"
@@ -92,8 +92,8 @@ static uint64_t time_between(struct stack_classifier *classifier, struct walk wa
     return step;
 }
 
-uint64_t pace_step_time(struct stack_classifier *classifier, uint32_t thread, struct window window,
-                        uint64_t period)
+uint64_t stack_order_step_time(struct stack_classifier *classifier, uint32_t thread,
+                               struct window window, uint64_t period)
 {
     enum {
         DATA = BIT(PHASE_DATA),
@@ -108,8 +108,8 @@ uint64_t pace_step_time(struct stack_classifier *classifier, uint32_t thread, st
     return step;
 }
 
-double pace_share_marked(struct stack_classifier *classifier, uint32_t thread, struct window window,
-                         unsigned marks)
+double stack_order_share_marked(struct stack_classifier *classifier, uint32_t thread,
+                                struct window window, unsigned marks)
 {
     const struct profile *profile = classifier->profile;
     struct profile_stack open = snapshot_open_wait(profile, thread, window);
@@ -136,24 +136,24 @@ static uint64_t call_of(struct stack_classifier *classifier, uint32_t node)
     return key_of_pair(python->parent, profile->frames.items[python->frame].function);
 }
 
-struct stillness pace_stillness(struct stack_classifier *classifier, uint32_t thread, uint32_t node,
-                                struct window window)
+struct time_in_call stack_order_time_in_call(struct stack_classifier *classifier, uint32_t thread,
+                                             uint32_t node, struct window window)
 {
-    struct stillness stillness = {0};
+    struct time_in_call in_call = {0};
     struct walk walk = walk_of(classifier->profile, thread, window);
     uint64_t call = 0, began = 0, last_end = 0;
     for (const struct event *event; (event = walk_next(&walk));) {
         uint64_t seen = call_of(classifier, classifier->profile->stacks.items[event->stack].node);
         if (seen && seen != call) {
-            stillness.longest = max_u64(stillness.longest, last_end - began);
+            in_call.longest = max_u64(in_call.longest, last_end - began);
             began = last_end ? last_end : max_u64(event_window(event).from, window.from);
             call = seen;
         }
         last_end = seen ? event->end : last_end;
     }
     if (call && call == call_of(classifier, node))
-        stillness.current = sub_sat(window.to, began);
+        in_call.current = sub_sat(window.to, began);
     else
-        stillness.longest = max_u64(stillness.longest, sub_sat(last_end, began));
-    return stillness;
+        in_call.longest = max_u64(in_call.longest, sub_sat(last_end, began));
+    return in_call;
 }

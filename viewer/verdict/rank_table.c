@@ -1,6 +1,6 @@
-#include "viewer/verdict/ranks.h"
+#include "viewer/verdict/rank_table.h"
 
-#include "viewer/verdict/pace.h"
+#include "viewer/verdict/stack_order.h"
 
 #define LATE_FROM 0.20
 #define SAME_TIME_FROM 0.95 /* of each other's, for two ranks' totals to be comparable */
@@ -13,7 +13,7 @@ struct shares {
 static void add_shares(struct shares *shares, struct stack_classifier *classifier,
                        const struct trainer *trainer)
 {
-    array_each (stack, &trainer->gist) {
+    array_each (stack, &trainer->by_line) {
         uint32_t function =
             names_function_of(classifier->names, stack_place(classifier, stack->node));
         if (!(stack_classify(classifier, stack->node).marks & WAITS_FOR_OTHERS.any_marks) &&
@@ -29,7 +29,7 @@ static void find_difference(struct rank_row *row, const struct training *trainin
     struct stack_classifier *classifier = training->classifier;
     add_shares(own, classifier, row->trainer);
     double most = DIFFERS_FROM;
-    array_each (stack, &row->trainer->gist) {
+    array_each (stack, &row->trainer->by_line) {
         uint32_t function =
             names_function_of(classifier->names, stack_place(classifier, stack->node));
         double share = *array_reach(&own->by_function, function);
@@ -47,7 +47,7 @@ static void find_difference(struct rank_row *row, const struct training *trainin
         return;
     struct stack_list stacks = {0};
     stacks_select(
-        training->classifier, &row->trainer->gist,
+        training->classifier, &row->trainer->by_line,
         (struct criteria){.function = row->function, .no_marks = WAITS_FOR_OTHERS.any_marks},
         &stacks);
     row->frame = stacks_hot_spot(training->classifier, &stacks).frame;
@@ -75,9 +75,9 @@ static bool is_waited_for(const struct training *training, const struct rank_row
         return true;
     unsigned marks = WAITS_FOR_OTHERS.any_marks;
     return window_length(both) >= JUDGED_FROM &&
-           pace_share_marked(training->classifier, usual->trainer->thread, both, marks) -
-                   pace_share_marked(training->classifier, row->trainer->thread, both,
-                                     marks | MARK_LAUNCH) >=
+           stack_order_share_marked(training->classifier, usual->trainer->thread, both, marks) -
+                   stack_order_share_marked(training->classifier, row->trainer->thread, both,
+                                            marks | MARK_LAUNCH) >=
                LATE_FROM;
 }
 
@@ -102,7 +102,7 @@ static void find_late(struct rank_table *table, const struct training *training)
 static double share_marked(const struct training *training, const struct trainer *trainer,
                            unsigned marks)
 {
-    return share_of(stacks_select(training->classifier, &trainer->gist,
+    return share_of(stacks_select(training->classifier, &trainer->by_line,
                                   (struct criteria){.any_marks = marks}, NULL),
                     trainer->total);
 }

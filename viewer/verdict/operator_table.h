@@ -1,4 +1,4 @@
-/* The training threads' time by operator and by module. */
+/* The training threads' time by operator, such as aten::matmul. */
 #pragma once
 
 #include "viewer/verdict/training.h"
@@ -17,18 +17,3 @@ struct operator_table {
 
 /* The caller deinits the rows. */
 struct operator_table operators_of(const struct training *training);
-
-struct module_row {
-    uint32_t name, path; /* a string, and the classifier's id */
-    int depth;
-    uint64_t self, total;
-};
-
-struct module_table {
-    ARRAY(struct module_row) rows;
-};
-
-/* Depth first, and largest first. The same. */
-struct module_table modules_as_tree(const struct training *training);
-/* A row for each class, wherever it is used, by self time. The same. */
-struct module_table modules_by_class(const struct training *training);

@@ -1,0 +1,51 @@
+#include "viewer/verdict/rank_locations.h"
+
+void rank_locations_deinit(struct rank_locations *locations)
+{
+    array_each (location, &locations->all)
+        array_deinit(&location->ranks);
+    array_deinit(&locations->all);
+    idmap_deinit(&locations->ids);
+}
+
+static uint64_t key_of(struct analysis *analysis, const struct thread_summary *where,
+                       bool is_silent)
+{
+    bool has_ended = where->activity.state == RING_THREAD_GONE;
+    uint64_t key = hash_mix(0, has_ended << 1 | is_silent);
+    if (has_ended || !where->node)
+        return key;
+    struct stack_classifier *classifier = analysis_classifier(analysis);
+    uint32_t frame = stack_place(classifier, where->node),
+             call = stack_classify(classifier, where->node).call_frame;
+    key = hash_mix(key, key_of_pair(names_function_of(analysis->names, frame),
+                                    names_line(analysis->names, frame)));
+    return hash_mix(key, names_function_of(analysis->names, call));
+}
+
+void rank_locations_add(struct rank_locations *locations, struct analysis *analysis,
+                        uint32_t thread, uint64_t age)
+{
+    const struct thread_summary *where = &analysis->snapshot.threads.items[thread];
+    bool is_silent = thread_silence(analysis, thread);
+    uint64_t key = key_of(analysis, where, is_silent);
+    if (!idmap_get(&locations->ids, key)) {
+        array_push(&locations->all, (struct rank_location){thread, *where, .is_silent = is_silent});
+        locations->all.items[locations->all.count - 1].where.age = age;
+        idmap_put(&locations->ids, key, locations->all.count);
+    }
+    struct rank_location *location =
+        array_reach(&locations->all, idmap_get(&locations->ids, key) - 1);
+    array_push(&location->ranks, analysis->feed->profile.threads.items[thread].process);
+    location->is_mixed |= activity_key(where->activity) != activity_key(location->where.activity);
+    location->where.age = min_u64(location->where.age, age);
+    location->where.is_older &= where->is_older;
+}
+
+const struct rank_location *rank_locations_largest(const struct rank_locations *locations)
+{
+    const struct rank_location *largest = NULL;
+    array_each (location, &locations->all)
+        largest = !largest || location->ranks.count > largest->ranks.count ? location : largest;
+    return largest;
+}
