@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/linkage.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <poll.h>

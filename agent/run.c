@@ -11,6 +11,7 @@
 #include "agent/wrapper/wrapper.h"
 #include "common/clock.h"
 #include "common/command_name.h"
+#include "common/text.h"
 
 #include <fcntl.h>
 #include <malloc.h>

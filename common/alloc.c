@@ -1,7 +1,5 @@
 #include "common/alloc.h"
 
-#include "common/error.h"
-
 #include <errno.h>
 #include <malloc.h>
 #include <stdarg.h>
@@ -20,7 +18,7 @@ static void *or_exit(void *memory)
 {
     if (!memory) {
         fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
-        exit(EXIT_FAILED);
+        exit(EXIT_FAILURE);
     }
     return memory;
 }

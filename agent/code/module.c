@@ -1,8 +1,6 @@
 #include "agent/code/module.h"
 
 #include "agent/os/credentials.h"
-#include "agent/unwind/paths.h"
-#include "agent/unwind/unwind_rule.h"
 #include "common/clock.h"
 
 #include <errno.h>
@@ -196,15 +194,32 @@ struct module *module_retain(struct module *module)
     return module;
 }
 
+struct unwind_cache *module_unwind_cache(struct module *module)
+{
+    if (!module->unwind) {
+        module->unwind = alloc_zeroed(sizeof(*module->unwind));
+        if (module->elf)
+            fde_index_init(&module->unwind->functions, module->elf);
+    }
+    return module->unwind;
+}
+
 void module_shed(struct module *module)
 {
     code_copy_deinit(&module->copy);
     symbols_destroy(module->symbols);
-    sites_destroy(module->sites);
-    paths_destroy(module->paths);
     module->symbols = NULL;
-    module->sites = NULL;
-    module->paths = NULL;
+    struct unwind_cache *cache = module->unwind;
+    if (!cache)
+        return;
+    fde_index_deinit(&cache->functions);
+    array_deinit(&cache->rules);
+    idmap_deinit(&cache->rule_at);
+    array_deinit(&cache->steps);
+    idmap_deinit(&cache->to_return);
+    idmap_deinit(&cache->between);
+    free(cache);
+    module->unwind = NULL;
 }
 
 void module_release(struct module *module)

@@ -4,11 +4,23 @@
 #pragma once
 
 #include "agent/code/code_copy.h"
+#include "agent/code/fde_index.h"
 #include "agent/code/mapped_file.h"
 #include "agent/code/perf_map.h"
 #include "agent/ring/stack.h"
+#include "common/idmap.h"
 
 #include <sys/stat.h>
+
+/* What the unwinder has learned of a module. unwind_rule.c and paths.c fill it in. */
+struct unwind_cache {
+    struct fde_index functions;
+    ARRAY(struct unwind_rule) rules;
+    struct idmap rule_at; /* address -> index plus one */
+    ARRAY(struct path_step) steps;
+    struct idmap to_return; /* address -> first step */
+    struct idmap between;   /* hash of both ends -> first step */
+};
 
 struct module {
     struct stack_module described;
@@ -20,8 +32,7 @@ struct module {
 
     /* Made on first use, and dropped when the code changes. */
     struct symbols *symbols;
-    struct sites *sites;
-    struct paths *paths;
+    struct unwind_cache *unwind;
 
     struct python_runtime *python; /* the interpreter's note of what it has found in the file */
     const char *lack;              /* why its file was not read, if the user should hear of it */
@@ -54,6 +65,7 @@ struct module *module_inherit(struct module *module, pid_t child);
 void module_name_from(struct module *module, struct perf_map *perf_map);
 struct module *module_retain(struct module *module);
 void module_release(struct module *module);
+struct unwind_cache *module_unwind_cache(struct module *module);
 /* Frees all that it can learn again. Call it only between samples. */
 void module_shed(struct module *module);
 

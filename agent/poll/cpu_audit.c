@@ -1,6 +1,5 @@
 #include "agent/poll/cpu_audit.h"
 
-#include "agent/poll/task_table.h"
 #include "common/clock.h"
 
 #include <unistd.h>
@@ -55,16 +54,16 @@ static struct cpu_usage *find_zombie(const struct task_table *table, pid_t pid)
     return NULL;
 }
 
-void cpu_audit_note_end(struct task_table *table, const struct cpu_usage *usage)
+void cpu_audit_note_end(struct task_table *table, struct cpu_usage usage)
 {
     /* Its children have another parent now. */
     struct task_stat stat;
     array_each (process, &table->processes)
-        if ((*process)->cpu.parent == usage->pid)
+        if ((*process)->cpu.parent == usage.pid)
             read_stat(&(*process)->cpu, &stat);
-    if (!table->follows_children || usage->is_closed || table->zombies.count == ZOMBIES_MAX)
+    if (!table->follows_children || usage.is_closed || table->zombies.count == ZOMBIES_MAX)
         return;
-    array_push(&table->zombies, *usage);
+    array_push(&table->zombies, usage);
     struct cpu_usage *zombie = &table->zombies.items[table->zombies.count - 1];
     zombie->read_at = 0;
     if (zombie->lacks_baseline) {
@@ -78,7 +77,7 @@ void cpu_audit_note_zombie(struct task_table *table, pid_t pid)
     struct task_stat stat;
     if (!find_zombie(table, pid) && procfs_stat(pid, &stat) && task_table_find(table, stat.parent))
         cpu_audit_note_end(
-            table, &(struct cpu_usage){pid, stat.parent, stat.started, .lacks_baseline = true});
+            table, (struct cpu_usage){pid, stat.parent, stat.started, .lacks_baseline = true});
 }
 
 /* The parent may have ended too, and may even have been reaped before we noticed either. */

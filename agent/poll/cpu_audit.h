@@ -8,25 +8,7 @@
  * have watched is reaped, all that we counted of it is taken off what its parent gains. */
 #pragma once
 
-#include "agent/source/source.h"
-
-struct cpu_amounts {
-    uint64_t own, children; /* the latter only of those that have been reaped */
-};
-
-/* One process's. What it had used before we came is taken as counted. */
-struct cpu_usage {
-    pid_t pid, parent;
-    int64_t started;
-    bool lacks_baseline;
-    bool is_closed;             /* its parent has been credited with it */
-    struct cpu_amounts counted; /* without its living threads */
-    struct cpu_amounts kernel;  /* the last reading */
-    uint64_t read_at, settled_at;
-};
-
-struct task_table;
-struct polled_process;
+#include "agent/poll/task_table.h"
 
 /* Call it after each round. */
 void cpu_audit_round(struct task_table *table, const struct source_sink *sink);
@@ -38,6 +20,6 @@ void cpu_audit_settle(struct task_table *table, struct polled_process *process,
                       const struct source_sink *sink);
 
 /* Keeps the account of a process that has ended until that has been reaped. */
-void cpu_audit_note_end(struct task_table *table, const struct cpu_usage *usage);
+void cpu_audit_note_end(struct task_table *table, struct cpu_usage usage);
 /* The same for one that had ended before we came. */
 void cpu_audit_note_zombie(struct task_table *table, pid_t pid);

@@ -2,7 +2,9 @@
 
 #include "agent/host/explain_error.h"
 #include "agent/poll/clock_watchdog.h"
+#include "agent/poll/cpu_audit.h"
 #include "agent/poll/poller.h"
+#include "agent/poll/task_discovery.h"
 #include "common/clock.h"
 #include "common/file_limit.h"
 
@@ -99,7 +101,8 @@ static void poller_rewatch(void *self, pid_t pid, const struct capture_target *t
 
 static bool poller_watch(void *self, pid_t pid, const struct capture_target *target)
 {
-    bool has_room = task_table_find(table_of(self), pid) || task_table_add(table_of(self), pid);
+    bool has_room =
+        task_table_find(table_of(self), pid) || discovery_add_process(table_of(self), pid);
     poller_rewatch(self, pid, target);
     return has_room;
 }
@@ -108,7 +111,7 @@ static void poller_unwatch(void *self, pid_t pid)
 {
     struct polled_process *process = task_table_find(table_of(self), pid);
     if (process)
-        task_table_remove(table_of(self), process);
+        cpu_audit_note_end(table_of(self), task_table_remove(table_of(self), process));
 }
 
 static bool poller_is_watched(void *self, pid_t pid)
@@ -147,7 +150,7 @@ static struct source_slots poller_slots(void *self)
 
 static void poller_adopt_threads(void *self)
 {
-    task_table_adopt_threads(table_of(self));
+    discovery_adopt_threads(table_of(self));
 }
 
 static void poller_release_slot(void *self, uint32_t number)

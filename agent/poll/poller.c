@@ -2,6 +2,8 @@
 
 #include "agent/poll/clock_watchdog.h"
 #include "agent/poll/code_watch.h"
+#include "agent/poll/cpu_audit.h"
+#include "agent/poll/task_discovery.h"
 #include "common/clock.h"
 
 #include <sys/epoll.h>
@@ -200,7 +202,7 @@ static void poll_all(struct poller *poller, uint64_t now)
     size_t resting = 0;
     poller->is_sampling = ++poller->rounds_since_sample >= rounds_per_sample(poller);
     poller->rounds_since_sample -= poller->is_sampling ? rounds_per_sample(poller) : 0;
-    task_table_update(&poller->table, poller->sampler.sink);
+    discovery_update(&poller->table, poller->sampler.sink);
     array_each (process, &poller->table.processes)
         poll_process(poller, *process, &resting, now);
     cpu_audit_round(&poller->table, poller->sampler.sink);

@@ -2,7 +2,6 @@
  * their births, deaths and new code, so we look. */
 #pragma once
 
-#include "agent/poll/cpu_audit.h"
 #include "agent/poll/deferred_samples.h"
 #include "agent/poll/new_tasks.h"
 #include "agent/poll/slot_writer.h"
@@ -11,6 +10,21 @@
 #include "agent/poll/tick_watch.h"
 #include "agent/python/thread_states.h"
 #include "agent/source/source.h"
+
+struct cpu_amounts {
+    uint64_t own, children; /* the latter only of those that have been reaped */
+};
+
+/* One process's CPU time, for cpu_audit.c. What it had used before we came is taken as counted. */
+struct cpu_usage {
+    pid_t pid, parent;
+    int64_t started;
+    bool lacks_baseline;
+    bool is_closed;             /* its parent has been credited with it */
+    struct cpu_amounts counted; /* without its living threads */
+    struct cpu_amounts kernel;  /* the last reading */
+    uint64_t read_at, settled_at;
+};
 
 struct polled_thread {
     struct task_files files;
@@ -68,17 +82,11 @@ void task_table_deinit(struct task_table *table);
 
 /* NULL if it is not watched. */
 struct polled_process *task_table_find(const struct task_table *table, pid_t pid);
-/* NULL, with errno set, if there is no room. It has no threads until they are adopted. */
-struct polled_process *task_table_add(struct task_table *table, pid_t pid);
-void task_table_remove(struct task_table *table, struct polled_process *process);
-void task_table_adopt_threads(struct task_table *table);
+/* Ends its threads and frees it. Returns its CPU time, for cpu_audit_note_end. */
+struct cpu_usage task_table_remove(struct task_table *table, struct polled_process *process);
 
 /* The last of the process's threads takes its place. */
 void task_table_end_thread(struct task_table *table, struct polled_process *process,
                            struct polled_thread *thread);
 /* Has wall time look at the thread's slot. */
 void task_table_mark(struct task_table *table, const struct polled_thread *thread);
-
-/* Call it often: it adds new threads and children when there may be any, and drops processes that
- * have no thread left. */
-void task_table_update(struct task_table *table, const struct source_sink *sink);

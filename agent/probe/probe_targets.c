@@ -2,7 +2,6 @@
 
 #include "agent/code/mapped_file.h"
 #include "agent/probe/calibration.h"
-#include "agent/probe/cost_sites.h"
 #include "common/clock.h"
 
 #include <errno.h>
@@ -14,31 +13,10 @@
 #define DRAINS_KEPT 2
 #define CLEANING_INTERVAL (250 * MILLISECOND)
 
-struct probe_sites {
-    ARRAY(struct probe_site) all;
-};
-
-static void drop_returns(struct target_file *file, struct links *closing)
-{
-    array_each (site, &file->returns)
-        links_move(closing, &site->steady);
-    array_deinit(&file->returns);
-}
-
-static void file_deinit(struct target_file *file, struct links *closing)
-{
-    links_move(closing, &file->steady);
-    array_deinit(&file->sites);
-    array_deinit(&file->cost_sites);
-    drop_returns(file, closing);
-    close_indirect(&file->fd);
-    module_release(file->module);
-}
-
 static void drop_files(struct probe_target *target, struct links *closing)
 {
     array_each (file, &target->files)
-        file_deinit(file, closing);
+        target_file_deinit(file, closing);
     array_deinit(&target->files);
     for (size_t group = 0; group < PROBE_GROUPS; group++)
         links_move(closing, &target->windows[group]);
@@ -94,17 +72,17 @@ static void report(struct process *process, const char *cause)
         process_set_problem(process, problem);
 }
 
-static void add_site(struct target_file *file, uint64_t offset, size_t function)
+static void add_entry(struct target_file *file, uint64_t offset, size_t function)
 {
-    array_each (site, &file->sites)
+    array_each (site, &file->entries.all)
         if (site->offset == offset)
             return; /* by another of its names */
     if (offset)
-        array_push(&file->sites, (struct probe_site){offset, {.function = function}});
+        array_push(&file->entries.all, (struct probe_site){offset, {.function = function}});
 }
 
-static void find_sites(struct probe_targets *targets, struct process *process,
-                       struct target_file *file)
+static void find_entries(struct probe_targets *targets, struct process *process,
+                         struct target_file *file)
 {
     const struct elf_file *elf = file->module->elf;
     bool is_driver = targets->driver_functions && path_is_cuda_driver(file->module->described.path);
@@ -114,7 +92,7 @@ static void find_sites(struct probe_targets *targets, struct process *process,
             AUTO_FREE char *symbol =
                 alloc_printf("%s%s", targets->functions[i].symbol, cuda_call_endings[k]);
             uint64_t address = symbols_export(elf, symbol);
-            add_site(file, address ? elf_file_code_offset(elf, address) : 0, i);
+            add_entry(file, address ? elf_file_code_offset(elf, address) : 0, i);
         }
     }
     array_each (probe, &targets->user_probes) {
@@ -126,7 +104,7 @@ static void find_sites(struct probe_targets *targets, struct process *process,
             report(process, error.text);
         probe->was_found |= offset != 0;
         probe->was_refused |= !offset;
-        add_site(file, offset, targets->driver_functions + (probe - targets->user_probes.items));
+        add_entry(file, offset, targets->driver_functions + (probe - targets->user_probes.items));
     }
 }
 
@@ -136,28 +114,11 @@ volatile struct process_control *target_control(const struct probe_targets *targ
     return &targets->programs.control->processes[target - targets->all.items];
 }
 
-/* Those of the functions that are `chosen`; NULL chooses all. */
-static struct probe_sites sites_of(const struct target_file *file, enum site_kind kind,
-                                   const bool *chosen)
-{
-    struct probe_sites sites = {0};
-    array_each (site, &file->sites)
-        if (kind == SITE_ENTRY && (!chosen || chosen[site->cookie.function]))
-            array_push(&sites.all, *site);
-    array_each (site, &file->cost_sites)
-        if (kind == SITE_COST && (!chosen || chosen[site->cookie.function]))
-            array_push(&sites.all, *site);
-    array_each (site, &file->returns)
-        if (kind == SITE_RETURN && !site->is_given_up && (!chosen || chosen[site->function]))
-            array_push(&sites.all, (struct probe_site){site->offset, {.function = site->function}});
-    return sites;
-}
-
 void target_attach(struct probe_targets *targets, struct probe_target *target,
                    struct target_file *file, enum site_kind kind, const bool *chosen,
                    uint16_t window, struct links *links)
 {
-    struct probe_sites sites = sites_of(file, kind, chosen);
+    struct probe_sites sites = target_file_sites(file, kind, chosen);
     array_each (site, &sites.all) {
         site->cookie.process = target - targets->all.items;
         site->cookie.is_windowed = window != 0;
@@ -188,7 +149,7 @@ static struct probe_target *target_of(const struct probe_targets *targets,
     return NULL;
 }
 
-static struct probe_target *admit(struct probe_targets *targets, struct process *process)
+static struct probe_target *add_target(struct probe_targets *targets, struct process *process)
 {
     if (!probe_targets_load(targets)) {
         report(process, targets->failure.text);
@@ -242,26 +203,26 @@ struct target_file *target_file_of(struct probe_target *target, const struct map
     return find_file(target, mapping->module);
 }
 
-static void consider(struct probe_targets *targets, struct process *process,
-                     const struct mapping *mapping)
+static void probe_mapping(struct probe_targets *targets, struct process *process,
+                          const struct mapping *mapping)
 {
     struct target_file found = {.module = mapping->module};
     struct probe_target *target = target_of(targets, process);
     struct target_file *file = find_file(target, found.module);
-    if (found.module->elf && !(file && file->sites.count))
-        find_sites(targets, process, &found);
-    if (found.sites.count && (target = admit(targets, process))) {
+    if (found.module->elf && !(file && file->entries.all.count))
+        find_entries(targets, process, &found);
+    if (found.entries.all.count && (target = add_target(targets, process))) {
         file = target_file_of(target, mapping);
-        array_each (site, &found.sites)
-            array_push(&file->sites, *site);
-        cost_sites_add(file, target->has_shadow_stack);
+        array_each (site, &found.entries.all)
+            array_push(&file->entries.all, *site);
+        target_file_add_cost_sites(file, target->has_shadow_stack);
         bool chosen[PROBE_FUNCTIONS];
         target_choose_steady(targets, target, chosen);
         target_attach(targets, target, file, SITE_ENTRY, chosen, 0, &file->steady);
         if (targets->has_started)
             target->joined_late_at = targets->last_late_join = clock_now();
     }
-    array_deinit(&found.sites);
+    array_deinit(&found.entries.all);
     if (target && path_is_cuda_driver(found.module->described.path)) {
         target_control(targets, target)->driver_start = mapping->start;
         target_control(targets, target)->driver_end = mapping->end;
@@ -286,7 +247,7 @@ static void check_returns(struct probe_targets *targets, struct probe_target *ta
         return;
     target_control(targets, target)->return_epoch++;
     array_each (file, &target->files)
-        drop_returns(file, closing);
+        target_file_drop_returns(file, closing);
 }
 
 static bool must_wait(const struct probe_targets *targets, const struct process *process)
@@ -307,7 +268,7 @@ static void clean_children(struct probe_targets *targets, struct probe_target *t
     targets->cleaned_at = clock_now();
     array_each (file, &target->files) {
         for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {
-            struct probe_sites sites = sites_of(file, kind, NULL);
+            struct probe_sites sites = target_file_sites(file, kind, NULL);
             /* With these cookies the link counts nothing. */
             links_open(closing, &targets->holder, kind, getpid(), file->fd, sites.all.items,
                        sites.all.count);
@@ -325,7 +286,7 @@ bool probe_targets_update(struct probe_targets *targets)
             continue;
         process->has_new_code = false;
         array_each (mapping, &process->space.mappings)
-            consider(targets, process, mapping);
+            probe_mapping(targets, process, mapping);
         if (target_of(targets, process))
             check_returns(targets, target_of(targets, process), &closing);
     }

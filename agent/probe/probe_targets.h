@@ -2,25 +2,9 @@
  * so that others on the machine with the same library pay nothing. */
 #pragma once
 
-#include "agent/probe/links.h"
 #include "agent/probe/overhead_limiter.h"
+#include "agent/probe/target_file.h"
 #include "agent/probe/user_probe.h"
-
-struct return_site {
-    uint64_t address, offset; /* in the process, and in the file */
-    uint16_t function;
-    bool is_given_up;
-    struct links steady;
-};
-
-/* One that has probed functions, or calls them. */
-struct target_file {
-    struct module *module;
-    int fd;
-    ARRAY(struct probe_site) sites, cost_sites;
-    struct links steady;
-    ARRAY(struct return_site) returns;
-};
 
 struct probe_target {
     struct process *process; /* NULL for a free one */

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/command_name.h"
+#include "common/text.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,6 +1,7 @@
 #include "agent/process/stack_builder.h"
 
 #include "agent/python/interleave.h"
+#include "agent/unwind/unwinder.h"
 
 #define LIBRARY_FRAMES_KEPT_FROM 8 /* an operator lies deeper than that in its dispatcher */
 

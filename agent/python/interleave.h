@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/python/runtime.h"
-#include "agent/unwind/unwinder.h"
+#include "agent/unwind/native_stack.h"
 
 /* Sets `holders[i]` to the index of the native frame for Python frame `i`, or to `native->count`
  * where that frame was not recovered. The indexes never fall. */

@@ -1,6 +1,5 @@
 #include "agent/python/runtime.h"
 
-#include "agent/python/layouts.h"
 #include "common/alloc.h"
 #include "common/symbols.h"
 

@@ -16,12 +16,6 @@
 static const struct effect forget_sp = {.kind = EFFECT_FORGET,
                                         .value = (int32_t)REGISTER_BIT(REGISTER_SP)};
 
-struct paths {
-    ARRAY(struct path_step) steps;
-    struct idmap to_return; /* address -> first step */
-    struct idmap between;   /* hash of both ends -> first step */
-};
-
 struct visit {
     uint64_t address;
     uint32_t from; /* the visit before, counted from one */
@@ -43,26 +37,17 @@ struct search {
     ARRAY(struct lead) leads_past_calls; /* tried last: a call might never return */
 };
 
-void paths_destroy(struct paths *paths)
+static struct unwind_cache *cache_with_room(struct module *module)
 {
-    if (!paths)
-        return;
-    array_deinit(&paths->steps);
-    idmap_deinit(&paths->to_return);
-    idmap_deinit(&paths->between);
-    free(paths);
-}
-
-static struct paths *paths_of(struct module *module)
-{
-    struct paths *paths = module->paths;
-    if (paths && paths->steps.count + paths->to_return.count + paths->between.count < KEPT_MAX)
-        return paths;
-    paths_destroy(paths);
-    paths = module->paths = alloc_zeroed(sizeof(*paths));
-    while (paths->steps.count <= NO_WAY)
-        array_push(&paths->steps, (struct path_step){0});
-    return paths;
+    struct unwind_cache *cache = module_unwind_cache(module);
+    if (cache->steps.count + cache->to_return.count + cache->between.count >= KEPT_MAX) {
+        array_deinit(&cache->steps);
+        idmap_deinit(&cache->to_return);
+        idmap_deinit(&cache->between);
+    }
+    while (cache->steps.count <= NO_WAY)
+        array_push(&cache->steps, (struct path_step){0});
+    return cache;
 }
 
 /* After a call that never returns comes some other function. */
@@ -104,25 +89,25 @@ static bool is_in_loop_that_moves_stack(struct module *module, uint64_t address)
     return false;
 }
 
-static uint32_t prepend(struct paths *paths, struct effect effect, uint32_t next)
+static uint32_t prepend(struct unwind_cache *cache, struct effect effect, uint32_t next)
 {
-    const struct path_step *following = &paths->steps.items[next];
+    const struct path_step *following = &cache->steps.items[next];
     if (effect.kind == EFFECT_FORGET && next > NO_WAY && following->effect.kind == EFFECT_FORGET) {
         if (!(effect.value & ~following->effect.value))
             return next;
         effect.value |= following->effect.value;
         next = following->next;
     }
-    array_push(&paths->steps, (struct path_step){effect, next});
-    return paths->steps.count - 1;
+    array_push(&cache->steps, (struct path_step){effect, next});
+    return cache->steps.count - 1;
 }
 
 /* Keeps the path that led to `lead` and goes on with the step `next`. Returns its first step. */
 static uint32_t keep_path(const struct search *search, struct lead lead, uint32_t next)
 {
-    struct paths *paths = search->module->paths;
+    struct unwind_cache *cache = search->module->unwind;
     if (search->goal != NO_GOAL && is_in_loop_that_moves_stack(search->module, search->goal))
-        next = prepend(paths, forget_sp, next);
+        next = prepend(cache, forget_sp, next);
     for (size_t kept = 1; lead.from; kept++) {
         const struct visit *visit = &search->visits.items[lead.from - 1];
         const struct instruction *instruction = &visit->instruction;
@@ -131,13 +116,13 @@ static uint32_t keep_path(const struct search *search, struct lead lead, uint32_
                                      ? visit->address + instruction->length
                                      : instruction->target;
             if (loop_moves_stack(search->module, not_taken, visit->address))
-                next = prepend(paths, forget_sp, next);
+                next = prepend(cache, forget_sp, next);
         }
         for (size_t i = instruction->effect_count; i-- > 0;)
-            next = prepend(paths, instruction->effects[i], next);
+            next = prepend(cache, instruction->effects[i], next);
         if (search->goal == NO_GOAL &&
             (kept % INDEX_STRIDE == 0 || instruction->flow == FLOW_BRANCH))
-            idmap_put(&paths->to_return, visit->address, next);
+            idmap_put(&cache->to_return, visit->address, next);
         lead = (struct lead){visit->address, visit->from};
     }
     return next;
@@ -187,10 +172,10 @@ static bool take_lead(struct search *search, struct lead *lead)
 
 static uint32_t explore(struct search *search)
 {
-    struct paths *paths = search->module->paths;
+    struct unwind_cache *cache = search->module->unwind;
     bool wants_return = search->goal == NO_GOAL;
     for (struct lead lead; take_lead(search, &lead);) {
-        uint32_t known = wants_return                   ? idmap_get(&paths->to_return, lead.address)
+        uint32_t known = wants_return                   ? idmap_get(&cache->to_return, lead.address)
                          : lead.address == search->goal ? PATH_END
                                                         : 0;
         if (known && known != NO_WAY)
@@ -206,14 +191,14 @@ static uint32_t explore(struct search *search)
         add_leads(search, &visit);
     }
     for (size_t i = 0; wants_return && i < search->visits.count; i += INDEX_STRIDE)
-        idmap_put(&paths->to_return, search->visits.items[i].address, NO_WAY);
+        idmap_put(&cache->to_return, search->visits.items[i].address, NO_WAY);
     return NO_WAY;
 }
 
 static bool find(struct module *module, uint64_t from, uint64_t goal, struct path *path)
 {
-    struct paths *paths = paths_of(module);
-    struct idmap *index = goal == NO_GOAL ? &paths->to_return : &paths->between;
+    struct unwind_cache *cache = cache_with_room(module);
+    struct idmap *index = goal == NO_GOAL ? &cache->to_return : &cache->between;
     uint64_t key = goal == NO_GOAL ? from : hash_mix(hash_mix(0, from), goal);
     uint32_t first = idmap_get(index, key);
     if (!first) {
@@ -230,7 +215,7 @@ static bool find(struct module *module, uint64_t from, uint64_t goal, struct pat
         array_deinit(&search.leads);
         array_deinit(&search.leads_past_calls);
     }
-    *path = (struct path){paths->steps.items, first};
+    *path = (struct path){cache->steps.items, first};
     return first != NO_WAY;
 }
 

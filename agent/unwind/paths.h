@@ -19,8 +19,6 @@ struct path {
 
 #define PATH_END 1
 
-void paths_destroy(struct paths *paths);
-
 /* From `address` through the function's return. */
 bool path_to_return(struct module *module, uint64_t address, bool after_call, struct path *path);
 /* From `entry` up to, but not including, the instruction at `address`. */

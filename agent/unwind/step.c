@@ -3,13 +3,22 @@
 #include "agent/os/memory.h"
 #include "agent/unwind/emulate.h"
 #include "agent/unwind/instructions.h"
-#include "agent/unwind/uprobes.h"
 
 #define ROOT_SLACK 4096      /* how far below the main stack's top its root frame may begin */
 #define ROOT_BRANCH_WITHIN 4 /* instructions */
 #define ENTRY_CANDIDATES_MAX 32
 #define LOST_CALLER_FRAME_MAX 256  /* bytes */
 #define LOST_CALLER_LENGTH_MAX 256 /* instructions */
+
+/* A return probe, ours or anyone's, has put the kernel's trampoline in a return address's place. */
+static void undo_return_probe(const struct unwind_input *input, struct registers *registers)
+{
+    if (!input->probes.count || registers->value[REGISTER_PC] != input->probes.trampoline)
+        return;
+    for (size_t i = 0; i < input->probes.count; i++)
+        if (input->probes.pending[i].slot == registers->value[REGISTER_SP] - CALL_PUSHES)
+            registers->value[REGISTER_PC] = input->probes.pending[i].address;
+}
 
 bool position_locate(const struct unwind_input *input, struct position *position)
 {

@@ -1,8 +1,8 @@
 /* One step from a frame to its caller, by the methods that give an exact answer. */
 #pragma once
 
+#include "agent/unwind/native_stack.h"
 #include "agent/unwind/unwind_rule.h"
-#include "agent/unwind/unwinder.h"
 
 /* A frame, and what is known of the code that it stands in. */
 struct position {

@@ -8,32 +8,6 @@
 
 static const uint8_t preserved[] = PRESERVED_REGISTERS;
 
-struct sites {
-    struct fde_index functions;
-    struct idmap by_address;
-    ARRAY(struct unwind_rule) known;
-};
-
-static struct sites *sites_of(struct module *module)
-{
-    if (!module->sites) {
-        module->sites = alloc_zeroed(sizeof(*module->sites));
-        if (module->elf)
-            fde_index_init(&module->sites->functions, module->elf);
-    }
-    return module->sites;
-}
-
-void sites_destroy(struct sites *sites)
-{
-    if (!sites)
-        return;
-    fde_index_deinit(&sites->functions);
-    idmap_deinit(&sites->by_address);
-    array_deinit(&sites->known);
-    free(sites);
-}
-
 /* Whether the register is untouched, or saved at a small offset from the CFA. */
 static bool simple_slot(const struct register_rule *of_register, int16_t *offset)
 {
@@ -59,10 +33,10 @@ static bool simplify(const struct fde *fde, const struct fde_rules *rules, struc
     return true;
 }
 
-static struct unwind_rule look_up(const struct sites *sites, uint64_t address)
+static struct unwind_rule look_up(const struct unwind_cache *cache, uint64_t address)
 {
     struct fde fde;
-    if (!fde_index_find(&sites->functions, address, &fde))
+    if (!fde_index_find(&cache->functions, address, &fde))
         return (struct unwind_rule){0};
     if (address >= fde.end)
         return (struct unwind_rule){.start = fde.end};
@@ -92,20 +66,20 @@ static void consider_trampoline(struct module *module, uint64_t address, struct 
 
 static struct unwind_rule *find(struct module *module, uint64_t address)
 {
-    struct sites *sites = sites_of(module);
-    uint32_t id = idmap_get(&sites->by_address, address);
+    struct unwind_cache *cache = module_unwind_cache(module);
+    uint32_t id = idmap_get(&cache->rule_at, address);
     if (id)
-        return &sites->known.items[id - 1];
-    if (sites->known.count == RULES_MAX) {
-        idmap_clear(&sites->by_address);
-        sites->known.count = 0;
+        return &cache->rules.items[id - 1];
+    if (cache->rules.count == RULES_MAX) {
+        idmap_clear(&cache->rule_at);
+        cache->rules.count = 0;
     }
-    struct unwind_rule rule = look_up(sites, address);
+    struct unwind_rule rule = look_up(cache, address);
     if (rule.kind == RULE_NONE)
         consider_trampoline(module, address, &rule);
-    array_push(&sites->known, rule);
-    idmap_put(&sites->by_address, address, sites->known.count);
-    return &sites->known.items[sites->known.count - 1];
+    array_push(&cache->rules, rule);
+    idmap_put(&cache->rule_at, address, cache->rules.count);
+    return &cache->rules.items[cache->rules.count - 1];
 }
 
 struct unwind_rule unwind_rule_at(struct module *module, uint64_t address)
@@ -126,7 +100,8 @@ bool address_ends_call(struct module *module, uint64_t address)
 bool address_starts_function(struct module *module, uint64_t address)
 {
     struct fde fde;
-    return fde_index_find(&sites_of(module)->functions, address, &fde) && fde.start == address;
+    return fde_index_find(&module_unwind_cache(module)->functions, address, &fde) &&
+           fde.start == address;
 }
 
 int16_t unwind_rule_saved_fp(const struct unwind_rule *rule)
@@ -149,7 +124,7 @@ bool unwind_rule_apply(const struct unwind_rule *rule, struct module *module, ui
     if (rule->kind == RULE_GENERAL) {
         struct fde fde;
         struct fde_rules rules;
-        return fde_index_find(&sites_of(module)->functions, address, &fde) &&
+        return fde_index_find(&module_unwind_cache(module)->functions, address, &fde) &&
                fde_rules_at(&fde, address, &rules) &&
                fde_evaluate(&rules, fde.return_column, stack, callee, caller);
     }

@@ -27,8 +27,6 @@ struct unwind_rule {
     bool is_decoded : 1, ends_call : 1; /* the notes of address_ends_call */
 };
 
-void sites_destroy(struct sites *sites);
-
 struct unwind_rule unwind_rule_at(struct module *module, uint64_t address);
 /* Whether the next address is one that a call returns to. */
 bool address_ends_call(struct module *module, uint64_t address);

@@ -7,15 +7,6 @@
 #define AFTER_SYSTEM_CALL 13
 #define AFTER_FIRST_POP 15
 
-void undo_return_probe(const struct unwind_input *input, struct registers *registers)
-{
-    if (!input->probes.count || registers->value[REGISTER_PC] != input->probes.trampoline)
-        return;
-    for (size_t i = 0; i < input->probes.count; i++)
-        if (input->probes.pending[i].slot == registers->value[REGISTER_SP] - CALL_PUSHES)
-            registers->value[REGISTER_PC] = input->probes.pending[i].address;
-}
-
 static void return_through(struct registers *registers, uint64_t slot, uint64_t address)
 {
     register_set(registers, REGISTER_PC, address);

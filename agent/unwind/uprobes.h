@@ -2,10 +2,7 @@
  * run code on a page of their own. */
 #pragma once
 
-#include "agent/unwind/unwinder.h"
-
-/* For a caller's registers. */
-void undo_return_probe(const struct unwind_input *input, struct registers *registers);
+#include "agent/unwind/native_stack.h"
 
 /* For the innermost frame's: they become what they would be without the probe. */
 void undo_probe_in_progress(const struct unwind_input *input, struct registers *registers);

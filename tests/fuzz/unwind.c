@@ -179,7 +179,7 @@ static void make_seeds(struct seeds *seeds)
         add_seed(seeds, IN_BARE_CODE + at + 1, IN_LIBRARY + root, image);
     }
     require(seeds->inputs.count > 10);
-    sites_destroy(module.sites);
+    module_shed(&module);
     elf_file_destroy(module.elf);
 }
 

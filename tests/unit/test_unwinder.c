@@ -7,6 +7,7 @@
 #include "agent/unwind/emulate.h"
 #include "agent/unwind/instructions.h"
 #include "agent/unwind/step.h"
+#include "agent/unwind/unwinder.h"
 
 #include <gnu/libc-version.h>
 #include <signal.h>
