@@ -43,7 +43,7 @@ $(STATIC)/parts/libZydis.a: packaging/static-zydis | $(BUILD)/packages-found
 	@packaging/packages check static
 	CC='$(CC)' AR='$(AR)' packaging/static-zydis $@ $(ZYDIS_SOURCE)
 
-$(STATIC)/parts/built_in.o: packaging/built-in viewer/ui/built_in.h
+$(STATIC)/parts/built_in.o: packaging/built-in viewer/widgets/built_in.h
 	@packaging/packages check static
 	@mkdir -p $(@D)
 	packaging/built-in > $(@:.o=.c)

@@ -3,10 +3,10 @@
 #include "viewer/options.h"
 #include "viewer/recording/stream.h"
 #include "viewer/report/ring_list.h"
-#include "viewer/ui/built_in.h"
 #include "viewer/ui/picker.h"
-#include "viewer/ui/terminal.h"
 #include "viewer/ui/watch.h"
+#include "viewer/widgets/built_in.h"
+#include "viewer/widgets/terminal.h"
 
 #include <errno.h>
 

@@ -2,9 +2,9 @@
 
 #include "viewer/export/export.h"
 #include "viewer/report/report.h"
-#include "viewer/ui/keys.h"
-#include "viewer/ui/paint.h"
 #include "viewer/ui/screen.h"
+#include "viewer/widgets/keys.h"
+#include "viewer/widgets/paint.h"
 
 #include <curses.h>
 

@@ -3,8 +3,8 @@
 
 #include "common/file_open.h"
 #include "viewer/export/export.h"
-#include "viewer/ui/paint.h"
 #include "viewer/ui/screen.h"
+#include "viewer/widgets/paint.h"
 
 #include <curses.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "viewer/analysis/thread_table.h"
+#include "viewer/analysis/thread_list.h"
 #include "viewer/names/labels.h"
 #include "viewer/report/report.h"
 

@@ -1,6 +1,6 @@
 /* Calls of the CUDA driver by call, kernel or line; and the arguments and stacks behind a row. */
-#include "viewer/ui/list.h"
 #include "viewer/views/driver_text.h"
+#include "viewer/widgets/list.h"
 
 #define VARIANTS_SHOWN 8
 

@@ -1,6 +1,6 @@
 #include "viewer/ui/export_dialog.h"
 
-#include "viewer/ui/prompt.h"
+#include "viewer/widgets/prompt.h"
 
 void export_dialog_open(struct export_dialog *dialog, const struct analysis *analysis)
 {

@@ -1,6 +1,6 @@
 /* The flame graph, with its root at the top. Against a baseline, colours show what has changed. */
 #include "viewer/analysis/flame.h"
-#include "viewer/ui/list.h"
+#include "viewer/widgets/list.h"
 
 #define NAMED_FROM_WIDTH 4   /* a narrower box could show nothing of a name, so none is made */
 #define FIGURE_FROM_WIDTH 12 /* where it matters more than the name's end */

@@ -1,6 +1,6 @@
 /* How the run is going, and how far its numbers can be trusted. */
-#include "viewer/ui/list.h"
 #include "viewer/views/health_text.h"
+#include "viewer/widgets/list.h"
 
 struct health_state {
     struct buffer text;

@@ -1,6 +1,6 @@
 #include "viewer/ui/help.h"
 
-#include "viewer/ui/list.h"
+#include "viewer/widgets/list.h"
 
 #include <curses.h>
 

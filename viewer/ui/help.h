@@ -1,7 +1,7 @@
 /* The help screen, made from the key map. Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/ui/keys.h"
+#include "viewer/widgets/keys.h"
 
 struct help {
     bool is_shown;

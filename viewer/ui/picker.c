@@ -1,7 +1,7 @@
 #include "viewer/ui/picker.h"
 
 #include "viewer/report/ring_list.h"
-#include "viewer/ui/list.h"
+#include "viewer/widgets/list.h"
 
 #include <curses.h>
 

@@ -4,8 +4,8 @@
 #include "viewer/ui/export_dialog.h"
 #include "viewer/ui/frame.h"
 #include "viewer/ui/help.h"
-#include "viewer/ui/prompt.h"
 #include "viewer/ui/time_keys.h"
+#include "viewer/widgets/prompt.h"
 
 #include <curses.h>
 

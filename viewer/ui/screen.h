@@ -2,8 +2,8 @@
  * analysis. */
 #pragma once
 
-#include "viewer/ui/terminal.h"
 #include "viewer/views/arrangement.h"
+#include "viewer/widgets/terminal.h"
 
 struct screen;
 

@@ -1,6 +1,6 @@
 /* Where every thread is at the window's end. */
-#include "viewer/ui/list.h"
 #include "viewer/views/stack_groups.h"
+#include "viewer/widgets/list.h"
 
 struct stacks_state {
     struct stack_groups groups;

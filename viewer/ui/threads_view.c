@@ -1,6 +1,6 @@
 /* Each process and thread, with its time by state and what it is doing at the window's end. */
-#include "viewer/analysis/thread_table.h"
-#include "viewer/ui/list.h"
+#include "viewer/analysis/thread_list.h"
+#include "viewer/widgets/list.h"
 
 struct threads_state {
     struct thread_table table;

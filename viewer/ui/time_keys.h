@@ -2,7 +2,7 @@
 #pragma once
 
 #include "viewer/analysis/analysis.h"
-#include "viewer/ui/keys.h"
+#include "viewer/widgets/keys.h"
 
 struct time_keys {
     struct time_range live; /* the last window without an end, to come back to */

@@ -1,8 +1,8 @@
 /* Each thread's or process's state through time. It shows time beyond the analysis's window,
  * faintly, since this is where windows are chosen. */
-#include "viewer/ui/list.h"
 #include "viewer/views/health_text.h"
 #include "viewer/views/timeline.h"
+#include "viewer/widgets/list.h"
 
 #define LABEL_WIDTH 22
 #define BAR_HEIGHTS 7

@@ -1,6 +1,6 @@
 /* Functions, lines or libraries by self or total time, with the callers and callees of one. */
 #include "viewer/analysis/top.h"
-#include "viewer/ui/list.h"
+#include "viewer/widgets/list.h"
 
 #define PLACE_WIDTH 22
 #define PLACE_FROM_COLUMNS 100

@@ -1,6 +1,6 @@
 /* The call tree as rows that open and close. Its hot paths start open. */
 #include "viewer/analysis/outline.h"
-#include "viewer/ui/list.h"
+#include "viewer/widgets/list.h"
 
 #define OPEN_FROM 0.2 /* of the time */
 #define WIDE_FROM_COLUMNS 120

@@ -1,7 +1,7 @@
 /* `overview`, `phases`, `ops`, `modules` and `ranks`: each shows a sheet, and Enter opens the
  * stacks behind a line, or the members of a group. */
-#include "viewer/ui/list.h"
 #include "viewer/views/sheet.h"
+#include "viewer/widgets/list.h"
 
 struct verdict_state {
     struct sheet sheet;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "viewer/analysis/search.h"
-#include "viewer/ui/keys.h"
-#include "viewer/ui/paint.h"
-#include "viewer/ui/terminal.h"
 #include "viewer/verdict/training.h"
 #include "viewer/views/arrangement.h"
 #include "viewer/views/weights_text.h"
+#include "viewer/widgets/keys.h"
+#include "viewer/widgets/paint.h"
+#include "viewer/widgets/terminal.h"
 
 /* What the cursor is on. Zeros stand for none. */
 struct selection {

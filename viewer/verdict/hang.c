@@ -1,6 +1,6 @@
 /* The finding that the job has stopped: who has not moved, and which ranks they wait for. */
 #include "viewer/analysis/counters.h"
-#include "viewer/analysis/thread_table.h"
+#include "viewer/analysis/thread_list.h"
 #include "viewer/verdict/finding_text.h"
 #include "viewer/verdict/rank_locations.h"
 #include "viewer/verdict/stuck_threads.h"

@@ -1,6 +1,6 @@
 #include "viewer/views/overview.h"
 
-#include "viewer/analysis/thread_table.h"
+#include "viewer/analysis/thread_list.h"
 #include "viewer/verdict/absent_ranks.h"
 #include "viewer/verdict/finding_text.h"
 

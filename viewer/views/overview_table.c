@@ -1,6 +1,6 @@
 /* The table under the overview's findings. With many ranks, a row stands for a group of them, or
  * for the workers or launchers of a group. */
-#include "viewer/analysis/thread_table.h"
+#include "viewer/analysis/thread_list.h"
 #include "viewer/names/labels.h"
 #include "viewer/verdict/rank_locations.h"
 #include "viewer/views/overview.h"

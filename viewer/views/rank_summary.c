@@ -1,6 +1,6 @@
 #include "viewer/views/rank_summary.h"
 
-#include "viewer/analysis/thread_table.h"
+#include "viewer/analysis/thread_list.h"
 #include "viewer/verdict/finding_text.h"
 #include "viewer/verdict/rank_table.h"
 

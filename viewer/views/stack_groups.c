@@ -1,6 +1,6 @@
 #include "viewer/views/stack_groups.h"
 
-#include "viewer/analysis/thread_table.h"
+#include "viewer/analysis/thread_list.h"
 #include "viewer/classify/hidden_frames.h"
 #include "viewer/names/labels.h"
 #include "viewer/verdict/rank_groups.h"

@@ -1,6 +1,6 @@
 #include "viewer/views/timeline.h"
 
-#include "viewer/analysis/thread_table.h"
+#include "viewer/analysis/thread_list.h"
 #include "viewer/names/labels.h"
 #include "viewer/verdict/training.h"
 

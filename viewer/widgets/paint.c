@@ -1,5 +1,5 @@
 #define NCURSES_WIDECHAR 1
-#include "viewer/ui/paint.h"
+#include "viewer/widgets/paint.h"
 
 #include "common/alloc.h"
 #include "common/text.h"

@@ -1,4 +1,4 @@
-#include "viewer/ui/list.h"
+#include "viewer/widgets/list.h"
 
 int64_t scroll_to(int64_t first, int64_t wanted, int64_t room, int64_t count)
 {

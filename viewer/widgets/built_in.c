@@ -1,4 +1,4 @@
-#include "viewer/ui/built_in.h"
+#include "viewer/widgets/built_in.h"
 
 #include "common/alloc.h"
 #include "common/ring_folder.h"

@@ -1,4 +1,4 @@
-#include "viewer/ui/keys.h"
+#include "viewer/widgets/keys.h"
 
 #include "common/alloc.h"
 

@@ -1,8 +1,8 @@
-#include "viewer/ui/prompt.h"
+#include "viewer/widgets/prompt.h"
 
 #include "common/text.h"
-#include "viewer/ui/keys.h"
-#include "viewer/ui/paint.h"
+#include "viewer/widgets/keys.h"
+#include "viewer/widgets/paint.h"
 
 #include <curses.h>
 

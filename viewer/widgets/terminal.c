@@ -1,9 +1,9 @@
-#include "viewer/ui/terminal.h"
+#include "viewer/widgets/terminal.h"
 
 #include "common/clock.h"
-#include "viewer/ui/built_in.h"
-#include "viewer/ui/keys.h"
-#include "viewer/ui/paint.h"
+#include "viewer/widgets/built_in.h"
+#include "viewer/widgets/keys.h"
+#include "viewer/widgets/paint.h"
 
 #include <curses.h>
 #include <poll.h>
