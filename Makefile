@@ -67,7 +67,7 @@ $(BUILD)/obj/viewer/export/svg.o: viewer/export/svg.js viewer/export/svg.css
 
 $(BUILD)/libagent.a: $(call objects,agent)
 $(BUILD)/libviewer.a: $(call objects,viewer)
-$(BUILD)/libcommon.a: $(call objects,common)
+$(BUILD)/libcommon.a: $(call objects,common) $(call objects,frameworks)
 $(BUILD)/lib%.a:
 	@rm -f $@
 	$(AR) rcs $@ $^

@@ -95,7 +95,7 @@ static struct python_path within_library(const char *folder)
 /* The file is given a module, so that a framework's rules can match it, but stays the user's. */
 static struct python_path guess_by_names(const char *path)
 {
-    struct python_path guess = {PYTHON_OWN, ""};
+    struct python_path guess = {PYTHON_USER, ""};
     for (struct library_candidate folder = {0}; python_path_next_candidate(path, &folder);) {
         struct python_path within = within_library(path + folder.start);
         if (within.origin == PYTHON_PACKAGE)
@@ -116,7 +116,7 @@ struct python_path python_path_split(const char *path, uint32_t library_folder)
     if (module)
         return (struct python_path){PYTHON_PACKAGE, module};
     if (library_folder == RING_LIBRARY_NONE)
-        return (struct python_path){PYTHON_OWN, ""};
+        return (struct python_path){PYTHON_USER, ""};
     return library_folder >= RING_LIBRARY_AT && library_folder - RING_LIBRARY_AT < strlen(path)
                ? within_library(path + library_folder - RING_LIBRARY_AT)
                : guess_by_names(path);

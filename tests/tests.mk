@@ -129,9 +129,9 @@ include $(wildcard tests/*/*.mk)
 
 # Linters.
 
-HOST_SOURCES := $(sort $(wildcard $(foreach d,agent viewer common tests tests/jobs,$(d)/*.c $(d)/*/*.c)))
+HOST_SOURCES := $(sort $(wildcard $(foreach d,agent viewer common frameworks tests tests/jobs,$(d)/*.c $(d)/*/*.c)))
 C_FILES := $(HOST_SOURCES) $(wildcard bpf/*.c bpf/*/*.c tests/jobs/*.cc tests/jobs/*/*.cc \
-	$(foreach d,agent viewer include tests tests/jobs bpf,$(d)/*.h $(d)/*/*.h))
+	$(foreach d,agent viewer include frameworks tests tests/jobs bpf,$(d)/*.h $(d)/*/*.h))
 SCRIPTS := .ci/run tests/environment tests/slurm/cluster $(PACKAGING_SCRIPTS) $(addprefix tests/vm/,init fetch-arm64 profile)
 RUFF = $(TOOLS)/ruff $(1) --no-cache --config tests/pyproject.toml tests
 

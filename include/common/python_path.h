@@ -14,7 +14,7 @@
 #define PYTHON_GENERATED_MODULE "<generated>"
 
 enum python_origin {
-    PYTHON_OWN,
+    PYTHON_USER,
     PYTHON_STANDARD,
     PYTHON_PACKAGE,
     PYTHON_GENERATED, /* by torch.compile or torch.fx */

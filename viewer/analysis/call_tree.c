@@ -61,7 +61,8 @@ static bool is_folded(struct call_tree *tree, const struct profile_node *node, u
     if (tree->options.all_frames)
         return false;
     uint32_t function = names_function_of(tree->names, node->frame);
-    if (caller == CALL_ROOT && function_starts_thread(tree->profile, function, !node->parent))
+    if (caller == CALL_ROOT &&
+        function_starts_thread(tree->profile, tree->names, function, !node->parent))
         return true;
     uint8_t *verdict = array_reach(&tree->verdicts, function);
     if (*verdict == UNDECIDED)

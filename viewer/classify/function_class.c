@@ -63,7 +63,7 @@ struct function_class function_classify(struct profile *profile, struct names *n
         is_python ? profile_python_path(profile, function_id) : (struct python_path){0};
     const char *place =
         is_python ? path.module : text_basename(profile_path_of(profile, function_id));
-    meaning.is_own = is_python && path.origin == PYTHON_OWN;
+    meaning.is_own = is_python && path.origin == PYTHON_USER;
     for (const struct rule *rule = rules; rule < rules + rule_count; rule++) {
         if (is_python == (rule->place == IN_NATIVE) ||
             (rule->place == IN_OWN_PYTHON && !meaning.is_own) ||

@@ -47,8 +47,10 @@ bool function_is_hidden(const struct profile *profile, struct names *names, uint
     return false;
 }
 
-bool function_starts_thread(const struct profile *profile, uint32_t function_id, bool is_outermost)
+bool function_starts_thread(const struct profile *profile, struct names *names,
+                            uint32_t function_id, bool is_outermost)
 {
+    (void)names;
     static const char *const starters[] = {"libc.so", "libc-", "libpthread", "libstdc++"};
     const struct profile_function *function = &profile->functions.items[function_id];
     if (function->kind != RING_FRAME_NATIVE)

@@ -8,4 +8,5 @@
 bool function_is_hidden(const struct profile *profile, struct names *names, uint32_t function);
 
 /* For a frame that only folded frames have led to. */
-bool function_starts_thread(const struct profile *profile, uint32_t function, bool is_outermost);
+bool function_starts_thread(const struct profile *profile, struct names *names, uint32_t function,
+                            bool is_outermost);

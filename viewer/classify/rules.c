@@ -9,8 +9,8 @@
 const struct rule rules[] = {
     /* PyTorch */
     {IN_PYTHON, "torch/utils/data/_utils/*",
-     "_worker_loop|_pin_memory_loop", PHASE_DATA, MARK_FEEDS},
-    {IN_PYTHON, "torch/utils/data/_utils/fetch.py", "*", PHASE_DATA, MARK_FETCHES},
+     "_worker_loop|_pin_memory_loop", PHASE_DATA, MARK_LOADER},
+    {IN_PYTHON, "torch/utils/data/_utils/fetch.py", "*", PHASE_DATA, MARK_LOADING},
     {IN_PYTHON, "torch/utils/data/*|torchdata/*", "*", PHASE_DATA},
     {IN_PYTHON, "torch/autograd/__init__.py", "backward|grad", PHASE_BACKWARD},
     {IN_PYTHON, "torch/_tensor.py", "*backward", PHASE_BACKWARD},
@@ -70,8 +70,8 @@ const struct rule rules[] = {
     {IN_PYTHON, "accelerate/accelerator.py", "*.clip_grad_*", PHASE_OPTIMIZER},
 
     /* Paddle */
-    {IN_PYTHON, "paddle/io/dataloader/*", "_worker_loop|*._thread_loop", PHASE_DATA, MARK_FEEDS},
-    {IN_PYTHON, "paddle/io/dataloader/fetcher.py", "*", PHASE_DATA, MARK_FETCHES},
+    {IN_PYTHON, "paddle/io/dataloader/*", "_worker_loop|*._thread_loop", PHASE_DATA, MARK_LOADER},
+    {IN_PYTHON, "paddle/io/dataloader/fetcher.py", "*", PHASE_DATA, MARK_LOADING},
     {IN_PYTHON, "paddle/io/*", "*", PHASE_DATA},
     {IN_PYTHON, "paddle/*/tensor_patch_methods.py|paddle/autograd/backward_mode.py",
      "*backward", PHASE_BACKWARD},
@@ -100,12 +100,12 @@ const struct rule rules[] = {
      "cu*Synchronize*|cuMemcpyDtoH*", PHASE_OTHER, MARK_DRIVER | MARK_GPU_WAIT},
     {IN_NATIVE, "libcuda.so*", "cuLaunch*|cuGraphLaunch*", PHASE_OTHER, MARK_DRIVER | MARK_LAUNCH},
     {IN_NATIVE, "libcuda.so*",
-     "cuMemcpyHtoD*", PHASE_DATA, MARK_DRIVER | MARK_GUESS | MARK_ONLY_ALONE},
+     "cuMemcpyHtoD*", PHASE_DATA, MARK_DRIVER | MARK_GUESS | MARK_FALLBACK},
     {IN_NATIVE, "libcuda.so*", "cu[A-Z]*", PHASE_OTHER, MARK_DRIVER},
 
     /* Hand-made prefetching */
     {IN_PYTHON, "queue.py|multiprocessing/queues.py",
-     "get|*.get", PHASE_DATA, MARK_QUEUE | MARK_GUESS | MARK_ONLY_ALONE},
+     "get|*.get", PHASE_DATA, MARK_QUEUE_WAIT | MARK_GUESS | MARK_FALLBACK},
 
     /* What people call their own functions */
     {IN_PYTHON, "*", "*.forward", PHASE_FORWARD, MARK_MODULE | MARK_GUESS},
@@ -114,12 +114,12 @@ const struct rule rules[] = {
     {IN_OWN_PYTHON, "*", "*train_and_*|*fit_and_*|*train_eval|*train_validate", PHASE_OTHER},
     {IN_OWN_PYTHON, "*",
      "*evaluate|*validate|*validation|*_eval|eval_*|*.eval_*|evaluate_*|validate_*|val_*|"
-     "estimate_loss", PHASE_VALIDATION, MARK_GUESS | MARK_ONLY_ALONE},
+     "estimate_loss", PHASE_VALIDATION, MARK_GUESS | MARK_FALLBACK},
     {IN_OWN_PYTHON, "*",
      "*save_checkpoint*|*save_ckpt*|*save_model|*save_snapshot", PHASE_CHECKPOINT, MARK_GUESS},
     {IN_OWN_PYTHON, "*",
      "*get_batch|*next_batch|*load_batch|*read_batch|*fetch_batch|*collate*|*.__getitem__",
-     PHASE_DATA, MARK_GUESS | MARK_ONLY_ALONE},
+     PHASE_DATA, MARK_GUESS | MARK_FALLBACK},
 };
 
 const size_t rule_count = COUNT_OF(rules);

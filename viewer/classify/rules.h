@@ -2,7 +2,7 @@
  * add rows to the table in rules.c, and its folder to that in common/python_path.c. */
 #pragma once
 
-#include "viewer/classify/phase.h"
+#include "frameworks/phase.h"
 
 #include <stddef.h>
 
@@ -10,15 +10,15 @@ enum mark {
     MARK_OPERATOR = 1 << 0,  /* named by what the first * of the rule's pattern matches */
     MARK_MODULE = 1 << 1,    /* a method of a module's class */
     MARK_NO_MODULE = 1 << 2, /* the next one that looks like that is not */
-    MARK_FEEDS = 1 << 3,     /* the loop of a process or thread that only loads data */
+    MARK_LOADER = 1 << 3,    /* the loop of a process or thread that only loads data */
     MARK_AUTOGRAD = 1 << 4,  /* the loop of a thread that runs backward for another */
     MARK_GPU_WAIT = 1 << 5,
     MARK_LAUNCH = 1 << 6,
     MARK_DRIVER = 1 << 7,
-    MARK_GUESS = 1 << 8,      /* from a common name, which proves nothing */
-    MARK_ONLY_ALONE = 1 << 9, /* its phase holds only outside all others */
-    MARK_FETCHES = 1 << 10,   /* a feeder is at work, even if it sleeps */
-    MARK_QUEUE = 1 << 11,     /* a wait for what another thread or process makes */
+    MARK_GUESS = 1 << 8,       /* from a common name, which proves nothing */
+    MARK_FALLBACK = 1 << 9,    /* its phase holds only outside all others */
+    MARK_LOADING = 1 << 10,    /* a feeder is at work, even if it sleeps */
+    MARK_QUEUE_WAIT = 1 << 11, /* a wait for what another thread or process makes */
     /* Not for rules. */
     MARK_COLLECTIVE = 1 << 12, /* communication, even within a stronger phase */
     MARK_TRAINS = 1 << 13,     /* what only a training job does */

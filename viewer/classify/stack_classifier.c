@@ -46,7 +46,7 @@ static uint32_t module_within(struct stack_classifier *classifier, uint32_t pare
 
 static bool takes_over(const struct stack_class *caller, const struct function_class *callee)
 {
-    if (!callee->phase || ((callee->marks & MARK_ONLY_ALONE) && caller->phase))
+    if (!callee->phase || ((callee->marks & MARK_FALLBACK) && caller->phase))
         return false;
     /* Whatever its name, a function that updates weights is not validating or saving. */
     bool refutes_guess = caller->is_guess && !(callee->marks & MARK_GUESS) &&
@@ -72,7 +72,7 @@ static struct stack_class read_on(struct stack_classifier *classifier, struct st
     uint32_t frame = classifier->profile->nodes.items[node].frame;
     struct function_class meaning = meaning_at(classifier, frame);
     /* A forked worker still has its parent's frames, which are not what it is doing. */
-    if (meaning.marks & MARK_FEEDS)
+    if (meaning.marks & MARK_LOADER)
         reading = (struct stack_class){0};
     if (takes_over(&reading, &meaning)) {
         reading.is_guess =
@@ -97,7 +97,7 @@ static struct stack_class read_on(struct stack_classifier *classifier, struct st
     reading.marks |= kind == RING_FRAME_NATIVE ? MARK_NATIVE
                      : kind == RING_FRAME_GAP  ? MARK_GAP
                                                : 0;
-    reading.own_frame = meaning.is_own ? frame : reading.own_frame;
+    reading.user_frame = meaning.is_own ? frame : reading.user_frame;
     reading.python_node =
         classifier->profile->frames.items[frame].code ? node : reading.python_node;
     reading.is_known = true;
@@ -119,19 +119,20 @@ struct stack_class stack_classify_anew(struct stack_classifier *classifier, uint
     return reading;
 }
 
-uint32_t stack_place(struct stack_classifier *classifier, uint32_t node)
+uint32_t stack_location(struct stack_classifier *classifier, uint32_t node)
 {
     const struct profile *profile = classifier->profile;
     struct stack_class reading = stack_classify(classifier, node);
-    if (reading.own_frame || reading.python_node)
-        return reading.own_frame ? reading.own_frame
-                                 : profile->nodes.items[reading.python_node].frame;
+    if (reading.user_frame || reading.python_node)
+        return reading.user_frame ? reading.user_frame
+                                  : profile->nodes.items[reading.python_node].frame;
     for (uint32_t at = node; at; at = profile->nodes.items[at].parent) {
         uint32_t frame = profile->nodes.items[at].frame,
                  function = profile->frames.items[frame].function;
         struct span library = library_of_function(profile, function);
         if (profile->functions.items[function].kind == RING_FRAME_NATIVE && library.size &&
-            library.data[0] != '[' && !function_starts_thread(profile, function, false))
+            library.data[0] != '[' &&
+            !function_starts_thread(profile, classifier->names, function, false))
             return frame;
     }
     return profile->nodes.items[node].frame;

@@ -10,7 +10,7 @@ struct stack_class {
     bool is_guess; /* of its phase */
     uint8_t phase;
     uint16_t marks;                      /* of all its frames */
-    uint32_t own_frame;                  /* the innermost of the user's own */
+    uint32_t user_frame;                 /* the innermost of the user's own */
     uint32_t python_node, operator_node; /* the innermost */
     uint32_t operator_name;
     uint32_t call_frame; /* the outermost collective or call of the driver */
@@ -47,4 +47,4 @@ static inline struct stack_class stack_classify(struct stack_classifier *classif
 
 /* The frame to name for a stack: the user's own, else Python's, else the innermost outside the
  * system's. */
-uint32_t stack_place(struct stack_classifier *classifier, uint32_t node);
+uint32_t stack_location(struct stack_classifier *classifier, uint32_t node);

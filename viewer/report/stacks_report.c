@@ -28,7 +28,7 @@ static json_object *describe_location(struct analysis *analysis,
     json_add_text(row, "text", buffer_text(&text));
     json_add_process_set(row, &analysis->feed->profile, &location->ranks);
     if (node)
-        json_add_text(row, "line", names_frame(analysis->names, stack_place(classifier, node)));
+        json_add_text(row, "line", names_frame(analysis->names, stack_location(classifier, node)));
     if (call)
         json_add_text(row, "call", names_frame(analysis->names, call));
     return row;

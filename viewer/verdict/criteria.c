@@ -2,7 +2,7 @@
 
 static uint32_t function_of_place(struct stack_classifier *classifier, uint32_t node)
 {
-    return names_function_of(classifier->names, stack_place(classifier, node));
+    return names_function_of(classifier->names, stack_location(classifier, node));
 }
 
 static bool is_within_operator(struct stack_classifier *classifier, struct stack_class class,
@@ -61,7 +61,7 @@ static struct hot_spot heaviest(struct stack_classifier *classifier,
     struct idmap ids = {0};
     struct hot_spot best = {0};
     array_each (stack, stacks) {
-        uint32_t frame = stack_place(classifier, stack->node),
+        uint32_t frame = stack_location(classifier, stack->node),
                  function = names_function_of(classifier->names, frame);
         if ((within && function != within) || stack->node == classifier->profile->unknown_node)
             continue;

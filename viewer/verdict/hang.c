@@ -32,7 +32,7 @@ static uint32_t add_place_and_state(struct finding *finding, const struct detect
     struct names *names = input->analysis->names;
     const struct thread_summary *where = &location->where;
     uint32_t call = stack_classify(input->classifier, where->node).call_frame;
-    uint32_t frame = where->node ? stack_place(input->classifier, where->node) : 0;
+    uint32_t frame = where->node ? stack_location(input->classifier, where->node) : 0;
     bool has_state = call || !location->is_mixed || !frame;
     if (call)
         buffer_printf(&finding->text, "in %s", names_frame(names, call));
@@ -105,7 +105,7 @@ static uint32_t describe_feeder(struct finding *finding, const struct detector_i
     for (uint32_t thread = 1; thread < analysis->snapshot.threads.count; thread++) {
         const struct thread_summary *where = &analysis->snapshot.threads.items[thread];
         struct stack_class class = stack_classify(input->classifier, where->node);
-        if (!(class.marks & MARK_FEEDS) || !class.own_frame ||
+        if (!(class.marks & MARK_LOADER) || !class.user_frame ||
             where->activity.state == RING_THREAD_GONE ||
             !thread_may_serve(&analysis->feed->profile, thread, starved->ranks.items[0]))
             continue;
@@ -193,7 +193,7 @@ static bool may_be_served(const struct detector_input *input, const struct rank_
     if (class.marks & WAITS_FOR_OTHERS.any_marks)
         return !(class.marks & MARK_COLLECTIVE) &&
                gpu_utilization(input->analysis) >= GPU_BUSY_FROM;
-    unsigned marks = class.phase != PHASE_DATA ? MARK_TRAINS : class.is_guess ? 0 : MARK_FEEDS;
+    unsigned marks = class.phase != PHASE_DATA ? MARK_TRAINS : class.is_guess ? 0 : MARK_LOADER;
     return has_busy_thread(input, marks, stuck->where.age);
 }
 

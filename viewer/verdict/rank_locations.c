@@ -16,7 +16,7 @@ static uint64_t key_of(struct analysis *analysis, const struct thread_summary *w
     if (has_ended || !where->node)
         return key;
     struct stack_classifier *classifier = analysis_classifier(analysis);
-    uint32_t frame = stack_place(classifier, where->node),
+    uint32_t frame = stack_location(classifier, where->node),
              call = stack_classify(classifier, where->node).call_frame;
     key = hash_mix(key, key_of_pair(names_function_of(analysis->names, frame),
                                     names_line(analysis->names, frame)));

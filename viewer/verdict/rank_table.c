@@ -15,7 +15,7 @@ static void add_shares(struct shares *shares, struct stack_classifier *classifie
 {
     array_each (stack, &trainer->by_line) {
         uint32_t function =
-            names_function_of(classifier->names, stack_place(classifier, stack->node));
+            names_function_of(classifier->names, stack_location(classifier, stack->node));
         if (!(stack_classify(classifier, stack->node).marks & WAITS_FOR_OTHERS.any_marks) &&
             stack->node != classifier->profile->unknown_node)
             *array_reach(&shares->by_function, function) += share_of(stack->weight, trainer->total);
@@ -31,7 +31,7 @@ static void find_difference(struct rank_row *row, const struct training *trainin
     double most = DIFFERS_FROM;
     array_each (stack, &row->trainer->by_line) {
         uint32_t function =
-            names_function_of(classifier->names, stack_place(classifier, stack->node));
+            names_function_of(classifier->names, stack_location(classifier, stack->node));
         double share = *array_reach(&own->by_function, function);
         double others = (*array_reach(&all->by_function, function) - share) /
                         (double)(training->trainers.count - 1);

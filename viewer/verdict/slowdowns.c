@@ -141,9 +141,9 @@ static struct stack_list feeders_of(const struct detector_input *input,
     struct stack_list stacks = {0};
     array_each (stack, &input->analysis->snapshot.stacks) {
         struct stack_class class = stack_classify(input->classifier, stack->node);
-        bool is_busy = class.own_frame || (class.marks & MARK_FETCHES) ||
+        bool is_busy = class.user_frame || (class.marks & MARK_LOADING) ||
                        stack->activity.state != RING_THREAD_SLEEPING;
-        if ((class.marks & MARK_FEEDS) && is_busy && is_concerned[stack->thread])
+        if ((class.marks & MARK_LOADER) && is_busy && is_concerned[stack->thread])
             array_push(&stacks, *stack);
     }
     return stacks;
@@ -162,8 +162,8 @@ static void add_producers(const struct detector_input *input, const struct findi
     array_each (stack, &snapshot->stacks) {
         struct stack_class class = stack_classify(input->classifier, stack->node);
         uint32_t consumer = consumers[profile->threads.items[stack->thread].process];
-        if (consumer && stack->thread != consumer && class.own_frame &&
-            !(class.marks & MARK_QUEUE) && !snapshot->threads.items[stack->thread].is_parked)
+        if (consumer && stack->thread != consumer && class.user_frame &&
+            !(class.marks & MARK_QUEUE_WAIT) && !snapshot->threads.items[stack->thread].is_parked)
             array_push(stacks, *stack);
     }
 }
@@ -175,8 +175,9 @@ bool find_data(const struct detector_input *input, struct finding *finding)
     uint64_t spent =
         stacks_select(input->classifier, &finding->evidence, (struct criteria){0}, NULL);
     struct stack_list feeders = feeders_of(input, finding);
-    bool is_queued = stacks_select(input->classifier, &finding->evidence,
-                                   (struct criteria){.any_marks = MARK_QUEUE}, NULL) > spent / 2;
+    bool is_queued =
+        stacks_select(input->classifier, &finding->evidence,
+                      (struct criteria){.any_marks = MARK_QUEUE_WAIT}, NULL) > spent / 2;
     bool has_workers = feeders.count;
     if (is_queued && !has_workers)
         add_producers(input, finding, &feeders);

@@ -41,7 +41,7 @@ static uint64_t *rate_threads(struct analysis *analysis, const struct snapshot *
         bool is_main = thread_is_main(profile, stack->thread);
         bool computes = class.phase >= PHASE_FORWARD && class.phase <= PHASE_OPTIMIZER;
         bool drives = class.marks & (MARK_LAUNCH | MARK_GPU_WAIT);
-        if ((class.marks & (MARK_FEEDS | MARK_AUTOGRAD)) || (!is_main && !class.python_node))
+        if ((class.marks & (MARK_LOADER | MARK_AUTOGRAD)) || (!is_main && !class.python_node))
             continue;
         /* A helper that only writes checkpoints or joins collectives must not pass for its rank. */
         bool works = role == RING_ROLE_HELPER ? class.phase == PHASE_BACKWARD : is_main || computes;
@@ -190,7 +190,7 @@ static void sum_by_line(struct stack_classifier *classifier, struct trainer *tra
         uint32_t rest = (uint32_t) class.marks << 16 | stack->activity.flags << 8 |
                         stack->activity.state << 4 | class.phase;
         bool is_unknown = stack->node == classifier->profile->unknown_node;
-        uint64_t key = key_of_pair(is_unknown ? 0 : stack_place(classifier, stack->node), rest);
+        uint64_t key = key_of_pair(is_unknown ? 0 : stack_location(classifier, stack->node), rest);
         uint32_t id = idmap_get(&ids, key);
         if (id) {
             trainer->by_line.items[id - 1].weight += stack->weight;

@@ -43,9 +43,9 @@ void overview_add_now(const struct training *training, const struct overview_row
         return;
     }
     if (has_stack)
-        buffer_printf(
-            out, "%s, ",
-            names_frame(training->analysis->names, stack_place(training->classifier, where->node)));
+        buffer_printf(out, "%s, ",
+                      names_frame(training->analysis->names,
+                                  stack_location(training->classifier, where->node)));
     thread_add_state(training->analysis, where, out);
 }
 

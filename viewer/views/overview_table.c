@@ -201,7 +201,7 @@ static void add_now(const struct training *training, const struct crew *crew, st
     else
         buffer_printf(out, "in %s",
                       names_frame(training->analysis->names,
-                                  stack_place(training->classifier, most->where.node)));
+                                  stack_location(training->classifier, most->where.node)));
     rank_locations_deinit(&locations);
 }
 

@@ -101,7 +101,7 @@ void rank_location_add_text(const struct rank_location *location, struct analysi
     bool waits = reading.call_frame && (reading.marks & WAITS_FOR_OTHERS.any_marks);
     process_set_add_text(&location->ranks, profile, ANY_WIDTH, out);
     buffer_printf(out, " %s in ", waits ? (are_many ? "wait" : "waits") : are_many ? "are" : "is");
-    uint32_t frame = location->where.node ? stack_place(classifier, location->where.node) : 0;
+    uint32_t frame = location->where.node ? stack_location(classifier, location->where.node) : 0;
     if (reading.call_frame && reading.call_frame != frame) {
         add_call(analysis->names, reading.call_frame, out);
         buffer_add_string(out, ", at ");

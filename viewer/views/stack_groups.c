@@ -224,7 +224,8 @@ static void add_parked(const struct stack_groups *groups, const struct stack_gro
     const struct call *calls = groups->tree.calls.items;
     uint32_t call = group->call;
     while (calls[call].parent != CALL_ROOT &&
-           function_starts_thread(&analysis->feed->profile, calls[call].function, false))
+           function_starts_thread(&analysis->feed->profile, analysis->names, calls[call].function,
+                                  false))
         call = calls[call].parent;
     buffer_printf(out, "%s parked in %s", text_count(group->threads.count).text,
                   call == CALL_ROOT ? "[unknown]"

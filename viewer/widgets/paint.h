@@ -2,7 +2,7 @@
 #pragma once
 
 #include "viewer/analysis/weights.h"
-#include "viewer/classify/phase.h"
+#include "frameworks/phase.h"
 #include "viewer/model/profile.h"
 
 enum style {

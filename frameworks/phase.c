@@ -1,4 +1,4 @@
-#include "viewer/classify/phase.h"
+#include "frameworks/phase.h"
 
 const struct phase_kind phases[] = {
     [PHASE_OTHER] = {"other", ".", 0},
