@@ -3,6 +3,8 @@
 #include "common/file_lock.h"
 #include "common/file_open.h"
 #include "common/text.h"
+#include "viewer/analysis/monitor.h"
+#include "viewer/input/feed_open.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,7 +50,7 @@ static struct feed *open_ring(pid_t agent, const struct pid_list *pids)
             continue;
         feed = feed_open(ring->name, &ignored);
         if (feed)
-            feed_poll(feed);
+            monitor_load(feed);
         if (feed && !agent && !has_all(feed, pids)) {
             feed_destroy(feed);
             feed = NULL;
@@ -172,10 +174,10 @@ void attachment_gather(struct attachment *attachment, struct feed *feed, uint64_
         if (since && clock_now() >= since + duration)
             break;
         usleep(LOOK_INTERVAL_US);
-        feed_poll(feed);
+        monitor_load(feed);
     }
     attachment_close(attachment);
-    feed_poll(feed);
+    monitor_load(feed);
 }
 
 void attachment_close(struct attachment *attachment)

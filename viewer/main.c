@@ -1,10 +1,13 @@
 /* profview: shows, prints and exports what profagent has written to a ring. */
+#include "viewer/analysis/analysis_text.h"
+#include "viewer/analysis/monitor.h"
 #include "viewer/attach.h"
+#include "viewer/input/feed_open.h"
 #include "viewer/options.h"
 #include "viewer/recording/stream.h"
 #include "viewer/report/ring_list.h"
 #include "viewer/ui/picker.h"
-#include "viewer/ui/watch.h"
+#include "viewer/ui/screen.h"
 #include "viewer/widgets/built_in.h"
 #include "viewer/widgets/terminal.h"
 
@@ -30,8 +33,8 @@ static int open_sources(struct sources *sources, const struct viewer_options *op
     if (options->base && !(sources->base = feed_open(options->base, error)))
         return -1;
     if (sources->base) {
-        feed_poll(sources->base);
-        feed_drain(sources->base);
+        monitor_load(sources->base);
+        monitor_load_to_end(sources->base);
         if (feed_check_any(sources->base, error) < 0)
             return -1;
     }
@@ -40,7 +43,7 @@ static int open_sources(struct sources *sources, const struct viewer_options *op
                         : feed_open_all(names, options->source_count, error);
     if (!sources->feed)
         return -1;
-    feed_poll(sources->feed);
+    monitor_load(sources->feed);
     return ring_state_has_ended(sources->feed->state) ? feed_check_any(sources->feed, error) : 0;
 }
 
@@ -51,19 +54,16 @@ static void close_sources(struct sources *sources)
     feed_destroy(sources->base);
 }
 
-static int start_analysis(struct analysis *analysis, const struct sources *sources,
-                          const struct viewer_options *options, struct work_queue *queue,
-                          struct error *error)
+static int start_monitor(struct monitor *monitor, const struct sources *sources,
+                         const struct viewer_options *options, bool is_live, struct error *error)
 {
-    struct query choice = options->query;
-    choice.queue = queue;
-    choice.merges_instructions = queue != NULL;
-    if (analysis_init(analysis, sources->feed, &choice, error) < 0)
+    const struct query *query = &options->query;
+    if (monitor_init(monitor, sources->feed, query, is_live, error) < 0)
         return -1;
     if (viewer_options_compare(options))
-        analysis_compare(analysis, sources->base ? sources->base : sources->feed,
-                         time_is_chosen(options->base_time) ? options->base_time : choice.time);
-    if (choice.mode && choice.mode != analysis->query.mode)
+        analysis_compare(&monitor->analysis, sources->base ? sources->base : sources->feed,
+                         time_is_chosen(options->base_time) ? options->base_time : query->time);
+    if (query->mode && query->mode != monitor->analysis.query.mode)
         return error_set(error, "%s has no wall time to compare with; use --mode cpu",
                          options->base);
     return 0;
@@ -71,18 +71,19 @@ static int start_analysis(struct analysis *analysis, const struct sources *sourc
 
 static int watch(const struct viewer_options *options, struct sources *sources, struct error *error)
 {
-    struct work_queue *queue = work_queue_create();
-    struct analysis analysis;
-    int result = start_analysis(&analysis, sources, options, queue, error);
-    if (result == 0)
-        watch_analysis(&analysis, options->arrangement);
+    struct monitor monitor;
+    int result = start_monitor(&monitor, sources, options, true, error);
+    if (result == 0) {
+        struct screen *screen = screen_create(&monitor, options->arrangement);
+        screen_run(screen);
+        screen_destroy(screen);
+    }
     terminal_close();
-    work_queue_destroy(queue);
-    analysis_deinit(&analysis);
+    monitor_deinit(&monitor);
     return result;
 }
 
-static int check_choice(const struct analysis *analysis, struct error *error)
+static int check_query(const struct analysis *analysis, struct error *error)
 {
     const struct feed *feed = analysis->feed;
     const struct health *health = &analysis->health;
@@ -110,7 +111,7 @@ static int present(const struct viewer_options *options, struct analysis *analys
                    struct destination *destination, struct error *error)
 {
     struct error news = {""};
-    if (check_choice(analysis, error) < 0)
+    if (check_query(analysis, error) < 0)
         return -1;
     if (!destination)
         report_write(options->report, analysis, options->arrangement, options->as_json, stdout);
@@ -135,14 +136,14 @@ static int write_once(const struct viewer_options *options, struct sources *sour
                       time.to     ? time.to
                       : time.last ? time.last
                                   : time.from + GATHERED_BY_DEFAULT);
-    feed_drain(sources->feed);
+    monitor_load_to_end(sources->feed);
     if (feed_check_any(sources->feed, error) < 0)
         return -1;
-    struct analysis analysis;
-    int result = start_analysis(&analysis, sources, options, NULL, error) < 0
+    struct monitor monitor;
+    int result = start_monitor(&monitor, sources, options, false, error) < 0
                      ? -1
-                     : present(options, &analysis, destination, error);
-    analysis_deinit(&analysis);
+                     : present(options, &monitor.analysis, destination, error);
+    monitor_deinit(&monitor);
     return result;
 }
 
@@ -182,7 +183,7 @@ static int export_spool(const struct viewer_options *options, int spool,
     struct sources sources = {.feed = feed_open(path, error)};
     if (!sources.feed)
         return -1;
-    feed_poll(sources.feed);
+    monitor_load(sources.feed);
     int result = write_once(options, &sources, destination, error);
     close_sources(&sources);
     return result;

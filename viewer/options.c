@@ -51,41 +51,41 @@ static int set_output(void *options, const char *value, struct error *error)
     return !*value ? error_set(error, "the path is empty") : set_task(options, TASK_EXPORT, error);
 }
 
-static struct query *choice_of(void *options)
+static struct query *query_of(void *options)
 {
     return &((struct viewer_options *)options)->query;
 }
 
 static int set_mode(void *options, const char *value, struct error *error)
 {
-    choice_of(options)->mode = choices_find(&mode_choices, value, error);
-    return choice_of(options)->mode ? 0 : -1;
+    query_of(options)->mode = choices_find(&mode_choices, value, error);
+    return query_of(options)->mode ? 0 : -1;
 }
 
 static int set_pids(void *options, const char *value, struct error *error)
 {
-    return filter_parse(&choice_of(options)->filter, FILTER_PID, value, error);
+    return filter_parse(&query_of(options)->filter, FILTER_PID, value, error);
 }
 
 static int set_tids(void *options, const char *value, struct error *error)
 {
-    return filter_parse(&choice_of(options)->filter, FILTER_TID, value, error);
+    return filter_parse(&query_of(options)->filter, FILTER_TID, value, error);
 }
 
 static int set_ranks(void *options, const char *value, struct error *error)
 {
-    return filter_parse(&choice_of(options)->filter, FILTER_RANK, value, error);
+    return filter_parse(&query_of(options)->filter, FILTER_RANK, value, error);
 }
 
 static int set_hosts(void *options, const char *value, struct error *error)
 {
-    return filter_parse_hosts(&choice_of(options)->filter, value, error);
+    return filter_parse_hosts(&query_of(options)->filter, value, error);
 }
 
 static int set_all_threads(void *options, const char *value, struct error *error)
 {
     (void)value, (void)error;
-    choice_of(options)->all_threads = true;
+    query_of(options)->all_threads = true;
     return 0;
 }
 
@@ -99,7 +99,7 @@ static int set_json(void *options, const char *value, struct error *error)
 static int set_all_frames(void *options, const char *value, struct error *error)
 {
     (void)value, (void)error;
-    choice_of(options)->all_frames = true;
+    query_of(options)->all_frames = true;
     return 0;
 }
 
@@ -117,17 +117,17 @@ static int parse_end(const char *value, uint64_t *ns, struct error *error)
 
 static int set_last(void *options, const char *value, struct error *error)
 {
-    return parse_end(value, &choice_of(options)->time.last, error);
+    return parse_end(value, &query_of(options)->time.last, error);
 }
 
 static int set_from(void *options, const char *value, struct error *error)
 {
-    return text_parse_duration(value, &choice_of(options)->time.from, error);
+    return text_parse_duration(value, &query_of(options)->time.from, error);
 }
 
 static int set_to(void *options, const char *value, struct error *error)
 {
-    return parse_end(value, &choice_of(options)->time.to, error);
+    return parse_end(value, &query_of(options)->time.to, error);
 }
 
 static int set_base(void *options, const char *value, struct error *error)
@@ -155,7 +155,8 @@ static int set_grep(void *options, const char *value, struct error *error)
     struct pattern pattern = {0};
     int result = pattern_set(&pattern, value, false, error);
     pattern_deinit(&pattern);
-    choice_of(options)->grep = value;
+    free(query_of(options)->grep);
+    query_of(options)->grep = alloc_string(value);
     return result;
 }
 
@@ -246,10 +247,9 @@ static const struct cli cli = {
 
 static bool chooses_anything(const struct viewer_options *options)
 {
-    const struct query *choice = &options->query;
-    return choice->mode || choice->filter.ranges.count || choice->all_frames ||
-           choice->all_threads || choice->grep || time_is_chosen(choice->time) ||
-           viewer_options_compare(options);
+    const struct query *query = &options->query;
+    return query->mode || query->filter.ranges.count || query->all_frames || query->all_threads ||
+           query->grep || time_is_chosen(query->time) || viewer_options_compare(options);
 }
 
 static bool is_empty(struct time_range time)
@@ -338,5 +338,5 @@ int viewer_options_parse(struct viewer_options *options, int argc, char **argv, 
 void viewer_options_deinit(struct viewer_options *options)
 {
     array_deinit(&options->attach_to);
-    filter_deinit(&options->query.filter);
+    query_deinit(&options->query);
 }

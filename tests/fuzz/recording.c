@@ -5,6 +5,8 @@
 #include "tests/fuzz/scene.h"
 #include "tests/fuzz/showing.h"
 
+#include "viewer/analysis/monitor.h"
+#include "viewer/input/feed_open.h"
 #include "viewer/input/unpacker.h"
 #include "viewer/recording/excerpt.h"
 
@@ -138,7 +140,7 @@ static void record(const char *const *rings, size_t count)
     struct error error;
     struct feed *feed = feed_open_all(rings, count, &error);
     require(feed);
-    feed_poll(feed);
+    monitor_load(feed);
     struct analysis analysis;
     FILE *out = fopen(scratch_path("seed"), "we");
     require(analysis_init(&analysis, feed, &(struct query){0}, &error) == 0);

@@ -2,6 +2,8 @@
  * The first part has the wishes. Each other is a record, or a step of the writer. */
 #include "tests/fuzz/scene.h"
 #include "tests/fuzz/showing.h"
+#include "viewer/analysis/monitor.h"
+#include "viewer/input/feed_open.h"
 
 #define CHUNK RING_CHUNK_SIZE_MIN
 #define CHUNKS 3
@@ -76,7 +78,7 @@ static bool run(struct span bytes)
         take_step(&image, part);
         if (span_uint(part, 0, 1) == STEP_POLL && ++polls <= POLLS_MAX &&
             (feed = publish(&image, feed)))
-            feed_poll(feed);
+            monitor_load(feed);
     }
     bool was_polled = feed;
     feed = publish(&image, feed);

@@ -1,6 +1,9 @@
 #include "tests/fuzz/showing.h"
 
+#include "viewer/analysis/analysis_text.h"
+#include "viewer/analysis/monitor.h"
 #include "viewer/export/export.h"
+#include "viewer/input/feed_open.h"
 #include "viewer/report/report.h"
 #include "viewer/ui/screen.h"
 #include "viewer/widgets/keys.h"
@@ -133,12 +136,12 @@ static void show_copy(struct analysis *analysis, const struct format *format, bo
         return;
     struct feed *copy = feed_open(scratch_path("copy"), &error);
     require(copy);
-    feed_poll(copy);
+    monitor_load(copy);
     check_model(copy);
     struct analysis again;
-    struct query choice = analysis->query;
-    choice.mode = NULL; /* the runs that had wall time may have been left out */
-    require(analysis_init(&again, copy, &choice, &error) == 0);
+    struct query query = analysis->query;
+    query.mode = NULL; /* the runs that had wall time may have been left out */
+    require(analysis_init(&again, copy, &query, &error) == 0);
     if (!analysis->query.filter.ranges.count) {
         require(again.health.is_damaged == analysis->health.is_damaged);
         if (!time_is_chosen(analysis->query.time) && analysis->query.mode == &modes[MODE_WALL])
@@ -148,7 +151,7 @@ static void show_copy(struct analysis *analysis, const struct format *format, bo
     feed_destroy(copy);
 }
 
-static void show_screen(struct analysis *analysis, struct wishes wishes, struct cursor keys)
+static void show_screen(struct monitor *monitor, struct wishes wishes, struct cursor keys)
 {
     if (!stdscr) {
         FILE *nowhere = fopen("/dev/null", "r+e");
@@ -156,7 +159,7 @@ static void show_screen(struct analysis *analysis, struct wishes wishes, struct 
         paint_init();
     }
     resize_term(1 + wishes.rows % 40, 1 + wishes.columns % 160);
-    struct screen *screen = screen_create(analysis, arrangement_of(wishes));
+    struct screen *screen = screen_create(monitor, arrangement_of(wishes));
     screen_draw(screen);
     for (int i = 0; i < KEYS_MAX && keys.left; i++) {
         struct input input = {INPUT_KEY, .key = (int)cursor_uint(&keys, 1)};
@@ -180,9 +183,9 @@ size_t show_way_count(void)
     return 2 * report_choices.count + format_choices.count + 1;
 }
 
-static void show(struct analysis *analysis, struct wishes wishes, struct cursor keys,
-                 bool may_differ)
+static void show(struct monitor *monitor, struct wishes wishes, struct cursor keys, bool may_differ)
 {
+    struct analysis *analysis = &monitor->analysis;
     size_t way = wishes.way % show_way_count(), reports = 2 * report_choices.count;
     if (way < reports) {
         const struct report *report = (const struct report *)report_choices.entries + way / 2;
@@ -196,16 +199,16 @@ static void show(struct analysis *analysis, struct wishes wishes, struct cursor 
         else
             show_export(analysis, format);
     } else {
-        show_screen(analysis, wishes, keys);
+        show_screen(monitor, wishes, keys);
     }
     AUTO_FREE char *warning = analysis_warning(analysis);
     require(is_harmless(span_of_string(warning), ""));
     require(warning || !analysis->health.is_damaged);
 }
 
-static struct query choice_of(struct wishes wishes)
+static struct query query_of(struct wishes wishes)
 {
-    struct query choice = {
+    struct query query = {
         .mode = wishes.flags & WISH_CPU ? &modes[MODE_CPU] : NULL,
         .grep = wishes.flags & WISH_GREP ? "a.l" : NULL,
         .time = {.from = wishes.from * TIME_STEP,
@@ -215,14 +218,14 @@ static struct query choice_of(struct wishes wishes)
     };
     struct error error;
     if (wishes.flags & WISH_RANK)
-        require(filter_parse(&choice.filter, FILTER_RANK, "1", &error) == 0);
-    return choice;
+        require(filter_parse(&query.filter, FILTER_RANK, "1", &error) == 0);
+    return query;
 }
 
 bool show_feed(struct feed *feed, struct span part, bool may_differ)
 {
     struct error error = {""};
-    feed_poll(feed);
+    monitor_load(feed);
     check_model(feed);
     if (feed_check_any(feed, &error) < 0) {
         require(error.text[0]);
@@ -232,13 +235,13 @@ bool show_feed(struct feed *feed, struct span part, bool may_differ)
     struct cursor keys = cursor_over(part);
     for (size_t i = 0; i < sizeof(wishes); i++)
         ((uint8_t *)&wishes)[i] = cursor_uint(&keys, 1);
-    struct query choice = choice_of(wishes);
-    struct analysis analysis;
-    require(analysis_init(&analysis, feed, &choice, &error) == 0);
-    show(&analysis, wishes, keys, may_differ);
-    bool is_sound = !analysis.health.is_damaged;
-    analysis_deinit(&analysis);
-    filter_deinit(&choice.filter);
+    struct query query = query_of(wishes);
+    struct monitor monitor;
+    require(monitor_init(&monitor, feed, &query, false, &error) == 0);
+    show(&monitor, wishes, keys, may_differ);
+    bool is_sound = !monitor.analysis.health.is_damaged;
+    monitor_deinit(&monitor);
+    filter_deinit(&query.filter);
     return is_sound;
 }
 

@@ -5,7 +5,9 @@
  * as it was in the job, and only the passes repeat. The file's pages and the allocator's are warm,
  * for one pass comes first that is not counted. No name is looked up, and no view is made. */
 #include "common/text.h"
+#include "viewer/analysis/monitor.h"
 #include "viewer/input/feed.h"
+#include "viewer/input/feed_open.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,7 +26,7 @@ static int read_once(const char *path, struct pass *pass, struct error *error)
     struct feed *feed = feed_open(path, error);
     if (!feed)
         return -1;
-    feed_poll(feed);
+    monitor_load(feed);
     const struct profile *profile = &feed->profile;
     *pass = (struct pass){profile->totals.samples, profile->nodes.count - 1,
                           profile->stacks.count - 1, clock_read(CLOCK_PROCESS_CPUTIME_ID) - began};

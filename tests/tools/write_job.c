@@ -7,6 +7,8 @@
  * So every rank has a sample in every period. */
 #include "agent/ring/encoder.h"
 #include "common/text.h"
+#include "viewer/input/feed_open.h"
+#include "viewer/input/feed_poll.h"
 #include "viewer/recording/recorder.h"
 
 #include <errno.h>

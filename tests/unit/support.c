@@ -1,5 +1,8 @@
 #include "tests/unit/support.h"
 
+#include "viewer/analysis/monitor.h"
+#include "viewer/input/feed_open.h"
+
 #include <unistd.h>
 
 #define RING_NAME "test"
@@ -68,7 +71,7 @@ struct feed *test_ring_read(void)
         fail_msg("%s", error.text);
         abort();
     }
-    feed_poll(feed);
+    monitor_load(feed);
     return feed;
 }
 

@@ -84,10 +84,12 @@ TEST(one_screen_formats_about_a_screenful)
     struct feed *feed = test_ring_read();
     assert_int_equal(feed->profile.stacks.count - 1, STACKS);
 
-    struct analysis analysis;
-    test_analysis_init(&analysis, feed);
-    analysis_tree(&analysis);
-    struct names_effort effort = names_effort(analysis.names);
+    struct monitor monitor;
+    struct error error;
+    assert_int_equal(monitor_init(&monitor, feed, &(struct query){0}, false, &error), 0);
+    struct analysis *analysis = &monitor.analysis;
+    analysis_tree(analysis);
+    struct names_effort effort = names_effort(analysis->names);
     assert_int_equal(effort.tables + effort.lookups + effort.formatted + effort.lines, 0);
 
     FILE *nowhere = fopen("/dev/null", "r+e");
@@ -95,33 +97,33 @@ TEST(one_screen_formats_about_a_screenful)
     assert_non_null(terminal);
     resizeterm(ROWS, COLUMNS);
     paint_init();
-    struct screen *screen = screen_create(&analysis, (struct arrangement){0});
-    draw_within(screen, &analysis, ROWS, ROWS, &effort);
+    struct screen *screen = screen_create(&monitor, (struct arrangement){0});
+    draw_within(screen, analysis, ROWS, ROWS, &effort);
     assert_true(screen_shows("MOSTLY"));
     screen_press(screen, '1');
-    draw_within(screen, &analysis, ROWS, 0, &effort);
+    draw_within(screen, analysis, ROWS, 0, &effort);
     assert_true(screen_shows("step (lazy.py:"));
 
     screen_press(screen, 's');
-    draw_within(screen, &analysis, ROWS, 0, &effort);
+    draw_within(screen, analysis, ROWS, 0, &effort);
     assert_true(screen_shows("lazy::f10001"));
-    draw_within(screen, &analysis, 1, 0, &effort); /* again: just the selection's full name */
+    draw_within(screen, analysis, 1, 0, &effort); /* again: just the selection's full name */
     screen_press(screen, KEY_END);
-    draw_within(screen, &analysis, ROWS, 0, &effort);
+    draw_within(screen, analysis, ROWS, 0, &effort);
     screen_press(screen, '3');
-    draw_within(screen, &analysis, ROWS, 0, &effort);
+    draw_within(screen, analysis, ROWS, 0, &effort);
     assert_true(screen_shows("lazy::f10002"));
 
     /* The counters do count: an export needs every name. */
-    folded_write(&analysis, nowhere);
-    assert_in_range(names_effort(analysis.names).lookups, NATIVES, NATIVES);
-    assert_in_range(names_effort(analysis.names).lines, PYTHONS, PYTHONS);
+    folded_write(analysis, nowhere);
+    assert_in_range(names_effort(analysis->names).lookups, NATIVES, NATIVES);
+    assert_in_range(names_effort(analysis->names).lines, PYTHONS, PYTHONS);
 
     screen_destroy(screen);
     endwin();
     delscreen(terminal);
     fclose(nowhere);
-    analysis_deinit(&analysis);
+    monitor_deinit(&monitor);
     feed_destroy(feed);
     test_ring_deinit(&ring);
 }

@@ -3,7 +3,10 @@
 
 #include "agent/ring/writer.h"
 #include "common/clock.h"
+#include "viewer/analysis/monitor.h"
 #include "viewer/export/export.h"
+#include "viewer/input/feed_open.h"
+#include "viewer/input/feed_poll.h"
 #include "viewer/recording/excerpt.h"
 #include "viewer/recording/recorder.h"
 
@@ -54,7 +57,7 @@ static struct feed *read_file(FILE *file)
 {
     struct feed *feed = open_file(file);
     if (feed)
-        feed_poll(feed);
+        monitor_load(feed);
     return feed;
 }
 
@@ -188,14 +191,14 @@ TEST(a_growing_recording_outlasts_many_laps_and_reads_as_the_ring_did)
     struct feed *ring = open_ring(), *copy = read_file(scene.file);
     for (int round = 0; round < 50; round++) {
         record(&scene, 1, 1000);
-        feed_poll(ring);
-        feed_poll(copy);
+        monitor_load(ring);
+        monitor_load(copy);
         assert_false(ring_state_has_ended(copy->state));
         assert_int_equal(copy->read_until, scene.time);
     }
     scene.ring.file.header->dropped = 5;
     finish(&scene);
-    feed_poll(copy);
+    monitor_load(copy);
     assert_true(run_of(copy)->position > 3 * RING_SIZE_MIN);
     assert_int_equal(run_of(copy)->position, run_of(ring)->position);
     assert_int_equal(copy->state, RING_FINISHED);

@@ -1,6 +1,8 @@
 /* A recording's file: blocks past their bounds, and another run in its place. */
 #include "tests/unit/support.h"
 
+#include "viewer/analysis/monitor.h"
+#include "viewer/input/feed_open.h"
 #include "viewer/recording/recorder.h"
 
 #include <sys/mman.h>
@@ -28,7 +30,7 @@ static uint32_t record_into(FILE *file, size_t samples, bool finishes)
     struct feed *feed = feed_open("test", &error);
     struct recorder recorder;
     recorder_init(&recorder, feed, NULL, file);
-    feed_poll(feed);
+    monitor_load(feed);
     assert_int_equal(finishes ? recorder_finish(&recorder) : recorder_flush(&recorder), 0);
     recorder_deinit(&recorder);
     feed_destroy(feed);
@@ -44,7 +46,7 @@ static struct feed *read_file(FILE *file)
     AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", fileno(file));
     struct feed *feed = feed_open(path, &error);
     assert_non_null(feed);
-    feed_poll(feed);
+    monitor_load(feed);
     return feed;
 }
 
@@ -62,11 +64,11 @@ TEST(an_open_reader_tells_of_another_run_in_its_file_and_takes_nothing_of_it)
         bool was_finished = kind & 1, grows = kind & 2;
         record_into(file, 100, was_finished);
         struct feed *feed = read_file(file);
-        feed_poll(feed);
+        monitor_load(feed);
         assert_false(feed->run_table.runs.items[0]->was_overwritten);
 
         record_into(file, grows ? 1000 : 10, true);
-        feed_poll(feed);
+        monitor_load(feed);
         assert_only_note_has(feed, "has been overwritten");
         assert_int_equal(feed->profile.totals.samples, 100);
         assert_false(feed->is_broken);

@@ -2,8 +2,11 @@
 #include "tests/unit/support.h"
 
 #include "viewer/analysis/flame.h"
+#include "viewer/analysis/monitor.h"
 #include "viewer/analysis/top.h"
 #include "viewer/export/export.h"
+#include "viewer/input/feed_open.h"
+#include "viewer/input/feed_poll.h"
 
 #include <unistd.h>
 
@@ -122,6 +125,13 @@ TEST(a_stack_too_large_for_a_chunk_keeps_its_innermost_frames)
     test_ring_deinit(&ring);
 }
 
+static void decode(struct decoder *decoder, const struct ring_piece *piece)
+{
+    struct span rest = piece->records;
+    decoder_begin(decoder, piece);
+    assert_false(decoder_read(decoder, &rest));
+}
+
 TEST(records_and_fields_of_later_versions_are_skipped)
 {
     // clang-format off
@@ -138,7 +148,7 @@ TEST(records_and_fields_of_later_versions_are_skipped)
     struct profile profile;
     profile_init(&profile);
     struct decoder decoder = {.profile = &profile};
-    decoder_feed(&decoder, &(struct ring_piece){{records, sizeof(records)}, true, false});
+    decode(&decoder, &(struct ring_piece){{records, sizeof(records)}, true, false});
     assert_int_equal(decoder.damaged_chunks, 0);
     assert_int_equal(profile.totals.weight, 50);
     assert_int_equal(profile.stacks.items[1].node, profile.unknown_node);
@@ -163,7 +173,7 @@ TEST(a_ring_cut_off_under_its_reader_is_reported)
     int fd = take_file(&scene);
     assert_int_equal(ftruncate(fd, 0), 0);
     close(fd);
-    feed_poll(feed);
+    monitor_load(feed);
     assert_true(health_of(feed).is_damaged);
     assert_int_equal(feed->profile.totals.samples, 3);
     feed_destroy(feed);
@@ -181,7 +191,7 @@ static void write_wall(struct scene *scene, enum ring_record type, uint8_t state
 static struct thread_summary summary_at(struct scene *scene, struct feed *feed, uint64_t time)
 {
     ring_beat(scene->ring.file.header, time);
-    feed_poll(feed);
+    monitor_load(feed);
     struct analysis analysis;
     test_analysis_init(&analysis, feed);
     struct thread_summary summary = analysis.snapshot.threads.items[1];
@@ -219,7 +229,7 @@ TEST(an_open_wait_counts_once_and_never_through_what_was_lost)
 
 static void decode_and_cut(void *fd, const struct run *run, const struct ring_piece *piece)
 {
-    decoder_feed((struct decoder *)&run->decoder, piece);
+    decode((struct decoder *)&run->decoder, piece);
     assert_int_equal(ftruncate(*(int *)fd, 0), 0);
 }
 

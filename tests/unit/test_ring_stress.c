@@ -3,6 +3,7 @@
 #include "tests/unit/support.h"
 
 #include "common/clock.h"
+#include "viewer/analysis/monitor.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -117,7 +118,7 @@ static void read_samples(size_t index)
     for (uint64_t seed = index << 32; !ring_state_has_ended(feed->state);) {
         if (index)
             usleep(next_random(&seed) % (index * index * 500));
-        feed_poll(feed);
+        monitor_load(feed);
         ring_store(&shared->readers[index].lost,
                    feed->run_table.runs.items[0]->decoder.overwritten);
         ring_store(&shared->readers[index].read, feed->profile.totals.samples);

@@ -2,8 +2,11 @@
 #include "tests/unit/support.h"
 
 #include "common/file_open.h"
+#include "viewer/analysis/analysis_text.h"
+#include "viewer/analysis/monitor.h"
 #include "viewer/analysis/top.h"
 #include "viewer/export/export.h"
+#include "viewer/input/feed_open.h"
 #include "viewer/names/labels.h"
 #include "viewer/recording/excerpt.h"
 #include "viewer/recording/recorder.h"
@@ -27,7 +30,7 @@
 struct scene {
     struct test_ring ring;
     struct feed *feed;
-    struct analysis analysis;
+    struct monitor monitor;
     struct stack_code main, lasting, early, waiting;
     uint64_t time;
 };
@@ -49,12 +52,14 @@ static void scene_init(struct scene *scene)
     scene->ring.file.header->sampling_since = ORIGIN;
     scene->feed = test_ring_read();
     scene->feed->profile.bytes_max = BYTES_MAX;
-    test_analysis_init(&scene->analysis, scene->feed);
+    struct error error;
+    assert_int_equal(monitor_init(&scene->monitor, scene->feed, &(struct query){0}, false, &error),
+                     0);
 }
 
 static void scene_deinit(struct scene *scene)
 {
-    analysis_deinit(&scene->analysis);
+    monitor_deinit(&scene->monitor);
     feed_destroy(scene->feed);
     test_ring_deinit(&scene->ring);
 }
@@ -82,7 +87,7 @@ static void end_thread(struct scene *scene, struct stack_thread *thread)
 static void poll_scene(struct scene *scene)
 {
     ring_beat(scene->ring.file.header, scene->time);
-    feed_poll(scene->feed);
+    monitor_update(&scene->monitor, true);
     const struct profile *profile = &scene->feed->profile;
     assert_true(profile_bytes(profile) < profile_bound(profile) + profile_bound(profile) / 7);
 }
@@ -144,7 +149,7 @@ TEST(new_things_keep_their_names_and_heavy_ones_their_exact_time)
 {
     struct scene scene;
     scene_init(&scene);
-    struct analysis *analysis = &scene.analysis;
+    struct analysis *analysis = &scene.monitor.analysis;
     const struct stack_frame early = python_frame(&scene.early, 0);
     run(&scene, &scene.ring.thread, &early, 1, 100 * STEP);
     for (uint32_t last = ROUNDS / 8; last <= ROUNDS; last += ROUNDS / 8) {
@@ -180,7 +185,7 @@ TEST(folded_threads_keep_their_rank_their_calls_and_their_place_in_time)
 {
     struct scene scene;
     scene_init(&scene);
-    struct analysis *analysis = &scene.analysis;
+    struct analysis *analysis = &scene.monitor.analysis;
     play_rounds(&scene, 1, ROUNDS);
     analysis_refresh(analysis);
     const struct profile *profile = &scene.feed->profile;
@@ -210,18 +215,16 @@ TEST(a_paused_analysis_and_its_baseline_go_on_showing_the_same_time)
 {
     struct scene scene;
     scene_init(&scene);
-    struct analysis *analysis = &scene.analysis;
+    struct analysis *analysis = &scene.monitor.analysis;
     play_rounds(&scene, 1, 300);
     analysis_refresh(analysis);
     analysis_merge_instructions(analysis, true);
     analysis_compare(analysis, scene.feed, (struct time_range){.to = 100 * STEP});
-    struct pattern pattern = {0};
-    pattern_set_loosely(&pattern, "lasting");
-    analysis_set_grep(analysis, &pattern);
-    pattern_deinit(&pattern);
+    struct query query = analysis->query;
+    query.grep = "lasting";
+    analysis_ask(analysis, &query);
     assert_int_equal(weights_of(analysis, "made_").total, 300 * STEP);
     play_rounds(&scene, 301, ROUNDS / 4);
-    analysis_follow_thinning(analysis);
     assert_true(analysis->thinnings);
     assert_int_equal(weights_of(analysis, "lasting").self, 300 * STEP);
     assert_int_equal(weights_of(analysis, "lasting").base_total, 100 * STEP);
@@ -239,10 +242,10 @@ TEST(a_thread_that_has_long_been_stuck_keeps_its_stack)
                                     .flags = RING_STATUS_OPEN, .state = RING_THREAD_SLEEPING,
                                     .frames = frames, .count = COUNT_OF(frames)});
     play_rounds(&scene, 1, ROUNDS / 4);
-    analysis_refresh(&scene.analysis);
+    analysis_refresh(&scene.monitor.analysis);
     assert_true(scene.feed->profile.thinned.threads);
     assert_int_equal(scene.feed->profile.threads.items[1].tid, scene.ring.thread.tid);
-    assert_int_equal(weights_of(&scene.analysis, "early").self, ROUNDS / 4 * STEP);
+    assert_int_equal(weights_of(&scene.monitor.analysis, "early").self, ROUNDS / 4 * STEP);
     scene_deinit(&scene);
 }
 
@@ -256,21 +259,21 @@ TEST(the_screen_takes_any_keys_while_its_profile_is_thinned)
     FILE *nowhere = fopen("/dev/null", "r+e");
     SCREEN *terminal = newterm("vt100", nowhere, nowhere);
     paint_init();
-    struct screen *screen = screen_create(&scene.analysis, (struct arrangement){0});
+    struct screen *screen = screen_create(&scene.monitor, (struct arrangement){0});
     for (const char *key = "/made\n"; *key; key++)
         screen_take(screen, (struct input){INPUT_KEY, .key = *key});
     for (uint64_t round = 0, seed = 0; round < ROUNDS; round += ROUNDS / 40) {
+        bool is_paused = scene.monitor.is_paused;
         play_rounds(&scene, round + 1, round + ROUNDS / 40);
-        screen_poll(screen);
-        assert_int_equal(scene.analysis.thinnings, scene.feed->profile.thinned.count);
-        screen_update(screen);
+        assert_int_equal(scene.monitor.analysis.thinnings, scene.feed->profile.thinned.count);
+        monitor_update(&scene.monitor, is_paused);
         for (int i = 0; i < 12; i++) {
             screen_draw(screen);
             int key = keys[next_random(&seed) % COUNT_OF(keys)];
             assert_true(screen_take(screen, (struct input){INPUT_KEY, .key = key}));
         }
     }
-    assert_true(scene.analysis.thinnings > 10);
+    assert_true(scene.monitor.analysis.thinnings > 10);
     screen_destroy(screen);
     endwin();
     delscreen(terminal);
@@ -289,7 +292,7 @@ static struct feed *read_within(FILE *file, size_t bytes_max)
     AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", fileno(file));
     struct feed *feed = feed_open(path, &error);
     feed->profile.bytes_max = bytes_max;
-    feed_poll(feed);
+    monitor_load(feed);
     return feed;
 }
 
@@ -438,10 +441,10 @@ static void play_paths(struct scene *scene, uint64_t functions, uint64_t spread)
         if (round % ROUNDS_TO_A_POLL == 0)
             poll_scene(scene);
     }
-    analysis_refresh(&scene->analysis);
+    analysis_refresh(&scene->monitor.analysis);
     assert_true(scene->feed->profile.thinned.count);
-    assert_int_equal(weights_of(&scene->analysis, "main").total, ROUNDS / 2 * STEP);
-    assert_int_equal(weights_of(&scene->analysis, "[unknown]").total, 0);
+    assert_int_equal(weights_of(&scene->monitor.analysis, "main").total, ROUNDS / 2 * STEP);
+    assert_int_equal(weights_of(&scene->monitor.analysis, "[unknown]").total, 0);
 }
 
 TEST(addresses_are_given_up_before_any_function_is)
@@ -449,8 +452,8 @@ TEST(addresses_are_given_up_before_any_function_is)
     struct scene scene;
     scene_init(&scene);
     play_paths(&scene, 1, 50);
-    assert_int_equal(weights_of(&scene.analysis, "[jit]+0xb000").self, ROUNDS / 2 * STEP);
-    assert_null(analysis_warning(&scene.analysis));
+    assert_int_equal(weights_of(&scene.monitor.analysis, "[jit]+0xb000").self, ROUNDS / 2 * STEP);
+    assert_null(analysis_warning(&scene.monitor.analysis));
     scene_deinit(&scene);
 }
 
@@ -476,7 +479,7 @@ TEST(pprof_gets_no_address_for_a_frame_that_has_lost_its_own)
     scene_init(&scene);
     play_paths(&scene, 1, SPREAD);
     FILE *file = new_file();
-    pprof_write(&scene.analysis, file);
+    pprof_write(&scene.monitor.analysis, file);
     rewind(file);
     gzFile packed = gzdopen(dup(fileno(file)), "r");
     AUTO_FREE uint8_t *unpacked = alloc_zeroed(UNPACKED_MAX);
@@ -503,8 +506,8 @@ TEST(stacks_are_cut_as_a_last_resort_and_with_a_warning)
     struct scene scene;
     scene_init(&scene);
     play_paths(&scene, 8, 1);
-    assert_true(weights_of(&scene.analysis, "[other]").self > 0);
-    AUTO_FREE char *warning = analysis_warning(&scene.analysis);
+    assert_true(weights_of(&scene.monitor.analysis, "[other]").self > 0);
+    AUTO_FREE char *warning = analysis_warning(&scene.monitor.analysis);
     assert_non_null(strstr(warning, "end in [other]"));
     scene_deinit(&scene);
 }

@@ -5,57 +5,47 @@
 
 #define RECORDS_LAG (2 * SECOND) /* by then, all of a moment's time has been written */
 
-const struct mode modes[] = {
-    [MODE_WALL] = {"wall", "wall time"},
-    [MODE_CPU] = {"cpu", "CPU time"},
-};
-
-const struct choices mode_choices = CHOICES("mode", modes);
-
-static struct names *names_for(struct feed *feed)
+static void set_query(struct analysis *analysis, const struct query *query)
 {
-    struct names *names = names_create(&feed->profile);
-    names_allow_downloads(names);
-    return names;
+    struct error ignored; /* it has been compiled before */
+    query_assign(&analysis->query, query);
+    pattern_set(&analysis->grep.pattern, analysis->query.grep, analysis->query.grep_ignores_case,
+                &ignored);
 }
 
-int analysis_init(struct analysis *analysis, struct feed *feed, const struct query *choice,
+static void start(struct analysis *analysis, struct feed *feed, struct work_queue *queue)
+{
+    *analysis =
+        (struct analysis){.feed = feed, .names = feed_names(feed), .merger = &analysis->own_merger};
+    names_use_work_queue(analysis->names, queue);
+}
+
+int analysis_init(struct analysis *analysis, struct feed *feed, const struct query *query,
                   struct error *error)
 {
     bool has_waits = health_of(feed).has_waits;
-    *analysis = (struct analysis){.feed = feed, .names = names_for(feed), .query = *choice};
-    analysis->merger = alloc_zeroed(sizeof(*analysis->merger));
-    names_use_work_queue(analysis->names, choice->queue);
-    analysis->query.filter = (struct filter){0};
-    array_each (range, &choice->filter.ranges)
-        array_push(&analysis->query.filter.ranges, *range);
-    if (!choice->mode)
+    struct work_queue *queue = names_work_queue(feed_names(feed));
+    start(analysis, feed, queue);
+    analysis->merges_instructions = queue != NULL;
+    set_query(analysis, query);
+    if (!query->mode)
         analysis->query.mode = &modes[has_waits ? MODE_WALL : MODE_CPU];
-    if (choice->mode == &modes[MODE_WALL] && !has_waits)
+    if (query->mode == &modes[MODE_WALL] && !has_waits)
         return error_set(error,
                          "%s %s has no wall time; use --mode cpu, or run profagent without -e cpu",
                          feed_noun(feed), feed->label);
-    if (pattern_set(&analysis->grep.pattern, choice->grep, false, error) < 0)
-        return -1;
     analysis_refresh(analysis);
     return 0;
 }
 
-static void destroy(struct analysis *analysis)
+void analysis_stop_comparing(struct analysis *analysis)
 {
-    if (analysis)
-        analysis_deinit(analysis);
-    free(analysis);
-}
-
-static void drop_base(struct analysis *analysis)
-{
-    if (analysis->base && !analysis->base->borrows_names && analysis->query.queue)
-        array_push(&analysis->retired, analysis->base);
-    else
-        destroy(analysis->base);
+    if (analysis->base)
+        analysis_deinit(analysis->base);
+    free(analysis->base);
     analysis->base = NULL;
     array_deinit(&analysis->baseline);
+    analysis->revision++;
 }
 
 static void deinit_trees(struct analysis *analysis)
@@ -70,10 +60,7 @@ static void deinit_trees(struct analysis *analysis)
 
 void analysis_deinit(struct analysis *analysis)
 {
-    drop_base(analysis);
-    array_each (base, &analysis->retired)
-        destroy(*base);
-    array_deinit(&analysis->retired);
+    analysis_stop_comparing(analysis);
     deinit_trees(analysis);
     array_deinit(&analysis->shown);
     array_deinit(&analysis->matching);
@@ -81,12 +68,8 @@ void analysis_deinit(struct analysis *analysis)
     stack_classifier_deinit(&analysis->classifier);
     calls_deinit(&analysis->calls);
     grep_deinit(&analysis->grep);
-    filter_deinit(&analysis->query.filter);
-    if (analysis->borrows_names)
-        return;
-    stack_merger_deinit(analysis->merger);
-    free(analysis->merger);
-    names_destroy(analysis->names);
+    query_deinit(&analysis->query);
+    stack_merger_deinit(&analysis->own_merger);
 }
 
 bool analysis_hides_thread(const struct analysis *analysis, uint32_t thread)
@@ -212,7 +195,7 @@ static struct window window_of(const struct analysis *analysis)
 struct snapshot_source analysis_snapshot_source(const struct analysis *analysis)
 {
     return (struct snapshot_source){&analysis->feed->profile, analysis->names,
-                                    analysis->query.merges_instructions ? analysis->merger : NULL,
+                                    analysis->merges_instructions ? analysis->merger : NULL,
                                     analysis->health.has_waits, analysis->feed->read_until};
 }
 
@@ -286,16 +269,20 @@ void analysis_follow_thinning(struct analysis *analysis)
     take_both_windows(analysis);
 }
 
+static void ask_for_cpu_time(struct analysis *analysis)
+{
+    struct query query = analysis->query;
+    query.mode = &modes[MODE_CPU];
+    analysis_ask(analysis, &query);
+}
+
 void analysis_refresh(struct analysis *analysis)
 {
     analysis_follow_thinning(analysis);
     struct health before = analysis->health;
     analysis->health = health_of(analysis->feed);
-    if (before.has_waits &&
-        !analysis->health.has_waits) { /* a run without them has joined a merge */
-        analysis->query.mode = &modes[MODE_CPU];
-        analysis_reconsider(analysis);
-    }
+    if (before.has_waits && !analysis->health.has_waits) /* a run without them has joined a merge */
+        ask_for_cpu_time(analysis);
     if (analysis->revision && before.bytes_written == analysis->health.bytes_written &&
         before.elapsed == analysis->health.elapsed)
         return;
@@ -323,43 +310,38 @@ void analysis_take_names(struct analysis *analysis)
 
 void analysis_merge_instructions(struct analysis *analysis, bool merges)
 {
-    if (analysis->query.merges_instructions == merges)
+    if (analysis->merges_instructions == merges)
         return;
     for (struct analysis *each = analysis; each; each = each->base)
-        each->query.merges_instructions = merges;
+        each->merges_instructions = merges;
     take_both_windows(analysis);
 }
 
-static void copy_pattern(struct analysis *analysis, const struct pattern *pattern)
-{
-    struct error ignored; /* it has been compiled before */
-    pattern_set(&analysis->grep.pattern, pattern->text, pattern->ignores_case, &ignored);
-}
-
 /* Hosts, and numbers of processes and threads, mean something only within one run. */
-static void pass_choices_on(const struct analysis *analysis, struct analysis *base)
+static void set_baseline_query(struct analysis *analysis, struct time_range time)
 {
-    bool is_same_run = base->feed->header.run_id == analysis->feed->header.run_id;
-    base->query.mode = analysis->query.mode;
-    base->query.all_frames = analysis->query.all_frames;
-    base->query.all_threads = analysis->query.all_threads;
+    struct analysis *base = analysis->base;
+    set_query(base, &analysis->query);
+    base->query.time = time;
     base->query.filter.ranges.count = 0;
     array_each (range, &analysis->query.filter.ranges)
-        if (is_same_run || range->key == FILTER_RANK)
+        if (base->feed->header.run_id == analysis->feed->header.run_id || range->key == FILTER_RANK)
             array_push(&base->query.filter.ranges, *range);
-    copy_pattern(base, &analysis->grep.pattern);
 }
 
-void analysis_reconsider(struct analysis *analysis)
+void analysis_ask(struct analysis *analysis, const struct query *query)
 {
-    analysis->scope_revision++;
-    grep_forget(&analysis->grep);
-    choose_stacks(analysis);
-    if (analysis->base) {
-        pass_choices_on(analysis, analysis->base);
-        analysis_reconsider(analysis->base);
-        take_baseline(analysis);
+    bool has_new_time = memcmp(&query->time, &analysis->query.time, sizeof(query->time)) != 0;
+    set_query(analysis, query);
+    if (analysis->base)
+        set_baseline_query(analysis, analysis->base->query.time);
+    for (struct analysis *each = analysis; each; each = each->base) {
+        each->scope_revision++;
+        grep_forget(&each->grep);
+        (has_new_time ? take_window : choose_stacks)(each);
     }
+    if (analysis->base)
+        take_baseline(analysis);
 }
 
 void analysis_set_time(struct analysis *analysis, struct time_range time)
@@ -368,44 +350,19 @@ void analysis_set_time(struct analysis *analysis, struct time_range time)
     take_window(analysis);
 }
 
-void analysis_set_grep(struct analysis *analysis, const struct pattern *pattern)
-{
-    copy_pattern(analysis, pattern);
-    analysis_reconsider(analysis);
-}
-
-void analysis_focus(struct analysis *analysis, enum filter_key key, uint32_t thread)
-{
-    filter_focus(&analysis->query.filter, &analysis->feed->profile, thread, key);
-    analysis_reconsider(analysis);
-}
-
 void analysis_compare(struct analysis *analysis, struct feed *feed, struct time_range time)
 {
-    drop_base(analysis);
+    analysis_stop_comparing(analysis);
     struct analysis *base = analysis->base = alloc_zeroed(sizeof(*base));
-    bool is_own = feed == analysis->feed;
-    *base = (struct analysis){
-        .feed = feed,
-        .names = is_own ? analysis->names : names_for(feed),
-        .merger = is_own ? analysis->merger : alloc_zeroed(sizeof(*base->merger)),
-        .borrows_names = is_own,
-        .query = {.time = time, .merges_instructions = analysis->query.merges_instructions}};
-    names_use_work_queue(base->names, analysis->query.queue);
-    pass_choices_on(analysis, base);
+    start(base, feed, names_work_queue(analysis->names));
+    base->merger = feed == analysis->feed ? analysis->merger : base->merger;
+    base->merges_instructions = analysis->merges_instructions;
+    set_baseline_query(analysis, time);
     analysis_refresh(base);
-    if (analysis_has_waits(analysis) || analysis->query.mode == &modes[MODE_CPU]) {
+    if (analysis_has_waits(analysis) || analysis->query.mode == &modes[MODE_CPU])
         take_baseline(analysis);
-        return;
-    }
-    analysis->query.mode = &modes[MODE_CPU];
-    analysis_reconsider(analysis);
-}
-
-void analysis_stop_comparing(struct analysis *analysis)
-{
-    drop_base(analysis);
-    analysis->revision++;
+    else
+        ask_for_cpu_time(analysis);
 }
 
 static struct call_tree *weighed(struct analysis *analysis, struct weighed_tree *weighed)
@@ -428,7 +385,7 @@ struct call_tree *analysis_source_tree(struct analysis *analysis)
     if (analysis->by_source.revision != analysis->revision)
         call_tree_renew(&analysis->by_source.tree, &analysis->feed->profile, analysis->names,
                         (struct call_tree_options){analysis->query.all_frames, true,
-                                                   !analysis->query.queue ||
+                                                   !names_work_queue(analysis->names) ||
                                                        names_have_any_source(analysis->names)});
     return weighed(analysis, &analysis->by_source);
 }

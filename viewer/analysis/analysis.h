@@ -1,48 +1,20 @@
-/* What every view, report and export looks at: the chosen part of a profile, as it stood at the
- * last refresh. The feed may read on meanwhile, which is how the screen pauses without losing
- * anything. */
+/* An analysis is the cached answer to one query about one feed. Every view, finding and export
+ * starts from it.
+ *
+ * It works in three stages, and a change redoes only those after it: the snapshot has all threads'
+ * time within the window; `shown` has those of its stacks that the query chooses; and the call
+ * trees are built from these when first asked for. All describe the profile as of the last refresh.
+ * The feed may be read on meanwhile, which is how the screen pauses without losing anything. What
+ * others compute from an analysis is good for as long as its revision stays the same.
+ *
+ * A baseline is a second analysis, of another time or feed, which is asked the same query. */
 #pragma once
 
-#include "common/cli.h"
-#include "viewer/analysis/filter.h"
 #include "viewer/analysis/grep.h"
 #include "viewer/analysis/health.h"
+#include "viewer/analysis/query.h"
 #include "viewer/analysis/snapshot.h"
 #include "viewer/classify/stack_classifier.h"
-
-struct mode {
-    const char *name, *title;
-};
-
-enum {
-    MODE_WALL,
-    MODE_CPU
-};
-
-extern const struct mode modes[];
-extern const struct choices mode_choices;
-
-/* Nanoseconds; `from` and `to` count from the start of sampling. Zero leaves each open. */
-struct time_range {
-    uint64_t from, to;
-    uint64_t last; /* before `to`, or before the latest record */
-};
-
-static inline bool time_is_chosen(struct time_range time)
-{
-    return time.from || time.to || time.last;
-}
-
-struct query {
-    const struct mode *mode; /* NULL: wall if the ring has it */
-    struct filter filter;
-    const char *grep;       /* only to start with; see analysis_set_grep */
-    struct time_range time; /* see analysis_set_time */
-    bool all_frames, all_threads;
-    bool merges_instructions; /* see analysis_merge_instructions */
-    struct work_queue
-        *queue; /* for names; NULL to wait for each. Destroy them before the analysis. */
-};
 
 struct weighed_tree {
     struct call_tree tree;
@@ -50,9 +22,9 @@ struct weighed_tree {
 };
 
 struct analysis {
-    struct feed *feed; /* borrowed */
-    struct names *names;
-    struct query query; /* after changing it, call analysis_reconsider */
+    struct query query; /* that it answers, with the mode filled in; only analysis_ask changes it */
+    struct feed *feed;  /* borrowed */
+    struct names *names; /* the feed's */
     struct grep grep;
     struct health health;
     struct window window; /* as chosen: either end may be open */
@@ -71,37 +43,32 @@ struct analysis {
 
     struct stack_classifier classifier; /* see analysis_classifier */
 
-    struct analysis *base;            /* what it is compared with, or NULL */
-    struct stack_list baseline;       /* what that shows, in our profile's ids */
-    ARRAY(struct analysis *) retired; /* former bases, for which work items may still be at work */
+    struct analysis *base;      /* what it is compared with, or NULL */
+    struct stack_list baseline; /* what that shows, in our profile's ids */
     uint64_t functions_at_import;
     uint64_t thinnings; /* of the profile, when it last caught up with them */
 
-    struct stack_merger *merger;
-    bool borrows_names; /* and the merger */
+    struct stack_merger own_merger, *merger; /* a baseline of the same feed borrows ours */
+    bool merges_instructions;
 };
 
-/* Copies the choice. Deinit it after a failure too. */
-int analysis_init(struct analysis *analysis, struct feed *feed, const struct query *choice,
+/* Copies the query. Fails if it asks for wall time and there is none; deinit it all the same. */
+int analysis_init(struct analysis *analysis, struct feed *feed, const struct query *query,
                   struct error *error);
 void analysis_deinit(struct analysis *analysis);
 
-/* Catches up with what the feed has read. */
+/* For the monitor. The first takes in what was polled. The second must follow every poll, and goes
+ * on showing the same time. The third takes in the names that were read in the background. */
 void analysis_refresh(struct analysis *analysis);
-/* An analysis that is not refreshed after a poll needs this instead, since the profile's ids may
- * have changed. It goes on showing the same time. */
 void analysis_follow_thinning(struct analysis *analysis);
-/* Catches up with the work items that names have been waiting for. */
 void analysis_take_names(struct analysis *analysis);
 
-/* Ids of calls may mean nothing any more after any of these. */
-void analysis_reconsider(struct analysis *analysis);
+/* Ids of calls may mean nothing any more after any of these. The new query may be a shallow copy of
+ * the old. Changing only the time costs less. */
+void analysis_ask(struct analysis *analysis, const struct query *query);
 void analysis_set_time(struct analysis *analysis, struct time_range time);
-void analysis_set_grep(struct analysis *analysis, const struct pattern *pattern);
 /* For speed, while nothing is asked of native lines or addresses. */
 void analysis_merge_instructions(struct analysis *analysis, bool merges);
-/* Filters by that key of that thread; drops the filter where there is no such thing. */
-void analysis_focus(struct analysis *analysis, enum filter_key key, uint32_t thread);
 
 /* Takes that time of a feed, which it borrows and which may be its own, as the baseline. If that
  * lacks wall time, the mode becomes CPU time. */
@@ -176,13 +143,3 @@ static inline struct weights analysis_all(const struct analysis *analysis)
     return (struct weights){.total = analysis->total,
                             .base_total = analysis->base ? analysis->base->total : 0};
 }
-
-/* In words; see analysis_text.c. */
-
-/* "0:10 to 0:25", "last 30s" or "since attach". */
-void analysis_add_time(const struct analysis *analysis, struct buffer *out);
-/* "wall time of rank 1, last 30s, 12 parked threads folded" */
-void analysis_add_scope(const struct analysis *analysis, struct buffer *out);
-const char *analysis_why_empty(const struct analysis *analysis);
-/* What the user should know of the numbers, or NULL. The caller frees it. */
-char *analysis_warning(const struct analysis *analysis);

@@ -1,5 +1,4 @@
-/* What an analysis shows and what may be wrong with it, in words. */
-#include "viewer/analysis/analysis.h"
+#include "viewer/analysis/analysis_text.h"
 
 #include "common/linkage.h"
 #include "viewer/input/notes.h"

@@ -1,6 +1,7 @@
 #include "viewer/export/caption.h"
 
 #include "common/command_name.h"
+#include "viewer/analysis/analysis_text.h"
 
 /* An export is for passing around, and the run of an earlier agent has arguments that nobody asked
  * to keep. The caller frees it. */

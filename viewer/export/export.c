@@ -1,6 +1,7 @@
 #include "viewer/export/export.h"
 
 #include "common/draft.h"
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/recording/excerpt.h"
 
 #include <signal.h>

@@ -1,5 +1,6 @@
 /* A flame graph that needs no other file. It is drawn here, so that it shows where scripts do not
  * run; svg.js adds zooming and searching. Names appear only as XML text, never in the script. */
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/classify/driver_stack.h"
 #include "viewer/export/caption.h"
 #include "viewer/export/export.h"

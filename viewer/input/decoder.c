@@ -1,14 +1,11 @@
 #include "viewer/input/decoder.h"
 
-#include "viewer/thinning/thinning.h"
-
 #define HOT static inline __attribute__((always_inline))
 #define ACTIVITY_FLAGS (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED | RING_HOLDS_OTHER_GIL)
 
 /* The rest of the chunk may refer to any of its definitions. */
-static void pin_ids(void *self, struct pins *pins)
+void decoder_pin(const struct decoder *decoder, struct pins *pins)
 {
-    const struct decoder *decoder = self;
     struct id_set *const sets[COUNT_OF(decoder->ids)] = {
         [RING_RECORD_PROCESS] = &pins->processes, [RING_RECORD_THREAD] = &pins->threads,
         [RING_RECORD_MODULE] = &pins->modules,    [RING_RECORD_SYMBOL] = &pins->strings,
@@ -23,9 +20,8 @@ static void pin_ids(void *self, struct pins *pins)
     }
 }
 
-static void renumber(void *self, const struct renumbering *new)
+void decoder_renumber(struct decoder *decoder, const struct renumbering *new)
 {
-    struct decoder *decoder = self;
     array_each (id, &decoder->ids[RING_RECORD_PROCESS])
         *id = new->processes[*id];
     array_each (id, &decoder->ids[RING_RECORD_THREAD])
@@ -36,8 +32,6 @@ static void renumber(void *self, const struct renumbering *new)
 
 void decoder_deinit(struct decoder *decoder)
 {
-    if (decoder->is_id_user)
-        profile_remove_id_user(decoder->profile, decoder);
     for (size_t type = 0; type < COUNT_OF(decoder->ids); type++)
         array_deinit(&decoder->ids[type]);
     array_deinit(&decoder->code_frames);
@@ -398,29 +392,25 @@ static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint6
     return !fields.failed;
 }
 
-static void start_chunk(struct decoder *decoder)
+void decoder_begin(struct decoder *decoder, const struct ring_piece *piece)
 {
-    if (!decoder->is_id_user)
-        profile_add_id_user(decoder->profile, (struct id_user){pin_ids, renumber, decoder});
-    decoder->is_id_user = true;
+    if (piece->follows_loss)
+        forget_statuses(decoder);
+    if (!piece->starts_chunk)
+        return;
     decoder->state = CHUNK_UNOPENED;
     decoder->code_frames.count = 0;
     for (size_t type = 0; type < COUNT_OF(decoder->ids); type++)
         decoder->ids[type].count = 0;
-    thinning_keep_bound(decoder->profile, true);
 }
 
-void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
+bool decoder_read(struct decoder *decoder, struct span *rest)
 {
-    if (piece->follows_loss)
-        forget_statuses(decoder);
-    if (piece->starts_chunk)
-        start_chunk(decoder);
-    struct cursor records = cursor_over(piece->records);
+    struct cursor records = cursor_over(*rest);
     while (records.left && decoder->state != CHUNK_UNUSABLE) {
         uint64_t type = take_number(&records);
         if (type == RING_RECORD_END_OF_CHUNK && !records.failed && decoder->state == CHUNK_OPEN)
-            return;
+            break;
         struct span fields = cursor_take(&records, take_number(&records));
         if (records.failed || !(type == RING_RECORD_SAMPLE ? read_sample(decoder, fields)
                                                            : read_record(decoder, type, fields))) {
@@ -428,7 +418,10 @@ void decoder_feed(struct decoder *decoder, const struct ring_piece *piece)
             forget_statuses(decoder);
             decoder->state = CHUNK_UNUSABLE;
         }
-        if (profile_bytes(decoder->profile) > profile_bound(decoder->profile))
-            thinning_keep_bound(decoder->profile, false);
+        if (profile_bytes(decoder->profile) > profile_bound(decoder->profile)) {
+            *rest = (struct span){records.at, records.left};
+            return true;
+        }
     }
+    return false;
 }

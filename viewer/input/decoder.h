@@ -13,7 +13,6 @@ struct decoder {
     uint64_t first_time, last_time; /* of its records, by the profile's clock */
     uint64_t overwritten;           /* samples that were written, and gone before we came to them */
     uint64_t damaged_chunks;        /* of which only the part before the damage was read */
-    bool is_id_user;
 
     /* The current chunk. */
     enum {
@@ -27,7 +26,14 @@ struct decoder {
 };
 
 void decoder_deinit(struct decoder *decoder);
-void decoder_feed(struct decoder *decoder, const struct ring_piece *piece);
+/* Begin each piece, and then read its records. Reading stops early, and returns true, after a
+ * record that leaves the profile over its bound; the caller may then thin that, and go on with
+ * `rest`. */
+void decoder_begin(struct decoder *decoder, const struct ring_piece *piece);
+bool decoder_read(struct decoder *decoder, struct span *rest);
+/* Before and after the profile is thinned. */
+void decoder_pin(const struct decoder *decoder, struct pins *pins);
+void decoder_renumber(struct decoder *decoder, const struct renumbering *new);
 
 /* The fields of a process's record. Its strings are still the record's bytes. */
 struct process_record {

@@ -1,15 +1,8 @@
 #include "viewer/input/feed.h"
 
-#include "common/file_limit.h"
-#include "common/text.h"
-#include "viewer/input/notes.h"
-#include "viewer/input/summary.h"
-
 #include <poll.h>
 
-#define SILENCE_MS 10000 /* a writer adds something twice a second, once ssh has got through */
-
-static struct feed *feed_create(void)
+struct feed *feed_create(void)
 {
     struct feed *feed = alloc_zeroed(sizeof(*feed));
     profile_init(&feed->profile);
@@ -30,16 +23,35 @@ void feed_destroy(struct feed *feed)
         idmap_deinit(&folder->settled);
     }
     array_deinit(&feed->folders);
-    notes_forget(feed);
+    array_each (note, &feed->notes)
+        free(*note);
     array_deinit(&feed->notes);
     run_table_deinit(&feed->run_table);
+    names_destroy(feed->names);
     profile_deinit(&feed->profile);
     free(feed->label);
     free(feed);
 }
 
-/* Returns whether any of the open pipes has news. */
-static bool await_pipes(const struct feed *feed, int milliseconds)
+struct feed *feed_peek(struct source *source, struct run_tap receiver)
+{
+    struct feed *feed = feed_create();
+    array_push(&feed->sources, source);
+    feed->run_table.tap = receiver;
+    source_poll(source, &feed->run_table);
+    return feed;
+}
+
+struct names *feed_names(struct feed *feed)
+{
+    if (!feed->names) {
+        feed->names = names_create(&feed->profile);
+        names_allow_downloads(feed->names);
+    }
+    return feed->names;
+}
+
+bool feed_await_pipes(const struct feed *feed, int milliseconds)
 {
     ARRAY(struct pollfd) pipes = {0};
     array_each (source, &feed->sources)
@@ -48,201 +60,6 @@ static bool await_pipes(const struct feed *feed, int milliseconds)
     bool has_news = pipes.count && poll(pipes.items, pipes.count, milliseconds) != 0;
     array_deinit(&pipes);
     return has_news;
-}
-
-static int start_alone(struct feed *feed, struct error *error)
-{
-    struct source *source = feed->sources.items[0];
-    while (!source_start(source))
-        if (!await_pipes(feed, -1))
-            return error_set(error, "%s", source->problem);
-    feed->run_table.is_merge = !source_header(source);
-    source_enrol(source, &feed->run_table);
-    return 0;
-}
-
-static void count_bytes(void *bytes, const struct run *run, const struct ring_piece *piece)
-{
-    (void)run;
-    *(uint64_t *)bytes += piece->records.size;
-}
-
-/* A ring's pieces end in unused bytes, which a recording lacks: a chunk of them at most, for each
- * one. They only tip the scales between two that hold nearly the same. */
-static uint64_t bytes_held(const struct source *source)
-{
-    uint64_t bytes = 0;
-    struct feed *feed = feed_create();
-    array_push(&feed->sources, source_copy(source));
-    feed->run_table.tap = (struct run_tap){count_bytes, &bytes};
-    source_poll(feed->sources.items[0], &feed->run_table);
-    feed_destroy(feed);
-    return bytes;
-}
-
-/* Of the files that have the same run, the one that holds most is read. Recordings of merges and
- * pipes cannot be weighed so, and come last, to give what no other has. */
-static void choose_among_twins(struct feed *feed)
-{
-    struct source **sources = feed->sources.items;
-    struct source_list last = {0};
-    struct idmap places = {0};
-    size_t count = 0;
-    array_each (each, &feed->sources) {
-        struct source *source = *each;
-        const struct ring_header *header = source_start(source) ? source_header(source) : NULL;
-        if (!header || source->is_pipe) {
-            array_push(&last, source);
-        } else {
-            sources[count++] = source;
-            uint32_t place = idmap_get(&places, header->run_id);
-            struct source *twin = place ? sources[place - 1] : NULL;
-            if (!twin || bytes_held(source) > bytes_held(twin))
-                idmap_put(&places, header->run_id, count);
-            if (twin && idmap_get(&places, header->run_id) == count)
-                source_decline(twin, source->label);
-            else if (twin)
-                source_decline(source, twin->label);
-        }
-        source_rewind(source);
-    }
-    array_each (source, &last)
-        sources[count++] = *source;
-    array_deinit(&last);
-    idmap_deinit(&places);
-}
-
-/* Two readers of one pipe would each get half of it. */
-static void drop_repeated_pipes(struct feed *feed)
-{
-    struct idmap seen = {0};
-    array_each (source, &feed->sources) {
-        struct stat status;
-        const char *path = strcmp((*source)->path, "-") == 0 ? "/dev/stdin" : (*source)->path;
-        if (stat(path, &status) < 0 || S_ISREG(status.st_mode))
-            continue;
-        uint64_t key = hash_mix(hash_mix(0, status.st_dev), status.st_ino);
-        if (idmap_get(&seen, key))
-            source_decline(*source, feed->sources.items[idmap_get(&seen, key) - 1]->label);
-        else
-            idmap_put(&seen, key, source - feed->sources.items + 1);
-    }
-    idmap_deinit(&seen);
-}
-
-static void start_merge(struct feed *feed)
-{
-    file_limit_raise();
-    feed->run_table.is_merge = true;
-    drop_repeated_pipes(feed);
-    choose_among_twins(feed);
-}
-
-static bool is_alone(const struct feed *feed)
-{
-    return feed->sources.count == 1 && !feed->folders.count;
-}
-
-/* Takes over the feed. */
-static struct feed *start(struct feed *feed, struct error *error)
-{
-    if (!is_alone(feed)) {
-        start_merge(feed);
-    } else if (start_alone(feed, error) < 0) {
-        feed_destroy(feed);
-        return NULL;
-    }
-    summary_update(feed);
-    return feed;
-}
-
-static int add_folder(struct feed *feed, const char *name, struct error *error)
-{
-    size_t length = strlen(name);
-    while (length > 1 && name[length - 1] == '/')
-        length--;
-    array_push(&feed->folders, (struct folder){.path = alloc_copy(name, length)});
-    return locate_in_folder(&feed->folders.items[feed->folders.count - 1], &feed->sources, error);
-}
-
-static char *label_of(const struct feed *feed, size_t names)
-{
-    if (names > 1)
-        return alloc_printf("%zu sources", feed->sources.count);
-    if (!feed->folders.count)
-        return alloc_string(feed->sources.items[0]->label);
-    AUTO_FREE char *path = realpath(feed->folders.items[0].path, NULL);
-    return text_clean(span_of_string(text_basename(path ? path : feed->folders.items[0].path)));
-}
-
-struct feed *feed_open_all(const char *const *names, size_t count, struct error *error)
-{
-    struct feed *feed = feed_create();
-    for (size_t i = 0; i < count; i++) {
-        int is_folder = locate_source(names[i], &feed->sources, error);
-        if (is_folder < 0 || (is_folder && add_folder(feed, names[i], error) < 0)) {
-            feed_destroy(feed);
-            return NULL;
-        }
-    }
-    feed->label = label_of(feed, count);
-    return start(feed, error);
-}
-
-struct feed *feed_open(const char *name, struct error *error)
-{
-    return feed_open_all(&name, 1, error);
-}
-
-struct feed *feed_reopen(const struct feed *feed, struct error *error)
-{
-    array_each (source, &feed->sources) {
-        if ((*source)->is_pipe && (*source)->run_count) {
-            error_format(error, "a pipe cannot be read twice; keep %s",
-                         is_alone(feed) ? "its recording with tee FILE.prof"
-                                        : "the merge with --stream -o FILE.prof");
-            return NULL;
-        }
-    }
-    struct feed *copy = feed_create();
-    copy->label = alloc_string(feed->label);
-    array_each (source, &feed->sources)
-        if ((*source)->run_count || is_alone(feed))
-            array_push(&copy->sources, source_copy(*source));
-    if (is_alone(feed))
-        return start(copy, error);
-    copy->run_table.is_merge = true;
-    summary_update(copy);
-    return copy;
-}
-
-static void poll_sources(struct feed *feed, bool only_pipes)
-{
-    array_each (source, &feed->sources) {
-        if (only_pipes && !(*source)->is_pipe)
-            continue;
-        source_poll(*source, &feed->run_table);
-        if (!is_alone(feed))
-            source_rest(*source);
-    }
-}
-
-void feed_poll(struct feed *feed)
-{
-    struct error ignored; /* its files will each say what has become of them */
-    array_each (folder, &feed->folders)
-        locate_in_folder(folder, &feed->sources, &ignored);
-    poll_sources(feed, false);
-    summary_update(feed);
-}
-
-void feed_drain(struct feed *feed)
-{
-    bool has_waited = false;
-    for (; await_pipes(feed, is_alone(feed) ? -1 : SILENCE_MS); has_waited = true)
-        poll_sources(feed, true);
-    if (has_waited) /* the files have grown meanwhile */
-        feed_poll(feed);
 }
 
 int feed_check_any(const struct feed *feed, struct error *error)

@@ -1,8 +1,26 @@
-/* Open sources, and the one profile that is read from them. Several sources, a folder, or a
- * recording of either make a merge, which goes on with those that can be read. */
+/* A feed is the open sources, and the one profile that is read from them.
+ *
+ * A source is a ring, a recording or a pipe. A run is what one agent wrote: a ring holds one, and a
+ * recording one or many. Several sources, a folder, or a recording of either make a merge. A single
+ * source that cannot be read is an error; a merge goes on with the others, and has a note about it.
+ * feed_open.h makes feeds, and feed_poll.h reads them. */
 #pragma once
 
-#include "viewer/input/locate.h"
+#include "viewer/input/source.h"
+#include "viewer/names/names.h"
+
+/* Owns its sources. */
+struct source_list {
+    struct source **items;
+    size_t count, capacity;
+};
+
+struct folder {
+    char *path;
+    struct idmap settled;    /* the names that are sources already, or never will be */
+    size_t superseded_count; /* numbered recordings that are left out for a later one */
+    char *first_superseded;  /* the name of one; safe to show */
+};
 
 struct feed {
     char *label; /* safe to show */
@@ -10,6 +28,7 @@ struct feed {
     ARRAY(struct folder) folders;
     struct run_table run_table;
     struct profile profile;
+    struct names *names; /* NULL until feed_names is called */
 
     /* Of all runs together, as of the last poll, and by the profile's clock. */
     struct ring_header header;
@@ -20,19 +39,19 @@ struct feed {
     ARRAY(char *) notes; /* what the user should know of the sources, worst first; safe to show */
 };
 
-/* A name is a ring's, a PID, the path of a file, a pipe or a folder, or "-" for stdin. NULL is the
- * newest ring. It waits for the first bytes of a pipe that is alone. */
-struct feed *feed_open(const char *name, struct error *error);
-struct feed *feed_open_all(const char *const *names, size_t count, struct error *error);
-/* The same files from their start, as a feed of its own. */
-struct feed *feed_reopen(const struct feed *feed, struct error *error);
+struct feed *feed_create(void);
 void feed_destroy(struct feed *feed);
+/* A feed of just that source, which it takes over and reads once. Only its runs are of use. */
+struct feed *feed_peek(struct source *source, struct run_tap receiver);
 
-/* Reads what has been written since the last time. It waits for nothing. */
-void feed_poll(struct feed *feed);
-/* Reads the pipes to their ends; in a merge, only until those that are left have long been silent.
- * It follows a poll. */
-void feed_drain(struct feed *feed);
+struct names *feed_names(struct feed *feed);
+/* Returns whether any of the open pipes has news. */
+bool feed_await_pipes(const struct feed *feed, int milliseconds);
+
+static inline bool feed_is_single(const struct feed *feed)
+{
+    return feed->sources.count == 1 && !feed->folders.count;
+}
 
 static inline bool feed_is_merge(const struct feed *feed)
 {

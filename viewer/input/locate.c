@@ -4,28 +4,35 @@
 #include "common/numbered_name.h"
 #include "common/text.h"
 #include "recording_format.h"
-#include "viewer/input/feed.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+/* Sets `*pid` to zero on finding that process. */
+static void look_for_process(void *pid, const struct run *run, const struct ring_piece *piece)
+{
+    (void)run;
+    for (struct cursor records = cursor_over(piece->records); records.left && !records.failed;) {
+        uint64_t type = cursor_varint(&records);
+        if (type == RING_RECORD_END_OF_CHUNK)
+            return;
+        struct cursor fields = cursor_over(cursor_blob(&records));
+        if (type == RING_RECORD_PROCESS &&
+            decoder_take_process(&fields).process.pid == *(uint64_t *)pid && !fields.failed)
+            *(uint64_t *)pid = 0;
+    }
+}
+
 static bool ring_shows_process(const struct ring_entry *ring, uint64_t pid)
 {
     if (ring->header.first_pid == pid)
         return true;
     AUTO_FREE char *path = ring_path(ring->name);
-    struct error ignored;
-    struct feed *feed = feed_open(path, &ignored);
-    if (!feed)
-        return false;
-    feed_poll(feed);
-    bool found = false;
-    array_each (process, &feed->profile.processes)
-        found |= process->pid == pid;
-    feed_destroy(feed);
-    return found;
+    feed_destroy(
+        feed_peek(source_create(path, ring->name, true), (struct run_tap){look_for_process, &pid}));
+    return !pid;
 }
 
 /* The newest ring; with a PID, the newest of that process. The caller frees the name. */
@@ -136,45 +143,39 @@ static bool follow_rename(struct source_list *sources, const char *path)
     return false;
 }
 
-/* NULL unless it is a file that holds one run. */
-static struct feed *open_run(const char *path)
+/* Of a regular file that holds one run; else NULL. */
+static const struct ring_header *header_of_file(struct source *source)
 {
     struct stat file;
-    struct error ignored;
-    struct feed *feed =
-        stat(path, &file) == 0 && S_ISREG(file.st_mode) ? feed_open(path, &ignored) : NULL;
-    if (!feed || !feed_is_merge(feed))
-        return feed;
-    feed_destroy(feed);
-    return NULL;
+    return stat(source->path, &file) == 0 && S_ISREG(file.st_mode) && source_start(source)
+               ? source_header(source)
+               : NULL;
 }
 
-static void skip_records(void *context, const struct run *run, const struct ring_piece *piece)
+static bool ended_before(struct source *earlier, const struct ring_header *later)
 {
-    (void)context, (void)run, (void)piece;
-}
-
-static bool ended_before(struct feed *earlier, const struct ring_header *later)
-{
-    const struct run *run = earlier->run_table.runs.items[0];
-    const struct ring_header *header = &run->header;
-    if (strncmp(header->host, later->host, sizeof(header->host)) != 0 ||
+    const struct ring_header *header = header_of_file(earlier);
+    if (!header || strncmp(header->host, later->host, sizeof(header->host)) != 0 ||
         header->anchor_realtime >= later->anchor_realtime)
         return false;
-    earlier->run_table.tap = (struct run_tap){skip_records, NULL};
-    feed_poll(earlier);
-    return ring_state_has_ended(run->state) && sub_sat(run->read_until, header->anchor_monotonic) <=
-                                                   later->anchor_realtime - header->anchor_realtime;
+    struct feed *feed = feed_peek(source_create(earlier->path, "", false), (struct run_tap){0});
+    const struct run *run = run_table_find(&feed->run_table, header->run_id);
+    bool has_ended = run && ring_state_has_ended(run->state) &&
+                     sub_sat(run->read_until, header->anchor_monotonic) <=
+                         later->anchor_realtime - header->anchor_realtime;
+    feed_destroy(feed);
+    return has_ended;
 }
 
 /* Whether -o has moved it aside for the run at `origin`, beside which a merge would count it. The
  * name does not tell, since users number their files too. */
 static bool is_superseded(const char *path, const char *origin)
 {
-    struct feed *later = open_run(origin), *earlier = later ? open_run(path) : NULL;
-    bool result = earlier && ended_before(earlier, &later->run_table.runs.items[0]->header);
-    feed_destroy(earlier);
-    feed_destroy(later);
+    struct source *earlier = source_create(path, "", false);
+    struct source *later = source_create(origin, "", false);
+    bool result = header_of_file(later) && ended_before(earlier, source_header(later));
+    source_destroy(earlier);
+    source_destroy(later);
     return result;
 }
 

@@ -134,7 +134,9 @@ static void note_ranks(struct feed *feed)
 
 void notes_write(struct feed *feed)
 {
-    notes_forget(feed);
+    array_each (note, &feed->notes)
+        free(*note);
+    feed->notes.count = 0;
     array_each (source, &feed->sources)
         if ((*source)->is_faulty)
             add_note(feed, alloc_string((*source)->problem));
@@ -163,13 +165,6 @@ void notes_write(struct feed *feed)
                                         folder->superseded_count,
                                         folder->superseded_count == 1 ? "" : "s",
                                         folder->first_superseded));
-}
-
-void notes_forget(struct feed *feed)
-{
-    array_each (note, &feed->notes)
-        free(*note);
-    feed->notes.count = 0;
 }
 
 char *notes_warning(const struct feed *feed)

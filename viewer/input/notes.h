@@ -5,7 +5,6 @@
 
 /* In place of the earlier ones, once the feed's header and state are up to date. */
 void notes_write(struct feed *feed);
-void notes_forget(struct feed *feed);
 
 /* The worst note, and how many more there are; or NULL. The caller frees it. */
 char *notes_warning(const struct feed *feed);

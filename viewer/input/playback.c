@@ -24,7 +24,8 @@ struct strand {
 };
 
 struct playback {
-    struct source *source;
+    bool is_pipe;
+    struct playback_outcome outcome;
     struct unpacker *unpacker;
     struct recorded_names lexicon;
     union page first; /* of the run that is about to be added */
@@ -33,11 +34,11 @@ struct playback {
     bool has_ended, is_damaged, has_no_writer, was_overwritten;
 };
 
-struct playback *playback_create(struct source *source)
+struct playback *playback_create(const int *fd, bool is_pipe)
 {
     struct playback *playback = alloc_zeroed(sizeof(*playback));
-    playback->source = source;
-    playback->unpacker = unpacker_create(&source->fd, source->is_pipe);
+    playback->is_pipe = is_pipe;
+    playback->unpacker = unpacker_create(fd, is_pipe);
     return playback;
 }
 
@@ -75,12 +76,12 @@ static struct strand *add_strand(struct playback *playback, struct cursor *field
     return strand;
 }
 
-static void enrol(struct playback *playback, struct run_table *table, const char *label)
+void playback_enrol(struct playback *playback, struct run_table *table, const char *label)
 {
     struct run *run = run_table_add(table, &playback->first, label);
     run->is_recording = true;
     playback->strands.items[playback->current - 1].run = run;
-    playback->source->run_count++;
+    playback->outcome.run_count++;
 }
 
 static char *take_text(struct cursor *fields)
@@ -98,9 +99,9 @@ static void read_new_run(struct playback *playback, struct run_table *table, str
         return;
     const struct run *twin = run_table_find(table, playback->first.header.run_id);
     if (!twin)
-        enrol(playback, table, label);
-    else if (!playback->source->same_as)
-        playback->source->same_as = alloc_string(twin->label);
+        playback_enrol(playback, table, label);
+    else if (!playback->outcome.same_as)
+        playback->outcome.same_as = twin->label;
 }
 
 static void read_records(struct strand *strand, struct run_table *table, struct cursor *fields)
@@ -192,11 +193,6 @@ const struct ring_header *playback_header(const struct playback *playback)
     return unpacker_has_merge(playback->unpacker) ? NULL : &playback->first.header;
 }
 
-void playback_enrol(struct playback *playback, struct run_table *table)
-{
-    enrol(playback, table, playback->source->label);
-}
-
 static void read_entries(struct playback *playback, struct run_table *table)
 {
     while (!playback->has_ended && !playback->is_damaged) {
@@ -249,7 +245,7 @@ static void notice_overwriting(struct playback *playback)
     playback->has_no_writer = !playback->has_ended;
 }
 
-bool playback_poll(struct playback *playback, struct run_table *table)
+struct playback_outcome playback_poll(struct playback *playback, struct run_table *table)
 {
     playback->lexicon.profile = table->profile;
     read_entries(playback, table);
@@ -257,22 +253,13 @@ bool playback_poll(struct playback *playback, struct run_table *table)
     array_each (strand, &playback->strands)
         if (strand->run)
             update_run(playback, strand);
-    struct source *source = playback->source;
     /* A finished file is still watched for being overwritten, but not a merge's many. */
-    bool is_watched = !source->is_pipe && !table->is_merge;
-    bool is_done = playback->was_overwritten || playback->is_damaged ||
-                   (playback->has_ended && !is_watched) ||
-                   (playback->has_no_writer && source->is_pipe);
-    /* No run is there to say so. */
-    if (!source->run_count && !source->same_as &&
-        (playback->is_damaged || playback->has_no_writer) && !source->problem) {
-        source->problem = alloc_printf("recording %s is %s before its first run", source->label,
-                                       playback->is_damaged ? "damaged" : "cut short");
-        source->is_faulty = true;
-    } else if (source->run_count) {
-        free(source->problem);
-        source->problem = NULL;
-        source->is_faulty = false;
-    }
-    return is_done;
+    bool is_watched = !playback->is_pipe && !table->is_merge;
+    playback->outcome.is_done = playback->was_overwritten || playback->is_damaged ||
+                                (playback->has_ended && !is_watched) ||
+                                (playback->has_no_writer && playback->is_pipe);
+    playback->outcome.defect = playback->is_damaged      ? "damaged"
+                               : playback->has_no_writer ? "cut short"
+                                                         : NULL;
+    return playback->outcome;
 }

@@ -1,10 +1,18 @@
-/* Reads a recording into runs, which then look as if their rings had been read. It borrows the
- * source, and reads whichever descriptor that has at the time. */
+/* Reads a recording into runs, which then look as if their rings had been read. */
 #pragma once
 
-#include "viewer/input/source.h"
+#include "viewer/input/run.h"
 
-struct playback *playback_create(struct source *source);
+/* What a recording has given so far. */
+struct playback_outcome {
+    size_t run_count;
+    const char *same_as; /* the label of a source that gives one of its runs already, or NULL */
+    const char *defect;  /* "damaged" or "cut short", or NULL */
+    bool is_done;        /* no more can come */
+};
+
+/* It borrows the descriptor, as the unpacker does. */
+struct playback *playback_create(const int *fd, bool is_pipe);
 void playback_destroy(struct playback *playback);
 
 /* Returns one once it has read the header, zero if that may yet come, and -1 if it never will. All
@@ -13,7 +21,6 @@ int playback_start(struct playback *playback, const char *name, struct error *er
 /* Of its one run; NULL for a recording of a merge. */
 const struct ring_header *playback_header(const struct playback *playback);
 /* Adds that run. Those of a merge are added as they come. */
-void playback_enrol(struct playback *playback, struct run_table *table);
+void playback_enrol(struct playback *playback, struct run_table *table, const char *label);
 
-/* Returns whether no more can come. */
-bool playback_poll(struct playback *playback, struct run_table *table);
+struct playback_outcome playback_poll(struct playback *playback, struct run_table *table);

@@ -50,8 +50,6 @@ void run_table_take(struct run_table *table, struct run *run, const struct ring_
     run->has_lost_any |= piece->follows_loss;
     if (table->tap.take)
         table->tap.take(table->tap.context, run, piece);
-    else
-        decoder_feed(&run->decoder, piece);
 }
 
 struct window run_known(const struct run *run)

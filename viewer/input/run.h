@@ -37,7 +37,7 @@ struct run_table {
     struct idmap places;    /* by run id, counted from one */
     ARRAY(char *) absences; /* why sources were missing when a merge was recorded; safe to show */
     bool is_merge;          /* the profile's times are dates, since hosts share no other clock */
-    struct run_tap tap;     /* if set, it gets the records in place of the decoders */
+    struct run_tap tap;     /* gets the records that are read; without one they are skipped */
 };
 
 void run_table_deinit(struct run_table *table);

@@ -139,7 +139,8 @@ static int read_header(struct source *source, struct error *error)
     source->is_pipe = !S_ISREG(status.st_mode);
     source->is_recording = source->is_pipe || starts_with(source->fd, RECORDING_MAGIC);
     if (source->is_recording) {
-        source->playback = source->playback ? source->playback : playback_create(source);
+        source->playback =
+            source->playback ? source->playback : playback_create(&source->fd, source->is_pipe);
         return playback_start(source->playback, name, error);
     }
     if (!starts_with(source->fd, RING_MAGIC)) {
@@ -198,7 +199,8 @@ void source_enrol(struct source *source, struct run_table *table)
     if (twin) {
         source_decline(source, twin->label);
     } else if (source->is_recording) {
-        playback_enrol(source->playback, table);
+        playback_enrol(source->playback, table, source->label);
+        source->run_count = 1;
     } else {
         uint64_t page[RING_HEADER_SIZE / sizeof(uint64_t)];
         ring_reader_copy_header(&source->reader, page);
@@ -237,6 +239,28 @@ static void poll_ring(struct source *source, struct run_table *table)
     source->is_done = table->is_merge && (run->is_broken || ring_state_has_ended(run->state));
 }
 
+static void poll_recording(struct source *source, struct run_table *table)
+{
+    table->profile->has_recorded_names = true;
+    /* Opening it anew is also what makes a network's file system look for what is new. */
+    if (source->fd < 0)
+        source->fd = file_open_regular(AT_FDCWD, source->path, O_RDONLY);
+    struct playback_outcome outcome = playback_poll(source->playback, table);
+    source->is_done = outcome.is_done;
+    source->run_count = outcome.run_count;
+    if (outcome.same_as && !source->same_as)
+        source->same_as = alloc_string(outcome.same_as);
+    if (source->run_count) {
+        free(source->problem);
+        source->problem = NULL;
+        source->is_faulty = false;
+    } else if (outcome.defect && !source->same_as && !source->problem) {
+        source->problem =
+            alloc_printf("recording %s is %s before its first run", source->label, outcome.defect);
+        source->is_faulty = true;
+    }
+}
+
 /* As when a job is queued again, and its agents write to the same paths. The earlier run stays. */
 static void take_up_new_run(struct source *source, const struct run_table *table)
 {
@@ -267,15 +291,10 @@ void source_poll(struct source *source, struct run_table *table)
     source_enrol(source, table);
     if (source->is_done)
         return;
-    if (!source->is_recording) {
+    if (source->is_recording)
+        poll_recording(source, table);
+    else
         poll_ring(source, table);
-        return;
-    }
-    table->profile->has_recorded_names = true;
-    /* Opening it anew is also what makes a network's file system look for what is new. */
-    if (source->fd < 0)
-        source->fd = file_open_regular(AT_FDCWD, source->path, O_RDONLY);
-    source->is_done = playback_poll(source->playback, table);
 }
 
 void source_rest(struct source *source)

@@ -98,7 +98,6 @@ void profile_deinit(struct profile *profile)
     array_each (ids, &profile->ids.stacks)
         idmap_deinit(ids);
     array_deinit(&profile->ids.stacks);
-    array_deinit(&profile->id_users);
     array_deinit(&profile->vacant.strings);
     array_deinit(&profile->vacant.modules);
     array_deinit(&profile->vacant.codes);
@@ -404,18 +403,6 @@ void profile_set_status(struct profile *profile, uint32_t id, struct thread_stat
         thread->older_until = status.time;
     if (id)
         thread->status = status;
-}
-
-void profile_add_id_user(struct profile *profile, struct id_user user)
-{
-    array_push(&profile->id_users, user);
-}
-
-void profile_remove_id_user(struct profile *profile, const void *context)
-{
-    array_each (user, &profile->id_users)
-        if (user->context == context)
-            *user = profile->id_users.items[--profile->id_users.count];
 }
 
 #define MOVE(member) (into->member = profile->member, profile->member = (typeof(into->member)){0})

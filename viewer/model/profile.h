@@ -171,7 +171,6 @@ struct profile {
     bool has_recorded_names; /* which cannot be had again */
     uint64_t functions_added;
     struct profile_thinned thinned;
-    ARRAY(struct id_user) id_users;
     struct {
         struct id_list strings, modules, codes, functions, frames;
     } vacant; /* blanks that thinning has left, to be used again */
@@ -211,9 +210,6 @@ void profile_add_reading(struct profile *profile, struct counter reading, uint64
 void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time);
 /* Ends the thread's open wait, if it has one, at the new status's time. */
 void profile_set_status(struct profile *profile, uint32_t thread, struct thread_status status);
-
-void profile_add_id_user(struct profile *profile, struct id_user user);
-void profile_remove_id_user(struct profile *profile, const void *context);
 
 /* For thinning. The first leaves it without processes, threads, nodes and stacks, which become all
  * that `into` has. The second frees the entries of the other tables that are not among those. */

@@ -44,9 +44,8 @@ static void forget_names(struct names *names)
 }
 
 /* A work item may be at work on any library. */
-static void pin_ids(void *self, struct pins *pins)
+void names_pin(const struct names *names, struct pins *pins)
 {
-    const struct names *names = self;
     bool has_work_queue = work_queue_is_pending(names->options.queue, WORK_FILES) ||
                           work_queue_is_pending(names->options.queue, WORK_NETWORK);
     for (uint32_t id = 0; has_work_queue && id < names->libraries.count; id++)
@@ -54,9 +53,8 @@ static void pin_ids(void *self, struct pins *pins)
             id_set_add(&pins->modules, id);
 }
 
-static void renumber(void *self, const struct renumbering *new)
+void names_renumber(struct names *names, const struct renumbering *new)
 {
-    struct names *names = self;
     forget_names(names);
     for (uint32_t id = 1; id < names->libraries.count; id++) {
         if (!id_set_has(new->modules, id)) {
@@ -66,19 +64,10 @@ static void renumber(void *self, const struct renumbering *new)
     }
 }
 
-struct names *names_of_profile(const struct profile *profile)
-{
-    array_each (user, &profile->id_users)
-        if (user->pin == pin_ids)
-            return user->context;
-    return NULL;
-}
-
 struct names *names_create(struct profile *profile)
 {
     struct names *names = alloc_zeroed(sizeof(*names));
     names->profile = profile;
-    profile_add_id_user(profile, (struct id_user){pin_ids, renumber, names});
     return names;
 }
 
@@ -90,7 +79,6 @@ void names_destroy(struct names *names)
         library_destroy(*library);
     array_deinit(&names->libraries);
     forget_names(names);
-    profile_remove_id_user(names->profile, names);
     free(names->missing_file);
     free(names);
 }
@@ -113,6 +101,11 @@ void names_allow_downloads(struct names *names)
 void names_use_work_queue(struct names *names, struct work_queue *queue)
 {
     names->options.queue = queue;
+}
+
+struct work_queue *names_work_queue(const struct names *names)
+{
+    return names->options.queue;
 }
 
 uint64_t names_provisional(const struct names *names)

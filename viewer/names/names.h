@@ -17,14 +17,16 @@ struct names_effort {
 
 struct names *names_create(struct profile *profile);
 void names_destroy(struct names *names);
-/* Any that have been made for it, or NULL. */
-struct names *names_of_profile(const struct profile *profile);
+/* Before and after the profile is thinned. */
+void names_pin(const struct names *names, struct pins *pins);
+void names_renumber(struct names *names, const struct renumbering *new);
 struct names_effort names_effort(const struct names *names);
 
 /* From debuginfod, if the user has configured it. */
 void names_allow_downloads(struct names *names);
 /* NULL, as at first, has every answer waited for. */
 void names_use_work_queue(struct names *names, struct work_queue *queue);
+struct work_queue *names_work_queue(const struct names *names);
 /* How many guesses have been given. What is made from one is good only until the next generation.
  */
 uint64_t names_provisional(const struct names *names);

@@ -1,5 +1,7 @@
 #include "viewer/recording/excerpt.h"
 
+#include "viewer/input/feed_open.h"
+#include "viewer/input/feed_poll.h"
 #include "viewer/recording/record_filter.h"
 #include "viewer/recording/recorder.h"
 

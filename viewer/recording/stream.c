@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/draft.h"
 #include "common/text.h"
+#include "viewer/input/feed_poll.h"
 #include "viewer/input/notes.h"
 #include "viewer/recording/recorder.h"
 

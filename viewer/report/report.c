@@ -1,5 +1,7 @@
 #include "viewer/report/report.h"
 
+#include "viewer/analysis/analysis_text.h"
+
 #include <sys/ioctl.h>
 #include <unistd.h>
 

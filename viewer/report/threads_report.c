@@ -1,3 +1,4 @@
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/analysis/thread_list.h"
 #include "viewer/names/labels.h"
 #include "viewer/report/report.h"

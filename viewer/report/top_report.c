@@ -1,3 +1,4 @@
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/analysis/top.h"
 #include "viewer/report/report.h"
 #include "viewer/views/weights_text.h"

@@ -1,4 +1,5 @@
 /* The tree and the flame graph, which have the same rows. */
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/analysis/flame.h"
 #include "viewer/report/report.h"
 #include "viewer/views/weights_text.h"

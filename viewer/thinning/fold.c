@@ -10,10 +10,8 @@ struct folding {
     struct renumbering new;
 };
 
-enum thread_kind *fold_sort_threads(struct profile *profile)
+enum thread_kind *fold_sort_threads(struct profile *profile, struct names *names)
 {
-    struct names *own = names_of_profile(profile) ? NULL : names_create(profile);
-    struct names *names = names_of_profile(profile);
     AUTO_FREE uint64_t *waited = alloc_zeroed(profile->threads.count * sizeof(*waited));
     AUTO_FREE uint64_t *idle = alloc_zeroed(profile->threads.count * sizeof(*idle));
     array_each (stack, &profile->stacks) {
@@ -22,7 +20,6 @@ enum thread_kind *fold_sort_threads(struct profile *profile)
             stack_is_idle(profile, names, stack->node))
             idle[stack->thread] += stack->weight;
     }
-    names_destroy(own);
 
     enum thread_kind *kinds = alloc_zeroed(profile->threads.count * sizeof(*kinds));
     for (uint32_t id = 1; id < profile->threads.count; id++) {

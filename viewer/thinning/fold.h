@@ -2,10 +2,11 @@
  * a marked entry, with all its time. */
 #pragma once
 
+#include "viewer/names/names.h"
 #include "viewer/thinning/survey.h"
 
 /* By thread, the kind of thread that it would be folded into. The caller frees them. */
-enum thread_kind *fold_sort_threads(struct profile *profile);
+enum thread_kind *fold_sort_threads(struct profile *profile, struct names *names);
 
 /* A node that does not stay loses its native address; or with `cuts_stacks`, its function too.
  * The caller frees the result's tables. */

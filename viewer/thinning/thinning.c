@@ -43,13 +43,14 @@ static void pins_deinit(struct pins *pins)
         array_deinit(sets[i]);
 }
 
-static void thin_once(struct profile *profile, size_t bytes, bool cuts_stacks)
+static void thin_once(struct profile *profile, struct names *names, struct id_user user,
+                      size_t bytes, bool cuts_stacks)
 {
     /* First, since it may start work items, for which the names must then claim their modules. */
-    AUTO_FREE enum thread_kind *kinds = fold_sort_threads(profile);
+    AUTO_FREE enum thread_kind *kinds = fold_sort_threads(profile, names);
     struct pins pins = {0};
-    array_each (user, &profile->id_users)
-        user->pin(user->context, &pins);
+    names_pin(names, &pins);
+    user.pin(user.context, &pins);
     struct survey survey;
     survey_init(&survey, profile, &pins,
                 (struct quotas){.functions = bytes / BYTES_TO_A_FUNCTION,
@@ -60,8 +61,8 @@ static void thin_once(struct profile *profile, size_t bytes, bool cuts_stacks)
     survey_deinit(&survey);
     sweep_profile(profile, &pins);
     renumbering.modules = &pins.modules;
-    array_each (user, &profile->id_users)
-        user->renumber(user->context, &renumbering);
+    names_renumber(names, &renumbering);
+    user.renumber(user.context, &renumbering);
     free(renumbering.processes);
     free(renumbering.threads);
     free(renumbering.nodes);
@@ -69,14 +70,16 @@ static void thin_once(struct profile *profile, size_t bytes, bool cuts_stacks)
 }
 
 /* Whole stacks are cut only if the gentler way frees too little, and then ever more of them. */
-static void thin(struct profile *profile)
+static void thin(struct profile *profile, struct names *names, struct id_user user)
 {
     static const size_t divisors[] = {1, 1, 4, 16};
     size_t bound = profile_bound(profile), bytes_max = profile->bytes_max;
     uint64_t began = clock_now();
+    struct names *own = names ? NULL : names_create(profile);
     profile->bytes_max = SIZE_MAX / 2; /* the marks need room too */
     for (size_t i = 0; i < COUNT_OF(divisors) && profile_bytes(profile) > bound / 4 * 3; i++)
-        thin_once(profile, bound / divisors[i], i > 0);
+        thin_once(profile, names ? names : own, user, bound / divisors[i], i > 0);
+    names_destroy(own);
     profile->bytes_max = bytes_max;
     profile->thinned.count++;
     malloc_trim(0);
@@ -86,12 +89,13 @@ static void thin(struct profile *profile)
         has_failed ? clock_now() + (clock_now() - began) * REST_PER_FAILURE : 0;
 }
 
-void thinning_keep_bound(struct profile *profile, bool is_between_chunks)
+void thinning_keep_bound(struct profile *profile, struct names *names, struct id_user user,
+                         bool is_between_chunks)
 {
     if (is_between_chunks)
         settle(profile);
     size_t bound = profile_bound(profile);
     if (profile_bytes(profile) >= bound + (is_between_chunks ? 0 : bound / 8) &&
         clock_now() >= profile->thinned.retry_at)
-        thin(profile);
+        thin(profile, names, user);
 }

@@ -2,7 +2,9 @@
  * what comes afterwards has room for its own name. See docs/time.md. */
 #pragma once
 
-#include "viewer/model/profile.h"
+#include "viewer/names/names.h"
 
-/* To be called between records. Between chunks is the better time, since less is pinned. */
-void thinning_keep_bound(struct profile *profile, bool is_between_chunks);
+/* To be called between records. Between chunks is the better time, since less is pinned. `names`
+ * are the profile's, if it has any yet; `user` speaks for all else that keeps its ids. */
+void thinning_keep_bound(struct profile *profile, struct names *names, struct id_user user,
+                         bool is_between_chunks);

@@ -164,7 +164,7 @@ static void draw_source(struct detail_pane *pane, struct analysis *analysis, uin
     const struct profile_function *function =
         &analysis->feed->profile.functions.items[pane->function];
     const char *note;
-    source_text_open(&pane->source, &pane->hot.source, analysis->query.queue);
+    source_text_open(&pane->source, &pane->hot.source, names_work_queue(analysis->names));
     bool has_text = check_source(pane, analysis, &note);
     AUTO_FREE char *titles = alloc_printf("   SELF   TOTAL  LINE  %s", note);
     draw_line(&area, *note ? STYLE_WARNING : STYLE_FAINT, titles);

@@ -85,7 +85,7 @@ void export_dialog_press(struct export_dialog *dialog, int key, struct buffer *n
 /* A file must not hold a guess. */
 static bool has_all_names(struct analysis *analysis, const struct format *format)
 {
-    const struct work_queue *queue = analysis->query.queue;
+    const struct work_queue *queue = names_work_queue(analysis->names);
     const struct call_tree *tree = analysis_tree(analysis);
     array_each (call, &tree->calls) {
         if (call->weights.total)
@@ -106,12 +106,13 @@ bool export_dialog_proceed(struct export_dialog *dialog, struct analysis *analys
     const struct format *format = format_for_path(path, &error);
     if (!has_all_names(analysis, format))
         return false;
+    struct work_queue *queue = names_work_queue(analysis->names);
     names_use_work_queue(analysis->names, NULL);
     AUTO_DESTINATION struct destination destination = {0};
     int result = find_destination(dialog, &destination, &error) < 0
                      ? -1
                      : export_write(analysis, &destination, &news, &error);
-    names_use_work_queue(analysis->names, analysis->query.queue);
+    names_use_work_queue(analysis->names, queue);
     if (result == 0)
         error_format(&error, "Wrote %s, as %s%s%s%s%s.", path, format->type->name,
                      analysis->base ? ", without the baseline" : "",

@@ -1,5 +1,6 @@
 #include "viewer/ui/frame.h"
 
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/names/labels.h"
 
 #include <curses.h>
@@ -61,7 +62,7 @@ static void draw_state(const struct frame *frame, const struct analysis *analysi
                                                                 : STYLE_WARNING,
                                 health.state_text);
     AUTO_BUFFER struct buffer progress = {0};
-    work_queue_add_progress(analysis->query.queue, &progress);
+    work_queue_add_progress(names_work_queue(analysis->names), &progress);
     paint_field(0, column, draw_aside(0, STYLE_CPU_WAIT, &progress) - column, STYLE_PLAIN,
                 without_folder(command));
 }

@@ -1,5 +1,6 @@
 #include "viewer/ui/screen.h"
 
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/ui/detail_pane.h"
 #include "viewer/ui/export_dialog.h"
 #include "viewer/ui/frame.h"
@@ -12,6 +13,7 @@
 #define SEARCH_SLICE (5 * MILLISECOND)
 
 struct screen {
+    struct monitor *monitor; /* its kept thread is the one that the filter was made from */
     struct stage stage;
     struct frame frame;
     ARRAY(void *) states; /* by view */
@@ -19,10 +21,10 @@ struct screen {
     struct help help;
     struct export_dialog export;
     struct time_keys time;
-    uint32_t filtered_thread; /* the one that the filter was made from */
+    uint64_t thinnings; /* of the profile, at the last drawing */
 
-    struct buffer query;
-    bool is_typing_query;
+    struct buffer search_text;
+    bool is_typing_search;
     bool owes_jump; /* to a match, once the search is complete */
     int jump;
 };
@@ -32,27 +34,13 @@ static const struct view *view_of(const struct screen *screen)
     return views[screen->frame.view];
 }
 
-static void pin_ids(void *self, struct pins *pins)
-{
-    const struct screen *screen = self;
-    id_set_add(&pins->threads, screen->filtered_thread);
-}
-
-static void renumber(void *self, const struct renumbering *new)
-{
-    struct screen *screen = self;
-    screen->filtered_thread = new->threads[screen->filtered_thread];
-    screen->stage.selection = (struct selection){0};
-    search_forget(&screen->stage.search);
-}
-
-struct screen *screen_create(struct analysis *analysis, struct arrangement arrangement)
+struct screen *screen_create(struct monitor *monitor, struct arrangement arrangement)
 {
     struct screen *screen = alloc_zeroed(sizeof(*screen));
-    screen->stage.analysis = analysis;
+    struct analysis *analysis = screen->stage.analysis = &monitor->analysis;
+    screen->monitor = monitor;
     screen->stage.arrangement = arrangement;
     screen->stage.area = frame_inside(NULL);
-    profile_add_id_user(&analysis->feed->profile, (struct id_user){pin_ids, renumber, screen});
     while (arrangement_needs_functions(arrangement, analysis) && !view_of(screen)->shows_functions)
         screen->frame.view++;
     for (size_t i = 0; i < view_count; i++)
@@ -62,7 +50,6 @@ struct screen *screen_create(struct analysis *analysis, struct arrangement arran
 
 void screen_destroy(struct screen *screen)
 {
-    profile_remove_id_user(&screen->stage.analysis->feed->profile, screen);
     for (size_t i = 0; i < screen->states.count; i++) {
         views[i]->deinit(screen->states.items[i]);
         free(screen->states.items[i]);
@@ -73,7 +60,7 @@ void screen_destroy(struct screen *screen)
     buffer_deinit(&screen->stage.title);
     buffer_deinit(&screen->stage.facts);
     buffer_deinit(&screen->stage.aside);
-    buffer_deinit(&screen->query);
+    buffer_deinit(&screen->search_text);
     frame_deinit(&screen->frame);
     detail_pane_deinit(&screen->detail);
     export_dialog_deinit(&screen->export);
@@ -85,19 +72,8 @@ static void *state_of(const struct screen *screen)
     return screen->states.items[screen->frame.view];
 }
 
-void screen_poll(struct screen *screen)
-{
-    feed_poll(screen->stage.analysis->feed);
-    analysis_follow_thinning(screen->stage.analysis);
-}
-
-void screen_update(struct screen *screen)
-{
-    if (!screen->frame.is_paused)
-        analysis_refresh(screen->stage.analysis);
-}
-
-bool screen_is_busy(const struct screen *screen)
+/* Whether it has work in hand that the next drawing goes on with. */
+static bool is_searching(const struct screen *screen)
 {
     const struct search *search = &screen->stage.search;
     return !screen->help.is_shown && view_of(screen)->shows_functions && search->pattern.text &&
@@ -108,7 +84,7 @@ static void go_on_searching(struct screen *screen)
 {
     if (view_of(screen)->shows_functions)
         search_advance(&screen->stage.search, screen->stage.analysis, clock_now() + SEARCH_SLICE);
-    if (!screen->owes_jump || screen_is_busy(screen))
+    if (!screen->owes_jump || is_searching(screen))
         return;
     screen->owes_jump = false;
     if (screen->stage.search.pattern.text)
@@ -144,13 +120,17 @@ static bool needs_instructions(const struct screen *screen)
     const struct analysis *analysis = screen->stage.analysis;
     bool shows_lines = screen->stage.shows_detail || (view_of(screen) == &top_view &&
                                                       screen->stage.arrangement.top == TOP_BY_LINE);
-    return screen->export.state == EXPORT_WAITING || !analysis->query.queue ||
+    return screen->export.state == EXPORT_WAITING || !screen->monitor->queue ||
            (shows_lines && names_have_any_source(analysis->names));
 }
 
 void screen_draw(struct screen *screen)
 {
     struct analysis *analysis = screen->stage.analysis;
+    if (screen->thinnings != analysis->thinnings)
+        search_forget(&screen->stage.search);
+    screen->thinnings = analysis->thinnings;
+    screen->frame.is_paused = screen->monitor->is_paused;
     erase();
     analysis_merge_instructions(analysis, !needs_instructions(screen));
     if (!export_dialog_proceed(&screen->export, analysis, &screen->frame.notice) &&
@@ -163,8 +143,8 @@ void screen_draw(struct screen *screen)
     AUTO_FREE char *warning = analysis_warning(analysis);
     draw_view(screen, frame_inside(warning));
     frame_draw(&screen->frame, &screen->stage, warning);
-    if (screen->is_typing_query)
-        prompt_draw(LINES - 1, "Search", &screen->query, "Enter: keep  Esc: cancel");
+    if (screen->is_typing_search)
+        prompt_draw(LINES - 1, "Search", &screen->search_text, "Enter: keep  Esc: cancel");
     else if (is_asking_for_file(screen))
         export_dialog_draw(&screen->export, LINES - 1);
 }
@@ -175,15 +155,34 @@ static void jump_to_match(struct screen *screen, int direction)
     screen->owes_jump = true;
 }
 
-static void type_query(struct screen *screen, int key)
+static void type_search(struct screen *screen, int key)
 {
-    enum prompt_outcome outcome = prompt_press(&screen->query, key);
-    screen->is_typing_query = outcome != PROMPT_ENTERED && outcome != PROMPT_CANCELLED;
+    enum prompt_outcome outcome = prompt_press(&screen->search_text, key);
+    screen->is_typing_search = outcome != PROMPT_ENTERED && outcome != PROMPT_CANCELLED;
     if (outcome == PROMPT_EDITED || outcome == PROMPT_CANCELLED)
         search_set(&screen->stage.search,
-                   screen->is_typing_query ? buffer_text(&screen->query) : "");
+                   screen->is_typing_search ? buffer_text(&screen->search_text) : "");
     if (outcome == PROMPT_ENTERED)
         jump_to_match(screen, 0);
+}
+
+/* Filters by that key of the kept thread; drops the filter where it has no such thing. */
+static void focus(struct screen *screen, enum filter_key key)
+{
+    struct analysis *analysis = screen->stage.analysis;
+    struct query query = analysis->query;
+    query.filter = (struct filter){0};
+    filter_focus(&query.filter, &analysis->feed->profile, screen->monitor->kept_thread, key);
+    analysis_ask(analysis, &query);
+    filter_deinit(&query.filter);
+}
+
+static void set_grep(struct analysis *analysis, const struct pattern *pattern)
+{
+    struct query query = analysis->query;
+    query.grep = pattern->text;
+    query.grep_ignores_case = pattern->ignores_case;
+    analysis_ask(analysis, &query);
 }
 
 /* From a view that cannot zoom, Enter leads to the first that can. */
@@ -191,9 +190,8 @@ static void reveal_selection(struct screen *screen)
 {
     struct selection selection = screen->stage.selection;
     if (selection.thread) {
-        screen->filtered_thread = selection.thread;
-        analysis_focus(screen->stage.analysis, selection.is_process ? FILTER_PID : FILTER_TID,
-                       selection.thread);
+        screen->monitor->kept_thread = selection.thread;
+        focus(screen, selection.is_process ? FILTER_PID : FILTER_TID);
     }
     for (size_t i = 0; (selection.function || selection.thread) && i < view_count; i++) {
         if (views[i]->reveal) {
@@ -213,9 +211,9 @@ static void widen_filter(struct screen *screen)
                           : selection->is_process ? FILTER_PID
                                                   : FILTER_TID;
     if (selection->thread)
-        screen->filtered_thread = selection->thread;
+        screen->monitor->kept_thread = selection->thread;
     if (selection->thread || filter->ranges.count)
-        analysis_focus(screen->stage.analysis, key, screen->filtered_thread);
+        focus(screen, key);
     else
         buffer_add_string(&screen->frame.notice, "Choose a thread in timeline, threads or stacks.");
 }
@@ -230,37 +228,37 @@ static void step_back(struct screen *screen)
     else if (time_keys_act(&screen->time, analysis, ACTION_BACK, &screen->frame.notice))
         return;
     else if (analysis->grep.pattern.text)
-        analysis_set_grep(analysis, &(struct pattern){0});
+        set_grep(analysis, &(struct pattern){0});
     else if (analysis->query.filter.ranges.count)
-        analysis_focus(analysis, FILTER_KEYS, 0);
+        focus(screen, FILTER_KEYS);
     else if (analysis->base && analysis->base->feed == analysis->feed)
         analysis_stop_comparing(analysis);
 }
 
-static void change_choice(struct screen *screen, enum action action)
+static void change_query(struct screen *screen, enum action action)
 {
     struct analysis *analysis = screen->stage.analysis;
-    struct query *choice = &analysis->query;
-    choice->all_frames ^= action == ACTION_ALL_FRAMES;
-    choice->all_threads ^= action == ACTION_ALL_THREADS;
+    struct query query = analysis->query;
+    query.all_frames ^= action == ACTION_ALL_FRAMES;
+    query.all_threads ^= action == ACTION_ALL_THREADS;
     if (action == ACTION_MODE && !analysis_has_waits(analysis))
         buffer_add_string(&screen->frame.notice,
                           "There is only CPU time: the agent ran with -e cpu.");
     else if (action == ACTION_MODE)
-        choice->mode = &modes[choice->mode == &modes[MODE_WALL] ? MODE_CPU : MODE_WALL];
-    analysis_reconsider(analysis);
+        query.mode = &modes[query.mode == &modes[MODE_WALL] ? MODE_CPU : MODE_WALL];
+    analysis_ask(analysis, &query);
 }
 
 static void use_search(struct screen *screen, enum action action)
 {
     struct stage *stage = &screen->stage;
     if (action == ACTION_SEARCH) {
-        buffer_truncate(&screen->query, 0);
+        buffer_truncate(&screen->search_text, 0);
         search_set(&stage->search, "");
-        screen->is_typing_query = true;
+        screen->is_typing_search = true;
     } else if (action == ACTION_GREP &&
                (stage->search.pattern.text || stage->analysis->grep.pattern.text)) {
-        analysis_set_grep(stage->analysis, &stage->search.pattern);
+        set_grep(stage->analysis, &stage->search.pattern);
         search_set(&stage->search, "");
     } else if (!stage->search.pattern.text) {
         buffer_add_string(&screen->frame.notice, "Search for something first, with /.");
@@ -281,14 +279,6 @@ static void switch_view(struct screen *screen, enum action action, int key)
     else
         for (size_t i = view_count; i-- > 0;)
             *view = view_digit(i) == key ? i : *view;
-}
-
-/* Going on takes us to now, which is later than the last poll. */
-static void set_paused(struct screen *screen, bool is_paused)
-{
-    screen_poll(screen);
-    screen->frame.is_paused = is_paused;
-    screen_update(screen);
 }
 
 /* For what the view has left alone. */
@@ -317,7 +307,7 @@ static void act(struct screen *screen, enum action action, int key)
         screen->help.is_shown = true;
         break;
     case ACTION_PAUSE:
-        set_paused(screen, !screen->frame.is_paused);
+        monitor_update(screen->monitor, !screen->monitor->is_paused);
         break;
     case ACTION_DETAIL:
         stage->shows_detail = !stage->shows_detail;
@@ -328,7 +318,7 @@ static void act(struct screen *screen, enum action action, int key)
     case ACTION_ALL_FRAMES:
     case ACTION_ALL_THREADS:
     case ACTION_MODE:
-        change_choice(screen, action);
+        change_query(screen, action);
         break;
     case ACTION_FILTER:
         widen_filter(screen);
@@ -337,7 +327,7 @@ static void act(struct screen *screen, enum action action, int key)
         export_dialog_open(&screen->export, stage->analysis);
         break;
     case ACTION_RESET:
-        set_paused(screen, false);
+        monitor_update(screen->monitor, false);
         time_keys_act(&screen->time, stage->analysis, action, &screen->frame.notice);
         break;
     default:
@@ -357,7 +347,7 @@ static enum action action_of_click(struct screen *screen, struct input click)
 bool screen_take(struct screen *screen, struct input input)
 {
     struct analysis *analysis = screen->stage.analysis;
-    bool is_typing = screen->is_typing_query || is_asking_for_file(screen);
+    bool is_typing = screen->is_typing_search || is_asking_for_file(screen);
     int key = input.kind == INPUT_KEY ? input.key
               : is_typing             ? 0
                                       : frame_key_at(&screen->frame, input);
@@ -368,8 +358,8 @@ bool screen_take(struct screen *screen, struct input input)
     if (screen->help.is_shown) {
         if (input.kind != INPUT_RELEASE)
             help_act(&screen->help, action);
-    } else if (screen->is_typing_query) {
-        type_query(screen, key);
+    } else if (screen->is_typing_search) {
+        type_search(screen, key);
     } else if (is_asking_for_file(screen)) {
         export_dialog_press(&screen->export, key, &screen->frame.notice);
     } else if (screen->export.state == EXPORT_WAITING && action == ACTION_BACK) {
@@ -382,4 +372,25 @@ bool screen_take(struct screen *screen, struct input input)
             act(screen, action, key);
     }
     return true;
+}
+
+void screen_run(struct screen *screen)
+{
+    struct monitor *monitor = screen->monitor;
+    for (bool goes_on = true; goes_on;) {
+        monitor_catch_up(monitor);
+        screen_draw(screen);
+        if (monitor_schedule(monitor)) {
+            refresh();
+            monitor_prepare(monitor);
+        }
+        int descriptor;
+        uint64_t due = monitor_next_turn(monitor, &descriptor);
+        struct input input = terminal_read(is_searching(screen) ? 0 : due, descriptor);
+        goes_on = input.kind != INPUT_GONE;
+        if (goes_on && input.kind != INPUT_NONE && input.kind != INPUT_RESIZE) {
+            monitor->hidden_until = 0;
+            goes_on = screen_take(screen, input);
+        }
+    }
 }

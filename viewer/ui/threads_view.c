@@ -1,4 +1,5 @@
 /* Each process and thread, with its time by state and what it is doing at the window's end. */
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/analysis/thread_list.h"
 #include "viewer/widgets/list.h"
 

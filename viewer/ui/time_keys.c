@@ -1,5 +1,6 @@
 #include "viewer/ui/time_keys.h"
 
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/views/axis.h"
 
 #define FIRST_REWIND_MAX (10 * SECOND)

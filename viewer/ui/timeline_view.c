@@ -1,5 +1,6 @@
 /* Each thread's or process's state through time. It shows time beyond the analysis's window,
  * faintly, since this is where windows are chosen. */
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/views/health_text.h"
 #include "viewer/views/timeline.h"
 #include "viewer/widgets/list.h"

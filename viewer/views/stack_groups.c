@@ -1,5 +1,6 @@
 #include "viewer/views/stack_groups.h"
 
+#include "viewer/analysis/analysis_text.h"
 #include "viewer/analysis/thread_list.h"
 #include "viewer/classify/hidden_frames.h"
 #include "viewer/names/labels.h"

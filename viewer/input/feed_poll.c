@@ -1,8 +1,11 @@
-#include "viewer/input/summary.h"
+#include "viewer/input/feed_poll.h"
 
+#include "viewer/input/locate.h"
 #include "viewer/input/notes.h"
 
 #include <stdio.h>
+
+#define SILENCE_MS 10000 /* a writer adds something twice a second, once ssh has got through */
 
 static void add_header(struct ring_header *sum, const struct run *run)
 {
@@ -64,7 +67,7 @@ static enum ring_state state_of(const struct feed *feed)
     return may_bring_more && ring_state_has_ended(state) ? RING_STALLED : state;
 }
 
-void summary_update(struct feed *feed)
+void feed_sum_up(struct feed *feed)
 {
     if (feed_is_merge(feed))
         merge_headers(feed);
@@ -81,4 +84,33 @@ void summary_update(struct feed *feed)
         feed->is_cut_short |= (*run)->is_cut_short;
     }
     notes_write(feed);
+}
+
+static void poll_sources(struct feed *feed, bool only_pipes)
+{
+    array_each (source, &feed->sources) {
+        if (only_pipes && !(*source)->is_pipe)
+            continue;
+        source_poll(*source, &feed->run_table);
+        if (!feed_is_single(feed))
+            source_rest(*source);
+    }
+}
+
+void feed_poll(struct feed *feed)
+{
+    struct error ignored; /* its files will each say what has become of them */
+    array_each (folder, &feed->folders)
+        locate_in_folder(folder, &feed->sources, &ignored);
+    poll_sources(feed, false);
+    feed_sum_up(feed);
+}
+
+void feed_drain(struct feed *feed)
+{
+    bool has_waited = false;
+    for (; feed_await_pipes(feed, feed_is_single(feed) ? -1 : SILENCE_MS); has_waited = true)
+        poll_sources(feed, true);
+    if (has_waited) /* the files have grown meanwhile */
+        feed_poll(feed);
 }
