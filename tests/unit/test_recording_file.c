@@ -3,6 +3,7 @@
 
 #include "viewer/analysis/monitor.h"
 #include "viewer/input/feed_open.h"
+#include "viewer/input/feed_poll.h"
 #include "viewer/recording/recorder.h"
 
 #include <sys/mman.h>
@@ -30,7 +31,7 @@ static uint32_t record_into(FILE *file, size_t samples, bool finishes)
     struct feed *feed = feed_open("test", &error);
     struct recorder recorder;
     recorder_init(&recorder, feed, NULL, file);
-    monitor_load(feed);
+    feed_poll(feed);
     assert_int_equal(finishes ? recorder_finish(&recorder) : recorder_flush(&recorder), 0);
     recorder_deinit(&recorder);
     feed_destroy(feed);

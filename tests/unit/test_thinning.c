@@ -7,6 +7,7 @@
 #include "viewer/analysis/top.h"
 #include "viewer/export/export.h"
 #include "viewer/input/feed_open.h"
+#include "viewer/input/feed_poll.h"
 #include "viewer/names/labels.h"
 #include "viewer/recording/excerpt.h"
 #include "viewer/recording/recorder.h"
@@ -87,7 +88,10 @@ static void end_thread(struct scene *scene, struct stack_thread *thread)
 static void poll_scene(struct scene *scene)
 {
     ring_beat(scene->ring.file.header, scene->time);
-    monitor_update(&scene->monitor, true);
+    if (scene->feed->run_table.tap.take) /* a recorder */
+        feed_poll(scene->feed);
+    else
+        monitor_update(&scene->monitor, true);
     const struct profile *profile = &scene->feed->profile;
     assert_true(profile_bytes(profile) < profile_bound(profile) + profile_bound(profile) / 7);
 }

@@ -20,7 +20,7 @@ void feed_destroy(struct feed *feed)
     array_each (folder, &feed->folders) {
         free(folder->path);
         free(folder->first_superseded);
-        idmap_deinit(&folder->settled);
+        idmap_deinit(&folder->known);
     }
     array_deinit(&feed->folders);
     array_each (note, &feed->notes)

@@ -17,7 +17,7 @@ struct source_list {
 
 struct folder {
     char *path;
-    struct idmap settled;    /* the names that are sources already, or never will be */
+    struct idmap known;      /* the names that are sources already, or never will be */
     size_t superseded_count; /* numbered recordings that are left out for a later one */
     char *first_superseded;  /* the name of one; safe to show */
 };

@@ -12,7 +12,7 @@ static int start_alone(struct feed *feed, struct error *error)
         if (!feed_await_pipes(feed, -1))
             return error_set(error, "%s", source->problem);
     feed->run_table.is_merge = !source_header(source);
-    source_enrol(source, &feed->run_table);
+    source_add_run(source, &feed->run_table);
     return 0;
 }
 
@@ -51,9 +51,9 @@ static void choose_among_copies(struct feed *feed)
             if (!copy || bytes_held(source) > bytes_held(copy))
                 idmap_put(&places, header->run_id, count);
             if (copy && idmap_get(&places, header->run_id) == count)
-                source_decline(copy, source->label);
+                source_skip(copy, source->label);
             else if (copy)
-                source_decline(source, copy->label);
+                source_skip(source, copy->label);
         }
         source_rewind(source);
     }
@@ -74,7 +74,7 @@ static void drop_repeated_pipes(struct feed *feed)
             continue;
         uint64_t key = hash_mix(hash_mix(0, status.st_dev), status.st_ino);
         if (idmap_get(&seen, key))
-            source_decline(*source, feed->sources.items[idmap_get(&seen, key) - 1]->label);
+            source_skip(*source, feed->sources.items[idmap_get(&seen, key) - 1]->label);
         else
             idmap_put(&seen, key, source - feed->sources.items + 1);
     }

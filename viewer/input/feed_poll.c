@@ -93,7 +93,7 @@ static void poll_sources(struct feed *feed, bool only_pipes)
             continue;
         source_poll(*source, &feed->run_table);
         if (!feed_is_single(feed))
-            source_rest(*source);
+            source_close_until_poll(*source);
     }
 }
 

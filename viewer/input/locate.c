@@ -102,14 +102,14 @@ int locate_source(const char *name, struct source_list *sources, struct error *e
     return 0;
 }
 
-enum judgement {
+enum entry_kind {
     IS_SOURCE,
     IS_OTHER,
     IS_UNDECIDED
 };
 
 /* What has the name of a source is one, so that it is missed if it cannot be read. */
-static enum judgement judge(const char *path)
+static enum entry_kind entry_kind_of(const char *path)
 {
     struct stat status, output;
     if (stat(path, &status) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
@@ -190,16 +190,16 @@ static bool was_read(const struct source_list *sources, const char *path)
     return false;
 }
 
-static void consider(struct folder *folder, const char *name, struct source_list *sources)
+static void add_if_source(struct folder *folder, const char *name, struct source_list *sources)
 {
     uint64_t key = hash_span(0, span_of_string(name));
-    if (name[0] == '.' || idmap_get(&folder->settled, key))
+    if (name[0] == '.' || idmap_get(&folder->known, key))
         return;
     AUTO_FREE char *path = alloc_printf("%s/%s", folder->path, name);
-    enum judgement judgement = judge(path);
-    if (judgement != IS_UNDECIDED)
-        idmap_put(&folder->settled, key, 1);
-    if (judgement != IS_SOURCE || follow_rename(sources, path))
+    enum entry_kind kind = entry_kind_of(path);
+    if (kind != IS_UNDECIDED)
+        idmap_put(&folder->known, key, 1);
+    if (kind != IS_SOURCE || follow_rename(sources, path))
         return;
     AUTO_FREE char *plain = numbered_name_origin(name);
     AUTO_FREE char *origin = plain ? alloc_printf("%s/%s", folder->path, plain) : NULL;
@@ -218,7 +218,7 @@ int locate_in_folder(struct folder *folder, struct source_list *sources, struct 
     if (count < 0)
         return error_set(error, "cannot read the folder %s: %s", folder->path, strerror(errno));
     for (int i = 0; i < count; i++) {
-        consider(folder, entries[i]->d_name, sources);
+        add_if_source(folder, entries[i]->d_name, sources);
         free(entries[i]);
     }
     free(entries);

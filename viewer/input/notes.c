@@ -80,19 +80,19 @@ static void note_lack_of_waits(struct feed *feed)
         add_note(feed, alloc_printf("%s has no wall time, so only CPU time is shown", name));
 }
 
-struct sighting {
+struct rank_in_run {
     int32_t rank;
     uint32_t run; /* the profile's */
 };
 
-struct sightings {
-    struct sighting *items;
+struct ranks_in_runs {
+    struct rank_in_run *items;
     size_t count, capacity;
 };
 
 static int by_rank(const void *left, const void *right)
 {
-    const struct sighting *a = left, *b = right;
+    const struct rank_in_run *a = left, *b = right;
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->run, b->run);
 }
 
@@ -109,11 +109,11 @@ static char *note_of_missing_ranks(const struct feed *feed)
 }
 
 /* As when a folder still has the recordings of an earlier job, or of an earlier look at it. */
-static char *note_of_repeated_rank(const struct feed *feed, const struct sightings *sightings)
+static char *note_of_repeated_rank(const struct feed *feed, const struct ranks_in_runs *ranks)
 {
     struct run *const *runs = feed->run_table.runs.items;
-    array_each (seen, sightings)
-        if (seen != sightings->items && seen[-1].rank == seen->rank && seen[-1].run != seen->run)
+    array_each (seen, ranks)
+        if (seen != ranks->items && seen[-1].rank == seen->rank && seen[-1].run != seen->run)
             return alloc_printf("%s and %s both have a rank %d; are they of one job and time?",
                                 runs[seen[-1].run - 1]->label, runs[seen->run - 1]->label,
                                 seen->rank);
@@ -122,14 +122,14 @@ static char *note_of_repeated_rank(const struct feed *feed, const struct sightin
 
 static void note_ranks(struct feed *feed)
 {
-    struct sightings sightings = {0};
+    struct ranks_in_runs ranks = {0};
     array_each (process, &feed->profile.processes)
         if (process->role == RING_ROLE_RANK && process->rank >= 0)
-            array_push(&sightings, (struct sighting){process->rank, process->run});
-    array_sort(&sightings, by_rank);
-    add_note(feed, note_of_repeated_rank(feed, &sightings));
+            array_push(&ranks, (struct rank_in_run){process->rank, process->run});
+    array_sort(&ranks, by_rank);
+    add_note(feed, note_of_repeated_rank(feed, &ranks));
     add_note(feed, note_of_missing_ranks(feed));
-    array_deinit(&sightings);
+    array_deinit(&ranks);
 }
 
 void notes_write(struct feed *feed)

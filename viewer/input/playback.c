@@ -16,7 +16,7 @@ union page {
 };
 
 /* One run of the recording. */
-struct strand {
+struct played_run {
     struct run *run; /* NULL if another source gives it */
     uint64_t flags;  /* enum recording_header_flag */
     uint64_t last_news;
@@ -29,7 +29,7 @@ struct playback {
     struct unpacker *unpacker;
     struct recorded_names lexicon;
     union page first; /* of the run that is about to be added */
-    ARRAY(struct strand) strands;
+    ARRAY(struct played_run) runs;
     size_t current; /* counted from one */
     bool has_ended, is_damaged, has_no_writer, was_overwritten;
 };
@@ -48,12 +48,12 @@ void playback_destroy(struct playback *playback)
         return;
     unpacker_destroy(playback->unpacker);
     recorded_names_deinit(&playback->lexicon);
-    array_deinit(&playback->strands);
+    array_deinit(&playback->runs);
     free(playback);
 }
 
 /* Takes the page from that offset on, into `to` unless that is NULL. */
-static void read_header(struct strand *strand, struct cursor *fields, uint8_t *to, size_t from)
+static void read_header(struct played_run *played, struct cursor *fields, uint8_t *to, size_t from)
 {
     uint64_t flags = cursor_varint(fields);
     struct span page = cursor_blob(fields);
@@ -62,25 +62,25 @@ static void read_header(struct strand *strand, struct cursor *fields, uint8_t *t
         return;
     memset(to + from, 0, RING_HEADER_SIZE - from);
     memcpy(to + from, page.data + from, min_u64(page.size, RING_HEADER_SIZE) - from);
-    *strand = (struct strand){strand->run, flags, clock_now(), false};
+    *played = (struct played_run){played->run, flags, clock_now(), false};
 }
 
-static struct strand *add_strand(struct playback *playback, struct cursor *fields)
+static struct played_run *add_run(struct playback *playback, struct cursor *fields)
 {
     playback->first.header = (struct ring_header){0};
-    playback->current = playback->strands.count + 1;
-    struct strand *strand = array_reach(&playback->strands, playback->current - 1);
-    read_header(strand, fields, playback->first.bytes, 0);
+    playback->current = playback->runs.count + 1;
+    struct played_run *played = array_reach(&playback->runs, playback->current - 1);
+    read_header(played, fields, playback->first.bytes, 0);
     const struct ring_header *header = &playback->first.header;
     fields->failed |= !header->version || header->version > RING_VERSION || !header->period;
-    return strand;
+    return played;
 }
 
-void playback_enrol(struct playback *playback, struct run_table *table, const char *label)
+void playback_add_run(struct playback *playback, struct run_table *table, const char *label)
 {
     struct run *run = run_table_add(table, &playback->first, label);
     run->is_recording = true;
-    playback->strands.items[playback->current - 1].run = run;
+    playback->runs.items[playback->current - 1].run = run;
     playback->outcome.run_count++;
 }
 
@@ -93,28 +93,28 @@ static char *take_text(struct cursor *fields)
 static void read_new_run(struct playback *playback, struct run_table *table, struct cursor *fields)
 {
     AUTO_FREE char *label = take_text(fields);
-    add_strand(playback, fields);
-    fields->failed |= playback->strands.count > RUNS_MAX;
+    add_run(playback, fields);
+    fields->failed |= playback->runs.count > RUNS_MAX;
     if (fields->failed)
         return;
-    const struct run *twin = run_table_find(table, playback->first.header.run_id);
-    if (!twin)
-        playback_enrol(playback, table, label);
+    const struct run *same = run_table_find(table, playback->first.header.run_id);
+    if (!same)
+        playback_add_run(playback, table, label);
     else if (!playback->outcome.same_as)
-        playback->outcome.same_as = twin->label;
+        playback->outcome.same_as = same->label;
 }
 
-static void read_records(struct strand *strand, struct run_table *table, struct cursor *fields)
+static void read_records(struct played_run *played, struct run_table *table, struct cursor *fields)
 {
     uint64_t flags = cursor_varint(fields), advance = cursor_varint(fields);
     struct ring_piece piece = {.records = cursor_blob(fields),
                                .starts_chunk = flags & RECORDING_STARTS_CHUNK,
                                .follows_loss = flags & RECORDING_FOLLOWS_LOSS};
-    if (fields->failed || !strand->run)
+    if (fields->failed || !played->run)
         return;
-    strand->run->position += advance;
-    strand->is_past_header = true;
-    run_table_take(table, strand->run, &piece);
+    played->run->position += advance;
+    played->is_past_header = true;
+    run_table_take(table, played->run, &piece);
 }
 
 static void read_of_merge(struct playback *playback, struct run_table *table, uint64_t type,
@@ -124,7 +124,7 @@ static void read_of_merge(struct playback *playback, struct run_table *table, ui
         read_new_run(playback, table, fields);
     } else if (type == RECORDING_RUN) {
         playback->current = cursor_varint(fields);
-        fields->failed |= playback->current > playback->strands.count;
+        fields->failed |= playback->current > playback->runs.count;
     } else if (type == RECORDING_ABSENCE && table->absences.count < RUNS_MAX) {
         array_push(&table->absences, take_text(fields));
     }
@@ -136,11 +136,11 @@ static bool read_entry(struct playback *playback, struct run_table *table, uint6
     if (type == RECORDING_HEADER || type == RECORDING_RECORDS) {
         if (!playback->current)
             return false;
-        struct strand *strand = &playback->strands.items[playback->current - 1];
+        struct played_run *played = &playback->runs.items[playback->current - 1];
         if (type == RECORDING_RECORDS)
-            read_records(strand, table, &fields);
+            read_records(played, table, &fields);
         else
-            read_header(strand, &fields, strand->run ? (uint8_t *)strand->run->page : NULL,
+            read_header(played, &fields, played->run ? (uint8_t *)played->run->page : NULL,
                         offsetof(struct ring_header, head));
     } else if (type == RECORDING_MODULE) {
         recorded_names_read_module(&playback->lexicon, &fields);
@@ -175,7 +175,7 @@ int playback_start(struct playback *playback, const char *name, struct error *er
     const struct ring_header *header = &playback->first.header;
     struct cursor fields = cursor_over(bytes);
     fields.failed = result != UNPACKED_ENTRY || type != RECORDING_HEADER;
-    add_strand(playback, &fields);
+    add_run(playback, &fields);
     if (header->version > RING_VERSION)
         return error_set(error,
                          "%s holds a ring of version %u, and this program reads up to %d; "
@@ -208,30 +208,30 @@ static void read_entries(struct playback *playback, struct run_table *table)
     }
 }
 
-static enum ring_state state_of(const struct playback *playback, const struct strand *strand)
+static enum ring_state state_of(const struct playback *playback, const struct played_run *played)
 {
-    if (strand->flags & (RECORDING_AGENT_CRASHED | RECORDING_SOURCE_CUT))
+    if (played->flags & (RECORDING_AGENT_CRASHED | RECORDING_SOURCE_CUT))
         return RING_CRASHED;
-    if (playback->has_ended || (strand->flags & RECORDING_RUN_FINISHED))
+    if (playback->has_ended || (played->flags & RECORDING_RUN_FINISHED))
         return RING_FINISHED;
     if (playback->is_damaged || playback->has_no_writer)
         return RING_CRASHED;
-    bool is_silent = strand->last_news + STALLED_AFTER < clock_now();
-    return is_silent || (strand->flags & RECORDING_AGENT_STALLED) ? RING_STALLED : RING_LIVE;
+    bool is_silent = played->last_news + STALLED_AFTER < clock_now();
+    return is_silent || (played->flags & RECORDING_AGENT_STALLED) ? RING_STALLED : RING_LIVE;
 }
 
-static void update_run(const struct playback *playback, const struct strand *strand)
+static void update_run(const struct playback *playback, const struct played_run *played)
 {
-    struct run *run = strand->run;
-    run->state = state_of(playback, strand);
+    struct run *run = played->run;
+    run->state = state_of(playback, played);
     run->damaged_past = playback->is_damaged ? unpacker_offset(playback->unpacker) : 0;
     run->flaw = unpacker_flaw(playback->unpacker);
     run->was_overwritten = playback->was_overwritten;
-    run->is_broken = playback->is_damaged || (strand->flags & RECORDING_SOURCE_DAMAGED);
-    run->is_cut_short = playback->has_no_writer || (strand->flags & RECORDING_SOURCE_CUT);
+    run->is_broken = playback->is_damaged || (played->flags & RECORDING_SOURCE_DAMAGED);
+    run->is_cut_short = playback->has_no_writer || (played->flags & RECORDING_SOURCE_CUT);
     run->read_until = run->header.heartbeat;
     /* A copy of a recording that broke off ends with a header, but that is the last one before. */
-    if (strand->is_past_header || run->is_cut_short || run->is_broken)
+    if (played->is_past_header || run->is_cut_short || run->is_broken)
         run_extend_to_records(run);
 }
 
@@ -250,9 +250,9 @@ struct playback_outcome playback_poll(struct playback *playback, struct run_tabl
     playback->lexicon.profile = table->profile;
     read_entries(playback, table);
     notice_overwriting(playback);
-    array_each (strand, &playback->strands)
-        if (strand->run)
-            update_run(playback, strand);
+    array_each (played, &playback->runs)
+        if (played->run)
+            update_run(playback, played);
     /* A finished file is still watched for being overwritten, but not a merge's many. */
     bool is_watched = !playback->is_pipe && !table->is_merge;
     playback->outcome.is_done = playback->was_overwritten || playback->is_damaged ||

@@ -21,6 +21,6 @@ int playback_start(struct playback *playback, const char *name, struct error *er
 /* Of its one run; NULL for a recording of a merge. */
 const struct ring_header *playback_header(const struct playback *playback);
 /* Adds that run. Those of a merge are added as they come. */
-void playback_enrol(struct playback *playback, struct run_table *table, const char *label);
+void playback_add_run(struct playback *playback, struct run_table *table, const char *label);
 
 struct playback_outcome playback_poll(struct playback *playback, struct run_table *table);

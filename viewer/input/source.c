@@ -184,22 +184,22 @@ void source_rewind(struct source *source)
     source->is_started = false;
 }
 
-void source_decline(struct source *source, const char *other)
+void source_skip(struct source *source, const char *other)
 {
     source->same_as = source->same_as ? source->same_as : alloc_string(other);
     source->is_done = true;
 }
 
-void source_enrol(struct source *source, struct run_table *table)
+void source_add_run(struct source *source, struct run_table *table)
 {
     const struct ring_header *header = source_header(source);
     if (!header || source->run_count)
         return;
-    const struct run *twin = run_table_find(table, header->run_id);
-    if (twin) {
-        source_decline(source, twin->label);
+    const struct run *same = run_table_find(table, header->run_id);
+    if (same) {
+        source_skip(source, same->label);
     } else if (source->is_recording) {
-        playback_enrol(source->playback, table, source->label);
+        playback_add_run(source->playback, table, source->label);
         source->run_count = 1;
     } else {
         uint64_t page[RING_HEADER_SIZE / sizeof(uint64_t)];
@@ -288,7 +288,7 @@ void source_poll(struct source *source, struct run_table *table)
         take_up_new_run(source, table);
     if (source->is_done || !source_start(source))
         return;
-    source_enrol(source, table);
+    source_add_run(source, table);
     if (source->is_done)
         return;
     if (source->is_recording)
@@ -297,7 +297,7 @@ void source_poll(struct source *source, struct run_table *table)
         poll_ring(source, table);
 }
 
-void source_rest(struct source *source)
+void source_close_until_poll(struct source *source)
 {
     if (!source->is_pipe && is_standard_input(source))
         return; /* it has no path to be found by */

@@ -44,14 +44,14 @@ const struct ring_header *source_header(const struct source *source);
 /* Gives back all that a file's start has taken. */
 void source_rewind(struct source *source);
 /* Gives the table the run of a source that is started. */
-void source_enrol(struct source *source, struct run_table *table);
+void source_add_run(struct source *source, struct run_table *table);
 /* Reads no run from it, since another source has the same one. */
-void source_decline(struct source *source, const char *other);
+void source_skip(struct source *source, const char *other);
 
 /* Reads what has been written since the last time, after starting it if need be. */
 void source_poll(struct source *source, struct run_table *table);
 /* Closes a file until the next poll, or for good if it is done. */
-void source_rest(struct source *source);
+void source_close_until_poll(struct source *source);
 
 static inline bool source_is_open_pipe(const struct source *source)
 {
