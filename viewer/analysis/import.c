@@ -90,12 +90,12 @@ static uint32_t copy_module(struct importer *importer, uint32_t their_id)
 {
     struct profile_module module = importer->theirs.profile->modules.items[their_id];
     uint64_t flags = module.flags;
-    size_t count = importer->into->ids.modules.count;
+    size_t count = importer->into->modules.index.ids.count;
     module.path = copy_string(importer, module.path);
     module.build_id = copy_string(importer, module.build_id);
     module.flags = 0; /* where the module is ours too, ours are the ones that hold */
     uint32_t id = profile_add_module(importer->into, module);
-    if (importer->into->ids.modules.count > count)
+    if (importer->into->modules.index.ids.count > count)
         importer->into->modules.items[id].flags = flags;
     return id;
 }

@@ -38,7 +38,7 @@ static void find_nearest(const struct track *track, uint64_t moment, struct near
          event++) {
         struct window own = event_window(event);
         uint64_t distance = sub_sat(own.from + 1, moment) + sub_sat(moment, own.to);
-        if (!event->stretch && distance < nearest->distance)
+        if (!event->spread_ms && distance < nearest->distance)
             *nearest = (struct nearest){event, distance};
     }
 }

@@ -1,7 +1,7 @@
 #include "viewer/model/history.h"
 
 #define FIRST_STEP SECOND
-#define STEP_MAX (((uint64_t)1 << 21) * SECOND) /* as much as an event's stretch can hold */
+#define STEP_MAX (((uint64_t)1 << 21) * SECOND) /* as much as an event's spread_ms can hold */
 
 void history_deinit(struct history *history)
 {
@@ -12,7 +12,7 @@ void history_deinit(struct history *history)
     array_deinit(&history->call_log.entries);
 }
 
-/* Returns the bytes of the coarse part. */
+/* Returns the size of the coarsened part in bytes. */
 static size_t coarsen(struct history *history)
 {
     AUTO_FREE uint32_t *slots = alloc_zeroed(history->stacks * sizeof(*slots));
@@ -33,13 +33,13 @@ static size_t coarsen(struct history *history)
 
 void history_shrink(struct history *history, struct window known)
 {
-    size_t most = history_bound(history);
+    size_t bound = history_bound(history);
     struct coarseness *coarseness = &history->coarseness;
     uint64_t fine_since = max_u64(coarseness->until, known.from);
     coarseness->until = fine_since + sub_sat(known.to, fine_since) / 2;
     coarseness->until -= coarseness->until % MILLISECOND;
     coarseness->step_size = max_u64(coarseness->step_size, FIRST_STEP);
-    while (coarsen(history) > most / 3 &&
+    while (coarsen(history) > bound / 3 &&
            coarseness->step_size < min_u64(window_length(known), STEP_MAX))
         coarseness->step_size *= 2;
     history->bytes_left = history_bytes(history);
@@ -57,13 +57,13 @@ void history_renumber(struct history *history, const uint32_t *threads, const ui
                 event->stack = stacks[event->stack];
                 history->stacks = max_u64(history->stacks, (size_t)event->stack + 1);
             }
-            track_take_over(&array_reach(&history->threads, threads[id])->tracks[kind], track);
+            track_move_from(&array_reach(&history->threads, threads[id])->tracks[kind], track);
         }
     }
     history_deinit(&old);
     array_each (thread, &history->threads)
         for (size_t kind = 0; kind < TRACK_KINDS; kind++)
-            track_put_in_order(&thread->tracks[kind]);
+            track_sort(&thread->tracks[kind]);
 }
 
 const struct track *history_track(const struct history *history, uint32_t thread,
@@ -91,23 +91,23 @@ uint64_t history_divide_cpu(uint64_t weight, uint64_t by_time, uint64_t sampled_
                : by_time;
 }
 
-uint64_t history_cpu_within(const struct history *history, uint32_t thread, const struct event *run,
-                            struct window window)
+uint64_t history_cpu_within(const struct history *history, uint32_t thread,
+                            const struct event *event, struct window window)
 {
-    uint64_t by_time = event_weight_within(run, window);
-    if (!by_time || by_time == run->weight)
+    uint64_t by_time = event_weight_within(event, window);
+    if (!by_time || by_time == event->weight)
         return by_time;
     const struct track *samples = history_track(history, thread, TRACK_SAMPLES);
-    uint64_t all = track_weight_within(samples, event_window(run));
-    uint64_t inside = track_weight_within(samples, window_overlap(event_window(run), window));
-    return history_divide_cpu(run->weight, by_time, inside, all);
+    uint64_t all = track_weight_within(samples, event_window(event));
+    uint64_t inside = track_weight_within(samples, window_overlap(event_window(event), window));
+    return history_divide_cpu(event->weight, by_time, inside, all);
 }
 
 uint64_t history_running(const struct history *history, uint32_t thread, struct window window)
 {
     uint64_t running = 0;
-    struct event_range runs = track_within(history_track(history, thread, TRACK_ON_CPU), window);
-    for (const struct event *run = runs.first; run != runs.end; run++)
-        running += history_cpu_within(history, thread, run, window);
+    struct event_range events = track_within(history_track(history, thread, TRACK_ON_CPU), window);
+    for (const struct event *event = events.first; event != events.end; event++)
+        running += history_cpu_within(history, thread, event, window);
     return running;
 }

@@ -1,5 +1,9 @@
-/* When each thread's time was spent and each call was reported. At its bound the oldest part is
- * coarsened, and none of it is dropped. Zero-initialise one to start. */
+/* When the profile's time was spent, so that any window of it can be added up. Each thread has one
+ * track of events for each kind of time, and one log holds the reports of calls and counters.
+ *
+ * At its bound the history is coarsened: its older half is cut into steps of equal length, and the
+ * events of one stack within a step become one. No time is dropped, but a window is exact only if
+ * it does not cut a step (see history_widen). Zero-initialise a history to start. */
 #pragma once
 
 #include "viewer/model/calls.h"
@@ -23,7 +27,7 @@ struct history {
     struct coarseness coarseness; /* zeros while everything has its own time */
     size_t events, stacks;
     size_t bytes_max;     /* zero: HISTORY_BYTES_MAX */
-    size_t bytes_lowered; /* see the profile's */
+    size_t bytes_lowered; /* as in struct profile */
     size_t bytes_left;    /* by the last coarsening */
 };
 
@@ -44,11 +48,12 @@ static inline size_t history_bytes(const struct history *history)
            history->call_log.entries.count * sizeof(struct call_entry);
 }
 
-/* With steps as long as the run, each stack still takes an event: the profile bounds those. */
+/* Coarsening leaves at least one event for each stack, so it may fail to get below the bound. It
+ * is then tried again only after some growth. */
 static inline bool history_has_outgrown(const struct history *history)
 {
-    size_t most = history_bound(history);
-    return history_bytes(history) > max_u64(most, history->bytes_left + most / 4);
+    size_t bound = history_bound(history);
+    return history_bytes(history) > max_u64(bound, history->bytes_left + bound / 4);
 }
 
 /* Coarsens the older half. `known` is the time that it covers. */
@@ -67,14 +72,14 @@ static inline void history_add(struct history *history, uint32_t thread, enum tr
 
 const struct track *history_track(const struct history *history, uint32_t thread,
                                   enum track_kind kind);
-/* The least window around this one that does not cut a coarsened step. */
+/* The smallest window around this one that does not cut a coarsened step. */
 struct window history_widen(const struct history *history, struct window window);
 /* The thread's time on a CPU by the scheduler's clock. */
 uint64_t history_running(const struct history *history, uint32_t thread, struct window window);
-/* The same for one of its runs. */
-uint64_t history_cpu_within(const struct history *history, uint32_t thread, const struct event *run,
-                            struct window window);
-/* How much of a run lies in a window, where an even spread would put `by_time` there. One that
- * crosses an edge divides as its samples do, if it has any. */
+/* The part of that which one event of its TRACK_ON_CPU adds. */
+uint64_t history_cpu_within(const struct history *history, uint32_t thread,
+                            const struct event *event, struct window window);
+/* How much of such an event lies in a window, if an even spread would put `by_time` there. An event
+ * that crosses the window's edge is divided as its samples are, if it has any. */
 uint64_t history_divide_cpu(uint64_t weight, uint64_t by_time, uint64_t sampled_inside,
                             uint64_t sampled);

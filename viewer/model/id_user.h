@@ -1,5 +1,6 @@
-/* Whatever keeps a profile's ids from one read to the next must have a say when the profile is
- * thinned: as a user, or by starting afresh when `thinned.count` has changed. */
+/* Thinning renumbers a profile's processes, threads and nodes, and frees entries of its other
+ * tables. Code that keeps ids from one read to the next must therefore register as an `id_user`, or
+ * start afresh whenever `thinned.count` has changed. */
 #pragma once
 
 #include "common/alloc.h"
@@ -23,7 +24,7 @@ static inline bool id_set_has(const struct id_set *set, uint32_t id)
     return id < set->count && set->items[id];
 }
 
-/* What must stay as it is. All that it refers to stays with it. */
+/* The entries that thinning must not aggregate or free. All that they refer to is kept too. */
 struct pins {
     struct id_set strings, modules, codes, functions, frames; /* these keep their ids */
     struct id_set processes, threads, nodes;

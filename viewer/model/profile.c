@@ -6,24 +6,28 @@
 
 /* Entries are told apart by a 64-bit hash of the bytes that identify them, which have no padding.
  * Any two of a million entries collide with odds of one in forty million. */
-#define INTERN(profile, table, vacancies, identity, entry, is_owed)       \
-    ({                                                                    \
-        uint64_t key = key_of_identity(&(identity), sizeof(identity));    \
-        uint32_t found = idmap_get(&(profile)->ids.table, key);           \
-        if (!found && (make_room(profile, sizeof(entry)) || (is_owed))) { \
-            found = next_id(vacancies, (profile)->table.count);           \
-            *array_reach(&(profile)->table, found) = (entry);             \
-            idmap_put(&(profile)->ids.table, key, found);                 \
-        }                                                                 \
-        found;                                                            \
+#define INTERN(profile, table, identity, entry, is_required)                      \
+    ({                                                                            \
+        uint64_t key = key_of_identity(&(identity), sizeof(identity));            \
+        uint32_t found = idmap_get(&(profile)->table.index.ids, key);             \
+        if (!found && (make_room(profile, sizeof(entry)) || (is_required))) {     \
+            found = new_id(&(profile)->table.index, key, (profile)->table.count); \
+            *array_reach(&(profile)->table, found) = (entry);                     \
+        }                                                                         \
+        found;                                                                    \
     })
 
-static uint32_t next_id(struct id_list *vacancies, size_t count)
+#define table_deinit(table) \
+    (array_deinit(table), idmap_deinit(&(table)->index.ids), array_deinit(&(table)->index.free_ids))
+
+static uint32_t new_id(struct table_index *index, uint64_t key, size_t count)
 {
-    return vacancies && vacancies->count ? vacancies->items[--vacancies->count] : count;
+    uint32_t id = index->free_ids.count ? index->free_ids.items[--index->free_ids.count] : count;
+    idmap_put(&index->ids, key, id);
+    return id;
 }
 
-/* Inlined, its loop unrolls. */
+/* It is inline so that its loop unrolls. */
 static inline uint64_t key_of_identity(const void *identity, size_t size)
 {
     uint64_t key = size;
@@ -42,7 +46,7 @@ static bool make_room(struct profile *profile, size_t size)
 }
 
 /* However much the first runs of a merge have taken, the ranks of the last must still be there. */
-static bool owes_room(const struct profile *profile, size_t count)
+static bool may_exceed_bound(const struct profile *profile, size_t count)
 {
     return profile->is_merge && count < MERGED_THREADS_MAX;
 }
@@ -75,47 +79,33 @@ void profile_deinit(struct profile *profile)
     array_each (string, &profile->strings)
         if (string->size)
             free((void *)string->data);
-    array_deinit(&profile->strings);
+    table_deinit(&profile->strings);
     array_deinit(&profile->runs);
-    array_deinit(&profile->processes);
-    array_deinit(&profile->threads);
-    array_deinit(&profile->modules);
-    array_deinit(&profile->codes);
-    array_deinit(&profile->functions);
-    array_deinit(&profile->frames);
-    array_deinit(&profile->nodes);
+    table_deinit(&profile->processes);
+    table_deinit(&profile->threads);
+    table_deinit(&profile->modules);
+    table_deinit(&profile->codes);
+    table_deinit(&profile->functions);
+    table_deinit(&profile->frames);
+    table_deinit(&profile->nodes);
     array_deinit(&profile->stacks);
+    array_each (ids, &profile->stack_ids)
+        idmap_deinit(ids);
+    array_deinit(&profile->stack_ids);
     calls_deinit(&profile->calls);
     history_deinit(&profile->history);
-    idmap_deinit(&profile->ids.strings);
-    idmap_deinit(&profile->ids.processes);
-    idmap_deinit(&profile->ids.threads);
-    idmap_deinit(&profile->ids.modules);
-    idmap_deinit(&profile->ids.codes);
-    idmap_deinit(&profile->ids.functions);
-    idmap_deinit(&profile->ids.frames);
-    idmap_deinit(&profile->ids.nodes);
-    array_each (ids, &profile->ids.stacks)
-        idmap_deinit(ids);
-    array_deinit(&profile->ids.stacks);
-    array_deinit(&profile->vacant.strings);
-    array_deinit(&profile->vacant.modules);
-    array_deinit(&profile->vacant.codes);
-    array_deinit(&profile->vacant.functions);
-    array_deinit(&profile->vacant.frames);
 }
 
-static uint32_t add_string(struct profile *profile, struct span bytes, bool is_owed)
+static uint32_t add_string(struct profile *profile, struct span bytes, bool is_required)
 {
     if (!bytes.size)
         return 0;
     uint64_t key = hash_span(0, bytes);
-    uint32_t id = idmap_get(&profile->ids.strings, key);
-    if (!id && (is_owed || make_room(profile, bytes.size))) {
-        id = next_id(&profile->vacant.strings, profile->strings.count);
+    uint32_t id = idmap_get(&profile->strings.index.ids, key);
+    if (!id && (is_required || make_room(profile, bytes.size))) {
+        id = new_id(&profile->strings.index, key, profile->strings.count);
         *array_reach(&profile->strings, id) =
             (struct span){alloc_copy(bytes.data, bytes.size), bytes.size};
-        idmap_put(&profile->ids.strings, key, id);
     }
     return id;
 }
@@ -140,8 +130,8 @@ uint32_t profile_add_process(struct profile *profile, struct profile_process pro
 {
     const uint32_t identity[] = {process.run, process.pid, process.serial};
     process.host = profile->runs.items[process.run].host;
-    uint32_t id = INTERN(profile, processes, NULL, identity, process,
-                         owes_room(profile, profile->processes.count));
+    uint32_t id = INTERN(profile, processes, identity, process,
+                         may_exceed_bound(profile, profile->processes.count));
     process.aggregated = profile->processes.items[id].aggregated;
     if (id)
         profile->processes.items[id] = process;
@@ -152,7 +142,7 @@ uint32_t profile_add_thread(struct profile *profile, struct profile_thread threa
 {
     const uint32_t identity[] = {thread.process, thread.tid, thread.serial, thread.kind};
     size_t count = profile->threads.count;
-    uint32_t id = INTERN(profile, threads, NULL, identity, thread, owes_room(profile, count));
+    uint32_t id = INTERN(profile, threads, identity, thread, may_exceed_bound(profile, count));
     profile->bytes += id == count ? THREAD_OVERHEAD : 0;
     if (!id)
         return 0;
@@ -167,14 +157,14 @@ uint32_t profile_add_module(struct profile *profile, struct profile_module modul
     identity.flags = 0; /* its file may be deleted along the way */
     if (profile->is_merge && module.build_id && module.file_size) /* each host has its own copy */
         identity = (struct profile_module){.build_id = module.build_id, .base = module.base};
-    uint32_t id = INTERN(profile, modules, &profile->vacant.modules, identity, module, false);
+    uint32_t id = INTERN(profile, modules, identity, module, false);
     profile->modules.items[id].flags |= module.flags;
     return id;
 }
 
 uint32_t profile_add_code(struct profile *profile, struct profile_code code)
 {
-    return INTERN(profile, codes, &profile->vacant.codes, code, code, false);
+    return INTERN(profile, codes, code, code, false);
 }
 
 uint32_t profile_add_function(struct profile *profile, struct profile_function function)
@@ -184,9 +174,9 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
     if (function.kind == RING_FRAME_NATIVE && profile->modules.items[function.place].file_size)
         identity.name = 0;
     identity.library_folder = 0; /* the agent cannot tell it for every process */
-    size_t count = profile->ids.functions.count;
-    uint32_t id = INTERN(profile, functions, &profile->vacant.functions, identity, function, false);
-    profile->functions_added += profile->ids.functions.count - count;
+    size_t count = profile->functions.index.ids.count;
+    uint32_t id = INTERN(profile, functions, identity, function, false);
+    profile->functions_added += profile->functions.index.ids.count - count;
     if (id && function.name)
         profile->functions.items[id].name = function.name;
     if (id && function.library_folder)
@@ -201,7 +191,7 @@ static uint32_t unknown_frame(const struct profile *profile)
 
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame)
 {
-    uint32_t id = INTERN(profile, frames, &profile->vacant.frames, frame, frame, false);
+    uint32_t id = INTERN(profile, frames, frame, frame, false);
     return id ? id : unknown_frame(profile);
 }
 
@@ -213,7 +203,7 @@ static uint32_t find_node(const struct profile *profile, uint32_t parent, uint32
         return 0;
     return node[1].parent == parent && node[1].frame == frame
                ? parent + 1
-               : idmap_get(&profile->ids.nodes, key_of_pair(parent, frame));
+               : idmap_get(&profile->nodes.index.ids, key_of_pair(parent, frame));
 }
 
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame)
@@ -236,11 +226,11 @@ uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t fra
     profile->nodes.items[parent].has_child = true;
     array_push(&profile->nodes, (struct profile_node){parent, frame, .traits = traits});
     if (id != parent + 1)
-        idmap_put(&profile->ids.nodes, key_of_pair(parent, frame), id);
+        idmap_put(&profile->nodes.index.ids, key_of_pair(parent, frame), id);
     return id;
 }
 
-/* Those that end in [unknown] have a bound of their own, and a lone [unknown] always fits. */
+/* Stacks that end in [unknown] have a bound of their own, and a lone [unknown] always fits. */
 static bool takes_stack_beyond_bound(const struct profile *profile, uint32_t node)
 {
     size_t bytes = profile->stacks.count * (sizeof(struct profile_stack) + ENTRY_OVERHEAD);
@@ -268,8 +258,8 @@ static inline uint32_t find_stack(const struct profile *profile, const struct pr
     if (node->stack_tag == tag_of(stack) && first->thread == stack->thread &&
         activity_key(first->activity) == activity_key(stack->activity))
         return node->first_stack;
-    return stack->thread < profile->ids.stacks.count
-               ? idmap_get(&profile->ids.stacks.items[stack->thread], key_of_stack(stack))
+    return stack->thread < profile->stack_ids.count
+               ? idmap_get(&profile->stack_ids.items[stack->thread], key_of_stack(stack))
                : 0;
 }
 
@@ -284,7 +274,7 @@ static __attribute__((noinline)) uint32_t add_new_stack(struct profile *profile,
     struct profile_node *node = &profile->nodes.items[stack.node];
     array_push(&profile->stacks, stack);
     if (node->first_stack) {
-        idmap_put(array_reach(&profile->ids.stacks, stack.thread), key_of_stack(&stack), id);
+        idmap_put(array_reach(&profile->stack_ids, stack.thread), key_of_stack(&stack), id);
     } else {
         node->first_stack = id;
         node->stack_tag = tag_of(&stack);
@@ -368,12 +358,12 @@ __attribute__((flatten)) void profile_add_sample(struct profile *profile,
     profile->totals.with_gap += (traits & STACK_HAS_GAP) != 0;
 }
 
-static void add_run(struct profile *profile, uint32_t id, uint64_t weight, uint64_t time)
+static void add_cpu_time(struct profile *profile, uint32_t id, uint64_t weight, uint64_t time)
 {
     struct profile_thread *thread = &profile->threads.items[id];
-    uint64_t stretch = thread->run_since ? sub_sat(time, thread->run_since) / MILLISECOND : 0;
-    stretch = stretch * MILLISECOND > weight ? min_u64(stretch, UINT32_MAX) : 0;
-    history_add(&profile->history, id, TRACK_ON_CPU, (struct event){time, weight, 0, stretch});
+    uint64_t spread_ms = thread->run_since ? sub_sat(time, thread->run_since) / MILLISECOND : 0;
+    spread_ms = spread_ms * MILLISECOND > weight ? min_u64(spread_ms, UINT32_MAX) : 0;
+    history_add(&profile->history, id, TRACK_ON_CPU, (struct event){time, weight, 0, spread_ms});
     thread->running += weight;
     thread->run_since = time;
 }
@@ -384,7 +374,7 @@ void profile_add_time(struct profile *profile, struct profile_stack spent, uint6
         return;
     spent.node = spent.node ? spent.node : profile->unknown_node;
     if (spent.activity.state == RING_THREAD_RUNNING)
-        add_run(profile, spent.thread, spent.weight, time);
+        add_cpu_time(profile, spent.thread, spent.weight, time);
     else if (spent.activity.state < RING_THREAD_GONE)
         add_weight(profile, &spent, time);
 }
@@ -414,10 +404,7 @@ void profile_move_out(struct profile *profile, struct profile *into)
     MOVE(threads);
     MOVE(nodes);
     MOVE(stacks);
-    MOVE(ids.processes);
-    MOVE(ids.threads);
-    MOVE(ids.nodes);
-    MOVE(ids.stacks);
+    MOVE(stack_ids);
     add_blanks_of_job(profile);
     profile->bytes = 0; /* these count as they come back, and the rest in profile_keep_only */
 }
@@ -426,49 +413,43 @@ bool profile_frame_was_moved(const struct profile *profile, uint32_t id)
 {
     const struct profile_frame *frame = &profile->frames.items[id];
     return frame->function &&
-           idmap_get(&profile->ids.frames, key_of_identity(frame, sizeof(*frame))) != id;
+           idmap_get(&profile->frames.index.ids, key_of_identity(frame, sizeof(*frame))) != id;
 }
 
-/* Takes the others out of the map, and lists them as vacant. Returns the first that is new there.
- */
-static size_t vacate(struct idmap *ids, const struct id_set *kept, struct id_list *vacancies)
+/* Blanks the entries that are not kept, and frees their ids. Returns the bytes of the others. */
+static size_t keep_only(struct table_index *index, void *items, size_t size,
+                        const struct id_set *kept)
 {
-    size_t first = vacancies->count;
-    struct idmap old = *ids;
-    *ids = (struct idmap){0};
+    struct idmap old = index->ids;
+    index->ids = (struct idmap){0};
     for (size_t i = 0; i < old.capacity; i++) {
         uint32_t id = old.slots[i].id;
-        if (id && id_set_has(kept, id))
-            idmap_put(ids, old.slots[i].key, id);
-        else if (id)
-            array_push(vacancies, id);
+        if (id && id_set_has(kept, id)) {
+            idmap_put(&index->ids, old.slots[i].key, id);
+        } else if (id) {
+            array_push(&index->free_ids, id);
+            memset((char *)items + id * size, 0, size);
+        }
     }
     idmap_deinit(&old);
-    return first;
+    return index->ids.count * (size + ENTRY_OVERHEAD);
 }
 
-#define KEEP_ONLY(table)                                                      \
-    do {                                                                      \
-        struct id_list *vacancies = &profile->vacant.table;                   \
-        size_t size = sizeof(profile->table.items[0]);                        \
-        for (size_t i = vacate(&profile->ids.table, &kept->table, vacancies); \
-             i < vacancies->count; i++)                                       \
-            memset(&profile->table.items[vacancies->items[i]], 0, size);      \
-        profile->bytes += profile->ids.table.count * (size + ENTRY_OVERHEAD); \
-    } while (0)
+#define KEEP_ONLY(table, size) \
+    keep_only(&profile->table.index, profile->table.items, size, &kept->table)
 
 void profile_keep_only(struct profile *profile, const struct pins *kept)
 {
-    KEEP_ONLY(modules);
-    KEEP_ONLY(codes);
-    KEEP_ONLY(functions);
-    KEEP_ONLY(frames);
-    vacate(&profile->ids.strings, &kept->strings, &profile->vacant.strings);
+    profile->bytes += KEEP_ONLY(modules, sizeof(struct profile_module));
+    profile->bytes += KEEP_ONLY(codes, sizeof(struct profile_code));
+    profile->bytes += KEEP_ONLY(functions, sizeof(struct profile_function));
+    profile->bytes += KEEP_ONLY(frames, sizeof(struct profile_frame));
+    profile->bytes += KEEP_ONLY(strings, 0); /* their bytes lie elsewhere, and are seen to below */
     array_each (string, &profile->strings) {
         if (string->size && !id_set_has(&kept->strings, string - profile->strings.items)) {
             free((void *)string->data);
             *string = span_of_string("");
         }
-        profile->bytes += string->size ? string->size + ENTRY_OVERHEAD : 0;
+        profile->bytes += string->size;
     }
 }

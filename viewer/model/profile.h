@@ -1,7 +1,10 @@
-/* Everything read so far, with each thing stored once however many chunks define it. Names stay
- * raw here. Ids index the arrays, and id zero of each is a blank. They change only when the profile
- * is thinned, at its bound: see id_user.h. Should the tables fill up all the same, what is new gets
- * a blank or [unknown] in place of an entry. */
+/* Everything that has been read from rings and recordings, as tables in which each thing is stored
+ * once. A frame is a place in a function, a node is a frame under its caller's node, and a stack is
+ * a thread's time at one node in one activity. Names stay raw here.
+ *
+ * An id is an index into its table, and id zero is a blank entry. Ids change only when the profile
+ * is thinned at its bound (see id_user.h). Adding never fails: if the tables fill up all the same,
+ * a new entry gets id zero, or the id of [unknown] if it is a frame or node. */
 #pragma once
 
 #include "common/alloc.h"
@@ -13,6 +16,19 @@
 
 #define PROFILE_BYTES_MAX ((size_t)256 << 20)
 
+/* An array whose entries can also be found by their content. */
+#define TABLE(type)               \
+    struct {                      \
+        type *items;              \
+        size_t count, capacity;   \
+        struct table_index index; \
+    }
+
+struct table_index {
+    struct idmap ids;         /* by a hash of what identifies the entry */
+    ARRAY(uint32_t) free_ids; /* blanked by thinning, and to be used again */
+};
+
 /* What one agent has seen, on one host. A merge has several. */
 struct profile_run {
     uint32_t host;       /* a string */
@@ -23,13 +39,13 @@ struct profile_run {
 /* A process and a thread keep their id as their labels change; these are the latest. */
 struct profile_process {
     uint32_t pid, serial;
-    uint32_t run, host; /* the latter is its run's */
+    uint32_t run, host; /* the host is that of its run */
     uint32_t parent;
     uint32_t name, command, problem; /* strings */
     uint32_t role;                   /* enum ring_role */
     int32_t rank, local_rank;        /* negative for none */
     uint32_t rank_count;             /* of its job; zero if not known */
-    uint32_t aggregated;             /* how many it stands for; zero if only for itself */
+    uint32_t aggregated;             /* how many processes it stands for; zero for a single one */
 };
 
 /* What a thread does with its time. */
@@ -44,15 +60,16 @@ static inline uint64_t activity_key(struct activity activity)
     return key_of_pair(activity.system_call, activity.flags << 8 | activity.state);
 }
 
-/* The agent's last word on where a thread is. */
+/* The agent's latest report of where a thread is. */
 struct thread_status {
-    bool is_known, is_open, is_older;
+    bool is_known;
+    bool is_open, is_older; /* in a wait that has not ended; one that began before attach */
     struct activity activity;
     uint32_t node; /* zero: no stack came with it */
     uint64_t time, since;
 };
 
-/* Threads are folded with their like, since each of these is counted in its own way. */
+/* Thinning aggregates threads by kind, since the time of each kind is counted in its own way. */
 enum thread_kind {
     THREAD_SINGLE,
     THREADS_SAMPLED,
@@ -63,7 +80,7 @@ enum thread_kind {
 struct profile_thread {
     uint32_t process, tid, serial;
     enum thread_kind kind;
-    uint32_t aggregated; /* how many it stands for; zero if only for itself */
+    uint32_t aggregated; /* how many threads it stands for; zero for a single one */
     uint32_t name, python_name;
     struct thread_status status;
     uint32_t last_node; /* of its last sample */
@@ -71,7 +88,7 @@ struct profile_thread {
     uint64_t running, sampled; /* its time on a CPU by the scheduler's clock, and by its samples */
     uint64_t first_time;       /* of its records */
     uint64_t run_since;        /* when the running that is not yet reported may have begun */
-    uint64_t older_until;      /* the last word of a wait that began before attach */
+    uint64_t older_until;      /* the latest report of a wait that began before attach */
 };
 
 struct profile_module {
@@ -137,27 +154,23 @@ struct profile_totals {
 /* What thinning has done so far. */
 struct profile_thinned {
     uint64_t count;
-    uint64_t functions, threads, processes; /* that were folded */
+    uint64_t functions, threads, processes; /* that were aggregated */
     bool has_cut_stacks;                    /* so [other] may hide functions that are still shown */
-    uint64_t retry_at;                      /* by our own clock */
-};
-
-struct id_list {
-    uint32_t *items;
-    size_t count, capacity;
+    uint64_t retry_at;                      /* after one that freed too little; by clock_now() */
 };
 
 struct profile {
-    ARRAY(struct span) strings; /* any bytes, each with a NUL after them */
+    TABLE(struct span) strings; /* any bytes, each with a NUL after them */
     ARRAY(struct profile_run) runs;
-    ARRAY(struct profile_process) processes;
-    ARRAY(struct profile_thread) threads;
-    ARRAY(struct profile_module) modules;
-    ARRAY(struct profile_code) codes;
-    ARRAY(struct profile_function) functions;
-    ARRAY(struct profile_frame) frames;
-    ARRAY(struct profile_node) nodes;
+    TABLE(struct profile_process) processes;
+    TABLE(struct profile_thread) threads;
+    TABLE(struct profile_module) modules;
+    TABLE(struct profile_code) codes;
+    TABLE(struct profile_function) functions;
+    TABLE(struct profile_frame) frames;
+    TABLE(struct profile_node) nodes;
     ARRAY(struct profile_stack) stacks;
+    ARRAY(struct idmap) stack_ids; /* by thread, to stay in the cache; omits each node's first */
     struct calls calls;
     struct history history;
     struct profile_totals totals;
@@ -166,20 +179,11 @@ struct profile {
     uint32_t unknown_node;   /* for time whose stack was missed */
     size_t bytes, bytes_max; /* of the tables, roughly */
 
-    bool is_watched;         /* for as long as the user likes, so its bounds may settle */
-    size_t bytes_lowered;    /* a lower bound for a job that keeps making new things, or zero */
-    bool has_recorded_names; /* which cannot be had again */
+    bool is_watched;         /* on a screen that may stay open, so its bounds may be lowered */
+    size_t bytes_lowered;    /* the bound for a job that keeps making new things, or zero */
+    bool has_recorded_names; /* a recording gave them, so they cannot be looked up again */
     uint64_t functions_added;
     struct profile_thinned thinned;
-    struct {
-        struct id_list strings, modules, codes, functions, frames;
-    } vacant; /* blanks that thinning has left, to be used again */
-
-    /* Many small maps, so that those in use stay in the cache. */
-    struct {
-        struct idmap strings, processes, threads, modules, codes, functions, frames, nodes;
-        ARRAY(struct idmap) stacks; /* by thread; without each node's first */
-    } ids;
 };
 
 void profile_init(struct profile *profile);
@@ -196,23 +200,23 @@ uint32_t profile_add_code(struct profile *profile, struct profile_code code);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame);
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame);
-/* Adds to the weight of one that is there. It has no place in the history. */
+/* An existing stack gains the weight. Nothing is added to the history. */
 uint32_t profile_add_stack(struct profile *profile, struct profile_stack stack);
 
-/* These end at `time`. */
+/* Each of these also goes into the history, as having ended at `time`. */
 void profile_add_sample(struct profile *profile, const struct profile_stack *sample, uint64_t time);
 /* By the scheduler's clock. The node may be zero. */
 void profile_add_time(struct profile *profile, struct profile_stack spent, uint64_t time);
 void profile_add_calls(struct profile *profile, const struct call_tally *tally, uint64_t time);
 void profile_add_latency(struct profile *profile, struct latency_tally tally, uint64_t time);
 void profile_add_reading(struct profile *profile, struct counter reading, uint64_t time);
-/* To be told of each record's time before the record. */
+/* Call this before adding what a record holds. It may coarsen the history. */
 void profile_note_time(struct profile *profile, uint32_t thread, uint64_t time);
 /* Ends the thread's open wait, if it has one, at the new status's time. */
 void profile_set_status(struct profile *profile, uint32_t thread, struct thread_status status);
 
-/* For thinning. The first leaves it without processes, threads, nodes and stacks, which become all
- * that `into` has. The second frees the entries of the other tables that are not among those. */
+/* For thinning. The first moves the processes, threads, nodes and stacks to an empty profile. The
+ * second frees each entry of the other tables that is not in `kept`. */
 void profile_move_out(struct profile *profile, struct profile *into);
 void profile_keep_only(struct profile *profile, const struct pins *kept);
 /* Whether a recording has moved it from its region to its function. */
@@ -223,7 +227,7 @@ static inline size_t profile_bytes(const struct profile *profile)
     return profile->bytes + profile->calls.ids.count * sizeof(struct call_tally);
 }
 
-/* Where it is thinned. */
+/* The size at which it is thinned. */
 static inline size_t profile_bound(const struct profile *profile)
 {
     return profile->bytes_lowered ? profile->bytes_lowered : profile->bytes_max;
@@ -234,7 +238,7 @@ static inline bool profile_is_full(const struct profile *profile)
     return profile_bytes(profile) >= profile->bytes_max + profile->bytes_max / 4;
 }
 
-/* Whether it is the mark that stands for functions that were folded. */
+/* Whether it is [other], which stands for the functions that thinning has aggregated. */
 static inline bool function_is_other(const struct profile_function *function)
 {
     return function->kind == RING_FRAME_UNKNOWN && function->name;

@@ -1,6 +1,6 @@
 #include "viewer/model/track.h"
 
-void track_take_over(struct track *track, struct track *other)
+void track_move_from(struct track *track, struct track *other)
 {
     if (!track->events.items) {
         *track = *other;
@@ -18,7 +18,7 @@ static int by_end(const void *left, const void *right)
     return COMPARE(((const struct event *)left)->end, ((const struct event *)right)->end);
 }
 
-void track_put_in_order(struct track *track)
+void track_sort(struct track *track)
 {
     for (size_t i = 1; i < track->events.count; i++) {
         if (track->events.items[i].end < track->events.items[i - 1].end) {
@@ -67,7 +67,7 @@ void track_coarsen(struct track *track, struct coarseness coarseness, uint32_t *
     size_t next = 0, kept = 0, count = track->events.count;
     while (next < count && events[next].end <= coarseness.until) {
         struct window step = coarseness_step(coarseness, events[next].end);
-        uint32_t stretch = window_length(step) / MILLISECOND;
+        uint32_t spread_ms = window_length(step) / MILLISECOND;
         for (; next < count && events[next].end <= step.to; next++) {
             struct event event = events[next];
             if (event_window(&event).from < step.from) {
@@ -75,7 +75,7 @@ void track_coarsen(struct track *track, struct coarseness coarseness, uint32_t *
                 continue;
             }
             if (!slots[event.stack]) {
-                array_push(&merged, (struct event){step.to, 0, event.stack, stretch});
+                array_push(&merged, (struct event){step.to, 0, event.stack, spread_ms});
                 slots[event.stack] = merged.count;
             }
             array_reach(&merged, slots[event.stack] - 1)->weight += event.weight;

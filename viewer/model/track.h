@@ -1,4 +1,6 @@
-/* When one kind of one thread's time was spent. Zero-initialise one to start. */
+/* A track lists when one thread spent one kind of time, as events in the order of their ends. An
+ * event is an amount of time, its weight, that was spent at one stack. Zero-initialise a track to
+ * start. */
 #pragma once
 
 #include "common/alloc.h"
@@ -10,17 +12,17 @@ struct event {
     uint32_t stack;
     /* The milliseconds before `end` somewhere in which the weight was spent. Zero if it was spent
      * in one piece. */
-    uint32_t stretch;
+    uint32_t spread_ms;
 };
 
 struct track {
     ARRAY(struct event) events; /* by their ends */
-    uint64_t longest;
+    uint64_t longest;           /* of the events' windows, which bounds a search */
 };
 
 static inline struct window event_window(const struct event *event)
 {
-    uint64_t length = event->stretch ? event->stretch * MILLISECOND : event->weight;
+    uint64_t length = event->spread_ms ? event->spread_ms * MILLISECOND : event->weight;
     return (struct window){sub_sat(event->end, length), event->end};
 }
 
@@ -30,14 +32,15 @@ static inline uint64_t event_weight_within(const struct event *event, struct win
     if (own.from >= window.from && own.to <= window.to)
         return event->weight;
     uint64_t overlap = window_length(window_overlap(own, window));
-    return event->stretch ? part_of(event->weight, share_of(overlap, window_length(own))) : overlap;
+    return event->spread_ms ? part_of(event->weight, share_of(overlap, window_length(own)))
+                            : overlap;
 }
 
-/* Returns whether it took a new entry, which one that continues the last does not. */
+/* Returns whether the track has grown. An event that continues the last one is joined to it. */
 static inline bool track_add(struct track *track, struct event event)
 {
     struct event *last = track->events.count ? &track->events.items[track->events.count - 1] : NULL;
-    bool continues = last && last->stack == event.stack && !last->stretch && !event.stretch &&
+    bool continues = last && last->stack == event.stack && !last->spread_ms && !event.spread_ms &&
                      last->end + event.weight == event.end;
     event.end = last ? max_u64(event.end, last->end) : event.end;
     if (continues) {
@@ -52,9 +55,9 @@ static inline bool track_add(struct track *track, struct event event)
     return !continues;
 }
 
-/* Leaves the other empty. The result is of no use until it has been put in order. */
-void track_take_over(struct track *track, struct track *other);
-void track_put_in_order(struct track *track);
+/* Leaves `other` empty. The track must be sorted before it is used again. */
+void track_move_from(struct track *track, struct track *other);
+void track_sort(struct track *track);
 
 struct event_range {
     const struct event *first, *end;
@@ -64,13 +67,13 @@ struct event_range {
 struct event_range track_within(const struct track *track, struct window window);
 uint64_t track_weight_within(const struct track *track, struct window window);
 
-/* How the past is coarsened: before `until`, only the step of `step_size` that a thing fell in is
- * kept. Both are whole milliseconds. */
+/* Before `until`, an event is known only by the step that it fell in. Both are in nanoseconds, and
+ * are whole milliseconds. */
 struct coarseness {
     uint64_t until, step_size;
 };
 
-/* Of an event that ends at that time. */
+/* The step of an event that ends at that time. */
 static inline struct window coarseness_step(struct coarseness coarseness, uint64_t end)
 {
     uint64_t from = sub_sat(end, 1) / coarseness.step_size * coarseness.step_size;
