@@ -63,4 +63,5 @@ void close_indirect(const int *fd);
 
 /* Release a variable's memory or descriptor when it goes out of scope. */
 #define AUTO_FREE __attribute__((cleanup(free_indirect)))
+#define AUTO_ARRAY AUTO_FREE /* an array begins with the pointer to its items */
 #define AUTO_CLOSE __attribute__((cleanup(close_indirect)))

@@ -15,6 +15,7 @@ struct idmap {
 };
 
 void idmap_deinit(struct idmap *map);
+#define AUTO_IDMAP __attribute__((cleanup(idmap_deinit)))
 void idmap_clear(struct idmap *map);
 void idmap_put(struct idmap *map, uint64_t key, uint32_t id);
 
@@ -47,4 +48,13 @@ static inline struct idmap_slot *idmap_probe(const struct idmap *map, uint64_t k
 static inline uint32_t idmap_get(const struct idmap *map, uint64_t key)
 {
     return map->count ? idmap_probe(map, key)->id : 0;
+}
+
+/* For a map that numbers its keys from zero, in the order in which they first come. */
+static inline uint32_t idmap_index(struct idmap *map, uint64_t key)
+{
+    uint32_t id = idmap_get(map, key);
+    if (!id)
+        idmap_put(map, key, id = map->count + 1);
+    return id - 1;
 }

@@ -10,9 +10,8 @@ struct sums {
 
 static struct call_amounts *sum_at(struct sums *sums, uint64_t key)
 {
-    if (!idmap_get(&sums->ids, key))
-        idmap_put(&sums->ids, key, sums->all.count + 1);
-    return array_reach(&sums->all, idmap_get(&sums->ids, key) - 1);
+    uint32_t index = idmap_index(&sums->ids, key);
+    return array_reach(&sums->all, index);
 }
 
 static void sums_deinit(struct sums *sums)

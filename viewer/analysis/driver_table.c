@@ -12,7 +12,7 @@
 #define TRAP_COST_DOUBT 0.1 /* of what has been made up for the probes' own time */
 
 /* The totals of one thread's calls of one function, and what its sampled stacks add up to. */
-struct balance {
+struct call_sums {
     struct call_amounts total, stacks;
     bool is_estimated;
 };
@@ -23,18 +23,16 @@ struct grouper {
     struct profile *profile;
     enum driver_grouping grouping;
     bool has_gap;
-    struct idmap row_ids, balance_ids;
-    ARRAY(struct balance) balances;
+    struct idmap row_ids, sum_ids;
+    ARRAY(struct call_sums) sums;
     struct idmap launchers; /* a frame, by process and kernel handle */
     struct idmap probed;    /* the name of a call, by its function */
 };
 
-static struct balance *balance_of(struct grouper *grouper, const struct call_site *site)
+static struct call_sums *sums_of(struct grouper *grouper, const struct call_site *site)
 {
-    uint64_t key = key_of_pair(site->thread, site->function);
-    if (!idmap_get(&grouper->balance_ids, key))
-        idmap_put(&grouper->balance_ids, key, grouper->balances.count + 1);
-    return array_reach(&grouper->balances, idmap_get(&grouper->balance_ids, key) - 1);
+    uint32_t index = idmap_index(&grouper->sum_ids, key_of_pair(site->thread, site->function));
+    return array_reach(&grouper->sums, index);
 }
 
 static uint64_t kernel_key(const struct grouper *grouper, const struct call_site *site)
@@ -48,12 +46,12 @@ static uint32_t function_at(const struct profile *profile, uint32_t node)
     return profile->frames.items[profile->nodes.items[node].frame].function;
 }
 
-static void survey(struct grouper *grouper, const struct call_tally *tally)
+static void index_tally(struct grouper *grouper, const struct call_tally *tally)
 {
     const struct call_site *site = &tally->site;
-    struct balance *balance = balance_of(grouper, site);
-    call_amounts_add(site->node ? &balance->stacks : &balance->total, &tally->amounts);
-    balance->is_estimated |= (site->flags & RING_CALL_ESTIMATED) != 0;
+    struct call_sums *sums = sums_of(grouper, site);
+    call_amounts_add(site->node ? &sums->stacks : &sums->total, &tally->amounts);
+    sums->is_estimated |= (site->flags & RING_CALL_ESTIMATED) != 0;
     if (!site->node)
         return;
     idmap_put(&grouper->probed, function_at(grouper->profile, site->node), site->function);
@@ -100,11 +98,11 @@ static struct driver_row *add_part(struct grouper *grouper, struct driver_part p
     struct driver_subject subject = subject_of(grouper, &part.tally.site);
     part.key = key_of(grouper, &subject);
     array_push(&table->parts, part);
-    if (!idmap_get(&grouper->row_ids, part.key)) {
+    uint32_t index = idmap_index(&grouper->row_ids, part.key);
+    if (index == table->rows.count)
         array_push(&table->rows, (struct driver_row){.subject = subject, .key = part.key});
-        idmap_put(&grouper->row_ids, part.key, table->rows.count);
-    }
-    return &table->rows.items[idmap_get(&grouper->row_ids, part.key) - 1];
+    table->rows.items[index].sampled += part.sampled;
+    return &table->rows.items[index];
 }
 
 static uint64_t scaled(uint64_t part, uint64_t whole, uint64_t wanted)
@@ -117,8 +115,8 @@ static void add_tally(struct grouper *grouper, struct call_tally tally)
     const struct call_site *site = &tally.site;
     if (grouper->grouping == DRIVER_BY_KERNEL && !(site->flags & RING_CALL_LAUNCHES))
         return;
-    const struct balance *balance = balance_of(grouper, site);
-    const struct call_amounts *stacks = &balance->stacks, *total = &balance->total;
+    const struct call_sums *sums = sums_of(grouper, site);
+    const struct call_amounts *stacks = &sums->stacks, *total = &sums->total;
     struct call_amounts *own = &tally.amounts;
     if (site->node)
         *own = (struct call_amounts){scaled(own->calls, stacks->calls, total->calls),
@@ -143,7 +141,7 @@ static void add_tally(struct grouper *grouper, struct call_tally tally)
     row->has_unconfirmed_name |=
         grouper->grouping == DRIVER_BY_KERNEL && (site->flags & RING_CALL_NAME_UNCONFIRMED);
     row->is_estimated |= row->has_missed;
-    row->is_estimated |= site->node ? balance->is_estimated || stacks->calls != total->calls
+    row->is_estimated |= site->node ? sums->is_estimated || stacks->calls != total->calls
                                     : (site->flags & RING_CALL_ESTIMATED) != 0;
 }
 
@@ -153,16 +151,14 @@ static void add_sampled(struct grouper *grouper, const struct profile_stack *sta
     struct call_site site = {.thread = stack->thread, .node = stack->node};
     site.function = driver_call_in(profile, grouper->analysis->names, &site.node);
     if (site.function)
-        add_part(grouper, (struct driver_part){.tally.site = site, .sampled = stack->weight})
-            ->sampled += stack->weight;
+        add_part(grouper, (struct driver_part){.tally.site = site, .sampled = stack->weight});
     /* Functions of the user's choice lie outside the driver, and may call it. */
     for (site.node = stack->node; grouper->probed.count && site.node;
          site.node = profile->nodes.items[site.node].parent) {
         uint32_t function = function_at(profile, site.node);
         site.function = idmap_get(&grouper->probed, function);
         if (site.function && !function_is_in_driver(profile, function)) {
-            add_part(grouper, (struct driver_part){.tally.site = site, .sampled = stack->weight})
-                ->sampled += stack->weight;
+            add_part(grouper, (struct driver_part){.tally.site = site, .sampled = stack->weight});
             return;
         }
     }
@@ -199,7 +195,7 @@ void driver_table_compute(struct driver_table *table, struct analysis *analysis,
                               .has_gap = probes_were_off(analysis)};
     table->rows.count = table->parts.count = 0;
     array_each (tally, &analysis->calls.tallies)
-        survey(&grouper, tally);
+        index_tally(&grouper, tally);
     array_each (tally, &analysis->calls.tallies)
         if (analysis_matches(analysis, tally->site.thread) &&
             analysis_greps(analysis, tally->site.node, (struct activity){0}))
@@ -216,10 +212,10 @@ void driver_table_compute(struct driver_table *table, struct analysis *analysis,
            !table->rows.items[table->rows.count - 1].amounts.calls)
         table->rows.count--;
     idmap_deinit(&grouper.row_ids);
-    idmap_deinit(&grouper.balance_ids);
+    idmap_deinit(&grouper.sum_ids);
     idmap_deinit(&grouper.launchers);
     idmap_deinit(&grouper.probed);
-    array_deinit(&grouper.balances);
+    array_deinit(&grouper.sums);
 }
 
 void driver_table_deinit(struct driver_table *table)
@@ -285,7 +281,7 @@ uint64_t driver_row_quantile(const struct driver_row *row, const struct analysis
         below += counts[bucket];
         if ((double)below >= share * (double)total) {
             uint64_t middle = ring_bucket_floor(bucket) / 2 + ring_bucket_floor(bucket + 1) / 2;
-            return middle < row->amounts.longest ? middle : row->amounts.longest;
+            return min_u64(middle, row->amounts.longest);
         }
     }
     return row->amounts.longest;
@@ -320,20 +316,18 @@ struct driver_row *driver_row_stacks(const struct driver_table *table, const str
                                      struct call_tree *tree, size_t *count)
 {
     ARRAY(struct driver_row) stacks = {0};
-    struct idmap ids = {0};
+    AUTO_IDMAP struct idmap ids = {0};
     array_each (part, &table->parts) {
         if (part->key != row->key || !part->tally.site.node)
             continue;
         uint32_t call = call_tree_place(tree, part->tally.site.node);
-        if (!idmap_get(&ids, call))
-            idmap_put(&ids, call, stacks.count + 1);
-        struct driver_row *stack = array_reach(&stacks, idmap_get(&ids, call) - 1);
+        uint32_t index = idmap_index(&ids, call);
+        struct driver_row *stack = array_reach(&stacks, index);
         stack->key = call;
         stack->sampled += part->sampled;
         stack->is_estimated |= row->is_estimated || (part->tally.site.flags & RING_CALL_ESTIMATED);
         call_amounts_add(&stack->amounts, &part->tally.amounts);
     }
-    idmap_deinit(&ids);
     array_sort(&stacks, most_time_first);
     *count = stacks.count;
     return stacks.items;

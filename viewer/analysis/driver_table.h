@@ -1,5 +1,10 @@
-/* The `cuda` view's numbers: the calls that probes counted and the time that samples found in the
- * driver, by call, by kernel or by calling line. Zero-initialise one to start. */
+/* The numbers of the `cuda` view, grouped by call, by kernel or by calling line. They have two
+ * origins, which each row keeps apart: the calls that probes counted and timed (`amounts`), and the
+ * time that samples found in the driver (`sampled`).
+ *
+ * Probes report totals, and take a stack for only some calls. So the stacks of a thread and
+ * function are scaled to its totals, and only say how those divide. A row is an estimate if it was
+ * scaled, or if calls were missed. Zero-initialise a table to start. */
 #pragma once
 
 #include "viewer/analysis/analysis.h"
@@ -76,11 +81,10 @@ double driver_row_share(const struct driver_row *row, const struct analysis *ana
 uint64_t driver_row_quantile(const struct driver_row *row, const struct analysis *analysis,
                              double share);
 
-/* A row's totals by stream, direction and launch geometry, most calls first. The caller frees them.
- */
+/* A row's totals by stream, direction and grid, most calls first. The caller frees them. */
 struct call_tally *driver_row_variants(const struct driver_table *table,
                                        const struct driver_row *row, size_t *count);
 
-/* Its stacks as calls of `tree`, with those of one call merged; most time first. The same. */
+/* A row's stacks, keyed by their call in `tree`, most time first. The caller frees them. */
 struct driver_row *driver_row_stacks(const struct driver_table *table, const struct driver_row *row,
                                      struct call_tree *tree, size_t *count);

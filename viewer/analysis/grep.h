@@ -6,9 +6,9 @@
 
 struct grep {
     struct pattern pattern;
-    ARRAY(uint8_t) of_frame, of_node;
+    ARRAY(uint8_t) of_frame, of_node; /* enum cached_bool; a node matches if any caller does */
     ARRAY(uint32_t) pending;
-    bool is_provisional;
+    bool is_provisional; /* some answers were made from provisional names */
 };
 
 void grep_deinit(struct grep *grep);

@@ -11,7 +11,7 @@ static void describe_state(const struct feed *feed, struct health *health)
         const char *state_text;
         size_t runs;
     };
-    ARRAY(struct tally) tallies = {0};
+    AUTO_ARRAY ARRAY(struct tally) tallies = {0};
     array_each (run, &feed->run_table.runs) {
         size_t i = 0;
         while (i < tallies.count && strcmp(tallies.items[i].state_text, run_state_text(*run)) != 0)
@@ -27,7 +27,6 @@ static void describe_state(const struct feed *feed, struct health *health)
     }
     snprintf(health->state_text, sizeof(health->state_text), "%s",
              tallies.count ? buffer_text(&text) : "waiting for a source");
-    array_deinit(&tallies);
 }
 
 static uint64_t missing_waits(const struct feed *feed)

@@ -70,8 +70,8 @@ static const struct profile_code *code_of(const struct profile *profile,
     return &profile->codes.items[profile->frames.items[line->frame].code];
 }
 
-/* All of a function's time must be of one text, though it may have been loaded many times. Code of
- * which the agent could tell nothing passes if it has the very lines of code that it could. */
+/* A function may have been loaded many times, and its source is shown only if all were of one text.
+ * Code without a digest counts as that text if its line table is the same. */
 static void describe_python_source(struct hot_lines *hot, const struct profile *profile,
                                    uint32_t function)
 {
@@ -115,23 +115,21 @@ void hot_lines_compute(struct hot_lines *hot, struct analysis *analysis, uint32_
     hot->lines.count = 0;
     describe_source(hot, profile, function, weigh_frames(hot, analysis, function));
 
-    struct idmap places = {0};
+    AUTO_IDMAP struct idmap places = {0};
     size_t kept = 0;
     for (size_t i = 0; i < hot->lines.count && hot->lines.items[i].total; i++) {
         struct hot_line line = hot->lines.items[i];
         line.line = is_python           ? names_line(analysis->names, line.frame)
                     : i < ADDRESSES_MAX ? native_line(hot, analysis->names, line.frame)
                                         : 0;
-        uint32_t place = idmap_get(&places, line.line);
-        if (place) {
-            hot->lines.items[place - 1].self += line.self;
-            hot->lines.items[place - 1].total += line.total;
+        uint32_t place = idmap_index(&places, line.line);
+        if (place < kept) {
+            hot->lines.items[place].self += line.self;
+            hot->lines.items[place].total += line.total;
         } else {
             hot->lines.items[kept++] = line;
-            idmap_put(&places, line.line, kept);
         }
     }
-    idmap_deinit(&places);
     hot->lines.count = kept;
     array_sort(&hot->lines, most_time_first);
 }

@@ -11,7 +11,7 @@ struct importer {
     struct side theirs, ours;
     struct profile *into;
     struct idmap by_name;                     /* one of our functions */
-    ARRAY(uint32_t) namesakes;                /* by our function: the next with that name */
+    ARRAY(uint32_t) same_name;                /* by our function: the next with that name */
     ARRAY(uint32_t) functions, frames, nodes; /* ours, by theirs */
     ARRAY(uint32_t) pending;
 };
@@ -26,7 +26,7 @@ static uint64_t name_key(const struct side *side, uint32_t id)
     return symbol ? hash_span(hash_span(kind, span_of_string(symbol)), span_of_string(file)) : 0;
 }
 
-/* Only those of our own stacks, and none that an earlier import has brought. */
+/* Indexes by name the functions of our own stacks, and none that an earlier import has added. */
 static void index_ours(struct importer *importer)
 {
     const struct profile *profile = importer->into;
@@ -35,7 +35,7 @@ static void index_ours(struct importer *importer)
         is_reached[stack->node] = true;
     array_each (thread, &profile->threads)
         is_reached[thread->status.node] = true;
-    ARRAY(bool) is_indexed = {0};
+    AUTO_ARRAY ARRAY(bool) is_indexed = {0};
     for (size_t node = profile->nodes.count - 1; node; node--) {
         if (!is_reached[node])
             continue;
@@ -44,11 +44,10 @@ static void index_ours(struct importer *importer)
         uint64_t key = *array_reach(&is_indexed, id) ? 0 : name_key(&importer->ours, id);
         is_indexed.items[id] = true;
         if (key) {
-            *array_reach(&importer->namesakes, id) = idmap_get(&importer->by_name, key);
+            *array_reach(&importer->same_name, id) = idmap_get(&importer->by_name, key);
             idmap_put(&importer->by_name, key, id);
         }
     }
-    array_deinit(&is_indexed);
 }
 
 static size_t common_ending(const char *a, const char *b)
@@ -60,14 +59,14 @@ static size_t common_ending(const char *a, const char *b)
     return common;
 }
 
-/* Of several with its name: the one whose path is most alike, and then the nearest. */
-static uint32_t find_namesake(struct importer *importer, uint32_t their_id)
+/* If several have its name, it takes the one whose path is most alike, and then the nearest. */
+static uint32_t find_by_name(struct importer *importer, uint32_t their_id)
 {
     uint64_t start = importer->theirs.profile->functions.items[their_id].start, nearest = 0;
     uint32_t best = 0;
     size_t most_alike = 0;
     for (uint32_t id = idmap_get(&importer->by_name, name_key(&importer->theirs, their_id)); id;
-         id = *array_reach(&importer->namesakes, id)) {
+         id = *array_reach(&importer->same_name, id)) {
         uint64_t own = importer->into->functions.items[id].start;
         uint64_t distance = max_u64(own, start) - min_u64(own, start);
         size_t alike = common_ending(profile_path_of(importer->theirs.profile, their_id),
@@ -125,9 +124,8 @@ static uint32_t import_frame(struct importer *importer, uint32_t their_id)
     struct profile_frame frame = theirs->frames.items[their_id];
     uint32_t function = names_function_of(importer->theirs.names, their_id);
     if (!*array_reach(&importer->functions, function)) {
-        uint32_t namesake = find_namesake(importer, function);
-        importer->functions.items[function] =
-            namesake ? namesake : copy_function(importer, function);
+        uint32_t found = find_by_name(importer, function);
+        importer->functions.items[function] = found ? found : copy_function(importer, function);
     }
     frame.offset +=
         theirs->functions.items[frame.function].start - theirs->functions.items[function].start;
@@ -169,7 +167,7 @@ void import_stacks(struct stack_list *stacks, const struct profile *theirs,
         stack->thread = stack->activity.system_call = 0;
     }
     idmap_deinit(&importer.by_name);
-    array_deinit(&importer.namesakes);
+    array_deinit(&importer.same_name);
     array_deinit(&importer.functions);
     array_deinit(&importer.frames);
     array_deinit(&importer.nodes);

@@ -1,6 +1,8 @@
-/* Brings stacks of another run into a profile, so that one call tree can weigh both. A function is
- * taken for one of the profile's own if it has the same name, wherever an edit or a new build has
- * moved it. */
+/* Copies the stacks of another run ("theirs") into a profile ("ours"), so that one call tree can
+ * weigh both. One of their functions becomes one of ours if it has the same name, wherever an edit
+ * or a new build has moved it. Any other is added to our profile. A native frame of a different
+ * build loses its address, which would mean another line here. Our own stacks and totals do not
+ * change. */
 #pragma once
 
 #include "viewer/names/names.h"

@@ -153,13 +153,12 @@ uint32_t outline_locate(struct outline *outline, uint32_t call)
     const struct call *calls = outline->tree->calls.items;
     uint32_t from = outline->is_inverted ? heaviest_under(outline->tree, call) : call;
     uint32_t end = outline->is_inverted ? calls[call].parent : CALL_ROOT;
-    struct branch_path upwards = {0};
+    AUTO_ARRAY struct branch_path upwards = {0};
     for (; from != end; from = calls[from].parent)
         array_push(&upwards, calls[from].function);
     uint32_t id = BRANCH_ROOT;
     for (size_t i = 0; i < upwards.count; i++)
         id = step_to(outline, id, upwards.items[outline->is_inverted ? i : upwards.count - 1 - i]);
-    array_deinit(&upwards);
     return id;
 }
 

@@ -43,7 +43,7 @@ void outline_deinit(struct outline *outline);
 struct branch outline_expand(struct outline *outline, uint32_t branch);
 
 void outline_path_of(const struct outline *outline, uint32_t branch, struct branch_path *path);
-/* The branch that comes closest: steps that lead nowhere, as folded frames do, are skipped. */
+/* The branch that comes closest: steps that lead nowhere, as hidden frames do, are skipped. */
 uint32_t outline_follow(struct outline *outline, const struct branch_path *path);
 /* The largest branch in which that call of the tree shows. */
 uint32_t outline_locate(struct outline *outline, uint32_t call);

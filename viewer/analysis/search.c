@@ -1,10 +1,6 @@
 #include "viewer/analysis/search.h"
 
-enum {
-    UNDECIDED,
-    MATCHES,
-    DIFFERS
-};
+#include "viewer/analysis/cached_bool.h"
 
 void search_set(struct search *search, const char *text)
 {
@@ -14,14 +10,14 @@ void search_set(struct search *search, const char *text)
 
 void search_forget(struct search *search)
 {
-    search->verdicts.count = search->matches.count = search->total = search->revision = 0;
+    search->of_function.count = search->matches.count = search->total = search->revision = 0;
     search->is_complete = !search->pattern.text;
 }
 
 void search_deinit(struct search *search)
 {
     pattern_deinit(&search->pattern);
-    array_deinit(&search->verdicts);
+    array_deinit(&search->of_function);
     array_deinit(&search->matches);
 }
 
@@ -29,13 +25,13 @@ bool search_matches(struct search *search, struct names *names, uint32_t functio
 {
     if (!search->pattern.text || !function)
         return false;
-    uint8_t *verdict = array_reach(&search->verdicts, function);
-    if (*verdict != UNDECIDED)
-        return *verdict == MATCHES;
-    uint64_t provisional = names_provisional(names);
+    uint8_t *known = array_reach(&search->of_function, function);
+    if (*known != CACHED_NOTHING)
+        return *known == CACHED_TRUE;
+    uint64_t before = names_provisional(names);
     bool matches = pattern_matches(&search->pattern, names_function(names, function));
-    *verdict = matches ? MATCHES : DIFFERS;
-    search->is_provisional |= provisional != names_provisional(names);
+    *known = matches ? CACHED_TRUE : CACHED_FALSE;
+    search->is_provisional |= before != names_provisional(names);
     return matches;
 }
 
@@ -50,7 +46,7 @@ void search_advance(struct search *search, struct analysis *analysis, uint64_t d
     if (!search->pattern.text || (search->is_complete && search->revision == analysis->revision))
         return;
     if (search->is_provisional && search->generation != analysis->generation)
-        search->verdicts.count = search->is_provisional = 0;
+        search->of_function.count = search->is_provisional = 0;
     search->generation = analysis->generation;
     search->is_complete = false;
     search->matches.count = search->total = 0;
@@ -58,7 +54,7 @@ void search_advance(struct search *search, struct analysis *analysis, uint64_t d
     bool matches = false;
     for (uint32_t id = CALL_ROOT; (id = call_tree_next(tree, id, !matches)) != CALL_ROOT;) {
         const struct call *call = &tree->calls.items[id];
-        bool is_new = *array_reach(&search->verdicts, call->function) == UNDECIDED;
+        bool is_new = *array_reach(&search->of_function, call->function) == CACHED_NOTHING;
         matches = search_matches(search, analysis->names, call->function);
         if (is_new && clock_now() > deadline)
             return;

@@ -11,8 +11,8 @@ struct search_match {
 
 struct search {
     struct pattern pattern;
-    ARRAY(uint8_t) verdicts; /* by function */
-    bool is_provisional;
+    ARRAY(uint8_t) of_function; /* enum cached_bool */
+    bool is_provisional;        /* some answers were made from provisional names */
     uint64_t generation;
     bool is_complete; /* and so the rest is up to date */
     uint64_t revision;

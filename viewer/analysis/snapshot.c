@@ -1,6 +1,6 @@
 #include "viewer/analysis/snapshot.h"
 
-#include "viewer/analysis/thread_state.h"
+#include "viewer/analysis/cached_bool.h"
 #include "viewer/classify/idle.h"
 
 static void add(struct snapshot *snapshot, struct profile_stack stack)
@@ -19,20 +19,15 @@ static void add(struct snapshot *snapshot, struct profile_stack stack)
 static bool is_idle(struct snapshot *snapshot, const struct profile *profile, struct names *names,
                     const struct profile_stack *stack)
 {
-    enum {
-        UNDECIDED,
-        IDLE,
-        BUSY
-    };
     if (!activity_may_be_idle(stack->activity) || thread_is_main(profile, stack->thread))
         return false;
-    uint8_t *verdict = array_reach(&snapshot->idle_nodes, stack->node);
-    if (*verdict != UNDECIDED)
-        return *verdict == IDLE;
-    uint64_t provisional = names_provisional(names);
+    uint8_t *known = array_reach(&snapshot->idle_nodes, stack->node);
+    if (*known != CACHED_NOTHING)
+        return *known == CACHED_TRUE;
+    uint64_t before = names_provisional(names);
     bool idle = stack_is_idle(profile, names, stack->node);
-    if (provisional == names_provisional(names))
-        *verdict = idle ? IDLE : BUSY;
+    if (before == names_provisional(names))
+        *known = idle ? CACHED_TRUE : CACHED_FALSE;
     return idle;
 }
 
@@ -99,13 +94,14 @@ static void add_stacks(struct snapshot *snapshot, const struct snapshot_source *
     struct stack_merger *merger = source->merger;
     if (merger)
         stack_merger_update(merger, profile, source->names);
-    size_t count = merger ? merger->leaders.count : profile->stacks.count;
+    size_t count = merger ? merger->first_stacks.count : profile->stacks.count;
     AUTO_FREE uint64_t *weights = alloc_zeroed(count * sizeof(*weights));
     weigh(snapshot, source, window, weights);
     for (size_t i = 0; i < count; i++) {
         if (!weights[i])
             continue;
-        struct profile_stack stack = profile->stacks.items[merger ? merger->leaders.items[i] : i];
+        struct profile_stack stack =
+            profile->stacks.items[merger ? merger->first_stacks.items[i] : i];
         stack.weight = weights[i];
         if (stack.activity.state == RING_THREAD_RUNNING) {
             const struct thread_summary *thread = &snapshot->threads.items[stack.thread];

@@ -1,25 +1,12 @@
-/* Every thread's time within a window, before any choice of what to show. Zero-initialise one to
- * start. */
+/* Every thread's time within one window, before any filter is applied: its stacks with their
+ * weights, and a summary. A wait is open if the agent has not yet reported its end. A thread is
+ * parked if it is a helper that slept, with nothing to do, through nearly all of the window. A
+ * thread that ran but got no sample has its time at [unknown]. The ids are the profile's, so take
+ * the snapshot again after thinning. Zero-initialise one to start. */
 #pragma once
 
 #include "viewer/analysis/stack_merger.h"
-
-struct thread_summary {
-    uint64_t by_state[RING_THREAD_GONE], total;
-    uint64_t gil_wait, gil_held;
-    uint64_t other_gil_held;   /* the part that is of a subinterpreter's own GIL */
-    uint64_t running, sampled; /* by the scheduler's clock, and by its samples */
-    bool is_parked;
-
-    bool is_absent; /* it had not begun, or had ended, in all of the window */
-
-    /* Where it is at the window's end. A running thread's stack is that of its last sample. */
-    bool is_known, is_older;
-    bool is_lost; /* the history does not say */
-    struct activity activity;
-    uint32_t node; /* or zero */
-    uint64_t age;
-};
+#include "viewer/analysis/thread_state.h"
 
 struct snapshot {
     /* Open waits count up to the moment. Where the ring has wall time, each thread's samples are
@@ -28,8 +15,8 @@ struct snapshot {
     /* The samples as they were taken. Scaling would lose the threads too brief to get one. */
     struct stack_list samples;
     ARRAY(struct thread_summary) threads; /* by the profile's ids */
-    ARRAY(uint8_t) idle_nodes;
-    uint64_t thinnings; /* of the profile, when those were its nodes */
+    ARRAY(uint8_t) idle_nodes;            /* an enum cached_bool, by node */
+    uint64_t thinnings;                   /* the profile's count when that cache was filled */
 };
 
 struct snapshot_source {

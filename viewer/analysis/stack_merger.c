@@ -13,26 +13,22 @@ static uint64_t key_of(const struct profile *profile, struct names *names, uint3
 void stack_merger_update(struct stack_merger *merger, const struct profile *profile,
                          struct names *names)
 {
-    if (merger->provisional_in && merger->provisional_in != names_generation(names) + 1)
+    if (names_stamp_is_stale(names, merger->names_stamp))
         stack_merger_deinit(merger);
-    uint64_t provisional = names_provisional(names);
+    uint64_t before = names_provisional(names);
     for (uint32_t id = merger->group_of.count; id < profile->stacks.count; id++) {
-        uint64_t key = key_of(profile, names, id);
-        uint32_t place = idmap_get(&merger->groups, key);
-        if (!place) {
-            array_push(&merger->leaders, id);
-            idmap_put(&merger->groups, key, place = merger->leaders.count);
-        }
-        array_push(&merger->group_of, place - 1);
+        uint32_t group = idmap_index(&merger->groups, key_of(profile, names, id));
+        if (group == merger->first_stacks.count)
+            array_push(&merger->first_stacks, id);
+        array_push(&merger->group_of, group);
     }
-    if (!merger->provisional_in && provisional != names_provisional(names))
-        merger->provisional_in = names_generation(names) + 1;
+    names_stamp(names, before, &merger->names_stamp);
 }
 
 void stack_merger_deinit(struct stack_merger *merger)
 {
     array_deinit(&merger->group_of);
-    array_deinit(&merger->leaders);
+    array_deinit(&merger->first_stacks);
     idmap_deinit(&merger->groups);
-    merger->provisional_in = 0;
+    merger->names_stamp = 0;
 }

@@ -1,4 +1,4 @@
-/* Takes stacks together that differ only in the instruction of their innermost native function.
+/* Groups stacks that differ only in the instruction of their innermost native function.
  * Most of a long profile's do, so a screen that shows no native lines has far less to add up.
  * Zero-initialise one to start. */
 #pragma once
@@ -6,10 +6,10 @@
 #include "viewer/names/names.h"
 
 struct stack_merger {
-    ARRAY(uint32_t) group_of; /* by the profile's stacks */
-    ARRAY(uint32_t) leaders;  /* by group: the stack that stands for it */
+    ARRAY(uint32_t) group_of;     /* by the profile's stacks */
+    ARRAY(uint32_t) first_stacks; /* by group; it stands for the group */
     struct idmap groups;
-    uint64_t provisional_in; /* the names' generation, plus one, if a group rests on a guess */
+    uint64_t names_stamp;
 };
 
 /* Catches up with the profile. */

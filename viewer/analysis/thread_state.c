@@ -1,13 +1,11 @@
 #include "viewer/analysis/thread_state.h"
 
-#define NEAR                                                                             \
-    (250 * MILLISECOND) /* how far from a moment an event may lie and still stand for it \
-                         */
-
+/* How far from a moment an event may lie and still stand for it. */
+#define NEAR (250 * MILLISECOND)
 /* How far a run may lag behind the rest of a merge and still say where its threads are. */
-#define LAST_WORD_HOLDS (10 * SECOND)
+#define STATUS_HOLDS_FOR (10 * SECOND)
 
-static struct thread_summary by_last_word(const struct profile_thread *thread, uint64_t now)
+static struct thread_summary by_status(const struct profile_thread *thread, uint64_t now)
 {
     const struct thread_status *status = &thread->status;
     uint64_t until = status->is_open && now > status->time ? now : status->time;
@@ -68,11 +66,11 @@ struct thread_summary thread_state_at_end(const struct profile *profile, uint32_
     const struct thread_status *status = &thread->status;
     bool is_gone = status->activity.state == RING_THREAD_GONE;
     struct window known = profile_run_of(profile, id)->known;
-    bool is_stale = !is_gone && sub_sat(min_u64(window.to, now), known.to) > LAST_WORD_HOLDS;
+    bool is_stale = !is_gone && sub_sat(min_u64(window.to, now), known.to) > STATUS_HOLDS_FOR;
     now = min_u64(now, known.to);
     bool still_holds = thread->aggregated || window.to >= now ||
                        ((status->is_open || is_gone) && window.to >= status->time);
-    struct thread_summary summary = still_holds ? by_last_word(thread, min_u64(window.to, now))
+    struct thread_summary summary = still_holds ? by_status(thread, min_u64(window.to, now))
                                                 : by_history(profile, id, window.to);
     if (is_stale)
         summary = (struct thread_summary){.is_lost = true};

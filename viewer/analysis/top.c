@@ -24,8 +24,8 @@ static uint64_t key_of(const struct top *top, const struct call *call)
 static void assign_slots(struct top *top)
 {
     const struct call_tree *tree = top->tree;
-    struct idmap slots = {0};
-    ARRAY(uint32_t) known = {0}; /* by function, or by frame */
+    AUTO_IDMAP struct idmap slot_ids = {0};
+    AUTO_ARRAY ARRAY(uint32_t) known = {0}; /* by function, or by frame */
     top->slots.count = top->slot_of_call.count = 0;
     array_push(&top->slots, (struct top_row){0});
     (void)array_reach(&top->slot_of_call, tree->calls.count - 1);
@@ -36,16 +36,11 @@ static void assign_slots(struct top *top)
         uint32_t *slot =
             array_reach(&known, top->grouping == TOP_BY_LINE ? call->frame : call->function);
         uint64_t key = *slot ? 0 : key_of(top, call);
-        if (!*slot && !(*slot = idmap_get(&slots, key))) {
-            idmap_put(&slots, key, *slot = top->slots.count);
-            array_push(
-                &top->slots,
-                (struct top_row){.key = key, .function = call->function, .frame = call->frame});
-        }
+        *slot = *slot ? *slot : idmap_index(&slot_ids, key) + 1;
+        if (*slot == top->slots.count)
+            array_push(&top->slots, (struct top_row){key, call->function, .frame = call->frame});
         top->slot_of_call.items[id] = *slot;
     }
-    array_deinit(&known);
-    idmap_deinit(&slots);
 }
 
 /* Adds each call to its slot's row, knowing how often each slot is among its callers. Slot zero
@@ -66,28 +61,28 @@ static void add_up(const struct call_tree *tree, const uint32_t *slot_of_call,
     }
 }
 
-static int highest_rank_first(const void *left, const void *right)
+static int highest_first(const void *left, const void *right)
 {
     const struct top_row *a = left, *b = right;
-    if (a->rank != b->rank)
-        return COMPARE(b->rank, a->rank);
+    if (a->sort_key != b->sort_key)
+        return COMPARE(b->sort_key, a->sort_key);
     /* Where the first of the two times is equal, their sum compares the other. */
     int other = COMPARE(b->weights.self + b->weights.total, a->weights.self + a->weights.total);
     return other ? other : COMPARE(a->frame, b->frame);
 }
 
-static void rank(const struct top_rows *slots, const struct weights *all, enum top_order order,
-                 struct top_rows *out)
+static void sort_rows(const struct top_rows *slots, const struct weights *all, enum top_order order,
+                      struct top_rows *out)
 {
     out->count = 0;
     for (size_t slot = 1; slot < slots->count; slot++) {
         struct top_row row = slots->items[slot];
-        row.rank = fabs(
+        row.sort_key = fabs(
             (order == TOP_BY_SELF ? weights_self_change : weights_total_change)(&row.weights, all));
         if (!weights_are_empty(&row.weights))
             array_push(out, row);
     }
-    array_sort(out, highest_rank_first);
+    array_sort(out, highest_first);
 }
 
 void top_compute(struct top *top, struct analysis *analysis, enum top_grouping grouping,
@@ -97,7 +92,7 @@ void top_compute(struct top *top, struct analysis *analysis, enum top_grouping g
     top->tree = grouping == TOP_BY_LINE ? analysis_source_tree(analysis) : analysis_tree(analysis);
     assign_slots(top);
     add_up(top->tree, top->slot_of_call.items, &top->slots);
-    rank(&top->slots, call_tree_all(top->tree), order, &top->rows);
+    sort_rows(&top->slots, call_tree_all(top->tree), order, &top->rows);
 }
 
 void top_deinit(struct top *top)
@@ -109,7 +104,7 @@ void top_deinit(struct top *top)
 
 void top_neighbours(const struct top *top, uint64_t key, enum top_side side, struct top_rows *out)
 {
-    struct top_rows slots = {0};
+    AUTO_ARRAY struct top_rows slots = {0};
     uint32_t chosen = 0;
     array_each (row, &top->slots) {
         chosen = slots.count && row->key == key ? slots.count : chosen;
@@ -126,10 +121,10 @@ void top_neighbours(const struct top *top, uint64_t key, enum top_side side, str
     if (side == TOP_CALLERS)
         array_each (row, &slots) /* what was added up is the callee's own */
             row->weights.self = row->weights.self_waiting = row->weights.base_self = 0;
-    rank(&slots, &(struct weights){.total = call_tree_all(top->tree)->total}, TOP_BY_TOTAL, out);
+    sort_rows(&slots, &(struct weights){.total = call_tree_all(top->tree)->total}, TOP_BY_TOTAL,
+              out);
     while (out->count && !out->items[out->count - 1].weights.total) /* only in the baseline */
         out->count--;
-    array_deinit(&slots);
 }
 
 void top_add_name(const struct top *top, const struct top_row *row, struct buffer *out)

@@ -15,7 +15,7 @@ struct top_row {
     uint64_t key;             /* the same for as long as the grouping is */
     uint32_t function, frame; /* one of each that it stands for */
     struct weights weights;   /* in totals, what recurs counts once in each stack */
-    double rank;
+    double sort_key;
 };
 
 /* Where there is a baseline, by how much each has changed. */

@@ -27,7 +27,7 @@ void call_amounts_add(struct call_amounts *sum, const struct call_amounts *part)
     sum->untimed += part->untimed;
     sum->excess += part->excess;
     sum->variance += part->variance;
-    sum->longest = part->longest > sum->longest ? part->longest : sum->longest;
+    sum->longest = max_u64(sum->longest, part->longest);
 }
 
 static void apply(struct calls *calls, const struct call_entry *entry)
@@ -166,7 +166,7 @@ static void merge(struct call_entry *sum, const struct call_entry *later)
 
 size_t call_log_coarsen(struct call_log *log, struct coarseness coarseness)
 {
-    struct idmap places = {0};
+    AUTO_IDMAP struct idmap places = {0};
     size_t kept = 0;
     array_each (entry, &log->entries) {
         if (entry->time <= coarseness.until) {
@@ -184,7 +184,5 @@ size_t call_log_coarsen(struct call_log *log, struct coarseness coarseness)
     }
     log->entries.count = kept;
     array_trim(&log->entries);
-    size_t coarse = places.count;
-    idmap_deinit(&places);
-    return coarse;
+    return places.count;
 }

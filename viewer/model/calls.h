@@ -1,12 +1,14 @@
-/* What probes and counters have reported: added up, and as a log from which any window's sums can
- * be had. Ids are the profile's. Zero-initialise either to start. */
+/* What probes and counters have reported. A tally sums up the calls of one site: a thread, a
+ * function and what else tells calls apart. `struct calls` has the sums of the whole run, and the
+ * log has each report with its time, so that the sums of any window can be made again. Log entries
+ * refer to sums by index. All other ids are the profile's. Zero-initialise either to start. */
 #pragma once
 
 #include "common/idmap.h"
 #include "ring_format.h"
 #include "viewer/model/track.h"
 
-/* Those that say how calls were counted, and not what they were. */
+/* The flags that say how calls were counted, and not what they were. */
 #define CALL_FLAGS_OF_METHOD \
     (RING_CALL_ESTIMATED | RING_CALL_MISSED | RING_CALL_FROM_WINDOW | RING_CALL_NAME_UNCONFIRMED)
 
@@ -21,7 +23,7 @@ struct call_site {
     uint32_t grid[3], block[3];
 };
 
-/* For want of room: told apart by thread and function alone. */
+/* The site with only its thread and function, for when there is no room for more. */
 static inline struct call_site call_site_in_brief(const struct call_site *site,
                                                   uint32_t unknown_node)
 {
@@ -34,10 +36,10 @@ static inline struct call_site call_site_in_brief(const struct call_site *site,
 struct call_amounts {
     uint64_t calls, timed, errors, bytes;
     uint64_t time, longest; /* of the timed ones */
-    /* Of an estimate from windows: the calls that it has too many if the probes only took time that
-     * the thread would have waited anyway, and its variance by chance. */
+    /* Only for a count that is estimated from windows. It is too high by `excess` if the probes
+     * took only time that the thread would have waited anyway. `variance` is its sampling error. */
     uint64_t excess, variance;
-    uint64_t untimed; /* of the calls in windows that timed them */
+    uint64_t untimed; /* calls in timing windows whose end was not seen */
 };
 
 struct call_tally {
@@ -103,7 +105,7 @@ struct call_entry calls_add_latency(struct calls *calls, struct latency_tally ta
 /* A reading is a counter with its last value and span. */
 struct call_entry calls_add_reading(struct calls *calls, struct counter reading);
 
-/* After a change to what tells the entries apart. */
+/* Merges the entries that thinning has made equal, and mends the log's indexes. */
 void calls_merge_alike(struct calls *calls, struct call_log *log);
 
 /* Returns how many entries the coarse part has left. */

@@ -63,7 +63,7 @@ uint64_t track_weight_within(const struct track *track, struct window window)
 void track_coarsen(struct track *track, struct coarseness coarseness, uint32_t *slots)
 {
     struct event *events = track->events.items;
-    ARRAY(struct event) merged = {0};
+    AUTO_ARRAY ARRAY(struct event) merged = {0};
     size_t next = 0, kept = 0, count = track->events.count;
     while (next < count && events[next].end <= coarseness.until) {
         struct window step = coarseness_step(coarseness, events[next].end);
@@ -91,5 +91,4 @@ void track_coarsen(struct track *track, struct coarseness coarseness, uint32_t *
         events[kept++] = events[next++];
     track->events.count = kept;
     array_trim(&track->events);
-    array_deinit(&merged);
 }

@@ -24,9 +24,9 @@ static uint64_t full_size(int fd, const char *name, const GElf_Shdr *header)
     return stated > header->sh_size ? stated : header->sh_size;
 }
 
-/* Returns whether they are of a size that we take. libdw gets to see no link to a supplement;
- * `link` is set to its section. */
-static bool vet_sections(const struct dwarf_file *file, GElf_Shdr *link)
+/* Returns whether the debug sections are small enough to read. The section that links to a
+ * supplement is hidden from libdw, and copied to `link`. */
+static bool check_sections(const struct dwarf_file *file, GElf_Shdr *link)
 {
     size_t names = 0;
     uint64_t room = DWARF_BYTES_MAX;
@@ -52,7 +52,7 @@ static bool vet_sections(const struct dwarf_file *file, GElf_Shdr *link)
 }
 
 /* libdw would read on past the end of a last string. By now it has decompressed them. */
-static bool strings_end(Elf *elf)
+static bool strings_are_terminated(Elf *elf)
 {
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
@@ -76,9 +76,9 @@ static struct dwarf_file *open_alone(int fd, GElf_Shdr *link)
     struct dwarf_file *file = alloc_zeroed(sizeof(*file));
     file->fd = fd;
     file->elf = elf_begin(fd, ELF_C_READ, NULL);
-    if (file->elf && vet_sections(file, link))
+    if (file->elf && check_sections(file, link))
         file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (file->dwarf && strings_end(file->elf))
+    if (file->dwarf && strings_are_terminated(file->elf))
         return file;
     dwarf_file_close(file);
     return NULL;

@@ -85,20 +85,24 @@ static struct span package_of(const struct profile *profile, uint32_t function)
     return span_of_string(path.origin == PYTHON_STANDARD ? "standard library" : NULL);
 }
 
-struct span library_of_function(const struct profile *profile, uint32_t id)
+const char *label_of_marker(const struct profile *profile, uint32_t id)
 {
     const struct profile_function *function = &profile->functions.items[id];
-    if (function->kind == RING_FRAME_NATIVE)
-        return span_of_string(text_basename(profile_path_of(profile, id)));
-    if (function_is_other(function))
-        return profile->strings.items[function->name];
-    if (function->kind != RING_FRAME_PYTHON)
-        return span_of_string(function->kind == RING_FRAME_KERNEL      ? "[kernel]"
-                              : function->kind == RING_FRAME_GAP       ? "[gap]"
-                              : function->kind == RING_FRAME_UNSEEN    ? "[unseen]"
-                              : function->kind == RING_FRAME_TRUNCATED ? "[truncated]"
-                                                                       : "[unknown]");
-    struct span package = package_of(profile, id);
+    return function_is_other(function)              ? profile_text(profile, function->name)
+           : function->kind == RING_FRAME_GAP       ? "[gap]"
+           : function->kind == RING_FRAME_UNSEEN    ? "[unseen]"
+           : function->kind == RING_FRAME_TRUNCATED ? "[truncated]"
+                                                    : NULL;
+}
+
+struct span library_of_function(const struct profile *profile, uint32_t id)
+{
+    uint32_t kind = profile->functions.items[id].kind;
+    if (kind != RING_FRAME_NATIVE && kind != RING_FRAME_PYTHON) {
+        const char *marker = kind == RING_FRAME_KERNEL ? "[kernel]" : label_of_marker(profile, id);
+        return span_of_string(marker ? marker : "[unknown]");
+    }
+    struct span package = kind == RING_FRAME_PYTHON ? package_of(profile, id) : (struct span){0};
     return package.size ? package : span_of_string(text_basename(profile_path_of(profile, id)));
 }
 

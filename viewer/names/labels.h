@@ -18,6 +18,8 @@ uint32_t name_of_thread(const struct profile_thread *thread);
 const char *label_of_role(uint32_t role);
 const char *label_of_state(uint32_t state);
 
+/* "[gap]", "[other]" and so on, for what stands in the place of frames; else NULL. */
+const char *label_of_marker(const struct profile *profile, uint32_t function);
 /* What a function is part of, raw: a native library's file name, a Python package's name, or for
  * the user's own code its file's name. It lasts as long as the profile. */
 struct span library_of_function(const struct profile *profile, uint32_t function);

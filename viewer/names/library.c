@@ -9,42 +9,43 @@ enum progress {
     DONE
 };
 
-/* Of the symbols or the lines: read from the files here, and perhaps again from a download. */
-struct stack_class {
+/* How far the symbols, or the lines, have been read: from local files, then from a download. */
+struct read_state {
     enum progress progress;
     bool is_lacking, used_download;
 };
 
-struct table {
+struct symbol_table {
     struct elf_file *file;
     struct symbols *symbols;
 };
 
-struct query {
+struct lookup {
     struct library *library;
     uint64_t address;
     struct source_chain chain;
-    bool is_answered;
+    bool is_done;
 };
 
 struct library {
     struct module_identity identity;
     const struct library_options *options;
-    struct stack_class of_table, of_lines;
+    struct read_state of_table, of_lines;
     enum progress of_download;
-    struct table table, earlier_table; /* kept, since a work item may be mapping files meanwhile */
+    struct symbol_table table;
+    struct symbol_table earlier_table; /* not freed: a work item may be mapping files meanwhile */
     struct dwarf_lines *lines;         /* only work items look into it */
     char *download;
-    ARRAY(struct query *) queries;
-    struct idmap query_ids;
+    ARRAY(struct lookup *) lookups;
+    struct idmap lookup_ids;
 };
 
-/* What a work item has to itself. */
-struct errand {
+/* The input and result of one work item, which no other thread touches meanwhile. */
+struct load {
     struct library *library;
     struct module_identity identity;
     const struct work_queue *queue;
-    struct table table;
+    struct symbol_table table;
     struct dwarf_lines *lines;
     char *download;
 };
@@ -57,7 +58,7 @@ struct library *library_create(struct module_identity identity,
     return library;
 }
 
-static void table_deinit(struct table *table)
+static void table_deinit(struct symbol_table *table)
 {
     symbols_destroy(table->symbols);
     elf_file_destroy(table->file);
@@ -67,12 +68,12 @@ void library_destroy(struct library *library)
 {
     if (!library)
         return;
-    array_each (query, &library->queries) {
-        source_chain_deinit(&(*query)->chain);
-        free(*query);
+    array_each (lookup, &library->lookups) {
+        source_chain_deinit(&(*lookup)->chain);
+        free(*lookup);
     }
-    array_deinit(&library->queries);
-    idmap_deinit(&library->query_ids);
+    array_deinit(&library->lookups);
+    idmap_deinit(&library->lookup_ids);
     table_deinit(&library->table);
     table_deinit(&library->earlier_table);
     dwarf_lines_destroy(library->lines);
@@ -86,80 +87,80 @@ static void submit(struct library *library, struct work_item item)
     work_queue_submit(library->options->queue, item);
 }
 
-static void run_errand(struct library *library, enum progress *progress, struct work_item item)
+static void start_load(struct library *library, enum progress *progress, struct work_item item)
 {
-    struct errand errand = {
+    struct load load = {
         .library = library, .identity = library->identity, .queue = library->options->queue};
-    errand.identity.download = library->download;
-    item.context = alloc_copy(&errand, sizeof(errand));
+    load.identity.download = library->download;
+    item.context = alloc_copy(&load, sizeof(load));
     *progress = PENDING;
     submit(library, item);
 }
 
 static void fetch(void *context)
 {
-    struct errand *errand = context;
-    errand->download = debuginfod_fetch(errand->identity.build_id, errand->queue);
+    struct load *load = context;
+    load->download = debuginfod_fetch(load->identity.build_id, load->queue);
 }
 
 static void take_download(void *context)
 {
-    AUTO_FREE struct errand *errand = context;
-    errand->library->download = errand->download;
-    errand->library->of_download = DONE;
+    AUTO_FREE struct load *load = context;
+    load->library->download = load->download;
+    load->library->of_download = DONE;
 }
 
 static void read_table(void *context)
 {
-    struct errand *errand = context;
-    errand->table.file = symbol_file_find(&errand->identity);
-    errand->table.symbols = errand->table.file ? symbols_create(errand->table.file) : NULL;
+    struct load *load = context;
+    load->table.file = symbol_file_find(&load->identity);
+    load->table.symbols = load->table.file ? symbols_create(load->table.file) : NULL;
 }
 
 static void take_table(void *context)
 {
-    AUTO_FREE struct errand *errand = context;
-    struct library *library = errand->library;
+    AUTO_FREE struct load *load = context;
+    struct library *library = load->library;
     library->earlier_table = library->table;
-    library->table = errand->table;
-    library->of_table.is_lacking = !errand->table.file || symbols_are_stripped(errand->table.file);
+    library->table = load->table;
+    library->of_table.is_lacking = !load->table.file || symbols_are_stripped(load->table.file);
     library->of_table.progress = DONE;
 }
 
 static void read_lines(void *context)
 {
-    struct errand *errand = context;
-    errand->lines = dwarf_lines_create(symbol_file_find_dwarf(&errand->identity));
+    struct load *load = context;
+    load->lines = dwarf_lines_create(symbol_file_find_dwarf(&load->identity));
 }
 
 static void take_lines(void *context)
 {
-    AUTO_FREE struct errand *errand = context;
-    errand->library->lines = errand->lines;
-    errand->library->of_lines.is_lacking = !errand->lines;
-    errand->library->of_lines.progress = DONE;
+    AUTO_FREE struct load *load = context;
+    load->library->lines = load->lines;
+    load->library->of_lines.is_lacking = !load->lines;
+    load->library->of_lines.progress = DONE;
 }
 
-/* Takes the reading as far as it goes without waiting, and returns whether it is final. */
-static bool advance(struct library *library, struct stack_class *reading, struct work_item read)
+/* Starts whatever work is due, without waiting for it. Returns whether the result is final. */
+static bool advance(struct library *library, struct read_state *state, struct work_item read)
 {
-    if (reading->progress == NOT_ASKED) {
-        reading->used_download = library->download != NULL;
-        run_errand(library, &reading->progress, read);
+    if (state->progress == NOT_ASKED) {
+        state->used_download = library->download != NULL;
+        start_load(library, &state->progress, read);
     }
-    if (reading->progress == PENDING)
+    if (state->progress == PENDING)
         return false;
-    if (!reading->is_lacking || reading->used_download || !library->options->may_download ||
+    if (!state->is_lacking || state->used_download || !library->options->may_download ||
         !library->identity.build_id.size)
         return true;
     if (library->of_download == NOT_ASKED)
-        run_errand(library, &library->of_download,
+        start_load(library, &library->of_download,
                    (struct work_item){WORK_NETWORK, "asking debuginfod for", .work = fetch,
                                       .finish = take_download});
     if (!library->download)
         return library->of_download == DONE;
-    reading->progress = NOT_ASKED;
-    return advance(library, reading, read);
+    state->progress = NOT_ASKED;
+    return advance(library, state, read);
 }
 
 const struct symbols *library_symbols(struct library *library, bool *is_final)
@@ -183,28 +184,27 @@ bool library_has_read_lines(const struct library *library)
     return library->lines != NULL;
 }
 
-static void answer(void *context)
+static void find_source(void *context)
 {
-    struct query *query = context;
-    query->chain = dwarf_lines_find(query->library->lines, query->address);
+    struct lookup *lookup = context;
+    lookup->chain = dwarf_lines_find(lookup->library->lines, lookup->address);
 }
 
-static void take_answer(void *context)
+static void take_source(void *context)
 {
-    ((struct query *)context)->is_answered = true;
+    ((struct lookup *)context)->is_done = true;
 }
 
 const struct source_chain *library_source(struct library *library, uint64_t address)
 {
-    uint32_t id = idmap_get(&library->query_ids, address);
-    if (!id) {
-        struct query *query =
-            alloc_copy(&(struct query){library, .address = address}, sizeof(*query));
-        array_push(&library->queries, query);
-        idmap_put(&library->query_ids, address, id = library->queries.count);
-        submit(library, (struct work_item){WORK_FILES, "finding lines in", NULL, answer,
-                                           take_answer, query});
+    uint32_t index = idmap_index(&library->lookup_ids, address);
+    if (index == library->lookups.count) {
+        struct lookup *lookup =
+            alloc_copy(&(struct lookup){library, .address = address}, sizeof(*lookup));
+        array_push(&library->lookups, lookup);
+        submit(library, (struct work_item){WORK_FILES, "finding lines in", NULL, find_source,
+                                           take_source, lookup});
     }
-    const struct query *query = library->queries.items[id - 1];
-    return query->is_answered ? &query->chain : NULL;
+    const struct lookup *lookup = library->lookups.items[index];
+    return lookup->is_done ? &lookup->chain : NULL;
 }

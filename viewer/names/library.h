@@ -1,6 +1,6 @@
-/* One module's symbols and lines. Each is read when first asked for, as a work item, and from a
- * server's debug file if the files here lack it. Until then the answers are what is known so far.
- */
+/* One module's symbols and source lines. Each is read by a work item when it is first asked for,
+ * and read again from debuginfod's file if the local files lack it. Until then, answers are
+ * provisional. */
 #pragma once
 
 #include "common/symbols.h"
@@ -9,7 +9,7 @@
 #include "viewer/names/work_queue.h"
 
 struct library_options {
-    struct work_queue *queue; /* destroy them before the library */
+    struct work_queue *queue; /* destroy it before the library */
     bool may_download;
 };
 
@@ -23,7 +23,7 @@ void library_destroy(struct library *library);
 /* NULL if it has none. They last as long as the library only if `*is_final` comes back true. */
 const struct symbols *library_symbols(struct library *library, bool *is_final);
 bool library_has_lines(struct library *library, bool *is_final);
-/* The same without asking for them. */
+/* Whether lines have been read already. It starts no work. */
 bool library_has_read_lines(const struct library *library);
 /* For a library with lines. NULL while it is being looked up. */
 const struct source_chain *library_source(struct library *library, uint64_t address);

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "viewer/names/debuginfod.h"
 #include "viewer/names/demangle.h"
+#include "viewer/names/labels.h"
 #include "viewer/names/library.h"
 
 #include <inttypes.h>
@@ -12,8 +13,8 @@ struct function_names {
     bool was_looked_up;
     const char *symbol;
     char *name;
-    uint32_t made_from;      /* the function's raw name at the time; the ring may bring one later */
-    uint64_t provisional_in; /* the generation, plus one; zero for a final name */
+    uint32_t made_from; /* the function's raw name at the time; the ring may bring one later */
+    uint64_t stamp;     /* see names_stamp */
 };
 
 struct frame_names {
@@ -43,12 +44,12 @@ static void forget_names(struct names *names)
     array_deinit(&names->frames);
 }
 
-/* A work item may be at work on any library. */
+/* While the queue is busy, a work item may be using any library. */
 void names_pin(const struct names *names, struct pins *pins)
 {
-    bool has_work_queue = work_queue_is_pending(names->options.queue, WORK_FILES) ||
-                          work_queue_is_pending(names->options.queue, WORK_NETWORK);
-    for (uint32_t id = 0; has_work_queue && id < names->libraries.count; id++)
+    bool is_busy = work_queue_is_pending(names->options.queue, WORK_FILES) ||
+                   work_queue_is_pending(names->options.queue, WORK_NETWORK);
+    for (uint32_t id = 0; is_busy && id < names->libraries.count; id++)
         if (names->libraries.items[id])
             id_set_add(&pins->modules, id);
 }
@@ -118,6 +119,17 @@ uint64_t names_generation(const struct names *names)
     return work_queue_finished(names->options.queue);
 }
 
+void names_stamp(const struct names *names, uint64_t before, uint64_t *stamp)
+{
+    if (!*stamp && names->provisional != before)
+        *stamp = names_generation(names) + 1;
+}
+
+bool names_stamp_is_stale(const struct names *names, uint64_t stamp)
+{
+    return stamp && stamp != names_generation(names) + 1;
+}
+
 static struct library *library_of(struct names *names, uint32_t module)
 {
     struct library **library = array_reach(&names->libraries, module);
@@ -153,14 +165,14 @@ uint32_t names_function_of(struct names *names, uint32_t frame_id)
     struct frame_names *known = array_reach(&names->frames, frame_id);
     if (known->function)
         return known->function;
-    uint64_t provisional = names->provisional;
+    uint64_t before = names->provisional;
     struct symbol symbol =
         look_up(names, function.place, function.start + frame.offset, function.start);
     function.start = symbol.start;
     function.is_region = false;
     uint32_t found = symbol.name ? profile_add_function(names->profile, function) : 0;
     found = found ? found : frame.function;
-    known->function = provisional == names->provisional ? found : 0;
+    known->function = before == names->provisional ? found : 0;
     return found;
 }
 
@@ -173,9 +185,9 @@ const char *names_symbol(struct names *names, uint32_t function_id)
         return NULL;
     struct function_names *known = array_reach(&names->functions, function_id);
     if (!known->was_looked_up) {
-        uint64_t provisional = names->provisional;
+        uint64_t before = names->provisional;
         known->symbol = look_up(names, function->place, function->start, function->start).name;
-        known->was_looked_up = provisional == names->provisional;
+        known->was_looked_up = before == names->provisional;
     }
     return known->symbol;
 }
@@ -223,17 +235,12 @@ static void add_function(struct names *names, uint32_t function_id, char *(*dema
                          struct buffer *out)
 {
     const struct profile_function *function = &names->profile->functions.items[function_id];
+    const char *marker = label_of_marker(names->profile, function_id);
     names->effort.formatted++;
     if (function->kind == RING_FRAME_PYTHON)
         add_python(names, function_id, function->start, out);
-    else if (function->kind == RING_FRAME_GAP)
-        buffer_add_string(out, "[gap]");
-    else if (function->kind == RING_FRAME_TRUNCATED)
-        buffer_add_string(out, "[truncated]");
-    else if (function->kind == RING_FRAME_UNSEEN)
-        buffer_add_string(out, "[unseen]");
-    else if (function_is_other(function))
-        buffer_add_string(out, profile_text(names->profile, function->name));
+    else if (marker)
+        buffer_add_string(out, marker);
     else
         add_native(names, function_id, demangle, out);
 }
@@ -247,17 +254,17 @@ const char *names_function(struct names *names, uint32_t function)
 {
     struct function_names *known = array_reach(&names->functions, function);
     uint32_t raw = names->profile->functions.items[function].name;
-    uint64_t generation = names_generation(names) + 1, provisional = names->provisional;
-    if (!known->name || known->made_from != raw ||
-        (known->provisional_in && known->provisional_in != generation)) {
+    if (!known->name || known->made_from != raw || names_stamp_is_stale(names, known->stamp)) {
+        uint64_t before = names->provisional;
         struct buffer name = {0};
         add_function(names, function, demangle_short, &name);
         free(known->name);
         known->name = buffer_release(&name);
         known->made_from = raw;
-        known->provisional_in = provisional == names->provisional ? 0 : generation;
+        known->stamp = 0;
+        names_stamp(names, before, &known->stamp);
     }
-    names->provisional += known->provisional_in != 0;
+    names->provisional += known->stamp != 0;
     return known->name;
 }
 
@@ -327,14 +334,9 @@ const char *names_frame(struct names *names, uint32_t frame_id)
 
 const char *names_kind(const struct names *names, uint32_t function)
 {
-    switch (names->profile->functions.items[function].kind) {
-    case RING_FRAME_PYTHON:
-        return "python";
-    case RING_FRAME_NATIVE:
-        return "native";
-    case RING_FRAME_KERNEL:
-        return "kernel";
-    default:
-        return "marker";
-    }
+    uint32_t kind = names->profile->functions.items[function].kind;
+    return kind == RING_FRAME_PYTHON   ? "python"
+           : kind == RING_FRAME_NATIVE ? "native"
+           : kind == RING_FRAME_KERNEL ? "kernel"
+                                       : "marker";
 }

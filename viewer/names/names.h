@@ -1,7 +1,11 @@
-/* Names for what a profile holds, worked out in layers, each only when asked for and then kept:
- * a module's symbol table, a function's raw symbol, its readable name, a frame's line.
- * It borrows the profile. Strings last until it next changes and, but for raw symbols, are safe to
- * show. With work items, an answer that would take long is a guess: what is known so far. */
+/* Names for a profile's functions and frames. Each layer is worked out only when it is asked for,
+ * and then cached: a module's symbol table, a function's raw symbol, its readable name, a frame's
+ * line. A function without a symbol is named by its address. Returned strings last until the
+ * profile next changes, and all but raw symbols are safe to show. The profile is borrowed.
+ *
+ * With a work queue, files are read in the background, and meanwhile an answer is provisional: it
+ * is what is known so far. Each finished work item starts a new generation, in which such an answer
+ * may change. Whoever caches a result that is made from names must stamp it: see names_stamp. */
 #pragma once
 
 #include "viewer/model/profile.h"
@@ -24,13 +28,17 @@ struct names_effort names_effort(const struct names *names);
 
 /* From debuginfod, if the user has configured it. */
 void names_allow_downloads(struct names *names);
-/* NULL, as at first, has every answer waited for. */
+/* With NULL, which is the default, every answer is waited for. */
 void names_use_work_queue(struct names *names, struct work_queue *queue);
 struct work_queue *names_work_queue(const struct names *names);
-/* How many guesses have been given. What is made from one is good only until the next generation.
- */
+/* How many provisional answers have been given. If a call raises this, its answer was one. */
 uint64_t names_provisional(const struct names *names);
 uint64_t names_generation(const struct names *names);
+/* `before` is names_provisional() from before a cache was filled. If that has risen since, this
+ * sets the cache's stamp, which starts as zero. Such a stamp is stale from the next generation on.
+ */
+void names_stamp(const struct names *names, uint64_t before, uint64_t *stamp);
+bool names_stamp_is_stale(const struct names *names, uint64_t stamp);
 
 /* Only a frame in code without unwind information needs a lookup for this. */
 uint32_t names_function_of(struct names *names, uint32_t frame);
@@ -38,7 +46,7 @@ uint32_t names_function_of(struct names *names, uint32_t frame);
 /* Still mangled; NULL if it has none. */
 const char *names_symbol(struct names *names, uint32_t function);
 
-/* A Python function's ends with its file and first line. */
+/* The name of a Python function ends with its file and first line. */
 const char *names_function(struct names *names, uint32_t function);
 /* The same, but with the line that the frame was at. */
 const char *names_frame(struct names *names, uint32_t frame);
@@ -51,7 +59,7 @@ bool names_have_source(struct names *names, uint32_t function);
 bool names_have_any_source(const struct names *names);
 /* Of such a function's frame; NULL if nothing is known of it. */
 const struct source_chain *names_source(struct names *names, uint32_t frame);
-/* The first place of that, if it has a file; else NULL. */
+/* The first place of that chain, or NULL if its file is not known. */
 const struct source_place *names_native_line(struct names *names, uint32_t frame);
 
 /* "python", "native", "kernel" or "marker". */

@@ -41,7 +41,7 @@ static int by_first(const void *left, const void *right)
                    ((const struct rank_range *)right)->first);
 }
 
-/* Of ranges of one rank each, in any order. */
+/* Sorts ranges of one rank each, and joins those that touch. */
 static void join(struct rank_ranges *ranges)
 {
     array_sort(ranges, by_first);
@@ -78,7 +78,7 @@ void rank_ranges_add_text(const struct rank_ranges *ranges, struct buffer *out)
 bool process_set_add_text(const struct process_set *set, const struct profile *profile, int width,
                           struct buffer *out)
 {
-    struct rank_ranges ranges = {0};
+    AUTO_ARRAY struct rank_ranges ranges = {0};
     bool has_ranks = process_set_has_ranks(set, profile);
     for (size_t i = 0; has_ranks && i < set->count; i++) {
         int32_t rank = member(set, profile, i)->rank;
@@ -99,7 +99,6 @@ bool process_set_add_text(const struct process_set *set, const struct profile *p
     } else {
         buffer_printf(&text, "%s processes", text_count(set->count).text);
     }
-    array_deinit(&ranges);
     size_t without_host = text.size;
     if (process_set_host(set, profile) && (has_ranks || is_brief_rank || set->count > 1))
         label_add_host(profile, set->items[0], &text);
@@ -115,7 +114,8 @@ bool process_set_add_text(const struct process_set *set, const struct profile *p
 
 struct rank_ranges ranks_missing(const struct profile *profile)
 {
-    struct rank_ranges present = {0}, missing = {0};
+    AUTO_ARRAY struct rank_ranges present = {0};
+    struct rank_ranges missing = {0};
     uint32_t count = 0;
     bool has_unknown = false;
     for (size_t id = 1; id < profile->processes.count; id++) {
@@ -137,6 +137,5 @@ struct rank_ranges ranks_missing(const struct profile *profile)
     int64_t next = present.count ? present.items[present.count - 1].last + INT64_C(1) : INT64_MAX;
     if (next < count && count <= INT32_MAX)
         array_push(&missing, (struct rank_range){(int32_t)next, (int32_t)count - 1});
-    array_deinit(&present);
     return missing;
 }

@@ -22,8 +22,8 @@ struct rank_ranges {
     size_t count, capacity;
 };
 
-/* The host, then the numbers, give way where they would not fit in that many cells. Returns
- * whether nothing had to. */
+/* If the text is wider than `width`, the host is left out, and then the numbers become a count.
+ * Returns whether all of it has fitted. */
 bool process_set_add_text(const struct process_set *set, const struct profile *profile, int width,
                           struct buffer *out);
 bool process_set_has_ranks(const struct process_set *set, const struct profile *profile);

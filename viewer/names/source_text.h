@@ -29,13 +29,11 @@ enum source_state {
     SOURCE_CHANGED_SINCE_BUILD,
 };
 
-struct source_reading;
-
 struct source_text {
-    struct source_reading *reading;
+    struct source_file *file;
 };
 
-/* Does nothing if that is the file it holds. */
+/* Does nothing if that file is already open. */
 void source_text_open(struct source_text *text, const struct source_request *request,
                       struct work_queue *queue);
 void source_text_deinit(struct source_text *text);

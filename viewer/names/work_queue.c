@@ -13,7 +13,7 @@ struct worker {
     struct work_queue *queue;
     pthread_t thread;
     bool has_thread;
-    /* Under the lock, but for the first thread's reading of what only it writes. */
+    /* Under the lock, but for the main thread's reading of what only it writes. */
     ARRAY(struct work_item) items; /* emptied whenever all of it is finished */
     size_t worked;
     size_t finished;
@@ -62,7 +62,7 @@ struct work_queue *work_queue_create(void)
     pthread_cond_init(&queue->has_news, NULL);
     queue->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
-    /* The first thread must get the terminal's signals. A mapped file's faults stay with ours. */
+    /* The main thread must get the terminal's signals. A mapped file's faults stay with ours. */
     sigset_t blocked, before;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGBUS);

@@ -1,10 +1,12 @@
-/* Slow work, done on other threads so that the keys never wait for it. Everything here is called
- * from one thread, but for a work item's `work` and work_queue_is_stopping. */
+/* Runs slow work on other threads, so that the screen never waits for it. Each kind of work has one
+ * thread, which runs its items in order. An item's `work` runs there, and its `finish` later runs
+ * on the main thread, exactly once. All functions here but work_queue_is_stopping are for the main
+ * thread only. A NULL queue is valid, and runs each item at once. */
 #pragma once
 
 #include "common/buffer.h"
 
-/* Each does its work items one at a time, in order. Only the first may map files. */
+/* Only WORK_FILES may map files. */
 enum work_kind {
     WORK_FILES,
     WORK_NETWORK,
@@ -14,21 +16,21 @@ enum work_kind {
 struct work_item {
     enum work_kind kind;
     const char *verb, *subject;    /* for people; they must last until it is finished */
-    void (*work)(void *context);   /* may touch nothing that the first thread does */
-    void (*finish)(void *context); /* on the first thread; also if the work was called off */
+    void (*work)(void *context);   /* may touch nothing that the main thread does */
+    void (*finish)(void *context); /* on the main thread; also if the work was cancelled */
     void *context;
 };
 
 struct work_queue;
 
-/* NULL if threads cannot be had. All functions take that to mean: do each work item on the spot. */
+/* NULL if its threads cannot be started. */
 struct work_queue *work_queue_create(void);
-/* Calls off what has not begun, and waits for what has. */
+/* Cancels the items that have not begun, and waits for the others. */
 void work_queue_destroy(struct work_queue *queue);
 bool work_queue_is_stopping(const struct work_queue *queue);
 
 void work_queue_submit(struct work_queue *queue, struct work_item item);
-/* Readable when there is something to collect; negative for no work items. */
+/* Readable when there is something to collect; negative for a NULL queue. */
 int work_queue_descriptor(const struct work_queue *queue);
 /* Finishes the work items whose work is done. */
 void work_queue_collect(struct work_queue *queue);
