@@ -99,9 +99,29 @@ def cpu_ticks(pid):
     return int(fields[11]) + int(fields[12])
 
 
-def stolen_seconds():
-    """What a virtual machine's host has taken from all its cores so far."""
-    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+def schedstat(job):
+    """The seconds for which its main thread has run, and has waited for a CPU. What a virtual
+    machine's host takes from a running thread is in neither."""
+    return [int(n) / 1e9 for n in Path(f"/proc/{job.pid}/schedstat").read_text().split()[:2]]
+
+
+def paused(job):
+    job.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, job.pid, os.WSTOPPED)
+    return job
+
+
+@contextlib.contextmanager
+def running(job):
+    """Lets a paused job that never sleeps run meanwhile. Afterwards `charged` is its CPU time, and
+    `held` the time for which it had a core. They differ by what a virtual machine's host took, and
+    samples add up to something between: a brief theft only delays a tick, a long one skips some."""
+    seconds, before, began = SimpleNamespace(), schedstat(job), time.monotonic()
+    job.send_signal(signal.SIGCONT)
+    yield seconds
+    after = schedstat(paused(job))
+    seconds.charged = after[0] - before[0]
+    seconds.held = time.monotonic() - began - (after[1] - before[1])
 
 
 def is_python(frame):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, JOBS, NOBODY, cpu_ticks, read_line, wait_for
+from harness import AGENT, JOBS, NOBODY, cpu_ticks, paused, read_line, running, wait_for
 
 SPINNER = (JOBS / "native", "recurse", 3)
 
@@ -45,16 +45,12 @@ def test_it_says_what_it_attached_to_how_to_look_and_how_it_went(lab):
 
 @pytest.mark.alone
 def test_samples_add_up_to_the_cpu_time_that_the_kernel_charged(lab):
-    job = lab.job(*SPINNER)
-    job.send_signal(signal.SIGSTOP)
+    job = paused(lab.job(*SPINNER))
     agent = lab.attach(job, "-F", 999, "-e", "cpu")
-    before = cpu_ticks(job.pid)
-    job.send_signal(signal.SIGCONT)
-    lab.gather(3000)
-    job.send_signal(signal.SIGSTOP)
+    with running(job) as spent:
+        lab.gather(3000)
     lab.stop(agent)
-    charged = (cpu_ticks(job.pid) - before) / os.sysconf("SC_CLK_TCK")
-    assert lab.report("top", "--mode", "cpu")["seconds"] == pytest.approx(charged, rel=0.05)
+    assert 0.95 * spent.charged < lab.report("top", "--mode", "cpu")["seconds"] < 1.05 * spent.held
 
 
 def test_it_ends_when_the_last_process_does(lab):

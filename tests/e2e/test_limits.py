@@ -14,7 +14,10 @@ def stacks_in(lab, job, source, function):
 @every_source
 def test_past_the_depth_the_innermost_frames_stay_under_a_marker(lab, source):
     for stack in stacks_in(lab, start(lab, "deep", 100_000), source, "bottom ("):
-        assert stack.frames[0] == "[truncated]" and len(stack.python) <= 640
+        # The job is far deeper than the limit, so every sample has exactly that many frames.
+        functions = [frame.split(" (")[0].rpartition(".")[2] for frame in stack.python]
+        assert stack.frames[0] == "[truncated]" and len(functions) == 640
+        assert set(functions[: functions.index("bottom")]) == {"descend"}
 
 
 @both_kinds

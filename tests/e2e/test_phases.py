@@ -69,16 +69,13 @@ def test_phases_agree_with_paddle_s_profiler(lab):
 
 
 @pytest.mark.alone
-def test_operators_and_the_step_time_agree_with_torch_profiler(lab, torch_job):
+def test_operators_agree_with_torch_profiler(lab, torch_job):
     spent = profile_beside(lab, torch_job(TRAINING / "with_torch_profiler.py"))
-    whole, step = spent.pop("all"), spent.pop("step")
+    whole = spent.pop("all")
     largest = dict(sorted(spent.items(), key=lambda item: -item[1])[:5])
     assert_close(by_name(lab, "ops", "seconds"), largest, whole, 3)
     totals = by_name(lab, "ops", "total")
     assert set(totals) <= set(spent) and totals["AddmmBackward0"] > 0.1
-    report = lab.report("phases")
-    print(f"a step: {report['step_seconds']} against {step}")
-    assert report["step_seconds"] == pytest.approx(step, rel=0.15)
 
 
 @pytest.mark.alone

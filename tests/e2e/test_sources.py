@@ -20,8 +20,8 @@ from harness import (
     python_in,
     python_shares,
     read_line,
+    schedstat,
     share,
-    stolen_seconds,
     wait_for,
 )
 from screens import Viewer
@@ -207,16 +207,24 @@ def test_time_in_the_kernel_is_not_lost_to_a_user_who_may_not_sample_it(lab):
 @pytest.mark.alone
 def test_computing_sleeping_and_a_pipe_match_the_job_s_clock(lab, source):
     job = lab.job(JOBS / "waits", "phases", 20_000)
-    before = stolen_seconds()
     assert lab.attach(job, "--source", source, "-F", 499, "-d", 3).wait(timeout=60) == 0
-    taken = own_readings(job)
-    stolen = (stolen_seconds() - before) / sum(taken)  # these sources take that for sleep
+    computing, napping, piping = taken = own_readings(job)
+    # These sources go by the scheduler's counts, and so take for sleep what a virtual machine's
+    # host steals from the computing. Either wait may get that time.
+    least = min(computing, sum(schedstat(job))), napping, piping
     stacks = lab.wall_stacks("--tid", job.pid)
     running = "compute" if source == "perf" else "[truncated]"
-    for name, truth in zip((running, "nap", "wait_on_pipe"), taken):
-        ours = share(stacks, lambda s, name=name: name in s.frames)
-        print(f"{name}: {ours:.3f} against {truth / sum(taken):.3f}; {stolen:.3f} stolen")
-        assert ours == pytest.approx(truth / sum(taken), abs=0.05 + stolen)
+    ours = [share(stacks, lambda s, n=n: n in s.frames) for n in (running, "nap", "wait_on_pipe")]
+    truths = [seconds / sum(taken) for seconds in least]
+    print(f"{ours} against {truths}")
+    # Were the 1,500 looks independent, which is the worst case, a share of a half would have a
+    # standard deviation of 1.3 points, and be 5 points off once in 10,000 runs. They are regular,
+    # and the errors are about a point.
+    assert ours[0] == pytest.approx(truths[0], abs=0.05)
+    stolen = 1 - sum(truths)  # at most the computing's 30%
+    for found, truth in zip(ours[1:], truths[1:]):
+        assert truth - 0.05 < found < truth + stolen + 0.05
+    assert sum(ours[1:]) == pytest.approx(1 - truths[0], abs=0.05)
     for thread in lab.threads().values():
         assert thread["seconds"] == pytest.approx(lab.health()["elapsed"], rel=0.05)
 

@@ -135,7 +135,9 @@ def test_a_hang_names_the_rank_that_is_outside_the_collective(lab, torchrun):
 
 
 def test_two_healthy_ranks_get_no_alarm(lab, torchrun):
+    """Their steps go by the clock. With equal work, the one on a slower core would be late."""
     assert kinds(verdict_on(lab, torchrun(RANKS, "none"))) == ["compute"]
+    assert lab.report("phases")["step_seconds"] == pytest.approx(0.2, rel=0.1)
 
 
 @pytest.mark.usefixtures("sanitized")

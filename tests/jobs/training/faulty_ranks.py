@@ -21,8 +21,29 @@ class Recurrent(nn.Module):
         return self.head(self.cell(x)[0])
 
 
+def compute_until(end):
+    square = torch.ones(128, 128)
+    while time.monotonic() < end:
+        square.mm(square)
+
+
+class Paced(Recurrent):
+    """Steps end on the clock's fifths of a second, however fast a rank's core is. The ranks take
+    turns at being done 40 ms early, so each waits for the other a tenth of the time."""
+
+    def forward(self, x):
+        fifth = int(time.monotonic() * 5)
+        end = (fifth + 1) / 5 - (0.04 if fifth % 2 == dist.get_rank() else 0)
+        y = super().forward(x[:, :1])  # too little work for a core's speed to matter
+        y.register_hook(lambda _: compute_until(end))  # in the backward pass
+        compute_until(fifth / 5 + 0.09)
+        return y
+
+
 def slow_preprocess():
-    sum(range(12_000_000))  # @preprocess
+    end = time.monotonic() + 0.33
+    while time.monotonic() < end:
+        sum(range(100_000))  # @preprocess
 
 
 def wait_for_upload():
@@ -30,7 +51,7 @@ def wait_for_upload():
 
 
 def train(rank):
-    model = nn.parallel.DistributedDataParallel(Recurrent())
+    model = nn.parallel.DistributedDataParallel(Paced() if FAULT == "none" else Recurrent())
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     batch = torch.randn(64, 96, 64)
     for step in range(10**9):

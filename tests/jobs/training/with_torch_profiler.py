@@ -4,8 +4,6 @@ operator's self time, as JSON."""
 import json
 import sys
 import time
-from itertools import pairwise
-from statistics import median
 
 import torch
 from torch import nn
@@ -21,13 +19,13 @@ batch, labels = torch.randn(32, 64, 64), torch.randint(1000, (32 * 64,))
 
 
 def train(seconds):
-    times = [time.monotonic()]
-    while times[-1] <= times[0] + seconds:
+    began = now = time.monotonic()
+    while now <= began + seconds:
         optimizer.zero_grad()
         nn.functional.cross_entropy(model(batch).flatten(0, 1), labels).backward()
         optimizer.step()
-        times.append(time.monotonic())
-    return {"all": times[-1] - times[0], "step": median(b - a for a, b in pairwise(times))}
+        now = time.monotonic()
+    return {"all": now - began}
 
 
 train(0)
