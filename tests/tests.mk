@@ -75,7 +75,7 @@ $(UNIT_RUNS): run/%:
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/support.o \
 		$(BUILD)/libagent.a $(BUILD)/libviewer.a $(BUILD)/libcommon.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lcmocka $(AGENT_LIBS) $(VIEWER_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(AGENT_LIBS) $(VIEWER_LIBS) -o $@
 
 # Jobs to profile. Their flags are part of what the tests prove, so CFLAGS has no say.
 
@@ -123,7 +123,7 @@ $(STAND_INS)/launches: private JOB_EXTRA = $(WITH_DRIVER)
 $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/libagent.a $(BUILD)/libviewer.a \
 		$(BUILD)/libcommon.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(AGENT_LIBS) $(VIEWER_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(AGENT_LIBS) $(VIEWER_LIBS) -o $@
 
 include $(wildcard tests/*/*.mk)
 

@@ -1,0 +1,423 @@
+#include "tests/unit/ring_script.h"
+
+#include "agent/ring/encoder.h"
+#include "common/clock.h"
+#include "common/idmap.h"
+#include "common/text.h"
+
+#define PERIOD (10 * MILLISECOND)
+#define STATUS_INTERVAL (200 * MILLISECOND)
+#define ORIGIN (1000 * SECOND)
+#define DATE_OF_ORIGIN (1700000000 * SECOND)
+#define FUNCTION_SIZE 0x10000
+#define WORKER_NAME "pt_data_worker"
+
+struct actor {
+    struct stack_thread thread;
+    uint64_t time, unreported;
+};
+
+/* A native function has a code too, for its name. */
+struct function {
+    struct stack_code code;
+    struct stack_module *library; /* NULL for Python */
+    char *text;                   /* which the names point into */
+};
+
+struct script {
+    struct ring_header *header;
+    struct encoder *encoder;
+    enum ring_end end;
+    ARRAY(struct stack_process *) processes;
+    ARRAY(struct actor *) actors;
+    struct actor *actor; /* the last of them */
+    ARRAY(struct stack_module *) libraries;
+    ARRAY(struct function *) functions;
+    struct idmap function_ids;
+    ARRAY(struct stack_frame) frames; /* of the current line */
+};
+
+static _Noreturn void reject(const char *word)
+{
+    fprintf(stderr, "a ring's script cannot have \"%s\" there\n", word);
+    exit(EXIT_USAGE);
+}
+
+static bool is(const char *word, const char *other)
+{
+    return strcmp(word, other) == 0;
+}
+
+static uint64_t take_number(char **rest)
+{
+    return *rest ? strtoull(strsep(rest, " "), NULL, 10) : 0;
+}
+
+static struct symbol name_address(void *context, uint64_t address, uint64_t floor)
+{
+    (void)floor;
+    const struct script *script = context;
+    return (struct symbol){script->functions.items[address / FUNCTION_SIZE - 1]->code.name,
+                           address};
+}
+
+static struct stack_module *library_named(struct script *script, const char *name)
+{
+    array_each (library, &script->libraries)
+        if (is(text_basename((*library)->path), name))
+            return *library;
+    struct stack_module *library = alloc_zeroed(sizeof(*library));
+    *library = (struct stack_module){.flags = RING_MODULE_NO_FILE,
+                                     .path = alloc_printf("/synthetic/%s", name),
+                                     .namer = {name_address, script}};
+    array_push(&script->libraries, library);
+    return library;
+}
+
+static struct function *function_create(struct script *script, const char *text)
+{
+    struct function *function = alloc_zeroed(sizeof(*function));
+    char *rest = function->text = alloc_string(text);
+    if (!strchr(text, '@'))
+        function->library =
+            library_named(script, strchr(text, '!') ? strsep(&rest, "!") : "libjob.so");
+    function->code.name = strsep(&rest, "@");
+    function->code.file = strsep(&rest, ":");
+    function->code.first_line = take_number(&rest);
+    return function;
+}
+
+static struct stack_frame frame_of(struct script *script, char *text)
+{
+    if (is(text, "[gap]") || is(text, "[unseen]"))
+        return (struct stack_frame){.kind = is(text, "[gap]") ? RING_FRAME_GAP : RING_FRAME_UNSEEN};
+    char *offset = strchr(text, '@') ? NULL : strrchr(text, '+');
+    if (offset)
+        *offset++ = '\0';
+    uint64_t key = hash_span(0, span_of_string(text)), id = idmap_get(&script->function_ids, key);
+    if (!id) {
+        array_push(&script->functions, function_create(script, text));
+        idmap_put(&script->function_ids, key, id = script->functions.count);
+    }
+    struct function *function = *array_reach(&script->functions, id - 1);
+    if (!function->library)
+        return (struct stack_frame){.kind = RING_FRAME_PYTHON, .code = &function->code};
+    return (struct stack_frame){.kind = RING_FRAME_NATIVE,
+                                .module = function->library,
+                                .start = id * FUNCTION_SIZE,
+                                .address = id * FUNCTION_SIZE + take_number(&offset)};
+}
+
+static void take_stack(struct script *script, char *rest)
+{
+    for (script->frames.count = 0; rest;)
+        array_push(&script->frames, frame_of(script, strsep(&rest, ";")));
+}
+
+static void write_record(struct script *script, struct stack_sample record, bool has_stack)
+{
+    record.thread = &script->actor->thread;
+    record.time = script->actor->time;
+    record.frames = script->frames.items;
+    record.count = has_stack ? script->frames.count : 0;
+    encoder_write(script->encoder, &record);
+}
+
+static void report_running(struct script *script)
+{
+    uint64_t time = script->actor->unreported;
+    if (time)
+        write_record(script, (struct stack_sample){RING_RECORD_TIME, .weight = time}, false);
+    write_record(script, (struct stack_sample){.type = RING_RECORD_STATUS}, false);
+    script->actor->unreported = 0;
+}
+
+/* Adds it if it is new. */
+static struct stack_process *process_of(struct script *script, uint32_t pid, int32_t rank,
+                                        enum ring_role role)
+{
+    array_each (process, &script->processes)
+        if ((*process)->pid == pid)
+            return *process;
+    struct stack_process *process = alloc_zeroed(sizeof(*process));
+    *process = (struct stack_process){.pid = pid,
+                                      .name = "python",
+                                      .command = "python train.py",
+                                      .role = role,
+                                      .rank = rank,
+                                      .local_rank = rank};
+    array_push(&script->processes, process);
+    return process;
+}
+
+static void start_thread(struct script *script, struct stack_process *process, uint32_t tid,
+                         const char *name)
+{
+    struct actor *actor = script->actor = alloc_zeroed(sizeof(*actor));
+    *actor =
+        (struct actor){{.process = process, .tid = tid}, .time = script->header->sampling_since};
+    snprintf(actor->thread.name, sizeof(actor->thread.name), "%s", name ? name : "");
+    array_push(&script->actors, actor);
+    report_running(script);
+}
+
+static void run(struct script *script, uint64_t end, uint8_t flags)
+{
+    struct actor *actor = script->actor;
+    uint64_t period = script->header->period;
+    while (actor->time < end) {
+        actor->time += period;
+        actor->unreported += period;
+        write_record(script,
+                     (struct stack_sample){RING_RECORD_SAMPLE, .weight = period, .flags = flags},
+                     true);
+        if (actor->unreported >= STATUS_INTERVAL)
+            report_running(script);
+    }
+}
+
+static void spend(struct script *script, char *verb, char *rest)
+{
+    static const struct way {
+        const char *verb;
+        uint8_t state, flags;
+        bool stays;
+    } ways[] = {
+        {"run", RING_THREAD_RUNNING, 0, false},
+        {"locked", RING_THREAD_RUNNING, RING_HOLDS_GIL, false},
+        {"apart", RING_THREAD_RUNNING, RING_HOLDS_GIL | RING_HOLDS_OTHER_GIL, false},
+        {"sleep", RING_THREAD_SLEEPING, 0, false},
+        {"disk", RING_THREAD_DISK_WAIT, 0, false},
+        {"cpu", RING_THREAD_RUNNABLE, 0, false},
+        {"gil", RING_THREAD_SLEEPING, RING_WAITS_FOR_GIL, false},
+        {"hold", RING_THREAD_SLEEPING, 0, true},
+        {"older", RING_THREAD_SLEEPING, RING_STATUS_OLDER, true},
+    };
+    char *system_call = verb;
+    strsep(&system_call, "/");
+    const struct way *way = ways;
+    while (!is(way->verb, verb))
+        if (++way == ways + COUNT_OF(ways))
+            reject(verb);
+    uint64_t end = script->actor->time + take_number(&rest) * MILLISECOND;
+    take_stack(script, rest);
+    if (way->state == RING_THREAD_RUNNING) {
+        run(script, end, way->flags);
+        return;
+    }
+    report_running(script);
+    write_record(script,
+                 (struct stack_sample){RING_RECORD_STATUS, .flags = RING_STATUS_OPEN | way->flags,
+                                       .state = way->state, .system_call = system_call},
+                 true);
+    script->actor->time = end;
+    if (!way->stays)
+        report_running(script);
+}
+
+static void write_calls(struct script *script, const char *name, uint8_t flags, uint64_t count,
+                        uint64_t each, bool has_stack)
+{
+    uint64_t numbers[14] = {count, count, [4] = each};
+    struct stack_tail tail = {name, NULL, numbers, flags & RING_CALL_LAUNCHES ? 14 : 8};
+    write_record(script,
+                 (struct stack_sample){RING_RECORD_CALLS, .weight = count * each, .flags = flags,
+                                       .tail = &tail},
+                 has_stack);
+}
+
+/* The memory that a process holds on a GPU is what tells that it uses it. */
+static void write_gpu(struct script *script, uint64_t percent)
+{
+    struct actor *actor = script->actor;
+    struct stack_counter counter = {.name = RING_COUNTER_GPU_BUSY,
+                                    .label = "A100",
+                                    .value = percent * RING_COUNTER_WHOLE / 100,
+                                    .time = actor->time,
+                                    .span = actor->time - script->header->sampling_since};
+    encoder_write_counter(script->encoder, &counter);
+    counter.name = RING_COUNTER_GPU_MEMORY;
+    counter.thread = &actor->thread;
+    encoder_write_counter(script->encoder, &counter);
+}
+
+static void act(struct script *script, char *verb, char *rest)
+{
+    struct stack_thread *last = &script->actor->thread;
+    if (is(verb, "helper")) {
+        start_thread(script, last->process, last->tid + 1, rest);
+    } else if (is(verb, "worker")) {
+        start_thread(script,
+                     process_of(script, last->tid + 1, last->process->rank, RING_ROLE_WORKER),
+                     last->tid + 1, WORKER_NAME);
+    } else if (is(verb, "calls")) {
+        uint64_t count = take_number(&rest);
+        write_calls(script, rest, 0, count, 1000, false);
+    } else if (is(verb, "launches")) {
+        uint64_t count = take_number(&rest), each = take_number(&rest) * 1000;
+        write_calls(script, "cuLaunchKernel", RING_CALL_LAUNCHES, count, each, false);
+    } else if (is(verb, "syncs")) {
+        uint64_t count = take_number(&rest), each = take_number(&rest) * MILLISECOND;
+        take_stack(script, rest);
+        write_calls(script, "cuStreamSynchronize", 0, count, each, false);
+        write_calls(script, "cuStreamSynchronize", 0, count, each, true);
+    } else if (is(verb, "gpu")) {
+        write_gpu(script, take_number(&rest));
+    } else if (is(verb, "end")) {
+        report_running(script);
+        write_record(script, (struct stack_sample){RING_RECORD_STATUS, .state = RING_THREAD_GONE},
+                     false);
+    } else {
+        spend(script, verb, rest);
+    }
+}
+
+static void describe_machine(struct script *script, const char *verb, char *rest)
+{
+    struct ring_header *header = script->header;
+    if (is(verb, "host") && rest) {
+        memset(header->host, 0, sizeof(header->host));
+        snprintf(header->host, sizeof(header->host), "%s", rest);
+        header->anchor_realtime = DATE_OF_ORIGIN;
+        return;
+    }
+    uint64_t time = take_number(&rest) * MILLISECOND;
+    if (is(verb, "period") && time)
+        header->period = time;
+    else if (is(verb, "expire") || is(verb, "live"))
+        script->end = is(verb, "live") ? RING_END_NONE : RING_END_DURATION;
+    else if (is(verb, "clock") || is(verb, "start"))
+        header->heartbeat = header->sampling_since += time;
+    else
+        reject(verb);
+    header->anchor_monotonic += is(verb, "clock") ? time : 0;
+}
+
+static void obey_line(struct script *script, const char *line)
+{
+    AUTO_FREE char *copy = alloc_string(line);
+    char *rest = copy, *verb = strsep(&rest, " ");
+    if (is(verb, "thread")) {
+        uint32_t pid = take_number(&rest), tid = take_number(&rest);
+        int32_t rank = (int32_t)take_number(&rest);
+        enum ring_role role = rest && is(rest, WORKER_NAME) ? RING_ROLE_WORKER : RING_ROLE_RANK;
+        start_thread(script, process_of(script, pid, rank, role), tid, rest);
+    } else if (is(verb, "program")) {
+        start_thread(script, process_of(script, 50, -1, RING_ROLE_NONE), 50, "python");
+    } else if (script->actor) {
+        act(script, verb, rest);
+    } else {
+        describe_machine(script, verb, rest);
+    }
+}
+
+/* Of the first line from there on that matches, or else of the NULL that ends the lines. */
+static char **find_line(char **line, const char *patterns)
+{
+    while (*line && !text_matches_any_glob(*line, patterns))
+        line++;
+    return line;
+}
+
+static void obey_lines(struct script *script, char **line, char **end)
+{
+    while (line < end) {
+        char *rest = strchr(*line, ' '), **next = line + 1;
+        if (rest && text_starts_with(*line, "rank ")) {
+            long first = strtol(rest, &rest, 10), last = *rest ? strtol(rest + 1, NULL, 10) : first;
+            next = find_line(next, "rank *|thread *|program");
+            for (int32_t rank = (int32_t)first; rank <= last; rank++) {
+                uint32_t pid = 100 + 10 * rank;
+                start_thread(script, process_of(script, pid, rank, RING_ROLE_RANK), pid, "python");
+                obey_lines(script, line + 1, next);
+            }
+        } else if (rest && text_starts_with(*line, "repeat ")) {
+            next = find_line(next, "done");
+            if (next >= end)
+                reject(*line);
+            for (long count = strtol(rest, NULL, 10); count > 0; count--)
+                obey_lines(script, line + 1, next);
+            next++;
+        } else {
+            obey_line(script, *line);
+        }
+        line = next;
+    }
+}
+
+/* A benchmark's script is huge, so lines are kept only from the first that may need them again. */
+static void obey_file(struct script *script, FILE *in)
+{
+    ARRAY(char *) kept = {0};
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, in) > 0;) {
+        line[strcspn(line, "\n")] = '\0';
+        if (kept.count || text_starts_with(line, "rank ") || text_starts_with(line, "repeat "))
+            array_push(&kept, alloc_string(line));
+        else
+            obey_line(script, line);
+    }
+    array_push(&kept, NULL);
+    obey_lines(script, kept.items, kept.items + kept.count - 1);
+    array_each (each, &kept)
+        free(*each);
+    array_deinit(&kept);
+}
+
+static void finish(struct script *script)
+{
+    array_each (actor, &script->actors) {
+        script->actor = *actor;
+        if ((*actor)->unreported)
+            report_running(script);
+        if ((*actor)->time > script->header->heartbeat)
+            ring_beat(script->header, (*actor)->time);
+    }
+    if (script->end != RING_END_NONE)
+        ring_finish(script->header, script->end);
+}
+
+static void script_deinit(struct script *script)
+{
+    encoder_destroy(script->encoder);
+    array_each (process, &script->processes)
+        free(*process);
+    array_each (actor, &script->actors)
+        free(*actor);
+    array_each (library, &script->libraries) {
+        free((*library)->path);
+        free(*library);
+    }
+    array_each (function, &script->functions) {
+        free((*function)->text);
+        free(*function);
+    }
+    array_deinit(&script->processes);
+    array_deinit(&script->actors);
+    array_deinit(&script->libraries);
+    array_deinit(&script->functions);
+    array_deinit(&script->frames);
+    idmap_deinit(&script->function_ids);
+}
+
+int ring_script_write(struct ring_file *ring, const char *name, uint64_t size, FILE *in,
+                      struct error *error)
+{
+    struct ring_plan plan = {.name = name,
+                             .size = size,
+                             .period = PERIOD,
+                             .events = RING_EVENT_CPU | RING_EVENT_WALL | RING_EVENT_CUDA,
+                             .source = "synthetic",
+                             .command = "python train.py"};
+    if (ring_file_init(ring, &plan, error) < 0)
+        return -1;
+    ring_file_remove_predecessor(ring);
+    struct ring_header *header = ring->header;
+    header->sampling_since = header->heartbeat = header->anchor_monotonic = ORIGIN;
+    struct script script = {
+        .header = header, .encoder = encoder_create(ring, (struct namer){0}), .end = RING_END_JOB};
+    obey_file(&script, in);
+    finish(&script);
+    script_deinit(&script);
+    return 0;
+}

@@ -1,0 +1,43 @@
+/* Writes a synthetic ring whose every number is known, from a script. The unit tests call it, and
+ * the end-to-end tests run it as tools/write_ring. A mistake in a script ends the program.
+ *
+ * First, if at all, the machine and the run:
+ *   host NAME                   all rings that have one begin at the same date
+ *   clock MS                    how far its monotonic clock is ahead of other rings'
+ *   start MS                    how much later than other rings its sampling begins
+ *   period MS                   between samples; by default 10
+ *   expire                      the run ends by its -d, and not with the job
+ *   live                        the run has not ended
+ *
+ * Then the threads. What follows such a line is of that thread, whose clock starts at zero:
+ *   thread PID TID RANK NAME    of a rank, or with the name pt_data_worker of a DataLoader worker
+ *   program                     the main thread of a process that is no rank, with PID 50
+ *   rank N, rank N-M            the main thread of each of these ranks, with PID 100 + 10 * N
+ *   helper NAME                 another thread of the last process
+ *   worker                      a DataLoader worker of the last process
+ * The lines up to the next `rank`, `program` or `thread` are taken once for each rank of a range.
+ *
+ * What a thread does:
+ *   run MS STACK                a sample every period
+ *   locked|apart MS STACK       the same, holding the GIL or a subinterpreter's own
+ *   sleep|disk|cpu|gil MS STACK a wait; `sleep/futex` and the like name its system call
+ *   hold MS STACK               a sleep that is still going on when the ring ends
+ *   older MS STACK              the same, for one that began before attach
+ *   calls COUNT NAME            of the driver, a microsecond each
+ *   launches COUNT MICROSECONDS of kernels, each taking that long
+ *   syncs COUNT MS STACK        calls of cuStreamSynchronize from that stack, each taking that long
+ *   gpu PERCENT                 how busy the process's GPU has been so far
+ *   repeat COUNT ... done       the lines between, that many times; these do not nest
+ *   end                         of the thread
+ *
+ * A stack is frames between semicolons, outermost first. NAME@FILE:LINE is Python's. SYMBOL,
+ * SYMBOL+OFFSET and LIBRARY!SYMBOL are native. [gap] and [unseen] are those markers. */
+#pragma once
+
+#include "agent/ring/ring_file.h"
+
+#include <stdio.h>
+
+/* Replaces an ended ring of that name. The caller deinits the file. */
+int ring_script_write(struct ring_file *ring, const char *name, uint64_t size, FILE *script,
+                      struct error *error);
