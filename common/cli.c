@@ -15,6 +15,8 @@
 
 static const char *const *choice_at(const struct choices *choices, size_t index)
 {
+    if (choices->has_pointers)
+        return ((const void *const *)choices->entries)[index];
     return (const void *)((const char *)choices->entries + index * choices->entry_size);
 }
 

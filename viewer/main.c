@@ -114,7 +114,7 @@ static int present(const struct viewer_options *options, struct analysis *analys
     if (check_query(analysis, error) < 0)
         return -1;
     if (!destination)
-        report_write(options->report, analysis, options->arrangement, options->as_json, stdout);
+        report_write(options->view, analysis, options->arrangement, options->as_json, stdout);
     else if (export_write(analysis, destination, &news, error) < 0)
         return -1;
 

@@ -1,5 +1,7 @@
 #include "viewer/options.h"
 
+#include "viewer/views/view_list.h"
+
 static int set_task(struct viewer_options *options, enum task task, struct error *error)
 {
     bool streams_to_file = (options->task == TASK_STREAM && task == TASK_EXPORT) ||
@@ -33,8 +35,8 @@ static int set_stream(void *options, const char *value, struct error *error)
 static int set_print(void *settings, const char *value, struct error *error)
 {
     struct viewer_options *options = settings;
-    options->report = choices_find(&report_choices, value, error);
-    return options->report ? set_task(options, TASK_PRINT, error) : -1;
+    options->view = choices_find(&view_choices, value, error);
+    return options->view ? set_task(options, TASK_PRINT, error) : -1;
 }
 
 static int set_format(void *settings, const char *value, struct error *error)
@@ -180,23 +182,26 @@ static int set_grouping(void *options, const char *value, struct error *error)
     if (!grouping)
         return -1;
     bool is_for_top = grouping->top < TOP_GROUPINGS;
-    if (is_for_top ? arrangement->has_top && arrangement->top != grouping->top
-                   : arrangement->has_rows && arrangement->by_process != grouping->by_process)
+    enum view_trait trait = is_for_top ? VIEW_GROUPS_FUNCTIONS : VIEW_GROUPS_THREADS;
+    bool differs = is_for_top ? arrangement->top != grouping->top
+                              : arrangement->by_process != grouping->by_process;
+    if (differs && (arrangement->asked & trait))
         return error_set(error, "it is given twice for %s; keep one",
                          is_for_top ? "top" : "timeline");
     if (is_for_top)
         arrangement->top = grouping->top;
     else
         arrangement->by_process = grouping->by_process;
-    arrangement->has_top |= is_for_top;
-    arrangement->has_rows |= !is_for_top;
+    arrangement->asked |= trait;
     return 0;
 }
 
 static int set_inverted(void *options, const char *value, struct error *error)
 {
     (void)value, (void)error;
-    ((struct viewer_options *)options)->arrangement.is_inverted = true;
+    struct arrangement *arrangement = &((struct viewer_options *)options)->arrangement;
+    arrangement->is_inverted = true;
+    arrangement->asked |= VIEW_INVERTS;
     return 0;
 }
 
@@ -205,7 +210,7 @@ static const struct cli_option table[] = {
      set_attach, NULL},
     {0, "list", NULL, "list the rings", set_list, NULL},
     {0, "clean", NULL, "remove the rings that have ended", set_clean, NULL},
-    {0, "print", "VIEW", "print once and exit", set_print, &report_choices},
+    {0, "print", "VIEW", "print once and exit", set_print, &view_choices},
     {0, "json", NULL, "print or list as JSON", set_json, NULL},
     {'o', "output", "FILE", "export and exit; - is stdout", set_output, NULL},
     {'f', "format", "FORMAT", "of the export (default: by extension)", set_format, &format_choices},
@@ -257,20 +262,24 @@ static bool is_empty(struct time_range time)
     return time.to && time.from >= time.to;
 }
 
-/* The screen has every view; a task has one at most. */
+/* Whether the task lacks any of those traits. The screen has every view; another task has one at
+ * most. */
+static bool lacks(const struct viewer_options *options, unsigned traits)
+{
+    unsigned has = options->task == TASK_PRINT ? options->view->traits : 0;
+    return options->task != TASK_WATCH && (traits & ~has);
+}
+
 static int check_arrangement(const struct viewer_options *options, struct error *error)
 {
-    const struct arrangement *arrangement = &options->arrangement;
-    const char *view = options->task == TASK_PRINT ? options->report->name : "";
-    if (options->task == TASK_WATCH)
-        return 0;
-    if ((arrangement->has_top && strcmp(view, "top") != 0) ||
-        (arrangement->has_rows && strcmp(view, "timeline") != 0))
+    unsigned asked = options->arrangement.asked;
+    if (lacks(options, asked & (VIEW_GROUPS_FUNCTIONS | VIEW_GROUPS_THREADS)))
         return error_set(
             error,
             "--by function, line or library is for top, and --by thread or process for timeline");
-    if (arrangement->is_inverted && strcmp(view, "tree") != 0 && strcmp(view, "flame") != 0)
-        return error_set(error, "--invert is for tree and flame, on the screen or with --print");
+    AUTO_FREE char *inverting = views_with(VIEW_INVERTS, " and ");
+    if (lacks(options, asked & VIEW_INVERTS))
+        return error_set(error, "--invert is for %s, on the screen or with --print", inverting);
     return 0;
 }
 
@@ -292,10 +301,9 @@ static int check_together(const struct viewer_options *options, struct error *er
                          "--list and --clean are for all rings, and take no filter or window");
     if (options->as_json && (task == TASK_EXPORT || task == TASK_CLEAN))
         return error_set(error, "--json goes only with --print or --list");
-    bool can_compare = task == TASK_WATCH || (task == TASK_PRINT && options->report->can_compare);
-    if (viewer_options_compare(options) && !can_compare)
-        return error_set(error,
-                         "a comparison is shown on the screen, or by --print top, tree or flame");
+    AUTO_FREE char *comparing = views_with(VIEW_COMPARES, " or ");
+    if (viewer_options_compare(options) && lacks(options, VIEW_COMPARES))
+        return error_set(error, "a comparison is shown on the screen, or by --print %s", comparing);
     size_t from_stdin = options->base && strcmp(options->base, "-") == 0;
     for (const char *const *source = options->sources; *source; source++)
         from_stdin += strcmp(*source, "-") == 0;

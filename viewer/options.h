@@ -21,7 +21,7 @@ struct viewer_options {
     struct pid_list attach_to;   /* in place of a source */
     const char *base;            /* the source to compare with */
     struct time_range base_time; /* zeros: as the source's */
-    const struct report *report; /* NULL: the default one */
+    const struct view *view;     /* NULL: the default one */
     bool as_json;
     const struct format *format;
     const char *output;

@@ -12,11 +12,12 @@ struct choices {
     const char *noun;
     const void *entries;
     size_t count, entry_size;
+    bool has_pointers; /* the array holds pointers to the structs, and needs no `entry_size` */
 };
 
-#define CHOICES(noun, table)                                                \
-    {                                                                       \
-        noun, table, sizeof(table) / sizeof((table)[0]), sizeof((table)[0]) \
+#define CHOICES(noun, table)                                                       \
+    {                                                                              \
+        noun, table, sizeof(table) / sizeof((table)[0]), sizeof((table)[0]), false \
     }
 
 /* The entry of that name, in any case; else NULL and an error that lists the valid names. */

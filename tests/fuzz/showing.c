@@ -6,6 +6,7 @@
 #include "viewer/input/feed_open.h"
 #include "viewer/report/report.h"
 #include "viewer/ui/screen.h"
+#include "viewer/views/view_list.h"
 #include "viewer/widgets/keys.h"
 #include "viewer/widgets/paint.h"
 
@@ -34,7 +35,8 @@ static struct arrangement arrangement_of(struct wishes wishes)
 {
     return (struct arrangement){.top = wishes.grouping % TOP_GROUPINGS,
                                 .is_inverted = wishes.flags & WISH_INVERTED,
-                                .by_process = wishes.flags & WISH_BY_PROCESS};
+                                .by_process = wishes.flags & WISH_BY_PROCESS,
+                                .asked = wishes.flags & WISH_INVERTED ? VIEW_INVERTS : 0};
 }
 
 static void check_model(const struct feed *feed)
@@ -73,13 +75,13 @@ static bool is_json(struct span text)
     return is_whole;
 }
 
-static void show_report(struct analysis *analysis, const struct report *report,
-                        struct wishes wishes, bool as_json)
+static void show_report(struct analysis *analysis, const struct view *view, struct wishes wishes,
+                        bool as_json)
 {
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    report_write(report, analysis, arrangement_of(wishes), as_json, out);
+    report_write(view, analysis, arrangement_of(wishes), as_json, out);
     fclose(out);
     require(is_harmless(span_of(text, size), "\n"));
     require(!as_json || is_json(span_of(text, size)));
@@ -180,18 +182,18 @@ static void show_screen(struct monitor *monitor, struct wishes wishes, struct cu
 
 size_t show_way_count(void)
 {
-    return 2 * report_choices.count + format_choices.count + 1;
+    return 2 * view_choices.count + format_choices.count + 1;
 }
 
 static void show(struct monitor *monitor, struct wishes wishes, struct cursor keys, bool may_differ)
 {
     struct analysis *analysis = &monitor->analysis;
-    size_t way = wishes.way % show_way_count(), reports = 2 * report_choices.count;
+    size_t way = wishes.way % show_way_count(), reports = 2 * view_choices.count;
     if (way < reports) {
-        const struct report *report = (const struct report *)report_choices.entries + way / 2;
-        if (report->can_compare && (wishes.flags & WISH_COMPARISON))
+        const struct view *view = views[way / 2];
+        if ((view->traits & VIEW_COMPARES) && (wishes.flags & WISH_COMPARISON))
             analysis_compare(analysis, analysis->feed, (struct time_range){.to = 4 * TIME_STEP});
-        show_report(analysis, report, wishes, way % 2);
+        show_report(analysis, view, wishes, way % 2);
     } else if (way - reports < format_choices.count) {
         const struct format *format = format_of_type(&file_types[way - reports]);
         if (format->copy)

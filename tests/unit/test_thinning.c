@@ -12,7 +12,6 @@
 #include "viewer/recording/excerpt.h"
 #include "viewer/recording/recorder.h"
 #include "viewer/ui/screen.h"
-#include "viewer/ui/view.h"
 #include "viewer/views/health_text.h"
 
 #include <curses.h>

@@ -1,6 +1,6 @@
 #include "viewer/report/report.h"
 
-#include "viewer/analysis/analysis_text.h"
+#include "viewer/views/view_list.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -8,23 +8,17 @@
 #define WIDTH_DEFAULT 100
 #define WIDTH_MAX 10000
 
-static const struct report reports[] = {
-    {"overview", overview_print, overview_describe, false},
-    {"top", top_print, top_describe, .can_compare = true},
-    {"tree", tree_print, tree_describe, .can_compare = true},
-    {"flame", flame_print, tree_describe, .can_compare = true},
-    {"timeline", timeline_print, timeline_describe, false},
-    {"threads", threads_print, threads_describe, false},
-    {"stacks", stacks_print, stacks_describe, false},
-    {"phases", phases_print, phases_describe, false},
-    {"ops", ops_print, ops_describe, false},
-    {"modules", modules_print, modules_describe, false},
-    {"ranks", ranks_print, ranks_describe, false},
-    {"cuda", cuda_print, cuda_describe, false},
-    {"health", health_print, health_describe, false},
-};
-
-const struct choices report_choices = CHOICES("view", reports);
+static int printed_width(void)
+{
+    struct winsize size;
+    struct error ignored;
+    uint64_t width;
+    const char *columns = getenv("COLUMNS");
+    if (columns && text_parse_number(columns, 2, WIDTH_MAX, &width, &ignored) == 0)
+        return (int)width;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col
+                                                                           : WIDTH_DEFAULT;
+}
 
 static void print_heading(const struct analysis *analysis, FILE *out)
 {
@@ -37,6 +31,22 @@ static void print_heading(const struct analysis *analysis, FILE *out)
             buffer_text(&lines));
 }
 
+static void print_text(struct view_context *context, FILE *out)
+{
+    struct lines lines = {.width = printed_width()};
+    if (!(context->view->traits & VIEW_WITHOUT_HEADING))
+        print_heading(context->analysis, out);
+    context->view->write_text(context, &lines);
+    if (!lines.all.count)
+        fprintf(out, "%s\n", analysis_why_empty(context->analysis));
+    array_each (line, &lines.all) {
+        AUTO_BUFFER struct buffer text = {0};
+        line_add_text(line, context->analysis, &text);
+        fprintf(out, "%s\n", buffer_text(&text));
+    }
+    lines_deinit(&lines);
+}
+
 static void describe_window(const struct analysis *analysis, json_object *into)
 {
     struct window covered = analysis_covered(analysis);
@@ -45,41 +55,28 @@ static void describe_window(const struct analysis *analysis, json_object *into)
     json_add_seconds(into, "to", sub_sat(covered.to, analysis->health.origin));
 }
 
-void report_write(const struct report *report, struct analysis *analysis,
-                  struct arrangement arrangement, bool as_json, FILE *out)
+static void print_json(struct view_context *context, FILE *out)
 {
-    for (const struct report *first = reports; !report; first++)
-        report = first->can_compare || !arrangement_needs_functions(arrangement, analysis) ? first
-                                                                                           : NULL;
-    if (!as_json) {
-        if (report->print != health_print)
-            print_heading(analysis, out);
-        report->print(analysis, arrangement, out);
-        return;
-    }
+    struct analysis *analysis = context->analysis;
     json_object *object = json_object_new_object();
-    json_add_text(object, "view", report->name);
+    json_add_text(object, "view", context->view->name);
     json_add_text(object, "mode", analysis->query.mode->name);
     describe_window(analysis, object);
     if (analysis->base) {
-        json_object *base = json_object_new_object();
+        json_object *base = json_add_object(object, "baseline");
         json_add_text(base, "source", analysis->base->feed->label);
         describe_window(analysis->base, base);
         json_add_seconds(base, "seconds", analysis->base->total);
-        json_object_object_add(object, "baseline", base);
     }
-    report->describe(analysis, arrangement, object);
+    context->view->write_json(context, object);
     json_write(object, out);
 }
 
-int report_width(void)
+void report_write(const struct view *view, struct analysis *analysis,
+                  struct arrangement arrangement, bool as_json, FILE *out)
 {
-    struct winsize size;
-    struct error ignored;
-    uint64_t width;
-    const char *columns = getenv("COLUMNS");
-    if (columns && text_parse_number(columns, 2, WIDTH_MAX, &width, &ignored) == 0)
-        return (int)width;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col
-                                                                           : WIDTH_DEFAULT;
+    struct view_context context = {view ? view : view_default(analysis, arrangement), analysis,
+                                   .arrangement = arrangement};
+    (as_json ? print_json : print_text)(&context, out);
+    view_context_deinit(&context);
 }

@@ -1,7 +1,7 @@
 #include "viewer/report/ring_list.h"
 
 #include "common/clock.h"
-#include "viewer/report/json.h"
+#include "viewer/views/json.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -43,7 +43,7 @@ static void describe_list(const struct ring_list *list, FILE *out)
 {
     json_object *all = json_object_new_object(), *rows = json_add_array(all, "rows");
     array_each (ring, &list->rings) {
-        json_object *row = json_object_new_object();
+        json_object *row = json_add_row(rows);
         AUTO_FREE char *command = HEADER_TEXT(ring->header.command);
         json_add_text(row, "name", ring->name);
         json_add_text(row, "state", ring_state_name(ring->state));
@@ -51,7 +51,6 @@ static void describe_list(const struct ring_list *list, FILE *out)
         json_add_count(row, "started", ring->header.anchor_realtime / SECOND);
         json_add_count(row, "ring_size", ring_file_size(&ring->header));
         json_add_text(row, "command", command);
-        json_object_array_add(rows, row);
     }
     json_write(all, out);
 }

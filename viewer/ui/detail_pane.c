@@ -209,7 +209,7 @@ void detail_pane_draw(struct detail_pane *pane, struct analysis *analysis,
     uint32_t function = selection->function;
     if (!function) {
         draw_line(&area, STYLE_BAR, " DETAIL");
-        view_say(area, "Put the cursor on a function.");
+        paint_message(area, "Put the cursor on a function.");
         return;
     }
     uint64_t provisional = names_provisional(analysis->names);

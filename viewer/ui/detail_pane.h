@@ -4,7 +4,7 @@
 
 #include "viewer/analysis/hot_lines.h"
 #include "viewer/names/source_text.h"
-#include "viewer/ui/view.h"
+#include "viewer/views/view.h"
 
 struct detail_pane {
     uint32_t function;

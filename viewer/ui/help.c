@@ -1,7 +1,5 @@
 #include "viewer/ui/help.h"
 
-#include "viewer/widgets/list.h"
-
 #include <curses.h>
 
 #define KEYS_COLUMN 2
@@ -46,7 +44,7 @@ static void add_keys(enum action action, struct buffer *out)
     } while (++action < ACTIONS && !bindings[action].help);
 }
 
-void help_draw(struct help *help)
+void help_draw(struct help *help, const struct tabs *tabs)
 {
     help->count = 0;
     for (enum action action = 0; action < ACTIONS; action++) {
@@ -55,7 +53,11 @@ void help_draw(struct help *help)
         if (!bindings[action].help)
             continue;
         AUTO_BUFFER struct buffer keys = {0};
-        add_keys(action, &keys);
+        if (action == ACTION_PICK_VIEW)
+            buffer_printf(&keys, "%c-%c", tab_view(tabs, 0)->key,
+                          tab_view(tabs, tabs->all.count - 1)->key);
+        else
+            add_keys(action, &keys);
         int row = next_row(help);
         paint_text(row, KEYS_COLUMN, STYLE_STRONG, buffer_text(&keys));
         paint_text(row, HELP_COLUMN, STYLE_PLAIN, bindings[action].help);

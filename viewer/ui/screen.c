@@ -1,11 +1,11 @@
 #include "viewer/ui/screen.h"
 
-#include "viewer/analysis/analysis_text.h"
+#include "viewer/ui/border.h"
 #include "viewer/ui/detail_pane.h"
 #include "viewer/ui/export_dialog.h"
-#include "viewer/ui/frame.h"
 #include "viewer/ui/help.h"
 #include "viewer/ui/time_keys.h"
+#include "viewer/views/view_list.h"
 #include "viewer/widgets/prompt.h"
 
 #include <curses.h>
@@ -14,9 +14,8 @@
 
 struct screen {
     struct monitor *monitor; /* its kept thread is the one that the filter was made from */
-    struct stage stage;
-    struct frame frame;
-    ARRAY(void *) states; /* by view */
+    struct view_context context;
+    struct border border;
     struct detail_pane detail;
     struct help help;
     struct export_dialog export;
@@ -29,84 +28,77 @@ struct screen {
     int jump;
 };
 
-static const struct view *view_of(const struct screen *screen)
+static bool view_has(const struct screen *screen, enum view_trait trait)
 {
-    return views[screen->frame.view];
+    return tab_view(&screen->border.tabs, screen->border.tabs.current)->traits & trait;
+}
+
+static const struct tab *updated_tab(struct screen *screen)
+{
+    return tabs_update(&screen->border.tabs, &screen->context);
 }
 
 struct screen *screen_create(struct monitor *monitor, struct arrangement arrangement)
 {
     struct screen *screen = alloc_zeroed(sizeof(*screen));
-    struct analysis *analysis = screen->stage.analysis = &monitor->analysis;
+    struct analysis *analysis = screen->context.analysis = &monitor->analysis;
     screen->monitor = monitor;
-    screen->stage.arrangement = arrangement;
-    screen->stage.area = frame_inside(NULL);
-    while (arrangement_needs_functions(arrangement, analysis) && !view_of(screen)->shows_functions)
-        screen->frame.view++;
-    for (size_t i = 0; i < view_count; i++)
-        array_push(&screen->states, alloc_zeroed(views[i]->state_size));
+    screen->context.arrangement = arrangement;
+    screen->context.area = border_inside(NULL);
+    tabs_init(&screen->border.tabs, view_default(analysis, arrangement));
     return screen;
 }
 
 void screen_destroy(struct screen *screen)
 {
-    for (size_t i = 0; i < screen->states.count; i++) {
-        views[i]->deinit(screen->states.items[i]);
-        free(screen->states.items[i]);
-    }
-    array_deinit(&screen->states);
-    search_deinit(&screen->stage.search);
-    training_deinit(&screen->stage.training);
-    buffer_deinit(&screen->stage.title);
-    buffer_deinit(&screen->stage.facts);
-    buffer_deinit(&screen->stage.aside);
+    view_context_deinit(&screen->context);
     buffer_deinit(&screen->search_text);
-    frame_deinit(&screen->frame);
+    border_deinit(&screen->border);
     detail_pane_deinit(&screen->detail);
     export_dialog_deinit(&screen->export);
     free(screen);
 }
 
-static void *state_of(const struct screen *screen)
-{
-    return screen->states.items[screen->frame.view];
-}
-
 /* Whether it has work in hand that the next drawing goes on with. */
 static bool is_searching(const struct screen *screen)
 {
-    const struct search *search = &screen->stage.search;
-    return !screen->help.is_shown && view_of(screen)->shows_functions && search->pattern.text &&
+    const struct search *search = &screen->context.search;
+    return !screen->help.is_shown && view_has(screen, VIEW_OF_FUNCTIONS) && search->pattern.text &&
            !search->is_complete;
 }
 
 static void go_on_searching(struct screen *screen)
 {
-    if (view_of(screen)->shows_functions)
-        search_advance(&screen->stage.search, screen->stage.analysis, clock_now() + SEARCH_SLICE);
+    if (view_has(screen, VIEW_OF_FUNCTIONS))
+        search_advance(&screen->context.search, screen->context.analysis,
+                       clock_now() + SEARCH_SLICE);
     if (!screen->owes_jump || is_searching(screen))
         return;
     screen->owes_jump = false;
-    if (screen->stage.search.pattern.text)
-        view_of(screen)->find(state_of(screen), &screen->stage, screen->jump);
+    if (screen->context.search.pattern.text) {
+        const struct tab *tab = updated_tab(screen);
+        tab->screen->find(tab->state, &screen->context, screen->jump);
+    }
 }
 
 static void draw_view(struct screen *screen, struct area area)
 {
-    struct stage *stage = &screen->stage;
-    struct area pane = area_take_bottom(&area, stage->shows_detail ? area.rows * 3 / 5 : 0);
-    stage->area = area;
-    stage->selection = (struct selection){0};
-    buffer_truncate(&stage->title, 0);
-    buffer_truncate(&stage->facts, 0);
-    buffer_truncate(&stage->aside, 0);
+    struct view_context *context = &screen->context;
+    struct area pane = area_take_bottom(&area, context->shows_detail ? area.rows * 3 / 5 : 0);
+    context->area = area;
+    context->selection = (struct selection){0};
+    buffer_truncate(&context->title, 0);
+    buffer_truncate(&context->facts, 0);
+    buffer_truncate(&context->aside, 0);
     go_on_searching(screen);
-    if (view_of(screen)->shows_functions && !stage->analysis->total)
-        view_say(area, analysis_why_empty(stage->analysis));
-    else
-        view_of(screen)->draw(state_of(screen), stage);
+    if (view_has(screen, VIEW_OF_FUNCTIONS) && !context->analysis->total) {
+        paint_message(area, analysis_why_empty(context->analysis));
+    } else {
+        const struct tab *tab = updated_tab(screen);
+        tab->screen->draw(tab->state, context);
+    }
     if (pane.rows)
-        detail_pane_draw(&screen->detail, stage->analysis, &stage->selection, pane);
+        detail_pane_draw(&screen->detail, context->analysis, &context->selection, pane);
 }
 
 static bool is_asking_for_file(const struct screen *screen)
@@ -117,32 +109,33 @@ static bool is_asking_for_file(const struct screen *screen)
 /* Without work items, DWARF would turn up in the middle of a drawing. */
 static bool needs_instructions(const struct screen *screen)
 {
-    const struct analysis *analysis = screen->stage.analysis;
-    bool shows_lines = screen->stage.shows_detail || (view_of(screen) == &top_view &&
-                                                      screen->stage.arrangement.top == TOP_BY_LINE);
+    const struct analysis *analysis = screen->context.analysis;
+    bool shows_lines =
+        screen->context.shows_detail ||
+        (view_has(screen, VIEW_GROUPS_FUNCTIONS) && screen->context.arrangement.top == TOP_BY_LINE);
     return screen->export.state == EXPORT_WAITING || !screen->monitor->queue ||
            (shows_lines && names_have_any_source(analysis->names));
 }
 
 void screen_draw(struct screen *screen)
 {
-    struct analysis *analysis = screen->stage.analysis;
+    struct analysis *analysis = screen->context.analysis;
     if (screen->thinnings != analysis->thinnings)
-        search_forget(&screen->stage.search);
+        search_forget(&screen->context.search);
     screen->thinnings = analysis->thinnings;
-    screen->frame.is_paused = screen->monitor->is_paused;
+    screen->border.is_paused = screen->monitor->is_paused;
     erase();
     analysis_merge_instructions(analysis, !needs_instructions(screen));
-    if (!export_dialog_proceed(&screen->export, analysis, &screen->frame.notice) &&
-        screen->export.state == EXPORT_WAITING && !screen->frame.notice.size)
-        buffer_add_string(&screen->frame.notice, "The export waits for names; Esc calls it off.");
+    if (!export_dialog_proceed(&screen->export, analysis, &screen->border.notice) &&
+        screen->export.state == EXPORT_WAITING && !screen->border.notice.size)
+        buffer_add_string(&screen->border.notice, "The export waits for names; Esc calls it off.");
     if (screen->help.is_shown) {
-        help_draw(&screen->help);
+        help_draw(&screen->help, &screen->border.tabs);
         return;
     }
     AUTO_FREE char *warning = analysis_warning(analysis);
-    draw_view(screen, frame_inside(warning));
-    frame_draw(&screen->frame, &screen->stage, warning);
+    draw_view(screen, border_inside(warning));
+    border_draw(&screen->border, &screen->context, warning);
     if (screen->is_typing_search)
         prompt_draw(LINES - 1, "Search", &screen->search_text, "Enter: keep  Esc: cancel");
     else if (is_asking_for_file(screen))
@@ -160,7 +153,7 @@ static void type_search(struct screen *screen, int key)
     enum prompt_outcome outcome = prompt_press(&screen->search_text, key);
     screen->is_typing_search = outcome != PROMPT_ENTERED && outcome != PROMPT_CANCELLED;
     if (outcome == PROMPT_EDITED || outcome == PROMPT_CANCELLED)
-        search_set(&screen->stage.search,
+        search_set(&screen->context.search,
                    screen->is_typing_search ? buffer_text(&screen->search_text) : "");
     if (outcome == PROMPT_ENTERED)
         jump_to_match(screen, 0);
@@ -169,7 +162,7 @@ static void type_search(struct screen *screen, int key)
 /* Filters by that key of the kept thread; drops the filter where it has no such thing. */
 static void focus(struct screen *screen, enum filter_key key)
 {
-    struct analysis *analysis = screen->stage.analysis;
+    struct analysis *analysis = screen->context.analysis;
     struct query query = analysis->query;
     query.filter = (struct filter){0};
     filter_focus(&query.filter, &analysis->feed->profile, screen->monitor->kept_thread, key);
@@ -188,15 +181,17 @@ static void set_grep(struct analysis *analysis, const struct pattern *pattern)
 /* From a view that cannot zoom, Enter leads to the first that can. */
 static void reveal_selection(struct screen *screen)
 {
-    struct selection selection = screen->stage.selection;
+    struct selection selection = screen->context.selection;
     if (selection.thread) {
         screen->monitor->kept_thread = selection.thread;
         focus(screen, selection.is_process ? FILTER_PID : FILTER_TID);
     }
-    for (size_t i = 0; (selection.function || selection.thread) && i < view_count; i++) {
-        if (views[i]->reveal) {
-            screen->frame.view = i;
-            views[i]->reveal(state_of(screen), &screen->stage, selection.function);
+    struct tabs *tabs = &screen->border.tabs;
+    for (size_t i = 0; (selection.function || selection.thread) && i < tabs->all.count; i++) {
+        if (tabs->all.items[i].screen->reveal) {
+            tabs->current = i;
+            const struct tab *tab = updated_tab(screen);
+            tab->screen->reveal(tab->state, &screen->context, selection.function);
             return;
         }
     }
@@ -205,8 +200,8 @@ static void reveal_selection(struct screen *screen)
 /* From the thread to its process, to its rank, to everything. */
 static void widen_filter(struct screen *screen)
 {
-    const struct selection *selection = &screen->stage.selection;
-    const struct filter *filter = &screen->stage.analysis->query.filter;
+    const struct selection *selection = &screen->context.selection;
+    const struct filter *filter = &screen->context.analysis->query.filter;
     enum filter_key key = filter->ranges.count    ? filter->ranges.items[0].key + 1
                           : selection->is_process ? FILTER_PID
                                                   : FILTER_TID;
@@ -215,17 +210,18 @@ static void widen_filter(struct screen *screen)
     if (selection->thread || filter->ranges.count)
         focus(screen, key);
     else
-        buffer_add_string(&screen->frame.notice, "Choose a thread in timeline, threads or stacks.");
+        buffer_add_string(&screen->border.notice,
+                          "Choose a thread in timeline, threads or stacks.");
 }
 
 static void step_back(struct screen *screen)
 {
-    struct analysis *analysis = screen->stage.analysis;
-    if (screen->stage.shows_detail)
-        screen->stage.shows_detail = false;
-    else if (screen->stage.search.pattern.text)
-        search_set(&screen->stage.search, "");
-    else if (time_keys_act(&screen->time, analysis, ACTION_BACK, &screen->frame.notice))
+    struct analysis *analysis = screen->context.analysis;
+    if (screen->context.shows_detail)
+        screen->context.shows_detail = false;
+    else if (screen->context.search.pattern.text)
+        search_set(&screen->context.search, "");
+    else if (time_keys_act(&screen->time, analysis, ACTION_BACK, &screen->border.notice))
         return;
     else if (analysis->grep.pattern.text)
         set_grep(analysis, &(struct pattern){0});
@@ -237,12 +233,12 @@ static void step_back(struct screen *screen)
 
 static void change_query(struct screen *screen, enum action action)
 {
-    struct analysis *analysis = screen->stage.analysis;
+    struct analysis *analysis = screen->context.analysis;
     struct query query = analysis->query;
     query.all_frames ^= action == ACTION_ALL_FRAMES;
     query.all_threads ^= action == ACTION_ALL_THREADS;
     if (action == ACTION_MODE && !analysis_has_waits(analysis))
-        buffer_add_string(&screen->frame.notice,
+        buffer_add_string(&screen->border.notice,
                           "There is only CPU time: the agent ran with -e cpu.");
     else if (action == ACTION_MODE)
         query.mode = &modes[query.mode == &modes[MODE_WALL] ? MODE_CPU : MODE_WALL];
@@ -251,45 +247,31 @@ static void change_query(struct screen *screen, enum action action)
 
 static void use_search(struct screen *screen, enum action action)
 {
-    struct stage *stage = &screen->stage;
+    struct view_context *context = &screen->context;
     if (action == ACTION_SEARCH) {
         buffer_truncate(&screen->search_text, 0);
-        search_set(&stage->search, "");
+        search_set(&context->search, "");
         screen->is_typing_search = true;
     } else if (action == ACTION_GREP &&
-               (stage->search.pattern.text || stage->analysis->grep.pattern.text)) {
-        set_grep(stage->analysis, &stage->search.pattern);
-        search_set(&stage->search, "");
-    } else if (!stage->search.pattern.text) {
-        buffer_add_string(&screen->frame.notice, "Search for something first, with /.");
+               (context->search.pattern.text || context->analysis->grep.pattern.text)) {
+        set_grep(context->analysis, &context->search.pattern);
+        search_set(&context->search, "");
+    } else if (!context->search.pattern.text) {
+        buffer_add_string(&screen->border.notice, "Search for something first, with /.");
     } else {
         jump_to_match(screen, action == ACTION_NEXT_MATCH ? 1 : -1);
     }
 }
 
-static void switch_view(struct screen *screen, enum action action, int key)
-{
-    size_t *view = &screen->frame.view;
-    if (action != ACTION_PICK_VIEW)
-        *view = (*view + (action == ACTION_NEXT_VIEW ? 1 : view_count - 1)) % view_count;
-    else if (key >= KEY_OF_VIEW)
-        *view = key - KEY_OF_VIEW;
-    else if (view_digit(*view) == key && view_digit((*view + 1) % view_count) == key)
-        ++*view;
-    else
-        for (size_t i = view_count; i-- > 0;)
-            *view = view_digit(i) == key ? i : *view;
-}
-
 /* For what the view has left alone. */
 static void act(struct screen *screen, enum action action, int key)
 {
-    struct stage *stage = &screen->stage;
+    struct view_context *context = &screen->context;
     switch (action) {
     case ACTION_NEXT_VIEW:
     case ACTION_PREVIOUS_VIEW:
     case ACTION_PICK_VIEW:
-        switch_view(screen, action, key);
+        tabs_switch(&screen->border.tabs, action, key);
         break;
     case ACTION_ENTER:
         reveal_selection(screen);
@@ -310,10 +292,10 @@ static void act(struct screen *screen, enum action action, int key)
         monitor_update(screen->monitor, !screen->monitor->is_paused);
         break;
     case ACTION_DETAIL:
-        stage->shows_detail = !stage->shows_detail;
+        context->shows_detail = !context->shows_detail;
         break;
     case ACTION_INVERT:
-        stage->arrangement.is_inverted ^= true;
+        context->arrangement.is_inverted ^= true;
         break;
     case ACTION_ALL_FRAMES:
     case ACTION_ALL_THREADS:
@@ -324,36 +306,37 @@ static void act(struct screen *screen, enum action action, int key)
         widen_filter(screen);
         break;
     case ACTION_EXPORT:
-        export_dialog_open(&screen->export, stage->analysis);
+        export_dialog_open(&screen->export, context->analysis);
         break;
     case ACTION_RESET:
         monitor_update(screen->monitor, false);
-        time_keys_act(&screen->time, stage->analysis, action, &screen->frame.notice);
+        time_keys_act(&screen->time, context->analysis, action, &screen->border.notice);
         break;
     default:
-        time_keys_act(&screen->time, stage->analysis, action, &screen->frame.notice);
+        time_keys_act(&screen->time, context->analysis, action, &screen->border.notice);
     }
 }
 
 static enum action action_of_click(struct screen *screen, struct input click)
 {
-    struct area area = screen->stage.area;
+    struct area area = screen->context.area;
     bool is_inside = click.row >= area.top && click.row < area.top + area.rows;
-    return is_inside || click.kind == INPUT_RELEASE
-               ? view_of(screen)->click(state_of(screen), &screen->stage, click)
-               : ACTION_NONE;
+    if (!is_inside && click.kind != INPUT_RELEASE)
+        return ACTION_NONE;
+    const struct tab *tab = updated_tab(screen);
+    return tab->screen->click(tab->state, &screen->context, click);
 }
 
 bool screen_take(struct screen *screen, struct input input)
 {
-    struct analysis *analysis = screen->stage.analysis;
+    struct analysis *analysis = screen->context.analysis;
     bool is_typing = screen->is_typing_search || is_asking_for_file(screen);
     int key = input.kind == INPUT_KEY ? input.key
               : is_typing             ? 0
-                                      : frame_key_at(&screen->frame, input);
+                                      : border_key_at(&screen->border, input);
     enum action action = action_of_key(key);
     if (input.kind != INPUT_RELEASE)
-        buffer_truncate(&screen->frame.notice, 0);
+        buffer_truncate(&screen->border.notice, 0);
     time_keys_note(&screen->time, analysis);
     if (screen->help.is_shown) {
         if (input.kind != INPUT_RELEASE)
@@ -361,14 +344,15 @@ bool screen_take(struct screen *screen, struct input input)
     } else if (screen->is_typing_search) {
         type_search(screen, key);
     } else if (is_asking_for_file(screen)) {
-        export_dialog_press(&screen->export, key, &screen->frame.notice);
+        export_dialog_press(&screen->export, key, &screen->border.notice);
     } else if (screen->export.state == EXPORT_WAITING && action == ACTION_BACK) {
         screen->export.state = EXPORT_CLOSED;
     } else if (action == ACTION_QUIT) {
         return false;
     } else {
         action = key ? action : action_of_click(screen, input);
-        if (action && !view_of(screen)->act(state_of(screen), &screen->stage, action))
+        const struct tab *tab = action ? updated_tab(screen) : NULL;
+        if (tab && !tab->screen->act(tab->state, &screen->context, action))
             act(screen, action, key);
     }
     return true;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "viewer/analysis/monitor.h"
-#include "viewer/views/arrangement.h"
+#include "viewer/views/view.h"
 #include "viewer/widgets/terminal.h"
 
 struct screen;

@@ -1,9 +1,10 @@
-/* The table under the overview's findings. With many ranks, a row stands for a group of them, or
- * for the workers or launchers of a group. */
+#include "viewer/views/overview_table.h"
+
 #include "viewer/analysis/thread_list.h"
 #include "viewer/names/labels.h"
+#include "viewer/verdict/absent_ranks.h"
+#include "viewer/verdict/rank_groups.h"
 #include "viewer/verdict/rank_locations.h"
-#include "viewer/views/overview.h"
 
 #define BAR_WIDTH 12
 #define WIDE_FROM 110 /* columns */
@@ -14,7 +15,7 @@
 #define CULPRITS 1                /* an id that no group of ranks has */
 
 /* Processes of one role that share a row. */
-struct crew {
+struct row_group {
     uint32_t id;
     ARRAY(struct overview_row) rows;
     struct process_set processes;
@@ -22,36 +23,81 @@ struct crew {
     bool is_of_few; /* its ranks are not the largest group */
 };
 
-struct crews {
-    ARRAY(struct crew) all;
+struct row_groups {
+    ARRAY(struct row_group) all;
     struct idmap indices;
 };
+
+static bool has_ended(const struct analysis *analysis, uint32_t thread)
+{
+    return analysis->snapshot.threads.items[thread].activity.state == RING_THREAD_GONE;
+}
+
+struct overview_row *overview_rows(const struct training *training, size_t *count)
+{
+    const struct analysis *analysis = training->analysis;
+    const struct profile *profile = &analysis->feed->profile;
+    ARRAY(struct overview_row) rows = {0};
+    AUTO_FREE bool *is_listed = alloc_zeroed(profile->processes.count * sizeof(*is_listed));
+    array_each (trainer, &training->trainers) {
+        array_push(&rows, (struct overview_row){trainer->thread, trainer});
+        is_listed[trainer->process] = true;
+    }
+    size_t threads;
+    AUTO_FREE uint32_t *order = threads_in_order(analysis, &threads);
+    for (size_t i = 0; i < threads; i++) {
+        uint32_t process = profile->threads.items[order[i]].process;
+        if (!is_listed[process] &&
+            (!has_ended(analysis, order[i]) || has_ended(analysis, order[0])))
+            array_push(&rows, (struct overview_row){order[i], NULL});
+        is_listed[process] |= !has_ended(analysis, order[i]) || has_ended(analysis, order[0]);
+    }
+    *count = rows.count;
+    return rows.items;
+}
+
+void overview_add_now(const struct training *training, const struct overview_row *row,
+                      struct buffer *out)
+{
+    const struct thread_summary *where = &training->analysis->snapshot.threads.items[row->thread];
+    bool has_stack = where->node && where->activity.state != RING_THREAD_GONE;
+    uint64_t silence = thread_silence(training->analysis, row->thread);
+    if (silence) {
+        buffer_printf(out, "no data for %s", text_duration(silence).text);
+        return;
+    }
+    if (has_stack)
+        buffer_printf(out, "%s, ",
+                      names_frame(training->analysis->names,
+                                  stack_location(training->classifier, where->node)));
+    thread_add_state(training->analysis, where, out);
+}
 
 static const struct profile_process *process_of(const struct training *training, uint32_t thread)
 {
     return profile_process_of(training->classifier->profile, thread);
 }
 
-static void crews_deinit(struct crews *crews)
+static void groups_deinit(struct row_groups *groups)
 {
-    array_each (crew, &crews->all) {
-        array_deinit(&crew->rows);
-        array_deinit(&crew->processes);
+    array_each (group, &groups->all) {
+        array_deinit(&group->rows);
+        array_deinit(&group->processes);
     }
-    array_deinit(&crews->all);
-    idmap_deinit(&crews->indices);
+    array_deinit(&groups->all);
+    idmap_deinit(&groups->indices);
 }
 
-static struct crew *enlist(struct crews *crews, const struct training *training, uint32_t id,
-                           struct overview_row row)
+static struct row_group *add_to_group(struct row_groups *groups, const struct training *training,
+                                      uint32_t id, struct overview_row row)
 {
-    if (!idmap_get(&crews->indices, id))
-        idmap_put(&crews->indices, id, crews->all.count + 1);
-    struct crew *crew = array_reach(&crews->all, idmap_get(&crews->indices, id) - 1);
-    crew->id = id;
-    array_push(&crew->rows, row);
-    array_push(&crew->processes, training->classifier->profile->threads.items[row.thread].process);
-    return crew;
+    if (!idmap_get(&groups->indices, id))
+        idmap_put(&groups->indices, id, groups->all.count + 1);
+    struct row_group *group = array_reach(&groups->all, idmap_get(&groups->indices, id) - 1);
+    group->id = id;
+    array_push(&group->rows, row);
+    array_push(&group->processes, training->classifier->profile->threads.items[row.thread].process);
+    return group;
 }
 
 static uint64_t rank_key(const struct profile_process *process)
@@ -60,76 +106,78 @@ static uint64_t rank_key(const struct profile_process *process)
 }
 
 /* A hang may be too young to have changed its culprits' shares, so they are set apart by name. */
-static void enlist_trainers(struct crews *crews, const struct training *training,
-                            const struct process_set *culprits)
+static void group_trainers(struct row_groups *groups, const struct training *training,
+                           const struct process_set *culprits)
 {
     struct rank_table table = ranks_compare(training);
-    struct rank_groups groups = rank_groups_of(&table);
+    struct rank_groups alike = rank_groups_of(&table);
     AUTO_FREE bool *is_culprit =
         alloc_zeroed(training->classifier->profile->processes.count * sizeof(*is_culprit));
     array_each (process, culprits)
         is_culprit[*process] = true;
     array_each (trainer, &training->trainers)
         if (is_culprit[trainer->process])
-            enlist(crews, training, CULPRITS, (struct overview_row){trainer->thread, trainer})
+            add_to_group(groups, training, CULPRITS,
+                         (struct overview_row){trainer->thread, trainer})
                 ->is_late = true;
-    array_each (group, &groups.all) {
-        array_each (each, &group->rows) {
+    array_each (ranks, &alike.all) {
+        array_each (each, &ranks->rows) {
             const struct trainer *trainer = (*each)->trainer;
             if (!is_culprit[trainer->process])
-                enlist(crews, training, group->id, (struct overview_row){trainer->thread, trainer})
-                    ->is_late = group->is_late;
+                add_to_group(groups, training, ranks->id,
+                             (struct overview_row){trainer->thread, trainer})
+                    ->is_late = ranks->is_late;
         }
     }
-    rank_groups_deinit(&groups);
+    rank_groups_deinit(&alike);
     array_deinit(&table.rows);
 }
 
 /* The ranks' groups, then the workers and helpers of each, then the rest by name. */
-static struct crews crews_of(const struct training *training, const struct overview_row *rows,
-                             size_t count, const struct process_set *culprits)
+static struct row_groups groups_of(const struct training *training, const struct overview_row *rows,
+                                   size_t count, const struct process_set *culprits)
 {
-    struct crews crews = {0}, others = {0};
-    enlist_trainers(&crews, training, culprits);
+    struct row_groups groups = {0}, others = {0};
+    group_trainers(&groups, training, culprits);
     struct idmap groups_by_rank = {0};
     size_t largest = 0;
-    array_each (crew, &crews.all) {
-        largest = max_u64(largest, crew->rows.count);
-        array_each (row, &crew->rows)
+    array_each (group, &groups.all) {
+        largest = max_u64(largest, group->rows.count);
+        array_each (row, &group->rows)
             if (row->trainer->rank >= 0)
                 idmap_put(&groups_by_rank, rank_key(process_of(training, row->thread)),
-                          crew - crews.all.items + 1);
+                          group - groups.all.items + 1);
     }
     for (const struct overview_row *row = rows; row < rows + count; row++) {
         const struct profile_process *process = process_of(training, row->thread);
         if (row->trainer)
             continue;
         uint32_t index = idmap_get(&groups_by_rank, rank_key(process));
-        const struct crew *served = index ? &crews.all.items[index - 1] : NULL;
+        const struct row_group *served = index ? &groups.all.items[index - 1] : NULL;
         bool is_of_few = served && served->rows.count < largest;
         bool goes_by_name = process->role == RING_ROLE_NONE || process->role == RING_ROLE_HELPER;
         uint64_t kind = key_of_pair(process->role, goes_by_name ? process->name : 0);
         uint32_t id = hash_mix(hash_mix(0, kind), is_of_few ? served->id : 0) | BIT(31);
-        enlist(&others, training, id, *row)->is_of_few = is_of_few;
+        add_to_group(&others, training, id, *row)->is_of_few = is_of_few;
     }
     for (int of_few = 1; of_few >= 0; of_few--)
-        array_each (crew, &others.all)
-            if (crew->is_of_few == of_few)
-                array_push(&crews.all, *crew);
+        array_each (group, &others.all)
+            if (group->is_of_few == of_few)
+                array_push(&groups.all, *group);
     others.all.count = 0;
-    crews_deinit(&others);
+    groups_deinit(&others);
     idmap_deinit(&groups_by_rank);
-    return crews;
+    return groups;
 }
 
-static void add_who(const struct training *training, const struct crew *crew, int width,
+static void add_who(const struct training *training, const struct row_group *group, int width,
                     struct buffer *out)
 {
     const struct profile *profile = training->classifier->profile;
-    const struct profile_process *process = process_of(training, crew->rows.items[0].thread);
-    size_t count = crew->rows.count;
-    if (process->role == RING_ROLE_RANK || (crew->rows.items[0].trainer && count > 1)) {
-        process_set_add_text(&crew->processes, profile, width, out);
+    const struct profile_process *process = process_of(training, group->rows.items[0].thread);
+    size_t count = group->rows.count;
+    if (process->role == RING_ROLE_RANK || (group->rows.items[0].trainer && count > 1)) {
+        process_set_add_text(&group->processes, profile, width, out);
         return;
     }
     if (count > 1)
@@ -140,20 +188,20 @@ static void add_who(const struct training *training, const struct crew *crew, in
         text_add_clean(out, profile->strings.items[process->name]);
     if (count == 1 && process->role == RING_ROLE_WORKER && process->rank >= 0) {
         buffer_printf(out, " of %d", process->rank);
-    } else if (crew->is_of_few) {
+    } else if (group->is_of_few) {
         buffer_add_string(out, " of ");
-        process_set_add_text(&crew->processes, profile, width - text_width(buffer_text(out)), out);
-    } else if (process_set_host(&crew->processes, profile)) {
-        label_add_host(profile, crew->processes.items[0], out);
+        process_set_add_text(&group->processes, profile, width - text_width(buffer_text(out)), out);
+    } else if (process_set_host(&group->processes, profile)) {
+        label_add_host(profile, group->processes.items[0], out);
     }
 }
 
-static void add_split(struct sheet_line *line, const struct training *training,
-                      const struct crew *crew, int width)
+static void add_split(struct line *line, const struct training *training,
+                      const struct row_group *group, int width)
 {
     const struct analysis *analysis = training->analysis;
     uint64_t by_phase[PHASES] = {0}, whole = 0, running = 0;
-    array_each (row, &crew->rows) {
+    array_each (row, &group->rows) {
         const struct thread_summary *thread = &analysis->snapshot.threads.items[row->thread];
         uint64_t own = row->trainer ? row->trainer->total
                        : analysis->health.has_waits
@@ -165,11 +213,11 @@ static void add_split(struct sheet_line *line, const struct training *training,
             by_phase[phase] += row->trainer->by_phase[phase];
     }
     AUTO_FREE char *mostly = NULL;
-    if (crew->rows.items[0].trainer) {
+    if (group->rows.items[0].trainer) {
         enum phase most = 0;
         for (enum phase phase = 0; phase < PHASES; phase++)
             most = by_phase[phase] > by_phase[most] ? phase : most;
-        sheet_add_bar(line, by_phase, whole, width);
+        line_add_bar(line, by_phase, whole, width);
         mostly = alloc_printf(" %s %s", text_whole_percent(share_of(by_phase[most], whole)).text,
                               phases[most].name);
     } else {
@@ -181,14 +229,15 @@ static void add_split(struct sheet_line *line, const struct training *training,
     text_add_fitted(&line->text, mostly, MOSTLY_WIDTH + 1);
 }
 
-static void add_now(const struct training *training, const struct crew *crew, struct buffer *out)
+static void add_now(const struct training *training, const struct row_group *group,
+                    struct buffer *out)
 {
-    if (crew->rows.count == 1) {
-        overview_add_now(training, crew->rows.items, out);
+    if (group->rows.count == 1) {
+        overview_add_now(training, group->rows.items, out);
         return;
     }
     struct rank_locations locations = {0};
-    array_each (row, &crew->rows)
+    array_each (row, &group->rows)
         rank_locations_add(&locations, training->analysis, row->thread, 0);
     const struct rank_location *most = rank_locations_largest(&locations);
     buffer_printf(out, "%s ", locations.all.count > 1 ? text_count(most->ranks.count).text : "all");
@@ -205,56 +254,55 @@ static void add_now(const struct training *training, const struct crew *crew, st
     rank_locations_deinit(&locations);
 }
 
-static void add_rows(struct sheet *sheet, const struct training *training,
-                     const struct crews *crews, bool has_pids)
+static void add_rows(struct lines *lines, const struct training *training,
+                     const struct row_groups *groups, bool has_pids)
 {
-    bool is_wide = sheet->width >= WIDE_FROM;
+    bool is_wide = lines->width >= WIDE_FROM;
     int bar = is_wide ? 2 * BAR_WIDTH : BAR_WIDTH, who = WHO_MIN + 4 * is_wide,
         who_max = WHO_MAX + 12 * is_wide;
-    array_each (crew, &crews->all) {
+    array_each (group, &groups->all) {
         AUTO_BUFFER struct buffer text = {0};
-        add_who(training, crew, who_max - 1, &text);
+        add_who(training, group, who_max - 1, &text);
         if (!has_pids || profile_has_hosts(training->classifier->profile) ||
-            process_of(training, crew->rows.items[0].thread)->role == RING_ROLE_RANK)
+            process_of(training, group->rows.items[0].thread)->role == RING_ROLE_RANK)
             who = (int)min_u64(who_max, max_u64(who, text_width(buffer_text(&text)) + 1));
     }
-    if (crews->all.count)
-        sheet_add(sheet, TONE_TITLES, "%s%-*s%-*s %-*sNOW", has_pids ? "    PID " : "", who, "WHO",
+    if (groups->all.count)
+        lines_add(lines, STYLE_BAR, "%s%-*s%-*s %-*sNOW", has_pids ? "    PID " : "", who, "WHO",
                   bar, "TIME", MOSTLY_WIDTH, "MOSTLY");
-    array_each (crew, &crews->all) {
-        uint32_t thread = crew->rows.items[0].thread;
-        sheet->link = crew->rows.count > 1 ? (struct sheet_link){LINK_GROUP, crew->id}
-                                           : (struct sheet_link){LINK_THREAD, thread};
-        struct sheet_line *line =
-            sheet_add(sheet, crew->is_late ? TONE_ALARM : TONE_PLAIN, "%s", "");
+    array_each (group, &groups->all) {
+        uint32_t thread = group->rows.items[0].thread;
+        lines->link = group->rows.count > 1 ? (struct line_link){LINK_GROUP, group->id}
+                                            : (struct line_link){LINK_THREAD, thread};
+        struct line *line = lines_add_empty(lines, group->is_late ? STYLE_WARNING : STYLE_PLAIN);
         AUTO_BUFFER struct buffer text = {0};
-        add_who(training, crew, who_max - 1, &text);
+        add_who(training, group, who_max - 1, &text);
         if (has_pids)
             buffer_printf(&line->text, "%7u ", process_of(training, thread)->pid);
         text_add_fitted(&line->text, buffer_text(&text), who);
-        add_split(line, training, crew, bar);
-        add_now(training, crew, &line->text);
+        add_split(line, training, group, bar);
+        add_now(training, group, &line->text);
     }
-    sheet->link = (struct sheet_link){0};
+    lines->link = (struct line_link){0};
 }
 
-void overview_add_table(struct sheet *sheet, const struct training *training,
+void overview_add_table(struct lines *lines, const struct training *training,
                         const struct process_set *culprits)
 {
     size_t count;
     AUTO_FREE struct overview_row *rows = overview_rows(training, &count);
     bool is_grouped =
-        sheet->group || training->trainers.count >= RANKS_GROUPED_FROM ||
+        lines->group || training->trainers.count >= RANKS_GROUPED_FROM ||
         (profile_has_hosts(training->classifier->profile) && count >= PROCESSES_GROUPED_FROM);
-    struct crews apart = {0},
-                 crews = is_grouped ? crews_of(training, rows, count, culprits) : apart;
+    struct row_groups apart = {0},
+                      groups = is_grouped ? groups_of(training, rows, count, culprits) : apart;
     for (size_t i = 0; !is_grouped && i < count; i++)
-        enlist(&apart, training, i, rows[i]);
-    array_each (crew, &crews.all)
-        for (size_t i = 0; crew->id == sheet->group && i < crew->rows.count; i++)
-            enlist(&apart, training, i, crew->rows.items[i])->is_late = crew->is_late;
-    bool lists_processes = sheet->group || !is_grouped;
-    add_rows(sheet, training, lists_processes ? &apart : &crews, lists_processes);
-    crews_deinit(&apart);
-    crews_deinit(&crews);
+        add_to_group(&apart, training, i, rows[i]);
+    array_each (group, &groups.all)
+        for (size_t i = 0; group->id == lines->group && i < group->rows.count; i++)
+            add_to_group(&apart, training, i, group->rows.items[i])->is_late = group->is_late;
+    bool lists_processes = lines->group || !is_grouped;
+    add_rows(lines, training, lists_processes ? &apart : &groups, lists_processes);
+    groups_deinit(&apart);
+    groups_deinit(&groups);
 }

@@ -96,18 +96,18 @@ void rank_location_add_text(const struct rank_location *location, struct analysi
 {
     const struct profile *profile = &analysis->feed->profile;
     struct stack_classifier *classifier = analysis_classifier(analysis);
-    struct stack_class reading = stack_classify(classifier, location->where.node);
+    struct stack_class class = stack_classify(classifier, location->where.node);
     bool are_many = !process_set_is_singular(&location->ranks, profile);
-    bool waits = reading.call_frame && (reading.marks & WAITS_FOR_OTHERS.any_marks);
+    bool waits = class.call_frame && (class.marks & WAITS_FOR_OTHERS.any_marks);
     process_set_add_text(&location->ranks, profile, ANY_WIDTH, out);
     buffer_printf(out, " %s in ", waits ? (are_many ? "wait" : "waits") : are_many ? "are" : "is");
     uint32_t frame = location->where.node ? stack_location(classifier, location->where.node) : 0;
-    if (reading.call_frame && reading.call_frame != frame) {
-        add_call(analysis->names, reading.call_frame, out);
+    if (class.call_frame && class.call_frame != frame) {
+        add_call(analysis->names, class.call_frame, out);
         buffer_add_string(out, ", at ");
     }
     buffer_add_string(out, frame ? names_frame(analysis->names, frame) : "[unknown]");
-    if (!reading.call_frame && !location->is_mixed) {
+    if (!class.call_frame && !location->is_mixed) {
         buffer_add_string(out, ", ");
         thread_add_state(analysis, &location->where, out);
     }

@@ -6,12 +6,12 @@
 
 #define RUNNING_LAG (300 * MILLISECOND)
 
-const struct shade_name shade_names[] = {
-    [SHADE_RUNNING] = {"running", "running", "#"},
-    [SHADE_CPU_WAIT] = {"cpu_wait", "CPU wait", "c"},
-    [SHADE_SLEEPING] = {"sleeping", "sleeping", "."},
-    [SHADE_DISK_WAIT] = {"disk_wait", "disk", "d"},
-    [SHADE_GIL_WAIT] = {"gil_wait", "GIL wait", "g"},
+const struct cell_state_name cell_states[] = {
+    [CELL_RUNNING] = {"running", "running", "#"},
+    [CELL_CPU_WAIT] = {"cpu_wait", "CPU wait", "c"},
+    [CELL_SLEEPING] = {"sleeping", "sleeping", "."},
+    [CELL_DISK_WAIT] = {"disk_wait", "disk", "d"},
+    [CELL_GIL_WAIT] = {"gil_wait", "GIL wait", "g"},
 };
 
 void timeline_compute(struct timeline *timeline, struct analysis *analysis,
@@ -99,8 +99,8 @@ static void spread(const struct filler *filler, const struct event *event,
     struct window own = window_overlap(event_window(event), filler->window);
     if (!window_length(own))
         return;
-    enum shade shade =
-        stack->activity.flags & RING_WAITS_FOR_GIL ? SHADE_GIL_WAIT : stack->activity.state;
+    enum cell_state state =
+        stack->activity.flags & RING_WAITS_FOR_GIL ? CELL_GIL_WAIT : stack->activity.state;
     bool counts = analysis_greps(filler->analysis, stack->node, stack->activity);
     enum phase phase =
         filler->classifier ? stack_classify(filler->classifier, stack->node).phase : PHASE_OTHER;
@@ -108,7 +108,7 @@ static void spread(const struct filler *filler, const struct event *event,
     for (size_t cell = (own.from - axis->from) / axis->step;
          cell < axis->cells && axis->from + cell * axis->step < own.to; cell++) {
         uint64_t weight = event_weight_within(event, axis_cell(axis, cell));
-        filler->cells[cell].by_shade[shade] += counts ? weight : 0;
+        filler->cells[cell].by_state[state] += counts ? weight : 0;
         filler->cells[cell].by_phase[phase] += counts ? weight : 0;
         filler->cells[cell].whole += weight;
     }
@@ -134,14 +134,14 @@ static void add_running(const struct filler *filler, uint32_t thread)
         spread_track(&samples, thread, TRACK_SAMPLES);
     for (size_t i = 0; i < filler->axis->cells; i++) {
         struct window window = axis_cell(filler->axis, i);
-        uint64_t passing = sampled[i].by_shade[SHADE_RUNNING], whole = window_length(window);
+        uint64_t passing = sampled[i].by_state[CELL_RUNNING], whole = window_length(window);
         if (whole && analysis->health.has_waits) {
             whole = history_running(&analysis->feed->profile.history, thread, window);
             passing = analysis->grep.pattern.text
                           ? part_of(whole, share_of(passing, sampled[i].whole))
                           : whole;
         }
-        filler->cells[i].by_shade[SHADE_RUNNING] += min_u64(passing, whole);
+        filler->cells[i].by_state[CELL_RUNNING] += min_u64(passing, whole);
         filler->cells[i].whole += whole;
     }
 }
@@ -167,12 +167,12 @@ void timeline_fill(const struct timeline *timeline, const struct timeline_row *r
     }
 }
 
-enum shade timeline_cell_shade(const struct timeline_cell *cell)
+enum cell_state timeline_cell_state(const struct timeline_cell *cell)
 {
-    enum shade most = SHADE_RUNNING;
-    for (enum shade shade = 0; shade < SHADES; shade++)
-        most = cell->by_shade[shade] > cell->by_shade[most] ? shade : most;
-    return cell->by_shade[most] ? most : SHADES;
+    enum cell_state most = CELL_RUNNING;
+    for (enum cell_state state = 0; state < CELL_STATES; state++)
+        most = cell->by_state[state] > cell->by_state[most] ? state : most;
+    return cell->by_state[most] ? most : CELL_STATES;
 }
 
 enum phase timeline_cell_phase(const struct timeline_cell *cell)

@@ -5,25 +5,25 @@
 #include "viewer/views/axis.h"
 
 /* The first four are the states of a thread, less the waits for the GIL. */
-enum shade {
-    SHADE_RUNNING,
-    SHADE_CPU_WAIT,
-    SHADE_SLEEPING,
-    SHADE_DISK_WAIT,
-    SHADE_GIL_WAIT,
-    SHADES
+enum cell_state {
+    CELL_RUNNING,
+    CELL_CPU_WAIT,
+    CELL_SLEEPING,
+    CELL_DISK_WAIT,
+    CELL_GIL_WAIT,
+    CELL_STATES
 };
 
-struct shade_name {
+struct cell_state_name {
     const char *key, *words;
     const char *letter;
 };
 
-extern const struct shade_name shade_names[SHADES];
+extern const struct cell_state_name cell_states[CELL_STATES];
 
 struct timeline_cell {
-    uint64_t by_shade[SHADES]; /* of the stacks that pass --grep */
-    uint64_t by_phase[PHASES]; /* the same, in a row of phases */
+    uint64_t by_state[CELL_STATES]; /* of the stacks that pass --grep */
+    uint64_t by_phase[PHASES];      /* the same, in a row of phases */
     uint64_t whole;
 };
 
@@ -54,7 +54,7 @@ struct window timeline_known(const struct analysis *analysis);
 void timeline_fill(const struct timeline *timeline, const struct timeline_row *row,
                    struct analysis *analysis, const struct axis *axis, struct timeline_cell *cells);
 
-/* The one with the most time; SHADES if the cell has none. */
-enum shade timeline_cell_shade(const struct timeline_cell *cell);
+/* The one with the most time; CELL_STATES if the cell has none. */
+enum cell_state timeline_cell_state(const struct timeline_cell *cell);
 /* The same; PHASES if it has none. */
 enum phase timeline_cell_phase(const struct timeline_cell *cell);

@@ -1,5 +1,9 @@
 #include "viewer/views/weights_text.h"
 
+#include "viewer/widgets/paint.h"
+
+#define CHANGE_MARKED_FROM 0.005
+
 void weights_add_titles(enum weights_columns columns, const char *self_mark, const char *total_mark,
                         struct buffer *out)
 {
@@ -40,4 +44,23 @@ void weights_add_words(const struct weights *weights, const struct analysis *ana
     else if (weights->waiting)
         buffer_printf(out, ", %s of it waiting",
                       text_percent(share_of(weights->waiting, weights->total)).text);
+}
+
+int weights_paint_columns(int row, const struct weights *weights, const struct analysis *analysis,
+                          enum weights_columns columns, bool is_selected)
+{
+    struct weights all = analysis_all(analysis);
+    AUTO_BUFFER struct buffer text = {0};
+    weights_add_columns(weights, analysis, columns, &text);
+    buffer_add_string(&text, " ");
+    int end = paint_text(row, 0, is_selected ? STYLE_SELECTED : STYLE_PLAIN, buffer_text(&text));
+    const double changes[] = {weights_self_change(weights, &all),
+                              weights_total_change(weights, &all)};
+    for (int i = 0; analysis->base && !is_selected && i < 2; i++) {
+        struct short_text change = text_change(changes[i]);
+        if (changes[i] >= CHANGE_MARKED_FROM || changes[i] <= -CHANGE_MARKED_FROM)
+            paint_text(row, end / 2 * (i + 1) - 1 - paint_width(change.text),
+                       changes[i] > 0 ? STYLE_GROWN : STYLE_SHRUNK, change.text);
+    }
+    return end;
 }

@@ -20,6 +20,9 @@ void weights_add_titles(enum weights_columns columns, const char *self_mark, con
                         struct buffer *out);
 void weights_add_columns(const struct weights *weights, const struct analysis *analysis,
                          enum weights_columns columns, struct buffer *out);
+/* Draws the columns on a row of the screen, with changes in colour. Returns where they end. */
+int weights_paint_columns(int row, const struct weights *weights, const struct analysis *analysis,
+                          enum weights_columns columns, bool is_selected);
 /* "self 1.0%, total 12.5% (3.10s), 40.0% of it waiting" */
 void weights_add_words(const struct weights *weights, const struct analysis *analysis,
                        struct buffer *out);

@@ -66,7 +66,7 @@ const struct binding bindings[ACTIONS] = {
 
 enum action action_of_key(int key)
 {
-    if ((key >= '0' && key <= '9') || key >= KEY_OF_VIEW)
+    if ((key >= '0' && key <= '9') || key >= KEY_OF_TAB)
         return ACTION_PICK_VIEW;
     for (enum action action = 0; key && action < ACTIONS; action++)
         for (size_t k = 0; k < COUNT_OF(bindings[action].keys); k++)
@@ -81,12 +81,14 @@ void key_add_name(int key, struct buffer *out)
         int key;
         const char *name;
     } names[] = {
-        {0, "0-8"},           {'\t', "Tab"},       {KEY_BTAB, "Shift-Tab"},
-        {KEY_UP, "Up"},       {KEY_DOWN, "Down"},  {KEY_LEFT, "Left"},
-        {KEY_RIGHT, "Right"}, {KEY_PPAGE, "PgUp"}, {KEY_NPAGE, "PgDn"},
-        {KEY_HOME, "Home"},   {KEY_END, "End"},    {'\n', "Enter"},
-        {' ', "Space"},       {KEY_ESCAPE, "Esc"}, {KEY_BACKSPACE, "Backspace"},
-        {KEY_F(1), "F1"},     {KEY_F(10), "F10"},
+        {'\t', "Tab"},       {KEY_BTAB, "Shift-Tab"},
+        {KEY_UP, "Up"},      {KEY_DOWN, "Down"},
+        {KEY_LEFT, "Left"},  {KEY_RIGHT, "Right"},
+        {KEY_PPAGE, "PgUp"}, {KEY_NPAGE, "PgDn"},
+        {KEY_HOME, "Home"},  {KEY_END, "End"},
+        {'\n', "Enter"},     {' ', "Space"},
+        {KEY_ESCAPE, "Esc"}, {KEY_BACKSPACE, "Backspace"},
+        {KEY_F(1), "F1"},    {KEY_F(10), "F10"},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (names[i].key == key)

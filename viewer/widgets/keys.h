@@ -60,8 +60,8 @@ struct binding {
 
 extern const struct binding bindings[ACTIONS];
 
-#define KEY_OF_VIEW 0x200000 /* plus its index: no key, but what a click on its tab amounts to */
+#define KEY_OF_TAB 0x200000 /* plus its index: no key, but what a click on its tab amounts to */
 
 enum action action_of_key(int key);
-/* "Up", "q". For ACTION_PICK_VIEW, which has no key of its own, zero is "0-8". */
+/* "Up", "q" */
 void key_add_name(int key, struct buffer *out);

@@ -47,42 +47,7 @@ enum action list_click(struct list *list, struct input click)
     return list->cursor == before ? ACTION_ENTER : ACTION_NONE;
 }
 
-void list_find(struct list *list, int direction, bool (*matches)(void *context, int index),
-               void *context)
+int list_search_order(const struct list *list, int direction, int step)
 {
-    for (int step = 1; step <= list->count; step++) {
-        int index =
-            direction ? (list->cursor + list->count + direction * step) % list->count : step - 1;
-        if (matches(context, index)) {
-            list->cursor = index;
-            return;
-        }
-    }
-}
-
-void list_draw_lines(struct list *list, struct area area, struct lines lines)
-{
-    for (int end = list_show(list, area), i = list->first; i < end; i++) {
-        AUTO_BUFFER struct buffer text = {0};
-        enum style style = lines.describe(lines.state, lines.stage->analysis, i, &text);
-        bool matches = pattern_matches(&lines.stage->search.pattern, buffer_text(&text));
-        paint_field(list_screen_row(list, i), 0, area.columns,
-                    i == list->cursor ? STYLE_SELECTED
-                    : matches         ? STYLE_MATCH
-                                      : style,
-                    buffer_text(&text));
-    }
-}
-
-static bool line_matches(void *context, int index)
-{
-    const struct lines *lines = context;
-    AUTO_BUFFER struct buffer text = {0};
-    lines->describe(lines->state, lines->stage->analysis, index, &text);
-    return pattern_matches(&lines->stage->search.pattern, buffer_text(&text));
-}
-
-void list_find_line(struct list *list, int direction, struct lines lines)
-{
-    list_find(list, direction, line_matches, &lines);
+    return direction ? (list->cursor + list->count + direction * (step + 1)) % list->count : step;
 }

@@ -1,7 +1,9 @@
 /* Rows with a cursor, of which a screenful is shown. Zero-initialise one to start. */
 #pragma once
 
-#include "viewer/ui/view.h"
+#include "viewer/widgets/keys.h"
+#include "viewer/widgets/paint.h"
+#include "viewer/widgets/terminal.h"
 
 struct list {
     int count, cursor, first;
@@ -23,15 +25,6 @@ static inline int list_screen_row(const struct list *list, int index)
 bool list_move(struct list *list, enum action action);
 /* A click on the cursor's row is Enter. */
 enum action list_click(struct list *list, struct input click);
-void list_find(struct list *list, int direction, bool (*matches)(void *context, int index),
-               void *context);
-
-/* For lists of plain lines. */
-struct lines {
-    enum style (*describe)(void *state, struct analysis *analysis, int index, struct buffer *out);
-    void *state;
-    struct stage *stage;
-};
-
-void list_draw_lines(struct list *list, struct area area, struct lines lines);
-void list_find_line(struct list *list, int direction, struct lines lines);
+/* The row that a search tries at that step: from the cursor on in a direction, wrapping around, or
+ * from the first row if the direction is zero. */
+int list_search_order(const struct list *list, int direction, int step);

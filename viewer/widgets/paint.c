@@ -97,6 +97,11 @@ enum style style_of_function(const struct profile *profile, uint32_t function)
                                        : STYLE_MARKER;
 }
 
+enum style style_of_frame(const struct profile *profile, uint32_t frame)
+{
+    return style_of_function(profile, profile->frames.items[frame].function);
+}
+
 enum style style_of_time(const struct profile *profile, uint32_t function,
                          const struct weights *weights)
 {
@@ -205,4 +210,17 @@ int paint_wrapped(struct area area, enum style style, const char *text)
         paint_field(area.top + row, 0, area.columns, style, line);
     }
     return row;
+}
+
+void paint_message(struct area area, const char *text)
+{
+    int room = area.columns - paint_width(text);
+    if (area.rows)
+        paint_text(area.top + area.rows / 3, room > 0 ? room / 2 : 0, STYLE_PLAIN, text);
+}
+
+void paint_titles(struct area *area, const char *text)
+{
+    if (area->rows > 1)
+        paint_field(area_take_top(area, 1).top, 0, area->columns, STYLE_BAR, text);
 }

@@ -1,8 +1,8 @@
 /* Drawing on the terminal: styles, and text that is cut and padded by its width in cells. */
 #pragma once
 
-#include "viewer/analysis/weights.h"
 #include "frameworks/phase.h"
+#include "viewer/analysis/weights.h"
 #include "viewer/model/profile.h"
 
 enum style {
@@ -14,7 +14,7 @@ enum style {
     STYLE_GOOD,
     STYLE_WARNING,
     STYLE_MATCH, /* of a search */
-    /* The timeline's, in the order of its shades. */
+    /* The timeline's, in the order of enum cell_state. */
     STYLE_RUNNING,
     STYLE_CPU_WAIT,
     STYLE_SLEEPING,
@@ -62,6 +62,7 @@ void paint_init(void);
 
 /* Of a function's name as text; add one or two for its boxes. */
 enum style style_of_function(const struct profile *profile, uint32_t function);
+enum style style_of_frame(const struct profile *profile, uint32_t frame);
 /* The same, but for one that mostly waits. Python's do only if they wait themselves, so that the
  * user's own code stands out in a job that hangs. */
 enum style style_of_time(const struct profile *profile, uint32_t function,
@@ -75,6 +76,10 @@ int paint_text(int row, int column, enum style style, const char *text);
 int paint_right(int row, enum style style, const char *text);
 /* Over as many whole rows of the area as it needs. Returns how many. */
 int paint_wrapped(struct area area, enum style style, const char *text);
+/* In the middle of an area that has nothing else to show. */
+void paint_message(struct area area, const char *text);
+/* Takes the area's top row for the titles of a table, unless that is its only row. */
+void paint_titles(struct area *area, const char *text);
 int paint_width(const char *text);
 
 /* The first where the terminal can show it, else the second. */

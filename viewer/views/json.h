@@ -1,0 +1,36 @@
+/* The keys and values that the views share. Each belongs to the object that it is added to. */
+#pragma once
+
+#include "viewer/analysis/analysis.h"
+#include "viewer/names/process_set.h"
+
+#include <json-c/json.h>
+#include <stdio.h>
+
+json_object *json_number(double number);
+void json_sort_by_share(json_object *rows);
+void json_add_weights(json_object *object, const struct analysis *analysis,
+                      const struct weights *weights);
+void json_add_file(json_object *object, const struct names *names, uint32_t function);
+void json_add_text(json_object *object, const char *key, const char *text);
+void json_add_flag(json_object *object, const char *key, bool flag);
+json_object *json_add_array(json_object *object, const char *key);
+json_object *json_add_object(json_object *object, const char *key);
+/* These add an object to an array: an empty one, or one with the two keys that all "rows" have. */
+json_object *json_add_row(json_object *rows);
+json_object *json_add_named_row(json_object *rows, const char *name, double share);
+/* One of the profile's; null for an empty one. */
+void json_add_string(json_object *object, const char *key, const struct profile *profile,
+                     uint32_t string);
+/* Its PID, name, role and ranks. */
+void json_add_process(json_object *object, const struct profile *profile, uint32_t process);
+/* Their "ranks" and their "hosts", each once. */
+void json_add_process_set(json_object *object, const struct profile *profile,
+                          const struct process_set *set);
+/* The path to a call, outermost first, as "frames". */
+void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t call);
+void json_add_count(json_object *object, const char *key, uint64_t count);
+void json_add_number(json_object *object, const char *key, double number);
+void json_add_seconds(json_object *object, const char *key, uint64_t ns);
+/* Also releases the object. */
+void json_write(json_object *object, FILE *out);

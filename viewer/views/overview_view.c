@@ -1,0 +1,107 @@
+/* The findings, and under them a row for each rank or process. */
+#include "viewer/verdict/finding_text.h"
+#include "viewer/verdict/findings.h"
+#include "viewer/views/overview_table.h"
+#include "viewer/views/training_parts.h"
+
+static void add_finding(struct lines *lines, const struct training *training,
+                        const struct finding *finding, size_t number, size_t count)
+{
+    AUTO_FREE char *text =
+        finding_text(finding, training->classifier->profile, training->analysis->names);
+    AUTO_FREE char *advice = finding_advice(finding);
+    AUTO_FREE char *lead = count > 1 ? alloc_printf("%zu. ", number + 1) : alloc_string("");
+    AUTO_FREE char *try = alloc_printf("%*sTry ", (int)strlen(lead), "");
+    lines->link =
+        (struct line_link){finding->evidence.count ? LINK_FINDING : LINK_NONE, finding->id};
+    lines_add_paragraph(lines, finding->is_alarm ? STYLE_WARNING : STYLE_GOOD, lead, text);
+    if (advice)
+        lines_add_paragraph(lines, STYLE_PLAIN, try, advice);
+    lines->link = (struct line_link){0};
+    lines_add_empty(lines, STYLE_PLAIN);
+}
+
+static void add_key(struct lines *lines, const struct training *training)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    for (size_t i = 1; i <= PHASES; i++) {
+        double share = share_of(training->by_phase[i % PHASES], training->total);
+        if (share >= 0.005)
+            buffer_printf(&text, "%s%s %s %s", text.size ? ", " : "", phases[i % PHASES].letter,
+                          phases[i % PHASES].name, text_whole_percent(share).text);
+    }
+    uint64_t step = training_step_time(training);
+    lines_add_empty(lines, STYLE_PLAIN);
+    lines_add_paragraph(lines, STYLE_FAINT, "", buffer_text(&text));
+    if (step)
+        lines_add_step(lines, STYLE_FAINT, step);
+}
+
+static void write_text(struct view_context *context, struct lines *lines)
+{
+    const struct training *training = view_training(context);
+    struct findings findings = findings_of(training, false);
+    const struct finding *hang = findings.all.items[0].stands_alone ? findings.all.items : NULL;
+    for (size_t i = 0; !lines->group && i < findings.all.count; i++)
+        add_finding(lines, training, &findings.all.items[i], i, findings.all.count);
+    if (!lines->group && !hang)
+        lines_add_absences(lines, training);
+    overview_add_table(lines, training, hang ? &hang->processes : &(struct process_set){0});
+    findings_deinit(&findings);
+    if (training->total && !lines->group)
+        add_key(lines, training);
+}
+
+static void describe_finding(const struct training *training, const struct finding *finding,
+                             json_object *into)
+{
+    json_object *object = json_add_row(into);
+    const struct profile *profile = training->classifier->profile;
+    AUTO_FREE char *text = finding_text(finding, profile, training->analysis->names);
+    AUTO_FREE char *advice = finding_advice(finding);
+    json_add_text(object, "kind", finding->kind);
+    json_add_text(object, "text", text);
+    if (finding->processes.count) {
+        const struct profile_process *worst =
+            &profile->processes.items[finding->processes.items[0]];
+        if (worst->rank >= 0)
+            json_add_count(object, "rank", worst->rank);
+        json_add_string(object, "host", profile, worst->host);
+        json_add_process_set(object, profile, &finding->processes);
+    }
+    if (finding->share >= 0)
+        json_add_number(object, "share", finding->share);
+    if (finding->frame)
+        json_add_text(object, "line", names_frame(training->analysis->names, finding->frame));
+    if (advice)
+        json_add_text(object, "try", advice);
+}
+
+static void write_json(struct view_context *context, json_object *into)
+{
+    const struct training *training = json_add_training(into, context);
+    struct findings findings = findings_of(training, false);
+    json_object *list = json_add_array(into, "findings"), *rows = json_add_array(into, "rows");
+    array_each (finding, &findings.all)
+        describe_finding(training, finding, list);
+    findings_deinit(&findings);
+    size_t count;
+    AUTO_FREE struct overview_row *all = overview_rows(training, &count);
+    for (size_t i = 0; i < count; i++) {
+        AUTO_BUFFER struct buffer now = {0};
+        overview_add_now(training, &all[i], &now);
+        json_add_text(json_add_thread_row(rows, training, all[i].thread, all[i].trainer), "now",
+                      buffer_text(&now));
+    }
+    json_sort_by_share(rows);
+    json_add_step(into, training_step_time(training));
+    json_add_missing_ranks(into, training);
+}
+
+const struct view overview_view = {
+    .name = "overview",
+    .key = '0',
+    .bar = {ACTION_ENTER, ACTION_BACK, ACTION_WINDOW, ACTION_REWIND},
+    .write_text = write_text,
+    .write_json = write_json,
+};

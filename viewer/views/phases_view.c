@@ -1,0 +1,73 @@
+/* The share of each phase of a training step, and the line at which it spends most. */
+#include "viewer/views/training_parts.h"
+
+#define BAR_WIDTH 15
+
+static void add_phase(struct lines *lines, const struct training *training, enum phase phase,
+                      uint64_t step)
+{
+    uint64_t alone[PHASES] = {0}, weight = alone[phase] = training->by_phase[phase];
+    struct stack_list stacks = {0};
+    array_each (trainer, &training->trainers)
+        if (trainer->by_phase[phase])
+            stacks_select(training->classifier, &trainer->by_line,
+                          (struct criteria){.phases = BIT(phase)}, &stacks);
+    uint32_t frame = stacks_hot_spot(training->classifier, &stacks).frame;
+    array_deinit(&stacks);
+    lines->link = (struct line_link){LINK_PHASE, phase};
+    struct line *line =
+        lines_add(lines, STYLE_PLAIN, "%6s %8s  %-13s ", training_percent(training, weight).text,
+                  step ? text_latency(part_of(step, share_of(weight, training->total))).text
+                       : text_duration(weight).text,
+                  phases[phase].name);
+    line_add_bar(line, alone, training->total, BAR_WIDTH);
+    buffer_printf(&line->text, " %s", frame ? names_frame(training->analysis->names, frame) : "");
+}
+
+static void write_text(struct view_context *context, struct lines *lines)
+{
+    const struct training *training = training_to_show(context, lines);
+    if (!training)
+        return;
+    uint64_t step = training_step_time(training);
+    /* Shares of a mode or a pattern are not those of a step. */
+    bool is_whole = training->analysis->query.mode == &modes[MODE_WALL] &&
+                    !training->analysis->grep.pattern.text;
+    lines_add(lines, STYLE_BAR, "%6s %8s  %-13s %*s %s", "SHARE",
+              step && is_whole ? "A STEP" : "TIME", "PHASE", BAR_WIDTH, "", "MOSTLY AT");
+    for (size_t i = 1; i <= PHASES; i++)
+        if (training->by_phase[i % PHASES])
+            add_phase(lines, training, i % PHASES, is_whole ? step : 0);
+    lines->link = (struct line_link){0};
+    lines_add_empty(lines, STYLE_PLAIN);
+    if (step)
+        lines_add_step(lines, STYLE_STRONG, step);
+    else
+        lines_add(lines, STYLE_FAINT,
+                  "No step time: steps are too few, too uneven, or too short for %.0f Hz.",
+                  training->analysis->health.rate);
+}
+
+static void write_json(struct view_context *context, json_object *into)
+{
+    const struct training *training = json_add_training(into, context);
+    json_object *rows = json_add_array(into, "rows"), *threads = json_add_array(into, "threads");
+    for (enum phase phase = 0; training->total && phase < PHASES; phase++) {
+        double share = share_of(training->by_phase[phase], training->total);
+        json_object *row = json_add_named_row(rows, phases[phase].name, share);
+        json_add_number(row, "total", share);
+        json_add_seconds(row, "seconds", training->by_phase[phase]);
+    }
+    json_sort_by_share(rows);
+    array_each (trainer, &training->trainers)
+        json_add_thread_row(threads, training, trainer->thread, trainer);
+    json_add_step(into, training_step_time(training));
+}
+
+const struct view phases_view = {
+    .name = "phases",
+    .key = '0',
+    .bar = {ACTION_ENTER, ACTION_BACK, ACTION_WINDOW, ACTION_REWIND},
+    .write_text = write_text,
+    .write_json = write_json,
+};

@@ -1,0 +1,161 @@
+/* Each process and thread, with its time by state and what it is doing at the window's end. */
+#include "viewer/analysis/thread_list.h"
+#include "viewer/names/labels.h"
+#include "viewer/views/view.h"
+
+static const char titles[] = "   RUN CPUWAIT  SLEEP   DISK  GIL:WAIT   HELD  THREAD: NOW";
+
+static void add_share(struct buffer *out, int width, uint64_t part, uint64_t whole)
+{
+    buffer_printf(out, "%*s", width,
+                  part && whole ? text_percent(share_of(part, whole)).text : "-");
+}
+
+static void write_thread(const struct analysis *analysis, uint32_t id, struct buffer *out)
+{
+    static const int widths[] = {6, 8, 7, 7};
+    const struct thread_summary *thread = &analysis->snapshot.threads.items[id];
+    uint64_t whole = thread_whole_time(analysis, id);
+    for (size_t state = 0; state < COUNT_OF(widths); state++)
+        add_share(out, widths[state], thread->by_state[state], whole);
+    add_share(out, 10, thread->gil_wait, whole);
+    add_share(out, 7, thread->gil_held, whole);
+    AUTO_FREE char *label = label_of_thread(&analysis->feed->profile, id);
+    buffer_printf(out, "  %s: ", label);
+    thread_add_state(analysis, thread, out);
+}
+
+static void write_process(const struct analysis *analysis, uint32_t id, struct buffer *out)
+{
+    const struct profile *profile = &analysis->feed->profile;
+    const struct profile_process *process = &profile->processes.items[id];
+    AUTO_FREE char *label = label_of_process(profile, id);
+    buffer_printf(out, "%s: ", label);
+    text_add_clean(out,
+                   profile->strings.items[process->problem ? process->problem : process->command]);
+}
+
+static void write_parked(const struct analysis *analysis, uint32_t count, struct buffer *out)
+{
+    (void)analysis;
+    int indent = (int)(strstr(titles, "THREAD") - titles);
+    buffer_printf(out, "%*sand %s parked", indent, "", text_count(count).text);
+}
+
+enum row_kind {
+    ROW_THREAD,
+    ROW_PROCESS,
+    ROW_PARKED
+};
+
+/* The rows of a process and of its parked threads stand for its first thread. */
+static void identify(struct line *line, enum row_kind kind, uint32_t thread)
+{
+    line->thread = thread;
+    line->is_process = kind != ROW_THREAD;
+    line->key = key_of_pair(kind, thread);
+}
+
+static void write_text(struct view_context *context, struct lines *lines)
+{
+    struct analysis *analysis = context->analysis;
+    const struct profile_thread *threads = analysis->feed->profile.threads.items;
+    size_t count;
+    AUTO_FREE uint32_t *order = threads_in_order(analysis, &count);
+    if (count)
+        lines_add(lines, STYLE_BAR, "%s", titles);
+    for (size_t next = 0; next < count;) {
+        uint32_t first = order[next], process = threads[first].process, parked = 0;
+        identify(lines_add_lazy(lines, STYLE_STRONG, write_process, process), ROW_PROCESS, first);
+        for (; next < count && threads[order[next]].process == process; next++) {
+            uint32_t id = order[next];
+            bool has_ended =
+                analysis->snapshot.threads.items[id].activity.state == RING_THREAD_GONE;
+            if (analysis_hides_thread(analysis, id))
+                parked++;
+            else
+                identify(
+                    lines_add_lazy(lines, has_ended ? STYLE_FAINT : STYLE_PLAIN, write_thread, id),
+                    ROW_THREAD, id);
+        }
+        if (parked)
+            identify(lines_add_lazy(lines, STYLE_FAINT, write_parked, parked), ROW_PARKED, first);
+    }
+}
+
+struct listed {
+    uint32_t thread;
+    uint64_t shown;
+    json_object *system_calls;
+};
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct listed *a = left, *b = right;
+    return a->shown != b->shown ? COMPARE(b->shown, a->shown) : COMPARE(a->thread, b->thread);
+}
+
+static void describe_thread(const struct analysis *analysis, const struct listed *listed,
+                            json_object *rows)
+{
+    const struct profile *profile = &analysis->feed->profile;
+    const struct profile_thread *thread = &profile->threads.items[listed->thread];
+    const struct thread_summary *summary = &analysis->snapshot.threads.items[listed->thread];
+    uint64_t whole = thread_whole_time(analysis, listed->thread);
+    json_object *row = json_add_row(rows);
+    json_add_string(row, "name", profile, name_of_thread(thread));
+    json_add_number(row, "share", analysis_share(analysis, listed->shown));
+    json_add_count(row, "tid", thread->tid);
+    json_add_process(row, profile, thread->process);
+    json_add_seconds(row, "seconds", whole);
+    for (uint32_t state = 0; state < (analysis->health.has_waits ? RING_THREAD_GONE : 1); state++)
+        json_add_number(row, label_of_state(state), share_of(summary->by_state[state], whole));
+    json_add_number(row, "gil_held", share_of(summary->gil_held, whole));
+    if (analysis->health.has_waits) {
+        json_add_number(row, "gil_wait", share_of(summary->gil_wait, whole));
+        json_object_object_add(row, "system_calls", json_object_get(listed->system_calls));
+        json_add_text(row, "state",
+                      summary->is_known ? label_of_state(summary->activity.state) : "unknown");
+        json_add_flag(row, "parked", summary->is_parked);
+    }
+}
+
+static void add_to_system_call(const struct analysis *analysis, json_object *calls,
+                               const struct profile_stack *stack)
+{
+    AUTO_FREE char *name =
+        text_clean(analysis->feed->profile.strings.items[stack->activity.system_call]);
+    double share = share_of(stack->weight, analysis->snapshot.threads.items[stack->thread].total);
+    json_add_number(calls, name,
+                    share + json_object_get_double(json_object_object_get(calls, name)));
+}
+
+static void write_json(struct view_context *context, json_object *into)
+{
+    struct analysis *analysis = context->analysis;
+    ARRAY(struct listed) all = {0}; /* by id, at first */
+    for (uint32_t id = 0; id < analysis->snapshot.threads.count; id++)
+        array_push(&all, (struct listed){id, 0, json_object_new_object()});
+    array_each (stack, &analysis->shown)
+        array_reach(&all, stack->thread)->shown += stack->weight;
+    array_each (stack, &analysis->snapshot.stacks)
+        if (stack->activity.system_call)
+            add_to_system_call(analysis, array_reach(&all, stack->thread)->system_calls, stack);
+    array_sort(&all, largest_first);
+
+    json_object *rows = json_add_array(into, "rows");
+    array_each (listed, &all) {
+        if (listed->thread && analysis_matches(analysis, listed->thread))
+            describe_thread(analysis, listed, rows);
+        json_object_put(listed->system_calls);
+    }
+    array_deinit(&all);
+}
+
+const struct view threads_view = {
+    .name = "threads",
+    .key = '5',
+    .bar = {ACTION_ENTER, ACTION_FILTER, ACTION_ALL_THREADS, ACTION_SEARCH},
+    .write_text = write_text,
+    .write_json = write_json,
+};

@@ -1,0 +1,101 @@
+#include "viewer/views/training_parts.h"
+
+#include "viewer/names/labels.h"
+#include "viewer/verdict/absent_ranks.h"
+#include "viewer/verdict/finding_text.h"
+
+const struct training *training_to_show(struct view_context *context, struct lines *lines)
+{
+    const struct training *training = view_training(context);
+    if (!training->total)
+        lines_add_paragraph(lines, STYLE_PLAIN, "",
+                            "No thread has been seen training with PyTorch, Lightning, Hugging "
+                            "Face's Trainer or Paddle.");
+    return training->total ? training : NULL;
+}
+
+struct short_text training_percent(const struct training *training, uint64_t weight)
+{
+    return text_percent(share_of(weight, training->total));
+}
+
+void lines_add_step(struct lines *lines, enum style style, uint64_t step)
+{
+    lines_add(lines, style, "A step (one forward and backward pass) takes %s: %.3g a second.",
+              text_latency(step).text, share_of(SECOND, step));
+}
+
+void lines_add_absences(struct lines *lines, const struct training *training)
+{
+    if (!profile_has_hosts(training->classifier->profile))
+        return;
+    AUTO_BUFFER struct buffer text = {0};
+    struct absent_ranks absent = absent_ranks_of(training->analysis);
+    silent_ranks_add_text(&absent, training->classifier->profile, &text);
+    missing_ranks_add_text(&absent, &text);
+    absent_ranks_deinit(&absent);
+    if (text.size)
+        lines_add_paragraph(lines, STYLE_WARNING, "", buffer_text(&text));
+}
+
+const struct training *json_add_training(json_object *into, struct view_context *context)
+{
+    const struct training *training = view_training(context);
+    json_add_seconds(into, "seconds", training->total);
+    return training;
+}
+
+json_object *json_add_timed_row(json_object *rows, const struct training *training, uint32_t name,
+                                uint64_t self, uint64_t total)
+{
+    AUTO_FREE char *text = text_clean(training->classifier->profile->strings.items[name]);
+    json_object *row = json_add_named_row(rows, text, share_of(self, training->total));
+    json_add_number(row, "total", share_of(total, training->total));
+    json_add_seconds(row, "seconds", self);
+    return row;
+}
+
+void json_add_step(json_object *into, uint64_t step)
+{
+    if (step) {
+        json_add_seconds(into, "step_seconds", step);
+        json_add_number(into, "steps_per_second", share_of(SECOND, step));
+    }
+}
+
+void json_add_phases(json_object *row, const uint64_t by_phase[PHASES], uint64_t total)
+{
+    json_object *split = json_add_object(row, "phases");
+    for (enum phase phase = 0; phase < PHASES; phase++)
+        json_add_number(split, phases[phase].name, share_of(by_phase[phase], total));
+}
+
+json_object *json_add_thread_row(json_object *rows, const struct training *training,
+                                 uint32_t thread, const struct trainer *trainer)
+{
+    const struct profile *profile = training->classifier->profile;
+    uint32_t process = profile->threads.items[thread].process;
+    AUTO_FREE char *name =
+        trainer ? trainer_label(training, trainer) : label_of_process(profile, process);
+    json_object *row =
+        json_add_named_row(rows, name, trainer ? share_of(trainer->total, training->total) : 0);
+    json_add_process(row, profile, process);
+    json_add_count(row, "tid", profile->threads.items[thread].tid);
+    if (trainer) {
+        json_add_phases(row, trainer->by_phase, trainer->total);
+        json_add_step(row, trainer_step_time(training, trainer));
+    }
+    return row;
+}
+
+void json_add_missing_ranks(json_object *into, const struct training *training)
+{
+    struct rank_ranges missing = ranks_missing(training->classifier->profile);
+    json_object *list = json_add_array(into, "missing_ranks");
+    array_each (range, &missing) {
+        json_object *object = json_add_row(list);
+        json_add_count(object, "first", range->first);
+        json_add_count(object, "last", range->last);
+    }
+    array_deinit(&missing);
+}

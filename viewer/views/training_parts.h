@@ -1,0 +1,24 @@
+/* The sentences and JSON rows that the views of a training job share. */
+#pragma once
+
+#include "viewer/views/view.h"
+
+/* Returns the training, or NULL after saying that nothing trains. */
+const struct training *training_to_show(struct view_context *context, struct lines *lines);
+struct short_text training_percent(const struct training *training, uint64_t weight);
+/* The sentence on a step of that many nanoseconds. */
+void lines_add_step(struct lines *lines, enum style style, uint64_t step);
+/* Of a job on several hosts, names the ranks of which there is no data. */
+void lines_add_absences(struct lines *lines, const struct training *training);
+
+/* Returns the training, having added its time as "seconds". */
+const struct training *json_add_training(json_object *into, struct view_context *context);
+/* `name` is one of the profile's strings. */
+json_object *json_add_timed_row(json_object *rows, const struct training *training, uint32_t name,
+                                uint64_t self, uint64_t total);
+/* `trainer` is NULL for a thread that does not train. */
+json_object *json_add_thread_row(json_object *rows, const struct training *training,
+                                 uint32_t thread, const struct trainer *trainer);
+void json_add_step(json_object *into, uint64_t step);
+void json_add_phases(json_object *row, const uint64_t by_phase[PHASES], uint64_t total);
+void json_add_missing_ranks(json_object *into, const struct training *training);
