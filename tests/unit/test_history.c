@@ -49,9 +49,8 @@ struct tally {
     uint64_t end, total;
 };
 
-static void add_interval(void *context, const struct interval *interval)
+static void add_interval(struct tally *tally, const struct interval *interval)
 {
-    struct tally *tally = context;
     assert_true(interval->start >= tally->end);
     tally->end = interval->start + interval->duration;
     tally->total += interval->duration;
@@ -80,7 +79,11 @@ static void assert_window_is_right(struct analysis *analysis)
         analysis->calls.tallies.count ? analysis->calls.tallies.items->amounts.calls : 0, calls);
 
     struct tally tally = {.end = window.from};
-    intervals_visit(analysis, add_interval, &tally);
+    struct intervals intervals = {.analysis = analysis};
+    while (intervals_next_thread(&intervals))
+        array_each (interval, &intervals.list)
+            add_interval(&tally, interval);
+    array_deinit(&intervals.list);
     assert_in_range(tally.total, sub_sat(analysis->total, KINDS),
                     analysis->total + KINDS); /* rounding */
 }

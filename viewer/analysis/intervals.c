@@ -1,38 +1,32 @@
 #include "viewer/analysis/intervals.h"
 
-struct layout {
-    struct analysis *analysis;
-    uint32_t thread;
-    ARRAY(struct interval) intervals;
-};
-
-static void add(struct layout *layout, struct profile_stack stack, uint64_t start)
+static void add(struct intervals *self, struct profile_stack stack, uint64_t start)
 {
-    uint64_t earliest = max_u64(layout->analysis->window.from, layout->analysis->health.origin);
+    uint64_t earliest = max_u64(self->analysis->window.from, self->analysis->health.origin);
     if (stack.weight)
-        array_push(&layout->intervals, (struct interval){layout->thread, stack.node, stack.activity,
-                                                         max_u64(start, earliest), stack.weight});
+        array_push(&self->list, (struct interval){stack.node, stack.activity,
+                                                  max_u64(start, earliest), stack.weight});
 }
 
-static struct event_range events_of(const struct layout *layout, enum track_kind kind)
+static struct event_range events_of(const struct intervals *self, enum track_kind kind)
 {
-    const struct analysis *analysis = layout->analysis;
-    return track_within(history_track(&analysis->feed->profile.history, layout->thread, kind),
+    const struct analysis *analysis = self->analysis;
+    return track_within(history_track(&analysis->feed->profile.history, self->thread, kind),
                         analysis->window);
 }
 
-static void add_track(struct layout *layout, enum track_kind kind)
+static void add_track(struct intervals *self, enum track_kind kind)
 {
-    const struct profile *profile = &layout->analysis->feed->profile;
-    struct window window = layout->analysis->window;
-    struct event_range range = events_of(layout, kind);
+    const struct profile *profile = &self->analysis->feed->profile;
+    struct window window = self->analysis->window;
+    struct event_range range = events_of(self, kind);
     for (const struct event *event = range.first; event != range.end; event++) {
         struct profile_stack stack = profile->stacks.items[event->stack];
         stack.weight = kind == TRACK_ON_CPU
-                           ? history_cpu_within(&profile->history, layout->thread, event, window)
+                           ? history_cpu_within(&profile->history, self->thread, event, window)
                            : event_weight_within(event, window);
         stack.node = stack.node ? stack.node : profile->unknown_node;
-        add(layout, stack, event_window(event).from);
+        add(self, stack, event_window(event).from);
     }
 }
 
@@ -49,19 +43,19 @@ static void share_out(struct interval *samples, size_t count, uint64_t running)
     }
 }
 
-/* Each run goes to its own samples, or if it has none to the next. One scale for the whole thread
- * would let its intervals drift away from their times. */
-static void scale_samples(struct layout *layout)
+/* Each report of time on a CPU is shared out among its own samples, or among the next if it has
+ * none. One scale for the whole thread would let its intervals drift away from their times. */
+static void scale_samples(struct intervals *self)
 {
-    const struct analysis *analysis = layout->analysis;
-    struct interval *samples = layout->intervals.items;
-    size_t first = 0, next = 0, count = layout->intervals.count;
+    const struct analysis *analysis = self->analysis;
+    struct interval *samples = self->list.items;
+    size_t first = 0, next = 0, count = self->list.count;
     uint64_t running = 0;
-    struct event_range runs = events_of(layout, TRACK_ON_CPU);
-    for (const struct event *run = runs.first; run != runs.end; run++) {
-        running += history_cpu_within(&analysis->feed->profile.history, layout->thread, run,
+    struct event_range on_cpu = events_of(self, TRACK_ON_CPU);
+    for (const struct event *event = on_cpu.first; event != on_cpu.end; event++) {
+        running += history_cpu_within(&analysis->feed->profile.history, self->thread, event,
                                       analysis->window);
-        while (next < count && samples[next].start + samples[next].duration / 2 < run->end)
+        while (next < count && samples[next].start + samples[next].duration / 2 < event->end)
             next++;
         if (next > first && next < count) {
             share_out(samples + first, next - first, running);
@@ -78,44 +72,47 @@ static int by_start(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->node, b->node);
 }
 
-static void gather(struct layout *layout)
+static void gather(struct intervals *self)
 {
-    const struct analysis *analysis = layout->analysis;
+    const struct analysis *analysis = self->analysis;
     const struct profile *profile = &analysis->feed->profile;
-    layout->intervals.count = 0;
-    add_track(layout, TRACK_SAMPLES);
+    add_track(self, TRACK_SAMPLES);
     if (analysis->query.mode == &modes[MODE_WALL]) {
-        if (layout->intervals.count)
-            scale_samples(layout);
+        if (self->list.count)
+            scale_samples(self);
         else
-            add_track(layout, TRACK_ON_CPU);
-        add_track(layout, TRACK_WAITS);
+            add_track(self, TRACK_ON_CPU);
+        add_track(self, TRACK_WAITS);
         struct window until_now = {analysis->window.from,
                                    min_u64(analysis->window.to, analysis->health.known.to)};
-        add(layout, snapshot_open_wait(profile, layout->thread, until_now),
-            profile->threads.items[layout->thread].status.time);
+        add(self, snapshot_open_wait(profile, self->thread, until_now),
+            profile->threads.items[self->thread].status.time);
     }
-    array_sort(&layout->intervals, by_start);
+    array_sort(&self->list, by_start);
 }
 
-void intervals_visit(struct analysis *analysis,
-                     void (*visit)(void *context, const struct interval *), void *context)
+static void keep_shown(struct intervals *self)
 {
-    struct layout layout = {.analysis = analysis};
-    for (layout.thread = 1; layout.thread < analysis->snapshot.threads.count; layout.thread++) {
-        if (!analysis_matches(analysis, layout.thread))
-            continue;
-        gather(&layout);
-        uint64_t free_from = 0;
-        array_each (interval, &layout.intervals) {
-            struct profile_stack stack = {interval->thread, interval->node, interval->activity, 0};
-            interval->start = max_u64(interval->start, free_from);
-            free_from = interval->start + interval->duration;
-            if (interval->duration && analysis_shows(analysis, &stack)) {
-                interval->node = stack.node;
-                visit(context, interval);
-            }
-        }
+    size_t kept = 0;
+    uint64_t free_from = 0;
+    array_each (each, &self->list) {
+        struct profile_stack stack = {self->thread, each->node, each->activity, 0};
+        uint64_t start = max_u64(each->start, free_from);
+        free_from = start + each->duration;
+        if (each->duration && analysis_shows(self->analysis, &stack))
+            self->list.items[kept++] =
+                (struct interval){stack.node, each->activity, start, each->duration};
     }
-    array_deinit(&layout.intervals);
+    self->list.count = kept;
+}
+
+bool intervals_next_thread(struct intervals *self)
+{
+    self->list.count = 0;
+    while (!self->list.count && ++self->thread < self->analysis->snapshot.threads.count) {
+        if (analysis_matches(self->analysis, self->thread))
+            gather(self);
+        keep_shown(self);
+    }
+    return self->list.count;
 }

@@ -15,7 +15,7 @@ static char *command_of(const struct ring_header *header)
     return text_clean(span_of_string(name));
 }
 
-void caption_init(struct caption *caption, const struct analysis *analysis)
+struct caption caption_of(const struct analysis *analysis)
 {
     const struct ring_header *header = &analysis->feed->header;
     AUTO_FREE char *command = command_of(header);
@@ -26,8 +26,8 @@ void caption_init(struct caption *caption, const struct analysis *analysis)
     analysis_add_scope(&alone, &summary);
     buffer_add_string(&summary, "; ");
     health_add_summary(&analysis->health, &summary);
-    *caption = (struct caption){alloc_printf("%s, on %s", command, host), buffer_release(&summary),
-                                analysis_warning(analysis)};
+    return (struct caption){alloc_printf("%s, on %s", command, host), buffer_release(&summary),
+                            analysis_warning(analysis)};
 }
 
 void caption_deinit(struct caption *caption)

@@ -10,9 +10,10 @@ struct caption {
     char *warning; /* or NULL */
 };
 
-/* Best done last: a file that has no names is known only once they have been asked for. */
-void caption_init(struct caption *caption, const struct analysis *analysis);
+/* Call it last: the warning of a missing library comes only once its names have been asked for. */
+struct caption caption_of(const struct analysis *analysis);
 void caption_deinit(struct caption *caption);
+#define AUTO_CAPTION __attribute__((cleanup(caption_deinit)))
 
 /* Nanoseconds since 1970, for a time of the profile's. */
 uint64_t caption_date(const struct analysis *analysis, uint64_t time);

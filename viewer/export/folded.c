@@ -31,12 +31,11 @@ static char *line_text(const struct call_tree *tree, uint32_t thread_id, uint32_
     add_field(&line, process);
     add_field(&line, thread);
 
-    ARRAY(uint32_t) frames = {0};
+    AUTO_ARRAY ARRAY(uint32_t) frames = {0};
     for (uint32_t call = innermost; call != CALL_ROOT; call = tree->calls.items[call].parent)
         array_push(&frames, tree->calls.items[call].frame);
     while (frames.count)
         add_field(&line, names_frame(tree->names, frames.items[--frames.count]));
-    array_deinit(&frames);
     return buffer_release(&line);
 }
 
@@ -74,16 +73,14 @@ void folded_write(struct analysis *analysis, FILE *out)
 {
     struct call_tree tree;
     analysis_start_tree(analysis, &tree, true);
-    ARRAY(struct line) lines = {0};
-    struct idmap line_ids = {0};
+    AUTO_ARRAY ARRAY(struct line) lines = {0};
+    AUTO_IDMAP struct idmap line_ids = {0};
     array_each (stack, &analysis->shown) {
         uint32_t call = call_tree_place(&tree, stack->node);
-        uint64_t key = key_of_pair(stack->thread, call);
-        if (!idmap_get(&line_ids, key)) {
+        uint32_t index = idmap_index(&line_ids, key_of_pair(stack->thread, call));
+        if (index == lines.count)
             array_push(&lines, (struct line){line_text(&tree, stack->thread, call), 0});
-            idmap_put(&line_ids, key, lines.count);
-        }
-        lines.items[idmap_get(&line_ids, key) - 1].weight += stack->weight;
+        lines.items[index].weight += stack->weight;
     }
 
     array_sort(&lines, by_frames);
@@ -94,7 +91,5 @@ void folded_write(struct analysis *analysis, FILE *out)
             fprintf(out, "%s %" PRIu64 "\n", line->text, line->weight);
         free(line->text);
     }
-    array_deinit(&lines);
-    idmap_deinit(&line_ids);
     call_tree_deinit(&tree);
 }

@@ -1,5 +1,8 @@
-/* pprof's profile.proto, gzipped. A location is one of the profile's frames and a mapping one of
- * its modules, each under the id that it has there. */
+/* Writes pprof's profile.proto, gzipped. In its terms a location is one of our frames and a mapping
+ * is one of our modules, each under the id that it has in our profile. A sample is one shown stack,
+ * with labels for its thread and activity. Protocol buffers take fields in any order, so each
+ * string, function and location is written when it is first used. The message is built in memory,
+ * and then compressed. */
 #include "viewer/export/caption.h"
 #include "viewer/export/export.h"
 #include "viewer/names/labels.h"
@@ -28,7 +31,7 @@ enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 struct pprof {
     struct analysis *analysis;
     const struct profile *profile;
-    struct call_tree tree; /* only to tell which frames are folded */
+    struct call_tree tree; /* only to tell which frames are hidden */
     struct buffer out;     /* the Profile message, whose fields may come in any order */
     struct idmap strings, locations, functions, mappings_with_lines;
 };
@@ -56,12 +59,11 @@ static void put_text(struct pprof *pprof, struct buffer *message, unsigned field
 {
     if (!text || !*text)
         return;
-    uint64_t key = hash_span(0, span_of_string(text));
-    if (!idmap_get(&pprof->strings, key)) {
-        idmap_put(&pprof->strings, key, pprof->strings.count + 1);
+    size_t count = pprof->strings.count;
+    uint32_t index = idmap_index(&pprof->strings, hash_span(0, span_of_string(text)));
+    if (index == count)
         put_bytes(&pprof->out, PROFILE_STRING, span_of_string(text));
-    }
-    put_number(message, field, idmap_get(&pprof->strings, key));
+    put_number(message, field, index + 1); /* the first string is the empty one */
 }
 
 /* What has no module gets a mapping after theirs, by its kind. */
@@ -108,11 +110,10 @@ static void put_mappings(struct pprof *pprof)
  * is written once for each. */
 static uint32_t put_function(struct pprof *pprof, uint32_t function, const char *file)
 {
-    uint64_t key = hash_span(function, span_of_string(file));
-    if (idmap_get(&pprof->functions, key))
-        return idmap_get(&pprof->functions, key);
-    uint32_t id = pprof->functions.count + 1;
-    idmap_put(&pprof->functions, key, id);
+    size_t count = pprof->functions.count;
+    uint32_t id = idmap_index(&pprof->functions, hash_span(function, span_of_string(file))) + 1;
+    if (id <= count)
+        return id;
 
     struct names *names = pprof->analysis->names;
     struct buffer message = {0};
@@ -244,12 +245,10 @@ static void put_description(struct pprof *pprof)
     put_number(&pprof->out, PROFILE_PERIOD, analysis->feed->header.period);
     put_number(&pprof->out, PROFILE_TIME, caption_date(analysis, analysis_covered(analysis).from));
     put_number(&pprof->out, PROFILE_DURATION, window_length(analysis_covered(analysis)));
-    struct caption caption;
-    caption_init(&caption, analysis);
+    AUTO_CAPTION struct caption caption = caption_of(analysis);
     put_text(pprof, &pprof->out, PROFILE_COMMENT, caption.title);
     put_text(pprof, &pprof->out, PROFILE_COMMENT, caption.summary);
     put_text(pprof, &pprof->out, PROFILE_COMMENT, caption.warning);
-    caption_deinit(&caption);
 }
 
 static void *allocate_for_zlib(void *context, unsigned count, unsigned size)
@@ -258,7 +257,7 @@ static void *allocate_for_zlib(void *context, unsigned count, unsigned size)
     return alloc_zeroed((size_t)count * size);
 }
 
-/* With memory that cannot fail to come, neither can zlib. */
+/* Our allocation cannot fail, so zlib cannot either. */
 static void write_gzipped(struct span bytes, FILE *out)
 {
     z_stream stream = {.zalloc = allocate_for_zlib};
@@ -268,7 +267,7 @@ static void write_gzipped(struct span bytes, FILE *out)
     for (int status = Z_OK; status == Z_OK;) {
         uint8_t packed[1 << 14];
         if (!stream.avail_in) {
-            stream.avail_in = rest.left < UINT32_MAX ? rest.left : UINT32_MAX;
+            stream.avail_in = min_u64(rest.left, UINT32_MAX);
             stream.next_in = cursor_take(&rest, stream.avail_in).data;
         }
         stream.next_out = packed;

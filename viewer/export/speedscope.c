@@ -1,75 +1,62 @@
 /* speedscope's own format: a sampled profile for each thread, in time order. */
 #include "viewer/export/caption.h"
 #include "viewer/export/export.h"
-#include "viewer/export/timed.h"
+#include "viewer/export/flame_chart.h"
 #include "viewer/names/labels.h"
 
 #include <inttypes.h>
 
 struct speedscope {
-    struct timed_export timed;
+    struct flame_chart chart;
     ARRAY(uint32_t) frames;   /* functions, in the order of their first use */
-    struct idmap frame_index; /* by function: its place there, plus one */
+    struct idmap frame_index; /* by function */
     size_t profiles, busiest;
     uint64_t most_running;
-
-    /* The current thread. */
-    ARRAY(uint64_t) weights;
-    uint32_t last_call;
-    uint64_t total, running;
 };
 
-static void begin_thread(void *context)
+static void write_stack(struct speedscope *file, uint32_t node)
 {
-    struct speedscope *file = context;
-    const struct profile *profile = &file->timed.analysis->feed->profile;
-    uint32_t id = file->timed.thread;
+    flame_chart_find_stack(&file->chart, node);
+    for (size_t i = 0; i < file->chart.stack.count; i++) {
+        uint32_t function = file->chart.stack.items[i];
+        uint32_t index = idmap_index(&file->frame_index, function);
+        *array_reach(&file->frames, index) = function;
+        fprintf(file->chart.out, "%s%u", i ? "," : "", index);
+    }
+}
+
+static void write_thread(struct speedscope *file)
+{
+    struct flame_chart *chart = &file->chart;
+    const struct profile *profile = chart->tree.profile;
+    uint32_t id = chart->intervals.thread, last_call = CALL_ROOT;
     AUTO_FREE char *process = label_of_process(profile, profile->threads.items[id].process);
     AUTO_FREE char *thread = label_of_thread(profile, id);
     AUTO_FREE char *name = alloc_printf("%s: %s", process, thread);
-    timed_export_text(&file->timed, file->profiles ? ",\n{\"name\":" : "\n{\"name\":", name);
-    fputs(",\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"samples\":[", file->timed.out);
-    file->weights.count = file->total = file->running = 0;
-    file->last_call = CALL_ROOT;
-}
+    flame_chart_text(chart, file->profiles ? ",\n{\"name\":" : "\n{\"name\":", name);
+    fputs(",\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"samples\":[", chart->out);
 
-static uint32_t index_of(struct speedscope *file, uint32_t function)
-{
-    if (!idmap_get(&file->frame_index, function)) {
-        array_push(&file->frames, function);
-        idmap_put(&file->frame_index, function, file->frames.count);
+    AUTO_ARRAY ARRAY(uint64_t) weights = {0};
+    uint64_t total = 0, running = 0;
+    array_each (interval, &chart->intervals.list) {
+        uint32_t call = call_tree_place(&chart->tree, interval->node);
+        if (call != last_call) {
+            fputs(weights.count ? ",\n[" : "\n[", chart->out);
+            write_stack(file, interval->node);
+            fputs("]", chart->out);
+            array_push(&weights, 0);
+            last_call = call;
+        }
+        *array_reach(&weights, weights.count - 1) += interval->duration;
+        total += interval->duration;
+        running += interval->activity.state == RING_THREAD_RUNNING ? interval->duration : 0;
     }
-    return idmap_get(&file->frame_index, function) - 1;
-}
-
-static void add(void *context, const struct interval *interval)
-{
-    struct speedscope *file = context;
-    struct timed_export *timed = &file->timed;
-    uint32_t call = call_tree_place(&timed->tree, interval->node);
-    if (call != file->last_call) {
-        fputs(file->weights.count ? ",\n[" : "\n[", timed->out);
-        for (size_t i = 0; i < timed->stack.count; i++)
-            fprintf(timed->out, "%s%u", i ? "," : "", index_of(file, timed->stack.items[i]));
-        fputs("]", timed->out);
-        array_push(&file->weights, 0);
-        file->last_call = call;
-    }
-    file->weights.items[file->weights.count - 1] += interval->duration;
-    file->total += interval->duration;
-    file->running += interval->activity.state == RING_THREAD_RUNNING ? interval->duration : 0;
-}
-
-static void end_thread(void *context)
-{
-    struct speedscope *file = context;
-    FILE *out = file->timed.out;
-    fputs("],\n\"weights\":[", out);
-    for (size_t i = 0; i < file->weights.count; i++)
-        fprintf(out, "%s%" PRIu64, i ? "," : "", file->weights.items[i]);
-    fprintf(out, "],\"startValue\":0,\"endValue\":%" PRIu64 "}", file->total);
-    if (file->running > file->most_running) {
-        file->most_running = file->running;
+    fputs("],\n\"weights\":[", chart->out);
+    for (size_t i = 0; i < weights.count; i++)
+        fprintf(chart->out, "%s%" PRIu64, i ? "," : "", weights.items[i]);
+    fprintf(chart->out, "],\"startValue\":0,\"endValue\":%" PRIu64 "}", total);
+    if (running > file->most_running) {
+        file->most_running = running;
         file->busiest = file->profiles;
     }
     file->profiles++;
@@ -77,45 +64,42 @@ static void end_thread(void *context)
 
 static void write_frames(struct speedscope *file)
 {
-    struct timed_export *timed = &file->timed;
-    struct names *names = timed->analysis->names;
+    struct flame_chart *chart = &file->chart;
+    struct names *names = chart->analysis->names;
     for (size_t i = 0; i < file->frames.count; i++) {
         uint32_t id = file->frames.items[i];
         AUTO_BUFFER struct buffer place = {0};
         names_add_place(names, id, true, &place);
-        timed_export_text(timed, i ? ",\n{\"name\":" : "\n{\"name\":", names_function(names, id));
+        flame_chart_text(chart, i ? ",\n{\"name\":" : "\n{\"name\":", names_function(names, id));
         if (place.size)
-            timed_export_text(timed, ",\"file\":", buffer_text(&place));
-        const struct profile_function *function = &timed->tree.profile->functions.items[id];
+            flame_chart_text(chart, ",\"file\":", buffer_text(&place));
+        const struct profile_function *function = &chart->tree.profile->functions.items[id];
         if (function->kind == RING_FRAME_PYTHON)
-            fprintf(timed->out, ",\"line\":%" PRIu64, function->start);
-        fputs("}", timed->out);
+            fprintf(chart->out, ",\"line\":%" PRIu64, function->start);
+        fputs("}", chart->out);
     }
 }
 
 void speedscope_write(struct analysis *analysis, FILE *out)
 {
-    static const struct timed_steps steps = {begin_thread, add, end_thread};
     struct speedscope file = {0};
-    timed_export_init(&file.timed, analysis, out);
+    flame_chart_init(&file.chart, analysis, out);
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
           "\"exporter\":\"profview\",\n\"profiles\":[",
           out);
-    timed_export_walk(&file.timed, &steps, &file);
+    while (intervals_next_thread(&file.chart.intervals))
+        write_thread(&file);
     fprintf(out, "],\n\"activeProfileIndex\":%zu,\n\"shared\":{\"frames\":[", file.busiest);
     write_frames(&file);
 
-    struct caption caption;
-    caption_init(&caption, analysis);
+    AUTO_CAPTION struct caption caption = caption_of(analysis);
     AUTO_FREE char *name =
         alloc_printf("%s: %s%s%s", caption.title, caption.summary, caption.warning ? "; " : "",
                      caption.warning ? caption.warning : "");
-    timed_export_text(&file.timed, "]},\n\"name\":", name);
+    flame_chart_text(&file.chart, "]},\n\"name\":", name);
     fputs("}\n", out);
 
-    caption_deinit(&caption);
-    timed_export_deinit(&file.timed);
+    flame_chart_deinit(&file.chart);
     array_deinit(&file.frames);
     idmap_deinit(&file.frame_index);
-    array_deinit(&file.weights);
 }

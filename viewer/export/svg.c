@@ -55,13 +55,11 @@ static int largest_first(const void *left, const void *right)
 /* Calls of no more time than this are left out. */
 static uint64_t time_too_small(const struct call_tree *tree)
 {
-    ARRAY(struct box) all = {0};
+    AUTO_ARRAY ARRAY(struct box) all = {0};
     array_each (call, &tree->calls)
         array_push(&all, (struct box){.total = call->weights.total});
     array_sort(&all, largest_first);
-    uint64_t time = all.count > BOXES_MAX ? all.items[BOXES_MAX].total : 0;
-    array_deinit(&all);
-    return time;
+    return all.count > BOXES_MAX ? all.items[BOXES_MAX].total : 0;
 }
 
 static void lay_out(struct picture *picture)
@@ -176,12 +174,10 @@ void svg_write(struct analysis *analysis, FILE *out)
     array_each (box, &picture.boxes)
         write_box(&picture, box, out);
     fputs("</svg>\n", out);
-    struct caption caption;
-    caption_init(&caption, analysis);
+    AUTO_CAPTION struct caption caption = caption_of(analysis);
     write_heading(analysis, &caption, out);
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_script);
 
-    caption_deinit(&caption);
     array_deinit(&picture.boxes);
     call_tree_deinit(&picture.tree);
 }

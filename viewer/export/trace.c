@@ -2,7 +2,7 @@
  * share a frame becomes one complete ("X") slice. */
 #include "viewer/export/caption.h"
 #include "viewer/export/export.h"
-#include "viewer/export/timed.h"
+#include "viewer/export/flame_chart.h"
 #include "viewer/names/labels.h"
 
 #include <inttypes.h>
@@ -18,7 +18,7 @@ struct slice {
 };
 
 struct trace {
-    struct timed_export timed;
+    struct flame_chart chart;
     bool has_events;
     struct idmap pids, tids; /* which of the profile's each number went to */
 
@@ -31,7 +31,7 @@ struct trace {
 
 static void begin_event(struct trace *trace, char phase)
 {
-    fprintf(trace->timed.out, "%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u",
+    fprintf(trace->chart.out, "%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u",
             trace->has_events ? "," : "", phase, trace->pid, trace->tid);
     trace->has_events = true;
 }
@@ -39,29 +39,28 @@ static void begin_event(struct trace *trace, char phase)
 static void write_label(struct trace *trace, const char *key, const char *label)
 {
     begin_event(trace, 'M');
-    timed_export_text(&trace->timed, ",\"name\":", key);
-    timed_export_text(&trace->timed, ",\"args\":{\"name\":", label);
-    fputs("}}", trace->timed.out);
+    flame_chart_text(&trace->chart, ",\"name\":", key);
+    flame_chart_text(&trace->chart, ",\"args\":{\"name\":", label);
+    fputs("}}", trace->chart.out);
 }
 
 /* After an exec, or when a number is used again, the newcomer needs a row of its own. */
-static uint32_t claim_number(struct idmap *owners, uint32_t number, uint32_t id)
+static uint32_t unique_number(struct idmap *owners, uint32_t number, uint32_t id)
 {
     if (!idmap_get(owners, number))
         idmap_put(owners, number, id);
     return idmap_get(owners, number) == id ? number : FIRST_SPARE_ID + id;
 }
 
-static void begin_thread(void *context)
+static void begin_thread(struct trace *trace)
 {
-    struct trace *trace = context;
-    const struct profile *profile = trace->timed.tree.profile;
-    const struct profile_thread *thread = &profile->threads.items[trace->timed.thread];
+    const struct profile *profile = trace->chart.tree.profile;
+    const struct profile_thread *thread = &profile->threads.items[trace->chart.intervals.thread];
     AUTO_FREE char *process_label = label_of_process(profile, thread->process);
-    AUTO_FREE char *thread_label = label_of_thread(profile, trace->timed.thread);
+    AUTO_FREE char *thread_label = label_of_thread(profile, trace->chart.intervals.thread);
     trace->pid =
-        claim_number(&trace->pids, profile->processes.items[thread->process].pid, thread->process);
-    trace->tid = claim_number(&trace->tids, thread->tid, trace->timed.thread);
+        unique_number(&trace->pids, profile->processes.items[thread->process].pid, thread->process);
+    trace->tid = unique_number(&trace->tids, thread->tid, trace->chart.intervals.thread);
     trace->time = 0;
     write_label(trace, "process_name", process_label);
     write_label(trace, "thread_name", thread_label);
@@ -69,28 +68,28 @@ static void begin_thread(void *context)
 
 static uint64_t timestamp(const struct trace *trace, uint64_t time)
 {
-    return sub_sat(time, trace->timed.analysis->health.origin) / MICROSECOND;
+    return sub_sat(time, trace->chart.analysis->health.origin) / MICROSECOND;
 }
 
 static void write_slice(struct trace *trace, const struct slice *slice)
 {
-    struct timed_export *timed = &trace->timed;
-    struct names *names = timed->analysis->names;
+    struct flame_chart *chart = &trace->chart;
+    struct names *names = chart->analysis->names;
     uint64_t start = timestamp(trace, slice->start), end = timestamp(trace, slice->end);
     if (end <= start)
         return;
     AUTO_BUFFER struct buffer wait = {0};
     if (!slice->function) {
         buffer_add_string(&wait, "[");
-        label_add_activity(timed->tree.profile, slice->activity, &wait);
+        label_add_activity(chart->tree.profile, slice->activity, &wait);
         buffer_add_string(&wait, "]");
     }
     begin_event(trace, 'X');
-    fprintf(timed->out, ",\"ts\":%" PRIu64 ",\"dur\":%" PRIu64 ",\"cat\":\"%s\"", start,
+    fprintf(chart->out, ",\"ts\":%" PRIu64 ",\"dur\":%" PRIu64 ",\"cat\":\"%s\"", start,
             end - start, slice->function ? names_kind(names, slice->function) : "waiting");
-    timed_export_text(
-        timed, ",\"name\":", slice->function ? names_function(names, slice->function) : wait.data);
-    fputs("}", timed->out);
+    flame_chart_text(
+        chart, ",\"name\":", slice->function ? names_function(names, slice->function) : wait.data);
+    fputs("}", chart->out);
 }
 
 static void close_slices(struct trace *trace, size_t depth)
@@ -119,10 +118,9 @@ static void continue_with(struct trace *trace, size_t depth, struct slice next)
     array_push(&trace->slices, next);
 }
 
-static void add(void *context, const struct interval *interval)
+static void add_interval(struct trace *trace, const struct interval *interval)
 {
-    struct trace *trace = context;
-    const struct analysis *analysis = trace->timed.analysis;
+    const struct analysis *analysis = trace->chart.analysis;
     /* Samples come at jittered times. Moving one back by less than a period or two closes the gap
      * to the last, and unlike stretching it adds no time. */
     if (!trace->open.count ||
@@ -131,7 +129,8 @@ static void add(void *context, const struct interval *interval)
         trace->time = max_u64(interval->start, analysis->health.origin);
     }
     size_t depth = 0;
-    array_each (function, &trace->timed.stack)
+    flame_chart_find_stack(&trace->chart, interval->node);
+    array_each (function, &trace->chart.stack)
         continue_with(trace, depth++, (struct slice){.function = *function});
     if (interval->activity.state != RING_THREAD_RUNNING)
         continue_with(trace, depth++, (struct slice){.activity = interval->activity});
@@ -139,30 +138,27 @@ static void add(void *context, const struct interval *interval)
     trace->time += interval->duration;
 }
 
-static void end_thread(void *trace)
-{
-    close_slices(trace, 0);
-}
-
 void trace_write(struct analysis *analysis, FILE *out)
 {
-    static const struct timed_steps steps = {begin_thread, add, end_thread};
     struct trace trace = {0};
-    timed_export_init(&trace.timed, analysis, out);
+    flame_chart_init(&trace.chart, analysis, out);
     fputs("{\"traceEvents\":[", out);
-    timed_export_walk(&trace.timed, &steps, &trace);
+    while (intervals_next_thread(&trace.chart.intervals)) {
+        begin_thread(&trace);
+        array_each (interval, &trace.chart.intervals.list)
+            add_interval(&trace, interval);
+        close_slices(&trace, 0);
+    }
 
-    struct caption caption;
-    caption_init(&caption, analysis);
-    timed_export_text(&trace.timed, "\n],\n\"otherData\":{\"job\":", caption.title);
-    timed_export_text(&trace.timed, ",\"summary\":", caption.summary);
+    AUTO_CAPTION struct caption caption = caption_of(analysis);
+    flame_chart_text(&trace.chart, "\n],\n\"otherData\":{\"job\":", caption.title);
+    flame_chart_text(&trace.chart, ",\"summary\":", caption.summary);
     if (caption.warning)
-        timed_export_text(&trace.timed, ",\"warning\":", caption.warning);
+        flame_chart_text(&trace.chart, ",\"warning\":", caption.warning);
     fprintf(out, ",\"zeroUnixMicroseconds\":%" PRIu64 "}}\n",
             caption_date(analysis, analysis->health.origin) / MICROSECOND);
 
-    caption_deinit(&caption);
-    timed_export_deinit(&trace.timed);
+    flame_chart_deinit(&trace.chart);
     idmap_deinit(&trace.pids);
     idmap_deinit(&trace.tids);
     array_deinit(&trace.slices);

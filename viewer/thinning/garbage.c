@@ -1,4 +1,4 @@
-#include "viewer/thinning/sweep.h"
+#include "viewer/thinning/garbage.h"
 
 #define IS_KEPT(entry, table) id_set_has(&kept->table, (entry)-profile->table.items)
 
@@ -81,7 +81,7 @@ static void keep_strings_of_job(const struct profile *profile, struct id_set *ke
     }
 }
 
-void sweep_profile(struct profile *profile, struct pins *pins)
+void garbage_collect(struct profile *profile, struct pins *pins)
 {
     keep_frames(profile, pins);
     keep_modules(profile, pins);

@@ -1,16 +1,16 @@
-#include "viewer/thinning/fold.h"
+#include "viewer/thinning/aggregate.h"
 
 #include "common/text.h"
 #include "viewer/classify/idle.h"
 
-struct folding {
+struct rebuild {
     struct profile *profile;
     struct profile old; /* only the tables that are made anew */
-    const struct survey *survey;
+    const struct profile_usage *usage;
     struct renumbering new;
 };
 
-enum thread_kind *fold_sort_threads(struct profile *profile, struct names *names)
+enum thread_kind *aggregate_thread_kinds(struct profile *profile, struct names *names)
 {
     AUTO_FREE uint64_t *waited = alloc_zeroed(profile->threads.count * sizeof(*waited));
     AUTO_FREE uint64_t *idle = alloc_zeroed(profile->threads.count * sizeof(*idle));
@@ -51,27 +51,27 @@ static uint32_t without_address(struct profile *profile, uint32_t id)
     return profile_add_frame(profile, frame);
 }
 
-static void fold_nodes(struct folding *folding, bool cuts_stacks)
+static void rebuild_nodes(struct rebuild *rebuild, bool cuts_stacks)
 {
-    struct profile *profile = folding->profile;
-    const struct survey *survey = folding->survey;
-    uint32_t *new = folding->new.nodes = alloc_zeroed(folding->old.nodes.count * sizeof(*new));
+    struct profile *profile = rebuild->profile;
+    const struct profile_usage *usage = rebuild->usage;
+    uint32_t *new = rebuild->new.nodes = alloc_zeroed(rebuild->old.nodes.count * sizeof(*new));
     uint32_t other = other_frame(profile);
-    for (uint32_t id = 1; id < folding->old.nodes.count; id++) {
-        if (!survey->nodes[id].is_used)
+    for (uint32_t id = 1; id < rebuild->old.nodes.count; id++) {
+        if (!usage->nodes[id].is_used)
             continue;
-        uint32_t parent = new[folding->old.nodes.items[id].parent];
-        uint32_t frame = folding->old.nodes.items[id].frame;
-        bool is_cut = cuts_stacks && !survey->nodes[id].stays;
+        uint32_t parent = new[rebuild->old.nodes.items[id].parent];
+        uint32_t frame = rebuild->old.nodes.items[id].frame;
+        bool is_cut = cuts_stacks && !usage->nodes[id].stays;
         profile->thinned.has_cut_stacks |= is_cut;
-        if (is_cut || !survey->functions[profile->frames.items[frame].function].stays)
+        if (is_cut || !usage->functions[profile->frames.items[frame].function].stays)
             frame = other;
-        else if (!survey->nodes[id].stays)
+        else if (!usage->nodes[id].stays)
             frame = without_address(profile, frame);
-        bool repeats_mark = frame == other && profile->nodes.items[parent].frame == other;
-        new[id] = repeats_mark ? parent : profile_add_node(profile, parent, frame);
+        bool repeats_other = frame == other && profile->nodes.items[parent].frame == other;
+        new[id] = repeats_other ? parent : profile_add_node(profile, parent, frame);
     }
-    profile->unknown_node = new[folding->old.unknown_node];
+    profile->unknown_node = new[rebuild->old.unknown_node];
 }
 
 static uint32_t name_of_many(struct profile *profile, uint64_t count, const char *one,
@@ -82,8 +82,8 @@ static uint32_t name_of_many(struct profile *profile, uint64_t count, const char
     return profile_add_string(profile, span_of_string(name));
 }
 
-/* Those of one run, rank and role go together, so that what is filtered by these stays exact. */
-static uint32_t fold_process(struct profile *profile, const struct profile_process *process)
+/* Processes are merged by run, rank and role, so that a filter on any of these stays exact. */
+static uint32_t merge_process(struct profile *profile, const struct profile_process *process)
 {
     uint32_t role = process->role == RING_ROLE_RANK ? RING_ROLE_HELPER : process->role;
     uint32_t id = profile_add_process(
@@ -97,32 +97,32 @@ static uint32_t fold_process(struct profile *profile, const struct profile_proce
     return id;
 }
 
-static bool thread_stays(const struct folding *folding, uint32_t id)
+static bool thread_stays(const struct rebuild *rebuild, uint32_t id)
 {
-    return folding->survey->threads[id].stays &&
-           folding->old.threads.items[id].kind == THREAD_SINGLE;
+    return rebuild->usage->threads[id].stays &&
+           rebuild->old.threads.items[id].kind == THREAD_SINGLE;
 }
 
-static void fold_processes(struct folding *folding)
+static void rebuild_processes(struct rebuild *rebuild)
 {
-    struct profile *profile = folding->profile;
-    size_t count = folding->old.processes.count;
-    uint32_t *new = folding->new.processes = alloc_zeroed(count * sizeof(*new));
+    struct profile *profile = rebuild->profile;
+    size_t count = rebuild->old.processes.count;
+    uint32_t *new = rebuild->new.processes = alloc_zeroed(count * sizeof(*new));
     AUTO_FREE bool *has_thread = alloc_zeroed(count * sizeof(*has_thread));
-    for (uint32_t id = 1; id < folding->old.threads.count; id++)
-        has_thread[folding->old.threads.items[id].process] |= thread_stays(folding, id);
+    for (uint32_t id = 1; id < rebuild->old.threads.count; id++)
+        has_thread[rebuild->old.threads.items[id].process] |= thread_stays(rebuild, id);
     for (uint32_t id = 1; id < count; id++) {
-        const struct profile_process *process = &folding->old.processes.items[id];
-        bool stays = has_thread[id] || id_set_has(&folding->survey->pins->processes, id);
-        new[id] = stays ? profile_add_process(profile, *process) : fold_process(profile, process);
+        const struct profile_process *process = &rebuild->old.processes.items[id];
+        bool stays = has_thread[id] || id_set_has(&rebuild->usage->pins->processes, id);
+        new[id] = stays ? profile_add_process(profile, *process) : merge_process(profile, process);
     }
     array_each (process, &profile->processes)
         if (process->aggregated)
             process->name = name_of_many(profile, process->aggregated, "process", "processes");
 }
 
-static uint32_t fold_thread(struct profile *profile, const struct profile_thread *thread,
-                            enum thread_kind kind, uint64_t last)
+static uint32_t merge_thread(struct profile *profile, const struct profile_thread *thread,
+                             enum thread_kind kind, uint64_t last)
 {
     uint32_t id = profile_add_thread(
         profile, (struct profile_thread){
@@ -143,64 +143,64 @@ static uint32_t fold_thread(struct profile *profile, const struct profile_thread
     return id;
 }
 
-static void fold_threads(struct folding *folding, const enum thread_kind *kinds)
+static void rebuild_threads(struct rebuild *rebuild, const enum thread_kind *kinds)
 {
-    struct profile *profile = folding->profile;
-    uint32_t *new = folding->new.threads = alloc_zeroed(folding->old.threads.count * sizeof(*new));
-    for (uint32_t id = 1; id < folding->old.threads.count; id++) {
-        struct profile_thread thread = folding->old.threads.items[id];
-        thread.process = folding->new.processes[thread.process];
-        thread.status.node = folding->new.nodes[thread.status.node];
-        thread.last_node = folding->new.nodes[thread.last_node];
-        new[id] = thread_stays(folding, id)
+    struct profile *profile = rebuild->profile;
+    uint32_t *new = rebuild->new.threads = alloc_zeroed(rebuild->old.threads.count * sizeof(*new));
+    for (uint32_t id = 1; id < rebuild->old.threads.count; id++) {
+        struct profile_thread thread = rebuild->old.threads.items[id];
+        thread.process = rebuild->new.processes[thread.process];
+        thread.status.node = rebuild->new.nodes[thread.status.node];
+        thread.last_node = rebuild->new.nodes[thread.last_node];
+        new[id] = thread_stays(rebuild, id)
                       ? profile_add_thread(profile, thread)
-                      : fold_thread(profile, &thread, kinds[id], folding->survey->threads[id].last);
+                      : merge_thread(profile, &thread, kinds[id], rebuild->usage->threads[id].last);
     }
     array_each (thread, &profile->threads)
         if (thread->aggregated)
             thread->name = name_of_many(profile, thread->aggregated, "thread", "threads");
 }
 
-static void fold_stacks(struct folding *folding)
+static void rebuild_stacks(struct rebuild *rebuild)
 {
-    AUTO_FREE uint32_t *new = alloc_zeroed(folding->old.stacks.count * sizeof(*new));
-    for (uint32_t id = 1; id < folding->old.stacks.count; id++) {
-        struct profile_stack stack = folding->old.stacks.items[id];
-        stack.thread = folding->new.threads[stack.thread];
-        stack.node = folding->new.nodes[stack.node];
-        new[id] = profile_add_stack(folding->profile, stack);
+    AUTO_FREE uint32_t *new = alloc_zeroed(rebuild->old.stacks.count * sizeof(*new));
+    for (uint32_t id = 1; id < rebuild->old.stacks.count; id++) {
+        struct profile_stack stack = rebuild->old.stacks.items[id];
+        stack.thread = rebuild->new.threads[stack.thread];
+        stack.node = rebuild->new.nodes[stack.node];
+        new[id] = profile_add_stack(rebuild->profile, stack);
     }
-    history_renumber(&folding->profile->history, folding->new.threads, new);
+    history_renumber(&rebuild->profile->history, rebuild->new.threads, new);
 }
 
-static void fold_calls(struct folding *folding)
+static void rebuild_calls(struct rebuild *rebuild)
 {
-    struct calls *calls = &folding->profile->calls;
+    struct calls *calls = &rebuild->profile->calls;
     array_each (tally, &calls->tallies) {
-        tally->site.thread = folding->new.threads[tally->site.thread];
-        tally->site.node = folding->new.nodes[tally->site.node];
-        if (!folding->survey->tallies[tally - calls->tallies.items].stays)
-            tally->site = call_site_in_brief(&tally->site, folding->profile->unknown_node);
+        tally->site.thread = rebuild->new.threads[tally->site.thread];
+        tally->site.node = rebuild->new.nodes[tally->site.node];
+        if (!rebuild->usage->tallies[tally - calls->tallies.items].stays)
+            tally->site = call_site_in_brief(&tally->site, rebuild->profile->unknown_node);
     }
     array_each (tally, &calls->latencies)
-        tally->thread = folding->new.threads[tally->thread];
+        tally->thread = rebuild->new.threads[tally->thread];
     array_each (counter, &calls->counters)
-        counter->process = folding->new.processes[counter->process];
-    calls_merge_alike(calls, &folding->profile->history.call_log);
+        counter->process = rebuild->new.processes[counter->process];
+    calls_merge_alike(calls, &rebuild->profile->history.call_log);
 }
 
-struct renumbering fold_profile(struct profile *profile, const struct survey *survey,
-                                const enum thread_kind *kinds, bool cuts_stacks)
+struct renumbering aggregate_profile(struct profile *profile, const struct profile_usage *usage,
+                                     const enum thread_kind *kinds, bool cuts_stacks)
 {
-    struct folding folding = {.profile = profile, .survey = survey};
+    struct rebuild rebuild = {.profile = profile, .usage = usage};
     for (uint32_t id = 1; id < profile->functions.count; id++)
-        profile->thinned.functions += survey->functions[id].is_used && !survey->functions[id].stays;
-    profile_move_out(profile, &folding.old);
-    fold_nodes(&folding, cuts_stacks);
-    fold_processes(&folding);
-    fold_threads(&folding, kinds);
-    fold_stacks(&folding);
-    fold_calls(&folding);
-    profile_deinit(&folding.old);
-    return folding.new;
+        profile->thinned.functions += usage->functions[id].is_used && !usage->functions[id].stays;
+    profile_move_out(profile, &rebuild.old);
+    rebuild_nodes(&rebuild, cuts_stacks);
+    rebuild_processes(&rebuild);
+    rebuild_threads(&rebuild, kinds);
+    rebuild_stacks(&rebuild);
+    rebuild_calls(&rebuild);
+    profile_deinit(&rebuild.old);
+    return rebuild.new;
 }

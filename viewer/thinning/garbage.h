@@ -3,5 +3,5 @@
 
 #include "viewer/model/profile.h"
 
-/* The pins grow to all that is left. */
-void sweep_profile(struct profile *profile, struct pins *pins);
+/* Afterwards `pins` holds every entry that is left. */
+void garbage_collect(struct profile *profile, struct pins *pins);

@@ -1,0 +1,37 @@
+#include "viewer/export/flame_chart.h"
+
+#include <json-c/json.h>
+
+void flame_chart_init(struct flame_chart *chart, struct analysis *analysis, FILE *out)
+{
+    *chart = (struct flame_chart){analysis, out, .intervals.analysis = analysis};
+    analysis_start_tree(analysis, &chart->tree, false);
+}
+
+void flame_chart_deinit(struct flame_chart *chart)
+{
+    call_tree_deinit(&chart->tree);
+    array_deinit(&chart->intervals.list);
+    array_deinit(&chart->stack);
+}
+
+void flame_chart_find_stack(struct flame_chart *chart, uint32_t node)
+{
+    uint32_t innermost = call_tree_place(&chart->tree, node);
+    const struct call *calls = chart->tree.calls.items;
+    size_t depth = 0;
+    for (uint32_t call = innermost; call != CALL_ROOT; call = calls[call].parent)
+        depth++;
+    array_make_room(&chart->stack, depth);
+    chart->stack.count = depth;
+    for (uint32_t call = innermost; call != CALL_ROOT; call = calls[call].parent)
+        chart->stack.items[--depth] = calls[call].function;
+}
+
+void flame_chart_text(const struct flame_chart *chart, const char *before, const char *text)
+{
+    json_object *string = json_object_new_string(text);
+    fputs(before, chart->out);
+    fputs(json_object_to_json_string(string), chart->out);
+    json_object_put(string);
+}
