@@ -33,12 +33,13 @@ static void print_heading(const struct analysis *analysis, FILE *out)
 
 static void print_text(struct view_context *context, FILE *out)
 {
-    struct lines lines = {.width = printed_width()};
+    struct lines lines = {.width = printed_width(),
+                          .why_empty = analysis_why_empty(context->analysis)};
     if (!(context->view->traits & VIEW_WITHOUT_HEADING))
         print_heading(context->analysis, out);
     context->view->write_text(context, &lines);
     if (!lines.all.count)
-        fprintf(out, "%s\n", analysis_why_empty(context->analysis));
+        fprintf(out, "%s\n", lines.why_empty);
     array_each (line, &lines.all) {
         AUTO_BUFFER struct buffer text = {0};
         line_add_text(line, context->analysis, &text);

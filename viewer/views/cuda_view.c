@@ -4,17 +4,6 @@
 
 #define VARIANTS_SHOWN 8
 
-enum detail_kind {
-    DETAIL_VARIANT,
-    DETAIL_STACK,
-    DETAIL_FRAME
-};
-
-struct detail_line {
-    enum detail_kind kind;
-    uint32_t item; /* an index, or the frame */
-};
-
 struct cuda_state {
     struct driver_table table;
     enum driver_grouping grouping;
@@ -23,44 +12,34 @@ struct cuda_state {
     uint64_t followed; /* the key of the cursor's row, once it has moved or been opened */
 
     bool is_open;
-    struct call_tree tree;
-    struct call_tally *variants;
-    struct driver_row *stacks;
-    ARRAY(struct detail_line) lines;
+    struct lines detail; /* of the row that is open */
 };
-
-static void close_row(struct cuda_state *state)
-{
-    call_tree_deinit(&state->tree);
-    free(state->variants);
-    free(state->stacks);
-    state->variants = NULL;
-    state->stacks = NULL;
-    array_deinit(&state->lines);
-}
 
 static void deinit(void *self)
 {
     struct cuda_state *state = self;
-    close_row(state);
+    lines_deinit(&state->detail);
     driver_table_deinit(&state->table);
 }
 
 static void open_row(struct cuda_state *state, struct analysis *analysis,
                      const struct driver_row *row)
 {
-    size_t variants, stacks;
-    analysis_start_tree(analysis, &state->tree, true);
-    state->variants = driver_row_variants(&state->table, row, &variants);
-    state->stacks = driver_row_stacks(&state->table, row, &state->tree, &stacks);
-    for (uint32_t i = 0; i < variants && i < VARIANTS_SHOWN; i++)
-        array_push(&state->lines, (struct detail_line){DETAIL_VARIANT, i});
-    const struct call *calls = state->tree.calls.items;
-    for (uint32_t i = 0; i < stacks; i++) {
-        array_push(&state->lines, (struct detail_line){DETAIL_STACK, i});
-        for (uint32_t call = state->stacks[i].key; call != CALL_ROOT; call = calls[call].parent)
-            array_push(&state->lines, (struct detail_line){DETAIL_FRAME, calls[call].frame});
+    size_t count;
+    AUTO_FREE struct call_tally *variants = driver_row_variants(&state->table, row, &count);
+    for (size_t i = 0; i < count && i < VARIANTS_SHOWN; i++)
+        driver_variant_add_text(&variants[i], row->is_estimated,
+                                &lines_add_empty(&state->detail, STYLE_PLAIN)->text);
+    struct call_tree tree;
+    analysis_start_tree(analysis, &tree, true);
+    AUTO_FREE struct driver_row *stacks = driver_row_stacks(&state->table, row, &tree, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct buffer *heading = &lines_add_empty(&state->detail, STYLE_STRONG)->text;
+        driver_row_add_amounts(&stacks[i], heading);
+        buffer_add_string(heading, ", from:");
+        lines_add_frames(&state->detail, &tree, stacks[i].key);
     }
+    call_tree_deinit(&tree);
 }
 
 static void update(void *self, struct view_context *context)
@@ -71,7 +50,7 @@ static void update(void *self, struct view_context *context)
         return;
     state->revision = analysis->revision;
     driver_table_compute(&state->table, analysis, state->grouping);
-    close_row(state);
+    lines_clear(&state->detail, NULL);
     const struct driver_row *followed = NULL;
     array_each (row, &state->table.rows)
         followed = row->key == state->followed ? row : followed;
@@ -80,7 +59,7 @@ static void update(void *self, struct view_context *context)
     if (state->is_open)
         open_row(state, analysis, followed);
     state->in_table.count = (int)state->table.rows.count;
-    state->in_detail.count = (int)state->lines.count;
+    state->in_detail.count = (int)state->detail.all.count;
 }
 
 /* Returns what is left of the area. */
@@ -98,25 +77,9 @@ static struct area draw_preface(const struct analysis *analysis, struct area are
 static enum style write_row(void *self, struct analysis *analysis, int index, struct buffer *out)
 {
     const struct cuda_state *state = self;
+    if (state->is_open)
+        return line_add_text(&state->detail.all.items[index], analysis, out);
     driver_row_add_text(&state->table.rows.items[index], analysis, state->grouping, out);
-    return STYLE_PLAIN;
-}
-
-static enum style write_detail(void *self, struct analysis *analysis, int index, struct buffer *out)
-{
-    const struct cuda_state *state = self;
-    const struct detail_line *line = &state->lines.items[index];
-    if (line->kind == DETAIL_FRAME) {
-        buffer_printf(out, "    %s", names_frame(analysis->names, line->item));
-        return style_of_frame(&analysis->feed->profile, line->item);
-    }
-    if (line->kind == DETAIL_STACK) {
-        driver_row_add_amounts(&state->stacks[line->item], out);
-        buffer_add_string(out, ", from:");
-        return STYLE_STRONG;
-    }
-    driver_variant_add_text(&state->variants[line->item],
-                            state->table.rows.items[state->in_table.cursor].is_estimated, out);
     return STYLE_PLAIN;
 }
 
@@ -125,18 +88,14 @@ static struct list *list_of(struct cuda_state *state)
     return state->is_open ? &state->in_detail : &state->in_table;
 }
 
-static row_writer *writer_of(const struct cuda_state *state)
-{
-    return state->is_open ? write_detail : write_row;
-}
-
 /* The footer has room for the name that the table cuts. */
 static void select_row(const struct cuda_state *state, struct view_context *context)
 {
     const struct driver_row *row = &state->table.rows.items[state->in_table.cursor];
-    const struct detail_line *line =
-        state->is_open && state->lines.count ? &state->lines.items[state->in_detail.cursor] : NULL;
-    uint32_t frame = !line ? row->subject.frame : line->kind == DETAIL_FRAME ? line->item : 0;
+    const struct line *line = state->is_open && state->detail.all.count
+                                  ? &state->detail.all.items[state->in_detail.cursor]
+                                  : NULL;
+    uint32_t frame = line ? line->frame : row->subject.frame;
     context->selection.frame = frame;
     context->selection.function = frame ? names_function_of(context->analysis->names, frame) : 0;
     if (line)
@@ -160,7 +119,7 @@ static void draw(void *self, struct view_context *context)
         buffer_add_string(&title, driver_table_titles[state->grouping]);
     }
     paint_titles(&area, buffer_text(&title));
-    view_draw_rows(context, list_of(state), area, writer_of(state), state);
+    view_draw_rows(context, list_of(state), area, write_row, state);
     if (state->table.rows.count)
         select_row(state, context);
     else
@@ -203,7 +162,7 @@ static enum action click(void *self, struct view_context *context, struct input 
 
 static void find(void *self, struct view_context *context, int direction)
 {
-    view_find_row(context, list_of(self), direction, writer_of(self), self);
+    view_find_row(context, list_of(self), direction, write_row, self);
     follow_cursor(self);
 }
 

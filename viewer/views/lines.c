@@ -5,25 +5,46 @@
 
 #define PARAGRAPH_MAX 110 /* columns; longer lines are hard to read */
 
-void lines_deinit(struct lines *lines)
+void lines_clear(struct lines *lines, const char *why_empty)
 {
     array_each (line, &lines->all)
         buffer_deinit(&line->text);
-    array_deinit(&lines->all);
-    *lines = (struct lines){0};
+    lines->all.count = lines->thread = lines->link.kind = 0;
+    lines->why_empty = why_empty;
 }
 
-struct line *lines_add_lazy(struct lines *lines, enum style style, line_writer *write, uint32_t id)
+void lines_deinit(struct lines *lines)
 {
-    uint32_t thread = lines->link.kind == LINK_THREAD ? lines->link.id : 0;
-    array_push(&lines->all,
-               (struct line){.write = write, id, style, .link = lines->link, .thread = thread});
-    return &lines->all.items[lines->all.count - 1];
+    lines_clear(lines, NULL);
+    array_deinit(&lines->all);
 }
 
 struct line *lines_add_empty(struct lines *lines, enum style style)
 {
-    return lines_add_lazy(lines, style, NULL, 0);
+    uint32_t thread = lines->link.kind == LINK_THREAD ? lines->link.id : lines->thread;
+    array_push(&lines->all, (struct line){.style = style, .link = lines->link, .thread = thread});
+    return &lines->all.items[lines->all.count - 1];
+}
+
+struct line *lines_add_lazy(struct lines *lines, line_writer *write)
+{
+    struct line *line = lines_add_empty(lines, STYLE_PLAIN);
+    line->write = write;
+    return line;
+}
+
+static enum style write_frame(const struct analysis *analysis, const struct line *line,
+                              struct buffer *out)
+{
+    buffer_printf(out, "    %s", names_frame(analysis->names, line->frame));
+    return style_of_function(&analysis->feed->profile,
+                             analysis->feed->profile.frames.items[line->frame].function);
+}
+
+void lines_add_frames(struct lines *lines, const struct call_tree *tree, uint32_t call)
+{
+    for (; call != CALL_ROOT; call = tree->calls.items[call].parent)
+        lines_add_lazy(lines, write_frame)->frame = tree->calls.items[call].frame;
 }
 
 struct line *lines_add(struct lines *lines, enum style style, const char *format, ...)
@@ -44,12 +65,11 @@ void lines_add_text(struct lines *lines, const char *text)
         buffer_add(&lines_add_empty(lines, STYLE_PLAIN)->text, text, end - text);
 }
 
-void line_add_text(const struct line *line, const struct analysis *analysis, struct buffer *out)
+enum style line_add_text(const struct line *line, const struct analysis *analysis,
+                         struct buffer *out)
 {
-    if (line->write)
-        line->write(analysis, line->id, out);
-    else
-        buffer_add_string(out, buffer_text(&line->text));
+    buffer_add_string(out, buffer_text(&line->text));
+    return line->write ? line->write(analysis, line, out) : line->style;
 }
 
 void lines_add_paragraph(struct lines *lines, enum style style, const char *lead, const char *text)

@@ -7,9 +7,8 @@ struct lines_state {
     uint64_t revision, thinnings;
     int titles; /* 1 if the first line has titles, which do not scroll */
 
-    /* Where Enter has led. Each level has its own cursor, to come back to. */
-    uint32_t group;
-    struct line_link opened;
+    struct line_link opened; /* whose stacks are shown in place of the view's lines */
+    /* Each level that Enter leads to has its own cursor, to come back to. */
     struct list in_view, in_group, in_stacks;
 };
 
@@ -20,9 +19,9 @@ static void deinit(void *state)
 
 static struct list *list_of(struct lines_state *state)
 {
-    return state->opened.kind ? &state->in_stacks
-           : state->group     ? &state->in_group
-                              : &state->in_view;
+    return state->opened.kind   ? &state->in_stacks
+           : state->lines.group ? &state->in_group
+                                : &state->in_view;
 }
 
 static const struct line *line_at(const struct lines_state *state, int index)
@@ -33,15 +32,15 @@ static const struct line *line_at(const struct lines_state *state, int index)
 static void rewrite(struct lines_state *state, struct view_context *context)
 {
     struct lines *lines = &state->lines;
-    lines_deinit(lines);
-    *lines = (struct lines){.width = context->area.columns, .group = state->group};
+    lines_clear(lines, state->opened.kind ? NULL : analysis_why_empty(context->analysis));
+    lines->width = context->area.columns;
     if (state->opened.kind)
         linked_stacks_write(lines, view_training(context), state->opened);
     else
         context->view->write_text(context, lines);
-    if (state->group && !state->opened.kind && !lines->all.count)
+    if (lines->group && !state->opened.kind && !lines->all.count)
         lines_add(lines, STYLE_PLAIN, "The group has no members any more. Esc goes back.");
-    state->titles = !state->opened.kind && lines->all.count && lines->all.items->style == STYLE_BAR;
+    state->titles = lines->all.count && lines->all.items->style == STYLE_TITLES;
     list_of(state)->count = (int)lines->all.count - state->titles;
 }
 
@@ -57,7 +56,7 @@ static void update(void *self, struct view_context *context)
     uint64_t key = is_followed ? line_at(state, cursor)->key : 0;
     if (state->thinnings != analysis->thinnings) { /* ids in links mean something else now */
         state->opened = (struct line_link){0};
-        state->group = 0;
+        state->lines.group = 0;
     }
     state->revision = analysis->revision;
     state->thinnings = analysis->thinnings;
@@ -72,8 +71,7 @@ static void update(void *self, struct view_context *context)
 
 static enum style write_row(void *state, struct analysis *analysis, int index, struct buffer *out)
 {
-    line_add_text(line_at(state, index), analysis, out);
-    return line_at(state, index)->style;
+    return line_add_text(line_at(state, index), analysis, out);
 }
 
 static void draw_bar(const struct line *line, int row)
@@ -95,12 +93,19 @@ static void draw_bar(const struct line *line, int row)
 static void set_footer(const struct lines_state *state, const struct line *line,
                        struct view_context *context)
 {
-    context->selection.thread = line->thread;
-    context->selection.is_process = line->is_process;
-    bool is_within = state->opened.kind || state->group;
-    if (line->link.kind)
-        buffer_printf(&context->aside, "Enter shows the %s%s",
-                      line->link.kind == LINK_GROUP ? "members" : "stacks", is_within ? ", " : "");
+    uint32_t frame = state->opened.kind ? 0 : line->frame;
+    context->selection =
+        (struct selection){frame ? names_function_of(context->analysis->names, frame) : 0, frame,
+                           line->thread, .is_process = line->is_process};
+    bool is_within = state->opened.kind || state->lines.group;
+    enum link_kind kind = line->link.kind;
+    if (kind)
+        buffer_printf(&context->aside, "Enter %s%s",
+                      kind == LINK_HEADING ? "goes to the stack"
+                      : kind == LINK_GROUP ? "shows the members"
+                      : kind > LINK_GROUP  ? "lists them"
+                                           : "shows the stacks",
+                      is_within ? ", " : "");
     if (is_within)
         buffer_add_string(&context->aside, "Esc goes back");
 }
@@ -110,8 +115,10 @@ static void draw(void *self, struct view_context *context)
     struct lines_state *state = self;
     struct area area = context->area;
     struct list *list = list_of(state);
-    if (!state->lines.all.count && !state->opened.kind)
-        paint_message(area, analysis_why_empty(context->analysis));
+    if (!state->lines.all.count && state->lines.why_empty) {
+        paint_message(area, state->lines.why_empty);
+        return;
+    }
     if (state->titles)
         paint_titles(&area, buffer_text(&line_at(state, -1)->text));
     struct area below = area_take_bottom(
@@ -127,28 +134,42 @@ static void draw(void *self, struct view_context *context)
     set_footer(state, line, context);
 }
 
+static void follow(struct lines_state *state, struct line_link link)
+{
+    struct list *list = list_of(state);
+    if (link.kind == LINK_HEADING) {
+        for (int i = 0; i < list->count; i++)
+            if (line_at(state, i)->style == STYLE_BAR && line_at(state, i)->thread == link.id)
+                list->first = list->cursor = i;
+    } else if (link.kind == LINK_SHOWS_ALL) {
+        state->lines.shows_all = true;
+    } else if (link.kind == LINK_EXPANDED) {
+        state->lines.expanded = state->lines.expanded == link.id ? 0 : link.id;
+    } else if (link.kind == LINK_GROUP) {
+        state->lines.group = link.id;
+        state->in_group = (struct list){0};
+    } else {
+        state->opened = link;
+        state->in_stacks = (struct list){0};
+    }
+}
+
 static bool act(void *self, struct view_context *context, enum action action)
 {
     (void)context;
     struct lines_state *state = self;
     struct list *list = list_of(state);
-    struct line_link link = {0};
-    if (action == ACTION_ENTER && list->count)
-        link = line_at(state, (int)min_u64(list->cursor, list->count - 1))->link;
-    if (link.kind == LINK_GROUP) {
-        state->group = link.id;
-        state->in_group = (struct list){0};
-    } else if (link.kind) {
-        state->opened = link;
-        state->in_stacks = (struct list){0};
-    } else if (action == ACTION_BACK && state->opened.kind) {
+    if (action == ACTION_ENTER && list->cursor < list->count &&
+        line_at(state, list->cursor)->link.kind)
+        follow(state, line_at(state, list->cursor)->link);
+    else if (action == ACTION_BACK && state->opened.kind)
         state->opened = (struct line_link){0};
-    } else if (action == ACTION_BACK && state->group) {
-        state->group = 0;
-    } else {
+    else if (action == ACTION_BACK && state->lines.group)
+        state->lines.group = 0;
+    else
         return list_move(list, action);
-    }
-    lines_deinit(&state->lines); /* which has the next update write them again */
+    lines_clear(&state->lines, NULL); /* so that the cursor follows none of them */
+    state->revision = 0;
     return true;
 }
 

@@ -55,11 +55,6 @@ static int heaviest_first(const void *left, const void *right)
                                               : COMPARE(a->call, b->call);
 }
 
-static void write_frame(const struct analysis *analysis, uint32_t frame, struct buffer *out)
-{
-    buffer_printf(out, "    %s", names_frame(analysis->names, frame));
-}
-
 static void add_stack(struct lines *lines, const struct call_tree *tree,
                       const struct merged_stack *stack, uint64_t whole)
 {
@@ -70,9 +65,7 @@ static void add_stack(struct lines *lines, const struct call_tree *tree,
                                   text_percent(share_of(stack->first.weight, whole)).text);
     label_add_activity(profile, stack->first.activity, &line->text);
     buffer_printf(&line->text, ", as in %s", process);
-    for (uint32_t call = stack->call; call != CALL_ROOT; call = tree->calls.items[call].parent)
-        lines_add_lazy(lines, style_of_frame(profile, tree->calls.items[call].frame), write_frame,
-                       tree->calls.items[call].frame);
+    lines_add_frames(lines, tree, stack->call);
     lines_add_empty(lines, STYLE_PLAIN);
 }
 

@@ -9,7 +9,7 @@ static void write_text(struct view_context *context, struct lines *lines)
         return;
     struct module_table tree = modules_as_tree(training);
     if (tree.rows.count)
-        lines_add(lines, STYLE_BAR,
+        lines_add(lines, STYLE_TITLES,
                   " TOTAL    SELF     TIME  MODULE (forward passes, recomputed ones too)");
     else
         lines_add(lines, STYLE_PLAIN, "No module's forward has been seen.");

@@ -18,7 +18,7 @@ static void write_text(struct view_context *context, struct lines *lines)
                   "%s of the time has no native frames, so its operators are unknown.",
                   training_percent(training, table.unknown).text);
     if (table.rows.count)
-        lines_add(lines, STYLE_BAR, "  SELF   TOTAL     TIME%s  OPERATOR",
+        lines_add(lines, STYLE_TITLES, "  SELF   TOTAL     TIME%s  OPERATOR",
                   has_driver ? "   DRIVER   LAUNCHES" : "");
     else
         lines_add(lines, STYLE_PLAIN, "No operator has been seen.");

@@ -268,7 +268,7 @@ static void add_rows(struct lines *lines, const struct training *training,
             who = (int)min_u64(who_max, max_u64(who, text_width(buffer_text(&text)) + 1));
     }
     if (groups->all.count)
-        lines_add(lines, STYLE_BAR, "%s%-*s%-*s %-*sNOW", has_pids ? "    PID " : "", who, "WHO",
+        lines_add(lines, STYLE_TITLES, "%s%-*s%-*s %-*sNOW", has_pids ? "    PID " : "", who, "WHO",
                   bar, "TIME", MOSTLY_WIDTH, "MOSTLY");
     array_each (group, &groups->all) {
         uint32_t thread = group->rows.items[0].thread;

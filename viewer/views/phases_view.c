@@ -33,7 +33,7 @@ static void write_text(struct view_context *context, struct lines *lines)
     /* Shares of a mode or a pattern are not those of a step. */
     bool is_whole = training->analysis->query.mode == &modes[MODE_WALL] &&
                     !training->analysis->grep.pattern.text;
-    lines_add(lines, STYLE_BAR, "%6s %8s  %-13s %*s %s", "SHARE",
+    lines_add(lines, STYLE_TITLES, "%6s %8s  %-13s %*s %s", "SHARE",
               step && is_whole ? "A STEP" : "TIME", "PHASE", BAR_WIDTH, "", "MOSTLY AT");
     for (size_t i = 1; i <= PHASES; i++)
         if (training->by_phase[i % PHASES])

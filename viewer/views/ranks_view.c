@@ -92,7 +92,7 @@ static void write_text(struct view_context *context, struct lines *lines)
         return;
     }
     struct layout layout = layout_of(lines, training->classifier->profile, &rows);
-    lines_add(lines, STYLE_BAR, "%-*s%-*s WAITS    STEP DATA  FWD BACK  OPT COMM OTHER",
+    lines_add(lines, STYLE_TITLES, "%-*s%-*s WAITS    STEP DATA  FWD BACK  OPT COMM OTHER",
               layout.label, "RANK", layout.bar, "PHASES");
     array_each (row, &rows.all)
         add_row(lines, training, row, layout, row->is_late || !table.late || is_grouped);

@@ -1,117 +1,196 @@
-/* Where every thread is at the window's end. */
+/* Where every thread is at the window's end, under a summary of where the ranks are. */
+#include "viewer/analysis/thread_list.h"
+#include "viewer/classify/hidden_frames.h"
 #include "viewer/names/labels.h"
+#include "viewer/verdict/finding_text.h"
+#include "viewer/verdict/rank_groups.h"
+#include "viewer/verdict/rank_table.h"
 #include "viewer/views/stack_groups.h"
 #include "viewer/views/view.h"
 
-struct stacks_state {
-    struct stack_groups groups;
-    uint64_t revision;
-    struct list list;
-};
+#define PROCESSES_NAMED_MAX 8 /* of one group */
+#define LOCATIONS_NAMED_MAX 6
 
-static void deinit(void *state)
+/* Without the file and line of a Python function, which are the framework's. */
+static void add_call(struct names *names, uint32_t frame, struct buffer *out)
 {
-    stack_groups_deinit(&((struct stacks_state *)state)->groups);
+    const char *name = names_frame(names, frame), *file = strstr(name, " (");
+    buffer_add(out, name, file && names_line(names, frame) ? (size_t)(file - name) : strlen(name));
 }
 
-static void update(void *self, struct view_context *context)
+/* "ranks 0-510, 512-1023 wait in all_reduce, at step (train.py:40)" */
+static void add_location(const struct rank_location *location, struct analysis *analysis,
+                         struct buffer *out)
 {
-    struct stacks_state *state = self;
-    if (state->revision != context->analysis->revision)
-        stack_groups_compute(&state->groups, context->analysis);
-    state->revision = context->analysis->revision;
-    state->list.count = (int)state->groups.lines.count;
+    const struct profile *profile = &analysis->feed->profile;
+    struct stack_classifier *classifier = analysis_classifier(analysis);
+    struct stack_class class = stack_classify(classifier, location->where.node);
+    bool are_many = !process_set_is_singular(&location->ranks, profile);
+    bool waits = class.call_frame && (class.marks & WAITS_FOR_OTHERS.any_marks);
+    process_set_add_text(&location->ranks, profile, ANY_WIDTH, out);
+    buffer_printf(out, " %s in ", waits ? (are_many ? "wait" : "waits") : are_many ? "are" : "is");
+    uint32_t frame = location->where.node ? stack_location(classifier, location->where.node) : 0;
+    if (class.call_frame && class.call_frame != frame) {
+        add_call(analysis->names, class.call_frame, out);
+        buffer_add_string(out, ", at ");
+    }
+    buffer_add_string(out, frame ? names_frame(analysis->names, frame) : "[unknown]");
+    if (!class.call_frame && !location->is_mixed) {
+        buffer_add_string(out, ", ");
+        thread_add_state(analysis, &location->where, out);
+    }
 }
 
-static enum style write_row(void *self, struct analysis *analysis, int index, struct buffer *out)
+/* Of the locations from that one on, less the last. */
+static void add_more_locations(struct lines *lines, const struct rank_locations *locations,
+                               size_t first)
 {
-    const struct stack_groups *groups = &((struct stacks_state *)self)->groups;
-    const struct stack_line *line = &groups->lines.items[index];
-    stack_line_add_text(groups, line, analysis, out);
-    if (line->kind == LINE_FRAME)
-        return style_of_frame(&analysis->feed->profile, line->item);
-    return line->kind == LINE_STATE                                         ? STYLE_BAR
-           : line->kind == LINE_ABSENCES                                    ? STYLE_WARNING
-           : line->kind == LINE_PARKED || line->kind == LINE_MORE_LOCATIONS ? STYLE_FAINT
-                                                                            : STYLE_STRONG;
+    size_t ranks = 0, end = locations->all.count - 1;
+    for (size_t i = first; i < end; i++)
+        ranks += locations->all.items[i].ranks.count;
+    lines_add(lines, STYLE_FAINT, "%s ranks are at %s other lines", text_count(ranks).text,
+              text_count(end - first).text)
+        ->link.kind = LINK_SHOWS_ALL;
 }
 
-static bool stands_for_many(const struct stack_line *line)
+/* The last location is that of the most ranks, and is always named. */
+static void add_summary(struct lines *lines, struct analysis *analysis,
+                        const struct stack_groups *groups)
 {
-    return line->kind == LINE_RANKS || line->kind == LINE_MORE || line->kind == LINE_MORE_LOCATIONS;
-}
-
-static void draw(void *self, struct view_context *context)
-{
-    struct stacks_state *state = self;
-    if (!state->list.count) {
-        paint_message(context->area, stack_groups_why_empty(context->analysis));
+    size_t count = groups->locations.all.count;
+    bool is_cut = count > LOCATIONS_NAMED_MAX + 1 && !lines->shows_all;
+    for (size_t i = 0; i < count; i++) {
+        const struct rank_location *location = &groups->locations.all.items[i];
+        lines->thread = groups->firsts[location->thread];
+        if (!is_cut || i < LOCATIONS_NAMED_MAX - 1 || i == count - 1) {
+            struct line *line = lines_add_empty(lines, STYLE_STRONG);
+            add_location(location, analysis, &line->text);
+            line->link = (struct line_link){LINK_HEADING, lines->thread};
+            line->thread = location->thread;
+        } else if (i == LOCATIONS_NAMED_MAX - 1) {
+            add_more_locations(lines, &groups->locations, i);
+        }
+    }
+    if (!count || !profile_has_hosts(&analysis->feed->profile))
         return;
+    lines->thread = groups->all.items->threads.items[0];
+    AUTO_BUFFER struct buffer silent = {0};
+    AUTO_BUFFER struct buffer missing = {0};
+    struct absent_ranks absent = absent_ranks_of(analysis);
+    silent_ranks_add_text(&absent, &analysis->feed->profile, &silent);
+    missing_ranks_add_text(&absent, &missing);
+    absent_ranks_deinit(&absent);
+    if (silent.size)
+        lines_add(lines, STYLE_WARNING, "%s", silent.data);
+    if (missing.size)
+        lines_add(lines, STYLE_WARNING, "%s", missing.data);
+}
+
+/* "ranks 0-7: main threads", "workers of ranks 0-7" */
+static void add_ranks(const struct analysis *analysis, const struct stack_group *group,
+                      struct buffer *out)
+{
+    const struct profile *profile = &analysis->feed->profile;
+    bool are_main = true, are_workers = true;
+    array_each (thread, &group->threads) {
+        uint32_t role = profile_process_of(profile, *thread)->role;
+        are_main &= thread_leads(profile, *thread);
+        are_workers &= role == RING_ROLE_WORKER;
     }
-    view_draw_rows(context, &state->list, context->area, write_row, state);
-    const struct stack_line *line = &state->groups.lines.items[state->list.cursor];
-    context->selection.thread = state->groups.groups.items[line->group]
-                                    .threads.items[line->kind == LINE_THREADS ? line->item : 0];
-    if (line->kind == LINE_LOCATION)
-        context->selection.thread = state->groups.summary.locations.all.items[line->item].thread;
-    if (line->kind == LINE_LOCATION || stands_for_many(line))
-        buffer_add_string(&context->aside, line->kind == LINE_LOCATION ? "Enter goes to the stack"
-                                                                       : "Enter lists them");
-    if (line->kind == LINE_FRAME) {
-        context->selection.frame = line->item;
-        context->selection.function = names_function_of(context->analysis->names, line->item);
+    buffer_add_string(out, are_main ? "  " : are_workers ? "  workers of " : "  threads of ");
+    process_set_add_text(&group->processes, profile, ANY_WIDTH, out);
+    buffer_add_string(out, are_main ? ": main threads" : "");
+}
+
+/* A process, and its threads in the group. */
+static enum style write_threads(const struct analysis *analysis, const struct line *line,
+                                struct buffer *out)
+{
+    const struct profile *profile = &analysis->feed->profile;
+    AUTO_FREE char *process =
+        label_of_process(profile, profile->threads.items[line->thread].process);
+    AUTO_FREE char *thread = label_of_thread(profile, line->thread);
+    buffer_printf(out, "  %s: %s", process,
+                  thread_is_main(profile, line->thread) ? "main thread" : thread);
+    if (line->count > 1)
+        buffer_printf(out, " and %s more", text_count(line->count - 1).text);
+    return STYLE_STRONG;
+}
+
+static void add_members(struct lines *lines, const struct analysis *analysis,
+                        const struct stack_group *group)
+{
+    const struct profile *profile = &analysis->feed->profile;
+    struct line_link link = {LINK_EXPANDED, group->key};
+    bool is_expanded = group->key == lines->expanded;
+    if (group->processes.count >= RANKS_GROUPED_FROM &&
+        process_set_has_ranks(&group->processes, profile)) {
+        struct line *line = lines_add_empty(lines, STYLE_STRONG);
+        add_ranks(analysis, group, &line->text);
+        line->link = link;
+        if (!is_expanded)
+            return;
     }
+    const uint32_t *thread = group->threads.items, *end = thread + group->threads.count;
+    for (size_t named = 0; thread < end && (is_expanded || named < PROCESSES_NAMED_MAX); named++) {
+        struct line *line = lines_add_lazy(lines, write_threads);
+        line->thread = *thread;
+        for (; thread < end &&
+               profile_process_of(profile, *thread) == profile_process_of(profile, line->thread);
+             thread++)
+            line->count++;
+    }
+    if (thread < end)
+        lines_add(lines, STYLE_STRONG, "  and %s more in other processes",
+                  text_count(end - thread).text)
+            ->link = link;
 }
 
-static void go_to_group(struct stacks_state *state, uint32_t group)
+/* By its innermost frame outside the C library, where all of them sleep alike. */
+static void add_parked(struct lines *lines, const struct analysis *analysis,
+                       const struct call_tree *tree, const struct stack_group *group)
 {
-    array_each (line, &state->groups.lines)
-        if (line->kind == LINE_STATE && line->group == group)
-            state->list.first = state->list.cursor = (int)(line - state->groups.lines.items);
+    const struct call *calls = tree->calls.items;
+    uint32_t call = group->call;
+    while (calls[call].parent != CALL_ROOT &&
+           function_starts_thread(&analysis->feed->profile, analysis->names, calls[call].function,
+                                  false))
+        call = calls[call].parent;
+    lines_add(lines, STYLE_FAINT, "%s parked in %s", text_count(group->threads.count).text,
+              call == CALL_ROOT ? "[unknown]" : names_frame(analysis->names, calls[call].frame));
 }
 
-static bool act(void *self, struct view_context *context, enum action action)
+static void add_group(struct lines *lines, const struct analysis *analysis,
+                      const struct call_tree *tree, const struct stack_group *group)
 {
-    (void)context;
-    struct stacks_state *state = self;
-    struct stack_groups *groups = &state->groups;
-    struct list *list = &state->list;
-    if (action != ACTION_ENTER || list->cursor >= list->count)
-        return list_move(list, action);
-    const struct stack_line *line = &groups->lines.items[list->cursor];
-    uint64_t key = groups->groups.items[line->group].key;
-    if (line->kind == LINE_LOCATION)
-        go_to_group(state, line->group);
-    else if (line->kind == LINE_MORE_LOCATIONS)
-        groups->shows_all_locations = true;
-    else if (stands_for_many(line))
-        groups->opened = groups->opened == key ? 0 : key;
-    else
-        return false;
-    state->revision = 0;
-    return true;
-}
-
-static enum action click(void *self, struct view_context *context, struct input click)
-{
-    (void)context;
-    return list_click(&((struct stacks_state *)self)->list, click);
-}
-
-static void find(void *self, struct view_context *context, int direction)
-{
-    view_find_row(context, &((struct stacks_state *)self)->list, direction, write_row, self);
+    struct buffer *heading =
+        &lines_add(lines, STYLE_BAR, "%s thread%s ", text_count(group->threads.count).text,
+                   group->threads.count == 1 ? "" : "s")
+             ->text;
+    thread_add_state(analysis, &group->state, heading);
+    if (group->state.is_known && thread_silence(analysis, group->threads.items[0]))
+        buffer_add_string(heading, ", where the data ends");
+    if (group->call == CALL_ROOT)
+        buffer_add_string(heading, "; no stack was caught");
+    add_members(lines, analysis, group);
+    lines_add_frames(lines, tree, group->call);
 }
 
 static void write_text(struct view_context *context, struct lines *lines)
 {
     struct analysis *analysis = context->analysis;
-    struct stack_groups groups = {0};
-    stack_groups_compute(&groups, analysis);
-    if (!groups.lines.count)
-        lines_add(lines, STYLE_PLAIN, "%s", stack_groups_why_empty(analysis));
-    array_each (line, &groups.lines)
-        stack_line_add_text(&groups, line, analysis, &lines_add_empty(lines, STYLE_PLAIN)->text);
+    struct stack_groups groups = stack_groups_of(analysis, &context->stacks);
+    if (analysis->matching_threads)
+        lines->why_empty = analysis->grep.pattern.text
+                               ? "No thread is at a frame that matches."
+                               : "No thread is left. Rewind, or give --to, to see where they were.";
+    add_summary(lines, analysis, &groups);
+    array_each (group, &groups.all) {
+        lines->thread = group->threads.items[0];
+        if (lines->all.count && (group == groups.all.items || !group[-1].is_parked))
+            lines_add_empty(lines, STYLE_STRONG);
+        (group->is_parked ? add_parked : add_group)(lines, analysis, &context->stacks, group);
+    }
     stack_groups_deinit(&groups);
 }
 
@@ -121,7 +200,7 @@ static void describe_location(struct analysis *analysis, const struct rank_locat
     struct stack_classifier *classifier = analysis_classifier(analysis);
     uint32_t node = location->where.node, call = stack_classify(classifier, node).call_frame;
     AUTO_BUFFER struct buffer text = {0};
-    rank_location_add_text(location, analysis, &text);
+    add_location(location, analysis, &text);
     json_object *row = json_add_row(rows);
     json_add_text(row, "text", buffer_text(&text));
     json_add_process_set(row, &analysis->feed->profile, &location->ranks);
@@ -150,14 +229,11 @@ static void describe_threads(const struct analysis *analysis, const struct stack
 static void describe_group(const struct analysis *analysis, const struct call_tree *tree,
                            const struct stack_group *group, size_t threads, json_object *rows)
 {
-    const struct call *calls = tree->calls.items;
     struct activity activity = group->state.activity;
-    json_object *row = json_add_row(rows);
-    json_add_text(row, "name",
-                  group->call == CALL_ROOT
-                      ? "[unknown]"
-                      : names_frame(analysis->names, calls[group->call].frame));
-    json_add_number(row, "share", share_of(group->threads.count, threads));
+    const char *name = group->call == CALL_ROOT
+                           ? "[unknown]"
+                           : names_frame(analysis->names, tree->calls.items[group->call].frame);
+    json_object *row = json_add_named_row(rows, name, share_of(group->threads.count, threads));
     json_add_text(row, "state", label_of_state(activity.state));
     json_add_string(row, "system_call", &analysis->feed->profile, activity.system_call);
     json_add_flag(row, "parked", group->state.is_parked);
@@ -179,23 +255,19 @@ static int largest_first(const void *left, const void *right)
 static void write_json(struct view_context *context, json_object *into)
 {
     struct analysis *analysis = context->analysis;
-    struct stack_groups groups = {0};
-    stack_groups_compute(&groups, analysis);
-    array_sort(&groups.groups, largest_first);
+    struct stack_groups groups = stack_groups_of(analysis, &context->stacks);
+    array_sort(&groups.all, largest_first);
     size_t threads = 0;
-    array_each (group, &groups.groups)
+    array_each (group, &groups.all)
         threads += group->threads.count;
     json_object *rows = json_add_array(into, "rows");
-    array_each (group, &groups.groups)
-        describe_group(analysis, &groups.tree, group, threads, rows);
+    array_each (group, &groups.all)
+        describe_group(analysis, &context->stacks, group, threads, rows);
     json_object *locations = json_add_array(into, "groups");
-    array_each (location, &groups.summary.locations.all)
+    array_each (location, &groups.locations.all)
         describe_location(analysis, location, locations);
     stack_groups_deinit(&groups);
 }
-
-static const struct view_screen screen = {
-    sizeof(struct stacks_state), deinit, update, draw, act, click, .find = find};
 
 const struct view stacks_view = {
     .name = "stacks",
@@ -203,5 +275,4 @@ const struct view stacks_view = {
     .bar = {ACTION_ENTER, ACTION_DETAIL, ACTION_FILTER, ACTION_ALL_THREADS, ACTION_ALL_FRAMES},
     .write_text = write_text,
     .write_json = write_json,
-    .screen = &screen,
 };

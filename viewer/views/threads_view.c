@@ -11,9 +11,11 @@ static void add_share(struct buffer *out, int width, uint64_t part, uint64_t who
                   part && whole ? text_percent(share_of(part, whole)).text : "-");
 }
 
-static void write_thread(const struct analysis *analysis, uint32_t id, struct buffer *out)
+static enum style write_thread(const struct analysis *analysis, const struct line *line,
+                               struct buffer *out)
 {
     static const int widths[] = {6, 8, 7, 7};
+    uint32_t id = line->thread;
     const struct thread_summary *thread = &analysis->snapshot.threads.items[id];
     uint64_t whole = thread_whole_time(analysis, id);
     for (size_t state = 0; state < COUNT_OF(widths); state++)
@@ -23,37 +25,39 @@ static void write_thread(const struct analysis *analysis, uint32_t id, struct bu
     AUTO_FREE char *label = label_of_thread(&analysis->feed->profile, id);
     buffer_printf(out, "  %s: ", label);
     thread_add_state(analysis, thread, out);
+    return thread->activity.state == RING_THREAD_GONE ? STYLE_FAINT : STYLE_PLAIN;
 }
 
-static void write_process(const struct analysis *analysis, uint32_t id, struct buffer *out)
+static enum style write_process(const struct analysis *analysis, const struct line *line,
+                                struct buffer *out)
 {
     const struct profile *profile = &analysis->feed->profile;
+    uint32_t id = profile->threads.items[line->thread].process;
     const struct profile_process *process = &profile->processes.items[id];
     AUTO_FREE char *label = label_of_process(profile, id);
     buffer_printf(out, "%s: ", label);
     text_add_clean(out,
                    profile->strings.items[process->problem ? process->problem : process->command]);
+    return STYLE_STRONG;
 }
 
-static void write_parked(const struct analysis *analysis, uint32_t count, struct buffer *out)
+static enum style write_parked(const struct analysis *analysis, const struct line *line,
+                               struct buffer *out)
 {
     (void)analysis;
     int indent = (int)(strstr(titles, "THREAD") - titles);
-    buffer_printf(out, "%*sand %s parked", indent, "", text_count(count).text);
+    buffer_printf(out, "%*sand %s parked", indent, "", text_count(line->count).text);
+    return STYLE_FAINT;
 }
 
-enum row_kind {
-    ROW_THREAD,
-    ROW_PROCESS,
-    ROW_PARKED
-};
-
-/* The rows of a process and of its parked threads stand for its first thread. */
-static void identify(struct line *line, enum row_kind kind, uint32_t thread)
+/* The rows of a process and of its parked threads have its first thread. */
+static struct line *add_row(struct lines *lines, line_writer *write, uint32_t thread)
 {
+    struct line *line = lines_add_lazy(lines, write);
     line->thread = thread;
-    line->is_process = kind != ROW_THREAD;
-    line->key = key_of_pair(kind, thread);
+    line->is_process = write != write_thread;
+    line->key = key_of_pair(line->is_process + (write == write_parked), thread);
+    return line;
 }
 
 static void write_text(struct view_context *context, struct lines *lines)
@@ -63,23 +67,18 @@ static void write_text(struct view_context *context, struct lines *lines)
     size_t count;
     AUTO_FREE uint32_t *order = threads_in_order(analysis, &count);
     if (count)
-        lines_add(lines, STYLE_BAR, "%s", titles);
+        lines_add(lines, STYLE_TITLES, "%s", titles);
     for (size_t next = 0; next < count;) {
         uint32_t first = order[next], process = threads[first].process, parked = 0;
-        identify(lines_add_lazy(lines, STYLE_STRONG, write_process, process), ROW_PROCESS, first);
+        add_row(lines, write_process, first);
         for (; next < count && threads[order[next]].process == process; next++) {
-            uint32_t id = order[next];
-            bool has_ended =
-                analysis->snapshot.threads.items[id].activity.state == RING_THREAD_GONE;
-            if (analysis_hides_thread(analysis, id))
+            if (analysis_hides_thread(analysis, order[next]))
                 parked++;
             else
-                identify(
-                    lines_add_lazy(lines, has_ended ? STYLE_FAINT : STYLE_PLAIN, write_thread, id),
-                    ROW_THREAD, id);
+                add_row(lines, write_thread, order[next]);
         }
         if (parked)
-            identify(lines_add_lazy(lines, STYLE_FAINT, write_parked, parked), ROW_PARKED, first);
+            add_row(lines, write_parked, first)->count = parked;
     }
 }
 

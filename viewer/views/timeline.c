@@ -6,6 +6,8 @@
 
 #define RUNNING_LAG (300 * MILLISECOND)
 
+_Static_assert((int)CELL_STATES <= PHASES, "a cell has room for each state");
+
 const struct cell_state_name cell_states[] = {
     [CELL_RUNNING] = {"running", "running", "#"},
     [CELL_CPU_WAIT] = {"cpu_wait", "CPU wait", "c"},
@@ -102,14 +104,13 @@ static void spread(const struct filler *filler, const struct event *event,
     enum cell_state state =
         stack->activity.flags & RING_WAITS_FOR_GIL ? CELL_GIL_WAIT : stack->activity.state;
     bool counts = analysis_greps(filler->analysis, stack->node, stack->activity);
-    enum phase phase =
-        filler->classifier ? stack_classify(filler->classifier, stack->node).phase : PHASE_OTHER;
+    int part = filler->classifier ? (int)stack_classify(filler->classifier, stack->node).phase
+                                  : (int)state;
     const struct axis *axis = filler->axis;
     for (size_t cell = (own.from - axis->from) / axis->step;
          cell < axis->cells && axis->from + cell * axis->step < own.to; cell++) {
         uint64_t weight = event_weight_within(event, axis_cell(axis, cell));
-        filler->cells[cell].by_state[state] += counts ? weight : 0;
-        filler->cells[cell].by_phase[phase] += counts ? weight : 0;
+        filler->cells[cell].parts[part] += counts ? weight : 0;
         filler->cells[cell].whole += weight;
     }
 }
@@ -134,14 +135,14 @@ static void add_running(const struct filler *filler, uint32_t thread)
         spread_track(&samples, thread, TRACK_SAMPLES);
     for (size_t i = 0; i < filler->axis->cells; i++) {
         struct window window = axis_cell(filler->axis, i);
-        uint64_t passing = sampled[i].by_state[CELL_RUNNING], whole = window_length(window);
+        uint64_t passing = sampled[i].parts[CELL_RUNNING], whole = window_length(window);
         if (whole && analysis->health.has_waits) {
             whole = history_running(&analysis->feed->profile.history, thread, window);
             passing = analysis->grep.pattern.text
                           ? part_of(whole, share_of(passing, sampled[i].whole))
                           : whole;
         }
-        filler->cells[i].by_state[CELL_RUNNING] += min_u64(passing, whole);
+        filler->cells[i].parts[CELL_RUNNING] += min_u64(passing, whole);
         filler->cells[i].whole += whole;
     }
 }
@@ -167,18 +168,10 @@ void timeline_fill(const struct timeline *timeline, const struct timeline_row *r
     }
 }
 
-enum cell_state timeline_cell_state(const struct timeline_cell *cell)
+int timeline_cell_largest(const struct timeline_cell *cell)
 {
-    enum cell_state most = CELL_RUNNING;
-    for (enum cell_state state = 0; state < CELL_STATES; state++)
-        most = cell->by_state[state] > cell->by_state[most] ? state : most;
-    return cell->by_state[most] ? most : CELL_STATES;
-}
-
-enum phase timeline_cell_phase(const struct timeline_cell *cell)
-{
-    enum phase most = PHASE_OTHER;
-    for (enum phase phase = 0; phase < PHASES; phase++)
-        most = cell->by_phase[phase] > cell->by_phase[most] ? phase : most;
-    return cell->by_phase[most] ? most : PHASES;
+    int most = 0;
+    for (int part = 0; part < PHASES; part++)
+        most = cell->parts[part] > cell->parts[most] ? part : most;
+    return cell->parts[most] ? most : -1;
 }

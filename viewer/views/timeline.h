@@ -22,8 +22,8 @@ struct cell_state_name {
 extern const struct cell_state_name cell_states[CELL_STATES];
 
 struct timeline_cell {
-    uint64_t by_state[CELL_STATES]; /* of the stacks that pass --grep */
-    uint64_t by_phase[PHASES];      /* the same, in a row of phases */
+    uint64_t
+        parts[PHASES]; /* the time that passes --grep, by state, or by phase in a row of phases */
     uint64_t whole;
 };
 
@@ -54,7 +54,5 @@ struct window timeline_known(const struct analysis *analysis);
 void timeline_fill(const struct timeline *timeline, const struct timeline_row *row,
                    struct analysis *analysis, const struct axis *axis, struct timeline_cell *cells);
 
-/* The one with the most time; CELL_STATES if the cell has none. */
-enum cell_state timeline_cell_state(const struct timeline_cell *cell);
-/* The same; PHASES if it has none. */
-enum phase timeline_cell_phase(const struct timeline_cell *cell);
+/* The state or phase with the most time, or -1 if the cell has none. */
+int timeline_cell_largest(const struct timeline_cell *cell);

@@ -39,12 +39,10 @@ void timeline_write_text(struct view_context *context, struct lines *lines)
         buffer_add_string(&text, " ");
         timeline_fill(&timeline, row, analysis, &axis, cells);
         for (size_t i = 0; i < axis.cells; i++) {
-            enum cell_state state = timeline_cell_state(&cells[i]);
-            enum phase phase = timeline_cell_phase(&cells[i]);
-            if (row->shows_phases)
-                buffer_add_string(&text, phase < PHASES ? phases[phase].letter : " ");
-            else
-                buffer_add_string(&text, state < CELL_STATES ? cell_states[state].letter : " ");
+            int part = timeline_cell_largest(&cells[i]);
+            buffer_add_string(&text, part < 0            ? " "
+                                     : row->shows_phases ? phases[part].letter
+                                                         : cell_states[part].letter);
         }
     }
     buffer_add_string(&text, "\n");
@@ -61,9 +59,9 @@ static void describe_phases(struct analysis *analysis, const struct timeline *ti
     timeline_fill(timeline, row, analysis, axis, cells);
     json_object *names = json_add_array(into, "phases");
     for (size_t i = 0; i < axis->cells; i++) {
-        enum phase phase = timeline_cell_phase(&cells[i]);
+        int phase = timeline_cell_largest(&cells[i]);
         json_object_array_add(names,
-                              phase < PHASES ? json_object_new_string(phases[phase].name) : NULL);
+                              phase >= 0 ? json_object_new_string(phases[phase].name) : NULL);
     }
 }
 
@@ -87,7 +85,7 @@ static json_object *describe_row(struct analysis *analysis, const struct timelin
         json_object *shares = json_add_array(object, cell_states[state].key);
         for (size_t i = 0; i < axis->cells; i++)
             json_object_array_add(shares,
-                                  json_number(share_of(cells[i].by_state[state], cells[i].whole)));
+                                  json_number(share_of(cells[i].parts[state], cells[i].whole)));
     }
     return object;
 }

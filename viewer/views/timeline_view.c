@@ -6,7 +6,7 @@
 
 #define LABEL_WIDTH 22
 #define BAR_HEIGHTS 7
-#define FRAMED_FROM_ROWS 6
+#define RULER_FROM_ROWS 6
 
 struct timeline_state {
     struct snapshot snapshot; /* of all the time that is known */
@@ -125,7 +125,7 @@ static const char *symbol_of(const struct timeline_cell *cell, enum cell_state s
 {
     static const char *const bars[BAR_HEIGHTS] = {"\u2581", "\u2582", "\u2583", "\u2584",
                                                   "\u2585", "\u2586", "\u2587"};
-    int height = (int)(share_of(cell->by_state[CELL_RUNNING], cell->whole) * BAR_HEIGHTS + 0.5);
+    int height = (int)(share_of(cell->parts[CELL_RUNNING], cell->whole) * BAR_HEIGHTS + 0.5);
     if (!height && shown != CELL_RUNNING)
         return shown == CELL_SLEEPING ? paint_symbol("\u00b7", ".") : cell_states[shown].letter;
     return paint_symbol(bars[min_u64(sub_sat(height, 1), BAR_HEIGHTS - 1)],
@@ -144,30 +144,21 @@ static const struct timeline_cell *cells_of(const struct timeline_state *state, 
     return &state->cells.items[(index - state->list.first) * state->axis.cells];
 }
 
-static void draw_phases(const struct timeline_state *state, const struct analysis *analysis,
-                        int index)
-{
-    for (size_t i = 0; i < state->axis.cells; i++) {
-        enum phase phase = timeline_cell_phase(&cells_of(state, index)[i]);
-        if (phase < PHASES)
-            paint_text(list_screen_row(&state->list, index), state->left + (int)i,
-                       is_inside(&state->axis, i, analysis->window) ? STYLE_PHASE_BOX + phase
-                                                                    : STYLE_FAINT,
-                       phases[phase].letter);
-    }
-}
-
 static void draw_cells(const struct timeline_state *state, const struct analysis *analysis,
                        int index)
 {
     const struct timeline_cell *cells = cells_of(state, index);
+    bool shows_phases = state->timeline.rows.items[index].shows_phases;
     for (size_t i = 0; i < state->axis.cells; i++) {
-        enum cell_state shown = timeline_cell_state(&cells[i]);
-        enum style style = is_inside(&state->axis, i, analysis->window) && shown < CELL_STATES
-                               ? STYLE_RUNNING + shown
-                               : STYLE_FAINT;
-        paint_text(list_screen_row(&state->list, index), state->left + (int)i, style,
-                   shown < CELL_STATES ? symbol_of(&cells[i], shown) : " ");
+        int part = timeline_cell_largest(&cells[i]);
+        enum style style = part < 0 || !is_inside(&state->axis, i, analysis->window)
+                               ? STYLE_FAINT
+                               : (shows_phases ? STYLE_PHASE_BOX : STYLE_RUNNING) + part;
+        if (part >= 0 || !shows_phases)
+            paint_text(list_screen_row(&state->list, index), state->left + (int)i, style,
+                       part < 0       ? " "
+                       : shows_phases ? phases[part].letter
+                                      : symbol_of(&cells[i], part));
     }
 }
 
@@ -200,7 +191,7 @@ static void draw_legend(const struct analysis *analysis, int row)
     for (enum cell_state shown = 0; shown < (analysis->health.has_waits ? CELL_STATES : 1);
          shown++) {
         struct timeline_cell cell = {.whole = 1};
-        cell.by_state[shown] = 1;
+        cell.parts[shown] = 1;
         AUTO_FREE char *text =
             alloc_printf("%s %s  ", symbol_of(&cell, shown), cell_states[shown].words);
         column = paint_text(row, column, STYLE_RUNNING + shown, text);
@@ -220,14 +211,11 @@ static void set_footer(const struct timeline_state *state, struct view_context *
     buffer_printf(&context->facts, "%s to %s", text_moment(sub_sat(window.from, origin)).text,
                   text_moment(sub_sat(window.to, origin)).text);
     bool shows_phases = state->timeline.rows.items[state->list.cursor].shows_phases;
-    for (enum phase phase = 0; shows_phases && phase < PHASES; phase++)
-        if (cell->by_phase[phase])
-            buffer_printf(&context->facts, ", %s %s", phases[phase].name,
-                          text_percent(share_of(cell->by_phase[phase], cell->whole)).text);
-    for (enum cell_state shown = 0; !shows_phases && shown < CELL_STATES; shown++)
-        if (cell->by_state[shown])
-            buffer_printf(&context->facts, ", %s %s", cell_states[shown].words,
-                          text_percent(share_of(cell->by_state[shown], cell->whole)).text);
+    for (int part = 0; part < PHASES; part++)
+        if (cell->parts[part])
+            buffer_printf(&context->facts, ", %s %s",
+                          shows_phases ? phases[part].name : cell_states[part].words,
+                          text_percent(share_of(cell->parts[part], cell->whole)).text);
     if (state->anchor)
         buffer_add_string(&context->aside, "selecting; v or Enter ends");
     context->selection.thread = state->timeline.rows.items[state->list.cursor].thread;
@@ -243,7 +231,7 @@ static void draw(void *self, struct view_context *context)
         paint_message(area, analysis_why_empty(analysis));
         return;
     }
-    if (area.rows >= FRAMED_FROM_ROWS) {
+    if (area.rows >= RULER_FROM_ROWS) {
         draw_ruler(state, analysis, area_take_top(&area, 2));
         draw_legend(analysis, area_take_bottom(&area, 1).top);
     }
@@ -252,7 +240,7 @@ static void draw(void *self, struct view_context *context)
     int end = list_show(&state->list, area);
     fill_cells(state, analysis, end);
     for (int i = state->list.first; i < end; i++)
-        (state->timeline.rows.items[i].shows_phases ? draw_phases : draw_cells)(state, analysis, i);
+        draw_cells(state, analysis, i);
     set_footer(state, context);
 }
 

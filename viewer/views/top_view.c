@@ -99,8 +99,7 @@ static void draw_titles(const struct top_state *state, const struct analysis *an
 {
     const char *mark = paint_symbol("\u25be", "v");
     AUTO_BUFFER struct buffer titles = {0};
-    weights_add_titles(weights_columns_for(analysis, false),
-                       state->order == TOP_BY_SELF ? mark : " ",
+    weights_add_titles(analysis, state->order == TOP_BY_SELF ? mark : " ",
                        state->order == TOP_BY_TOTAL ? mark : " ", &titles);
     buffer_printf(&titles, " %s", top_grouping_titles[state->top.grouping]);
     paint_field(area.top, 0, area.columns, STYLE_BAR, buffer_text(&titles));
@@ -112,8 +111,8 @@ static void draw_row(const struct top_state *state, struct view_context *context
     const struct top_row *row = &state->top.rows.items[index];
     bool is_selected = index == state->list.cursor;
     struct area at = {list_screen_row(&state->list, index), 1, place_column(state, context->area)};
-    int column = weights_paint_columns(at.top, &row->weights, context->analysis,
-                                       weights_columns_for(context->analysis, false), is_selected);
+    int column =
+        weights_paint_columns(at.top, &row->weights, context->analysis, false, is_selected);
     draw_name(&state->top, context, row, at, column, is_selected);
     AUTO_BUFFER struct buffer place = {0};
     buffer_add_string(&place, " ");
@@ -236,15 +235,14 @@ static void write_text(struct view_context *context, struct lines *lines)
     struct analysis *analysis = context->analysis;
     struct top top = {0};
     top_compute(&top, analysis, context->arrangement.top, TOP_BY_SELF);
-    enum weights_columns columns = weights_columns_for(analysis, false);
     if (top.rows.count) {
-        struct buffer *titles = &lines_add_empty(lines, STYLE_BAR)->text;
-        weights_add_titles(columns, " ", " ", titles);
+        struct buffer *titles = &lines_add_empty(lines, STYLE_TITLES)->text;
+        weights_add_titles(analysis, " ", " ", titles);
         buffer_printf(titles, "  %-7s %s", "KIND", top_grouping_titles[top.grouping]);
     }
     array_each (row, &top.rows) {
         struct buffer *line = &lines_add_empty(lines, STYLE_PLAIN)->text;
-        weights_add_columns(&row->weights, analysis, columns, line);
+        weights_add_columns(&row->weights, analysis, false, line);
         buffer_printf(line, "  %-7s ", names_kind(analysis->names, row->function));
         top_add_name(&top, row, line);
     }

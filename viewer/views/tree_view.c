@@ -103,8 +103,7 @@ static void draw_row(struct tree_state *state, struct view_context *context, int
     bool is_selected = index == state->list.cursor;
     int row = list_screen_row(&state->list, index),
         level = branch.depth - 1 - state->levels_scrolled;
-    int column = weights_paint_columns(row, &branch.weights, analysis,
-                                       weights_columns_for(analysis, true), is_selected);
+    int column = weights_paint_columns(row, &branch.weights, analysis, true, is_selected);
     const char *mark = level < 0                 ? paint_symbol("\u00ab", "<")
                        : !branch.children        ? " "
                        : is_open(state, &branch) ? paint_symbol("\u25be", "-")
@@ -128,7 +127,7 @@ static void draw(void *self, struct view_context *context)
     if (!state->list.count)
         return;
     AUTO_BUFFER struct buffer titles = {0};
-    weights_add_titles(weights_columns_for(context->analysis, true), " ", " ", &titles);
+    weights_add_titles(context->analysis, " ", " ", &titles);
     buffer_printf(&titles, " FUNCTION, then its %s",
                   state->outline.is_inverted ? "callers" : "callees");
     paint_titles(&area, buffer_text(&titles));
@@ -231,7 +230,7 @@ static void write_branches(struct analysis *analysis, struct outline *outline, s
         if (!branch.depth)
             continue;
         AUTO_BUFFER struct buffer line = {0};
-        weights_add_columns(&branch.weights, analysis, weights_columns_for(analysis, true), &line);
+        weights_add_columns(&branch.weights, analysis, true, &line);
         lines_add(lines, STYLE_PLAIN, "%s %*s%s", buffer_text(&line), branch.depth, "",
                   names_function(analysis->names, branch.function));
     }
@@ -244,10 +243,10 @@ static void write_text(struct view_context *context, struct lines *lines)
     struct outline outline = {0};
     outline_start(&outline, analysis_tree(analysis), context->arrangement.is_inverted);
     AUTO_BUFFER struct buffer titles = {0};
-    weights_add_titles(weights_columns_for(analysis, true), " ", " ", &titles);
+    weights_add_titles(analysis, " ", " ", &titles);
     buffer_printf(&titles, "  FUNCTION, then its %s of %s or more",
                   outline.is_inverted ? "callers" : "callees", text_percent(PRINTED_FROM).text);
-    lines_add(lines, STYLE_BAR, "%s",
+    lines_add(lines, STYLE_TITLES, "%s",
               analysis->total ? buffer_text(&titles) : analysis_why_empty(analysis));
     write_branches(analysis, &outline, lines);
     outline_deinit(&outline);

@@ -52,6 +52,7 @@ struct view_context {
     struct analysis *analysis;
     struct arrangement arrangement;
     struct training training; /* a cache; see view_training */
+    struct call_tree stacks;  /* by line and without weights; its calls keep their ids over time */
 
     struct search search;
     struct area area;
@@ -86,7 +87,6 @@ struct view {
     char key; /* a digit; where several views share one, it goes from each to the next */
     unsigned traits;
     enum action bar[BAR_ACTIONS_MAX]; /* what the key bar offers here, most useful first */
-    /* If it writes no line, the reason why the analysis is empty is shown instead. */
     void (*write_text)(struct view_context *context, struct lines *lines);
     /* The object already has the view's name, the mode and the window. */
     void (*write_json)(struct view_context *context, json_object *into);

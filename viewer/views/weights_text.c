@@ -4,29 +4,28 @@
 
 #define CHANGE_MARKED_FROM 0.005
 
-void weights_add_titles(enum weights_columns columns, const char *self_mark, const char *total_mark,
-                        struct buffer *out)
+void weights_add_titles(const struct analysis *analysis, const char *self_mark,
+                        const char *total_mark, struct buffer *out)
 {
-    if (columns == COLUMNS_CHANGES)
+    if (analysis->base)
         buffer_printf(out, "   SELF %sCHANGE   TOTAL %sCHANGE", self_mark, total_mark);
     else
         buffer_printf(out, "  %sSELF  %sTOTAL     TIME", self_mark, total_mark);
 }
 
 void weights_add_columns(const struct weights *weights, const struct analysis *analysis,
-                         enum weights_columns columns, struct buffer *out)
+                         bool is_tree, struct buffer *out)
 {
     struct weights all = analysis_all(analysis);
     struct short_text self = text_percent(analysis_share(analysis, weights->self));
     struct short_text total = text_percent(analysis_share(analysis, weights->total));
-    if (columns == COLUMNS_CHANGES)
+    if (analysis->base)
         buffer_printf(out, "%7s %7s %7s %7s", self.text,
                       text_change(weights_self_change(weights, &all)).text, total.text,
                       text_change(weights_total_change(weights, &all)).text);
     else
-        buffer_printf(
-            out, "%7s %7s %8s", self.text, total.text,
-            text_duration(columns == COLUMNS_SELF_TIME ? weights->self : weights->total).text);
+        buffer_printf(out, "%7s %7s %8s", self.text, total.text,
+                      text_duration(is_tree ? weights->total : weights->self).text);
 }
 
 void weights_add_words(const struct weights *weights, const struct analysis *analysis,
@@ -47,11 +46,11 @@ void weights_add_words(const struct weights *weights, const struct analysis *ana
 }
 
 int weights_paint_columns(int row, const struct weights *weights, const struct analysis *analysis,
-                          enum weights_columns columns, bool is_selected)
+                          bool is_tree, bool is_selected)
 {
     struct weights all = analysis_all(analysis);
     AUTO_BUFFER struct buffer text = {0};
-    weights_add_columns(weights, analysis, columns, &text);
+    weights_add_columns(weights, analysis, is_tree, &text);
     buffer_add_string(&text, " ");
     int end = paint_text(row, 0, is_selected ? STYLE_SELECTED : STYLE_PLAIN, buffer_text(&text));
     const double changes[] = {weights_self_change(weights, &all),

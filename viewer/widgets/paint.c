@@ -22,6 +22,7 @@ static const struct look {
     [STYLE_FAINT] = {DEFAULT, DEFAULT, 244, DEFAULT, 0, 0},
     [STYLE_STRONG] = {DEFAULT, DEFAULT, DEFAULT, DEFAULT, A_BOLD, 0},
     [STYLE_BAR] = {COLOR_BLACK, COLOR_CYAN, 16, 110, 0, A_REVERSE},
+    [STYLE_TITLES] = {COLOR_BLACK, COLOR_CYAN, 16, 110, 0, A_REVERSE},
     [STYLE_SELECTED] = {DEFAULT, DEFAULT, DEFAULT, DEFAULT, A_REVERSE | A_BOLD, 0},
     [STYLE_GOOD] = {COLOR_GREEN, DEFAULT, 35, DEFAULT, A_BOLD, 0},
     [STYLE_WARNING] = {COLOR_RED, DEFAULT, 202, DEFAULT, A_BOLD, 0},
@@ -95,11 +96,6 @@ enum style style_of_function(const struct profile *profile, uint32_t function)
            : kind == RING_FRAME_NATIVE ? STYLE_NATIVE
            : kind == RING_FRAME_KERNEL ? STYLE_KERNEL
                                        : STYLE_MARKER;
-}
-
-enum style style_of_frame(const struct profile *profile, uint32_t frame)
-{
-    return style_of_function(profile, profile->frames.items[frame].function);
 }
 
 enum style style_of_time(const struct profile *profile, uint32_t function,
@@ -222,5 +218,5 @@ void paint_message(struct area area, const char *text)
 void paint_titles(struct area *area, const char *text)
 {
     if (area->rows > 1)
-        paint_field(area_take_top(area, 1).top, 0, area->columns, STYLE_BAR, text);
+        paint_field(area_take_top(area, 1).top, 0, area->columns, STYLE_TITLES, text);
 }

@@ -9,7 +9,8 @@ enum style {
     STYLE_PLAIN,
     STYLE_FAINT,
     STYLE_STRONG,
-    STYLE_BAR, /* column titles, the current view's name and key labels */
+    STYLE_BAR,    /* headings and key labels */
+    STYLE_TITLES, /* of a table's columns */
     STYLE_SELECTED,
     STYLE_GOOD,
     STYLE_WARNING,
@@ -62,7 +63,6 @@ void paint_init(void);
 
 /* Of a function's name as text; add one or two for its boxes. */
 enum style style_of_function(const struct profile *profile, uint32_t function);
-enum style style_of_frame(const struct profile *profile, uint32_t frame);
 /* The same, but for one that mostly waits. Python's do only if they wait themselves, so that the
  * user's own code stands out in a job that hangs. */
 enum style style_of_time(const struct profile *profile, uint32_t function,
