@@ -65,9 +65,10 @@ def test_a_thread_holds_no_event_while_it_switches_in_bursts(lab):
 @pytest.mark.alone
 def test_threads_without_an_event_keep_their_shares(lab):
     job = threaded(lab, "moods")
-    job.send_signal(signal.SIGUSR2)
     agent = lab.attach(job, "--source", "perf", "-F", 499)
     before = own_readings(job)
+    wait_for(lambda: events_of(agent), "its first event, which must not come when we expect none")
+    job.send_signal(signal.SIGUSR2)
     keeps_no_event(lab, agent)
     lab.gather(600)
     lab.stop(agent)

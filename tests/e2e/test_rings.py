@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import AGENT, JOBS, NOBODY, ROOT, VIEWER, wait_for
+from harness import AGENT, JOBS, NOBODY, ROOT, VIEWER, share, wait_for
 
 SPINNER = (JOBS / "native", "recurse", 3)
 
@@ -82,7 +82,7 @@ def test_a_ring_that_has_wrapped_accounts_for_every_sample(lab):
     assert f" {health['samples'] + health['overwritten']:,} samples" in summary
     assert health["lost"] == health["overwritten"] + health["dropped"]
     assert health["bytes_written"] > 60 << 10 and health["ring_size"] <= 64 << 10
-    assert all("spin" in stack.frames for stack in lab.stacks())
+    assert share(lab.stacks(), lambda s: "spin" in s.frames) == 1
 
 
 def test_the_default_takes_an_eighth_of_what_is_free_and_reserves_it(on_tmpfs):

@@ -54,7 +54,7 @@ def test_a_deadlock_shows_at_once_and_still_after_the_ring_has_wrapped(lab, torc
     wait_for(lambda: lab.health()["bytes_written"] > 256 << 10, "the ring to wrap")
     assert lab.health()["overwritten"] > 0 and shows_deadlock(lab.view("--print", "stacks"))
     assert "rank 0" not in lab.view("--print", "stacks", "--rank", 1)
-    assert all("rank 1)" in stack.process for stack in lab.wall_stacks("--rank", 1))
+    assert share(lab.wall_stacks("--rank", 1), lambda s: "rank 1)" in s.process) == 1
 
 
 @pytest.mark.alone
@@ -76,7 +76,7 @@ def test_workers_that_respawn_each_epoch_are_all_named(lab, torchrun, start, per
     lab.stop(agent)
     assert {worker["rank"] for worker in workers()} == {0, 1}
     loading = [s for s in lab.stacks() if s.has("Squares.__getitem__")]
-    assert all(re.search(r"DataLoader worker of rank [01]\)", s.process) for s in loading)
+    assert share(loading, lambda s: re.search(r"DataLoader worker of rank [01]\)", s.process)) == 1
     of_workers = [s for s in lab.stacks("--all-frames") if "worker" in s.process]
     # A page cannot be read while the kernel copies it for the child, and may hold a frame's name.
     unnamed = share(of_workers, lambda s: "[unknown]" in s.user)
