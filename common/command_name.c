@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/text.h"
+#include "frameworks/rows.h"
 
 #include <fnmatch.h>
 #include <unistd.h>
@@ -36,8 +37,10 @@ static void keep(struct words *words, const char *word)
 
 size_t command_name_title_length(const char *title)
 {
-    static const char ray[] = "ray::"; /* which the name of a class or function follows */
-    size_t length = text_starts_with(title, ray) ? strlen(ray) : 0;
+    const struct framework_row *row = framework_rows[ROW_TITLE_PREFIX];
+    while (row && !text_starts_with(title, row->title_prefix))
+        row = row->next;
+    size_t length = row ? strlen(row->title_prefix) : 0;
     length += strcspn(title + length, " =:");
     return length + (title[length] == ':');
 }
@@ -74,15 +77,18 @@ static void keep_module(struct words *words, const char *module)
     keep(words, module);
 }
 
+static bool is_launcher_flag(const char *word)
+{
+    const struct framework_row *row = framework_rows[ROW_LAUNCHER];
+    while (row && !text_matches_any_glob(word, row->launcher.flags))
+        row = row->next;
+    return row;
+}
+
 /* Their options are many, and new ones come. We know some that take no value, and skip the word
  * after any other. That might skip the script, so only a Python file is believed to be one. */
 static void read_launcher(struct words *words)
 {
-    static const char flags[] =
-        "--@(standalone|run[-_]path|use[-_]@(env|deepspeed|fsdp|megatron[-_]lm)|multi[-_]gpu|cpu|"
-        "tpu|"
-        "debug|quiet|same[-_]network|no[-_]@(local[-_]rank|ssh|ssh[-_]check)|force[-_]multi|"
-        "bind[-_]cores[-_]to[-_]rank)";
     bool may_be_value = false;
     for (const char *word; *(word = take(words)) && !matches(word, "--no[-_]python");) {
         if (matches(word, "@(-m|--module)")) {
@@ -94,18 +100,17 @@ static void read_launcher(struct words *words)
             keep_file(words, word, true);
         if (is_script || (*word != '-' && !may_be_value))
             return;
-        may_be_value = *word == '-' && !strchr(word, '=') && !matches(word, flags);
+        may_be_value = *word == '-' && !strchr(word, '=') && !is_launcher_flag(word);
     }
 }
 
 /* After a program, script or module that has been kept. */
 static void read_if_launcher(struct words *words, const char *name)
 {
-    static const char launchers[] =
-        "@(torchrun|deepspeed|accelerate-launch|fleetrun|torch.distributed.@(run|launch)|"
-        "deepspeed.launcher.@(runner|launch)|accelerate.commands.launch|paddle.distributed.launch)";
-    if (matches(text_basename(name), launchers) ||
-        (strcmp(text_basename(name), "accelerate") == 0 && strcmp(take(words), "launch") == 0))
+    const struct framework_row *row = framework_rows[ROW_LAUNCHER];
+    while (row && !text_matches_any_glob(text_basename(name), row->launcher.programs))
+        row = row->next;
+    if (row && (!row->launcher.subcommand || strcmp(take(words), row->launcher.subcommand) == 0))
         read_launcher(words);
 }
 

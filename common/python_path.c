@@ -1,35 +1,10 @@
 #include "common/python_path.h"
 
-#include "common/alloc.h"
 #include "common/text.h"
+#include "frameworks/rows.h"
 #include "ring_format.h"
 
 #include <limits.h>
-
-#define STANDARD_FOLDER "python3.[0-9]*"
-#define HASHED_NAME_LENGTH 52 /* Inductor names a file by its text: "c", and then base 32 */
-
-/* The libraries that are also known outside site-packages. */
-static const struct {
-    const char *folder, *landmark;
-} libraries[] = {
-    {STANDARD_FOLDER, "os.py"},
-    {"torch", "nn/modules/module.py"},
-    {"torchdata", "stateful_dataloader"},
-    {"triton", "runtime/jit.py"},
-    {"lightning", "fabric/fabric.py"},
-    {"lightning_fabric", "fabric.py"},
-    {"pytorch_lightning", "trainer/trainer.py"},
-    {"transformers", "modeling_utils.py"},
-    {"accelerate", "accelerator.py"},
-    {"datasets", "arrow_dataset.py"},
-    {"safetensors", "flax.py"},
-    {"deepspeed", "runtime/engine.py"},
-    {"paddle", "nn/layer/layers.py"},
-    {"tqdm", "std.py"},
-    {"wandb", "wandb_agent.py"},
-    {"mlflow", "tracking/fluent.py"},
-};
 
 /* Whether the first part of `path` is a folder of such a name. */
 static bool starts_with_folder(const char *path, const char *pattern)
@@ -39,7 +14,7 @@ static bool starts_with_folder(const char *path, const char *pattern)
     if (!path[length] || length > NAME_MAX)
         return false;
     memcpy(name, path, length);
-    return text_matches_glob(name, pattern, 0);
+    return text_matches_any_glob(name, pattern);
 }
 
 /* NULL after the last. */
@@ -61,11 +36,17 @@ static const char *installed_module(const char *path)
 
 static bool is_generated(const char *path)
 {
-    const char *name = text_basename(path);
-    return text_starts_with(path, "<eval_with_key") ||
-           (*name == 'c' &&
-            strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == HASHED_NAME_LENGTH &&
-            name[HASHED_NAME_LENGTH] == '.');
+    for (const struct framework_row *row = framework_rows[ROW_GENERATED]; row; row = row->next) {
+        const char *digits = row->generated.hash_digits;
+        const char *name = digits ? text_basename(path) : path;
+        if (!text_starts_with(name, row->generated.prefix))
+            continue;
+        const char *hash = name + strlen(row->generated.prefix);
+        size_t length = row->generated.hash_length;
+        if (!digits || (strspn(hash, digits) == length && hash[length] == '.'))
+            return true;
+    }
+    return false;
 }
 
 bool python_path_next_candidate(const char *path, struct library_candidate *candidate)
@@ -73,12 +54,12 @@ bool python_path_next_candidate(const char *path, struct library_candidate *cand
     if (installed_module(path))
         return false;
     for (const char *part = path + candidate->end; part; part = next_part(part)) {
-        for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-            if (!starts_with_folder(part, libraries[i].folder))
+        for (const struct framework_row *row = framework_rows[ROW_PACKAGE]; row; row = row->next) {
+            if (!starts_with_folder(part, row->package.folder))
                 continue;
             size_t start = part - path;
             *candidate = (struct library_candidate){start, start + strcspn(part, "/"),
-                                                    libraries[i].landmark};
+                                                    row->package.landmark};
             return true;
         }
     }
@@ -87,7 +68,7 @@ bool python_path_next_candidate(const char *path, struct library_candidate *cand
 
 static struct python_path within_library(const char *folder)
 {
-    return starts_with_folder(folder, STANDARD_FOLDER)
+    return starts_with_folder(folder, PYTHON_STANDARD_FOLDER)
                ? (struct python_path){PYTHON_STANDARD, next_part(folder)}
                : (struct python_path){PYTHON_PACKAGE, folder};
 }
@@ -100,7 +81,7 @@ static struct python_path guess_by_names(const char *path)
         struct python_path within = within_library(path + folder.start);
         if (within.origin == PYTHON_PACKAGE)
             guess.module = within.module;
-        else if (text_matches_glob(path, "*/lib*/" STANDARD_FOLDER, 0))
+        else if (text_matches_glob(path, "*/lib*/" PYTHON_STANDARD_FOLDER, 0))
             return within;
     }
     return guess;
@@ -120,9 +101,4 @@ struct python_path python_path_split(const char *path, uint32_t library_folder)
     return library_folder >= RING_LIBRARY_AT && library_folder - RING_LIBRARY_AT < strlen(path)
                ? within_library(path + library_folder - RING_LIBRARY_AT)
                : guess_by_names(path);
-}
-
-bool python_path_is(struct python_path path, const char *patterns)
-{
-    return text_matches_any_glob(path.module, patterns);
 }

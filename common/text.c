@@ -1,10 +1,9 @@
 #include "common/text.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <locale.h>
 #include <wchar.h>
-
-#define PATTERN_MAX 128
 
 void text_add_utf8(struct buffer *out, uint32_t code_point)
 {
@@ -129,13 +128,16 @@ bool text_matches_glob(const char *text, const char *pattern, int flags)
 
 bool text_matches_any_glob(const char *text, const char *patterns)
 {
-    for (const char *at = patterns; text && *at;) {
-        char one[PATTERN_MAX] = "";
-        size_t length = strcspn(at, "|");
-        memcpy(one, at, length < PATTERN_MAX ? length : PATTERN_MAX - 1);
+    for (const char *at = patterns; text && at && *at; at += *at == '|') {
+        const char *start = at;
+        at = strchrnul(at, '|');
+        /* Most patterns are ruled out by their first letter, at a fraction of fnmatch's cost. */
+        if (*start != *text && (isalpha((unsigned char)*start) || *start == '_'))
+            continue;
+        char one[GLOB_MAX] = "";
+        memcpy(one, start, at - start < GLOB_MAX ? at - start : GLOB_MAX - 1);
         if (text_matches_glob(text, one, 0))
             return true;
-        at += length + (at[length] == '|');
     }
     return false;
 }

@@ -39,7 +39,7 @@ static bool has_parent_s_number(const struct role_node *node)
     const struct rank *own = variables_of(node),
                       *above = node->parent ? variables_of(node->parent) : NULL;
     return above && own->authority == above->authority && own->global == above->global &&
-           own->is_from_torchrun == above->is_from_torchrun;
+           own->has_run_id == above->has_run_id;
 }
 
 static struct role_node *first_with_number(struct role_node *node)
@@ -53,7 +53,7 @@ static struct role_node *first_with_number(struct role_node *node)
 static bool was_given_number(struct role_node *node)
 {
     return variables_of(node)->authority &&
-           (variables_of(node)->is_from_torchrun || first_with_number(node)->parent);
+           (variables_of(node)->has_run_id || first_with_number(node)->parent);
 }
 
 /* Whether it has its number from a process that has shown one of `marks`. */
@@ -100,8 +100,8 @@ static bool is_spawned(const struct role_node *node)
 static bool is_started_by_rank(const struct role_node *node)
 {
     return has_parent_s_number(node) && is_python(node->parent) &&
-           variables_of(node)->lightning_local > 0 &&
-           variables_of(node->parent)->lightning_local <= 0 &&
+           variables_of(node)->local_by_peer > 0 &&
+           variables_of(node->parent)->local_by_peer <= 0 &&
            !has_shown(node->parent, CODE_RUNS_RANK);
 }
 
@@ -128,7 +128,7 @@ static void learn_from_child(struct role_node *child)
         parent->has_first_rank |=
             !own->local || (own->local < 0 && own->authority > above->authority);
         parent->has_other_rank |=
-            own->global != above->global || own->is_from_torchrun > above->is_from_torchrun;
+            own->global != above->global || own->has_run_id > above->has_run_id;
         if (parent->has_first_rank && parent->has_other_rank && !has_shown(parent, CODE_RUNS_RANK))
             mark_launchers(parent);
     }
@@ -204,7 +204,7 @@ static bool has_number_of_several(struct role_node *node)
 static struct rank number_of(const struct role_node *node)
 {
     const struct rank *own = variables_of(node);
-    bool is_impossible = own->lightning_local > own->global;
+    bool is_impossible = own->local_by_peer > own->global;
     return node->process->role_notes.shares_number || has_shown(node, CODE_RUNS_RANK) ||
                    is_impossible
                ? RANK_NONE

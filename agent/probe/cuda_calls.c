@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/text.h"
+#include "frameworks/rows.h"
 #include "ring_format.h"
 
 // clang-format off
@@ -156,5 +157,5 @@ size_t cuda_calls_list(struct probed_function *out)
 
 bool path_is_cuda_driver(const char *path)
 {
-    return text_starts_with(text_basename(path), "libcuda.so");
+    return text_starts_with(text_basename(path), CUDA_DRIVER);
 }

@@ -20,10 +20,10 @@
 #define WINDOW_COST_MAX 3 /* times the longest window */
 
 /* All processes share their windows: else ranks that wait for each other add up their delays. */
-enum phase {
-    PHASE_RESTING,
-    PHASE_IN_WINDOW, /* or waiting for its last calls to return */
-    PHASE_SETTLING,  /* the maps have been turned */
+enum stage {
+    STAGE_RESTING,
+    STAGE_IN_WINDOW, /* or waiting for its last calls to return */
+    STAGE_SETTLING,  /* the maps have been turned */
 };
 
 struct probes {
@@ -37,8 +37,8 @@ struct probes {
     } series[WINDOW_KINDS];
     unsigned windows;
 
-    enum phase phase;
-    uint64_t phase_ends, turned_at, window_due;
+    enum stage stage;
+    uint64_t stage_ends, turned_at, window_due;
     struct stats_span span;
     double nominal_scale;
     uint64_t missed, bursts;
@@ -115,10 +115,10 @@ void probes_add_stack(struct probes *probes, const struct probe_call *call,
     call_writer_write_stack(&probes->writer, call, stack, probes->nominal_scale);
 }
 
-static void enter(struct probes *probes, enum phase phase, uint64_t length)
+static void enter(struct probes *probes, enum stage stage, uint64_t length)
 {
-    probes->phase = phase;
-    probes->phase_ends = clock_now() + length;
+    probes->stage = stage;
+    probes->stage_ends = clock_now() + length;
 }
 
 static void turn(struct probes *probes)
@@ -127,7 +127,7 @@ static void turn(struct probes *probes)
     probes->span.time = clock_now();
     probes->span.elapsed = probes->span.time - probes->turned_at;
     probes->turned_at = probes->span.time;
-    enter(probes, PHASE_SETTLING, SETTLING);
+    enter(probes, STAGE_SETTLING, SETTLING);
 }
 
 static void open_window(struct probes *probes)
@@ -140,7 +140,7 @@ static void open_window(struct probes *probes)
     windows_open(&probes->targets, span->window, span->kind);
     probes->nominal_scale = (double)(span->stands_to - span->stands_from) / (double)span->window;
     probes->window_due = 0;
-    enter(probes, PHASE_IN_WINDOW, 0);
+    enter(probes, STAGE_IN_WINDOW, 0);
 }
 
 /* Returns whether it is closed. */
@@ -198,7 +198,7 @@ static void settle(struct probes *probes)
         probes->window_due =
             rest ? clock_now() + (uint64_t)((double)rest * (0.5 + erand48(probes->writer.random)))
                  : 0;
-    enter(probes, PHASE_RESTING, STATS_INTERVAL);
+    enter(probes, STAGE_RESTING, STATS_INTERVAL);
 }
 
 static void rest(struct probes *probes, uint64_t now)
@@ -210,7 +210,7 @@ static void rest(struct probes *probes, uint64_t now)
             open_window(probes);
         else
             probes->window_due = now + probes->limiter.window_max;
-    } else if (now >= probes->phase_ends ||
+    } else if (now >= probes->stage_ends ||
                (bursts != probes->bursts && now > probes->turned_at + BURST_CHECK_INTERVAL)) {
         probes->bursts = bursts;
         turn(probes);
@@ -233,7 +233,7 @@ uint64_t probes_work(struct probes *probes)
     if (probes->paused_at)
         call_writer_write_gap(&probes->writer, probes->heard_at - probes->paused_at);
     probes->paused_at = 0;
-    if (!probe_targets_update(targets) && probes->phase == PHASE_RESTING) {
+    if (!probe_targets_update(targets) && probes->stage == STAGE_RESTING) {
         probes->turned_at = 0;
         return 0;
     }
@@ -244,24 +244,24 @@ uint64_t probes_work(struct probes *probes)
         restart_series(probes, now);
         probes->limiter.window_max =
             targets->programs.has_multi_links ? WINDOW : WINDOW_OF_SINGLE_LINKS;
-        enter(probes, PHASE_RESTING, STATS_INTERVAL / 4);
+        enter(probes, STAGE_RESTING, STATS_INTERVAL / 4);
     }
-    if (probes->phase == PHASE_RESTING &&
+    if (probes->stage == STAGE_RESTING &&
         targets->last_late_join + LATE_JOIN_DOUBT / 2 > probes->turned_at &&
-        targets->last_late_join + LATE_JOIN_DOUBT < probes->phase_ends)
-        probes->phase_ends = targets->last_late_join + LATE_JOIN_DOUBT;
-    if (probes->phase == PHASE_IN_WINDOW && close_window(probes)) {
+        targets->last_late_join + LATE_JOIN_DOUBT < probes->stage_ends)
+        probes->stage_ends = targets->last_late_join + LATE_JOIN_DOUBT;
+    if (probes->stage == STAGE_IN_WINDOW && close_window(probes)) {
         turn(probes);
-    } else if (probes->phase == PHASE_SETTLING && now >= probes->phase_ends) {
+    } else if (probes->stage == STAGE_SETTLING && now >= probes->stage_ends) {
         settle(probes);
-    } else if (probes->phase == PHASE_RESTING) {
+    } else if (probes->stage == STAGE_RESTING) {
         rest(probes, now);
     }
-    if (probes->phase == PHASE_IN_WINDOW)
+    if (probes->stage == STAGE_IN_WINDOW)
         return now + WINDOW_CHECK_INTERVAL;
-    bool window_is_next = probes->phase == PHASE_RESTING && probes->window_due &&
-                          probes->window_due < probes->phase_ends;
-    return window_is_next ? probes->window_due : probes->phase_ends;
+    bool window_is_next = probes->stage == STAGE_RESTING && probes->window_due &&
+                          probes->window_due < probes->stage_ends;
+    return window_is_next ? probes->window_due : probes->stage_ends;
 }
 
 static void write_tail(struct probes *probes, enum window_kind kind)
@@ -279,9 +279,9 @@ static void write_tail(struct probes *probes, enum window_kind kind)
 void probes_pause(struct probes *probes)
 {
     if (probes->turned_at) {
-        if (probes->phase == PHASE_IN_WINDOW) /* a part of one would say too little */
+        if (probes->stage == STAGE_IN_WINDOW) /* a part of one would say too little */
             probes->span.window = 0;
-        if (probes->phase == PHASE_SETTLING)
+        if (probes->stage == STAGE_SETTLING)
             write_stats(probes, false);
         turn(probes);
         usleep(SETTLING / 1000);
@@ -292,5 +292,5 @@ void probes_pause(struct probes *probes)
     }
     probe_targets_detach(&probes->targets);
     probes->turned_at = probes->window_due = 0;
-    probes->phase = PHASE_RESTING;
+    probes->stage = STAGE_RESTING;
 }

@@ -3,6 +3,7 @@
 #include "agent/probe/near_names.h"
 #include "common/file_open.h"
 #include "common/text.h"
+#include "frameworks/rows.h"
 
 #include <fcntl.h>
 
@@ -25,13 +26,9 @@ void user_probe_deinit(struct user_probe *probe)
 
 bool user_probe_is_of_gpu_library(const struct user_probe *probe)
 {
-    static const char *const prefixes[] = {"cu", "cuda", "cublas", "cudnn", "cufft", "nccl"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        const char *rest =
-            text_starts_with(probe->symbol, prefixes[i]) ? probe->symbol + strlen(prefixes[i]) : "";
-        if (*rest >= 'A' && *rest <= 'Z')
+    for (const struct framework_row *row = framework_rows[ROW_GPU_FUNCTION]; row; row = row->next)
+        if (text_matches_any_glob(probe->symbol, row->function))
             return true;
-    }
     return false;
 }
 

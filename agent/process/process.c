@@ -281,7 +281,7 @@ static void note_role(struct process *process, unsigned marks, bool is_main_thre
     notes->marks |= marks & (CODE_LOADS_DATA | CODE_RUNS_RANK);
     unsigned of_rank = CODE_TRAINS | CODE_COMMUNICATES;
     /* A rank of torchrun's stays one while it waits for a child that it has spawned. */
-    bool stays_rank = process->rank.is_from_torchrun && (notes->marks & of_rank);
+    bool stays_rank = process->rank.has_run_id && (notes->marks & of_rank);
     if (marks & of_rank)
         notes->marks = (notes->marks & ~CODE_LAUNCHES) | (marks & of_rank);
     else if ((marks & CODE_LAUNCHES) && is_main_thread && !stays_rank)

@@ -5,48 +5,29 @@
 #include "common/alloc.h"
 #include "common/idmap.h"
 #include "common/text.h"
+#include "frameworks/rows.h"
 
 #define ANCESTORS_MAX 8
+#define NUMBERS (VARIABLE_RANK_COUNT + 1)
 
-enum {
-    GLOBAL,
-    LOCAL,
-    COUNT,
-    COLUMNS
-};
-
-/* Lowest authority first. */
-static const char *const variables[][COLUMNS] = {
-    {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NTASKS"},
-    {"PMIX_RANK", "SLURM_LOCALID", "SLURM_NTASKS"},
-    {"PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE"},
-    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_SIZE"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"PADDLE_TRAINER_ID", "PADDLE_RANK_IN_NODE", "PADDLE_TRAINERS_NUM"},
-    {"RANK", "LOCAL_RANK", "WORLD_SIZE"},
-};
-
-#define ROWS COUNT_OF(variables)
-#define TORCH_ROW (ROWS - 1)
-
+/* What a process has of each row's variables. The first row, of highest authority, comes last. */
 struct noted {
-    uint64_t values[ROWS][COLUMNS]; /* plus one */
-    bool has_slurm_job, has_slurm_step, has_node_rank, is_from_torchrun;
+    uint64_t values[RANK_ROWS_MAX][NUMBERS]; /* plus one */
+    bool is_set[RANK_ROWS_MAX][RANK_VARIABLES];
 };
 
 static void note_variable(void *context, const char *name, const char *value)
 {
     struct noted *noted = context;
-    noted->has_slurm_job |= strcmp(name, "SLURM_JOB_ID") == 0;
-    noted->has_slurm_step |= strcmp(name, "SLURM_STEP_ID") == 0;
-    noted->has_node_rank |= strcmp(name, "NODE_RANK") == 0;
-    noted->is_from_torchrun |= strcmp(name, "TORCHELASTIC_RUN_ID") == 0;
-    for (size_t i = 0; i < ROWS; i++) {
-        for (size_t k = 0; k < COLUMNS; k++) {
+    const struct framework_row *row = framework_rows[ROW_RANK_VARIABLES];
+    for (size_t i = RANK_ROWS_MAX; row && i-- > 0; row = row->next) {
+        for (size_t k = 0; k < RANK_VARIABLES; k++) {
+            if (!row->rank_variables[k] || strcmp(name, row->rank_variables[k]) != 0)
+                continue;
             uint64_t number;
             struct error ignored;
-            if (strcmp(name, variables[i][k]) == 0 &&
-                text_parse_number(value, 0, INT32_MAX - 1, &number, &ignored) == 0)
+            noted->is_set[i][k] = true;
+            if (k < NUMBERS && text_parse_number(value, 0, INT32_MAX - 1, &number, &ignored) == 0)
                 noted->values[i][k] = number + 1;
         }
     }
@@ -56,19 +37,19 @@ static struct noted read_variables(pid_t pid)
 {
     struct noted noted = {0};
     environment_each(pid, note_variable, &noted);
-    if (noted.has_slurm_job && !noted.has_slurm_step) /* all that a batch script starts has a 0 */
-        noted.values[0][GLOBAL] = 0;
+    for (size_t i = 0; i < RANK_ROWS_MAX; i++)
+        if (noted.is_set[i][VARIABLE_JOB_ID] && !noted.is_set[i][VARIABLE_STEP_ID])
+            noted.values[i][VARIABLE_RANK] = 0;
     return noted;
 }
 
-/* The highest row whose number is not simply handed down from `above`, counted from one; or zero.
- */
+/* The highest row, counted from one, whose number is not just handed down from `above`; or zero. */
 static unsigned highest_new_row(const struct noted *own, const struct noted *above)
 {
-    for (size_t i = ROWS; i-- > 0;)
-        if (own->values[i][GLOBAL] &&
-            (own->values[i][GLOBAL] != above->values[i][GLOBAL] ||
-             (i == TORCH_ROW && own->is_from_torchrun && !above->is_from_torchrun)))
+    for (size_t i = RANK_ROWS_MAX; i-- > 0;)
+        if (own->values[i][VARIABLE_RANK] &&
+            (own->values[i][VARIABLE_RANK] != above->values[i][VARIABLE_RANK] ||
+             (own->is_set[i][VARIABLE_RUN_ID] && !above->is_set[i][VARIABLE_RUN_ID])))
             return i + 1;
     return 0;
 }
@@ -80,7 +61,7 @@ static unsigned choose_row(pid_t pid, const struct noted *own)
     unsigned highest = highest_new_row(own, &(struct noted){0}), latest = 0;
     bool has_several = false;
     for (size_t i = 0; i + 1 < highest; i++)
-        has_several |= own->values[i][GLOBAL] != 0;
+        has_several |= own->values[i][VARIABLE_RANK] != 0;
     struct task_status status;
     for (int i = 0; has_several && !latest && i < ANCESTORS_MAX && procfs_status(pid, &status);
          i++) {
@@ -96,17 +77,20 @@ struct rank rank_read(pid_t pid)
     struct noted noted = read_variables(pid);
     struct rank rank = RANK_NONE;
     rank.authority = choose_row(pid, &noted);
-    rank.is_from_torchrun = noted.is_from_torchrun;
-    if (noted.has_node_rank)
-        rank.lightning_local = (int32_t)noted.values[TORCH_ROW][LOCAL] - 1;
-    if (rank.authority || rank.lightning_local >= 0)
-        rank.digest = hash_span(noted.is_from_torchrun,
+    for (size_t i = 0; i < RANK_ROWS_MAX; i++) {
+        rank.has_run_id |= noted.is_set[i][VARIABLE_RUN_ID];
+        if (noted.is_set[i][VARIABLE_BY_PEER])
+            rank.local_by_peer = (int32_t)noted.values[i][VARIABLE_LOCAL_RANK] - 1;
+    }
+    if (rank.authority || rank.local_by_peer >= 0)
+        rank.digest = hash_span(rank.has_run_id,
                                 (struct span){(const uint8_t *)noted.values, sizeof(noted.values)});
     if (!rank.authority)
         return rank;
     const uint64_t *values = noted.values[rank.authority - 1];
-    rank.global = (int32_t)values[GLOBAL] - 1;
-    rank.local = (int32_t)values[LOCAL] - 1;
-    rank.count = values[COUNT] > values[GLOBAL] ? values[COUNT] - 1 : 0;
+    rank.global = (int32_t)values[VARIABLE_RANK] - 1;
+    rank.local = (int32_t)values[VARIABLE_LOCAL_RANK] - 1;
+    rank.count =
+        values[VARIABLE_RANK_COUNT] > values[VARIABLE_RANK] ? values[VARIABLE_RANK_COUNT] - 1 : 0;
     return rank;
 }

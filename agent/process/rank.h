@@ -12,12 +12,11 @@ struct rank {
     /* Of the variables that gave those; zero for none. A launcher that is itself started by another
      * passes that one's on, and mostly sets some of higher authority. */
     unsigned authority;
-    uint64_t digest; /* of all the launchers' variables that it has; zero for none */
-    bool is_from_torchrun;
-    /* Lightning sets LOCAL_RANK and NODE_RANK for its other ranks, and no number of their own. */
-    int32_t lightning_local;
+    uint64_t digest;       /* of all the launchers' variables that it has; zero for none */
+    bool has_run_id;       /* as from torchrun, which gives each process a number of its own */
+    int32_t local_by_peer; /* from a first rank that starts the others, as Lightning's does */
 };
 
-#define RANK_NONE ((struct rank){.global = -1, .local = -1, .lightning_local = -1})
+#define RANK_NONE ((struct rank){.global = -1, .local = -1, .local_by_peer = -1})
 
 struct rank rank_read(pid_t pid);

@@ -11,13 +11,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYTHON_GENERATED_MODULE "<generated>"
-
 enum python_origin {
     PYTHON_USER,
     PYTHON_STANDARD,
     PYTHON_PACKAGE,
-    PYTHON_GENERATED, /* by torch.compile or torch.fx */
+    PYTHON_GENERATED, /* by a compiler such as torch.compile */
 };
 
 struct python_path {
@@ -29,8 +27,6 @@ struct python_path {
 
 /* The result points into `path`. */
 struct python_path python_path_split(const char *path, uint32_t library_folder);
-/* Whether its module matches one of these shell patterns, which have | between them. */
-bool python_path_is(struct python_path path, const char *patterns);
 
 /* A folder of a path that has the name of a library. */
 struct library_candidate {

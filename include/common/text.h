@@ -24,8 +24,9 @@ const char *text_basename(const char *path);
 bool text_starts_with(const char *text, const char *prefix);
 /* fnmatch on bytes, which is several times faster than in a UTF-8 locale. */
 bool text_matches_glob(const char *text, const char *pattern, int flags);
-/* The same for several patterns, with | between them. NULL matches none. */
+/* The same for several patterns, with | between them. Nothing matches if either is NULL. */
 bool text_matches_any_glob(const char *text, const char *patterns);
+#define GLOB_MAX 128 /* each of those must be shorter */
 
 /* Returned by value, so that it can be used in place: printf("%s", text_count(n).text). */
 struct short_text {

@@ -1,6 +1,6 @@
 #include "viewer/analysis/call_tree.h"
 
-#include "viewer/classify/hidden_frames.h"
+#include "viewer/classify/function_class.h"
 
 enum verdict {
     UNDECIDED,
@@ -61,12 +61,14 @@ static bool is_folded(struct call_tree *tree, const struct profile_node *node, u
     if (tree->options.all_frames)
         return false;
     uint32_t function = names_function_of(tree->names, node->frame);
+    bool is_native = tree->profile->functions.items[function].kind == RING_FRAME_NATIVE;
     if (caller == CALL_ROOT &&
-        function_starts_thread(tree->profile, tree->names, function, !node->parent))
+        ((is_native && !node->parent) ||
+         function_row(tree->profile, tree->names, function, ROW_THREAD_START)))
         return true;
     uint8_t *verdict = array_reach(&tree->verdicts, function);
     if (*verdict == UNDECIDED)
-        *verdict = function_is_hidden(tree->profile, tree->names, function) ? FOLDED : SHOWN;
+        *verdict = function_row(tree->profile, tree->names, function, ROW_HIDDEN) ? FOLDED : SHOWN;
     return *verdict == FOLDED;
 }
 

@@ -5,14 +5,14 @@
 
 bool function_is_in_driver(const struct profile *profile, uint32_t function);
 
-/* The name, as a string and without endings such as _v2, of the outermost of the driver's exports
- * that the stack is in; or zero. `*node` becomes that frame's. */
+/* Finds the outermost of the driver's exported functions in the stack, and moves `*node` to it.
+ * Returns its name as a string, without endings such as _v2, or zero if there is none. */
 uint32_t driver_call_in(struct profile *profile, struct names *names, uint32_t *node);
 
 /* Frames, each zero if there is none. */
 struct call_origin {
     uint32_t line;      /* the innermost Python frame, outside the framework if there is one */
-    uint32_t operation; /* the innermost of PyTorch's operators */
+    uint32_t operation; /* the innermost operator */
     uint32_t caller;
     uint32_t launcher; /* the frame that says most about a kernel without a name */
 };

@@ -4,80 +4,89 @@
 
 #include <ctype.h>
 
-/* The longest ending, with its underscore; zero if there is none. */
-static size_t overload_ending(const char *name)
+const struct framework_row *function_row(const struct profile *profile, struct names *names,
+                                         uint32_t id, enum framework_row_kind kind)
 {
-    if (text_matches_any_glob(name, overload_lookalikes))
+    const struct profile_function *function = &profile->functions.items[id];
+    const char *files[ROW_SCOPES] = {0}; /* its file, for each scope that it is in */
+    if (function->kind == RING_FRAME_NATIVE) {
+        files[IN_NATIVE] = text_basename(profile_path_of(profile, id));
+        if (profile->modules.items[function->place].flags & RING_MODULE_INTERPRETER)
+            files[IN_INTERPRETER] = files[IN_NATIVE];
+    } else if (function->kind == RING_FRAME_PYTHON) {
+        struct python_path path = profile_python_path(profile, id);
+        files[IN_PYTHON] = path.module;
+        files[IN_USER_PYTHON] = path.origin == PYTHON_USER ? path.module : NULL;
+        files[IN_STANDARD_PYTHON] = path.origin == PYTHON_STANDARD ? path.module : NULL;
+    }
+    for (const struct framework_row *row = framework_rows[kind]; row; row = row->next)
+        if (text_matches_any_glob(files[row->scope], row->file) &&
+            (!row->function || text_matches_any_glob(names_symbol(names, id), row->function)))
+            return row->is_exception ? NULL : row;
+    return NULL;
+}
+
+/* The length of the longest ending, with its underscore; zero if there is none. */
+static size_t overload_ending(const struct operator_naming *naming, const char *name)
+{
+    if (text_matches_any_glob(name, naming->lookalikes))
         return 0;
     for (const char *at = name + 1; *name && (at = strchr(at, '_')); at++)
-        if (text_matches_any_glob(at + 1, overload_endings) && at > name + strspn(name, "_"))
+        if (text_matches_any_glob(at + 1, naming->overloads) && at > name + strspn(name, "_"))
             return strlen(at);
     return 0;
 }
 
-size_t length_without_overload(struct span bytes)
+static size_t length_without_overload(const struct operator_naming *naming, struct span bytes)
 {
     AUTO_FREE char *name = alloc_copy(bytes.data, bytes.size);
     for (char *at = name; *at; at++)
         if (at > name && at[0] == '_' && isupper((unsigned char)at[1]))
             at[0] = at[1] = '\0';
-    for (size_t ending; (ending = overload_ending(name));)
+    for (size_t ending; (ending = overload_ending(naming, name));)
         name[strlen(name) - ending] = '\0';
     return strlen(name);
 }
 
 /* In a mangled name each part follows its length. */
-static uint32_t operator_name(struct profile *profile, const struct rule *rule, const char *symbol)
+static uint32_t operator_name(struct profile *profile, const struct framework_row *row,
+                              const char *symbol)
 {
+    const struct operator_naming *naming = &row->naming;
     char *rest;
-    size_t length = strtoul(symbol + strcspn(rule->what, "*"), &rest, 10);
+    size_t length = strtoul(symbol + strcspn(row->function, "*"), &rest, 10);
     struct span name = {(const uint8_t *)rest, strnlen(rest, length)};
-    if (strcmp(rule->operator_prefix, "aten::") == 0)
-        name.size = length_without_overload(name);
-    const char *wrapper = memmem(name.data, name.size, "_ad_func", strlen("_ad_func"));
-    AUTO_FREE char *text =
-        alloc_printf("%s%.*s", rule->operator_prefix,
-                     (int)(wrapper ? (size_t)(wrapper - rest) : name.size), rest);
+    if (naming->overloads)
+        name.size = length_without_overload(naming, name);
+    const char *suffix =
+        naming->suffix ? memmem(rest, name.size, naming->suffix, strlen(naming->suffix)) : NULL;
+    AUTO_FREE char *text = alloc_printf("%s%.*s", naming->prefix ? naming->prefix : "",
+                                        (int)(suffix ? (size_t)(suffix - rest) : name.size), rest);
     return name.size ? profile_add_string(profile, span_of_string(text)) : 0;
 }
 
-/* Of "build.<locals>.Block.forward", Block. */
+/* Of "build.<locals>.Block.forward", Block. Zero for a function outside any class. */
 static uint32_t class_name(struct profile *profile, const char *method)
 {
-    const char *end = strrchr(method, '.'), *dot = memrchr(method, '.', end - method);
+    const char *end = strrchr(method, '.'), *dot = end ? memrchr(method, '.', end - method) : NULL;
     const char *start = dot ? dot + 1 : method;
-    return *start == '<'
+    return !end || *start == '<'
                ? 0
                : profile_add_string(profile, (struct span){(const uint8_t *)start, end - start});
 }
 
 struct function_class function_classify(struct profile *profile, struct names *names,
-                                        uint32_t function_id)
+                                        uint32_t function)
 {
-    const struct profile_function *function = &profile->functions.items[function_id];
-    bool is_python = function->kind == RING_FRAME_PYTHON;
-    struct function_class meaning = {.is_known = true};
-    if (!is_python && function->kind != RING_FRAME_NATIVE)
-        return meaning;
-    struct python_path path =
-        is_python ? profile_python_path(profile, function_id) : (struct python_path){0};
-    const char *place =
-        is_python ? path.module : text_basename(profile_path_of(profile, function_id));
-    meaning.is_own = is_python && path.origin == PYTHON_USER;
-    for (const struct rule *rule = rules; rule < rules + rule_count; rule++) {
-        if (is_python == (rule->place == IN_NATIVE) ||
-            (rule->place == IN_OWN_PYTHON && !meaning.is_own) ||
-            !text_matches_any_glob(place, rule->where))
-            continue;
-        const char *name = names_symbol(names, function_id);
-        if (!text_matches_any_glob(name, rule->what))
-            continue;
-        meaning.phase = rule->phase;
-        meaning.marks = rule->marks;
-        meaning.name = rule->marks & MARK_OPERATOR ? operator_name(profile, rule, name)
-                       : rule->marks & MARK_MODULE ? class_name(profile, name)
-                                                   : 0;
-        break;
-    }
-    return meaning;
+    const struct framework_row *row = function_row(profile, names, function, ROW_PHASE);
+    struct function_class class = {.is_known = true};
+    class.is_user_code = profile->functions.items[function].kind == RING_FRAME_PYTHON &&
+                         profile_python_path(profile, function).origin == PYTHON_USER;
+    class.phase = row ? row->phase : PHASE_OTHER;
+    class.marks = row ? row->marks : 0;
+    if (class.marks & MARK_OPERATOR)
+        class.name = operator_name(profile, row, names_symbol(names, function));
+    else if (class.marks & MARK_MODULE)
+        class.name = class_name(profile, names_symbol(names, function));
+    return class;
 }

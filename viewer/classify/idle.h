@@ -1,4 +1,7 @@
-/* Tells a helper that has nothing to do from a thread that is stuck. */
+/* Tells a helper thread that has nothing to do from a thread that is stuck. A sleep is idle if it
+ * is in native code, or in the standard library's ways to wait for work. One at a line of the
+ * user's own, or on a lock, is not: it may be just what they are looking for. A thread that is
+ * nearly always idle is "parked", and the views hide it by default. */
 #pragma once
 
 #include "viewer/names/names.h"

@@ -1,11 +1,10 @@
 #include "viewer/classify/stack_classifier.h"
-#include "viewer/classify/hidden_frames.h"
 #include "viewer/names/labels.h"
 
 void stack_classifier_deinit(struct stack_classifier *classifier)
 {
-    array_deinit(&classifier->meanings);
-    array_deinit(&classifier->readings);
+    array_deinit(&classifier->functions);
+    array_deinit(&classifier->stacks);
     array_deinit(&classifier->pending);
     array_deinit(&classifier->modules);
     idmap_deinit(&classifier->module_ids);
@@ -20,17 +19,16 @@ void stack_classifier_renew(struct stack_classifier *classifier)
         stack_classifier_deinit(classifier);
 }
 
-static struct function_class meaning_at(struct stack_classifier *classifier, uint32_t frame)
+static struct function_class class_of(struct stack_classifier *classifier, uint32_t function)
 {
-    uint32_t function = classifier->profile->frames.items[frame].function;
-    struct function_class *meaning = array_reach(&classifier->meanings, function);
-    if (!meaning->is_known) {
+    struct function_class *class = array_reach(&classifier->functions, function);
+    if (!class->is_known) {
         uint64_t provisional = names_provisional(classifier->names);
-        *meaning = function_classify(classifier->profile, classifier->names, function);
+        *class = function_classify(classifier->profile, classifier->names, function);
         if (provisional != names_provisional(classifier->names) && !classifier->provisional_in)
             classifier->provisional_in = names_generation(classifier->names) + 1;
     }
-    return *meaning;
+    return *class;
 }
 
 static uint32_t module_within(struct stack_classifier *classifier, uint32_t parent, uint32_t name)
@@ -44,6 +42,7 @@ static uint32_t module_within(struct stack_classifier *classifier, uint32_t pare
     return idmap_get(&classifier->module_ids, key);
 }
 
+/* Whether the callee's phase replaces that of the stack that calls it. */
 static bool takes_over(const struct stack_class *caller, const struct function_class *callee)
 {
     if (!callee->phase || ((callee->marks & MARK_FALLBACK) && caller->phase))
@@ -52,87 +51,81 @@ static bool takes_over(const struct stack_class *caller, const struct function_c
     bool refutes_guess = caller->is_guess && !(callee->marks & MARK_GUESS) &&
                          callee->phase != PHASE_FORWARD &&
                          phases[callee->phase].strength <= phases[PHASE_BACKWARD].strength;
-    /* Nor is a logger that calls the model logging. */
+    /* And a logger that calls the model is only wrapped around the training. */
     bool is_wrapped = caller->phase == PHASE_LOGGING && callee->phase >= PHASE_FORWARD &&
                       callee->phase <= PHASE_OPTIMIZER && !(callee->marks & MARK_GUESS);
     return refutes_guess || is_wrapped ||
            phases[callee->phase].strength >= phases[caller->phase].strength;
 }
 
-static bool proves_training(const struct function_class *meaning)
+static bool proves_training(const struct function_class *callee)
 {
-    return (meaning->marks & (MARK_LAUNCH | MARK_GPU_WAIT)) ||
-           (meaning->phase && meaning->phase != PHASE_LOGGING && meaning->phase != PHASE_COMPILE &&
-            !(meaning->marks & MARK_GUESS));
+    return (callee->marks & (MARK_LAUNCH | MARK_GPU_WAIT)) ||
+           (callee->phase && callee->phase != PHASE_LOGGING && callee->phase != PHASE_COMPILE &&
+            !(callee->marks & MARK_GUESS));
 }
 
-static struct stack_class read_on(struct stack_classifier *classifier, struct stack_class reading,
-                                  uint32_t node)
+static struct stack_class extend_stack(struct stack_classifier *classifier,
+                                       struct stack_class stack, uint32_t node)
 {
-    uint32_t frame = classifier->profile->nodes.items[node].frame;
-    struct function_class meaning = meaning_at(classifier, frame);
-    /* A forked worker still has its parent's frames, which are not what it is doing. */
-    if (meaning.marks & MARK_LOADER)
-        reading = (struct stack_class){0};
-    if (takes_over(&reading, &meaning)) {
-        reading.is_guess =
-            (meaning.marks & MARK_GUESS) && (reading.phase != meaning.phase || reading.is_guess);
-        reading.phase = meaning.phase;
-    }
-    if (!reading.call_frame &&
-        (meaning.phase == PHASE_COMMUNICATION || (meaning.marks & MARK_DRIVER)))
-        reading.call_frame = frame;
-    if ((meaning.marks & MARK_MODULE) && meaning.name && !(reading.marks & MARK_NO_MODULE))
-        reading.module = module_within(classifier, reading.module, meaning.name);
-    if ((meaning.marks & MARK_OPERATOR) && meaning.name) {
-        reading.operator_node = node;
-        reading.operator_name = meaning.name;
-    }
-    reading.marks &= meaning.marks & MARK_MODULE ? ~MARK_NO_MODULE : ~0;
-    reading.marks |= meaning.marks | (meaning.phase == PHASE_COMMUNICATION ? MARK_COLLECTIVE : 0) |
-                     (proves_training(&meaning) ? MARK_TRAINS : 0);
     const struct profile *profile = classifier->profile;
+    uint32_t frame = profile->nodes.items[node].frame;
+    struct function_class callee = class_of(classifier, profile->frames.items[frame].function);
+    /* A forked worker still has its parent's frames, which are not what it is doing. */
+    if (callee.marks & MARK_LOADER)
+        stack = (struct stack_class){0};
+    if (takes_over(&stack, &callee)) {
+        stack.is_guess =
+            (callee.marks & MARK_GUESS) && (stack.phase != callee.phase || stack.is_guess);
+        stack.phase = callee.phase;
+    }
+    if (!stack.call_frame && (callee.phase == PHASE_COMMUNICATION || (callee.marks & MARK_DRIVER)))
+        stack.call_frame = frame;
+    if ((callee.marks & MARK_MODULE) && callee.name && !(stack.marks & MARK_NO_MODULE))
+        stack.module = module_within(classifier, stack.module, callee.name);
+    if ((callee.marks & MARK_OPERATOR) && callee.name) {
+        stack.operator_node = node;
+        stack.operator_name = callee.name;
+    }
+    stack.marks &= callee.marks & MARK_MODULE ? ~MARK_NO_MODULE : ~0;
+    stack.marks |= callee.marks | (callee.phase == PHASE_COMMUNICATION ? MARK_COLLECTIVE : 0) |
+                   (proves_training(&callee) ? MARK_TRAINS : 0);
     uint32_t kind = profile->functions.items[profile->frames.items[frame].function].kind;
-    reading.marks &= kind == RING_FRAME_PYTHON ? ~MARK_GAP : ~0;
-    reading.marks |= kind == RING_FRAME_NATIVE ? MARK_NATIVE
-                     : kind == RING_FRAME_GAP  ? MARK_GAP
-                                               : 0;
-    reading.user_frame = meaning.is_own ? frame : reading.user_frame;
-    reading.python_node =
-        classifier->profile->frames.items[frame].code ? node : reading.python_node;
-    reading.is_known = true;
-    return reading;
+    stack.marks &= kind == RING_FRAME_PYTHON ? ~MARK_GAP : ~0;
+    stack.marks |= kind == RING_FRAME_NATIVE ? MARK_NATIVE : kind == RING_FRAME_GAP ? MARK_GAP : 0;
+    stack.user_frame = callee.is_user_code ? frame : stack.user_frame;
+    stack.python_node = profile->frames.items[frame].code ? node : stack.python_node;
+    stack.is_known = true;
+    return stack;
 }
 
 struct stack_class stack_classify_anew(struct stack_classifier *classifier, uint32_t node)
 {
-    struct stack_class *readings = array_reach(&classifier->readings, node) - node;
+    struct stack_class *stacks = array_reach(&classifier->stacks, node) - node;
     uint32_t known = node;
-    for (; known && !readings[known].is_known;
-         known = classifier->profile->nodes.items[known].parent)
+    for (; known && !stacks[known].is_known; known = classifier->profile->nodes.items[known].parent)
         array_push(&classifier->pending, known);
-    struct stack_class reading = readings[known];
+    struct stack_class stack = stacks[known];
     while (classifier->pending.count) {
         uint32_t next = classifier->pending.items[--classifier->pending.count];
-        reading = readings[next] = read_on(classifier, reading, next);
+        stack = stacks[next] = extend_stack(classifier, stack, next);
     }
-    return reading;
+    return stack;
 }
 
 uint32_t stack_location(struct stack_classifier *classifier, uint32_t node)
 {
     const struct profile *profile = classifier->profile;
-    struct stack_class reading = stack_classify(classifier, node);
-    if (reading.user_frame || reading.python_node)
-        return reading.user_frame ? reading.user_frame
-                                  : profile->nodes.items[reading.python_node].frame;
+    struct stack_class stack = stack_classify(classifier, node);
+    if (stack.user_frame || stack.python_node)
+        return stack.user_frame ? stack.user_frame : profile->nodes.items[stack.python_node].frame;
     for (uint32_t at = node; at; at = profile->nodes.items[at].parent) {
         uint32_t frame = profile->nodes.items[at].frame,
                  function = profile->frames.items[frame].function;
         struct span library = library_of_function(profile, function);
         if (profile->functions.items[function].kind == RING_FRAME_NATIVE && library.size &&
             library.data[0] != '[' &&
-            !function_starts_thread(profile, classifier->names, function, false))
+            !function_row(profile, classifier->names, function, ROW_THREAD_START))
             return frame;
     }
     return profile->nodes.items[node].frame;

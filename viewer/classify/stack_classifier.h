@@ -1,23 +1,25 @@
-/* Reads stacks by the rules. Each function is classified once, and each node once, from what its
- * parent means. Zero-initialise one, with its profile and names, to start. */
+/* Says what a stack is doing: its phase, marks, operator and module. A stack's class is that of its
+ * caller, extended by its innermost function, so each function and each node is classified once and
+ * then cached. Symbols that are still being read count as missing, until stack_classifier_renew.
+ * To start, zero-initialise a classifier with its profile and names, which it borrows. */
 #pragma once
 
 #include "viewer/classify/function_class.h"
 
-/* What a stack means. Ids are zero for none. */
+/* Ids are zero for none. */
 struct stack_class {
     bool is_known;
-    bool is_guess; /* of its phase */
+    bool is_guess; /* the phase rests only on a common name */
     uint8_t phase;
-    uint16_t marks;                      /* of all its frames */
-    uint32_t user_frame;                 /* the innermost of the user's own */
-    uint32_t python_node, operator_node; /* the innermost */
-    uint32_t operator_name;
-    uint32_t call_frame; /* the outermost collective or call of the driver */
-    uint32_t module;
+    uint16_t marks;                      /* enum stack_mark, of all its frames */
+    uint32_t user_frame;                 /* the innermost in the user's own code */
+    uint32_t python_node, operator_node; /* the innermost of each */
+    uint32_t operator_name;              /* a string */
+    uint32_t call_frame;                 /* the outermost collective or call of the driver */
+    uint32_t module;                     /* the innermost, among the classifier's modules */
 };
 
-/* Of a tree of module classes. A parent's id is lower than its children's. */
+/* A node of the tree of module classes. A parent's id is lower than its children's. */
 struct module_path {
     uint32_t parent, name;
 };
@@ -25,26 +27,26 @@ struct module_path {
 struct stack_classifier {
     struct profile *profile;
     struct names *names;
-    uint64_t provisional_in; /* the names' generation, plus one, if it rests on a guess */
-    ARRAY(struct function_class) meanings;
-    ARRAY(struct stack_class) readings;
+    uint64_t provisional_in; /* the names' generation, plus one, if symbols were lacking */
+    ARRAY(struct function_class) functions;
+    ARRAY(struct stack_class) stacks;
     ARRAY(uint32_t) pending;
     ARRAY(struct module_path) modules; /* the first is a blank */
     struct idmap module_ids;
 };
 
 void stack_classifier_deinit(struct stack_classifier *classifier);
-/* Starts afresh if names that it lacked have come. */
+/* Forgets what it has cached if symbols that it lacked have been read since. */
 void stack_classifier_renew(struct stack_classifier *classifier);
 
 struct stack_class stack_classify_anew(struct stack_classifier *classifier, uint32_t node);
 
 static inline struct stack_class stack_classify(struct stack_classifier *classifier, uint32_t node)
 {
-    bool is_known = node < classifier->readings.count && classifier->readings.items[node].is_known;
-    return is_known ? classifier->readings.items[node] : stack_classify_anew(classifier, node);
+    bool is_known = node < classifier->stacks.count && classifier->stacks.items[node].is_known;
+    return is_known ? classifier->stacks.items[node] : stack_classify_anew(classifier, node);
 }
 
-/* The frame to name for a stack: the user's own, else Python's, else the innermost outside the
- * system's. */
+/* The frame that is named for a stack: the innermost in the user's own code, else the innermost
+ * Python frame, else the innermost outside the system's libraries. */
 uint32_t stack_location(struct stack_classifier *classifier, uint32_t node);

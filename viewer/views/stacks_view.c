@@ -1,6 +1,6 @@
 /* Where every thread is at the window's end, under a summary of where the ranks are. */
 #include "viewer/analysis/thread_list.h"
-#include "viewer/classify/hidden_frames.h"
+#include "viewer/classify/function_class.h"
 #include "viewer/names/labels.h"
 #include "viewer/verdict/finding_text.h"
 #include "viewer/verdict/rank_groups.h"
@@ -153,8 +153,8 @@ static void add_parked(struct lines *lines, const struct analysis *analysis,
     const struct call *calls = tree->calls.items;
     uint32_t call = group->call;
     while (calls[call].parent != CALL_ROOT &&
-           function_starts_thread(&analysis->feed->profile, analysis->names, calls[call].function,
-                                  false))
+           function_row(&analysis->feed->profile, analysis->names, calls[call].function,
+                        ROW_THREAD_START))
         call = calls[call].parent;
     lines_add(lines, STYLE_FAINT, "%s parked in %s", text_count(group->threads.count).text,
               call == CALL_ROOT ? "[unknown]" : names_frame(analysis->names, calls[call].frame));

@@ -1,0 +1,9 @@
+/* NCCL and MPI, with the launchers of Open MPI, MVAPICH and MPICH. */
+{ROW_PHASE, IN_NATIVE, "libnccl*|libmpi*", "nccl[A-Z]*|MPI_*|PMPI_*", PHASE_COMMUNICATION},
+{ROW_GPU_LIBRARY, IN_NATIVE, "libnccl*"},
+{ROW_GPU_FUNCTION, .function = "nccl[A-Z]*"},
+{ROW_RANK_VARIABLES,
+ .rank_variables = {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE"}},
+{ROW_RANK_VARIABLES,
+ .rank_variables = {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_SIZE"}},
+{ROW_RANK_VARIABLES, .rank_variables = {"PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE"}},

@@ -1,0 +1,76 @@
+/* PyTorch, with torchdata and torchrun. */
+{ROW_PACKAGE, .package = {"torch", "nn/modules/module.py"}},
+{ROW_PACKAGE, .package = {"torchdata", "stateful_dataloader"}},
+{ROW_GENERATED, .generated = {"<eval_with_key"}},                            /* by torch.fx */
+{ROW_GENERATED, .generated = {"c", "abcdefghijklmnopqrstuvwxyz234567", 51}}, /* by Inductor */
+
+{ROW_PHASE, IN_PYTHON, "torch/utils/data/_utils/*", "_worker_loop|_pin_memory_loop",
+ PHASE_DATA, MARK_LOADER},
+{ROW_PHASE, IN_PYTHON, "torch/utils/data/_utils/fetch.py", "*", PHASE_DATA, MARK_LOADING},
+{ROW_PHASE, IN_PYTHON, "torch/utils/data/*|torchdata/*", "*", PHASE_DATA},
+{ROW_PHASE, IN_PYTHON, "torch/autograd/__init__.py", "backward|grad", PHASE_BACKWARD},
+{ROW_PHASE, IN_PYTHON, "torch/_tensor.py", "*backward", PHASE_BACKWARD},
+{ROW_PHASE, IN_PYTHON, "torch/autograd/function.py", "*apply", PHASE_FORWARD, MARK_NO_MODULE},
+{ROW_PHASE, IN_PYTHON, "torch/nn/modules/module.py", "*_call_impl", PHASE_FORWARD},
+{ROW_PHASE, IN_PYTHON, "torch/nn/modules/module.py", "*zero_grad", PHASE_OPTIMIZER},
+{ROW_PHASE, IN_PYTHON, "torch/nn/functional.py|torch/*/_aot_autograd/runtime_wrappers.py", "*",
+ PHASE_FORWARD},
+{ROW_PHASE, IN_PYTHON, PYTHON_GENERATED_MODULE, "*", PHASE_FORWARD},
+{ROW_PHASE, IN_PYTHON, "torch/_dynamo/eval_frame.py", "*compile_wrapper",
+ PHASE_FORWARD, MARK_GUESS},
+{ROW_PHASE, IN_PYTHON, "torch/optim/*|torch/nn/utils/clip_grad.py|torch/amp/grad_scaler.py", "*",
+ PHASE_OPTIMIZER},
+{ROW_PHASE, IN_PYTHON,
+ "torch/distributed/distributed_c10d.py|torch/distributed/_functional_collectives.py", "*",
+ PHASE_COMMUNICATION},
+{ROW_PHASE, IN_PYTHON, "torch/cuda/*|torch/accelerator/*", "*synchronize", .marks = MARK_GPU_WAIT},
+{ROW_PHASE, IN_PYTHON, "torch/serialization.py", "save", PHASE_CHECKPOINT},
+{ROW_PHASE, IN_PYTHON, "torch/distributed/checkpoint/*", "*save*|get_*state_dict",
+ PHASE_CHECKPOINT},
+{ROW_PHASE, IN_PYTHON, "torch/_dynamo/convert_frame.py|torch/_inductor/compile_fx.py", "*",
+ PHASE_COMPILE},
+{ROW_PHASE, IN_NATIVE, "libtorch*", "_ZN2at4_ops*4callE*", PHASE_OTHER, MARK_OPERATOR,
+ .naming = {"aten::", .overloads =
+    "out|grad_input|output|output_mask|int|intlist|dim|dims|dim_max|dim_min|vec|dtype|dtype_layout|"
+    "device|other|generator|tensor_lr|correction|memory_format|using_ints|stable|values|float|p|"
+    "from|to|src|value|self|sizes|sections|start|start_step|low|scalar|source|padding_idx|padding|"
+    "input|data|reduce|two|mode|decimals|center|periodic|no_stats|array|unary|x_scalar|n_scalar",
+  .lookalikes =
+    "*_backward_data|*_backward_input|set_data|*_xla_data|*_except_dim|*_batch_dim|dense_dim|"
+    "sparse_dim|take_along_dim|unique_dim|*affine_grid_generator|*_with_dims|*_with_sizes|"
+    "*broadcast_to|is_set_to|_copy_from|index_reduce|scatter_reduce|segment_reduce|"
+    "*_backward_reduce|*_get_values|_resize_output|*assert_scalar|get_device|_convolution_mode|"
+    "*_polynomial_p|_test_*"}},
+{ROW_PHASE, IN_NATIVE, "libtorch*", "_ZN5torch8autograd9generated*Backward*5applyE*",
+ PHASE_BACKWARD, MARK_OPERATOR},
+{ROW_PHASE, IN_NATIVE, "libtorch*", "_ZN5torch8autograd*AccumulateGrad5applyE*",
+ PHASE_BACKWARD, MARK_OPERATOR, .naming = {"torch::autograd::"}},
+{ROW_PHASE, IN_NATIVE, "libtorch*", "_ZN5torch8autograd*Engine*thread_init*",
+ .marks = MARK_AUTOGRAD},
+{ROW_PHASE, IN_NATIVE, "libtorch*",
+ "_ZN5torch8autograd6Engine17evaluate_function*|_ZN5torch8autograd9GraphTask*", PHASE_BACKWARD},
+{ROW_PHASE, IN_NATIVE, "libtorch*",
+ "_ZN4c10d*Work*|_ZN4c10d*ProcessGroup*|_ZN4c10d7Reducer17finalize_backward*|"
+ "_ZN4c10d*broadcast_coalesced*", PHASE_COMMUNICATION},
+
+/* The dispatcher, and the bindings to Python. */
+{ROW_HIDDEN, IN_NATIVE, "libtorch*",
+ "_ZN3c104impl*|_Z*N*3c1010Dispatcher*|_ZN*3c1014KernelFunction*|_ZN*3c1011BoxedKernel*|"
+ "_ZN2at4_ops*10redispatchE*|_ZN2at12_GLOBAL__N_1*wrapper_*|_Z*N5torch8autograd12VariableType*|"
+ "_Z*N5torch15ADInplaceOrView*|_Z*N5torch8autograd*THPVariable_*|_Z*N*8pybind1112cpp_function*"},
+{ROW_GPU_WRAPPER, IN_PYTHON, "torch/*"},
+{ROW_GPU_OPERATOR, IN_NATIVE, "*", "_ZN2at4_ops*4callE*"},
+
+{ROW_ROLE, IN_PYTHON, "torch/utils/data/_utils/worker.py|torchdata/*/worker.py", "_worker_loop",
+ .marks = CODE_LOADS_DATA},
+{ROW_ROLE, IN_PYTHON, "torch/distributed/launcher/api.py", "launch_agent", .marks = CODE_LAUNCHES},
+{ROW_ROLE, IN_PYTHON, "torch/multiprocessing/spawn.py", "join", .marks = CODE_LAUNCHES},
+{ROW_ROLE, IN_PYTHON, "torch/multiprocessing/spawn.py", "_wrap|_func_wrapper",
+ .marks = CODE_RUNS_RANK},
+{ROW_ROLE, IN_PYTHON, "torch/autograd/__init__.py", "backward", .marks = CODE_TRAINS},
+{ROW_ROLE, IN_PYTHON, "torch/distributed/distributed_c10d.py",
+ "init_process_group|barrier|broadcast|all_reduce|all_gather*|reduce_scatter*",
+ .marks = CODE_COMMUNICATES},
+{ROW_LAUNCHER, .launcher = {"torchrun|torch.distributed.run|torch.distributed.launch",
+                            "--standalone|--run[-_]path|--use[-_]env"}},
+{ROW_RANK_VARIABLES, .rank_variables = {"RANK", "LOCAL_RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID"}},

@@ -1,0 +1,35 @@
+#include "frameworks/rows.h"
+
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* rows leave off what they lack */
+
+/* Where rows of two files match, the earlier file wins. So a launcher comes before those that may
+ * start it, and the guesses about any code come last. */
+static struct framework_row rows[] = {
+// clang-format off
+#include "frameworks/pytorch.inc"
+#include "frameworks/triton.inc"
+#include "frameworks/safetensors.inc"
+#include "frameworks/lightning.inc"
+#include "frameworks/hugging_face.inc"
+#include "frameworks/deepspeed.inc"
+#include "frameworks/paddle.inc"
+#include "frameworks/ray.inc"
+#include "frameworks/loggers.inc"
+#include "frameworks/collectives.inc"
+#include "frameworks/cuda.inc"
+#include "frameworks/slurm.inc"
+#include "frameworks/cpython.inc"
+#include "frameworks/libc.inc"
+#include "frameworks/guesses.inc"
+    // clang-format on
+};
+
+const struct framework_row *framework_rows[ROW_KINDS];
+
+__attribute__((constructor)) static void link_rows_by_kind(void)
+{
+    for (size_t i = sizeof(rows) / sizeof(*rows); i-- > 0;) {
+        rows[i].next = framework_rows[rows[i].kind];
+        framework_rows[rows[i].kind] = &rows[i];
+    }
+}
