@@ -114,9 +114,7 @@ static char *first_command(const struct run *run)
 {
     char **words = run->options->command;
     bool whole = run->options->keeps_arguments;
-    char *running =
-        words ? NULL
-              : (whole ? procfs_whole_command : procfs_command)(procfs_live_thread(run->first_pid));
+    char *running = words ? NULL : procfs_command(procfs_live_thread(run->first_pid), whole);
     AUTO_BUFFER struct buffer joined = {0};
     for (; words && *words; words++)
         buffer_add(&joined, *words, strlen(*words) + 1);

@@ -2,13 +2,13 @@
 
 #include "agent/host/explain_error.h"
 #include "agent/os/perf_clock.h"
+#include "agent/os/procfs.h"
 #include "common/clock.h"
 #include "common/text.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -22,12 +22,8 @@
 /* The kernel would throttle a higher rate, and the samples would stand for more than they say. */
 static int check_rate(uint64_t period, struct error *error)
 {
-    char text[32] = "";
-    FILE *file = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re");
-    if (!file)
-        return 0;
-    double limit = fgets(text, sizeof(text), file) ? strtod(text, NULL) : INFINITY;
-    fclose(file);
+    struct setting_text setting = procfs_setting("/proc/sys/kernel/perf_event_max_sample_rate");
+    double limit = setting.text[0] ? strtod(setting.text, NULL) : INFINITY;
     double most = floor(limit / (1 + 2 * SKEW_MAX));
     if ((double)SECOND / (double)period <= most + 0.5)
         return 0;

@@ -124,42 +124,31 @@ bool address_space_unmap(struct address_space *space, const struct code_mapping 
     return space->mappings.count < before;
 }
 
-/* Our mappings and those of /proc both come in order. */
-struct comparison {
-    struct address_space *space;
-    size_t next, present;
-    bool has_any;
-};
-
-/* /proc has this range next, so those of ours that end before it are missing. */
-static void compare_up_to(struct comparison *comparison, uint64_t start, uint64_t end)
+/* /proc has this range next, and both lists are in order. So those of ours from `*next` on that end
+ * before it are missing. Returns how many it overlaps. */
+static size_t compare_up_to(struct address_space *space, size_t *next, uint64_t start, uint64_t end)
 {
-    struct address_space *space = comparison->space;
-    for (; comparison->next < space->mappings.count; comparison->next++) {
-        struct mapping *ours = &space->mappings.items[comparison->next];
-        if (ours->start >= end)
-            return;
+    size_t present = 0;
+    for (; *next < space->mappings.count && space->mappings.items[*next].start < end; ++*next) {
+        struct mapping *ours = &space->mappings.items[*next];
         bool is_missing = ours->end <= start;
         if (is_missing && ours->was_missing)
             release(space, ours);
         ours->was_missing = is_missing;
-        comparison->present += !is_missing;
+        present += !is_missing;
     }
-}
-
-static void compare_mapping(void *context, const struct code_mapping *present)
-{
-    struct comparison *comparison = context;
-    comparison->has_any = true;
-    compare_up_to(comparison, present->start, present->end);
+    return present;
 }
 
 size_t address_space_prune(struct address_space *space)
 {
-    struct comparison comparison = {.space = space};
-    procfs_each_mapping(space->pid, compare_mapping, &comparison);
+    size_t next = 0, present = 0;
+    bool has_any = false;
+    AUTO_LINES struct line_reader maps = procfs_lines(space->pid, "maps");
+    for (struct code_mapping mapping; procfs_next_mapping(&maps, &mapping); has_any = true)
+        present += compare_up_to(space, &next, mapping.start, mapping.end);
     /* If it shows none, it is closed to us or ending, and all are taken to be there. */
-    compare_up_to(&comparison, comparison.has_any ? UINT64_MAX : 0, UINT64_MAX);
+    present += compare_up_to(space, &next, has_any ? UINT64_MAX : 0, UINT64_MAX);
     close_gaps(space);
-    return comparison.present;
+    return present;
 }

@@ -44,13 +44,6 @@ static int find_by_range(pid_t pid, const struct code_mapping *mapping, struct s
     return keep_if_mapped(open(path, O_PATH | O_CLOEXEC), mapping, file);
 }
 
-/* Even if it is deleted. */
-static int find_as_program(pid_t pid, const struct code_mapping *mapping, struct stat *file)
-{
-    AUTO_FREE char *path = alloc_printf("/proc/%d/exe", pid);
-    return keep_if_mapped(open(path, O_PATH | O_CLOEXEC), mapping, file);
-}
-
 static int find_by_path(struct mapper *mapper, const struct code_mapping *mapping,
                         struct stat *file)
 {
@@ -75,15 +68,6 @@ static int find_by_path(struct mapper *mapper, const struct code_mapping *mappin
                : -1;
 }
 
-static void adopt_current_range(void *context, const struct code_mapping *current)
-{
-    struct code_mapping *mapping = context;
-    if (current->inode == mapping->inode) {
-        mapping->start = current->start;
-        mapping->end = current->end;
-    }
-}
-
 /* The loader may have cut the mapping down since it was reported. */
 static int find_by_current_range(pid_t pid, const struct code_mapping *mapping, struct stat *file)
 {
@@ -91,7 +75,12 @@ static int find_by_current_range(pid_t pid, const struct code_mapping *mapping, 
     struct code_mapping current = *mapping;
     if (!cpu_budget_begin(&budget))
         return -1;
-    procfs_each_mapping(pid, adopt_current_range, &current);
+    AUTO_LINES struct line_reader maps = procfs_lines(pid, "maps");
+    for (struct code_mapping each; procfs_next_mapping(&maps, &each);)
+        if (each.inode == mapping->inode) {
+            current.start = each.start;
+            current.end = each.end;
+        }
     cpu_budget_end(&budget);
     return find_by_range(pid, &current, file);
 }
@@ -104,8 +93,8 @@ int mapped_file_find(struct mapper *mapper, const struct code_mapping *mapping, 
     if (handle < 0)
         handle = find_by_path(mapper, mapping, file);
     bool was_refused = handle < 0 && errno == EACCES;
-    if (handle < 0)
-        handle = find_as_program(mapper->tid, mapping, file);
+    if (handle < 0) /* the program itself is found even if it is deleted */
+        handle = keep_if_mapped(procfs_open(mapper->tid, "exe", O_PATH), mapping, file);
     if (handle < 0 && may_have_moved)
         handle = find_by_current_range(mapper->tid, mapping, file);
     errno = was_refused ? EACCES : ENOENT;

@@ -87,9 +87,8 @@ static int open_map(struct perf_map *map, pid_t pid, struct stat *file)
     struct task_status task;
     if (!map->own_number && procfs_status(pid, &task) && procfs_status(task.process, &task))
         map->own_number = task.own_number;
-    AUTO_FREE char *link = alloc_printf("/proc/%d/root", pid);
     AUTO_FREE char *name = alloc_printf("perf-%d.map", map->own_number);
-    AUTO_CLOSE int root = open(link, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int root = procfs_open(pid, "root", O_PATH);
     if (root < 0)
         return -1;
     AUTO_CLOSE int plain = openat(root, "tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

@@ -12,25 +12,15 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-struct line_search {
-    char *wanted;
-    bool is_found;
-};
-
-static void compare_line(void *context, char *line)
-{
-    struct line_search *search = context;
-    search->is_found |= strcmp(line, search->wanted) == 0;
-}
-
 /* The real id is not enough: sudo itself has that, and root's groups. */
 static bool has_only_ids_of(pid_t pid, uid_t user)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%d/status", pid);
     AUTO_FREE char *ids = alloc_printf("Uid:\t%u\t%u\t%u\t%u", user, user, user, user);
-    struct line_search search = {ids, false};
-    procfs_each_piece(path, '\n', compare_line, &search);
-    return search.is_found;
+    AUTO_LINES struct line_reader lines = procfs_lines(pid, "status");
+    for (const char *line; (line = line_reader_next(&lines));)
+        if (strcmp(line, ids) == 0)
+            return true;
+    return false;
 }
 
 /* The shell that ran sudo, or zero. It knows users and groups that only a directory service has. */
@@ -84,13 +74,6 @@ static void offer_account(uid_t user)
     fclose(file);
 }
 
-static void offer_home(void *context, char *assignment)
-{
-    (void)context;
-    if (text_starts_with(assignment, "HOME="))
-        offer("HOME", assignment + strlen("HOME="));
-}
-
 static void set_variables(uid_t user, pid_t shell)
 {
     static const char *const roots[] = {"HOME", "USER", "LOGNAME", "MAIL"};
@@ -102,7 +85,10 @@ static void set_variables(uid_t user, pid_t shell)
     offer("HOME", getenv("SUDO_HOME"));
     offer_account(user);
     AUTO_FREE char *path = alloc_printf("/proc/%d/environ", shell);
-    procfs_each_piece(path, '\0', offer_home, NULL);
+    AUTO_LINES struct line_reader lines = line_reader_open(path, '\0');
+    for (const char *line; (line = line_reader_next(&lines));)
+        if (text_starts_with(line, "HOME="))
+            offer("HOME", line + strlen("HOME="));
     offer("LOGNAME", getenv("USER"));
     for (size_t i = 0; i < COUNT_OF(sudos); i++)
         unsetenv(sudos[i]);
@@ -116,12 +102,14 @@ static bool leave_root(struct sudo_user sudo_user)
            setresuid(sudo_user.user, sudo_user.user, sudo_user.user) == 0;
 }
 
-static void restore_variable(void *context, char *assignment)
+static void restore_variables(void)
 {
-    (void)context;
-    const char *name = strsep(&assignment, "=");
-    if (assignment)
-        setenv(name, assignment, false);
+    AUTO_LINES struct line_reader lines = line_reader_open("/proc/self/environ", '\0');
+    for (char *value; (value = line_reader_next(&lines));) {
+        const char *name = strsep(&value, "=");
+        if (value)
+            setenv(name, value, false);
+    }
 }
 
 bool become_user(void)
@@ -138,6 +126,6 @@ bool become_user(void)
     prctl(PR_SET_DUMPABLE, 1ul);
     /* For a file with capabilities the C library hides LD_LIBRARY_PATH, TMPDIR and the like. */
     if (getauxval(AT_SECURE))
-        procfs_each_piece("/proc/self/environ", '\0', restore_variable, NULL);
+        restore_variables();
     return true;
 }

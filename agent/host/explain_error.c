@@ -117,19 +117,17 @@ int explain_perf_buffer_error(int code, struct error *error)
                      host.container ? "the container's --ulimit memlock" : "ulimit -l");
 }
 
-static void note_ring_buffers(void *has_them, char *name)
-{
-    *(bool *)has_them |= strcmp(name, "BPF_MAP_TYPE_RINGBUF") == 0;
-}
-
 /* BPF's ring buffers came with Linux 5.8, but vendors add them to older kernels. Those have their
  * name among the strings of their BTF. */
 static bool is_too_old_for_bpf(const struct host *host)
 {
-    bool has_ring_buffers = strverscmp(host->system.release, "5.8") >= 0;
-    if (!has_ring_buffers)
-        procfs_each_piece(HOST_BTF, '\0', note_ring_buffers, &has_ring_buffers);
-    return !has_ring_buffers;
+    if (strverscmp(host->system.release, "5.8") >= 0)
+        return false;
+    AUTO_LINES struct line_reader lines = line_reader_open(HOST_BTF, '\0');
+    for (const char *name; (name = line_reader_next(&lines));)
+        if (strcmp(name, "BPF_MAP_TYPE_RINGBUF") == 0)
+            return false;
+    return true;
 }
 
 int explain_bpf_error(int code, struct error *error)

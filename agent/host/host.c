@@ -5,8 +5,6 @@
 #include "common/alloc.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,22 +14,9 @@
 #define FIRST_PID_NAMESPACE 0xeffffffc
 #define FIRST_USER_NAMESPACE 0xeffffffd
 
-struct line {
-    char text[128];
-};
-
-static struct line first_line(const char *path)
-{
-    struct line line = {0};
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || read(fd, line.text, sizeof(line.text) - 1) < 0)
-        line.text[0] = '\0';
-    return line;
-}
-
 static int setting(const char *path)
 {
-    struct line line = first_line(path);
+    struct setting_text line = procfs_setting(path);
     return line.text[0] ? (int)strtol(line.text, NULL, 10) : SETTING_ABSENT;
 }
 
@@ -62,17 +47,21 @@ static enum container find_container(void)
 
 static enum lockdown find_lockdown(void)
 {
-    struct line modes = first_line("/sys/kernel/security/lockdown");
+    struct setting_text modes = procfs_setting("/sys/kernel/security/lockdown");
     return strstr(modes.text, "[confidentiality]") ? LOCKDOWN_CONFIDENTIALITY
            : strstr(modes.text, "[integrity]")     ? LOCKDOWN_INTEGRITY
                                                    : LOCKDOWN_NONE;
 }
 
 /* The last mount at a place is the one that shows. */
-static void note_hidepid(void *hides, char *mount)
+static bool proc_hides_processes(void)
 {
-    if (strstr(mount, " /proc proc "))
-        *(bool *)hides = strstr(mount, "hidepid=") != NULL;
+    bool hides = false;
+    AUTO_LINES struct line_reader lines = line_reader_open("/proc/self/mounts", '\n');
+    for (const char *mount; (mount = line_reader_next(&lines));)
+        if (strstr(mount, " /proc proc "))
+            hides = strstr(mount, "hidepid=");
+    return hides;
 }
 
 /* The kernel rejects a senseless request as such before it asks who makes it, so any other answer
@@ -112,10 +101,10 @@ struct host host_inspect(void)
     };
     uname(&host.system);
     host.can_freeze_on_user_reads = kernel_can_freeze_on_user_reads(
-        host.system.release, host.system.version, first_line("/proc/version_signature").text);
+        host.system.release, host.system.version, procfs_setting("/proc/version_signature").text);
     for (enum host_call call = 0; call < HOST_CALLS; call++)
         host.calls[call] = try_call(&host, call);
-    procfs_each_piece("/proc/self/mounts", '\n', note_hidepid, &host.hides_processes);
+    host.hides_processes = proc_hides_processes();
     getrlimit(RLIMIT_NOFILE, &host.files);
     getrlimit(RLIMIT_MEMLOCK, &host.locked_memory);
     errno = cause;

@@ -29,26 +29,16 @@ static const struct hierarchy hierarchies[] = {
      {"total_active_file ", "total_inactive_file "}},
 };
 
-struct number_search {
-    const char *key;
-    uint64_t number;
-};
-
-static void note_number(void *context, char *line)
-{
-    struct number_search *search = context;
-    if (text_starts_with(line, search->key) && isdigit((unsigned char)line[strlen(search->key)]))
-        search->number = strtoull(line + strlen(search->key), NULL, 10);
-}
-
 /* The number on the line that starts with `key`. */
 static uint64_t read_number(const char *folder, const char *file, const char *key,
                             uint64_t otherwise)
 {
     AUTO_FREE char *path = alloc_printf("%s/%s", folder, file);
-    struct number_search search = {key, otherwise};
-    procfs_each_piece(path, '\n', note_number, &search);
-    return search.number;
+    AUTO_LINES struct line_reader lines = line_reader_open(path, '\n');
+    for (const char *line; (line = line_reader_next(&lines));)
+        if (text_starts_with(line, key) && isdigit((unsigned char)line[strlen(key)]))
+            return strtoull(line + strlen(key), NULL, 10);
+    return otherwise;
 }
 
 static uint64_t room_in(const struct hierarchy *hierarchy, const char *folder)
@@ -65,9 +55,8 @@ static uint64_t room_in(const struct hierarchy *hierarchy, const char *folder)
 }
 
 /* A container may see its own cgroup at the root, and nothing at the path that it is told. */
-static void note_cgroup(void *context, char *line)
+static void note_cgroup(uint64_t *least, const char *line)
 {
-    uint64_t *least = context;
     for (const struct hierarchy *each = hierarchies; each < hierarchies + COUNT_OF(hierarchies);
          each++) {
         const char *mark = strchr(line, ':');
@@ -84,7 +73,9 @@ static void note_cgroup(void *context, char *line)
 uint64_t memory_limit_room(void)
 {
     uint64_t least = UINT64_MAX;
-    procfs_each_piece("/proc/self/cgroup", '\n', note_cgroup, &least);
+    AUTO_LINES struct line_reader lines = line_reader_open("/proc/self/cgroup", '\n');
+    for (const char *line; (line = line_reader_next(&lines));)
+        note_cgroup(&least, line);
     return least;
 }
 

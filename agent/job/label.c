@@ -10,7 +10,7 @@ bool label_read(struct process *process, bool keeps_arguments)
         ((!described->problem || process->problem_is_of_names) &&
          target_check_files(process->space.pid, (pid_t)described->pid, &problem) < 0))
         process_set_problem(process, problem.text);
-    char *command = (keeps_arguments ? procfs_whole_command : procfs_command)(process->space.pid);
+    char *command = procfs_command(process->space.pid, keeps_arguments);
     if (!command)
         return false;
     free(described->command);

@@ -2,7 +2,6 @@
 
 #include "agent/os/procfs.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
@@ -12,7 +11,7 @@ void members_add(struct members *members, pid_t pid)
     struct task_status status;
     /* Our children hold the probes or write the recording, and would outlast any job. */
     if (pid != getpid() && procfs_status(pid, &status) && status.parent != getpid() &&
-        !status.is_kernel_thread && !status.is_zombie && status.parent != getpid())
+        !status.is_kernel_thread && !status.is_zombie)
         array_push(&members->found, (struct member){pid, status.parent, status.started});
 }
 
@@ -27,15 +26,12 @@ void members_sort(struct members *members)
     array_sort(&members->found, compare_ages);
 }
 
-static void add_member(void *members, pid_t pid)
-{
-    members_add(members, pid);
-}
-
 struct members members_of_machine(void)
 {
     struct members members = {0};
-    procfs_each_number("/proc", add_member, &members);
+    AUTO_FOLDER DIR *processes = opendir("/proc");
+    for (pid_t pid; (pid = procfs_next_number(processes));)
+        members_add(&members, pid);
     return members;
 }
 
@@ -54,26 +50,28 @@ char *cgroup_folder(const char *name, struct error *error)
     return NULL;
 }
 
-static void add_listed(void *members, char *line)
+/* Returns whether the list could be read. */
+static bool add_listed(struct members *members, const char *folder)
 {
-    pid_t pid = (pid_t)strtol(line, NULL, 10);
-    if (pid > 0) /* zero stands for one outside our PID namespace */
-        members_add(members, pid);
+    AUTO_FREE char *list = alloc_printf("%s/cgroup.procs", folder);
+    AUTO_LINES struct line_reader lines = line_reader_open(list, '\n');
+    for (const char *line; (line = line_reader_next(&lines));) {
+        pid_t pid = (pid_t)strtol(line, NULL, 10);
+        if (pid > 0) /* zero stands for one outside our PID namespace */
+            members_add(members, pid);
+    }
+    return lines.file;
 }
 
 static void add_cgroup(struct members *members, const char *folder)
 {
-    AUTO_FREE char *list = alloc_printf("%s/cgroup.procs", folder);
-    DIR *entries = procfs_each_piece(list, '\n', add_listed, members) ? opendir(folder) : NULL;
-    if (!entries)
-        return;
-    for (struct dirent *entry; (entry = readdir(entries));) {
+    AUTO_FOLDER DIR *entries = add_listed(members, folder) ? opendir(folder) : NULL;
+    for (struct dirent *entry; entries && (entry = readdir(entries));) {
         AUTO_FREE char *below = alloc_printf("%s/%s", folder, entry->d_name);
         if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
             strcmp(entry->d_name, "..") != 0)
             add_cgroup(members, below);
     }
-    closedir(entries);
 }
 
 struct members members_of_cgroup(const char *folder)

@@ -26,7 +26,7 @@ struct slurm_job {
     const struct slurm_id *id;
     uint32_t number; /* zero until a process has told that of an array's task */
     struct slurm_place ours;
-    struct listing last, next;
+    struct listing last;
 };
 
 struct slurm_job *slurm_job_create(const struct slurm_id *id)
@@ -70,9 +70,8 @@ static bool is_of_job(const struct slurm_job *job, const struct slurm_place *pla
     return place->job && (place->job == job->number || is_component);
 }
 
-static void meet_process(void *context, pid_t pid)
+static void add_sighting(const struct slurm_job *job, struct listing *next, pid_t pid)
 {
-    struct slurm_job *job = context;
     uint32_t known = idmap_get(&job->last.by_pid, pid);
     struct sighting seen =
         known ? job->last.sightings.items[known - 1] : (struct sighting){.pid = pid};
@@ -80,8 +79,8 @@ static void meet_process(void *context, pid_t pid)
         (seen.is_bystander && is_of_job(job, &seen.place)))
         look_at(&seen);
     seen.listings++;
-    array_push(&job->next.sightings, seen);
-    idmap_put(&job->next.by_pid, pid, job->next.sightings.count);
+    array_push(&next->sightings, seen);
+    idmap_put(&next->by_pid, pid, next->sightings.count);
 }
 
 /* A job that the task has submitted inherits its variables, but has a higher number. */
@@ -104,10 +103,12 @@ static bool is_our_step(const struct slurm_job *job, const struct slurm_place *p
 
 struct members slurm_job_members(struct slurm_job *job)
 {
-    procfs_each_number("/proc", meet_process, job);
+    struct listing next = {0};
+    AUTO_FOLDER DIR *processes = opendir("/proc");
+    for (pid_t pid; (pid = procfs_next_number(processes));)
+        add_sighting(job, &next, pid);
     listing_deinit(&job->last);
-    job->last = job->next;
-    job->next = (struct listing){0};
+    job->last = next;
     if (!job->number)
         job->number = number_of_array_task(job);
     struct members members = {0};

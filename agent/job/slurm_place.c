@@ -11,6 +11,10 @@
 
 #define ANCESTORS_MAX 64
 #define STEP_DAEMON "slurmstepd"
+/* Patterns for programs that do none of a job's work, and for those with which a script waits. */
+#define INFRASTRUCTURE \
+    STEP_DAEMON "*|slurmd|srun|salloc|sattach|sbatch|sshd|sshd-session|profagent|profview"
+#define ONLY_WAITING "sh|bash|dash|zsh|ksh|csh|tcsh|fish|tee|cat|time|timeout"
 
 /* Returns where the number ends, or NULL if there is none. */
 static const char *take_number(const char *text, uint32_t *number)
@@ -35,9 +39,8 @@ static int32_t parse_step(const char *text)
 
 /* v1: 6:freezer:/slurm/uid_1000/job_12/step_0
  * v2: 0::/system.slice/slurmstepd.scope/job_12/step_0/user/task_3 */
-static void note_cgroup(void *context, char *line)
+static void note_cgroup(struct slurm_place *place, const char *line)
 {
-    struct slurm_place *place = context;
     for (const char *at = line; (at = strstr(at, "/job_")); at++) {
         uint32_t job;
         const char *rest = take_number(at + strlen("/job_"), &job);
@@ -51,7 +54,7 @@ static void note_cgroup(void *context, char *line)
 /* slurmstepd: [12.0] */
 static void read_title(pid_t daemon, struct slurm_place *place)
 {
-    AUTO_FREE char *title = procfs_whole_command(daemon);
+    AUTO_FREE char *title = procfs_command(daemon, true);
     const char *bracket = title ? strchr(title, '[') : NULL;
     uint32_t job;
     const char *rest = bracket ? take_number(bracket + 1, &job) : NULL;
@@ -87,8 +90,9 @@ static struct slurm_place read_variables(pid_t pid)
 struct slurm_place slurm_place_read(pid_t pid)
 {
     struct slurm_place tracked = {0}, told = {0};
-    AUTO_FREE char *path = alloc_printf("/proc/%d/cgroup", pid);
-    procfs_each_piece(path, '\n', note_cgroup, &tracked);
+    AUTO_LINES struct line_reader lines = procfs_lines(pid, "cgroup");
+    for (const char *line; (line = line_reader_next(&lines));)
+        note_cgroup(&tracked, line);
     struct task_status status;
     for (int i = 0; i < ANCESTORS_MAX && procfs_status(pid, &status); i++, pid = status.parent) {
         if (text_starts_with(status.name, STEP_DAEMON)) {
@@ -106,27 +110,6 @@ struct slurm_place slurm_place_read(pid_t pid)
     return told;
 }
 
-static bool is_among(const char *name, const char *const *names)
-{
-    while (*names && strcmp(name, *names) != 0)
-        names++;
-    return *names;
-}
-
-static bool is_infrastructure(const char *name)
-{
-    static const char *const names[] = {"slurmd", "srun",         "salloc",    "sattach",  "sbatch",
-                                        "sshd",   "sshd-session", "profagent", "profview", NULL};
-    return text_starts_with(name, STEP_DAEMON) || is_among(name, names);
-}
-
-static bool only_waits(const char *program)
-{
-    static const char *const programs[] = {"sh",   "bash", "dash", "zsh",  "ksh",     "csh", "tcsh",
-                                           "fish", "tee",  "cat",  "time", "timeout", NULL};
-    return is_among(program, programs);
-}
-
 bool slurm_is_bystander(pid_t thread, const struct task_status *status,
                         const struct slurm_place *place)
 {
@@ -138,6 +121,7 @@ bool slurm_is_bystander(pid_t thread, const struct task_status *status,
     char path[PATH_MAX] = "";
     bool has_ended = readlink(link, path, sizeof(path) - 1) < 0 && errno == ENOENT;
     const char *program = text_basename(path);
-    return has_ended || is_infrastructure(status->name) || is_infrastructure(program) ||
-           (place->step < 0 && only_waits(program));
+    return has_ended || text_matches_any_glob(status->name, INFRASTRUCTURE) ||
+           text_matches_any_glob(program, INFRASTRUCTURE) ||
+           (place->step < 0 && text_matches_any_glob(program, ONLY_WAITING));
 }

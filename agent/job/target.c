@@ -26,8 +26,7 @@ static int check_access(pid_t pid, pid_t thread, struct error *error)
 
 static int check_machine(pid_t pid, pid_t thread, struct error *error)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%d/exe", thread);
-    AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int handle = procfs_open(thread, "exe", O_PATH);
     AUTO_CREDENTIALS struct credentials credentials = credentials_of_thread(thread);
     AUTO_CLOSE int fd = handle < 0 ? -1 : credentials_open(&credentials, handle);
     Elf64_Ehdr header;
@@ -45,8 +44,7 @@ int target_check_readable(pid_t thread, pid_t pid, struct error *error)
 
 int target_check_files(pid_t thread, pid_t pid, struct error *error)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%d/environ", thread);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = procfs_open(thread, "environ", O_RDONLY);
     struct task_status status;
     /* The files of one that is exiting are root's. */
     if (fd >= 0 || errno != EACCES || !procfs_status(thread, &status) || status.is_exiting ||

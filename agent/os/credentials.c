@@ -30,9 +30,8 @@ static void take_groups(struct credentials *credentials, const char *ids)
 }
 
 /* Of a line's four ids, the last is the one for files. */
-static void take_status_line(void *context, char *line)
+static void take_status_line(struct credentials *credentials, const char *line)
 {
-    struct credentials *credentials = context;
     const char *last = strrchr(line, '\t');
     if (last && text_starts_with(line, "Uid:"))
         credentials->user = strtoul(last, NULL, 10);
@@ -56,8 +55,9 @@ static bool is_in_our_user_namespace(pid_t tid)
 struct credentials credentials_of_thread(pid_t tid)
 {
     struct credentials credentials = {.user = CREDENTIALS_NO_ID, .group = CREDENTIALS_NO_ID};
-    AUTO_FREE char *path = alloc_printf("/proc/%d/status", tid);
-    procfs_each_piece(path, '\n', take_status_line, &credentials);
+    AUTO_LINES struct line_reader lines = procfs_lines(tid, "status");
+    for (const char *line; (line = line_reader_next(&lines));)
+        take_status_line(&credentials, line);
     if (credentials.capabilities && !is_in_our_user_namespace(tid))
         credentials.capabilities = 0;
     return credentials;

@@ -1,5 +1,6 @@
 #include "agent/os/environment.h"
 
+#include "agent/os/procfs.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 
@@ -9,8 +10,7 @@
 void environment_each(pid_t pid, void (*visit)(void *context, const char *name, const char *value),
                       void *context)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%d/environ", pid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = procfs_open(pid, "environ", O_RDONLY);
     AUTO_BUFFER struct buffer all = {0};
     char some[16384];
     for (ssize_t size; all.size < ENVIRONMENT_MAX && (size = read(fd, some, sizeof(some))) > 0;)

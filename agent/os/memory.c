@@ -17,8 +17,7 @@ bool memory_is_read_from_files(void)
 /* The file is opened each time, since it stays with the memory that it was opened on. */
 static ssize_t gather_from_file(pid_t pid, const struct iovec *ranges, size_t count, uint8_t *out)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%d/mem", pid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = procfs_open(pid, "mem", O_RDONLY);
     if (fd < 0) {
         errno = errno == ENOENT ? ESRCH : errno == EACCES ? EPERM : errno;
         return -1;

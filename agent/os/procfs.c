@@ -7,10 +7,8 @@
 #include "common/idmap.h"
 #include "common/text.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +16,22 @@
 #define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 #define STATUS_MAX (1 << 20) /* there can be 65,536 groups */
+
+int procfs_open(pid_t pid, const char *name, int flags)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+struct setting_text procfs_setting(const char *path)
+{
+    struct setting_text start = {0};
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, start.text, sizeof(start.text) - 1) < 0)
+        start.text[0] = '\0';
+    return start;
+}
 
 size_t procfs_read_status(int fd, char text[PROCFS_TEXT_MAX])
 {
@@ -42,9 +56,7 @@ size_t procfs_read_status(int fd, char text[PROCFS_TEXT_MAX])
 /* Reads the start of a file as a string. Returns its length, zero on failure. */
 static size_t read_text(pid_t pid, const char *name, char text[PROCFS_TEXT_MAX])
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = procfs_open(pid, name, O_RDONLY);
     ssize_t size = fd < 0                        ? 0
                    : strcmp(name, "status") == 0 ? (ssize_t)procfs_read_status(fd, text)
                                                  : read(fd, text, PROCFS_TEXT_MAX - 1);
@@ -168,55 +180,71 @@ bool procfs_status(pid_t pid, struct task_status *status)
     return true;
 }
 
-void procfs_each_number(const char *folder, void (*visit)(void *context, pid_t number),
-                        void *context)
+pid_t procfs_next_number(DIR *folder)
 {
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return;
-    for (struct dirent *entry; (entry = readdir(entries));) {
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
         pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
         if (number > 0)
-            visit(context, number);
+            return number;
     }
-    closedir(entries);
+    return 0;
 }
 
-bool procfs_each_piece(const char *path, char end, void (*visit)(void *context, char *piece),
-                       void *context)
+DIR *procfs_threads(pid_t pid)
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    AUTO_FREE char *piece = NULL;
-    size_t capacity = 0;
-    for (ssize_t size; (size = getdelim(&piece, &capacity, end, file)) > 0;) {
-        if (piece[size - 1] == end)
-            piece[size - 1] = '\0';
-        visit(context, piece);
-    }
-    fclose(file);
-    return true;
+    AUTO_FREE char *path = alloc_printf("/proc/%d/task", pid);
+    return opendir(path);
 }
 
-static void keep_first_live(void *context, pid_t tid)
+void procfs_close_folder(DIR **folder)
 {
-    pid_t *live = context;
+    if (*folder)
+        closedir(*folder);
+}
+
+struct line_reader line_reader_open(const char *path, char end)
+{
+    return (struct line_reader){.file = fopen(path, "re"), .end = end};
+}
+
+struct line_reader procfs_lines(pid_t pid, const char *name)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/%s", pid, name);
+    return line_reader_open(path, '\n');
+}
+
+char *line_reader_next(struct line_reader *reader)
+{
+    ssize_t size =
+        reader->file ? getdelim(&reader->line, &reader->capacity, reader->end, reader->file) : 0;
+    if (size > 0 && reader->line[size - 1] == reader->end)
+        reader->line[size - 1] = '\0';
+    return size > 0 ? reader->line : NULL;
+}
+
+void line_reader_close(struct line_reader *reader)
+{
+    if (reader->file)
+        fclose(reader->file);
+    free(reader->line);
+}
+
+static bool is_live(pid_t tid)
+{
     struct task_status status;
-    if (!*live && procfs_status(tid, &status) && !status.is_exiting)
-        *live = tid;
+    return procfs_status(tid, &status) && !status.is_exiting;
 }
 
 /* Zero if there is none. */
 static pid_t find_live_thread(pid_t pid)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%d/task", pid);
-    pid_t live = 0;
-    keep_first_live(&live, pid);
-    if (!live)
-        procfs_each_number(path, keep_first_live, &live);
-    keep_first_live(&live, pid); /* a thread that execs may have taken that number meanwhile */
-    return live;
+    if (is_live(pid))
+        return pid;
+    AUTO_FOLDER DIR *threads = procfs_threads(pid);
+    for (pid_t tid; (tid = procfs_next_number(threads));)
+        if (is_live(tid))
+            return tid;
+    return is_live(pid) ? pid : 0; /* a thread that execs may have taken that number meanwhile */
 }
 
 pid_t procfs_live_thread(pid_t pid)
@@ -238,7 +266,7 @@ uint64_t procfs_program(pid_t pid)
     return stat(path, &file) == 0 ? file.st_ino : 0;
 }
 
-static char *read_command(pid_t pid, bool keeps_arguments)
+char *procfs_command(pid_t pid, bool keeps_arguments)
 {
     char text[PROCFS_TEXT_MAX];
     size_t size = read_text(pid, "cmdline", text);
@@ -246,16 +274,6 @@ static char *read_command(pid_t pid, bool keeps_arguments)
         size--;
     return size ? command_name((struct span){(const uint8_t *)text, size}, pid, keeps_arguments)
                 : NULL;
-}
-
-char *procfs_command(pid_t pid)
-{
-    return read_command(pid, false);
-}
-
-char *procfs_whole_command(pid_t pid)
-{
-    return read_command(pid, true);
 }
 
 /* A line reads: START-END PERMISSIONS OFFSET DEVICE INODE PATH */
@@ -273,23 +291,10 @@ static bool parse_mapping(const char *line, struct code_mapping *mapping)
     return mapping->start < mapping->end;
 }
 
-struct mapping_visitor {
-    void (*visit)(void *context, const struct code_mapping *);
-    void *context;
-};
-
-static void visit_mapping_line(void *context, char *line)
+bool procfs_next_mapping(struct line_reader *maps, struct code_mapping *mapping)
 {
-    const struct mapping_visitor *visitor = context;
-    struct code_mapping mapping;
-    if (parse_mapping(line, &mapping))
-        visitor->visit(visitor->context, &mapping);
-}
-
-bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct code_mapping *),
-                         void *context)
-{
-    AUTO_FREE char *path = alloc_printf("/proc/%d/maps", pid);
-    return procfs_each_piece(path, '\n', visit_mapping_line,
-                             &(struct mapping_visitor){visit, context});
+    for (const char *line; (line = line_reader_next(maps));)
+        if (parse_mapping(line, mapping))
+            return true;
+    return false;
 }

@@ -3,6 +3,8 @@
 
 #include "common/cursor.h"
 
+#include <dirent.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #define TASK_NAME_SIZE 16
@@ -53,18 +55,39 @@ bool procfs_has_ended(pid_t pid);
 /* The inode of the program that it runs, or zero. */
 uint64_t procfs_program(pid_t pid);
 
-/* Its program and script, as command_name.h tells them; and all its arguments, joined by spaces.
- * Either may be NULL. The caller frees it. */
-char *procfs_command(pid_t pid);
-char *procfs_whole_command(pid_t pid);
+/* Its program and script, as command_name.h tells them, or else all its arguments, joined by
+ * spaces. It may be NULL. The caller frees it. */
+char *procfs_command(pid_t pid, bool keeps_arguments);
 
-/* Calls `visit` with each number in a folder of /proc: processes, or the threads of one. */
-void procfs_each_number(const char *folder, void (*visit)(void *context, pid_t number),
-                        void *context);
+/* Opens /proc/PID/NAME. Returns -1 with errno set. */
+int procfs_open(pid_t pid, const char *name, int flags);
 
-/* Calls `visit` with each piece of a file that ends with `end`, less that. Fails with errno set. */
-bool procfs_each_piece(const char *path, char end, void (*visit)(void *context, char *piece),
-                       void *context);
+/* The start of a short file, such as a sysctl's. It is empty if that cannot be read. */
+struct setting_text {
+    char text[128];
+};
+struct setting_text procfs_setting(const char *path);
+
+/* The numbers in a folder of /proc: processes, threads or descriptors. Zero comes after the last,
+ * and at once for a folder that could not be opened. */
+pid_t procfs_next_number(DIR *folder);
+DIR *procfs_threads(pid_t pid);
+void procfs_close_folder(DIR **folder);
+#define AUTO_FOLDER __attribute__((cleanup(procfs_close_folder)))
+
+/* Reads a file in pieces that end with `end`. A file that could not be opened has none. */
+struct line_reader {
+    FILE *file;
+    char end, *line;
+    size_t capacity;
+};
+
+struct line_reader line_reader_open(const char *path, char end);
+struct line_reader procfs_lines(pid_t pid, const char *name);
+/* Without its end; NULL after the last. It lasts until the next call. */
+char *line_reader_next(struct line_reader *reader);
+void line_reader_close(struct line_reader *reader);
+#define AUTO_LINES __attribute__((cleanup(line_reader_close)))
 
 /* An executable mapping. */
 struct code_mapping {
@@ -73,6 +96,5 @@ struct code_mapping {
     const char *path;
 };
 
-/* Calls `visit` for each one, whose path lasts for that call. Fails with errno set. */
-bool procfs_each_mapping(pid_t pid, void (*visit)(void *context, const struct code_mapping *),
-                         void *context);
+/* Takes the next one from the lines of a `maps` file. Its path lasts until the next call. */
+bool procfs_next_mapping(struct line_reader *maps, struct code_mapping *mapping);

@@ -6,27 +6,6 @@
 #define MAPS_LAST_MAX (5 * SECOND)
 #define REST_PER_READING 1000
 
-struct survey {
-    struct polled_process *process;
-    const struct source_sink *sink; /* NULL: nobody is told */
-    struct idmap found;
-    size_t news;
-};
-
-static void meet_mapping(void *context, const struct code_mapping *mapping)
-{
-    struct survey *survey = context;
-    uint64_t key =
-        hash_mix(hash_mix(hash_mix(mapping->start, mapping->inode), mapping->end), mapping->offset);
-    idmap_put(&survey->found, key, 1);
-    if (!survey->sink || idmap_get(&survey->process->mappings, key))
-        return;
-    survey->news++;
-    survey->sink->change(
-        survey->sink->context,
-        &(struct change){CHANGE_MAP, clock_now(), survey->process->pid, 0, *mapping});
-}
-
 static void report_exec(struct polled_process *process, const char *name,
                         const struct source_sink *sink)
 {
@@ -47,21 +26,33 @@ static void check_program(struct polled_process *process, const struct source_si
     process->program = program ? program : process->program;
 }
 
+/* Without a sink, nobody is told of the new ones. */
 static void read_maps(struct polled_process *process, const struct source_sink *sink)
 {
-    struct survey survey = {.process = process, .sink = sink};
+    struct idmap found = {0};
+    size_t added = 0;
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    procfs_each_mapping(process->python.pid, meet_mapping, &survey);
+    AUTO_LINES struct line_reader maps = procfs_lines(process->python.pid, "maps");
+    for (struct code_mapping mapping; procfs_next_mapping(&maps, &mapping);) {
+        uint64_t key =
+            hash_mix(hash_mix(hash_mix(mapping.start, mapping.inode), mapping.end), mapping.offset);
+        idmap_put(&found, key, 1);
+        if (!sink || idmap_get(&process->mappings, key))
+            continue;
+        added++;
+        sink->change(sink->context,
+                     &(struct change){CHANGE_MAP, clock_now(), process->pid, 0, mapping});
+    }
     process->maps_took = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     /* A wait may have been read without the new code, or with the names of what it has replaced. */
-    bool has_lost_any = survey.found.count - survey.news < process->mappings.count;
+    bool has_lost_any = found.count - added < process->mappings.count;
     uint64_t now = clock_now(),
              doubtful_from = has_lost_any ? process->maps_read_at : now - 2 * SIZE_LASTS;
     array_each (thread, &process->threads)
         thread->needs_look |=
-            survey.news && thread->writer.slot->runs && thread->moved_at > doubtful_from;
+            added && thread->writer.slot->runs && thread->moved_at > doubtful_from;
     idmap_deinit(&process->mappings);
-    process->mappings = survey.found;
+    process->mappings = found;
     process->maps_read_at = now;
 }
 

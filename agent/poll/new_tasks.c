@@ -54,26 +54,18 @@ static bool look_up(struct new_tasks *new_tasks, pid_t id)
     return true;
 }
 
-struct listing {
-    struct new_tasks *new_tasks;
-    struct idmap listed;
-};
-
-static void meet_process(void *context, pid_t pid)
-{
-    struct listing *listing = context;
-    if (!idmap_get(&listing->new_tasks->listed, pid))
-        look_up(listing->new_tasks, pid);
-    idmap_put(&listing->listed, pid, 1);
-}
-
 static void list_all(struct new_tasks *new_tasks)
 {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    struct listing listing = {.new_tasks = new_tasks};
-    procfs_each_number("/proc", meet_process, &listing);
+    struct idmap listed = {0};
+    AUTO_FOLDER DIR *processes = opendir("/proc");
+    for (pid_t pid; (pid = procfs_next_number(processes));) {
+        if (!idmap_get(&new_tasks->listed, pid))
+            look_up(new_tasks, pid);
+        idmap_put(&listed, pid, 1);
+    }
     idmap_deinit(&new_tasks->listed);
-    new_tasks->listed = listing.listed;
+    new_tasks->listed = listed;
     uint64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * REST_PER_LISTING;
     new_tasks->listed_at = clock_now();
     new_tasks->listing_due = new_tasks->listed_at + (rest < LISTING_PAUSE_MIN   ? LISTING_PAUSE_MIN

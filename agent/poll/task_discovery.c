@@ -76,28 +76,16 @@ static void add_thread(struct task_table *table, struct polled_process *process,
     process->python.pid = process->threads.items[0].files.tid;
 }
 
-struct thread_scan {
-    struct task_table *table;
-    struct polled_process *process;
-    struct idmap known;
-    bool adopts;
-};
-
-static void meet_thread(void *context, pid_t tid)
-{
-    struct thread_scan *scan = context;
-    if (!idmap_get(&scan->known, tid))
-        add_thread(scan->table, scan->process, tid, scan->adopts);
-}
-
 static void scan_threads(struct task_table *table, struct polled_process *process, bool adopts)
 {
-    struct thread_scan scan = {.table = table, .process = process, .adopts = adopts};
+    struct idmap known = {0};
     array_each (thread, &process->threads)
-        idmap_put(&scan.known, thread->files.tid, 1);
-    AUTO_FREE char *folder = alloc_printf("/proc/%d/task", process->pid);
-    procfs_each_number(folder, meet_thread, &scan);
-    idmap_deinit(&scan.known);
+        idmap_put(&known, thread->files.tid, 1);
+    AUTO_FOLDER DIR *threads = procfs_threads(process->pid);
+    for (pid_t tid; (tid = procfs_next_number(threads));)
+        if (!idmap_get(&known, tid))
+            add_thread(table, process, tid, adopts);
+    idmap_deinit(&known);
 }
 
 void discovery_adopt_threads(struct task_table *table)

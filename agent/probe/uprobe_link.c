@@ -1,11 +1,11 @@
 #include "agent/probe/uprobe_link.h"
 
+#include "agent/os/procfs.h"
 #include "common/alloc.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -64,13 +64,8 @@ int uprobe_link_open_multi(int program, pid_t pid, int file, const struct probe_
 
 static int uprobe_event_type(void)
 {
-    char text[16] = "-1";
-    FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "re");
-    if (file && !fgets(text, sizeof(text), file))
-        text[0] = '\0';
-    if (file)
-        fclose(file);
-    return (int)strtol(text, NULL, 10);
+    struct setting_text type = procfs_setting("/sys/bus/event_source/devices/uprobe/type");
+    return type.text[0] ? (int)strtol(type.text, NULL, 10) : -1;
 }
 
 int uprobe_link_open_single(int program, pid_t pid, int file, const struct probe_site *site)

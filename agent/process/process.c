@@ -116,17 +116,6 @@ bool process_map(struct process *process, const struct code_mapping *mapping, pi
     return map(process, &mapper, mapping);
 }
 
-struct survey {
-    struct process *process;
-    struct mapper *mapper;
-};
-
-static void visit_mapping(void *context, const struct code_mapping *mapping)
-{
-    const struct survey *survey = context;
-    map(survey->process, survey->mapper, mapping);
-}
-
 void process_survey(struct process *process)
 {
     struct task_status status;
@@ -138,7 +127,9 @@ void process_survey(struct process *process)
     read_through(process, procfs_live_thread((pid_t)process->described.pid));
     interpreter_doubt(&process->interpreter);
     AUTO_MAPPER struct mapper mapper = {.tid = process->space.pid};
-    procfs_each_mapping(mapper.tid, visit_mapping, &(struct survey){process, &mapper});
+    AUTO_LINES struct line_reader maps = procfs_lines(mapper.tid, "maps");
+    for (struct code_mapping mapping; procfs_next_mapping(&maps, &mapping);)
+        map(process, &mapper, &mapping);
     if (!process->mappings_kept)
         process->mappings_kept = process->space.mappings.count;
 }
@@ -320,16 +311,12 @@ void process_build_stack(struct process *process, struct stack_builder *builder,
     note_role(process, builder->marks, sample->tid == process->described.pid);
 }
 
-static void note_thread(void *present, pid_t tid)
-{
-    idmap_put(present, tid, 1);
-}
-
 static void prune_threads(struct process *process)
 {
     struct idmap present = {0};
-    AUTO_FREE char *folder = alloc_printf("/proc/%u/task", process->described.pid);
-    procfs_each_number(folder, note_thread, &present);
+    AUTO_FOLDER DIR *threads = procfs_threads((pid_t)process->described.pid);
+    for (pid_t tid; (tid = procfs_next_number(threads));)
+        idmap_put(&present, tid, 1);
     size_t count = process->threads_kept = 0;
     idmap_deinit(&process->thread_ids);
     array_each (thread, &process->threads) {

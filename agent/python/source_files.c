@@ -129,8 +129,7 @@ static bool is_same(const struct stat *one, const struct stat *other)
 /* In it or below it. A process stays in its folder when that is renamed. */
 static bool works_in(pid_t tid, const struct stat *folder)
 {
-    AUTO_FREE char *link = alloc_printf("/proc/%d/cwd", tid);
-    AUTO_CLOSE int handle = open(link, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int handle = procfs_open(tid, "cwd", O_PATH);
     struct stat status, below = {0};
     for (int i = 0; i < ANCESTORS_MAX && fstat(handle, &status) == 0 && !is_same(&status, &below);
          i++) {
@@ -303,19 +302,13 @@ static bool fits_evidence(const struct stack_code *code, const struct source_fil
                                                      : source_compiled_has(code, file->evidence));
 }
 
-static int open_root(pid_t tid)
-{
-    AUTO_FREE char *link = alloc_printf("/proc/%d/root", tid);
-    return open(link, O_PATH | O_CLOEXEC);
-}
-
 static void look_at(struct source_files *files, pid_t tid, const struct stack_code *code,
                     struct source_file *file)
 {
     const char *name = code->file;
-    struct look look = {.tid = tid, .root = open_root(tid)};
+    struct look look = {.tid = tid, .root = procfs_open(tid, "root", O_PATH)};
     if (look.root < 0) /* a worker may have ended already */
-        look.root = open_root(look.tid = files->pid);
+        look.root = procfs_open(look.tid = files->pid, "root", O_PATH);
     AUTO_CLOSE int root = look.root;
     files->started_at = files->started_at ? files->started_at : find_start(files->pid);
     if (root < 0 || !files->started_at)

@@ -1,7 +1,8 @@
 #include "agent/wall/kernel_stack.h"
 
+#include "agent/os/procfs.h"
+
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 /* A caller's address is taken back by one, to lie within its call, so each place spans two. */
@@ -31,9 +32,8 @@ static uint64_t address_for(struct kernel_stacks *stacks, const char *text)
 
 void kernel_stack_read(struct kernel_stacks *stacks, struct capture_sample *sample)
 {
-    char path[64], text[4096];
-    snprintf(path, sizeof(path), "/proc/%u/stack", sample->tid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char text[4096];
+    AUTO_CLOSE int fd = procfs_open((pid_t)sample->tid, "stack", O_RDONLY);
     ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text));
     char *line = text;
     /* A line reads: [<0>] PLACE */

@@ -5,14 +5,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* The descriptor through which the folder is read is the only one that an exec would close. */
-static void note_descriptor(void *context, int fd)
-{
-    struct inheritance *inheritance = context;
-    if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
-        array_push(&inheritance->descriptors, fd);
-}
-
 static int open_null(void)
 {
     return open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -32,7 +24,11 @@ void inheritance_init(struct inheritance *inheritance)
             open_null();
     array_push(&inheritance->descriptors, STDIN_FILENO);
     array_push(&inheritance->descriptors, STDOUT_FILENO);
-    procfs_each_number("/proc/self/fd", note_descriptor, inheritance);
+    /* The descriptor through which the folder is read is the only one that an exec would close. */
+    AUTO_FOLDER DIR *open_files = opendir("/proc/self/fd");
+    for (int fd; (fd = procfs_next_number(open_files));)
+        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            array_push(&inheritance->descriptors, fd);
 }
 
 void inheritance_restore_signals(const struct inheritance *inheritance)

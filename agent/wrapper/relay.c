@@ -2,7 +2,6 @@
 
 #include "agent/os/procfs.h"
 #include "common/clock.h"
-#include "common/text.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -57,17 +56,6 @@ uint64_t relay_due(const struct relay *relay)
     return relay->held.count > HELD_MAX ? relay->held.items[0].since : relay->held.items[0].due;
 }
 
-static void note_state(void *is_running, char *line)
-{
-    *(bool *)is_running |= text_starts_with(line, "State:\tR");
-}
-
-static void note_thread(void *is_running, pid_t tid)
-{
-    AUTO_FREE char *path = alloc_printf("/proc/%d/status", tid);
-    procfs_each_piece(path, '\n', note_state, is_running);
-}
-
 /* Whether a process sent it, and not the kernel. */
 static bool has_sender(const siginfo_t *info)
 {
@@ -77,11 +65,12 @@ static bool has_sender(const siginfo_t *info)
 /* On a busy machine, a sender that goes from process to process may be kept waiting for a CPU. */
 static bool may_still_be_sending(const siginfo_t *info)
 {
-    bool is_running = false;
-    AUTO_FREE char *threads = alloc_printf("/proc/%d/task", info->si_pid);
-    if (has_sender(info))
-        procfs_each_number(threads, note_thread, &is_running);
-    return is_running;
+    struct task_stat stat;
+    AUTO_FOLDER DIR *threads = has_sender(info) ? procfs_threads(info->si_pid) : NULL;
+    for (pid_t tid; (tid = procfs_next_number(threads));)
+        if (procfs_stat(tid, &stat) && stat.letter == 'R')
+            return true;
+    return false;
 }
 
 /* A job that makes itself a group's leader leaves ours. Started in our place as the leader, it

@@ -44,21 +44,19 @@ static bool is_terminated(const char name[TASK_NAME_SIZE])
     return memchr(name, '\0', TASK_NAME_SIZE);
 }
 
-static void check_mapping(void *count, const struct code_mapping *mapping)
-{
-    AUTO_FREE char *name = mapped_file_name(mapping);
-    require(mapping->start < mapping->end && !strchr(name, '\n'));
-    ++*(size_t *)count;
-}
-
 static bool read_process(void)
 {
     struct task_status status;
     size_t mappings = 0;
     bool has_status = procfs_status(NO_PID, &status);
     require(!has_status || is_terminated(status.name));
-    require(procfs_each_mapping(NO_PID, check_mapping, &mappings));
-    AUTO_FREE char *command = procfs_command(NO_PID);
+    AUTO_LINES struct line_reader maps = procfs_lines(NO_PID, "maps");
+    require(maps.file);
+    for (struct code_mapping mapping; procfs_next_mapping(&maps, &mapping); mappings++) {
+        AUTO_FREE char *name = mapped_file_name(&mapping);
+        require(mapping.start < mapping.end && !strchr(name, '\n'));
+    }
+    AUTO_FREE char *command = procfs_command(NO_PID, false);
     require(!command || *command);
     AUTO_CREDENTIALS struct credentials credentials = credentials_of_thread(NO_PID);
 

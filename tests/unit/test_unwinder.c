@@ -22,17 +22,14 @@ struct world {
     struct address_space space;
 };
 
-static void add_mapping(void *context, const struct code_mapping *mapping)
-{
-    struct world *world = context;
-    AUTO_MAPPER struct mapper mapper = {.tid = world->space.pid};
-    address_space_map(&world->space, &world->modules, &mapper, mapping);
-}
-
 static void world_init(struct world *world)
 {
     *world = (struct world){.space.pid = getpid()};
-    assert_true(procfs_each_mapping(getpid(), add_mapping, world));
+    AUTO_MAPPER struct mapper mapper = {.tid = getpid()};
+    AUTO_LINES struct line_reader maps = procfs_lines(getpid(), "maps");
+    for (struct code_mapping mapping; procfs_next_mapping(&maps, &mapping);)
+        address_space_map(&world->space, &world->modules, &mapper, &mapping);
+    assert_true(world->space.mappings.count > 0);
 }
 
 static void world_deinit(struct world *world)
