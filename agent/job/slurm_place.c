@@ -39,16 +39,18 @@ static int32_t parse_step(const char *text)
 
 /* v1: 6:freezer:/slurm/uid_1000/job_12/step_0
  * v2: 0::/system.slice/slurmstepd.scope/job_12/step_0/user/task_3 */
-static void note_cgroup(struct slurm_place *place, const char *line)
+static void read_cgroups(pid_t pid, struct slurm_place *place)
 {
-    for (const char *at = line; (at = strstr(at, "/job_")); at++) {
-        uint32_t job;
-        const char *rest = take_number(at + strlen("/job_"), &job);
-        if (rest && text_starts_with(rest, "/step_")) {
-            place->job = job;
-            place->step = parse_step(rest + strlen("/step_"));
+    AUTO_LINES struct line_reader lines = procfs_lines(pid, "cgroup");
+    for (const char *line; (line = line_reader_next(&lines));)
+        for (const char *at = line; (at = strstr(at, "/job_")); at++) {
+            uint32_t job;
+            const char *rest = take_number(at + strlen("/job_"), &job);
+            if (rest && text_starts_with(rest, "/step_")) {
+                place->job = job;
+                place->step = parse_step(rest + strlen("/step_"));
+            }
         }
-    }
 }
 
 /* slurmstepd: [12.0] */
@@ -90,9 +92,7 @@ static struct slurm_place read_variables(pid_t pid)
 struct slurm_place slurm_place_read(pid_t pid)
 {
     struct slurm_place tracked = {0}, told = {0};
-    AUTO_LINES struct line_reader lines = procfs_lines(pid, "cgroup");
-    for (const char *line; (line = line_reader_next(&lines));)
-        note_cgroup(&tracked, line);
+    read_cgroups(pid, &tracked);
     struct task_status status;
     for (int i = 0; i < ANCESTORS_MAX && procfs_status(pid, &status); i++, pid = status.parent) {
         if (text_starts_with(status.name, STEP_DAEMON)) {

@@ -235,16 +235,21 @@ static bool is_live(pid_t tid)
     return procfs_status(tid, &status) && !status.is_exiting;
 }
 
+static pid_t first_live_in_list(pid_t pid)
+{
+    AUTO_FOLDER DIR *threads = procfs_threads(pid);
+    pid_t tid;
+    while ((tid = procfs_next_number(threads)) && !is_live(tid))
+        continue;
+    return tid;
+}
+
 /* Zero if there is none. */
 static pid_t find_live_thread(pid_t pid)
 {
-    if (is_live(pid))
-        return pid;
-    AUTO_FOLDER DIR *threads = procfs_threads(pid);
-    for (pid_t tid; (tid = procfs_next_number(threads));)
-        if (is_live(tid))
-            return tid;
-    return is_live(pid) ? pid : 0; /* a thread that execs may have taken that number meanwhile */
+    pid_t live = is_live(pid) ? pid : first_live_in_list(pid);
+    /* A thread that execs may have taken the process's number meanwhile. */
+    return !live && is_live(pid) ? pid : live;
 }
 
 pid_t procfs_live_thread(pid_t pid)

@@ -1,29 +1,14 @@
 #include "agent/python/walker.h"
 
-#include "agent/os/memory.h"
-#include "agent/os/memory_cache.h"
-#include "agent/python/subinterpreters.h"
+#include "agent/python/frame_reader.h"
 #include "common/clock.h"
 
-#define VERIFIED_ONCE static
-#define pin_value(value) ((void)0)
-#define WALK_IS_AT_INSTANT false
-#include "python_walk.h"
-
-/* Frames lie side by side; the parts of a code object are small and far apart. */
-#define CHAIN_BLOCK 1024
-#define CODE_BLOCK 256
-#define CHAIN_PLANS 64
-#define CODE_PLANS 1024
-
-#define SUSPICION_LASTS 4 /* samples */
-#define READINGS_UNDER_SUSPICION 3
+#define TEAR_LASTS 4 /* samples */
+#define READINGS_AFTER_TEAR 3
 /* In samples. A thread that waits for a CPU stands still, and then goes on with its loop. */
-#define RESTLESSNESS_LASTS 1000
-#define READINGS_UNDER_RESTLESS_CALLER 12
+#define REPEATED_TEAR_LASTS 1000
+#define READINGS_AFTER_REPEATED_TEAR 12
 #define PAUSE_MAX_NS 2000
-
-#define NOT_WHOLE (CAPTURE_PYTHON_CUT | CAPTURE_PYTHON_BROKEN)
 
 /* Where a sample was torn: the innermost frame that was kept, and how many were. */
 struct tear {
@@ -33,20 +18,17 @@ struct tear {
 };
 
 /* What a thread's last samples tell of the next. */
-struct suspicion {
+struct tear_history {
     unsigned samples_left;
-    struct tear last, restless; /* the latter has come twice in short order */
+    struct tear last, repeated; /* the latter has come twice in short order */
 };
 
 struct python_walker {
-    struct python_walk walk; /* first, so that the walk leads back to its walker */
+    struct frame_reader *reader;
     const struct python_memory *memory;
     struct thread_states *states;
-    struct memory_cache *chains, *codes, *current;
-    struct read_plan touched;
-    struct read_plan chain_plans[CHAIN_PLANS], code_plans[CODE_PLANS];
 
-    struct suspicion suspicions[CHAIN_PLANS];
+    struct tear_history histories[THREAD_HINTS];
     struct capture_sample other; /* a reading to compare with */
     unsigned short random[3];
 };
@@ -54,94 +36,25 @@ struct python_walker {
 struct python_walker *python_walker_create(void)
 {
     struct python_walker *walker = alloc_zeroed(sizeof(*walker));
-    walker->chains = memory_cache_create(CHAIN_BLOCK);
-    walker->codes = memory_cache_create(CODE_BLOCK);
+    walker->reader = frame_reader_create();
     return walker;
 }
 
 void python_walker_destroy(struct python_walker *walker)
 {
-    memory_cache_destroy(walker->chains);
-    memory_cache_destroy(walker->codes);
+    frame_reader_destroy(walker->reader);
     free(walker);
 }
 
-PYTHON_INLINE bool walk_read(struct python_walk *walk, void *out, __u32 size, __u64 address)
+void python_walker_identify(struct python_walker *walker, const struct python_memory *memory,
+                            struct capture_sample *sample)
 {
-    struct python_walker *walker = (struct python_walker *)walk;
-    if (memory_cache_read(walker->current, address, out, size, &walker->touched))
-        return true;
-    memset(out, 0, size);
-    return false;
+    frame_reader_identify(walker->reader, memory, sample);
 }
 
-static struct thread_states *states_of(struct python_walk *walk)
-{
-    return ((struct python_walker *)walk)->states;
-}
-
-PYTHON_INLINE __u64 walk_recall_state(struct python_walk *walk, const struct capture_thread *thread)
-{
-    return thread_states_get(states_of(walk), thread->thread_pointer);
-}
-
-PYTHON_INLINE void walk_remember_state(struct python_walk *walk,
-                                       const struct capture_thread *thread, __u64 state)
-{
-    thread_states_put(states_of(walk), thread->thread_pointer, state);
-}
-
-/* The thread may be running, so its stack pointer tells nothing. But from an address on another
- * thread's stack, the way to the top of this one leads over a guard page. */
-PYTHON_INLINE bool walk_is_on_own_stack(struct python_walk *walk,
-                                        const struct capture_sample *sample, __u64 address)
-{
-    uint64_t top = sample->tid == sample->record.pid ? sample->main_top : sample->thread_pointer;
-    if (top - address >= CAPTURE_STACK_MAX)
-        return false;
-    struct iovec pages[CAPTURE_STACK_MAX / CAPTURE_PAGE];
-    uint8_t bytes[COUNT_OF(pages)];
-    size_t count = (top - address) / CAPTURE_PAGE + 1;
-    for (size_t i = 0; i < count; i++)
-        pages[i] = (struct iovec){(void *)(address + i * CAPTURE_PAGE), 1};
-    pid_t pid = ((struct python_walker *)walk)->memory->pid;
-    return memory_gather(pid, pages, count, bytes, count) == count;
-}
-
-PYTHON_INLINE void walk_met_code(struct python_walk *walk, struct capture_sample *sample,
-                                 struct capture_python_frame *frame)
-{
-    (void)walk, (void)sample, (void)frame; /* it is read when the stack is built, a moment later */
-}
-
-static void keep_plan(struct python_walker *walker, struct read_plan *plan)
-{
-    if (walker->touched.count)
-        memcpy(plan, &walker->touched,
-               offsetof(struct read_plan, blocks) + walker->touched.count * sizeof(uint64_t));
-    walker->touched.count = 0;
-}
-
-static size_t place_of_thread(const struct capture_sample *sample)
-{
-    return hash_mix(sample->record.pid, sample->thread_pointer) % CHAIN_PLANS;
-}
-
-/* Returns whether that took one system call, and so only a moment. */
 static bool read_chain(struct python_walker *walker, struct capture_sample *sample)
 {
-    struct read_plan *plan = &walker->chain_plans[place_of_thread(sample)];
-    sample->python_count = sample->anchor_count = 0;
-    sample->flags &=
-        ~(NOT_WHOLE | CAPTURE_PYTHON_UNFOUND | CAPTURE_PYTHON_TORN | CAPTURE_HOLDS_GIL |
-          CAPTURE_SUBINTERPRETERS | CAPTURE_AT_OTHER_GIL | CAPTURE_HOLDS_OTHER_GIL);
-    walker->current = walker->chains;
-    memory_cache_begin(walker->chains, walker->memory->pid);
-    memory_cache_expect(walker->chains, plan);
-    python_capture(&walker->walk, sample);
-    subinterpreters_order_frames(sample);
-    keep_plan(walker, plan);
-    return memory_cache_calls(walker->chains) == 1;
+    return frame_reader_read(walker->reader, walker->memory, walker->states, sample);
 }
 
 /* How many of the sample's frames, from the outermost, the other reading has too. A frame that has
@@ -189,7 +102,7 @@ static bool runs_bytecode(const struct capture_sample *sample, const struct capt
 }
 
 /* Readings at an even pace can fall into step with a loop, and then all tear in the same way. */
-static void break_step(struct python_walker *walker)
+static void pause_at_random(struct python_walker *walker)
 {
     uint64_t end = clock_now() + nrand48(walker->random) % PAUSE_MAX_NS;
     while (clock_now() < end)
@@ -201,7 +114,7 @@ static size_t confirm_again(struct python_walker *walker, const struct capture_s
                             size_t confirmed, int readings, size_t settled)
 {
     for (int i = 0; i < readings && confirmed > settled; i++) {
-        break_step(walker);
+        pause_at_random(walker);
         size_t again = compare_anew(walker, sample);
         confirmed = again && again < confirmed ? again : confirmed;
     }
@@ -223,18 +136,17 @@ static void keep_outermost(struct capture_sample *sample, size_t count)
     sample->flags |= CAPTURE_PYTHON_TORN;
 }
 
-static void note_tear(struct suspicion *suspicion, const struct capture_sample *kept)
+static void note_tear(struct tear_history *history, const struct capture_sample *kept)
 {
-    if (passes_through(kept, &suspicion->restless)) {
-        if (kept->python_count == suspicion->restless.depth)
-            suspicion->restless.samples_left = RESTLESSNESS_LASTS;
-    } else if (kept->python_count == suspicion->last.depth &&
-               passes_through(kept, &suspicion->last)) {
-        suspicion->restless = suspicion->last;
-        suspicion->restless.samples_left = RESTLESSNESS_LASTS;
+    if (passes_through(kept, &history->repeated)) {
+        if (kept->python_count == history->repeated.depth)
+            history->repeated.samples_left = REPEATED_TEAR_LASTS;
+    } else if (kept->python_count == history->last.depth && passes_through(kept, &history->last)) {
+        history->repeated = history->last;
+        history->repeated.samples_left = REPEATED_TEAR_LASTS;
     }
     if (kept->python_count)
-        suspicion->last = (struct tear){kept->python[0].code, kept->python_count, SUSPICION_LASTS};
+        history->last = (struct tear){kept->python[0].code, kept->python_count, TEAR_LASTS};
 }
 
 /* To try until two readings agree would favour long functions over short ones. So we start again
@@ -250,44 +162,21 @@ static void confirm(struct python_walker *walker, struct capture_sample *sample,
         read_chain(walker, sample);
         confirmed = compare_anew(walker, sample);
     }
-    struct suspicion *suspicion = &walker->suspicions[place_of_thread(sample)];
+    struct tear_history *history = &walker->histories[thread_hint_index(sample)];
     if (confirmed < sample->python_count || runs_bytecode(sample, &walker->other))
-        suspicion->samples_left = SUSPICION_LASTS;
-    if (suspicion->samples_left || walker->walk.target.python.linkage < PYTHON_CFRAME_NAMED)
-        confirmed = confirm_again(walker, sample, confirmed, READINGS_UNDER_SUSPICION, 0);
-    if (passes_through(sample, &suspicion->restless))
-        confirmed = confirm_again(walker, sample, confirmed, READINGS_UNDER_RESTLESS_CALLER,
-                                  suspicion->restless.depth);
+        history->samples_left = TEAR_LASTS;
+    if (history->samples_left || walker->memory->target.python.linkage < PYTHON_CFRAME_NAMED)
+        confirmed = confirm_again(walker, sample, confirmed, READINGS_AFTER_TEAR, 0);
+    if (passes_through(sample, &history->repeated))
+        confirmed = confirm_again(walker, sample, confirmed, READINGS_AFTER_REPEATED_TEAR,
+                                  history->repeated.depth);
     if (confirmed < sample->python_count || (sample->flags & CAPTURE_PYTHON_BROKEN)) {
         keep_outermost(sample, confirmed);
-        note_tear(suspicion, sample);
+        note_tear(history, sample);
     }
-    suspicion->samples_left -= suspicion->samples_left > 0;
-    suspicion->last.samples_left -= suspicion->last.samples_left > 0;
-    suspicion->restless.samples_left -= suspicion->restless.samples_left > 0;
-}
-
-static struct read_plan *plan_of_code(struct python_walker *walker, uint64_t code)
-{
-    return &walker->code_plans[hash_mix(0, code) % CODE_PLANS];
-}
-
-void python_walker_identify(struct python_walker *walker, const struct python_memory *memory,
-                            struct capture_sample *sample)
-{
-    walker->walk.target = memory->target;
-    walker->current = walker->codes;
-    memory_cache_begin(walker->codes, memory->pid);
-    for (size_t i = 0; i < sample->python_count; i++)
-        memory_cache_expect(walker->codes, plan_of_code(walker, sample->python[i].code));
-    for (size_t i = 0; i < sample->python_count; i++) {
-        bool is_code = python_identify(&walker->walk, sample, &sample->python[i]);
-        keep_plan(walker, plan_of_code(walker, sample->python[i].code));
-        if (!is_code) {
-            sample->python_count = i;
-            sample->flags |= CAPTURE_PYTHON_BROKEN;
-        }
-    }
+    history->samples_left -= history->samples_left > 0;
+    history->last.samples_left -= history->last.samples_left > 0;
+    history->repeated.samples_left -= history->repeated.samples_left > 0;
 }
 
 void python_walker_read(struct python_walker *walker, const struct python_memory *memory,
@@ -297,7 +186,6 @@ void python_walker_read(struct python_walker *walker, const struct python_memory
         return;
     walker->memory = memory;
     walker->states = states;
-    walker->walk.target = memory->target;
     bool was_quick = read_chain(walker, sample);
     if ((sample->flags & CAPTURE_PYTHON_UNFOUND) &&
         thread_states_survey(states, memory, sample->thread_pointer))

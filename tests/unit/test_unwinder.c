@@ -22,13 +22,18 @@ struct world {
     struct address_space space;
 };
 
+static void add_mapping(struct world *world, const struct code_mapping *mapping)
+{
+    AUTO_MAPPER struct mapper mapper = {.tid = world->space.pid};
+    address_space_map(&world->space, &world->modules, &mapper, mapping);
+}
+
 static void world_init(struct world *world)
 {
     *world = (struct world){.space.pid = getpid()};
-    AUTO_MAPPER struct mapper mapper = {.tid = getpid()};
     AUTO_LINES struct line_reader maps = procfs_lines(getpid(), "maps");
     for (struct code_mapping mapping; procfs_next_mapping(&maps, &mapping);)
-        address_space_map(&world->space, &world->modules, &mapper, &mapping);
+        add_mapping(world, &mapping);
     assert_true(world->space.mappings.count > 0);
 }
 
