@@ -21,7 +21,7 @@ static bool report(const char *name, int outcome, const struct error *error, con
     return outcome >= 0;
 }
 
-static void try_probes(const struct source *source)
+static void try_extras(const struct source *source)
 {
     struct job job = {.source = source};
     AUTO_FREE struct probe_targets *targets = alloc_zeroed(sizeof(*targets));
@@ -32,12 +32,7 @@ static void try_probes(const struct source *source)
                ? "CUDA calls are counted"
                : "CUDA calls are counted, by the slower single links");
     probe_targets_deinit(targets);
-}
-
-static void try_extras(const struct source *source)
-{
     struct error lack;
-    try_probes(source);
     report("  kernel in waits", explain_missing_capabilities(CAPABILITY(SYS_ADMIN), &lack), &lack,
            "waiting threads have kernel frames");
 }

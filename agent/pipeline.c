@@ -1,7 +1,6 @@
 #include "agent/pipeline.h"
 
 #include "agent/gpu/gpus.h"
-#include "agent/wall/wall.h"
 #include "common/clock.h"
 
 /* Each wake-up costs more than several samples do, so we sleep long. But we start short, and again
@@ -9,20 +8,6 @@
 #define PAUSE_MIN (5 * MILLISECOND)
 #define PAUSE_MAX (100 * MILLISECOND)
 #define FILE_CHECK_INTERVAL (2 * SECOND)
-
-struct pipeline {
-    struct job job;
-    struct ring_header *ring;
-    struct encoder *encoder;
-    struct kernel_stacks kernel;
-    struct wall *wall; /* NULL without wall time */
-    struct probes *probes;
-    struct gpus *gpus; /* NULL until a process has the driver */
-    uint64_t pause, file_check_due;
-    struct pipeline_totals totals;
-    uint64_t orphans; /* samples of a process that came and went unseen */
-    struct stack_builder builder;
-};
 
 static struct symbol find_kernel_symbol(void *context, uint64_t address, uint64_t floor)
 {
@@ -63,19 +48,9 @@ void pipeline_destroy(struct pipeline *pipeline)
     free(pipeline);
 }
 
-struct job *pipeline_job(struct pipeline *pipeline)
-{
-    return &pipeline->job;
-}
-
-struct probes *pipeline_probes(struct pipeline *pipeline)
-{
-    return pipeline->probes;
-}
-
 static void on_kernel_name(void *pipeline, const struct capture_kernel_name *name)
 {
-    probes_add_name(pipeline_probes(pipeline), name);
+    probes_add_name(((struct pipeline *)pipeline)->probes, name);
 }
 
 /* Wall time tells of this by itself. */
@@ -98,9 +73,10 @@ static void on_change(void *context, const struct change *change)
     job_apply(&pipeline->job, change);
 }
 
-static void on_code(void *pipeline, const struct capture_code *code)
+static void on_code(void *context, const struct capture_code *code)
 {
-    struct process *process = job_process(pipeline_job(pipeline), (pid_t)code->record.pid);
+    struct pipeline *pipeline = context;
+    struct process *process = job_process(&pipeline->job, (pid_t)code->record.pid);
     if (process)
         python_codes_add(&process->interpreter.codes, &process->interpreter.memory, code);
 }
@@ -221,9 +197,4 @@ void pipeline_finish(struct pipeline *pipeline)
         continue;
     probes_pause(pipeline->probes);
     publish(pipeline, pipeline->wall ? wall_finish(pipeline->wall) : clock_now());
-}
-
-struct pipeline_totals pipeline_totals(const struct pipeline *pipeline)
-{
-    return pipeline->totals;
 }

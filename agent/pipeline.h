@@ -2,10 +2,8 @@
  * time, and writes them. It borrows the source and the mapped ring. */
 #pragma once
 
-#include "agent/job/job.h"
 #include "agent/probe/probes.h"
-
-struct pipeline;
+#include "agent/wall/wall.h"
 
 struct pipeline_totals {
     uint64_t samples, complete, dropped, inconsistent, python_only;
@@ -15,18 +13,25 @@ struct pipeline_totals {
     bool uses_gpus;
 };
 
+struct pipeline {
+    struct job job; /* the source must have been started before processes are attached */
+    struct ring_header *ring;
+    struct encoder *encoder;
+    struct kernel_stacks kernel;
+    struct wall *wall; /* NULL without wall time */
+    struct probes *probes;
+    struct gpus *gpus; /* NULL until a process has the driver */
+    uint64_t pause, file_check_due;
+    struct pipeline_totals totals;
+    uint64_t orphans; /* samples of a process that came and went unseen */
+    struct stack_builder builder;
+};
+
 struct pipeline *pipeline_create(const struct source *source, const struct ring_file *file,
                                  bool follows_children, const struct probe_options *probes);
 void pipeline_destroy(struct pipeline *pipeline);
-
-/* The source must have been started before processes are attached. */
-struct job *pipeline_job(struct pipeline *pipeline);
-
-struct probes *pipeline_probes(struct pipeline *pipeline);
 
 /* Does what there is to do. Returns the time by which it wants to be called again. */
 uint64_t pipeline_work(struct pipeline *pipeline);
 /* Once the source has been stopped. */
 void pipeline_finish(struct pipeline *pipeline);
-
-struct pipeline_totals pipeline_totals(const struct pipeline *pipeline);

@@ -160,13 +160,13 @@ static int prepare(struct run *run, struct error *error)
         return -1;
     run->pipeline =
         pipeline_create(&run->source, &run->ring, wanted.follows_children, &options->probes);
-    pipeline_job(run->pipeline)->keeps_arguments = options->keeps_arguments;
+    run->pipeline->job.keeps_arguments = options->keeps_arguments;
     return 0;
 }
 
 static int start_sampling(struct run *run, struct error *error)
 {
-    struct job *job = pipeline_job(run->pipeline);
+    struct job *job = &run->pipeline->job;
     if (run->source.type->start(run->source.self, error) < 0)
         return -1;
     run->waits.items[WAIT_SOURCE].fd = run->source.type->urgent_fd(run->source.self);
@@ -177,11 +177,11 @@ static int start_sampling(struct run *run, struct error *error)
     size_t named = job->processes.count ? job->processes.count : 1;
     group_attach(&run->group, job);
     job_add_descendants(job);
-    if (!run->command.pid && probes_check(pipeline_probes(run->pipeline), error) < 0)
+    if (!run->command.pid && probes_check(run->pipeline->probes, error) < 0)
         return -1;
     if (run->command.pid)
-        probes_expect_command(pipeline_probes(run->pipeline));
-    probes_work(pipeline_probes(run->pipeline)); /* calls count from when we say we are attached */
+        probes_expect_command(run->pipeline->probes);
+    probes_work(run->pipeline->probes); /* calls count from when we say we are attached */
     job_adopt_threads(job);
     run->started = clock_now();
     ring_store(&run->ring.header->sampling_since, run->started);
@@ -224,7 +224,7 @@ static bool job_has_ended(const struct run *run)
 {
     if (run->command.pid || !run->started)
         return !run->targets_left && !group_is_chosen(&run->group);
-    return group_has_ended(&run->group, pipeline_job(run->pipeline));
+    return group_has_ended(&run->group, &run->pipeline->job);
 }
 
 /* Returns whether we are asked to end. */
@@ -236,7 +236,7 @@ static bool take_signal(struct run *run)
     if (!number && signals_ask_to_suspend()) {
         /* While we are stopped, nobody would keep the probes within their budget. */
         if (run->pipeline)
-            probes_pause(pipeline_probes(run->pipeline));
+            probes_pause(run->pipeline->probes);
         signals_suspend();
     }
     return number;
@@ -269,14 +269,13 @@ static enum ring_end work_until(struct run *run, uint64_t deadline)
     for (;;) {
         uint64_t next = pipeline_work(run->pipeline);
         if (run->started) {
-            struct pipeline_totals totals = pipeline_totals(run->pipeline);
-            if (group_attach(&run->group, pipeline_job(run->pipeline))) {
-                job_add_descendants(pipeline_job(run->pipeline));
-                job_adopt_threads(pipeline_job(run->pipeline));
+            if (group_attach(&run->group, &run->pipeline->job)) {
+                job_add_descendants(&run->pipeline->job);
+                job_adopt_threads(&run->pipeline->job);
             }
             check_output(run);
-            console_news(&run->console, pipeline_job(run->pipeline), &totals);
-            console_status(&run->console, &totals, clock_now() - run->started);
+            console_news(&run->console, &run->pipeline->job, &run->pipeline->totals);
+            console_status(&run->console, &run->pipeline->totals, clock_now() - run->started);
         }
         if (job_has_ended(run))
             return RING_END_JOB;
@@ -304,8 +303,8 @@ static void finish(struct run *run, enum ring_end end)
     pipeline_finish(run->pipeline);
     ring_finish(run->ring.header, end);
     check_ring(run);
-    struct pipeline_totals totals = pipeline_totals(run->pipeline);
-    console_summary(&run->console, &totals, run->started ? now - run->started : 0, reasons[end]);
+    console_summary(&run->console, &run->pipeline->totals, run->started ? now - run->started : 0,
+                    reasons[end]);
 }
 
 static int profile(struct run *run, struct error *error)
@@ -343,7 +342,7 @@ static int profile(struct run *run, struct error *error)
         end = work_until(run, options->duration ? run->started + options->duration : UINT64_MAX);
     finish(run, end);
     struct error unfound;
-    if (run->command.pid && probes_check(pipeline_probes(run->pipeline), &unfound) < 0)
+    if (run->command.pid && probes_check(run->pipeline->probes, &unfound) < 0)
         console_say(&run->console, "nothing was probed: %s", unfound.text);
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "agent/bpf/change_queue.h"
 
-#include "agent/os/perf_buffer.h"
+#include "agent/os/perf_clock.h"
 #include "common/clock.h"
 
 #include <limits.h>

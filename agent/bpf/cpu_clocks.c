@@ -4,7 +4,6 @@
 #include "agent/os/perf_clock.h"
 #include "agent/os/procfs.h"
 #include "common/clock.h"
-#include "common/text.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>

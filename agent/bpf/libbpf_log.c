@@ -7,7 +7,6 @@
 #include "common/reader_access.h"
 
 #include <bpf/libbpf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>

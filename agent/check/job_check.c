@@ -72,7 +72,7 @@ static void print_descendants(pid_t pid, struct module_set *modules)
     for (size_t i = 0; i < family.count; i++) {
         array_each (member, &members.found) {
             if (member->parent == family.items[i]) {
-                array_push(&family, member->pid);
+                array_push(&family, member->tid);
                 member->parent = 0; /* a reused number could close a circle */
             }
         }

@@ -7,7 +7,6 @@
 
 #include <grp.h>
 #include <pwd.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <unistd.h>

@@ -6,9 +6,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #define OOM_SCORE_MAX "1000"
 #define NO_LIMIT (1ull << 62) /* version 1 writes it as a number above this */

@@ -18,7 +18,7 @@ int group_init_cgroup(struct group *group, const char *name, struct error *error
     if (!group->cgroup)
         return -1;
     struct members members = members_of_cgroup(group->cgroup);
-    group->first_pid = members.found.count ? members.found.items[0].pid : 0;
+    group->first_pid = members.found.count ? members.found.items[0].tid : 0;
     array_deinit(&members.found);
     return 0;
 }
@@ -29,9 +29,9 @@ static int find_first_readable(struct group *group, struct error *error)
     struct members members = slurm_job_members(group->slurm);
     int result = 0;
     array_each (member, &members.found) {
-        result = target_check_readable(procfs_live_thread(member->pid), member->pid, error);
+        result = target_check_readable(procfs_live_thread(member->tid), member->tid, error);
         if (result == 0) {
-            group->first_pid = member->pid;
+            group->first_pid = member->tid;
             break;
         }
     }

@@ -140,7 +140,7 @@ bool job_attach_members(struct job *job, const struct members *members)
 {
     bool any = false;
     array_each (member, &members->found)
-        any |= attach_if_new(job, member->pid);
+        any |= attach_if_new(job, member->tid);
     return any;
 }
 
@@ -153,7 +153,7 @@ static bool attach_descendants(struct job *job)
     for (bool more = true; more;) {
         more = false;
         array_each (member, &members.found)
-            more |= find_running(job, member->parent) && attach_if_new(job, member->pid);
+            more |= find_running(job, member->parent) && attach_if_new(job, member->tid);
     }
     array_deinit(&members.found);
     return job->processes.count > before;

@@ -1,7 +1,5 @@
 #include "agent/job/members.h"
 
-#include "agent/os/procfs.h"
-
 #include <unistd.h>
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
@@ -12,13 +10,13 @@ void members_add(struct members *members, pid_t pid)
     /* Our children hold the probes or write the recording, and would outlast any job. */
     if (pid != getpid() && procfs_status(pid, &status) && status.parent != getpid() &&
         !status.is_kernel_thread && !status.is_zombie)
-        array_push(&members->found, (struct member){pid, status.parent, status.started});
+        array_push(&members->found, status);
 }
 
 static int compare_ages(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
-    return a->started != b->started ? COMPARE(a->started, b->started) : COMPARE(a->pid, b->pid);
+    const struct task_status *a = left, *b = right;
+    return a->started != b->started ? COMPARE(a->started, b->started) : COMPARE(a->tid, b->tid);
 }
 
 void members_sort(struct members *members)

@@ -1,19 +1,12 @@
 /* Finds the processes that a job already has: by descent, or by cgroup. */
 #pragma once
 
+#include "agent/os/procfs.h"
 #include "common/alloc.h"
 #include "common/error.h"
 
-#include <stdint.h>
-#include <sys/types.h>
-
-struct member {
-    pid_t pid, parent;
-    int64_t started;
-};
-
 struct members {
-    ARRAY(struct member) found;
+    ARRAY(struct task_status) found;
 };
 
 /* Unless it has ended, or is ourselves, our child or the kernel's. */

@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stddef.h>
 #include <unistd.h>
 
 static int check_access(pid_t pid, pid_t thread, struct error *error)

@@ -5,7 +5,6 @@
 #include "common/clock.h"
 #include "common/command_name.h"
 #include "common/idmap.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -155,6 +154,7 @@ bool procfs_status(pid_t pid, struct task_status *status)
     if (!procfs_stat(pid, &stat))
         return false;
     *status = (struct task_status){
+        .tid = pid,
         .is_exiting = stat.is_exiting,
         .is_kernel_thread = stat.is_kernel_thread,
         .is_forked = stat.is_forked,

@@ -34,8 +34,8 @@ struct task_status {
     char name[TASK_NAME_SIZE];
     bool is_zombie; /* and no other thread of its process goes on */
     bool is_exiting, is_kernel_thread, has_shadow_stack;
-    bool is_forked; /* and has not run another program since */
-    pid_t process;  /* differs from the number asked for if that was a thread's */
+    bool is_forked;     /* and has not run another program since */
+    pid_t tid, process; /* the number asked for, and that of its process */
     pid_t parent, group;
     int64_t started; /* tells it from a later one of the same number */
     uint64_t image;

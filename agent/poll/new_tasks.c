@@ -41,16 +41,7 @@ static bool look_up(struct new_tasks *new_tasks, pid_t id)
     struct task_status status;
     if (!procfs_status(id, &status))
         return false;
-    struct new_task task = {id,
-                            status.process,
-                            status.parent,
-                            status.group,
-                            status.started,
-                            status.image,
-                            status.is_exiting,
-                            ""};
-    memcpy(task.name, status.name, sizeof(task.name));
-    array_push(&new_tasks->found, task);
+    array_push(&new_tasks->found, status);
     return true;
 }
 

@@ -8,16 +8,8 @@
 
 #include <sys/types.h>
 
-struct new_task {
-    pid_t tid, process, parent, group;
-    int64_t started;
-    uint64_t image;
-    bool has_ended;
-    char name[TASK_NAME_SIZE];
-};
-
 struct new_tasks {
-    ARRAY(struct new_task) found; /* some may have been found before */
+    ARRAY(struct task_status) found; /* some may have been found before */
     int last_id_file;
     pid_t last_id;
     ARRAY(pid_t) unseen; /* an id is given out a moment before /proc shows it */

@@ -108,7 +108,7 @@ static bool has_thread(const struct polled_process *process, pid_t tid)
  * other end of a pipeline looks the same, but is older than we are. So do the wrapper and the
  * command's parent, which are next to us. */
 static const struct polled_process *find_ancestor_of_orphan(const struct task_table *table,
-                                                            const struct new_task *task)
+                                                            const struct task_status *task)
 {
     if (task->tid == getppid() || task->parent == getpid())
         return NULL;
@@ -129,7 +129,7 @@ static const struct polled_process *find_ancestor_of_orphan(const struct task_ta
 /* A daemon leaves its group too. But until it runs another program, its code and stack lie at the
  * same random addresses as those of the process that started the program. */
 static const struct polled_process *find_origin_of_daemon(const struct task_table *table,
-                                                          const struct new_task *task)
+                                                          const struct task_status *task)
 {
     struct task_stat parent;
     if (!task->image || task->started < table->started)
@@ -143,7 +143,7 @@ static const struct polled_process *find_origin_of_daemon(const struct task_tabl
 }
 
 /* A birth may be found several times. */
-static void count_refusal(struct task_table *table, const struct new_task *task)
+static void count_refusal(struct task_table *table, const struct task_status *task)
 {
     uint64_t key = key_of_pair(task->started, task->process);
     if (table->refused.count == REFUSALS_KEPT)
@@ -153,14 +153,14 @@ static void count_refusal(struct task_table *table, const struct new_task *task)
 }
 
 /* Returns whether it is a new process of the job. */
-static bool add_if_of_job(struct task_table *table, const struct new_task *task,
+static bool add_if_of_job(struct task_table *table, const struct task_status *task,
                           const struct source_sink *sink)
 {
     struct polled_process *process = task_table_find(table, task->process);
-    if (task->has_ended && !process && task->tid == task->process &&
+    if (task->is_exiting && !process && task->tid == task->process &&
         task->started <= table->started)
         cpu_audit_note_zombie(table, task->process);
-    if (task->has_ended)
+    if (task->is_exiting)
         return false;
     if (process && !has_thread(process, task->tid))
         add_thread(table, process, task->tid, false);

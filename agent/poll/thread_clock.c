@@ -2,7 +2,6 @@
 
 #include "agent/arch/arch.h"
 #include "agent/host/explain_error.h"
-#include "agent/os/perf_buffer.h"
 #include "agent/os/perf_clock.h"
 #include "agent/poll/clock_watchdog.h"
 #include "common/alloc.h"

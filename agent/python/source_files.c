@@ -8,7 +8,6 @@
 #include "common/idmap.h"
 #include "common/python_path.h"
 #include "common/source_digest.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

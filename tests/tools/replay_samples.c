@@ -41,12 +41,12 @@ static bool drain(void *self, const struct source_sink *sink)
 
 static void replay(struct pipeline *pipeline)
 {
-    struct pipeline_totals before = pipeline_totals(pipeline);
+    struct pipeline_totals before = pipeline->totals;
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     for (tape.next = 0; tape.next < tape.samples.count;)
         pipeline_work(pipeline);
     uint64_t spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
-    struct pipeline_totals after = pipeline_totals(pipeline);
+    struct pipeline_totals after = pipeline->totals;
     printf("{\"samples\": %lu, \"complete\": %lu, \"seconds\": %.6f}\n",
            after.samples - before.samples, after.complete - before.complete,
            (double)spent / SECOND);
@@ -77,8 +77,7 @@ int main(int count, char **arguments)
     source.type = &taping;
     struct probe_options no_probes = {0};
     struct pipeline *pipeline = pipeline_create(&source, &ring, false, &no_probes);
-    if (taping.start(source.self, &error) < 0 ||
-        job_attach(pipeline_job(pipeline), pid, &error) < 0) {
+    if (taping.start(source.self, &error) < 0 || job_attach(&pipeline->job, pid, &error) < 0) {
         error_print(&error);
         return EXIT_FAILED;
     }
