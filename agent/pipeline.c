@@ -53,7 +53,7 @@ static void on_kernel_name(void *pipeline, const struct capture_kernel_name *nam
     probes_add_name(((struct pipeline *)pipeline)->probes, name);
 }
 
-/* Wall time tells of this by itself. */
+/* Only needed without wall time, which writes a thread's end by itself. */
 static void write_thread_end(struct pipeline *pipeline, const struct change *change)
 {
     struct process *process = job_find(&pipeline->job, change->pid);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* What all the programs share: which processes are profiled, and the buffer to the agent. They are
- * linked into one object, in which these weak definitions become one. */
+/* What all the BPF programs share. They only copy and count, and leave the rest to the agent. Each
+ * first looks its process up in `targets`, or its thread among the slots, and returns at once for
+ * others. What it takes goes into `records`, a ring buffer. A sample that finds no room there is
+ * dropped and counted, so the job never waits. The programs are linked into one object, in which
+ * these weak definitions become one. */
 #pragma once
 
 #include "capture.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The slots in which each profiled thread's time is kept. */
+/* The slots in which each profiled thread's time is kept, one for each thread, in an array that the
+ * agent maps. Every change lies between slot_begin and slot_end, which make the sequence number odd
+ * meanwhile, so that the agent can tell a torn copy and try again. */
 #pragma once
 
 #include "shared.h"

@@ -199,8 +199,8 @@ enum capture_state {
 #define ACTIVITY_STOPPED 32
 #define ACTIVITY_CALL_SHIFT 6
 
-/* The first of a slot's tallies are for the bare states, and take what finds no room. The last few
- * go only to activities with a flag. */
+/* A slot has a total of time for each activity. The first totals are for the bare states, and take
+ * what finds no room. The last few go only to activities with a flag. */
 #define CAPTURE_TOTALS 32
 #define CAPTURE_TOTALS_KEPT 4
 #define CAPTURE_WOKEN_TOTAL CAPTURE_GONE /* only where the source polls */
@@ -210,7 +210,7 @@ enum capture_state {
 struct capture_slot {
     __u32 sequence; /* odd while it is being written */
     __u32 runs;     /* how often the thread has got a CPU */
-    __u64 since;    /* of the current activity, whose time is not yet in its tally */
+    __u64 since;    /* of the current activity, whose time is not yet in its total */
     __u16 activity;
     __u16 total_index;
     __u16 was_adopted; /* the thread is older than the slot */
@@ -255,8 +255,7 @@ PYTHON_INLINE void capture_note_gil_wait(struct capture_slot *slot, __u64 switch
     slot->gil_switches = switches;
 }
 
-/* The hooks set a slot's mark to SLOT_CHANGED, and the agent lowers it when the thread is at rest.
- */
+/* The hooks set a slot's mark to SLOT_CHANGED. The agent lowers it once the thread is at rest. */
 enum slot_mark {
     SLOT_AT_REST,
     SLOT_CHANGED,

@@ -1,5 +1,4 @@
-/* What the probes' BPF programs and the agent tell each other. Like capture.h, no stable interface.
- */
+/* What the probes' BPF programs and the agent tell each other. It is no stable interface. */
 #pragma once
 
 #include <linux/types.h>
@@ -12,8 +11,7 @@
 #define PROBE_RETURN_SITES 16384
 #define PROBE_NAME_SIZE 4096
 
-/* A call's operands are its arguments, a word each, and then a struct that one of them points to.
- */
+/* A call's operands are its arguments, a word each, and then a struct that one points to. */
 #define PROBE_ARGUMENTS 12
 #define PROBE_STRUCT_AT (8 * PROBE_ARGUMENTS)
 #define PROBE_OPERANDS_SIZE 512
@@ -133,7 +131,7 @@ enum trap_kind {
 
 /* The agent maps this. */
 struct probe_control {
-    __u32 side;   /* which of the two maps of tallies is being filled */
+    __u32 side;   /* which of the two maps of statistics is being filled */
     __u32 window; /* the number of the latest */
     __u64 window_length;
     __u32 window_is_timed; /* else it has no probes on return sites */

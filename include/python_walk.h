@@ -1,7 +1,12 @@
-/* Reads a thread's chain of Python frames. BPF runs this at the instant of a sample, and the agent
- * from outside. Whoever includes it defines VERIFIED_ONCE, pin_value, the functions declared in
- * python_reads.h, and WALK_IS_AT_INSTANT; without that, it calls python_identify itself,
- * afterwards. It is written for the verifier: bounded, and with pointers checked at entry. */
+/* Reads a thread's chain of Python frames, innermost first: it finds the thread's state, and
+ * follows each frame's link to its caller. Each frame gets its code's address, its instruction and
+ * a *fingerprint* of the code, since other code may later have that address. A chain that is too
+ * long is marked as cut, and one that cannot be followed as broken.
+ *
+ * BPF runs this at the instant of a sample, and the agent from outside. Whoever includes it defines
+ * VERIFIED_ONCE, pin_value, the functions declared in python_reads.h, and WALK_IS_AT_INSTANT;
+ * without that, it calls python_identify itself, afterwards. It is written for the verifier:
+ * bounded, and with pointers checked at entry. */
 #pragma once
 
 #include "python_states.h"

@@ -1,4 +1,5 @@
-/* The parts of --check that need no experiment: the facts, and how to grant what is lacking. */
+/* The parts of --check that need no experiment: the host's settings, and how to grant what it
+ * lacks. */
 #pragma once
 
 #include "agent/host/host.h"

@@ -6,8 +6,8 @@
 
 #include <sys/stat.h>
 
-/* The thread through which, and with whose rights, files are found. Set only `tid`. The rights are
- * read once, when first needed, so keep one for no longer than one look at the process. */
+/* The thread through which, and with whose credentials, files are found. Set only `tid`. They are
+ * read once, when first needed, so keep a mapper for no longer than one look at the process. */
 struct mapper {
     pid_t tid;
     bool has_credentials;

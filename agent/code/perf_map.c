@@ -93,7 +93,7 @@ static int open_map(struct perf_map *map, pid_t pid, struct stat *file)
         return -1;
     AUTO_CLOSE int plain = openat(root, "tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     bool is_link = plain < 0 && errno == ENOTDIR;
-    if (!is_link && !has_news(map, plain, name)) /* as mostly, and then we need no rights */
+    if (!is_link && !has_news(map, plain, name)) /* the usual case: no credentials needed */
         return -1;
     AUTO_CREDENTIALS struct credentials credentials = credentials_of_thread(pid);
     AUTO_CLOSE int folder = credentials_follow(&credentials, root, "tmp", NULL, NULL);

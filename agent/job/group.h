@@ -22,5 +22,5 @@ void group_deinit(struct group *group);
 bool group_is_chosen(const struct group *group);
 /* Attaches those that are new, when a look is due. Returns whether there were any. */
 bool group_attach(struct group *group, struct job *job);
-/* Also of a job that was not chosen by group. */
+/* Whether the job has ended. This works for a job that was chosen by PID too. */
 bool group_has_ended(const struct group *group, const struct job *job);

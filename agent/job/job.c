@@ -15,7 +15,7 @@
 #define ANCESTORS_MAX 64
 #define PRUNE_INTERVAL (2 * SECOND)
 #define HEAP_GROWTH_MAX (256 << 20)
-/* In mappings, which take up to 300 bytes each. */
+/* A job's size is counted in mappings, which take up to 300 bytes each. */
 #define SIZE_OF_PROCESS 32
 #define SIZE_SPARE (1 << 17)
 
@@ -174,7 +174,7 @@ void job_adopt_threads(struct job *job)
 struct process *job_process(struct job *job, pid_t pid)
 {
     struct process *process = job_find(job, pid);
-    /* The news of its birth can be lost; the source has followed it all the same. */
+    /* The news of its fork can be lost; the source has followed it all the same. */
     if (!process && job->source->type->is_watched(job->source->self, pid)) {
         process = add_surveyed(job, pid);
         rewatch(job, process);
@@ -190,7 +190,7 @@ static size_t heap_in_use(void)
     return heap.uordblks + heap.hblkhd;
 }
 
-/* Each process's and module's tables have their bounds, but there may be thousands of those. */
+/* Each table has its bound, but there may be thousands. If the heap grows large, all are freed. */
 static void prune(struct job *job)
 {
     size_t heap = heap_in_use();
@@ -244,7 +244,7 @@ static void apply_exec(struct job *job, struct process *process, const struct ch
     rewatch(job, process);
 }
 
-/* Whoever forked it, a new process of that number means that ours has ended. */
+/* A new process has this PID, so ours of that PID has ended, even if we missed its exit. */
 static void give_up_number(const struct job *job, pid_t pid, uint64_t time)
 {
     struct process *former = job_find(job, pid);

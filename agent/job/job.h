@@ -1,5 +1,6 @@
 /* The processes being profiled, kept in step with the source: who joins, what each has mapped, and
- * who has ended. It borrows the source. */
+ * who has ended. One that has ended is kept for two more rounds, since its last records may be
+ * late. It borrows the source. */
 #pragma once
 
 #include "agent/job/members.h"
@@ -30,7 +31,7 @@ void job_deinit(struct job *job);
 int job_attach(struct job *job, pid_t pid, struct error *error);
 /* The same for all of these. Returns whether any was new. */
 bool job_attach_members(struct job *job, const struct members *members);
-/* Those that the processes already have. */
+/* Attaches the descendants that its processes already have. */
 void job_add_descendants(struct job *job);
 /* Has every thread's time kept from now on. */
 void job_adopt_threads(struct job *job);

@@ -9,12 +9,12 @@ struct members {
     ARRAY(struct task_status) found;
 };
 
-/* Unless it has ended, or is ourselves, our child or the kernel's. */
+/* Adds the process, unless it has ended, or is the agent, its child or a kernel thread. */
 void members_add(struct members *members, pid_t pid);
 /* Oldest first. A process's role depends on its parent's, and PIDs wrap around. */
 void members_sort(struct members *members);
 
-/* Every such process. The caller deinits the array. */
+/* Every process that members_add would take. The caller deinits the array. */
 struct members members_of_machine(void);
 
 /* `name` is the cgroup's folder, or its path as /proc/PID/cgroup gives it. Returns the folder, for

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-/* A process can join a job by an exec or by being moved, mostly just after its birth. */
+/* A process can join a job by an exec or by being moved, mostly just after it starts. */
 #define LISTINGS_WHILE_YOUNG 3
 #define LISTINGS_PER_LOOK 8
 

@@ -76,7 +76,7 @@ void credentials_deinit(struct credentials *credentials)
     array_deinit(&credentials->groups);
 }
 
-/* What this thread has put aside while it acts for another. */
+/* This thread's own credentials, while it acts with another's. */
 struct saved_credentials {
     bool is_whole; /* else we may not take that user's ids, and must judge by modes ourselves */
     bool has_other_groups, has_fewer_capabilities;

@@ -1,6 +1,6 @@
-/* Opens files with another's rights. The agent is often root, and a job chooses the paths: it must
- * get nothing opened that it could not read itself. A file is first found, which gives a handle
- * and opens nothing; only the right one is then opened. */
+/* Opens files with another's credentials. The agent is often root, and a job chooses the paths: it
+ * must get nothing opened that it could not read itself. A file is first found, which gives a
+ * handle and opens nothing; only the right one is then opened. */
 #pragma once
 
 #include "common/alloc.h"
@@ -18,8 +18,7 @@ struct credentials {
     uint64_t capabilities; /* of those that override a file's mode */
 };
 
-/* Those that a thread has now. One that is gone has CREDENTIALS_NO_ID, and so only what anyone has.
- */
+/* Those that a thread has now. One that is gone has CREDENTIALS_NO_ID, and so no special access. */
 struct credentials credentials_of_thread(pid_t tid);
 /* Those of whoever will read the ring. */
 struct credentials credentials_of_reader(void);
@@ -27,7 +26,7 @@ void credentials_deinit(struct credentials *credentials);
 
 #define AUTO_CREDENTIALS __attribute__((cleanup(credentials_deinit)))
 
-/* If not, we go by the modes of files and folders, and see no ACL. */
+/* Whether we can act as that user. If not, we go by the modes of files, and see no ACL. */
 bool credentials_can_be_taken(const struct credentials *credentials);
 
 /* A handle (O_PATH) of what `path` names below the folder `root`, or -1 with errno set. It

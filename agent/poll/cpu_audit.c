@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#define READING_RESTS (100 * MILLISECOND) /* longer than it takes to notice a birth or an end */
+#define READING_RESTS (100 * MILLISECOND) /* longer than it takes to notice a fork or an exit */
 #define ROUNDING (20 * MILLISECOND)       /* `cutime` and `cstime` each come in hundredths */
 #define ZOMBIES_MAX 4096
 #define PIECES_MAX 256

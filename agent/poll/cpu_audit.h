@@ -19,7 +19,7 @@ void cpu_audit_read(struct polled_process *process);
 void cpu_audit_settle(struct task_table *table, struct polled_process *process,
                       const struct source_sink *sink);
 
-/* Keeps the account of a process that has ended until that has been reaped. */
+/* Keeps the CPU time of a process that has ended until it has been reaped. */
 void cpu_audit_note_end(struct task_table *table, struct cpu_usage usage);
 /* The same for one that had ended before we came. */
 void cpu_audit_note_zombie(struct task_table *table, pid_t pid);

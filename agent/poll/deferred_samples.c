@@ -34,7 +34,7 @@ static const struct known_code *learn(struct known_codes *codes,
         idmap_put(&codes->by_address, frame->code, codes->all.count);
     }
     struct known_code *known = find(codes, frame->code);
-    known->is_fickle |= known->fingerprint != frame->fingerprint;
+    known->is_reused |= known->fingerprint != frame->fingerprint;
     known->matches += known->reading != codes->readings && known->matches < WELL_KNOWN;
     known->reading = codes->readings;
     return known;
@@ -49,12 +49,12 @@ void known_codes_learn(struct known_codes *codes, struct python_walker *walker,
     size_t unconfirmed = SIZE_MAX;
     for (size_t i = 0; i < sample->python_count; i++) {
         const struct known_code *known = learn(codes, &sample->python[i]);
-        if (!known->is_fickle && known->matches > 1)
+        if (!known->is_reused && known->matches > 1)
             continue;
         if (unconfirmed == SIZE_MAX)
             unconfirmed = sample->python_count - python_walker_count_unchanged(walker, sample);
         /* A callee that has changed shows that its caller may be another call. */
-        if (unconfirmed && (i < unconfirmed || known->is_fickle)) {
+        if (unconfirmed && (i < unconfirmed || known->is_reused)) {
             sample->python[i].code = 0;
             sample->flags |= CAPTURE_PYTHON_DOUBTED;
         }
@@ -68,7 +68,7 @@ bool deferred_hold(struct deferred_samples *deferred, const struct known_codes *
         return false;
     for (size_t i = 0; i < sample->python_count; i++) {
         const struct known_code *known = find(codes, sample->python[i].code);
-        if (!known || known->is_fickle || known->matches < WELL_KNOWN)
+        if (!known || known->is_reused || known->matches < WELL_KNOWN)
             return false;
     }
     buffer_add(&deferred->samples, sample, HEAD_SIZE);
@@ -88,12 +88,12 @@ static void read_codes(struct known_codes *codes, struct python_walker *walker,
         for (size_t i = 0; i < list->python_count; i++) {
             struct known_code *known = find(codes, list->python[i].code);
             known->has_held = known->fingerprint == list->python[i].fingerprint;
-            known->is_fickle |= !known->has_held;
+            known->is_reused |= !known->has_held;
         }
         /* It stops at one that is no longer code. */
         size_t done = list->python_count + (list->python_count < listed);
         if (list->python_count < listed)
-            find(codes, list->python[list->python_count].code)->is_fickle = true;
+            find(codes, list->python[list->python_count].code)->is_reused = true;
         list->python_count = listed - done;
         memmove(list->python, list->python + done, list->python_count * sizeof(list->python[0]));
     }

@@ -1,6 +1,6 @@
 /* A running thread's samples of Python frames, held back for a moment. An address does not identify
  * code, and to read each frame's code costs more than the rest of a sample. So code that has often
- * been the same is read just once for the whole backlog, afterwards: if it is still the same, it
+ * been the same is read just once for all the held samples, afterwards: if it is still the same, it
  * was in between. Zero-initialise both of these to start. */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 struct known_code {
     uint32_t fingerprint;
-    bool is_fickle;  /* other code has been at its address */
+    bool is_reused;  /* other code has been at its address */
     bool has_held;   /* at the last reading */
     uint8_t matches; /* readings that have found it so */
     uint64_t reading;
@@ -44,6 +44,6 @@ void deferred_verify(const struct deferred_samples *deferred, struct known_codes
                      struct python_walker *walker, const struct python_memory *memory,
                      struct capture_sample *scratch);
 /* After that, takes out the sample at `*offset`, which starts at zero. Code that has changed is
- * left unknown. Returns false, with the backlog empty, when there is none left. */
+ * left unknown. Returns false, and starts afresh, when there is none left. */
 bool deferred_next(struct deferred_samples *deferred, const struct known_codes *codes,
                    size_t *offset, struct capture_sample *sample);

@@ -8,7 +8,7 @@
 #define PAUSE (30 * MILLISECOND)
 #define IDS_MAX 256
 #define REST_PER_LISTING 200
-#define LISTING_LASTS (5 * SECOND) /* in case a birth has slipped through */
+#define LISTING_LASTS (5 * SECOND) /* in case a task has slipped through */
 #define LISTING_PAUSE_MIN (100 * MILLISECOND)
 #define LISTING_PAUSE_MAX (2 * SECOND)
 

@@ -89,7 +89,7 @@ static void identify(struct poll_sampler *sampler, struct polled_process *proces
     known_codes_learn(&process->codes, sampler->walker, &sampler->sample);
 }
 
-/* Returns what the sink does. */
+/* Returns the sink's answer: false if the Python frames came too late. */
 static bool submit(const struct poll_sampler *sampler)
 {
     return !sampler->sample.weight ||
@@ -125,7 +125,7 @@ void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
         sampler_flush(sampler, process, thread);
 }
 
-/* Returns what the sink does. */
+/* Returns the sink's answer: false if the Python frames came too late. */
 static bool finish_tick(struct poll_sampler *sampler, struct polled_process *process,
                         struct polled_thread *thread, enum tick_kind kind)
 {

@@ -9,7 +9,7 @@
 struct poll_sampler {
     struct python_walker *walker;
     const struct source_sink *sink;
-    const struct capture_slot *slots; /* the roster's */
+    const struct capture_slot *slots; /* the task table's */
     struct tick_watch watch;
     struct capture_sample sample;
     uint8_t stack[THREAD_CLOCK_STACK_MAX];
@@ -20,7 +20,7 @@ struct poll_sampler {
 void sampler_find_python(struct polled_process *process, struct polled_thread *thread);
 
 /* A sample of the Python frames alone, for that much time on a CPU or waiting for one. It may be
- * held back until the thread's backlog is flushed. */
+ * held back until sampler_flush. */
 void sampler_peek(struct poll_sampler *sampler, struct polled_process *process,
                   struct polled_thread *thread, uint64_t time);
 void sampler_flush(struct poll_sampler *sampler, struct polled_process *process,

@@ -99,7 +99,7 @@ static void note_move(struct poller *poller, struct polled_process *process,
     thread->moved_at = look->time;
     thread->needs_look = false;
     task_table_mark(&poller->table, thread);
-    if (!writer->slot->runs) /* a newborn has run before we met it */
+    if (!writer->slot->runs) /* a new thread has run before we met it */
         write_unseen(poller, thread, ran);
     else if (!thread->clock.buffer && look->is_late)
         poller->unsampled += ran;

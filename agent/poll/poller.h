@@ -1,4 +1,9 @@
-/* The rounds of a polling source: which threads to look at, when, and what to make of each look. */
+/* The loop of the `perf` and `peek` sources, which have no BPF to tell them what the job does. In
+ * each *round*, at a random time, it takes a *look* at the job's threads in /proc. A look updates
+ * the thread's slot (slot_writer.h), and samples the thread if it is running (poll_sampler.h).
+ * Under `perf`, a thread that runs gets a clock, whose ticks are its samples instead. Threads that
+ * have long been still take turns. CPU time that all of this misses is written as [unseen]
+ * (cpu_audit.h). */
 #pragma once
 
 #include "agent/poll/poll_sampler.h"

@@ -10,7 +10,7 @@
 #define STARVED_AFTER (150 * MILLISECOND)
 #define EXPLAINED_WITHIN (500 * MILLISECOND)
 #define LOOKS_ARE_FAR (50 * MILLISECOND)
-#define NEWBORN_FOR (200 * MILLISECOND)
+#define NEW_FOR (200 * MILLISECOND)
 #define DECAY 0.8
 #define SLOW_DECAY 0.99
 #define CORRECTION_MAX 3
@@ -164,14 +164,14 @@ static void change(struct slot_writer *writer, uint16_t activity, uint64_t time)
     slot->runs++;
 }
 
-/* A newborn's counters are all of the time since we came. */
+/* A new thread's counters hold only time since we came, so all of it counts. */
 static void begin(struct slot_writer *writer, const struct look *look)
 {
     uint64_t lived = look->times.ran + look->times.queued;
-    bool is_newborn = !writer->slot->was_adopted && lived < NEWBORN_FOR;
+    bool is_new = !writer->slot->was_adopted && lived < NEW_FOR;
     writer->looked_at = writer->ran_at = writer->explained_at = look->time;
-    writer->slot->since = look->time - (is_newborn ? lived : 0);
-    writer->times = is_newborn ? (struct task_times){0} : look->times;
+    writer->slot->since = look->time - (is_new ? lived : 0);
+    writer->times = is_new ? (struct task_times){0} : look->times;
 }
 
 void slot_writer_update(struct slot_writer *writer, struct task_files *files,

@@ -19,8 +19,7 @@ struct slot_writer {
     struct task_switches switches;
     uint64_t switches_read_at;
     double woken_share; /* of its last switches, those that were sleeps */
-    /* Whether to keep the wait for a CPU after a sleep apart. A thread's clock does not tick then.
-     */
+    /* Whether to keep apart the wait for a CPU after a sleep, in which no clock ticks. */
     bool tells_wake_ups;
     double recently_ran, recently_queued;
 };
@@ -35,13 +34,12 @@ struct look {
 /* Its time counts from the first update. */
 void slot_writer_init(struct slot_writer *writer, struct capture_slot *slot,
                       const struct task_files *files, bool is_adopted);
-/* For a thread that has run since the last one. */
+/* Call it with each look that finds the thread to have run since the last. */
 void slot_writer_update(struct slot_writer *writer, struct task_files *files,
                         const struct look *look, const struct python_memory *python);
 /* For one that is gone, and whose clock has counted that much more than the last look did. */
 void slot_writer_add_running(struct slot_writer *writer, uint64_t amount);
 void slot_writer_end(struct slot_writer *writer, uint64_t seen_at, uint64_t time);
 
-/* For a look that has found the thread able to run, and stands for `time`: how much of that it ran.
- */
+/* For a look that stands for `time`, and found the thread able to run: how much of that it ran. */
 uint64_t slot_writer_weigh_catch(struct slot_writer *writer, uint64_t time);

@@ -142,7 +142,7 @@ static const struct polled_process *find_origin_of_daemon(const struct task_tabl
     return NULL;
 }
 
-/* A birth may be found several times. */
+/* A new process may be found several times. */
 static void count_refusal(struct task_table *table, const struct task_status *task)
 {
     uint64_t key = key_of_pair(task->started, task->process);

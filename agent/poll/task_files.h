@@ -38,7 +38,7 @@ struct task_state {
     uint64_t argument, sp, pc;
 };
 
-/* Without it, times come in clock ticks, and none is known to be a wait for a CPU. */
+/* False without `schedstat`. Times then come in clock ticks, and waits for a CPU are not known. */
 bool task_times_are_exact(void);
 
 void task_files_init(struct task_files *files, pid_t pid, pid_t tid);
@@ -48,7 +48,7 @@ void task_files_deinit(struct task_files *files);
 bool task_read_times(struct task_files *files, struct task_times *times);
 bool task_read_state(struct task_files *files, struct task_state *state);
 
-/* Or could be. */
+/* Whether it is on a CPU, or waiting for one. */
 bool task_is_running(struct task_files *files);
 struct task_switches task_read_switches(struct task_files *files);
 /* How much code its process has mapped. */

@@ -1,5 +1,5 @@
-/* The processes and threads that a polling source watches, and their slots. Nothing tells us of
- * their births, deaths and new code, so we look. */
+/* The processes and threads that a polling source watches, and their slots. task_discovery.h adds
+ * them. */
 #pragma once
 
 #include "agent/poll/deferred_samples.h"

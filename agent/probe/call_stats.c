@@ -14,7 +14,7 @@ static int in_order(const void *left, const void *right)
     return order ? order : COMPARE(a->bucket, b->bucket);
 }
 
-/* Returns how many of the tallies are that process's. */
+/* Returns how many of the entries are that process's. */
 static size_t weigh_process(const struct call_stats *first, size_t left, struct probe_costs *costs)
 {
     double by_function[2][PROBE_FUNCTIONS] = {0}, sums[2] = {0}, counted = 0;

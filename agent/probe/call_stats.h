@@ -1,10 +1,10 @@
-/* What the probes' tallies of one span of time say of their cost, for the governor. */
+/* What the calls' statistics for one span of time say of the probes' cost, for the limiter. */
 #pragma once
 
 #include "agent/probe/overhead_limiter.h"
 #include "agent/probe/probe_programs.h"
 
-/* What a batch of tallies covers. */
+/* What a list of statistics covers. */
 struct stats_span {
     uint64_t time, elapsed;
     uint64_t window; /* its length, by its threads' own clocks; zero if there was none */

@@ -1,5 +1,5 @@
-/* Writes the probes' tallies and stacks to the ring, scaling up those of windows. It borrows the
- * subjects and the encoder; zero-initialise the rest. */
+/* Writes the statistics and stacks of calls to the ring, scaling up those of windows. It borrows
+ * the targets and the encoder; zero-initialise the rest. */
 #pragma once
 
 #include "agent/probe/call_stats.h"
@@ -20,10 +20,10 @@ struct call_writer {
     } rate_sums[PROBE_FUNCTIONS];
 };
 
-/* Take the tallies this soon after a process has been probed late. */
+/* Take the statistics this soon after a process has been probed late. */
 #define LATE_JOIN_DOUBT (20 * MILLISECOND)
 
-/* After call_stats_costs. A tail has no news. */
+/* Call it after call_stats_costs. For a tail, `costs` is NULL. */
 void call_writer_write_stats(struct call_writer *writer, const struct stats_list *list,
                              const struct stats_span *span, const struct probe_costs *costs);
 

@@ -24,8 +24,7 @@ struct holder_status {
     _Atomic unsigned closing;
 };
 
-/* One that opens a link comes with the file's descriptor, and is answered with a number or -errno.
- */
+/* A request to open a link comes with the file's descriptor. The answer is a number or -errno. */
 struct request {
     int link; /* to close, if there are no sites */
     int program;
@@ -35,14 +34,14 @@ struct request {
 
 #define REQUEST_SIZE(count) (offsetof(struct request, sites) + (count) * sizeof(struct probe_site))
 
-union rights {
+union fd_message {
     struct cmsghdr header;
     char room[CMSG_SPACE(sizeof(int))];
 };
 
 struct held_link {
     int fd;
-    unsigned function; /* its first */
+    unsigned function; /* the first that it probes */
 };
 
 /* The holder's side. */
@@ -124,11 +123,11 @@ static int hold(const struct request *request, size_t count, int file)
 static bool serve_request(void)
 {
     struct request request;
-    union rights rights = {0};
+    union fd_message passed = {0};
     struct msghdr message = {.msg_iov = &(struct iovec){&request, sizeof(request)},
                              .msg_iovlen = 1,
-                             .msg_control = &rights,
-                             .msg_controllen = sizeof(rights)};
+                             .msg_control = &passed,
+                             .msg_controllen = sizeof(passed)};
     ssize_t size = recvmsg(self.socket, &message, 0);
     if (size < (ssize_t)REQUEST_SIZE(0))
         return size < 0 && errno == EINTR;
@@ -139,7 +138,7 @@ static bool serve_request(void)
     }
     AUTO_CLOSE int file = -1;
     if (message.msg_controllen)
-        memcpy(&file, CMSG_DATA(&rights.header), sizeof(file));
+        memcpy(&file, CMSG_DATA(&passed.header), sizeof(file));
     self.status->heartbeat = UINT64_MAX;
     int answer = file < 0 ? -EMFILE : hold(&request, count, file);
     self.status->heartbeat = clock_now();
@@ -255,14 +254,14 @@ int link_holder_open(struct link_holder *holder, enum site_kind kind, pid_t pid,
     }
     struct request request = {.program = holder->programs->for_site[kind], .pid = pid};
     memcpy(request.sites, sites, count * sizeof(*sites));
-    union rights rights = {.header = {.cmsg_len = CMSG_LEN(sizeof(file)),
-                                      .cmsg_level = SOL_SOCKET,
-                                      .cmsg_type = SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&rights.header), &file, sizeof(file));
+    union fd_message passed = {.header = {.cmsg_len = CMSG_LEN(sizeof(file)),
+                                          .cmsg_level = SOL_SOCKET,
+                                          .cmsg_type = SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&passed.header), &file, sizeof(file));
     struct msghdr message = {.msg_iov = &(struct iovec){&request, REQUEST_SIZE(count)},
                              .msg_iovlen = 1,
-                             .msg_control = &rights,
-                             .msg_controllen = sizeof(rights)};
+                             .msg_control = &passed,
+                             .msg_controllen = sizeof(passed)};
     if (sendmsg(holder->socket, &message, MSG_NOSIGNAL) < 0)
         return -1;
     int answer = -EPIPE;

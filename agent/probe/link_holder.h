@@ -11,7 +11,7 @@
 #include "agent/probe/probe_programs.h"
 #include "agent/probe/uprobe_link.h"
 
-#define LINK_SITES_MAX (6 * PROBE_FUNCTIONS) /* two landings for each spelling of each function */
+#define LINK_SITES_MAX (6 * PROBE_FUNCTIONS) /* two cost sites for each spelling of a function */
 
 /* Zero-initialise one, with its first two members, to start. */
 struct link_holder {

@@ -28,7 +28,7 @@ static double sum_of(const struct overhead_limiter *limiter, const double *loads
     return sum;
 }
 
-/* Returns false if there is none. */
+/* Moves the costliest steady function of that priority to windows. Fails if there is none. */
 static bool window_costliest(struct overhead_limiter *limiter, const double *loads,
                              enum probe_priority priority)
 {

@@ -1,4 +1,4 @@
-/* Loads the programs in bpf/probes/, and reads their tallies. */
+/* Loads the programs in bpf/probes/, and reads the statistics of calls that they keep. */
 #pragma once
 
 #include "agent/source/source.h"

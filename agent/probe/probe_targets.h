@@ -38,7 +38,7 @@ void probe_targets_deinit(struct probe_targets *targets);
 
 /* Follows the job's processes and their libraries. Returns whether any is probed. */
 bool probe_targets_update(struct probe_targets *targets);
-/* After the tallies have been taken: lets go of processes that can have left no more. */
+/* Call it after taking the statistics. It lets go of ended processes that can have left no more. */
 void probe_targets_forget_ended(struct probe_targets *targets);
 /* NULL if it is gone. */
 struct probe_target *probe_targets_find(const struct probe_targets *targets, uint32_t serial);

@@ -42,7 +42,7 @@ struct probes {
     struct stats_span span;
     double nominal_scale;
     uint64_t missed, bursts;
-    uint64_t heard_at, paused_at; /* when we last governed the probes; the same, before a pause */
+    uint64_t heard_at, paused_at; /* the last probes_work; the same, before a pause */
 };
 
 struct probes *probes_create(struct job *job, struct encoder *encoder,

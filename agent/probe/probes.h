@@ -1,5 +1,12 @@
-/* Counts and times calls of the CUDA driver and of the user's own choice of functions, within a
- * budget. Nothing is loaded until a process has such a function. It borrows job and encoder. */
+/* Counts and times calls of the CUDA driver and of the user's own choice of functions, with
+ * uprobes. Each call of a probed function *traps* into the kernel, which costs the job a
+ * microsecond or more. A function's probes are *steady*, and its counts exact, while that fits
+ * --max-overhead. Otherwise it is *windowed*: probed only for short windows, whose counts are
+ * scaled up and marked as estimates. A few times a second the agent takes the calls' statistics,
+ * decides which functions are windowed (overhead_limiter.h), and writes them (call_writer.h).
+ *
+ * Nothing is loaded until a process has such a function. If probes cannot be had, the process gets
+ * a note that says why, and sampling goes on. It borrows the job and the encoder. */
 #pragma once
 
 #include "agent/job/job.h"
@@ -18,8 +25,7 @@ struct probes *probes_create(struct job *job, struct encoder *encoder,
                              const struct probe_options *options);
 void probes_destroy(struct probes *probes);
 
-/* Gets ready in advance, if the user has asked for what a command's first calls would be part of.
- */
+/* Loads the probes in advance, if the user wants even a command's first calls counted. */
 void probes_expect_command(struct probes *probes);
 /* Fails if the job as it is now lacks a function that the user has named, and never had it. */
 int probes_check(const struct probes *probes, struct error *error);

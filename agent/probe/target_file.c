@@ -46,7 +46,7 @@ static bool is_entry(const struct target_file *file, uint64_t offset)
     return false;
 }
 
-/* Gives `site`, which lies at `address`, a landing. Returns the landing's address, or zero. */
+/* Gives `site`, which lies at `address`, a cost site. Returns that one's address, or zero. */
 static uint64_t add_cost_site(struct target_file *file, struct probe_site *site, uint64_t address,
                               bool has_shadow_stack)
 {

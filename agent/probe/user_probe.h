@@ -14,8 +14,8 @@ struct user_probe {
 int user_probe_parse(struct user_probe *probe, const char *text, struct error *error);
 void user_probe_deinit(struct user_probe *probe);
 
-/* Those are timed unasked. Any other may be called from thousands of places, each of which would
- * need a probe. */
+/* Functions of the GPU libraries are timed without --probe-returns. Any other may be called from
+ * thousands of places, each of which would need a probe. */
 bool user_probe_is_of_gpu_library(const struct user_probe *probe);
 
 /* LIBRARY is the file's path, its name, or the start of that, with or without "lib". */

@@ -3,7 +3,7 @@
 
 #include "agent/probe/probe_targets.h"
 
-/* `tallies` tell which processes call the windowed functions; the others keep steady links. */
+/* `stats` tell which processes call the windowed functions; the others keep steady links. */
 void windows_assign(struct probe_targets *targets, const bool *is_windowed,
                     const struct stats_list *stats);
 

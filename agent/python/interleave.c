@@ -151,7 +151,7 @@ void python_interleave(const struct capture_sample *sample, const struct python_
         holders[placed++] = holder;
 }
 
-/* A loop soon brings a stack back to where it was. So it is read on both sides of each witness,
+/* A loop soon brings a stack back to where it was. So it is read on both sides of each check word,
  * twice over, in one system call: too close together for the thread to have gone and come back. */
 static bool check_words_agree(const struct capture_sample *sample, size_t frame, uint64_t address,
                               struct span stack)
@@ -209,7 +209,7 @@ static bool is_innermost_of_its_holder(const struct capture_sample *sample,
 size_t python_count_moved(const struct capture_sample *sample, const struct python_runtime *runtime,
                           const struct native_stack *native, const uint16_t *holders)
 {
-    /* Frames that have been left out or put in another order have lost their witnesses. */
+    /* Frames that have been left out or put in another order have lost their check words. */
     size_t tried = sample->flags & CAPTURE_PYTHON_TORN       ? 0
                    : sample->flags & CAPTURE_SUBINTERPRETERS ? 1
                                                              : sample->python_count;

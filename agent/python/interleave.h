@@ -1,5 +1,9 @@
-/* Which native frame runs each Python frame. Every entry to the interpreter leaves a record on the
- * C stack, and that address lies in exactly one native frame; no symbol is needed. */
+/* Works out which native frame runs each Python frame, so that both fit into one stack. From 3.10,
+ * every entry to the interpreter leaves a record on the C stack. Its address is the Python frame's
+ * *anchor*, and the native frame in which that lies is its *holder*. Before 3.10, Python frames are
+ * paired in order with those of the interpreter's main loop. A frame without an anchor runs where
+ * its caller does. Outer frames whose holders were not unwound get none, and the stack then has a
+ * gap. */
 #pragma once
 
 #include "agent/python/runtime.h"

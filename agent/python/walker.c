@@ -17,7 +17,7 @@ struct tear {
     unsigned samples_left; /* then it is forgotten */
 };
 
-/* What a thread's last samples tell of the next. */
+/* What a thread's last samples tell of how likely the next is to be torn. */
 struct tear_history {
     unsigned samples_left;
     struct tear last, repeated; /* the latter has come twice in short order */

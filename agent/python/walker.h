@@ -1,4 +1,7 @@
-/* The Python walker as the agent runs it, from outside the thread. */
+/* Reads a thread's Python frames from outside, and keeps only those that can be trusted. A running
+ * thread changes its frames as we read, so a reading may be *torn*: part old and part new, a stack
+ * that never existed. Its frames are therefore read several times, and only the outer ones on which
+ * the readings agree are kept. A thread that has lately been torn must pass more readings. */
 #pragma once
 
 #include "agent/python/thread_states.h"

@@ -1,4 +1,4 @@
-/* Reading the slots that the source writes. */
+/* Reads the slots in which the source keeps each thread's state and time: see capture.h. */
 #pragma once
 
 #include "agent/source/source.h"

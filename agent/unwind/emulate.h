@@ -1,5 +1,7 @@
-/* Finds a function's caller by playing the effects of a path through it on the sample's registers
- * and stack. */
+/* Finds a function's caller where there is no unwind information, by emulating a path through the
+ * function (paths.h) on the sample's registers and stack. Only moves, additions and masks are
+ * followed. Any other instruction makes its register unknown, and so does a read outside the copy
+ * of the stack. No value is ever guessed, and neither the job nor the copy is written to. */
 #pragma once
 
 #include "agent/unwind/paths.h"

@@ -1,4 +1,7 @@
-/* One step from a frame to its caller, by the methods that give an exact answer. */
+/* One step from a frame to its caller, by the methods that give an exact answer. It tries the rule
+ * in `.eh_frame`, then emulating the function up to its return, then emulating it from its entry. A
+ * caller is accepted only if it lies above its callee and just after a call, unless a signal
+ * interrupted it. */
 #pragma once
 
 #include "agent/unwind/native_stack.h"
@@ -22,8 +25,8 @@ bool root_can_stand_at(const struct unwind_input *input, uint64_t sp);
 bool position_is_root(const struct unwind_input *input, const struct position *position);
 
 /* For a frame with no caller to be found: whether it is a new thread's, just back from `clone`.
- * Parent and child both stand there, so it may have no rule, but the child's branch leads to one.
- */
+ * Parent and child both stand there, so it may have no rule, but the child's branch leads to one
+ * that marks a root. */
 bool position_is_about_to_be_root(const struct position *position);
 
 bool position_step(const struct unwind_input *input, const struct position *callee,

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 
 #define STATUS_INTERVAL (200 * MILLISECOND)
-#define MISSED_AFTER SECOND               /* time owed for this long is written without a stack */
+#define MISSED_AFTER SECOND               /* without a catch, time is written with no stack */
 #define STALLED_AFTER (500 * MILLISECOND) /* between two ticks */
 #define QUEUEING_MIN MILLISECOND
 #define BUSY_FROM (6 * MILLISECOND) /* of waiting, between two statuses */
@@ -201,7 +201,7 @@ static void open_wait(struct wall_thread *thread, struct wall_tick *tick,
     wall_thread_restate(thread, tick);
 }
 
-/* Returns whether any is still owed. */
+/* Returns whether any time is still unwritten. */
 static bool write_overdue(struct wall_thread *thread, struct wall_tick *tick,
                           const struct capture_slot *slot)
 {
@@ -232,7 +232,7 @@ static void write_status(struct wall_thread *thread, const struct wall_tick *tic
                 (struct entry){RING_RECORD_STATUS, slot->activity,
                                began_before_us(slot) ? RING_STATUS_OLDER : 0, has_stack, tick->now,
                                age_of(slot, tick->now)});
-    /* Running time shows only once it is paid, so the first screen needs the first ones sooner. */
+    /* Running time is written with each status, so the first screen needs the first ones sooner. */
     uint64_t elapsed = tick->now - tick->began;
     thread->status_due = tick->now + (elapsed < STATUS_INTERVAL ? elapsed / 2 : STATUS_INTERVAL);
 }

@@ -1,6 +1,8 @@
-/* One thread's wall time. The kernel's totals say how much there is of each activity; each time we
- * catch the thread in one, its stack gets what that activity has gained since the last catch.
- * A wait that lasts is declared open, and then costs nothing until it ends. */
+/* One thread's wall time. Its slot's totals say exactly how much there is of each *activity*, such
+ * as sleeping in `futex`, but not where. Each time a tick catches the thread in one, its stack gets
+ * what that activity has gained since the last catch. Time that no catch claims within a second is
+ * written without a stack, so none is lost. A wait that lasts is written once as *open*, and
+ * readers add its time themselves until it ends. */
 #pragma once
 
 #include "agent/process/process.h"
@@ -8,7 +10,7 @@
 #include "agent/source/source.h"
 #include "agent/wall/wait_reader.h"
 
-/* What all accounts are kept with, and the tick that they are at. */
+/* The current tick, and what all threads share to write their time. */
 struct wall_tick {
     struct encoder *encoder;
     struct stack_builder *builder;
@@ -54,7 +56,7 @@ void wall_thread_share_sample(struct wall_thread *thread, struct wall_tick *tick
                               const struct capture_slot *slot, const struct stack_sample *stack,
                               uint64_t most);
 
-/* Writes all that is owed, for a thread that is gone or a run that ends. */
+/* Writes all unwritten time, for a thread that is gone or a run that ends. */
 void wall_thread_settle(struct wall_thread *thread, struct wall_tick *tick,
                         const struct capture_slot *slot);
 

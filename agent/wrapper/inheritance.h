@@ -15,6 +15,5 @@ struct inheritance {
 void inheritance_init(struct inheritance *inheritance);
 /* For the process that is to run the command. */
 void inheritance_restore_signals(const struct inheritance *inheritance);
-/* For every other process. When the job closes a pipe or a locked file, it must really be closed.
- */
+/* For every other process: when the job closes a pipe or a locked file, no copy may stay open. */
 void inheritance_deinit(struct inheritance *inheritance);

@@ -1,5 +1,5 @@
-/* A witness is a small process that tells the wrapper of every signal that it gets, and does
- * nothing else about them; relay.h says why. The job's parent is a witness that also tells of the
+/* A reporter is a small process that tells the wrapper of every signal that it gets, and does
+ * nothing else about them; relay.h says why. The job's parent is a reporter that also tells of the
  * job.
  *
  * Each talks to the wrapper over a socket that keeps messages apart, and all its signals must be

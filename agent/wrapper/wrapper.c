@@ -16,13 +16,11 @@
 
 #define STATUS_OF_SIGNAL 128 /* plus its number, as shells report it */
 #define ANSWER_PATIENCE_MS 200
-#define LAST_WAIT                                                                  \
-    (2 * SECOND) /* for the recording, once the job is over and we are told to end \
-                  */
+#define LAST_WAIT (2 * SECOND) /* for the recording, if we are told to end after the job has */
 
 struct reporter_link {
     enum receiver receiver;
-    int socket; /* negative if there is no such witness */
+    int socket; /* negative if there is no such reporter */
     pid_t pid;  /* of the parent, zero until the job has started */
     unsigned unanswered;
 };
@@ -183,8 +181,9 @@ static void take_reports(struct wrapper *wrapper, struct reporter_link *link)
     }
 }
 
-/* One that does not answer has been stopped, as by a SIGSTOP to the group. */
-static void hear_out(struct wrapper *wrapper, struct reporter_link *link)
+/* Takes all that a reporter has to report. One that does not answer has been stopped, and is
+ * woken. */
+static void flush_reports(struct wrapper *wrapper, struct reporter_link *link)
 {
     link->unanswered++;
     send_request(link, REPORTER_REPORT_ALL);
@@ -202,8 +201,8 @@ static void pass_signals_on(struct wrapper *wrapper)
     if (!due || due > now)
         return;
     relay_await_senders(&wrapper->relay, now);
-    hear_out(wrapper, &wrapper->in_group);
-    hear_out(wrapper, &wrapper->out_of_group);
+    flush_reports(wrapper, &wrapper->in_group);
+    flush_reports(wrapper, &wrapper->out_of_group);
     take_signals(wrapper);
     if (!wrapper->job_has_ended)
         relay_send(&wrapper->relay, now, wrapper->job);
@@ -234,7 +233,7 @@ static void stop_with_job(struct wrapper *wrapper)
 {
     if (!wrapper->stop || relay_due(&wrapper->relay))
         return;
-    hear_out(wrapper, &wrapper->in_group);
+    flush_reports(wrapper, &wrapper->in_group);
     int number = wrapper->stop;
     if (!number || relay_due(&wrapper->relay) || wrapper->job_has_ended || wrapper->has_lost_parent)
         return;
@@ -248,7 +247,7 @@ static void check_job(struct wrapper *wrapper)
 {
     if (!end_watch_confirm(wrapper->job, wrapper->job_watch))
         return;
-    hear_out(wrapper, &wrapper->in_group);
+    flush_reports(wrapper, &wrapper->in_group);
     reap_children(wrapper);
     if (wrapper->has_lost_parent && !wrapper->job_has_ended)
         end_job(wrapper, (siginfo_t){0});

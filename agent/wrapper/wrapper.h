@@ -5,9 +5,9 @@
  *
  *     wrapper            the PID that the user knows
  *     +- agent           in a session of its own; above the job, or Yama would not let it read
- *     |  +- parent       in the wrapper's process group; see witness.h
+ *     |  +- parent       in the wrapper's process group; see signal_reporter.h
  *     |     +- job       in the wrapper's process group
- *     +- witness         in a session of its own; only if the wrapper leads its group
+ *     +- reporter        in a session of its own; only if the wrapper leads its group
  *
  * The job cannot simply take over the user's PID. Nothing could then keep the shell, Slurm or a
  * container waiting until the recording is whole, and Yama would hide the job's children. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* What the probes keep: the agent's orders, each thread's calls under way, and the tallies. */
+/* What the probes keep: the agent's orders, each thread's calls under way, and statistics. */
 #pragma once
 
 #include "shared.h"
@@ -39,7 +39,7 @@ struct trap_clock {
     __u64 began, ended, address, cost_site; /* of the latest trap */
     __u64 emulated_cost, measured_at;
     __u64 lost;   /* to the traps before that one */
-    __u64 unpaid; /* of that, what no tally has been charged with */
+    __u64 unpaid; /* of that, what is in no statistics yet */
     __u64 window_start, lost_before_window;
     __u64 is_in_window;
 };

@@ -4,7 +4,7 @@
  * A trap takes a microsecond, or ten in a virtual machine if the kernel must single-step the
  * instruction, which is longer than many a call. Our program's part is timed. The rest is not
  * seen. The agent measures it on functions of its own, but on another core it can be half as much
- * again. So in a window a function has up to two more probes, at its *landings*: the next
+ * again. So in a window a function has up to two more probes, at its *cost sites*: the next
  * instructions that the kernel can emulate. Almost nothing runs between them, so all that time
  * counts as lost, and the last such gap tells what an emulated trap costs this thread now.
  *

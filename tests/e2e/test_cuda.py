@@ -277,7 +277,7 @@ def test_the_calls_that_windows_can_time_do_not_stand_for_those_that_they_cannot
     assert "not timed" in lab.view("--print", "cuda")
 
 
-@pytest.mark.parametrize("options", [EXACT, ()], ids=["exact", "governed"])
+@pytest.mark.parametrize("options", [EXACT, ()], ids=["exact", "limited"])
 def test_a_forked_child_is_probed_too(lab, options):
     job = lab.job(LAUNCHES)
     agent = lab.attach(job, *options)

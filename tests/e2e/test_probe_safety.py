@@ -1,4 +1,4 @@
-"""Probes leave a job's control flow alone, and come off when the agent cannot govern them."""
+"""Probes leave a job's control flow alone, and come off when the agent cannot limit them."""
 
 import json
 import os

@@ -153,7 +153,7 @@ def test_the_time_after_an_unreported_switch_counts_as_running(lab):
     end = time.monotonic() + 1.5
     while time.monotonic() < end:
         if slots[activity] == running:
-            slots[activity] = slots[activity + 2] = runnable  # and its tally
+            slots[activity] = slots[activity + 2] = runnable  # and its total's index
         time.sleep(0.001)
     agent.send_signal(signal.SIGCONT)
     job.send_signal(signal.SIGSTOP)

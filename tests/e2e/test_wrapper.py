@@ -301,7 +301,7 @@ def test_with_its_parent_killed_the_job_still_gets_each_signal_once(lab):
     job = start(lab, *WRAPPER, *JOB, "SIGTERM")
     before = children(job.pid)
     os.kill(int(ask(job, "say(os.getppid())")), SIGKILL)
-    wait_for(lambda: set(children(job.pid)) - set(before), "another witness")
+    wait_for(lambda: set(children(job.pid)) - set(before), "another reporter")
     for send in (os.kill, os.killpg):
         send(job.pid, SIGINT)
         assert signals_so_far(job.stdout, job.pid) == ["SIGINT"]
@@ -349,7 +349,7 @@ def test_it_waits_for_a_slow_recorder_until_it_is_told_to_end(lab):
         assert ask(job, "say('over'); os._exit(7)") == "over"
         await_words(job, "the job ended")
         os.kill(agent, SIGTERM)
-        wait_for(lambda: children(job.pid) == [agent], "the witness to end")
+        wait_for(lambda: children(job.pid) == [agent], "the reporter to end")
         assert job.poll() is None
         job.send_signal(SIGINT)
         assert job.wait(DEADLINE) == 7

@@ -1,4 +1,4 @@
-/* For the machine that machine.h was included for. */
+/* For the processor that arch.h was included for. */
 #pragma once
 
 #include "agent/arch/arch.h"

@@ -1,4 +1,4 @@
-/* The governor against jobs that we only compute, so that what they would lose is known exactly. */
+/* The limiter against jobs that we only compute, so that what they would lose is known exactly. */
 #include "agent/probe/overhead_limiter.h"
 #include "common/clock.h"
 #include "support.h"

@@ -1,4 +1,4 @@
-/* The pacer, against a simulated job and agent. */
+/* The throttle, against a simulated job and agent. */
 #include "tests/unit/support.h"
 
 #include "agent/source/throttle.h"
