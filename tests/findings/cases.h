@@ -4,6 +4,7 @@
 #pragma once
 
 #include "viewer/verdict/finding_text.h"
+#include "viewer/verdict/findings.h"
 
 struct finding_case {
     const char *name, *script;
@@ -14,6 +15,7 @@ struct finding_case {
 
     /* ...or the data of the first finding. What a case leaves out, the finding must not have. */
     const char *kind;
+    enum finding_cause cause;
     const char *who; /* the ranks that it is about, in its order; one without a number by its PID */
     double percent;  /* its share, to one decimal */
     const char *line; /* the frame that it names */

@@ -10,7 +10,7 @@ const struct finding_case slowdown_cases[] = {
     /* data */
     {"20% loading data on the training thread",
      "rank 0\n" "run 2000" LOAD_INLINE "run 8000" FORWARD,
-     .kind = "data", .who = "0", .percent = 20,
+     .kind = "data", .cause = CAUSE_LOADS_ITSELF, .who = "0", .percent = 20,
      .line = "Photos.__getitem__ (data.py:30)", .evidence = "Photos.__getitem__ (data.py:30)",
      .text = "The job spends 20% of its time loading data on the training thread, chiefly in "
              "Photos.__getitem__ (data.py:30).",
@@ -25,7 +25,7 @@ const struct finding_case slowdown_cases[] = {
     {"data is late from slow workers",
      "rank 0\n" "sleep 4000" NEXT_BATCH "run 6000" FORWARD
      "worker\n" "run 7500" DECODE "run 2500" IN_WORKER "crop@data.py:75\n",
-     .kind = "data", .who = "0", .percent = 40,
+     .kind = "data", .cause = CAUSE_SLOW_WORKERS, .who = "0", .percent = 40,
      .line = "decode (data.py:70)", .evidence = "decode (data.py:70)",
      .text = "The job is starved of data: it waits 40% of the time for the next batch. The workers "
              "spend 75% of theirs in decode (data.py:70).",
@@ -33,37 +33,37 @@ const struct finding_case slowdown_cases[] = {
     {"workers that are busy for a quarter of the wait for data are its cause",
      "rank 0\n" "sleep 4000" NEXT_BATCH "run 6000" FORWARD
      "worker\n" "run 1000" DECODE,
-     .kind = "data", .who = "0", .percent = 40,
+     .kind = "data", .cause = CAUSE_SLOW_WORKERS, .who = "0", .percent = 40,
      .line = "decode (data.py:70)"},
     {"workers that are busy for under a quarter of the wait for data are not its cause",
      "rank 0\n" "sleep 4000" NEXT_BATCH "run 6000" FORWARD
      "worker\n" "run 990" DECODE,
-     .kind = "data", .who = "0", .percent = 40,
+     .kind = "data", .cause = CAUSE_LOADS_ITSELF, .who = "0", .percent = 40,
      .line = "fit (train.py:40)"},
     {"only the workers of the ranks that lack data count",
      "rank 0-1\n" "sleep 4000" NEXT_BATCH "run 6000" FORWARD "worker\n" "run 5000" DECODE
      "rank 2\n" "run 10000" FORWARD "worker\n" "run 10000" IN_WORKER "crop@data.py:75\n",
-     .kind = "data", .who = "0 1", .percent = 40,
+     .kind = "data", .cause = CAUSE_SLOW_WORKERS, .who = "0 1", .percent = 40,
      .line = "decode (data.py:70)",
      .text = "Ranks 0-1 are starved of data: they wait 40% of the time for the next batch. The "
              "workers spend 100% of theirs in decode (data.py:70)."},
     {"data is late from a thread that fills a queue",
      "rank 0\n" "sleep 4000" QUEUE_GET "run 6000" FORWARD
      "helper producer\n" "run 10000" TOKENIZE,
-     .kind = "data", .who = "0", .percent = 40,
+     .kind = "data", .cause = CAUSE_SLOW_PRODUCERS, .who = "0", .percent = 40,
      .line = "tokenize (data.py:60)", .evidence = "tokenize (data.py:60)",
      .text = "The job is starved of data: it waits 40% of the time for the next batch. Its other "
              "threads spend 100% of theirs in tokenize (data.py:60).",
      .advice = "more workers, or doing that work once, ahead of training."},
     {"data is late from a queue that nothing is seen to fill",
      "rank 0\n" "sleep 2010" QUEUE_GET "run 1990" LOAD_INLINE "run 6000" FORWARD,
-     .kind = "data", .who = "0", .percent = 40,
+     .kind = "data", .cause = CAUSE_EMPTY_QUEUE, .who = "0", .percent = 40,
      .line = "take (data.py:20)",
      .text = "The job waits 40% of the time for a queue, at take (data.py:20).",
      .advice = "the threads view, to see what should fill it."},
     {"a queue that takes under half of the time for data is not its cause",
      "rank 0\n" "sleep 1990" QUEUE_GET "run 2010" LOAD_INLINE "run 6000" FORWARD,
-     .kind = "data", .who = "0", .percent = 40,
+     .kind = "data", .cause = CAUSE_LOADS_ITSELF, .who = "0", .percent = 40,
      .line = "Photos.__getitem__ (data.py:30)"},
 
     /* gil */
@@ -71,7 +71,7 @@ const struct finding_case slowdown_cases[] = {
      "rank 0\n" "gil 1500" FORWARD "run 8500" FORWARD
      "helper hog\n" "locked 6000" TOKENIZE "sleep 4000" UPLOAD
      "helper apart\n" "apart 10000" AUGMENT,
-     .kind = "gil", .who = "0", .percent = 15,
+     .kind = "gil", .cause = CAUSE_GIL, .who = "0", .percent = 15,
      .line = "tokenize (data.py:60)", .evidence = "tokenize (data.py:60)",
      .text = "The job waits for the GIL 15% of the time. Thread hog (101) holds it 60%, in "
              "tokenize (data.py:60).",
@@ -81,11 +81,11 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "gil"},
     {"no thread is seen to hold the GIL",
      "rank 0\n" "gil 2000" FORWARD "run 8000" FORWARD,
-     .kind = "gil", .who = "0", .percent = 20,
+     .kind = "gil", .cause = CAUSE_GIL, .who = "0", .percent = 20,
      .evidence = "step (train.py:10)", .text = "The job waits for the GIL 20% of the time."},
     {"among many ranks the holder of the GIL is named with its own",
      "rank 0-1\n" "gil 2000" FORWARD "run 8000" FORWARD "helper hog\n" "locked 10000" TOKENIZE,
-     .kind = "gil", .percent = 20, .line = "tokenize (data.py:60)",
+     .kind = "gil", .cause = CAUSE_GIL, .percent = 20, .line = "tokenize (data.py:60)",
      .text = "The job waits for the GIL 20% of the time. Thread hog (101) of rank 0 holds it 100%, "
              "in tokenize (data.py:60)."},
 
@@ -93,7 +93,7 @@ const struct finding_case slowdown_cases[] = {
     {"25% waiting for a CPU",
      "rank 0\n" "cpu 2500" FORWARD "run 7500" FORWARD
      "helper omp\n" "cpu 7500 gemm\n" "run 2500 gemm\n",
-     .kind = "cpu_starved", .who = "0", .percent = 25,
+     .kind = "cpu_starved", .cause = CAUSE_TOO_FEW_CORES, .who = "0", .percent = 25,
      .text = "The job waits for a CPU 25% of the time. Its threads want 2.0 cores, and get 1.0.",
      .advice = "fewer threads (OMP_NUM_THREADS, num_workers) or more cores; check the CPU quota, "
                "the affinity, and what else runs here."},
@@ -103,14 +103,14 @@ const struct finding_case slowdown_cases[] = {
     {"only the cores of the host that lacks a CPU are counted",
      "host a\n" "rank 0-1\n" "run 10000" FORWARD
      "host b\n" "rank 2-3\n" "cpu 4000" FORWARD "run 6000" FORWARD,
-     .kind = "cpu_starved", .who = "2 3", .percent = 40,
+     .kind = "cpu_starved", .cause = CAUSE_TOO_FEW_CORES, .who = "2 3", .percent = 40,
      .text = "Ranks 2-3 on b wait for a CPU 40% of the time. The job's threads on b want 2.0 "
              "cores, and get 1.2."},
 
     /* gpu_sync */
     {"25% waiting for the GPU",
      "rank 0\n" "run 2500" GPU_SYNC "run 7500" FORWARD,
-     .kind = "gpu_sync", .who = "0", .percent = 25,
+     .kind = "gpu_sync", .cause = CAUSE_GPU_WAITS, .who = "0", .percent = 25,
      .line = "read_loss (train.py:60)",
      .text = "The job spends 25% of its time waiting for the GPU, at read_loss (train.py:60).",
      .advice = "fewer calls of .item(), .cpu() and synchronize() in the loop, which leave the GPU "
@@ -120,7 +120,7 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "gpu_sync"},
     {"waiting for a GPU that is 89% busy",
      "rank 0\n" "run 4000" GPU_SYNC "run 6000" FORWARD "gpu 89\n",
-     .kind = "gpu_sync", .who = "0", .percent = 40,
+     .kind = "gpu_sync", .cause = CAUSE_GPU_WAITS, .who = "0", .percent = 40,
      .line = "read_loss (train.py:60)",
      .text = "The job spends 40% of its time waiting for the GPU, at read_loss (train.py:60). The "
              "GPU is 89% busy."},
@@ -132,17 +132,17 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "gpu_sync"},
     {"80% in waits for the GPU of 50 ms",
      "rank 0\n" "run 8000" GPU_SYNC "syncs 160 50" GPU_SYNC "run 2000" FORWARD,
-     .kind = "gpu_sync", .who = "0", .percent = 80,
+     .kind = "gpu_sync", .cause = CAUSE_GPU_WAITS, .who = "0", .percent = 80,
      .line = "read_loss (train.py:60)"},
     {"under 80% in waits for the GPU of over 50 ms",
      "rank 0\n" "run 7990" GPU_SYNC "syncs 157 51" GPU_SYNC "run 2010" FORWARD,
-     .kind = "gpu_sync", .who = "0", .percent = 79.9,
+     .kind = "gpu_sync", .cause = CAUSE_GPU_WAITS, .who = "0", .percent = 79.9,
      .line = "read_loss (train.py:60)"},
 
     /* launch */
     {"25% in launches",
      "rank 0\n" "run 2500" LAUNCH "run 7500" FORWARD,
-     .kind = "launch", .who = "0", .percent = 25,
+     .kind = "launch", .cause = CAUSE_LAUNCHES, .who = "0", .percent = 25,
      .line = "step (train.py:10)",
      .text = "The job is bound by launches: the driver alone takes 25% of its time, mostly at step "
              "(train.py:10).",
@@ -152,7 +152,7 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "launch"},
     {"5% in 10,000 launches a second",
      "rank 0\n" "run 500" LAUNCH "run 9500" FORWARD "launches 100500 5\n" "gpu 30\n",
-     .kind = "launch", .who = "0", .percent = 5,
+     .kind = "launch", .cause = CAUSE_LAUNCHES, .who = "0", .percent = 5,
      .line = "step (train.py:10)",
      .text = "The job is bound by launches: it makes about 10,000 a second, and the driver alone "
              "takes 5% of its time, mostly at step (train.py:10). The GPU is 30% busy."},
@@ -165,7 +165,7 @@ const struct finding_case slowdown_cases[] = {
     {"launches of 100 us, on some ranks",
      "rank 0-1\n" "run 3000" LAUNCH "run 7000" FORWARD "launches 30500 100\n"
      "rank 2\n" "run 10000" FORWARD,
-     .kind = "launch", .who = "0 1", .percent = 30,
+     .kind = "launch", .cause = CAUSE_LAUNCHES, .who = "0 1", .percent = 30,
      .line = "step (train.py:10)",
      .text = "Ranks 0-1 are bound by launches: each makes about 3,000 a second, and the driver "
              "alone takes 30% of their time, mostly at step (train.py:10)."},
@@ -180,13 +180,13 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "launch"},
     {"launches beside under 25% of waiting for the GPU",
      "rank 0\n" "run 3000" LAUNCH "run 2490" GPU_SYNC "run 4510" FORWARD "gpu 89\n",
-     .kind = "launch", .who = "0", .percent = 30,
+     .kind = "launch", .cause = CAUSE_LAUNCHES, .who = "0", .percent = 30,
      .line = "step (train.py:10)"},
 
     /* A share of one phase */
     {"15% saving checkpoints",
      "rank 0\n" "disk 1500" SAVE "run 8500" FORWARD,
-     .kind = "checkpoint", .who = "0", .percent = 15,
+     .kind = "checkpoint", .cause = CAUSE_CHECKPOINTS, .who = "0", .percent = 15,
      .line = "persist (train.py:50)", .evidence = "persist (train.py:50)",
      .text = "The job spends 15% of its time saving checkpoints, at persist (train.py:50).",
      .advice = "saving less often, to a faster disk, or in the background."},
@@ -195,7 +195,7 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "checkpoint"},
     {"50% in collectives",
      "rank 0-1\n" "sleep 5000" ALL_REDUCE "run 5000" FORWARD,
-     .kind = "communication", .percent = 50,
+     .kind = "communication", .cause = CAUSE_COLLECTIVES, .percent = 50,
      .line = "sync (train.py:20)",
      .text = "The job spends 50% of its time in collectives, at sync (train.py:20).",
      .advice = "larger batches or gradient accumulation; and looking for a late rank on other "
@@ -205,7 +205,7 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "communication"},
     {"40% validating",
      "rank 0\n" "run 4000" VALIDATE "run 6000" FORWARD,
-     .kind = "validation", .who = "0", .percent = 40,
+     .kind = "validation", .cause = CAUSE_VALIDATION, .who = "0", .percent = 40,
      .line = "evaluate (train.py:70)",
      .text = "The job spends 40% of its time validating, at evaluate (train.py:70).",
      .advice = "validating less often, or on less data."},
@@ -214,7 +214,7 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "validation"},
     {"20% logging",
      "rank 0\n" "run 2000" LOG "run 8000" FORWARD,
-     .kind = "logging", .who = "0", .percent = 20,
+     .kind = "logging", .cause = CAUSE_LOGGING, .who = "0", .percent = 20,
      .line = "note (train.py:80)",
      .text = "The job spends 20% of its time logging, at note (train.py:80).",
      .advice = "logging every so many steps."},
@@ -227,7 +227,7 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "logging"},
     {"20% compiling",
      "rank 0\n" "run 2000" COMPILE "run 8000" FORWARD,
-     .kind = "compile", .who = "0", .percent = 20,
+     .kind = "compile", .cause = CAUSE_COMPILING, .who = "0", .percent = 20,
      .line = "step (train.py:10)",
      .text = "The job spends 20% of its time compiling, at step (train.py:10).",
      .advice = "TORCH_LOGS=recompiles, if this goes on past the first steps."},
@@ -238,7 +238,7 @@ const struct finding_case slowdown_cases[] = {
     /* stall and other */
     {"25% asleep in the model",
      "rank 0\n" "sleep 2500" IN_MODEL ";Lookup.forward@model.py:8;recv\n" "run 7500" FORWARD,
-     .kind = "stall", .who = "0", .percent = 25,
+     .kind = "stall", .cause = CAUSE_SLEEPS_IN_MODEL, .who = "0", .percent = 25,
      .line = "Lookup.forward (model.py:8)",
      .text = "The job spends 25% of its time asleep within the model or the optimizer, at "
              "Lookup.forward (model.py:8).",
@@ -255,7 +255,7 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "stall"},
     {"35% outside all phases",
      "rank 0\n" "run 3500" AUGMENT "run 6500" FORWARD,
-     .kind = "other", .who = "0", .percent = 35,
+     .kind = "other", .cause = CAUSE_OUTSIDE_PHASES, .who = "0", .percent = 35,
      .line = "augment (data.py:50)",
      .text = "The job spends 35% of its time outside the model, the optimizer and the data loader, "
              "at augment (data.py:50).",
@@ -268,7 +268,7 @@ const struct finding_case slowdown_cases[] = {
      .lacks = "other"},
     {"time outside all phases without native frames may be operators",
      "rank 0\n" "run 4000" MAIN "mix@train.py:95\n" "run 6000" FORWARD,
-     .kind = "other", .who = "0", .percent = 40,
+     .kind = "other", .cause = CAUSE_OUTSIDE_PHASES_OR_OPERATORS, .who = "0", .percent = 40,
      .line = "mix (train.py:95)",
      .text = "The job spends 40% of its time outside the model, the optimizer and the data loader, "
              "at mix (train.py:95). Without native frames, it is unknown how much of that is "
@@ -279,13 +279,13 @@ const struct finding_case slowdown_cases[] = {
     {"a rank over 15 points worse off than one under the limit is named",
      "rank 0\n" "run 1000" LOG "run 9000" FORWARD
      "rank 1\n" "run 2600" LOG "run 7400" FORWARD,
-     .kind = "logging", .who = "1", .percent = 26,
+     .kind = "logging", .cause = CAUSE_LOGGING, .who = "1", .percent = 26,
      .line = "note (train.py:80)",
      .text = "Rank 1 spends 26% of its time logging, at note (train.py:80)."},
     {"ranks within 15 points of each other are judged as the whole job",
      "rank 0\n" "run 1600" LOG "run 8400" FORWARD
      "rank 1\n" "run 3000" LOG "run 7000" FORWARD,
-     .kind = "logging", .percent = 23, .line = "note (train.py:80)",
+     .kind = "logging", .cause = CAUSE_LOGGING, .percent = 23, .line = "note (train.py:80)",
      .text = "The job spends 23% of its time logging, at note (train.py:80)."},
     {"the whole job must reach the limit too",
      "rank 0\n" "run 1000" LOG "run 9000" FORWARD
@@ -295,7 +295,7 @@ const struct finding_case slowdown_cases[] = {
      "rank 0\n" "run 10000" FORWARD
      "rank 1\n" "run 2000" LOG "run 8000" FORWARD
      "rank 2\n" "run 3600" LOG "run 6400" FORWARD,
-     .kind = "logging", .who = "2 1", .percent = 28,
+     .kind = "logging", .cause = CAUSE_LOGGING, .who = "2 1", .percent = 28,
      .line = "note (train.py:80)",
      .text = "Ranks 1-2 spend 28% of their time logging, at note (train.py:80). Rank 2 is worst "
              "off, at 36%."},
@@ -304,11 +304,11 @@ const struct finding_case slowdown_cases[] = {
     {"the three largest findings are given, the largest first",
      "rank 0\n" "run 1600" SAVE "run 2200" LOG "run 3000" COMPILE "run 2500" LOAD_INLINE
          "run 700" FORWARD,
-     .kind = "compile", .who = "0", .percent = 30,
+     .kind = "compile", .cause = CAUSE_COMPILING, .who = "0", .percent = 30,
      .line = "step (train.py:10)", .then = "data logging"},
     {"time outside all phases counts half in the order",
      "rank 0\n" "run 2100" LOG "run 4000" AUGMENT "run 3900" FORWARD,
-     .kind = "logging", .who = "0", .percent = 21,
+     .kind = "logging", .cause = CAUSE_LOGGING, .who = "0", .percent = 21,
      .line = "note (train.py:80)", .then = "other"},
     {0},
 };

@@ -89,6 +89,7 @@ static void check_finding(struct job *job, const struct finding *finding)
 {
     const struct finding_case *expected = job->expected;
     assert_same_or_none(finding->kind, expected->kind);
+    assert_int_equal(finding->cause, expected->cause);
     AUTO_BUFFER struct buffer who = {0};
     array_each (id, &finding->processes) {
         const struct profile_process *process = &job->feed->profile.processes.items[*id];
@@ -139,6 +140,28 @@ static void check_words(void **state)
         assert_same_or_none(advice, *job->expected->advice ? job->expected->advice : NULL);
 }
 
+TEST(every_kind_has_a_case)
+{
+    for (const struct finding_kind *kind = finding_kinds; kind->name; kind++) {
+        bool has_case = false;
+        array_each (each, &cases)
+            has_case |= (*each)->kind && strcmp((*each)->kind, kind->name) == 0;
+        if (!has_case)
+            fail_msg("no case expects a finding of the kind \"%s\"", kind->name);
+    }
+}
+
+TEST(every_cause_has_a_case_with_its_words)
+{
+    for (enum finding_cause cause = CAUSE_NONE + 1; cause < CAUSES; cause++) {
+        bool has_case = false;
+        array_each (each, &cases)
+            has_case |= (*each)->cause == cause && (*each)->text && (*each)->advice;
+        if (!has_case)
+            fail_msg("no case gives the text and advice of cause number %d", cause);
+    }
+}
+
 static int run_cases(const char *title, CMUnitTestFunction check)
 {
     ARRAY(struct CMUnitTest) tests = {0};
@@ -161,7 +184,10 @@ int main(int argc, char **argv)
             array_push(&cases, each);
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    int failures = run_cases("data", check_data) + run_cases("words", check_words);
+    const struct CMUnitTest coverage[] = {cmocka_unit_test(every_kind_has_a_case),
+                                          cmocka_unit_test(every_cause_has_a_case_with_its_words)};
+    int failures = run_cases("data", check_data) + run_cases("words", check_words) +
+                   cmocka_run_group_tests(coverage, NULL, NULL);
     array_deinit(&cases);
     return failures != 0;
 }

@@ -1,6 +1,6 @@
 #include "viewer/verdict/criteria.h"
 
-static uint32_t function_of_place(struct stack_classifier *classifier, uint32_t node)
+static uint32_t function_at_location(struct stack_classifier *classifier, uint32_t node)
 {
     return names_function_of(classifier->names, stack_location(classifier, node));
 }
@@ -33,7 +33,7 @@ static bool meets(struct stack_classifier *classifier, const struct profile_stac
            (stack->activity.flags & (criteria->all_flags | criteria->no_flags)) ==
                criteria->all_flags &&
            (!criteria->function ||
-            function_of_place(classifier, stack->node) == criteria->function) &&
+            function_at_location(classifier, stack->node) == criteria->function) &&
            (!criteria->operator_name ||
             is_within_operator(classifier, class, criteria->operator_name)) &&
            (!criteria->module || is_within_module(classifier, class.module, criteria->module));

@@ -1,4 +1,4 @@
-/* Choosing among stacks by what they mean, and finding where those spend most. */
+/* Selects stacks by their class and state, and finds the line at which they spend most. */
 #pragma once
 
 #include "viewer/classify/stack_classifier.h"
@@ -8,7 +8,7 @@ struct criteria {
     unsigned phases, states; /* bits */
     unsigned any_marks, no_marks;
     unsigned all_flags, no_flags; /* enum ring_thread_flag */
-    uint32_t function;            /* of the stack's place */
+    uint32_t function;            /* of the stack's location */
     uint32_t operator_name, module;
 };
 
@@ -18,7 +18,7 @@ struct criteria {
 uint64_t stacks_select(struct stack_classifier *classifier, const struct stack_list *stacks,
                        struct criteria criteria, struct stack_list *into);
 
-/* The function in which these stacks spend most, by their places, and its heaviest line. */
+/* The function in which these stacks spend most, by their locations, and its heaviest line. */
 struct hot_spot {
     uint32_t frame, function;
     uint64_t weight;

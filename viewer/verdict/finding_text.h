@@ -1,8 +1,9 @@
-/* Findings in words. */
+/* Findings in words. Each cause is a row of the table in finding_text.c, with its sentence and its
+ * advice. They read only the finding, and the names of what it refers to. */
 #pragma once
 
-#include "viewer/verdict/absent_ranks.h"
-#include "viewer/verdict/findings.h"
+#include "viewer/names/names.h"
+#include "viewer/verdict/finding_data.h"
 
 /* The caller frees both. The advice follows the word "Try", and is NULL if there is none. */
 char *finding_text(const struct finding *finding, const struct profile *profile,

@@ -1,4 +1,5 @@
-/* The trainers side by side: who waits for whom, and what each does that the others do not. */
+/* The trainers side by side: who waits for whom, and what each does that the others do not. A rank
+ * is late if the median rank waits for others much longer than it does, so at most half can be. */
 #pragma once
 
 #include "viewer/verdict/training.h"

@@ -1,8 +1,4 @@
-/* The findings that a share of the training threads' time goes to something it need not. */
-#include "viewer/analysis/counters.h"
-#include "viewer/names/labels.h"
-#include "viewer/verdict/absent_ranks.h"
-#include "viewer/verdict/findings.h"
+#include "viewer/verdict/slowdowns.h"
 
 /* Shares of a training thread's time. */
 #define DATA_FROM 0.20
@@ -27,6 +23,11 @@
 /* Waits for the GIL or a CPU are not the fault of whatever the thread was doing. */
 #define ITS_OWN .states = ~BIT(RING_THREAD_RUNNABLE), .no_flags = RING_WAITS_FOR_GIL
 
+static struct criteria in_phase(enum phase phase)
+{
+    return (struct criteria){.phases = BIT(phase), ITS_OWN};
+}
+
 /* Some trainers' time, and the part of it that a finding is about. */
 struct portion {
     uint64_t part, whole;
@@ -43,11 +44,21 @@ static double portion_share(struct portion portion)
     return share_of(portion.part, portion.whole);
 }
 
-/* Selects the evidence, and starts the text with who it is about. That is the trainers whose share
+/* Whether it is about that trainer, or about the whole job. */
+static bool finding_concerns(const struct finding *finding, const struct trainer *trainer)
+{
+    array_each (process, &finding->processes)
+        if (*process == trainer->process)
+            return true;
+    return !finding->processes.count;
+}
+
+/* Sets the share, the evidence and whom the finding is about. That is the trainers whose share
  * reaches `least`, if there are others that are clearly better off, and else the whole job. Returns
  * the trainer that is worst off, or NULL if the share is too small. */
-static const struct trainer *suspect(const struct detector_input *input, struct finding *finding,
-                                     struct criteria criteria, double least)
+static const struct trainer *measure_share(const struct detector_input *input,
+                                           struct finding *finding, struct criteria criteria,
+                                           double least)
 {
     const struct training *training = input->training;
     const struct trainer *worst = NULL;
@@ -76,46 +87,24 @@ static const struct trainer *suspect(const struct detector_input *input, struct 
     if (!worst || finding->share < least)
         return NULL;
     struct portion rest = {concerned.part - most.part, concerned.whole - most.whole};
-    if (rest.whole && portion_share(most) - portion_share(rest) >= UNEVEN_FROM) {
-        finding->worst_process = worst->process;
+    finding->worst_process = worst->process;
+    if (rest.whole && portion_share(most) - portion_share(rest) >= UNEVEN_FROM)
         finding->worst_share = portion_share(most);
-    }
     finding->processes.count = is_of_some ? finding->processes.count : 0;
     array_each (trainer, &training->trainers)
         if (finding_concerns(finding, trainer))
-            finding_gather(finding, input, trainer, criteria);
-    if (is_of_some)
-        finding_name(finding, input, &finding->processes, "The job");
-    else
-        buffer_add_string(&finding->text, "The job");
+            gather_evidence(input, finding, trainer, criteria);
     return worst;
 }
 
-/* `one` or `many`, to go with the subject that `suspect` has written. */
-static const char *word(const struct detector_input *input, const struct finding *finding,
-                        const char *one, const char *many)
+/* For the kinds that need only a share, and that name its hottest line. */
+static bool spends(const struct detector_input *input, struct finding *finding,
+                   enum finding_cause cause, struct criteria criteria, double least)
 {
-    return finding->processes.count ? finding_word(input, &finding->processes, one, many) : one;
-}
-
-/* " spends 40% of its time " */
-static void add_spending(const struct detector_input *input, struct finding *finding)
-{
-    buffer_printf(&finding->text, " %s %s of %s time ", word(input, finding, "spends", "spend"),
-                  text_whole_percent(finding->share).text, word(input, finding, "its", "their"));
-}
-
-static bool find_spending(const struct detector_input *input, struct finding *finding,
-                          struct criteria criteria, double least, const char *activity,
-                          const char *advice)
-{
-    if (!suspect(input, finding, criteria, least))
+    if (!measure_share(input, finding, criteria, least))
         return false;
-    add_spending(input, finding);
-    buffer_add_string(&finding->text, activity);
-    finding_place(finding, input, &finding->evidence, ", at");
-    buffer_add_string(&finding->text, ".");
-    buffer_add_string(&finding->advice, advice);
+    finding->cause = cause;
+    finding->frame = stacks_hot_spot(input->classifier, &finding->evidence).frame;
     return true;
 }
 
@@ -134,7 +123,7 @@ static bool *threads_concerned(const struct detector_input *input, const struct 
 }
 
 /* The busy stacks of the processes and threads that load data for those trainers. */
-static struct stack_list feeders_of(const struct detector_input *input,
+static struct stack_list loaders_of(const struct detector_input *input,
                                     const struct finding *finding)
 {
     AUTO_FREE bool *is_concerned = threads_concerned(input, finding);
@@ -149,8 +138,7 @@ static struct stack_list feeders_of(const struct detector_input *input,
     return stacks;
 }
 
-/* Who fills a queue cannot be seen: these are the trainers' other threads that run their own code.
- */
+/* Who fills a queue cannot be seen, so it takes the trainers' other threads in the user's code. */
 static void add_producers(const struct detector_input *input, const struct finding *finding,
                           struct stack_list *stacks)
 {
@@ -168,51 +156,31 @@ static void add_producers(const struct detector_input *input, const struct findi
     }
 }
 
-bool find_data(const struct detector_input *input, struct finding *finding)
+bool detect_data(const struct detector_input *input, struct finding *finding)
 {
-    if (!suspect(input, finding, (struct criteria){.phases = BIT(PHASE_DATA), ITS_OWN}, DATA_FROM))
+    if (!measure_share(input, finding, in_phase(PHASE_DATA), DATA_FROM))
         return false;
     uint64_t spent =
         stacks_select(input->classifier, &finding->evidence, (struct criteria){0}, NULL);
-    struct stack_list feeders = feeders_of(input, finding);
+    struct stack_list loaders = loaders_of(input, finding);
     bool is_queued =
         stacks_select(input->classifier, &finding->evidence,
                       (struct criteria){.any_marks = MARK_QUEUE_WAIT}, NULL) > spent / 2;
-    bool has_workers = feeders.count;
+    bool has_workers = loaders.count;
     if (is_queued && !has_workers)
-        add_producers(input, finding, &feeders);
-    uint64_t fed = stacks_select(input->classifier, &feeders, (struct criteria){0}, NULL);
-    if (fed < spent / 4 && is_queued) {
-        buffer_printf(&finding->text, " %s %s of the time for a queue",
-                      word(input, finding, "waits", "wait"),
-                      text_whole_percent(finding->share).text);
-        finding_place(finding, input, &finding->evidence, ", at");
-        buffer_add_string(&finding->advice, "the threads view, to see what should fill it.");
-        array_deinit(&feeders);
-    } else if (fed < spent / 4) {
-        add_spending(input, finding);
-        buffer_add_string(&finding->text, "loading data on the training thread");
-        finding_place(finding, input, &finding->evidence, ", chiefly in");
-        buffer_add_string(
-            &finding->advice,
-            "DataLoader workers (num_workers), so that loading overlaps with training.");
-        array_deinit(&feeders);
+        add_producers(input, finding, &loaders);
+    uint64_t loading = stacks_select(input->classifier, &loaders, (struct criteria){0}, NULL);
+    if (loading < spent / 4) {
+        finding->cause = is_queued ? CAUSE_EMPTY_QUEUE : CAUSE_LOADS_ITSELF;
+        array_deinit(&loaders);
     } else {
-        buffer_printf(
-            &finding->text, " %s %s of the time for the next batch. %s spend %s of theirs",
-            word(input, finding, "is starved of data: it waits", "are starved of data: they wait"),
-            text_whole_percent(finding->share).text,
-            has_workers ? "The workers"
-                        : word(input, finding, "Its other threads", "Their other threads"),
-            text_whole_percent(share_of(stacks_hot_spot(input->classifier, &feeders).weight, fed))
-                .text);
-        finding_place(finding, input, &feeders, " in");
-        buffer_add_string(&finding->advice,
-                          "more workers, or doing that work once, ahead of training.");
+        finding->cause = has_workers ? CAUSE_SLOW_WORKERS : CAUSE_SLOW_PRODUCERS;
         array_deinit(&finding->evidence);
-        finding->evidence = feeders;
+        finding->evidence = loaders;
     }
-    buffer_add_string(&finding->text, ".");
+    struct hot_spot spot = stacks_hot_spot(input->classifier, &finding->evidence);
+    finding->frame = spot.frame;
+    finding->source_share = share_of(spot.weight, loading);
     return true;
 }
 
@@ -234,18 +202,14 @@ static uint32_t gil_holder(const struct analysis *analysis, const struct trainer
     return holder;
 }
 
-bool find_gil(const struct detector_input *input, struct finding *finding)
+bool detect_gil(const struct detector_input *input, struct finding *finding)
 {
     const struct trainer *waiter =
-        suspect(input, finding, (struct criteria){.all_flags = RING_WAITS_FOR_GIL}, GIL_FROM);
+        measure_share(input, finding, (struct criteria){.all_flags = RING_WAITS_FOR_GIL}, GIL_FROM);
     if (!waiter)
         return false;
-    buffer_printf(&finding->text, " %s for the GIL %s of the time.",
-                  word(input, finding, "waits", "wait"), text_whole_percent(finding->share).text);
-    buffer_add_string(
-        &finding->advice,
-        "moving that thread's work to another process, or into code that releases the GIL.");
-    uint32_t holder = gil_holder(input->analysis, waiter);
+    finding->cause = CAUSE_GIL;
+    uint32_t holder = finding->gil_holder = gil_holder(input->analysis, waiter);
     if (!holder)
         return true;
     finding->evidence.count = 0;
@@ -253,23 +217,15 @@ bool find_gil(const struct detector_input *input, struct finding *finding)
         if (stack->thread == holder &&
             (stack->activity.flags & (RING_HOLDS_GIL | RING_HOLDS_OTHER_GIL)) == RING_HOLDS_GIL)
             array_push(&finding->evidence, *stack);
-    AUTO_FREE char *label = label_of_thread(input->classifier->profile, holder);
     const struct thread_summary *summary = &input->analysis->snapshot.threads.items[holder];
-    buffer_printf(&finding->text, " Thread %s", label);
-    if (finding->processes.count != 1) {
-        AUTO_FREE char *owner = trainer_label(input->training, waiter);
-        buffer_printf(&finding->text, " of %s", owner);
-    }
-    buffer_printf(&finding->text, " holds it %s",
-                  text_whole_percent(share_of(main_gil_held(summary), summary->total)).text);
-    finding_place(finding, input, &finding->evidence, ", in");
-    buffer_add_string(&finding->text, ".");
+    finding->source_share = share_of(main_gil_held(summary), summary->total);
+    finding->frame = stacks_hot_spot(input->classifier, &finding->evidence).frame;
     return true;
 }
 
-bool find_cpu_starved(const struct detector_input *input, struct finding *finding)
+bool detect_cpu_starved(const struct detector_input *input, struct finding *finding)
 {
-    const struct trainer *starved = suspect(
+    const struct trainer *starved = measure_share(
         input, finding,
         (struct criteria){.states = BIT(RING_THREAD_RUNNABLE), .no_flags = RING_WAITS_FOR_GIL},
         CPU_WAIT_FROM);
@@ -286,25 +242,10 @@ bool find_cpu_starved(const struct detector_input *input, struct finding *findin
         running += share_of(by_state[RING_THREAD_RUNNING], span);
         waiting += share_of(by_state[RING_THREAD_RUNNABLE], span);
     }
-    buffer_printf(&finding->text, " %s for a CPU %s of the time. %s threads",
-                  word(input, finding, "waits", "wait"), text_whole_percent(finding->share).text,
-                  profile_has_hosts(profile) ||
-                          (finding->processes.count && input->training->trainers.count > 1)
-                      ? "The job's"
-                      : "Its");
-    label_add_host(profile, starved->process, &finding->text);
-    buffer_printf(&finding->text, " want %.1f cores, and get %.1f.", running + waiting, running);
-    buffer_add_string(&finding->advice,
-                      "fewer threads (OMP_NUM_THREADS, num_workers) or more cores; check the CPU "
-                      "quota, the affinity, and what else runs here.");
+    finding->cause = CAUSE_TOO_FEW_CORES;
+    finding->cores_wanted = running + waiting;
+    finding->cores_got = running;
     return true;
-}
-
-static void add_utilization(struct finding *finding, const struct analysis *analysis)
-{
-    if (gpu_utilization(analysis) >= 0)
-        buffer_printf(&finding->text, " The GPU is %s busy.",
-                      text_whole_percent(gpu_utilization(analysis)).text);
 }
 
 /* A few long waits leave the GPU idle for no more than the little time between them. */
@@ -318,23 +259,18 @@ static bool is_gpu_bound(const struct detector_input *input, double waiting)
     return waiting >= GPU_BOUND_FROM && waits.time > waits.timed * LONG_GPU_WAIT;
 }
 
-bool find_gpu_sync(const struct detector_input *input, struct finding *finding)
+bool detect_gpu_sync(const struct detector_input *input, struct finding *finding)
 {
     /* To wait for a GPU that is never idle is what a healthy job does. */
-    if (gpu_utilization(input->analysis) >= GPU_BUSY_FROM || input->ranks->late ||
-        !find_spending(input, finding, (struct criteria){.any_marks = MARK_GPU_WAIT, ITS_OWN},
-                       GPU_WAIT_FROM, "waiting for the GPU",
-                       "fewer calls of .item(), .cpu() and synchronize() in the loop, which leave "
-                       "the GPU nothing queued.") ||
-        is_gpu_bound(input, finding->share))
-        return false;
-    add_utilization(finding, input->analysis);
-    return true;
+    return input->gpu_busy < GPU_BUSY_FROM && !input->ranks->late &&
+           spends(input, finding, CAUSE_GPU_WAITS,
+                  (struct criteria){.any_marks = MARK_GPU_WAIT, ITS_OWN}, GPU_WAIT_FROM) &&
+           !is_gpu_bound(input, finding->share);
 }
 
-/* Those of the trainers that the finding is about; `rate` is a second and for each of them. */
-static struct call_amounts launches_of(const struct detector_input *input,
-                                       const struct finding *finding, double *rate)
+/* Of the trainers that the finding is about. Sets its rate to the mean of theirs. */
+static struct call_amounts count_launches(const struct detector_input *input,
+                                          struct finding *finding)
 {
     AUTO_FREE bool *is_concerned = threads_concerned(input, finding);
     struct call_amounts launches = {0};
@@ -346,104 +282,70 @@ static struct call_amounts launches_of(const struct detector_input *input,
     uint64_t time = 0;
     array_each (trainer, &input->training->trainers)
         time += finding_concerns(finding, trainer) ? trainer->total : 0;
-    *rate = share_of(launches.calls, time) * SECOND;
+    finding->rate = share_of(launches.calls, time) * SECOND;
     return launches;
 }
 
-bool find_launch(const struct detector_input *input, struct finding *finding)
+bool detect_launch(const struct detector_input *input, struct finding *finding)
 {
-    const struct analysis *analysis = input->analysis;
-    double rate;
-    struct call_amounts launches = launches_of(input, finding, &rate);
-    uint64_t gpu_wait = 0;
-    array_each (trainer, &input->training->trainers)
-        gpu_wait += stacks_select(input->classifier, &trainer->by_line,
-                                  (struct criteria){.any_marks = MARK_GPU_WAIT}, NULL);
+    struct call_amounts launches = count_launches(input, finding);
+    uint64_t gpu_wait =
+        training_weight(input->training, (struct criteria){.any_marks = MARK_GPU_WAIT});
     /* Slow launches are waiting for room in the queue of a GPU that is behind. */
-    if (gpu_utilization(analysis) >= GPU_BUSY_FROM ||
+    if (input->gpu_busy >= GPU_BUSY_FROM ||
         share_of(gpu_wait, input->training->total) >= GPU_WAIT_FROM ||
         launches.time > launches.timed * TINY_LAUNCH ||
-        !suspect(input, finding, (struct criteria){.any_marks = MARK_LAUNCH, ITS_OWN},
-                 rate >= MANY_LAUNCHES ? MANY_LAUNCHING_FROM : LAUNCHING_FROM))
+        !spends(input, finding, CAUSE_LAUNCHES,
+                (struct criteria){.any_marks = MARK_LAUNCH, ITS_OWN},
+                finding->rate >= MANY_LAUNCHES ? MANY_LAUNCHING_FROM : LAUNCHING_FROM))
         return false;
-    buffer_printf(&finding->text, " %s bound by launches:", word(input, finding, "is", "are"));
-    if (launches_of(input, finding, &rate).calls)
-        buffer_printf(&finding->text, " %s makes about %s a second, and",
-                      word(input, finding, "it", "each"),
-                      text_count((uint64_t)rate / 100 * 100).text);
-    buffer_printf(&finding->text, " the driver alone takes %s of %s time",
-                  text_whole_percent(finding->share).text, word(input, finding, "its", "their"));
-    finding_place(finding, input, &finding->evidence, ", mostly at");
-    buffer_add_string(&finding->text, ".");
-    add_utilization(finding, analysis);
-
-    buffer_add_string(&finding->advice,
-                      "larger batches, fused operators, torch.compile or CUDA graphs.");
+    count_launches(input, finding); /* anew, since it may now be about only some ranks */
     return true;
 }
 
-bool find_checkpoint(const struct detector_input *input, struct finding *finding)
+bool detect_checkpoint(const struct detector_input *input, struct finding *finding)
 {
-    return find_spending(input, finding,
-                         (struct criteria){.phases = BIT(PHASE_CHECKPOINT), ITS_OWN},
-                         CHECKPOINT_FROM, "saving checkpoints",
-                         "saving less often, to a faster disk, or in the background.");
+    return spends(input, finding, CAUSE_CHECKPOINTS, in_phase(PHASE_CHECKPOINT), CHECKPOINT_FROM);
 }
 
-bool find_communication(const struct detector_input *input, struct finding *finding)
+bool detect_communication(const struct detector_input *input, struct finding *finding)
 {
-    return !input->ranks->late &&
-           find_spending(input, finding,
-                         (struct criteria){.phases = BIT(PHASE_COMMUNICATION), ITS_OWN},
-                         COMMUNICATION_FROM, "in collectives",
-                         "larger batches or gradient accumulation; and looking for a late rank on "
-                         "other machines.");
+    return !input->ranks->late && spends(input, finding, CAUSE_COLLECTIVES,
+                                         in_phase(PHASE_COMMUNICATION), COMMUNICATION_FROM);
 }
 
-bool find_validation(const struct detector_input *input, struct finding *finding)
+bool detect_validation(const struct detector_input *input, struct finding *finding)
 {
-    return find_spending(input, finding,
-                         (struct criteria){.phases = BIT(PHASE_VALIDATION), ITS_OWN},
-                         VALIDATION_FROM, "validating", "validating less often, or on less data.");
+    return spends(input, finding, CAUSE_VALIDATION, in_phase(PHASE_VALIDATION), VALIDATION_FROM);
 }
 
-bool find_logging(const struct detector_input *input, struct finding *finding)
+bool detect_logging(const struct detector_input *input, struct finding *finding)
 {
-    return find_spending(
-        input, finding,
-        (struct criteria){.phases = BIT(PHASE_LOGGING), .no_marks = MARK_GPU_WAIT, ITS_OWN},
-        LOGGING_FROM, "logging", "logging every so many steps.");
+    struct criteria logging = {.phases = BIT(PHASE_LOGGING), .no_marks = MARK_GPU_WAIT, ITS_OWN};
+    return spends(input, finding, CAUSE_LOGGING, logging, LOGGING_FROM);
 }
 
-bool find_compile(const struct detector_input *input, struct finding *finding)
+bool detect_compile(const struct detector_input *input, struct finding *finding)
 {
-    return find_spending(input, finding, (struct criteria){.phases = BIT(PHASE_COMPILE), ITS_OWN},
-                         COMPILE_FROM, "compiling",
-                         "TORCH_LOGS=recompiles, if this goes on past the first steps.");
+    return spends(input, finding, CAUSE_COMPILING, in_phase(PHASE_COMPILE), COMPILE_FROM);
 }
 
-bool find_stall(const struct detector_input *input, struct finding *finding)
+bool detect_stall(const struct detector_input *input, struct finding *finding)
 {
     return !input->ranks->late &&
-           find_spending(input, finding, STALLED, STALL_FROM,
-                         "asleep within the model or the optimizer",
-                         "doing that waiting ahead of the step, or beside it.");
+           spends(input, finding, CAUSE_SLEEPS_IN_MODEL, STALLED, STALL_FROM);
 }
 
-bool find_other(const struct detector_input *input, struct finding *finding)
+bool detect_other(const struct detector_input *input, struct finding *finding)
 {
     struct criteria outside = {
         .phases = BIT(PHASE_OTHER), .no_marks = MARK_OPERATOR | MARK_DRIVER | MARK_GAP, ITS_OWN};
-    bool is_found =
-        !input->ranks->late && find_spending(input, finding, outside, OTHER_FROM,
-                                             "outside the model, the optimizer and the data loader",
-                                             "moving that work out of the loop.");
-    if (is_found && stacks_select(input->classifier, &finding->evidence,
-                                  (struct criteria){.no_marks = MARK_NATIVE}, NULL) >
-                        stacks_select(input->classifier, &finding->evidence,
-                                      (struct criteria){.any_marks = MARK_NATIVE}, NULL))
-        buffer_add_string(&finding->text,
-                          " Without native frames, it is unknown how much of that is operators.");
+    if (input->ranks->late || !spends(input, finding, CAUSE_OUTSIDE_PHASES, outside, OTHER_FROM))
+        return false;
+    const struct stack_list *stacks = &finding->evidence;
+    if (stacks_select(input->classifier, stacks, (struct criteria){.no_marks = MARK_NATIVE}, NULL) >
+        stacks_select(input->classifier, stacks, (struct criteria){.any_marks = MARK_NATIVE}, NULL))
+        finding->cause = CAUSE_OUTSIDE_PHASES_OR_OPERATORS;
     finding->weight /= 2; /* any finding that knows the cause is worth more */
-    return is_found;
+    return true;
 }

@@ -1,4 +1,5 @@
-/* What the order of a thread's stacks tells: how long a step takes, and whether it still moves. */
+/* What the order in time of a thread's stacks tells: how long a step takes, and how long it has
+ * stayed in one call. Both go by its latest events only, and by none that have been coarsened. */
 #pragma once
 
 #include "viewer/classify/stack_classifier.h"

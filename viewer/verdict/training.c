@@ -133,8 +133,7 @@ static bool waits_for_autograd(struct stack_classifier *classifier,
            !(class.marks & MARK_DRIVER) && !(stack->activity.flags & RING_WAITS_FOR_GIL);
 }
 
-/* `lent` holds the busy stacks of the process's autograd threads, which may have run side by side.
- */
+/* `lent` holds the busy stacks of its autograd threads, which may have run side by side. */
 static void stand_in(struct stack_classifier *classifier, struct trainer *trainer,
                      const struct stack_list *lent)
 {
@@ -219,22 +218,22 @@ void training_compute(struct training *training, struct analysis *analysis)
     choose_trainers(training, &snapshot);
     note_when_seen(training);
     size_t count = training->trainers.count;
-    AUTO_FREE uint32_t *places = alloc_zeroed(profile->processes.count * sizeof(*places));
+    AUTO_FREE uint32_t *numbers = alloc_zeroed(profile->processes.count * sizeof(*numbers));
     AUTO_FREE struct stack_list *lent = alloc_zeroed(count * sizeof(*lent));
     for (size_t i = 0; i < count; i++)
-        places[training->trainers.items[i].process] = i + 1;
+        numbers[training->trainers.items[i].process] = i + 1;
     make_room_for_stacks(training, &snapshot);
     array_each (stack, &snapshot.stacks) {
-        uint32_t place = places[profile->threads.items[stack->thread].process];
-        if (!place)
+        uint32_t number = numbers[profile->threads.items[stack->thread].process];
+        if (!number)
             continue;
-        struct trainer *trainer = &training->trainers.items[place - 1];
+        struct trainer *trainer = &training->trainers.items[number - 1];
         struct stack_class class = stack_classify(training->classifier, stack->node);
         if (stack->thread == trainer->thread)
             array_push(&trainer->stacks, *stack);
         else if ((class.marks & MARK_AUTOGRAD) && class.phase &&
                  !waits_for_autograd(training->classifier, stack))
-            array_push(&lent[place - 1], *stack);
+            array_push(&lent[number - 1], *stack);
     }
     array_deinit(&sorted);
     for (size_t i = 0; i < count; i++) {
@@ -244,6 +243,14 @@ void training_compute(struct training *training, struct analysis *analysis)
         sum_by_line(training->classifier, &training->trainers.items[i]);
         array_deinit(&lent[i]);
     }
+}
+
+uint64_t training_weight(const struct training *training, struct criteria criteria)
+{
+    uint64_t weight = 0;
+    array_each (trainer, &training->trainers)
+        weight += stacks_select(training->classifier, &trainer->by_line, criteria, NULL);
+    return weight;
 }
 
 /* NULL if it is not in the profile. */

@@ -1,5 +1,6 @@
-/* Which threads train, one to a process, and what their time goes to. Zero-initialise one to start.
- */
+/* Which threads train, and what their time goes to. A trainer is the one thread of a process that
+ * is seen most in training code, or else a rank's main thread. The verdict's shares are of the
+ * trainers' time. A program that does not train has none. Zero-initialise a training to start. */
 #pragma once
 
 #include "viewer/analysis/analysis.h"
@@ -13,7 +14,7 @@ struct trainer {
     int32_t rank; /* negative for none */
     /* While it sleeps in backward, the stacks of the autograd threads stand in for its own. */
     struct stack_list stacks;
-    /* The same time in far fewer stacks: one for all that agree in place, phase, marks, state and
+    /* The same time in far fewer stacks: one for all that agree in line, phase, marks, state and
      * flags. Operators and modules cannot be told from these. */
     struct stack_list by_line;
     struct window seen; /* the part of the window in which it lived and was recorded */
@@ -35,12 +36,15 @@ struct training {
 void training_compute(struct training *training, struct analysis *analysis);
 void training_deinit(struct training *training);
 
+/* Of all trainers' stacks that meet the criteria, which must name no operator or module. */
+uint64_t training_weight(const struct training *training, struct criteria criteria);
+
 /* By process, the thread that trains, or zero. Without `needs_proof`, every rank has one. The
  * caller frees them. */
 uint32_t *training_threads(struct analysis *analysis, const struct snapshot *snapshot,
                            bool needs_proof);
 
-/* Whether a thread is of that process's rank, and on its host. */
+/* Whether a thread may work for that process: it is of the same rank, and on the same host. */
 bool thread_may_serve(const struct profile *profile, uint32_t thread, uint32_t process);
 
 /* "rank 1", "rank 1 on node7", or the process's label. The caller frees it. */

@@ -1,0 +1,96 @@
+/* A finding is one thing that the viewer has to say about a job, as plain data. A detector fills
+ * it in, and finding_text.h words it. Its kind is the name that scripts see, such as "data". Its
+ * cause is finer, such as slow workers, and alone chooses the sentence and the advice. Ids are the
+ * profile's, with zero for none, so a finding is good only until the analysis next changes. */
+#pragma once
+
+#include "viewer/verdict/absent_ranks.h"
+
+enum finding_cause {
+    CAUSE_NONE,
+    CAUSE_SHORT_WINDOW, /* too_few_samples */
+    CAUSE_SHORT_RUN,
+    CAUSE_JUST_STARTED,
+    CAUSE_CPU_TIME_ONLY, /* summary */
+    CAUSE_MATCHES_ONLY,
+    CAUSE_NOT_TRAINING,
+    CAUSE_STUCK, /* hang */
+    CAUSE_STUCK_IN_COLLECTIVE,
+    CAUSE_RANK_OUTSIDE,
+    CAUSE_RANK_ENDED,
+    CAUSE_RANKS_ABSENT,
+    CAUSE_AGENTS_EXPIRED,
+    CAUSE_NO_THREAD_MOVES,
+    CAUSE_EXTRA_WORK, /* straggler */
+    CAUSE_SLOWER_RANK,
+    CAUSE_SLOW_HOST,
+    CAUSE_LOADS_ITSELF, /* data */
+    CAUSE_SLOW_WORKERS,
+    CAUSE_SLOW_PRODUCERS,
+    CAUSE_EMPTY_QUEUE,
+    CAUSE_OUTSIDE_PHASES, /* other */
+    CAUSE_OUTSIDE_PHASES_OR_OPERATORS,
+    CAUSE_GIL, /* each from here on is the only cause of its kind */
+    CAUSE_TOO_FEW_CORES,
+    CAUSE_CHECKPOINTS,
+    CAUSE_GPU_WAITS,
+    CAUSE_LAUNCHES,
+    CAUSE_COLLECTIVES,
+    CAUSE_VALIDATION,
+    CAUSE_LOGGING,
+    CAUSE_COMPILING,
+    CAUSE_SLEEPS_IN_MODEL,
+    CAUSE_BRIEF_THREADS,
+    CAUSE_MANY_SMALL_LOSSES,
+    CAUSE_COMPUTING,
+    CAUSES
+};
+
+struct stuck_thread {
+    struct activity activity;
+    uint32_t frame, call; /* its line, and the collective or driver call that it is in */
+};
+
+/* Ranks that a finding names together. */
+struct named_ranks {
+    struct process_set ranks;
+    struct stuck_thread thread, worker; /* hang: the first one, and a worker that it waits for */
+    bool is_mixed, is_silent;           /* hang: as in struct rank_location */
+    uint32_t frame;                     /* straggler: where they spend more than the others */
+    double least_share, most_share;     /* straggler: of that frame's function */
+};
+
+struct finding {
+    const char *kind;
+    enum finding_cause cause;
+    uint32_t id;   /* tells it from the others of one verdict, and stays from one to the next */
+    double weight; /* what orders them: mostly the share of time at stake */
+    bool is_alarm;
+    bool stands_alone;            /* no other alarm is looked for */
+    struct process_set processes; /* that it is about, the worst first; none for the whole job */
+    double share;                 /* of their time; negative for none */
+    uint32_t frame;               /* the line that it names */
+    struct stack_list evidence;
+
+    /* The rest is what only the sentences need. The first two are always set. */
+    size_t trainer_count;
+    double gpu_busy;                  /* negative if it is not known */
+    uint32_t worst_process;           /* the one with the largest share */
+    double worst_share;               /* zero unless that is much larger than the others' */
+    ARRAY(struct named_ranks) groups; /* hang: the most ranks, then the culprits; or stragglers */
+    struct process_set unnamed;       /* hang: the culprits beyond those */
+    struct absent_ranks absent;       /* hang */
+    uint64_t recorded_until;          /* hang: when the first agent expired, since the start */
+    bool is_older;                    /* hang: it began before attach */
+    uint64_t length;                  /* of the hang, or of too few samples */
+    double rate;                      /* samples or launches a second */
+    uint32_t waiter;                  /* straggler: the other process, if there are only two */
+    uint32_t gil_holder;              /* a thread */
+    double source_share;              /* gil: that the holder holds it; data: loaders' in `frame` */
+    double cores_wanted, cores_got;   /* cpu_starved */
+    double running;                   /* summary, mixed: the share that runs, or that computes */
+    double by_phase[PHASES];          /* mixed: zero unless it is worth naming */
+    double unknown_share;             /* compute: without native frames; zero unless it is large */
+    uint32_t operator_name;           /* compute: the largest, if it is worth naming; a string */
+    double operator_share;
+};
