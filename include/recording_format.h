@@ -1,5 +1,5 @@
-/* Recordings, described in docs/recordings.md. Released numbers and layouts never change; new
- * fields and entries are added at the end. */
+/* The framing and flags of a recording, described in docs/recordings.md. Its entries are in
+ * common/recording_entries.h. Released numbers and layouts never change. */
 #pragma once
 
 #include "ring_format.h"
@@ -34,17 +34,6 @@ static inline uint32_t recording_stored_size(struct recording_block block)
     uint32_t least = block.size / RECORDING_EXPANSION_MAX;
     return block.packed_size > least ? block.packed_size : least;
 }
-
-enum recording_entry {
-    RECORDING_HEADER = 1,
-    RECORDING_RECORDS = 2,
-    RECORDING_MODULE = 3,
-    RECORDING_NAME = 4,
-    RECORDING_END = 5,
-    RECORDING_NEW_RUN = 6, /* these three only in a merge */
-    RECORDING_RUN = 7,
-    RECORDING_ABSENCE = 8,
-};
 
 enum recording_header_flag {
     RECORDING_AGENT_STALLED = 1 << 0,

@@ -1,5 +1,6 @@
 /* The ring: the contract between profagent and profview, described in docs/ring-format.md.
- * Released numbers and layouts never change; new fields and records are added at the end. */
+ * This has its header and its constants, and common/ring_records.h has its records. Released
+ * numbers and layouts never change; new ones are added at the end. */
 #pragma once
 
 #include <stdbool.h>
@@ -71,23 +72,7 @@ struct ring_header {
 
 _Static_assert(sizeof(struct ring_header) == 1024, "the header's layout is part of the format");
 
-enum ring_record {
-    RING_RECORD_END_OF_CHUNK = 0, /* a lone byte, without a length */
-    RING_RECORD_CHUNK = 1,
-    RING_RECORD_PROCESS = 2,
-    RING_RECORD_THREAD = 3,
-    RING_RECORD_MODULE = 4,
-    RING_RECORD_SYMBOL = 5,
-    RING_RECORD_CODE = 6,
-    RING_RECORD_FRAME = 7,
-    RING_RECORD_NODES = 8,
-    RING_RECORD_SAMPLE = 9,
-    RING_RECORD_TIME = 10,
-    RING_RECORD_STATUS = 11,
-    RING_RECORD_CALLS = 12,
-    RING_RECORD_LATENCIES = 13,
-    RING_RECORD_COUNTER = 14,
-};
+#define RING_END_OF_CHUNK 0 /* a lone byte where a record's type would be */
 
 enum ring_role {
     RING_ROLE_NONE = 0,

@@ -4,9 +4,6 @@
 
 #define UNSEEN_BURST 3 /* times the calls that were counted before a function went into windows */
 #define BUCKETS_PER_RECORD 64
-#define CALL_NUMBERS 8
-#define LAUNCH_NUMBERS 14
-#define CALL_NUMBERS_MAX (LAUNCH_NUMBERS + 3)
 
 /* How a tally is made to stand for more than it saw. */
 struct scaling {
@@ -40,37 +37,38 @@ static void write_calls(struct call_writer *writer, const struct probe_key *key,
     uint64_t timed = stats->timed == stats->calls ? calls : scaled(writer, stats->timed, scale);
     uint64_t name_number = key->name & ~PROBE_NAME_UNCONFIRMED;
     const char *kernel = gpu_kernel_names_find(&writer->names, name_number);
-    uint64_t numbers[CALL_NUMBERS_MAX] = {
-        calls,
-        timed,
-        stats->errors == stats->timed ? timed : scaled(writer, stats->errors, scale),
-        scaled(writer, stats->bytes, scale),
-        stats->longest,
-        key->direction,
-        key->stream,
-        kernel ? 0 : key->kernel + name_number,
-        key->grid[0],
-        key->block[0],
-        key->grid[1],
-        key->block[1],
-        key->grid[2],
-        key->block[2],
-    };
-    size_t count = plan->kernel.size ? LAUNCH_NUMBERS : CALL_NUMBERS;
-    if ((record->flags & RING_CALL_FROM_WINDOW) || scaling.variance) {
-        numbers[count++] = (uint64_t)((double)calls * (1 - scaling.least / scale));
-        numbers[count++] = scaled(writer, calls, scaling.variance);
-        numbers[count++] = scaled(writer, scaling.untimed, scale);
-    }
     AUTO_FREE char *name = name_of(writer, key);
-    struct stack_tail tail = {name, kernel, numbers, count};
+    struct calls_record fields = {
+        .function.text = name,
+        .kernel_name.text = kernel,
+        .calls = calls,
+        .timed = timed,
+        .errors = stats->errors == stats->timed ? timed : scaled(writer, stats->errors, scale),
+        .bytes = scaled(writer, stats->bytes, scale),
+        .longest = stats->longest,
+        .direction = key->direction,
+        .stream = key->stream,
+        .kernel = kernel ? 0 : key->kernel + name_number,
+        .grid_x = key->grid[0],
+        .grid_y = key->grid[1],
+        .grid_z = key->grid[2],
+        .block_x = key->block[0],
+        .block_y = key->block[1],
+        .block_z = key->block[2],
+    };
     struct stack_sample whole = *record;
+    whole.omits_later_fields = !(record->flags & RING_CALL_FROM_WINDOW) && !scaling.variance;
+    if (!whole.omits_later_fields) {
+        fields.excess = (uint64_t)((double)calls * (1 - scaling.least / scale));
+        fields.variance = scaled(writer, calls, scaling.variance);
+        fields.untimed = scaled(writer, scaling.untimed, scale);
+    }
     whole.type = RING_RECORD_CALLS;
     whole.weight = scaled(writer, stats->time, scale);
     whole.flags |= (plan->kernel.size ? RING_CALL_LAUNCHES : 0) |
                    (plan->stream.size ? RING_CALL_HAS_STREAM : 0) |
                    (kernel && name_number != key->name ? RING_CALL_NAME_UNCONFIRMED : 0);
-    whole.tail = &tail;
+    whole.fields = &fields;
     encoder_write(writer->encoder, &whole);
 }
 
@@ -89,17 +87,18 @@ void call_writer_write_stack(struct call_writer *writer, const struct probe_call
 static size_t write_latencies(struct call_writer *writer, const struct call_stats *first,
                               size_t left, struct stack_sample record, double scale)
 {
-    uint64_t numbers[2 * BUCKETS_PER_RECORD];
+    AUTO_BUFFER struct buffer pairs = {0};
     size_t count = 0;
     for (; count < left && count < BUCKETS_PER_RECORD && first[count].key.bucket &&
            first[count].key.function == first->key.function;
          count++) {
-        numbers[2 * count] = first[count].key.bucket - 1;
-        numbers[2 * count + 1] = scaled(writer, first[count].stats.timed, scale);
+        buffer_add_varint(&pairs, first[count].key.bucket - 1);
+        buffer_add_varint(&pairs, scaled(writer, first[count].stats.timed, scale));
     }
     AUTO_FREE char *name = name_of(writer, &first->key);
     record.type = RING_RECORD_LATENCIES;
-    record.tail = &(struct stack_tail){name, NULL, numbers, 2 * count};
+    record.fields =
+        &(struct latencies_record){.function.text = name, .buckets = buffer_span(&pairs)};
     encoder_write(writer->encoder, &record);
     return count;
 }

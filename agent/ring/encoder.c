@@ -5,9 +5,6 @@
 #include "common/command_name.h"
 #include "common/idmap.h"
 
-#define CUT_MARK "..."
-#define TEXT_MAX 1024
-#define SYMBOL_MAX 4096    /* a cut C++ name cannot be demangled */
 #define LINE_TABLE_SHARE 8 /* a table may take an eighth of a chunk; a larger one is left out */
 
 struct encoder {
@@ -16,14 +13,14 @@ struct encoder {
     uint64_t samples;
     struct buffer pending; /* one sample and its new definitions */
     struct buffer payload; /* of the record being built */
-    struct buffer run;     /* the same for new nodes, between which frames get defined */
+    struct buffer run;     /* the ids of the frames of new nodes */
     ARRAY(uint64_t) paths;
 
     /* The current chunk. */
     uint32_t stamp;
     bool is_empty;
     uint64_t last_time;
-    uint32_t defined[RING_RECORD_SAMPLE]; /* by record type */
+    uint32_t defined[RING_RECORD_TYPES]; /* by record type */
     struct idmap symbols, frames, nodes;
 };
 
@@ -49,114 +46,31 @@ void encoder_destroy(struct encoder *encoder)
     free(encoder);
 }
 
-static void put_number(struct encoder *encoder, uint64_t value)
-{
-    buffer_add_varint(&encoder->payload, value);
-}
+static uint32_t symbol_id(struct encoder *encoder, const char *name);
 
-/* One that is longer than `most` bytes ends in dots, after a whole character. */
-static void put_text(struct encoder *encoder, const char *text, size_t most)
+/* Adds a record to the pending ones, after the definitions of any new symbols that it names. */
+ALWAYS_INLINE void emit(struct encoder *encoder, enum ring_record type, void *record,
+                        bool omits_later)
 {
-    size_t size = text ? strnlen(text, most + 1) : 0, dots = size > most ? strlen(CUT_MARK) : 0;
-    if (dots)
-        for (size = most - dots; size && (text[size] & 0xc0) == 0x80;)
-            size--;
-    put_number(encoder, size + dots);
-    buffer_add(&encoder->payload, text, size);
-    buffer_add(&encoder->payload, CUT_MARK, dots);
-}
-
-/* The kernel's name of a task, which need not end in a NUL. */
-static void put_name(struct encoder *encoder, const char name[16])
-{
-    buffer_add_blob(&encoder->payload, (struct span){(const uint8_t *)name, strnlen(name, 16)});
-}
-
-static void emit(struct encoder *encoder, enum ring_record type, struct buffer *payload)
-{
+    struct record_layout layout = ring_layouts[type];
+    union field_value *values = record;
+#pragma GCC unroll 12
+    for (size_t i = 0; i < layout.count; i++) {
+        if (layout.fields[i].is_later && omits_later)
+            layout.count = i;
+        else if (layout.fields[i].of == RING_RECORD_SYMBOL)
+            values[i].reference.id = symbol_id(encoder, values[i].reference.text);
+    }
+    buffer_truncate(&encoder->payload, 0);
+    record_write(layout, record, &encoder->payload);
     buffer_add_varint(&encoder->pending, type);
-    buffer_add_blob(&encoder->pending, buffer_span(payload));
-    buffer_truncate(payload, 0);
+    buffer_add_blob(&encoder->pending, buffer_span(&encoder->payload));
 }
 
-static struct ring_ref define(struct encoder *encoder, enum ring_record type)
+ALWAYS_INLINE struct ring_ref define(struct encoder *encoder, enum ring_record type, void *record)
 {
-    emit(encoder, type, &encoder->payload);
+    emit(encoder, type, record, false);
     return (struct ring_ref){encoder->stamp, ++encoder->defined[type]};
-}
-
-/* A program that sets its title often gives the kernel the start of it as its name, arguments and
- * all. So a name is cut like a title, unless the command that we keep has it too. */
-static void put_title(struct encoder *encoder, const char name[16], const char *command)
-{
-    char title[17] = "";
-    memcpy(title, name, sizeof(title) - 1);
-    if (!command || !strstr(command, title))
-        title[command_name_title_length(title)] = '\0';
-    put_name(encoder, title);
-}
-
-static uint32_t process_id(struct encoder *encoder, struct stack_process *process)
-{
-    if (process->ref.stamp != encoder->stamp) {
-        put_number(encoder, process->pid);
-        put_title(encoder, process->name, process->command);
-        put_text(encoder, process->command, TEXT_MAX);
-        put_number(encoder, process->python_version);
-        put_number(encoder, process->serial);
-        put_number(encoder, process->parent);
-        put_number(encoder, process->role);
-        put_number(encoder, (uint32_t)process->rank + 1);
-        put_number(encoder, (uint32_t)process->local_rank + 1);
-        put_text(encoder, process->problem, TEXT_MAX);
-        put_number(encoder, process->rank_count);
-        process->ref = define(encoder, RING_RECORD_PROCESS);
-    }
-    return process->ref.id;
-}
-
-static uint32_t thread_id(struct encoder *encoder, struct stack_thread *thread)
-{
-    uint32_t process = process_id(encoder, thread->process);
-    if (thread->ref.stamp != encoder->stamp || thread->process_id != process) {
-        put_number(encoder, process);
-        put_number(encoder, thread->tid);
-        if (thread->tid == thread->process->pid ||
-            strncmp(thread->name, thread->process->name, sizeof(thread->name)) == 0)
-            put_title(encoder, thread->name, thread->process->command);
-        else
-            put_name(encoder, thread->name);
-        put_text(encoder, thread->python_name, TEXT_MAX);
-        put_number(encoder, thread->serial);
-        thread->ref = define(encoder, RING_RECORD_THREAD);
-        thread->process_id = process;
-    }
-    return thread->ref.id;
-}
-
-static void define_module(struct encoder *encoder, struct stack_module *module)
-{
-    put_number(encoder, module->flags);
-    put_text(encoder, module->path, SYMBOL_MAX);
-    buffer_add_blob(&encoder->payload, module->build_id);
-    put_number(encoder, module->file_size);
-    put_number(encoder, module->file_time);
-    put_number(encoder, module->base);
-    module->ref = define(encoder, RING_RECORD_MODULE);
-}
-
-static void define_code(struct encoder *encoder, struct stack_code *code)
-{
-    bool fits = code->lines.size <= encoder->writer.fixed->chunk_size / LINE_TABLE_SHARE;
-    put_text(encoder, code->name, TEXT_MAX);
-    put_text(encoder, code->file, TEXT_MAX);
-    put_number(encoder, code->first_line);
-    put_number(encoder, fits ? code->line_format : 0);
-    buffer_add_blob(&encoder->payload, fits ? code->lines : (struct span){0});
-    put_number(encoder, code->library_folder);
-    put_number(encoder, code->source);
-    put_text(encoder, code->found_path, TEXT_MAX);
-    code->ref = define(encoder, RING_RECORD_CODE);
 }
 
 static uint32_t symbol_id(struct encoder *encoder, const char *name)
@@ -166,45 +80,99 @@ static uint32_t symbol_id(struct encoder *encoder, const char *name)
     uint64_t key = hash_span(0, span_of_string(name));
     uint32_t id = idmap_get(&encoder->symbols, key);
     if (!id) {
-        put_text(encoder, name, SYMBOL_MAX);
-        id = define(encoder, RING_RECORD_SYMBOL).id;
+        id = define(encoder, RING_RECORD_SYMBOL, &(struct symbol_record){span_of_string(name)}).id;
         idmap_put(&encoder->symbols, key, id);
     }
     return id;
 }
 
-static void put_native_frame(struct encoder *encoder, const struct stack_frame *frame)
+/* The kernel's name of a task need not end in a NUL. A program that sets its title often gives the
+ * kernel the start of it as its name, arguments and all. So a name that may be a title is cut like
+ * one, unless the command that we keep has it too. */
+static struct span task_name(const char name[16], bool may_be_title, const char *command)
 {
-    const struct namer *namer = &frame->module->namer;
-    uint64_t start = frame->start;
-    uint32_t flags = frame->flags, name = 0;
-    if (namer->find) {
-        bool in_region = flags & RING_NATIVE_REGION;
-        struct symbol symbol =
-            namer->find(namer->context, in_region ? frame->address : start, start);
-        name = symbol_id(encoder, symbol.name);
-        if (name && in_region) {
-            start = symbol.start;
-            flags &= ~RING_NATIVE_REGION;
-        }
-    }
-    put_number(encoder, RING_FRAME_NATIVE);
-    put_number(encoder, frame->module->ref.id);
-    put_number(encoder, start);
-    put_number(encoder, frame->address - start);
-    put_number(encoder, flags);
-    put_number(encoder, name);
+    char title[17] = "";
+    memcpy(title, name, sizeof(title) - 1);
+    bool is_cut = may_be_title && (!command || !strstr(command, title));
+    return (struct span){(const uint8_t *)name,
+                         is_cut ? command_name_title_length(title) : strlen(title)};
 }
 
-/* By name and offset alone: the address would give the kernel's layout away to the ring's reader.
- */
-static void put_kernel_frame(struct encoder *encoder, const struct stack_frame *frame)
+static uint32_t process_id(struct encoder *encoder, struct stack_process *process)
 {
-    struct symbol symbol = encoder->kernel.find(encoder->kernel.context, frame->address, 0);
-    uint32_t name = symbol_id(encoder, symbol.name);
-    put_number(encoder, RING_FRAME_KERNEL);
-    put_number(encoder, name);
-    put_number(encoder, name ? frame->address - symbol.start : 0);
+    if (process->ref.stamp == encoder->stamp)
+        return process->ref.id;
+    struct process_record record = {.pid = process->pid,
+                                    .name = task_name(process->name, true, process->command),
+                                    .command = span_of_string(process->command),
+                                    .python_version = process->python_version,
+                                    .serial = process->serial,
+                                    .parent = process->parent,
+                                    .role = process->role,
+                                    .rank_plus_1 = (uint32_t)process->rank + 1,
+                                    .local_rank_plus_1 = (uint32_t)process->local_rank + 1,
+                                    .problem = span_of_string(process->problem),
+                                    .rank_count = process->rank_count};
+    process->ref = define(encoder, RING_RECORD_PROCESS, &record);
+    return process->ref.id;
+}
+
+static uint32_t thread_id(struct encoder *encoder, struct stack_thread *thread)
+{
+    uint32_t process = process_id(encoder, thread->process);
+    if (thread->ref.stamp == encoder->stamp && thread->process_id == process)
+        return thread->ref.id;
+    bool may_be_title = thread->tid == thread->process->pid ||
+                        strncmp(thread->name, thread->process->name, sizeof(thread->name)) == 0;
+    struct thread_record record = {
+        .process.id = process,
+        .tid = thread->tid,
+        .name = task_name(thread->name, may_be_title, thread->process->command),
+        .python_name = span_of_string(thread->python_name),
+        .serial = thread->serial};
+    thread->ref = define(encoder, RING_RECORD_THREAD, &record);
+    thread->process_id = process;
+    return thread->ref.id;
+}
+
+static void define_module(struct encoder *encoder, struct stack_module *module)
+{
+    struct module_record record = {.flags = module->flags,
+                                   .path = span_of_string(module->path),
+                                   .build_id = module->build_id,
+                                   .file_size = module->file_size,
+                                   .file_time = module->file_time,
+                                   .base = module->base};
+    module->ref = define(encoder, RING_RECORD_MODULE, &record);
+}
+
+static void define_code(struct encoder *encoder, struct stack_code *code)
+{
+    bool fits = code->lines.size <= encoder->writer.fixed->chunk_size / LINE_TABLE_SHARE;
+    struct code_record record = {.name = span_of_string(code->name),
+                                 .file = span_of_string(code->file),
+                                 .first_line = code->first_line,
+                                 .line_format = fits ? code->line_format : 0,
+                                 .lines = fits ? code->lines : (struct span){0},
+                                 .library_folder = code->library_folder,
+                                 .source = code->source,
+                                 .found_path = span_of_string(code->found_path)};
+    code->ref = define(encoder, RING_RECORD_CODE, &record);
+}
+
+static void describe_native_frame(const struct stack_frame *frame, struct frame_record *record)
+{
+    const struct namer *namer = &frame->module->namer;
+    bool in_region = frame->flags & RING_NATIVE_REGION;
+    struct symbol symbol = {0};
+    if (namer->find)
+        symbol =
+            namer->find(namer->context, in_region ? frame->address : frame->start, frame->start);
+    record->module.id = frame->module->ref.id;
+    record->start = symbol.name && in_region ? symbol.start : frame->start;
+    record->offset = frame->address - record->start;
+    record->flags = frame->flags & ~(symbol.name ? RING_NATIVE_REGION : 0);
+    record->symbol.text = symbol.name;
 }
 
 /* Tells frames apart within a chunk. Defines the frame's module or code if that is new. */
@@ -230,18 +198,19 @@ static uint32_t frame_id(struct encoder *encoder, const struct stack_frame *fram
     uint32_t id = idmap_get(&encoder->frames, key);
     if (id)
         return id;
+    struct frame_record record = {.kind = frame->kind};
     if (frame->kind == RING_FRAME_NATIVE) {
-        put_native_frame(encoder, frame);
+        describe_native_frame(frame, &record);
+    } else if (frame->kind == RING_FRAME_PYTHON) {
+        record.code.id = frame->code->ref.id;
+        record.instruction_plus_1 = frame->address;
     } else if (frame->kind == RING_FRAME_KERNEL) {
-        put_kernel_frame(encoder, frame);
-    } else {
-        put_number(encoder, frame->kind);
-        if (frame->kind == RING_FRAME_PYTHON) {
-            put_number(encoder, frame->code->ref.id);
-            put_number(encoder, frame->address);
-        }
+        /* By name and offset alone: the address would give the kernel's layout away. */
+        struct symbol symbol = encoder->kernel.find(encoder->kernel.context, frame->address, 0);
+        record.kernel_symbol.text = symbol.name;
+        record.kernel_offset = symbol.name ? frame->address - symbol.start : 0;
     }
-    id = define(encoder, RING_RECORD_FRAME).id;
+    id = define(encoder, RING_RECORD_FRAME, &record).id;
     idmap_put(&encoder->frames, key, id);
     return id;
 }
@@ -264,36 +233,14 @@ static uint32_t node_id(struct encoder *encoder, const struct stack_frame *frame
     if (known == count)
         return node;
 
-    buffer_add_varint(&encoder->run, node);
+    buffer_truncate(&encoder->run, 0);
     for (size_t i = known; i < count; i++) {
         buffer_add_varint(&encoder->run, frame_id(encoder, &frames[i]));
         idmap_put(&encoder->nodes, paths[i], ++encoder->defined[RING_RECORD_NODES]);
     }
-    emit(encoder, RING_RECORD_NODES, &encoder->run);
+    struct nodes_record record = {.parent.id = node, .frames = buffer_span(&encoder->run)};
+    emit(encoder, RING_RECORD_NODES, &record, false);
     return encoder->defined[RING_RECORD_NODES];
-}
-
-static void put_record(struct encoder *encoder, const struct stack_sample *sample, uint32_t thread,
-                       uint32_t node)
-{
-    const struct stack_tail *tail = sample->tail;
-    uint32_t name = symbol_id(encoder, tail ? tail->name : sample->system_call);
-    uint32_t detail = symbol_id(encoder, tail ? tail->detail : NULL);
-    put_number(encoder, thread);
-    put_number(encoder, node);
-    buffer_add_zigzag(&encoder->payload, (int64_t)(sample->time - encoder->last_time));
-    put_number(encoder, sample->weight);
-    put_number(encoder, sample->flags);
-    if (tail) {
-        put_number(encoder, name);
-        put_number(encoder, detail);
-        for (size_t i = 0; i < tail->count; i++)
-            put_number(encoder, tail->numbers[i]);
-    } else if (sample->type != RING_RECORD_SAMPLE) {
-        put_number(encoder, sample->state);
-        put_number(encoder, name);
-    }
-    emit(encoder, sample->type, &encoder->payload);
 }
 
 /* Encodes the sample with its `kept` innermost frames. */
@@ -303,15 +250,21 @@ static void encode(struct encoder *encoder, const struct stack_sample *sample, s
     buffer_truncate(&encoder->pending, 0);
     if (encoder->is_empty) {
         encoder->last_time = sample->time;
-        put_number(encoder, encoder->samples);
-        put_number(encoder, sample->time);
-        emit(encoder, RING_RECORD_CHUNK, &encoder->payload);
+        struct chunk_record chunk = {.samples_before = encoder->samples, .base_time = sample->time};
+        emit(encoder, RING_RECORD_CHUNK, &chunk, false);
     }
     uint32_t thread = sample->thread ? thread_id(encoder, sample->thread) : 0;
     uint32_t node = kept < sample->count ? node_id(encoder, &truncated, 1, 0) : 0;
     if (kept)
         node = node_id(encoder, sample->frames + sample->count - kept, kept, node);
-    put_record(encoder, sample, thread, node);
+    struct sample_record timed = {.thread.id = thread,
+                                  .node.id = node,
+                                  .time_step = (int64_t)(sample->time - encoder->last_time),
+                                  .weight = sample->weight,
+                                  .flags = sample->flags};
+    struct status_record status = {.state = sample->state, .system_call.text = sample->system_call};
+    void *record = memcpy(sample->fields ? sample->fields : &status, &timed, sizeof(timed));
+    emit(encoder, sample->type, record, sample->omits_later_fields);
 }
 
 static void forget_definitions(struct encoder *encoder)
@@ -358,11 +311,13 @@ bool encoder_write(struct encoder *encoder, const struct stack_sample *sample)
 
 void encoder_write_counter(struct encoder *encoder, const struct stack_counter *counter)
 {
-    const uint64_t numbers[] = {counter->value, (uint32_t)counter->device + 1};
-    struct stack_tail tail = {counter->name, counter->label, numbers, COUNT_OF(numbers)};
+    struct counter_record record = {.name.text = counter->name,
+                                    .label.text = counter->label,
+                                    .value = counter->value,
+                                    .device_plus_1 = (uint32_t)counter->device + 1};
     encoder_write(encoder, &(struct stack_sample){.type = RING_RECORD_COUNTER,
                                                   .thread = counter->thread,
                                                   .time = counter->time,
                                                   .weight = counter->span,
-                                                  .tail = &tail});
+                                                  .fields = &record});
 }

@@ -1,5 +1,10 @@
-/* Turns samples into ring records, defining in each chunk whatever that chunk uses.
- * It borrows the mapped ring, and keeps no pointer to anything in a sample. */
+/* Turns samples and other timed records into the ring's bytes.
+ *
+ * Each chunk of the ring must be readable alone. So before a record the encoder writes whichever of
+ * its process, thread, code, frames and stack nodes the current chunk has not yet defined, and
+ * publishes them together. If they do not fit, it starts the next chunk and encodes them again.
+ * Writing never fails and never waits. The encoder borrows the mapped ring, and keeps no pointer to
+ * anything in a sample. */
 #pragma once
 
 #include "agent/ring/ring_file.h"

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/alloc.h"
+#include "common/ring_records.h"
 #include "common/symbols.h"
-#include "ring_format.h"
 
 /* Zero it when its owner changes, to have the owner defined anew. */
 struct ring_ref {
@@ -85,13 +85,6 @@ struct stack_counter {
     uint64_t value, time, span;
 };
 
-/* How the records of calls and counters end. */
-struct stack_tail {
-    const char *name, *detail; /* the latter may be NULL */
-    const uint64_t *numbers;
-    size_t count;
-};
-
 /* A sample, or another record with a time. Those may have no stack, and a counter no thread. */
 struct stack_sample {
     enum ring_record type;
@@ -99,9 +92,11 @@ struct stack_sample {
     uint64_t time;
     uint64_t weight; /* of a status: how long the thread has been so */
     uint8_t flags;   /* enum ring_thread_flag */
-    uint8_t state;   /* enum ring_thread_state; this and the next are not for samples */
+    uint8_t state;   /* enum ring_thread_state; this and the next are of a time or a status */
     const char *system_call;
-    const struct stack_tail *tail;    /* in place of those two */
+    /* For any other type: its struct from ring_records.h. The encoder fills in the timed fields. */
+    void *fields;
+    bool omits_later_fields;
     const struct stack_frame *frames; /* outermost first */
     size_t count;
 };

@@ -9,7 +9,7 @@ void ring_writer_next_chunk(struct ring_writer *writer)
 {
     const struct ring_header *fixed = writer->fixed;
     if (ring_writer_room(writer))
-        *at_head(writer) = RING_RECORD_END_OF_CHUNK;
+        *at_head(writer) = RING_END_OF_CHUNK;
     writer->head = writer->chunk_end;
     writer->chunk_end += fixed->chunk_size;
     uint64_t capacity = (uint64_t)fixed->chunk_size * fixed->chunk_count;

@@ -81,6 +81,28 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     return 0;
 }
 
+/* As cursor_varint, but without a loop for the short numbers that nearly all are. */
+static inline __attribute__((always_inline)) uint64_t cursor_varint_inline(struct cursor *cursor)
+{
+    const uint8_t *at = cursor->at;
+    uint64_t value = 0;
+#pragma GCC unroll 3
+    for (size_t i = 0; i < 3; i++) {
+        if (i == cursor->left)
+            break;
+        value |= (uint64_t)(at[i] & 0x7f) << 7 * i;
+        if (at[i] < 0x80) {
+            cursor->at += i + 1;
+            cursor->left -= i + 1;
+            return value;
+        }
+    }
+    struct cursor rest = *cursor; /* a copy, so that the caller's can stay in registers */
+    value = cursor_varint(&rest);
+    *cursor = rest;
+    return value;
+}
+
 /* Signed LEB128. */
 static inline int64_t cursor_signed_varint(struct cursor *cursor)
 {
@@ -88,12 +110,6 @@ static inline int64_t cursor_signed_varint(struct cursor *cursor)
     uint64_t value = cursor_varint(cursor), bits = 7 * (left - cursor->left);
     bool is_negative = bits && bits < 64 && value >> (bits - 1);
     return (int64_t)(is_negative ? value | UINT64_MAX << bits : value);
-}
-
-static inline int64_t cursor_zigzag(struct cursor *cursor)
-{
-    uint64_t value = cursor_varint(cursor);
-    return (int64_t)((value >> 1) ^ -(value & 1));
 }
 
 /* A varint length, then that many bytes. */

@@ -26,14 +26,25 @@ static struct symbol name_address(void *context, uint64_t address, uint64_t floo
 
 static void write_calls(struct encoder *encoder, struct stack_sample record)
 {
-    static const uint64_t launches[] = {9, 9, 1, 64, 5, 0, 7, 1, 2, 32, 1, 1, 1, 1};
-    static const uint64_t latencies[] = {200, 8, 300, 1};
+    static const uint8_t buckets[] = {0xc8, 1, 8,
+                                      0xac, 2, 1}; /* 8 in bucket 200, 1 in bucket 300 */
     record.type = RING_RECORD_CALLS;
     record.flags = RING_CALL_LAUNCHES | RING_CALL_HAS_STREAM;
-    record.tail = &(struct stack_tail){"cuLaunchKernel", "gemm", launches, COUNT_OF(launches)};
+    record.fields = &(struct calls_record){.function.text = "cuLaunchKernel",
+                                           .kernel_name.text = "gemm",
+                                           .calls = 9,
+                                           .timed = 9,
+                                           .errors = 1,
+                                           .bytes = 64,
+                                           .longest = 5,
+                                           .stream = 7,
+                                           .kernel = 1,
+                                           .grid_x = 2,
+                                           .block_x = 32};
     encoder_write(encoder, &record);
     record.type = RING_RECORD_LATENCIES;
-    record.tail = &(struct stack_tail){"cuLaunchKernel", NULL, latencies, COUNT_OF(latencies)};
+    record.fields = &(struct latencies_record){.function.text = "cuLaunchKernel",
+                                               .buckets = {buckets, sizeof(buckets)}};
     encoder_write(encoder, &record);
     encoder_write_counter(encoder,
                           &(struct stack_counter){RING_COUNTER_GPU_BUSY, "A100", record.thread, 0,

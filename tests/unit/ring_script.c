@@ -218,11 +218,11 @@ static void spend(struct script *script, char *verb, char *rest)
 static void write_calls(struct script *script, const char *name, uint8_t flags, uint64_t count,
                         uint64_t each, bool has_stack)
 {
-    uint64_t numbers[14] = {count, count, [4] = each};
-    struct stack_tail tail = {name, NULL, numbers, flags & RING_CALL_LAUNCHES ? 14 : 8};
+    struct calls_record calls = {
+        .function.text = name, .calls = count, .timed = count, .longest = each};
     write_record(script,
                  (struct stack_sample){RING_RECORD_CALLS, .weight = count * each, .flags = flags,
-                                       .tail = &tail},
+                                       .fields = &calls, .omits_later_fields = true},
                  has_stack);
 }
 

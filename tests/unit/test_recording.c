@@ -110,8 +110,8 @@ static void scene_deinit(struct scene *scene)
 
 static void act_once(struct scene *scene)
 {
-    static const uint64_t one_call[] = {1, 1, 0, 64, 5, 0, 0, 0};
-    static const struct stack_tail call = {"cuMemcpy", NULL, one_call, COUNT_OF(one_call)};
+    struct calls_record call = {
+        .function.text = "cuMemcpy", .calls = 1, .timed = 1, .bytes = 64, .longest = 5};
     uint64_t dice = next_random(&scene->seed), thread = dice % THREADS, kind = (dice >> 8) % 16;
     struct stack_frame frames[] = {python_frame(&scene->codes[thread == THREADS - 1 ? 3 : 0], 0),
                                    python_frame(&scene->codes[1 + (dice >> 16) % 2], 0),
@@ -132,7 +132,8 @@ static void act_once(struct scene *scene)
         record.system_call = kind == 1 ? "read" : NULL;
     } else if (kind == 5) {
         record.type = RING_RECORD_CALLS;
-        record.tail = &call;
+        record.fields = &call;
+        record.omits_later_fields = true;
     }
     encoder_write(scene->ring.encoder, &record);
 }
@@ -334,7 +335,8 @@ TEST(no_file_unpacks_to_more_than_its_bound)
     struct scene scene;
     scene_init(&scene);
     AUTO_FREE uint8_t *zeros = alloc_zeroed(SIZE);
-    packer_add(scene.recorder.packer, 99 /* of a later version */, (struct span){zeros, SIZE});
+    block_writer_add_bytes(scene.recorder.writer, 99 /* of a later version */,
+                           (struct span){zeros, SIZE});
     act(&scene, 10);
     finish(&scene);
     assert_true(lseek(fileno(scene.file), 0, SEEK_END) > SIZE / RECORDING_EXPANSION_MAX);

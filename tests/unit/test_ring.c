@@ -185,7 +185,7 @@ static void write_wall(struct scene *scene, enum ring_record type, uint8_t state
     struct stack_frame frame = python_frame(&scene->inner, 0);
     encoder_write(scene->ring.encoder,
                   &(struct stack_sample){type, &scene->ring.thread, time, weight, flags, state,
-                                         NULL, NULL, &frame, state != RING_THREAD_RUNNING});
+                                         .frames = &frame, .count = state != RING_THREAD_RUNNING});
 }
 
 static struct thread_summary summary_at(struct scene *scene, struct feed *feed, uint64_t time)

@@ -115,10 +115,12 @@ static void play_round(struct scene *scene, uint32_t round)
     write_now(scene,
               (struct stack_sample){RING_RECORD_TIME, &helper, .weight = STEP,
                                     .state = RING_THREAD_SLEEPING, .frames = &wait, .count = 1});
-    const uint64_t numbers[] = {CALLS_A_ROUND, 0, 0, 0, 0, 0, round, 0};
-    write_now(scene, (struct stack_sample){
-                         RING_RECORD_CALLS, &worker,
-                         .tail = &(struct stack_tail){"cuCall", name, numbers, COUNT_OF(numbers)}});
+    struct calls_record calls = {.function.text = "cuCall",
+                                 .kernel_name.text = name,
+                                 .calls = CALLS_A_ROUND,
+                                 .stream = round};
+    write_now(scene, (struct stack_sample){RING_RECORD_CALLS, &worker, .fields = &calls,
+                                           .omits_later_fields = true});
     end_thread(scene, &worker);
     end_thread(scene, &helper);
     if (round % ROUNDS_TO_A_POLL == 0)

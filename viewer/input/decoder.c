@@ -1,6 +1,5 @@
 #include "viewer/input/decoder.h"
 
-#define HOT static inline __attribute__((always_inline))
 #define ACTIVITY_FLAGS (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED | RING_HOLDS_OTHER_GIL)
 
 /* The rest of the chunk may refer to any of its definitions. */
@@ -37,108 +36,64 @@ void decoder_deinit(struct decoder *decoder)
     array_deinit(&decoder->code_frames);
 }
 
-/* As cursor_varint, but without a loop for the short numbers that nearly all are. */
-HOT uint64_t take_number(struct cursor *fields)
+/* Its ids become the profile's. Such an id may be zero, for what a full profile did not take. */
+ALWAYS_INLINE void take(const struct decoder *decoder, enum ring_record type, struct cursor *fields,
+                        void *to)
 {
-    const uint8_t *at = fields->at;
-    uint64_t value = 0;
-#pragma GCC unroll 3
-    for (size_t i = 0; i < 3; i++) {
-        if (i == fields->left)
-            break;
-        value |= (uint64_t)(at[i] & 0x7f) << 7 * i;
-        if (at[i] < 0x80) {
-            fields->at += i + 1;
-            fields->left -= i + 1;
-            return value;
-        }
-    }
-    struct cursor rest = *fields; /* a copy, so that ours can stay in registers */
-    value = cursor_varint(&rest);
-    *fields = rest;
-    return value;
-}
-
-/* A reference that may be zero, for none. */
-HOT uint32_t take_optional(const struct decoder *decoder, struct cursor *fields,
-                           enum ring_record type)
-{
-    uint64_t local = take_number(fields);
-    fields->failed |= local > decoder->ids[type].count;
-    return local && !fields->failed ? decoder->ids[type].items[local - 1] : 0;
-}
-
-/* The result may be zero all the same, for a thing that a full profile did not take. */
-HOT uint32_t take_id(const struct decoder *decoder, struct cursor *fields, enum ring_record type)
-{
-    uint64_t index = take_number(fields) - 1;
-    fields->failed |= index >= decoder->ids[type].count;
-    return fields->failed ? 0 : decoder->ids[type].items[index];
-}
-
-static uint32_t take_string(struct decoder *decoder, struct cursor *fields)
-{
-    return profile_add_string(decoder->profile, cursor_blob(fields));
+    record_read(ring_layouts[type], fields, decoder->ids, to);
 }
 
 static void read_chunk(struct decoder *decoder, struct cursor *fields)
 {
-    uint64_t written_before = cursor_varint(fields), read = decoder->samples;
-    decoder->time = cursor_varint(fields) + decoder->shift;
-    fields->failed |= written_before < read + decoder->overwritten;
+    struct chunk_record chunk;
+    take(decoder, RING_RECORD_CHUNK, fields, &chunk);
+    decoder->time = chunk.base_time + decoder->shift;
+    fields->failed |= chunk.samples_before < decoder->samples + decoder->overwritten;
     if (!fields->failed)
-        decoder->overwritten = written_before - read;
-}
-
-struct process_record decoder_take_process(struct cursor *fields)
-{
-    struct process_record record = {0};
-    record.process.pid = cursor_varint(fields);
-    record.name = cursor_blob(fields);
-    record.command = cursor_blob(fields);
-    cursor_varint(fields); /* its Python version */
-    record.process.serial = cursor_varint(fields);
-    record.process.parent = cursor_varint(fields);
-    record.process.role = cursor_varint(fields);
-    record.process.rank = (int32_t)(cursor_varint(fields) - 1);
-    record.process.local_rank = (int32_t)(cursor_varint(fields) - 1);
-    record.problem = cursor_blob(fields);
-    record.process.rank_count = fields->left ? cursor_varint(fields) : 0;
-    return record;
+        decoder->overwritten = chunk.samples_before - decoder->samples;
 }
 
 static uint32_t read_process(struct decoder *decoder, struct cursor *fields)
 {
-    struct process_record record = decoder_take_process(fields);
+    struct process_record record;
+    take(decoder, RING_RECORD_PROCESS, fields, &record);
     if (fields->failed)
         return 0;
-    record.process.run = decoder->run;
-    record.process.name = profile_add_string(decoder->profile, record.name);
-    record.process.command = profile_add_string(decoder->profile, record.command);
-    record.process.problem = profile_add_string(decoder->profile, record.problem);
-    return profile_add_process(decoder->profile, record.process);
+    struct profile_process process = {.pid = record.pid,
+                                      .serial = record.serial,
+                                      .run = decoder->run,
+                                      .parent = record.parent,
+                                      .role = record.role,
+                                      .rank = (int32_t)(record.rank_plus_1 - 1),
+                                      .local_rank = (int32_t)(record.local_rank_plus_1 - 1),
+                                      .rank_count = record.rank_count};
+    process.name = profile_add_string(decoder->profile, record.name);
+    process.command = profile_add_string(decoder->profile, record.command);
+    process.problem = profile_add_string(decoder->profile, record.problem);
+    return profile_add_process(decoder->profile, process);
 }
 
 static uint32_t read_thread(struct decoder *decoder, struct cursor *fields)
 {
-    struct profile_thread thread = {0};
-    thread.process = take_id(decoder, fields, RING_RECORD_PROCESS);
-    thread.tid = cursor_varint(fields);
-    thread.name = take_string(decoder, fields);
-    thread.python_name = take_string(decoder, fields);
-    thread.serial = fields->left ? cursor_varint(fields) : 0;
+    struct thread_record record;
+    take(decoder, RING_RECORD_THREAD, fields, &record);
+    struct profile_thread thread = {
+        .process = record.process.id, .tid = record.tid, .serial = record.serial};
+    thread.name = profile_add_string(decoder->profile, record.name);
+    thread.python_name = profile_add_string(decoder->profile, record.python_name);
     return fields->failed ? 0 : profile_add_thread(decoder->profile, thread);
 }
 
 struct profile_module decoder_take_module(struct profile *profile, struct cursor *fields)
 {
-    struct profile_module module;
-    module.flags = cursor_varint(fields);
-    module.path = profile_add_string(profile, cursor_blob(fields));
-    module.build_id = profile_add_string(profile, cursor_blob(fields));
-    module.file_size = cursor_varint(fields);
-    module.file_time = cursor_varint(fields);
-    module.base = cursor_varint(fields);
+    struct module_record record;
+    record_read(ring_layouts[RING_RECORD_MODULE], fields, NULL, &record);
+    struct profile_module module = {.flags = record.flags,
+                                    .file_size = record.file_size,
+                                    .file_time = record.file_time,
+                                    .base = record.base};
+    module.path = profile_add_string(profile, record.path);
+    module.build_id = profile_add_string(profile, record.build_id);
     return module;
 }
 
@@ -147,21 +102,28 @@ static uint32_t read_module(struct decoder *decoder, struct cursor *fields)
     return profile_add_module(decoder->profile, decoder_take_module(decoder->profile, fields));
 }
 
+static uint32_t read_symbol(struct decoder *decoder, struct cursor *fields)
+{
+    struct symbol_record record;
+    take(decoder, RING_RECORD_SYMBOL, fields, &record);
+    return profile_add_string(decoder->profile, record.name);
+}
+
 /* Returns its place in `code_frames`, counted from one. */
 static uint32_t read_code(struct decoder *decoder, struct cursor *fields)
 {
-    struct profile_function function = {.kind = RING_FRAME_PYTHON};
-    struct profile_code code = {0};
-    function.name = take_string(decoder, fields);
-    function.place = take_string(decoder, fields);
-    function.start = code.first_line = cursor_varint(fields);
-    code.line_format = cursor_varint(fields);
-    code.lines = take_string(decoder, fields);
-    if (fields->left) {
-        function.library_folder = cursor_varint(fields);
-        code.source = cursor_varint(fields);
-        code.found_path = take_string(decoder, fields);
-    }
+    struct code_record record;
+    take(decoder, RING_RECORD_CODE, fields, &record);
+    struct profile_code code = {.line_format = record.line_format,
+                                .first_line = record.first_line,
+                                .source = record.source};
+    struct profile_function function = {.kind = RING_FRAME_PYTHON,
+                                        .start = code.first_line,
+                                        .library_folder = record.library_folder};
+    function.name = profile_add_string(decoder->profile, record.name);
+    function.place = profile_add_string(decoder->profile, record.file);
+    code.lines = profile_add_string(decoder->profile, record.lines);
+    code.found_path = profile_add_string(decoder->profile, record.found_path);
     array_push(&decoder->code_frames,
                (struct profile_frame){.function = profile_add_function(decoder->profile, function),
                                       .code = profile_add_code(decoder->profile, code)});
@@ -170,39 +132,39 @@ static uint32_t read_code(struct decoder *decoder, struct cursor *fields)
 
 static uint32_t read_frame(struct decoder *decoder, struct cursor *fields)
 {
-    uint64_t kind = take_number(fields);
-    struct profile_function function = {.kind =
-                                            kind <= RING_FRAME_UNSEEN ? kind : RING_FRAME_UNKNOWN};
+    struct frame_record record;
+    take(decoder, RING_RECORD_FRAME, fields, &record);
     struct profile_frame frame = {0};
-    if (kind == RING_FRAME_PYTHON) {
-        uint32_t code = take_id(decoder, fields, RING_RECORD_CODE);
-        if (code)
-            frame = decoder->code_frames.items[code - 1];
-        frame.offset = take_number(fields);
+    if (record.kind == RING_FRAME_PYTHON) {
+        if (record.code.id)
+            frame = decoder->code_frames.items[record.code.id - 1];
+        frame.offset = record.instruction_plus_1;
         return profile_add_frame(decoder->profile, frame);
     }
-    if (kind == RING_FRAME_NATIVE) {
-        function.place = take_id(decoder, fields, RING_RECORD_MODULE);
-        function.start = take_number(fields);
-        frame.offset = take_number(fields);
-        function.is_region = (take_number(fields) & RING_NATIVE_REGION) != 0;
-        function.name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
-    } else if (kind == RING_FRAME_KERNEL) {
-        function.name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
-        frame.offset = take_number(fields);
-    }
+    bool is_kernel = record.kind == RING_FRAME_KERNEL;
+    struct profile_function function = {
+        .kind = record.kind <= RING_FRAME_UNSEEN ? record.kind : RING_FRAME_UNKNOWN,
+        .place = record.module.id,
+        .start = record.start,
+        .is_region = (record.flags & RING_NATIVE_REGION) != 0,
+        .name = is_kernel ? record.kernel_symbol.id : record.symbol.id};
     frame.function = profile_add_function(decoder->profile, function);
+    frame.offset = is_kernel ? record.kernel_offset : record.offset;
     return profile_add_frame(decoder->profile, frame);
 }
 
 static bool read_nodes(struct decoder *decoder, struct span bytes)
 {
     struct cursor fields = cursor_over(bytes);
-    typeof(&decoder->ids[0]) nodes = &decoder->ids[RING_RECORD_NODES];
-    uint32_t node = take_optional(decoder, &fields, RING_RECORD_NODES);
+    struct nodes_record record;
+    take(decoder, RING_RECORD_NODES, &fields, &record);
+    fields = (struct cursor){record.frames.data, record.frames.size, fields.failed};
+    struct id_table *nodes = &decoder->ids[RING_RECORD_NODES];
+    uint32_t node = record.parent.id;
     array_make_room(nodes, nodes->count + fields.left);
     while (fields.left) {
-        uint32_t frame = take_id(decoder, &fields, RING_RECORD_FRAME);
+        uint32_t frame =
+            id_table_get(&decoder->ids[RING_RECORD_FRAME], cursor_varint_inline(&fields), &fields);
         if (fields.failed)
             break;
         nodes->items[nodes->count++] = node = profile_add_node(decoder->profile, node, frame);
@@ -210,148 +172,127 @@ static bool read_nodes(struct decoder *decoder, struct span bytes)
     return !fields.failed;
 }
 
-HOT void note_time(struct decoder *decoder, uint32_t thread)
+ALWAYS_INLINE void advance_time(struct decoder *decoder, int64_t step, uint32_t thread)
 {
+    decoder->time += step;
     decoder->first_time = decoder->first_time ? decoder->first_time : decoder->time;
     decoder->last_time = max_u64(decoder->last_time, decoder->time);
     profile_note_time(decoder->profile, thread, decoder->time);
 }
 
-/* How samples and the two records of wall time begin. */
-struct timed {
-    uint32_t thread, node;
-    uint64_t weight, flags;
-};
-
-HOT struct timed take_timed(struct decoder *decoder, struct cursor *fields, bool needs_node)
-{
-    struct timed timed = {.thread = take_id(decoder, fields, RING_RECORD_THREAD)};
-    timed.node = needs_node ? take_id(decoder, fields, RING_RECORD_NODES)
-                            : take_optional(decoder, fields, RING_RECORD_NODES);
-    __builtin_prefetch(&decoder->profile->nodes.items[timed.node]);
-    uint64_t zigzag = take_number(fields);
-    decoder->time += (zigzag >> 1) ^ -(zigzag & 1);
-    timed.weight = take_number(fields);
-    timed.flags = take_number(fields);
-    return timed;
-}
-
-HOT bool read_sample(struct decoder *decoder, struct span bytes)
+ALWAYS_INLINE bool read_sample(struct decoder *decoder, struct span bytes)
 {
     struct cursor fields = cursor_over(bytes);
-    struct timed timed = take_timed(decoder, &fields, true);
+    struct sample_record sample;
+    take(decoder, RING_RECORD_SAMPLE, &fields, &sample);
     if (fields.failed)
         return false;
-    note_time(decoder, timed.thread);
+    __builtin_prefetch(&decoder->profile->nodes.items[sample.node.id]);
+    advance_time(decoder, sample.time_step, sample.thread.id);
     decoder->samples++;
-    profile_add_sample(
-        decoder->profile,
-        &(struct profile_stack){
-            timed.thread, timed.node, {.flags = timed.flags & ACTIVITY_FLAGS}, timed.weight},
-        decoder->time);
+    struct profile_stack stack = {
+        sample.thread.id, sample.node.id, {.flags = sample.flags & ACTIVITY_FLAGS}, sample.weight};
+    profile_add_sample(decoder->profile, &stack, decoder->time);
     return true;
 }
 
+/* A time and a status have the same fields. */
 static bool read_wall_time(struct decoder *decoder, uint64_t type, struct span bytes)
 {
     struct cursor fields = cursor_over(bytes);
-    struct timed timed = take_timed(decoder, &fields, false);
-    uint64_t state = take_number(&fields), time = decoder->time;
-    struct activity activity = {state <= RING_THREAD_GONE ? state : RING_THREAD_SLEEPING,
-                                timed.flags & ACTIVITY_FLAGS,
-                                take_optional(decoder, &fields, RING_RECORD_SYMBOL)};
+    struct status_record record;
+    take(decoder, RING_RECORD_STATUS, &fields, &record);
     if (fields.failed)
         return false;
-    note_time(decoder, timed.thread);
+    uint32_t thread = record.thread.id, node = record.node.id;
+    advance_time(decoder, record.time_step, thread);
+    struct activity activity = {record.state <= RING_THREAD_GONE ? record.state
+                                                                 : RING_THREAD_SLEEPING,
+                                record.flags & ACTIVITY_FLAGS, record.system_call.id};
     if (type == RING_RECORD_TIME)
         profile_add_time(decoder->profile,
-                         (struct profile_stack){timed.thread, timed.node, activity, timed.weight},
-                         time);
+                         (struct profile_stack){thread, node, activity, record.weight},
+                         decoder->time);
     else
         profile_set_status(
-            decoder->profile, timed.thread,
+            decoder->profile, thread,
             (struct thread_status){
                 .is_known = true,
-                .is_open = (timed.flags & RING_STATUS_OPEN) && state != RING_THREAD_GONE,
-                .is_older = timed.flags & RING_STATUS_OLDER,
+                .is_open = (record.flags & RING_STATUS_OPEN) && record.state != RING_THREAD_GONE,
+                .is_older = record.flags & RING_STATUS_OLDER,
                 .activity = activity,
-                .node = timed.node,
-                .time = time,
-                .since = time - timed.weight,
+                .node = node,
+                .time = decoder->time,
+                .since = decoder->time - record.weight,
             });
     return true;
 }
 
-static void read_calls(struct decoder *decoder, struct call_tally *tally, struct cursor *fields)
+/* Calls, latencies and counters begin alike, with the timed fields and two symbols. If those are
+ * sound the record's time counts, even if the rest is damaged. */
+ALWAYS_INLINE void take_named(struct decoder *decoder, enum ring_record type, struct cursor *fields,
+                              void *to)
 {
-    struct call_site *site = &tally->site;
-    tally->amounts.calls = cursor_varint(fields);
-    tally->amounts.timed = cursor_varint(fields);
-    tally->amounts.errors = cursor_varint(fields);
-    tally->amounts.bytes = cursor_varint(fields);
-    tally->amounts.longest = cursor_varint(fields);
-    site->direction = cursor_varint(fields);
-    site->stream = cursor_varint(fields);
-    site->kernel = cursor_varint(fields);
-    for (size_t i = 0; (site->flags & RING_CALL_LAUNCHES) && i < COUNT_OF(site->grid); i++) {
-        site->grid[i] = cursor_varint(fields);
-        site->block[i] = cursor_varint(fields);
-    }
-    if (fields->left) {
-        tally->amounts.excess = cursor_varint(fields);
-        tally->amounts.variance = cursor_varint(fields);
-        tally->amounts.untimed = cursor_varint(fields);
-    }
+    size_t sound = record_read(ring_layouts[type], fields, decoder->ids, to);
+    struct sample_record timed;
+    memcpy(&timed, to, sizeof(timed));
+    if (sound >= FIELD_COUNT(sample_record) + 2)
+        advance_time(decoder, timed.time_step, timed.thread.id);
+}
+
+static void read_calls(struct decoder *decoder, struct cursor *fields)
+{
+    struct calls_record record;
+    take_named(decoder, RING_RECORD_CALLS, fields, &record);
+    struct call_tally tally = {.site = {.thread = record.thread.id,
+                                        .node = record.node.id,
+                                        .function = record.function.id,
+                                        .kernel_name = record.kernel_name.id,
+                                        .flags = record.flags,
+                                        .direction = record.direction,
+                                        .stream = record.stream,
+                                        .kernel = record.kernel,
+                                        .grid = {record.grid_x, record.grid_y, record.grid_z},
+                                        .block = {record.block_x, record.block_y, record.block_z}},
+                               .amounts = {.calls = record.calls,
+                                           .timed = record.timed,
+                                           .errors = record.errors,
+                                           .bytes = record.bytes,
+                                           .time = record.weight,
+                                           .longest = record.longest,
+                                           .excess = record.excess,
+                                           .variance = record.variance,
+                                           .untimed = record.untimed}};
     if (!fields->failed)
-        profile_add_calls(decoder->profile, tally, decoder->time);
+        profile_add_calls(decoder->profile, &tally, decoder->time);
 }
 
-static void read_latencies(struct decoder *decoder, const struct call_site *site,
-                           struct cursor *fields)
+static void read_latencies(struct decoder *decoder, struct cursor *fields)
 {
-    while (fields->left) {
-        uint64_t bucket = cursor_varint(fields), count = cursor_varint(fields);
-        fields->failed |= bucket >= RING_BUCKETS;
-        if (fields->failed)
-            return;
-        profile_add_latency(decoder->profile,
-                            (struct latency_tally){site->thread, site->function, bucket, count},
-                            decoder->time);
-    }
-}
-
-/* The records of calls, latencies and counters begin alike too. */
-static void read_named(struct decoder *decoder, uint64_t type, struct cursor *fields)
-{
-    struct profile *profile = decoder->profile;
-    struct call_tally tally = {0};
-    struct call_site *site = &tally.site;
-    site->thread = (type == RING_RECORD_COUNTER ? take_optional : take_id)(decoder, fields,
-                                                                           RING_RECORD_THREAD);
-    site->node = take_optional(decoder, fields, RING_RECORD_NODES);
-    decoder->time += cursor_zigzag(fields);
-    tally.amounts.time = cursor_varint(fields);
-    site->flags = cursor_varint(fields);
-    site->function = take_id(decoder, fields, RING_RECORD_SYMBOL);
-    site->kernel_name = take_optional(decoder, fields, RING_RECORD_SYMBOL);
-    if (fields->failed)
-        return;
-    note_time(decoder, site->thread);
-    if (type == RING_RECORD_CALLS) {
-        read_calls(decoder, &tally, fields);
-    } else if (type == RING_RECORD_LATENCIES) {
-        read_latencies(decoder, site, fields);
-    } else {
-        struct counter reading = {.name = site->function,
-                                  .label = site->kernel_name,
-                                  .run = decoder->run,
-                                  .process = profile->threads.items[site->thread].process,
-                                  .span = tally.amounts.time};
-        reading.last = cursor_varint(fields);
-        reading.device = (int32_t)(cursor_varint(fields) - 1);
+    struct latencies_record record;
+    take_named(decoder, RING_RECORD_LATENCIES, fields, &record);
+    for (struct cursor pairs = cursor_over(record.buckets); pairs.left && !fields->failed;) {
+        uint64_t bucket = cursor_varint(&pairs), count = cursor_varint(&pairs);
+        struct latency_tally tally = {record.thread.id, record.function.id, bucket, count};
+        fields->failed = pairs.failed || bucket >= RING_BUCKETS;
         if (!fields->failed)
-            profile_add_reading(profile, reading, decoder->time);
+            profile_add_latency(decoder->profile, tally, decoder->time);
     }
+}
+
+static void read_counter(struct decoder *decoder, struct cursor *fields)
+{
+    struct counter_record record;
+    take_named(decoder, RING_RECORD_COUNTER, fields, &record);
+    struct counter reading = {.name = record.name.id,
+                              .label = record.label.id,
+                              .run = decoder->run,
+                              .process = decoder->profile->threads.items[record.thread.id].process,
+                              .device = (int32_t)(record.device_plus_1 - 1),
+                              .last = record.value,
+                              .span = record.weight};
+    if (!fields->failed)
+        profile_add_reading(decoder->profile, reading, decoder->time);
 }
 
 /* Any wait may have ended, and any thread too, in what we did not read. */
@@ -370,8 +311,14 @@ static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint6
 {
     static uint32_t (*const definitions[])(struct decoder *, struct cursor *) = {
         [RING_RECORD_PROCESS] = read_process, [RING_RECORD_THREAD] = read_thread,
-        [RING_RECORD_MODULE] = read_module,   [RING_RECORD_SYMBOL] = take_string,
+        [RING_RECORD_MODULE] = read_module,   [RING_RECORD_SYMBOL] = read_symbol,
         [RING_RECORD_CODE] = read_code,       [RING_RECORD_FRAME] = read_frame,
+    };
+    static void (*const others[])(struct decoder *, struct cursor *) = {
+        [RING_RECORD_CHUNK] = read_chunk,
+        [RING_RECORD_CALLS] = read_calls,
+        [RING_RECORD_LATENCIES] = read_latencies,
+        [RING_RECORD_COUNTER] = read_counter,
     };
     if ((type == RING_RECORD_CHUNK) != (decoder->state == CHUNK_UNOPENED))
         return false;
@@ -381,10 +328,8 @@ static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint6
     if (type == RING_RECORD_NODES)
         return read_nodes(decoder, bytes);
     struct cursor fields = cursor_over(bytes);
-    if (type >= RING_RECORD_CALLS && type <= RING_RECORD_COUNTER) {
-        read_named(decoder, type, &fields);
-    } else if (type == RING_RECORD_CHUNK) {
-        read_chunk(decoder, &fields);
+    if (type < COUNT_OF(others) && others[type]) {
+        others[type](decoder, &fields);
     } else if (type < COUNT_OF(definitions) && definitions[type]) {
         uint32_t id = definitions[type](decoder, &fields);
         array_push(&decoder->ids[type], id);
@@ -408,10 +353,10 @@ bool decoder_read(struct decoder *decoder, struct span *rest)
 {
     struct cursor records = cursor_over(*rest);
     while (records.left && decoder->state != CHUNK_UNUSABLE) {
-        uint64_t type = take_number(&records);
-        if (type == RING_RECORD_END_OF_CHUNK && !records.failed && decoder->state == CHUNK_OPEN)
+        uint64_t type = cursor_varint_inline(&records);
+        if (type == RING_END_OF_CHUNK && !records.failed && decoder->state == CHUNK_OPEN)
             break;
-        struct span fields = cursor_take(&records, take_number(&records));
+        struct span fields = cursor_take(&records, cursor_varint_inline(&records));
         if (records.failed || !(type == RING_RECORD_SAMPLE ? read_sample(decoder, fields)
                                                            : read_record(decoder, type, fields))) {
             decoder->damaged_chunks++;

@@ -1,7 +1,13 @@
-/* Parses ring records into a profile, trusting none of their bytes. It borrows the profile.
- * Zero-initialise one, with its profile, to start. */
+/* Reads a ring's records into a profile, and trusts none of their bytes.
+ *
+ * Records refer to *definitions* (processes, threads, frames and so on) by ids that hold only
+ * within their chunk. The decoder adds each definition to the profile, and keeps a table from the
+ * chunk's ids to the profile's. A record that ends too soon, or uses an id that is not defined, is
+ * damage: the rest of its chunk is skipped and counted. Records of unknown types are ignored.
+ * The decoder borrows the profile. Zero-initialise one, with its profile, to start. */
 #pragma once
 
+#include "common/ring_records.h"
 #include "viewer/input/ring_reader.h"
 #include "viewer/model/profile.h"
 
@@ -21,7 +27,7 @@ struct decoder {
         CHUNK_OPEN
     } state;
     uint64_t time;                           /* of its last record that has one */
-    ARRAY(uint32_t) ids[RING_RECORD_SAMPLE]; /* by record type: the profile's id for each of its */
+    struct id_table ids[RING_RECORD_TYPES];  /* the profile's id for each of its definitions */
     ARRAY(struct profile_frame) code_frames; /* a frame of each of its codes */
 };
 
@@ -35,13 +41,5 @@ bool decoder_read(struct decoder *decoder, struct span *rest);
 void decoder_pin(const struct decoder *decoder, struct pins *pins);
 void decoder_renumber(struct decoder *decoder, const struct renumbering *new);
 
-/* The fields of a process's record. Its strings are still the record's bytes. */
-struct process_record {
-    struct profile_process process;
-    struct span name, command, problem;
-};
-
-struct process_record decoder_take_process(struct cursor *fields);
-
-/* The fields of a module's record. Only its strings are added to the profile. */
+/* Reads a module's record or entry. Only its strings are added to the profile. */
 struct profile_module decoder_take_module(struct profile *profile, struct cursor *fields);

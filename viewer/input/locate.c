@@ -16,11 +16,14 @@ static void look_for_process(void *pid, const struct run *run, const struct ring
     (void)run;
     for (struct cursor records = cursor_over(piece->records); records.left && !records.failed;) {
         uint64_t type = cursor_varint(&records);
-        if (type == RING_RECORD_END_OF_CHUNK)
+        if (type == RING_END_OF_CHUNK)
             return;
         struct cursor fields = cursor_over(cursor_blob(&records));
-        if (type == RING_RECORD_PROCESS &&
-            decoder_take_process(&fields).process.pid == *(uint64_t *)pid && !fields.failed)
+        if (type != RING_RECORD_PROCESS)
+            continue;
+        struct process_record process;
+        record_read(ring_layouts[RING_RECORD_PROCESS], &fields, NULL, &process);
+        if ((uint32_t)process.pid == *(uint64_t *)pid && !fields.failed)
             *(uint64_t *)pid = 0;
     }
 }

@@ -2,8 +2,8 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "viewer/input/block_reader.h"
 #include "viewer/input/recorded_names.h"
-#include "viewer/input/unpacker.h"
 
 #include <sys/utsname.h>
 
@@ -26,9 +26,9 @@ struct played_run {
 struct playback {
     bool is_pipe;
     struct playback_outcome outcome;
-    struct unpacker *unpacker;
-    struct recorded_names lexicon;
-    union page first; /* of the run that is about to be added */
+    struct block_reader *reader;
+    struct id_table modules; /* the profile's id for each module entry */
+    union page first;        /* of the run that is about to be added */
     ARRAY(struct played_run) runs;
     size_t current; /* counted from one */
     bool has_ended, is_damaged, has_no_writer, was_overwritten;
@@ -38,7 +38,7 @@ struct playback *playback_create(const int *fd, bool is_pipe)
 {
     struct playback *playback = alloc_zeroed(sizeof(*playback));
     playback->is_pipe = is_pipe;
-    playback->unpacker = unpacker_create(fd, is_pipe);
+    playback->reader = block_reader_create(fd, is_pipe);
     return playback;
 }
 
@@ -46,34 +46,40 @@ void playback_destroy(struct playback *playback)
 {
     if (!playback)
         return;
-    unpacker_destroy(playback->unpacker);
-    recorded_names_deinit(&playback->lexicon);
+    block_reader_destroy(playback->reader);
+    array_deinit(&playback->modules);
     array_deinit(&playback->runs);
     free(playback);
 }
 
-/* Takes the page from that offset on, into `to` unless that is NULL. */
-static void read_header(struct played_run *played, struct cursor *fields, uint8_t *to, size_t from)
+static struct header_entry take_header(struct cursor *fields)
 {
-    uint64_t flags = cursor_varint(fields);
-    struct span page = cursor_blob(fields);
+    struct header_entry entry;
+    record_read(entry_layouts[RECORDING_HEADER], fields, NULL, &entry);
+    return entry;
+}
+
+/* Copies the page from that offset on, into `to` unless that is NULL. */
+static void apply_header(struct played_run *played, struct header_entry entry,
+                         struct cursor *fields, uint8_t *to, size_t from)
+{
+    struct span page = entry.page;
     fields->failed |= page.size < offsetof(struct ring_header, head);
     if (fields->failed || !to)
         return;
     memset(to + from, 0, RING_HEADER_SIZE - from);
     memcpy(to + from, page.data + from, min_u64(page.size, RING_HEADER_SIZE) - from);
-    *played = (struct played_run){played->run, flags, clock_now(), false};
+    *played = (struct played_run){played->run, entry.flags, clock_now(), false};
 }
 
-static struct played_run *add_run(struct playback *playback, struct cursor *fields)
+static void begin_run(struct playback *playback, struct header_entry entry, struct cursor *fields)
 {
     playback->first.header = (struct ring_header){0};
     playback->current = playback->runs.count + 1;
     struct played_run *played = array_reach(&playback->runs, playback->current - 1);
-    read_header(played, fields, playback->first.bytes, 0);
+    apply_header(played, entry, fields, playback->first.bytes, 0);
     const struct ring_header *header = &playback->first.header;
     fields->failed |= !header->version || header->version > RING_VERSION || !header->period;
-    return played;
 }
 
 void playback_add_run(struct playback *playback, struct run_table *table, const char *label)
@@ -84,16 +90,17 @@ void playback_add_run(struct playback *playback, struct run_table *table, const 
     playback->outcome.run_count++;
 }
 
-static char *take_text(struct cursor *fields)
+static char *clean_text(struct span text)
 {
-    struct span text = cursor_blob(fields);
     return text_clean((struct span){text.data, min_u64(text.size, TEXT_MAX)});
 }
 
 static void read_new_run(struct playback *playback, struct run_table *table, struct cursor *fields)
 {
-    AUTO_FREE char *label = take_text(fields);
-    add_run(playback, fields);
+    struct new_run_entry entry;
+    record_read(entry_layouts[RECORDING_NEW_RUN], fields, NULL, &entry);
+    AUTO_FREE char *label = clean_text(entry.label);
+    begin_run(playback, (struct header_entry){.flags = entry.flags, .page = entry.page}, fields);
     fields->failed |= playback->runs.count > RUNS_MAX;
     if (fields->failed)
         return;
@@ -106,13 +113,14 @@ static void read_new_run(struct playback *playback, struct run_table *table, str
 
 static void read_records(struct played_run *played, struct run_table *table, struct cursor *fields)
 {
-    uint64_t flags = cursor_varint(fields), advance = cursor_varint(fields);
-    struct ring_piece piece = {.records = cursor_blob(fields),
-                               .starts_chunk = flags & RECORDING_STARTS_CHUNK,
-                               .follows_loss = flags & RECORDING_FOLLOWS_LOSS};
+    struct records_entry entry;
+    record_read(entry_layouts[RECORDING_RECORDS], fields, NULL, &entry);
+    struct ring_piece piece = {.records = entry.records,
+                               .starts_chunk = entry.flags & RECORDING_STARTS_CHUNK,
+                               .follows_loss = entry.flags & RECORDING_FOLLOWS_LOSS};
     if (fields->failed || !played->run)
         return;
-    played->run->position += advance;
+    played->run->position += entry.advance;
     played->is_past_header = true;
     run_table_take(table, played->run, &piece);
 }
@@ -123,10 +131,14 @@ static void read_of_merge(struct playback *playback, struct run_table *table, ui
     if (type == RECORDING_NEW_RUN) {
         read_new_run(playback, table, fields);
     } else if (type == RECORDING_RUN) {
-        playback->current = cursor_varint(fields);
+        struct run_entry entry;
+        record_read(entry_layouts[RECORDING_RUN], fields, NULL, &entry);
+        playback->current = entry.number;
         fields->failed |= playback->current > playback->runs.count;
     } else if (type == RECORDING_ABSENCE && table->absences.count < RUNS_MAX) {
-        array_push(&table->absences, take_text(fields));
+        struct absence_entry entry;
+        record_read(entry_layouts[RECORDING_ABSENCE], fields, NULL, &entry);
+        array_push(&table->absences, clean_text(entry.why));
     }
 }
 
@@ -140,15 +152,16 @@ static bool read_entry(struct playback *playback, struct run_table *table, uint6
         if (type == RECORDING_RECORDS)
             read_records(played, table, &fields);
         else
-            read_header(played, &fields, played->run ? (uint8_t *)played->run->page : NULL,
-                        offsetof(struct ring_header, head));
+            apply_header(played, take_header(&fields), &fields,
+                         played->run ? (uint8_t *)played->run->page : NULL,
+                         offsetof(struct ring_header, head));
     } else if (type == RECORDING_MODULE) {
-        recorded_names_read_module(&playback->lexicon, &fields);
+        recorded_names_read_module(table->profile, &playback->modules, &fields);
     } else if (type == RECORDING_NAME) {
-        recorded_names_read_name(&playback->lexicon, &fields);
+        recorded_names_read_name(table->profile, &playback->modules, &fields);
     } else if (type == RECORDING_END) {
         playback->has_ended = true;
-    } else if (unpacker_has_merge(playback->unpacker)) {
+    } else if (block_reader_has_merge(playback->reader)) {
         read_of_merge(playback, table, type, &fields);
     }
     return !fields.failed;
@@ -162,12 +175,12 @@ static bool is_of_this_host(const struct ring_header *header)
 
 int playback_start(struct playback *playback, const char *name, struct error *error)
 {
-    int started = unpacker_start(playback->unpacker, name, error);
-    if (started <= 0 || unpacker_has_merge(playback->unpacker))
+    int started = block_reader_start(playback->reader, name, error);
+    if (started <= 0 || block_reader_has_merge(playback->reader))
         return started;
     uint64_t type = 0;
     struct span bytes = {0};
-    enum unpacked result = unpacker_next(playback->unpacker, &type, &bytes);
+    enum unpacked result = block_reader_next(playback->reader, &type, &bytes);
     if (result == UNPACKED_NOT_YET || result == UNPACKED_NO_WRITER) {
         error_format(error, "%s is a recording cut short inside its header", name);
         return result == UNPACKED_NOT_YET ? 0 : -1;
@@ -175,7 +188,7 @@ int playback_start(struct playback *playback, const char *name, struct error *er
     const struct ring_header *header = &playback->first.header;
     struct cursor fields = cursor_over(bytes);
     fields.failed = result != UNPACKED_ENTRY || type != RECORDING_HEADER;
-    add_run(playback, &fields);
+    begin_run(playback, take_header(&fields), &fields);
     if (header->version > RING_VERSION)
         return error_set(error,
                          "%s holds a ring of version %u, and this program reads up to %d; "
@@ -184,13 +197,13 @@ int playback_start(struct playback *playback, const char *name, struct error *er
     if (fields.failed)
         return error_set(error, "%s is a recording with a damaged header", name);
     if (!is_of_this_host(header))
-        unpacker_doubt_locks(playback->unpacker);
+        block_reader_doubt_locks(playback->reader);
     return 1;
 }
 
 const struct ring_header *playback_header(const struct playback *playback)
 {
-    return unpacker_has_merge(playback->unpacker) ? NULL : &playback->first.header;
+    return block_reader_has_merge(playback->reader) ? NULL : &playback->first.header;
 }
 
 static void read_entries(struct playback *playback, struct run_table *table)
@@ -198,13 +211,13 @@ static void read_entries(struct playback *playback, struct run_table *table)
     while (!playback->has_ended && !playback->is_damaged) {
         uint64_t type;
         struct span fields;
-        enum unpacked result = unpacker_next(playback->unpacker, &type, &fields);
+        enum unpacked result = block_reader_next(playback->reader, &type, &fields);
         playback->has_no_writer = result == UNPACKED_NO_WRITER;
         if (result == UNPACKED_NOT_YET || result == UNPACKED_NO_WRITER)
             return;
         playback->is_damaged = result == UNPACKED_DAMAGE ||
                                !read_entry(playback, table, type, cursor_over(fields)) ||
-                               (playback->has_ended && unpacker_has_more(playback->unpacker));
+                               (playback->has_ended && block_reader_has_more(playback->reader));
     }
 }
 
@@ -224,8 +237,8 @@ static void update_run(const struct playback *playback, const struct played_run 
 {
     struct run *run = played->run;
     run->state = state_of(playback, played);
-    run->damaged_past = playback->is_damaged ? unpacker_offset(playback->unpacker) : 0;
-    run->flaw = unpacker_flaw(playback->unpacker);
+    run->damaged_past = playback->is_damaged ? block_reader_offset(playback->reader) : 0;
+    run->flaw = block_reader_flaw(playback->reader);
     run->was_overwritten = playback->was_overwritten;
     run->is_broken = playback->is_damaged || (played->flags & RECORDING_SOURCE_DAMAGED);
     run->is_cut_short = playback->has_no_writer || (played->flags & RECORDING_SOURCE_CUT);
@@ -238,7 +251,7 @@ static void update_run(const struct playback *playback, const struct played_run 
 /* What has been read stays true. Whatever the file now has beyond it is of another run. */
 static void notice_overwriting(struct playback *playback)
 {
-    playback->was_overwritten = unpacker_was_overwritten(playback->unpacker);
+    playback->was_overwritten = block_reader_was_overwritten(playback->reader);
     if (!playback->was_overwritten)
         return;
     playback->is_damaged = false;
@@ -247,7 +260,6 @@ static void notice_overwriting(struct playback *playback)
 
 struct playback_outcome playback_poll(struct playback *playback, struct run_table *table)
 {
-    playback->lexicon.profile = table->profile;
     read_entries(playback, table);
     notice_overwriting(playback);
     array_each (played, &playback->runs)

@@ -1,4 +1,8 @@
-/* Reads a recording into runs, which then look as if their rings had been read. */
+/* Reads a recording's entries into runs, which then look as if their rings had been read.
+ *
+ * A recording may still be growing, so each poll reads on from where the last one stopped. It is
+ * *cut short* if its writer has gone without an end entry, and *damaged* if a checksum or an entry
+ * is wrong. In both cases all that came before stays, and each run is marked accordingly. */
 #pragma once
 
 #include "viewer/input/run.h"
@@ -11,7 +15,7 @@ struct playback_outcome {
     bool is_done;        /* no more can come */
 };
 
-/* It borrows the descriptor, as the unpacker does. */
+/* It borrows the descriptor, as the block reader does. */
 struct playback *playback_create(const int *fd, bool is_pipe);
 void playback_destroy(struct playback *playback);
 

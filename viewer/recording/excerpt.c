@@ -11,39 +11,39 @@ static bool leaves_out_anything(const struct analysis *analysis)
            (analysis->health.has_waits && analysis->query.mode == &modes[MODE_CPU]);
 }
 
-/* A sieve for each of the analysis's runs; NULL for one of a merge that has nothing to keep. */
-struct sifting {
+/* A filter for each of the analysis's runs; NULL for one of a merge that has nothing to keep. */
+struct selection {
     const struct analysis *analysis;
-    ARRAY(struct record_filter *) sieves;
+    ARRAY(struct record_filter *) filters;
 };
 
-static void drop_idle_sieves(struct sifting *sifting)
+static void drop_idle_filters(struct selection *selection)
 {
-    array_each (sieve, &sifting->sieves) {
+    array_each (filter, &selection->filters) {
         bool is_last_resort =
-            !sifting->analysis->matching_threads && sieve == sifting->sieves.items;
-        if (*sieve && !record_filter_wants_any(*sieve) && !is_last_resort) {
-            record_filter_destroy(*sieve);
-            *sieve = NULL;
+            !selection->analysis->matching_threads && filter == selection->filters.items;
+        if (*filter && !record_filter_wants_any(*filter) && !is_last_resort) {
+            record_filter_destroy(*filter);
+            *filter = NULL;
         }
     }
 }
 
-static void sifting_init(struct sifting *sifting, const struct analysis *analysis,
-                         struct window time)
+static void selection_init(struct selection *selection, const struct analysis *analysis,
+                           struct window time)
 {
-    *sifting = (struct sifting){.analysis = analysis};
+    *selection = (struct selection){.analysis = analysis};
     array_each (run, &analysis->feed->run_table.runs)
-        array_push(&sifting->sieves, record_filter_create(analysis, *run, time));
-    drop_idle_sieves(sifting);
+        array_push(&selection->filters, record_filter_create(analysis, *run, time));
+    drop_idle_filters(selection);
 }
 
-static void sifting_deinit(struct sifting *sifting)
+static void selection_deinit(struct selection *selection)
 {
-    array_each (sieve, &sifting->sieves)
-        if (*sieve)
-            record_filter_destroy(*sieve);
-    array_deinit(&sifting->sieves);
+    array_each (filter, &selection->filters)
+        if (*filter)
+            record_filter_destroy(*filter);
+    array_deinit(&selection->filters);
 }
 
 /* The analysis's run that this is another reading of; NULL for one that has come since. */
@@ -52,45 +52,46 @@ static const struct run *original_of(const struct analysis *analysis, const stru
     return run_table_find(&analysis->feed->run_table, run->header.run_id);
 }
 
-static struct record_filter *record_filter_of(const struct sifting *sifting, const struct run *run)
+static struct record_filter *record_filter_of(const struct selection *selection,
+                                              const struct run *run)
 {
-    const struct run *original = original_of(sifting->analysis, run);
-    return original ? sifting->sieves.items[original->index] : NULL;
+    const struct run *original = original_of(selection->analysis, run);
+    return original ? selection->filters.items[original->index] : NULL;
 }
 
-static void sift(void *sifting, const struct run *run, const struct ring_piece *piece)
+static void filter_piece(void *selection, const struct run *run, const struct ring_piece *piece)
 {
-    struct record_filter *sieve = record_filter_of(sifting, run);
-    if (sieve)
-        record_filter_take(sieve, run, piece);
+    struct record_filter *filter = record_filter_of(selection, run);
+    if (filter)
+        record_filter_take(filter, run, piece);
 }
 
-static int scout(struct sifting *sifting, struct error *error)
+static int first_pass(struct selection *selection, struct error *error)
 {
-    struct feed *feed = feed_reopen(sifting->analysis->feed, error);
+    struct feed *feed = feed_reopen(selection->analysis->feed, error);
     if (!feed)
         return -1;
-    feed->run_table.tap = (struct run_tap){sift, sifting};
+    feed->run_table.tap = (struct run_tap){filter_piece, selection};
     feed_poll(feed);
     feed_destroy(feed);
-    array_each (sieve, &sifting->sieves)
-        if (*sieve && record_filter_settle(*sieve, error) < 0)
+    array_each (filter, &selection->filters)
+        if (*filter && record_filter_settle(*filter, error) < 0)
             return -1;
-    drop_idle_sieves(sifting);
+    drop_idle_filters(selection);
     return 0;
 }
 
-static void record_sifted(struct recorder *recorder, struct sifting *sifting)
+static void second_pass(struct recorder *recorder, struct selection *selection)
 {
     struct run_table *table = &recorder->feed->run_table;
-    array_each (sieve, &sifting->sieves)
-        if (*sieve)
-            record_filter_connect(*sieve, table->tap);
-    table->tap = (struct run_tap){sift, sifting};
+    array_each (filter, &selection->filters)
+        if (*filter)
+            record_filter_connect(*filter, table->tap);
+    table->tap = (struct run_tap){filter_piece, selection};
     feed_poll(recorder->feed);
     array_each (run, &table->runs) {
-        if (record_filter_of(sifting, *run)) /* the damage did not get through */
-            (*run)->is_broken |= run_is_damaged(original_of(sifting->analysis, *run));
+        if (record_filter_of(selection, *run)) /* the damage did not get through */
+            (*run)->is_broken |= run_is_damaged(original_of(selection->analysis, *run));
         else
             recorder_leave_out(recorder, *run);
     }
@@ -106,17 +107,17 @@ static int check_all_read(const struct analysis *analysis, const struct feed *ag
     return 0;
 }
 
-/* `sifting` may be NULL. */
-static int record(const struct analysis *analysis, struct sifting *sifting,
+/* `selection` may be NULL. */
+static int record(const struct analysis *analysis, struct selection *selection,
                   struct recorder_scope scope, FILE *out, struct error *error)
 {
     struct feed *feed = feed_reopen(analysis->feed, error);
     if (!feed)
         return -1;
     struct recorder recorder;
-    recorder_init(&recorder, feed, sifting ? &scope : NULL, out);
-    if (sifting)
-        record_sifted(&recorder, sifting);
+    recorder_init(&recorder, feed, selection ? &scope : NULL, out);
+    if (selection)
+        second_pass(&recorder, selection);
     else
         feed_poll(feed);
     recorder_note_absences(&recorder, analysis->feed);
@@ -127,8 +128,8 @@ static int record(const struct analysis *analysis, struct sifting *sifting,
     return failure ? error_set(error, "cannot write the recording: %s", strerror(failure)) : result;
 }
 
-/* What is folded has the number zero, which no record has. */
-static bool chooses_by_folded_number(const struct analysis *analysis)
+/* What is aggregated has the number zero, which no record has. */
+static bool chooses_by_aggregate_number(const struct analysis *analysis)
 {
     const struct profile *profile = &analysis->feed->profile;
     bool by_tid = filter_has(&analysis->query.filter, FILTER_TID),
@@ -146,7 +147,7 @@ int excerpt_write(const struct analysis *analysis, FILE *out, struct error *erro
     if (analysis->grep.pattern.text)
         return error_set(error, "a recording keeps whole threads, so it takes no --grep; give that "
                                 "when you open it, or export another format");
-    if (chooses_by_folded_number(analysis))
+    if (chooses_by_aggregate_number(analysis))
         return error_set(error, "a recording cannot keep --pid 0 or --tid 0, which stand for what "
                                 "was folded; choose by --rank or time, or export another format");
     struct recorder_scope scope = {analysis->window, analysis->query.mode == &modes[MODE_WALL]};
@@ -155,9 +156,10 @@ int excerpt_write(const struct analysis *analysis, FILE *out, struct error *erro
         scope.time.to = min_u64(scope.time.to, analysis->health.known.to);
     if (!leaves_out_anything(analysis))
         return record(analysis, NULL, scope, out, error);
-    struct sifting sifting;
-    sifting_init(&sifting, analysis, scope.time);
-    int result = scout(&sifting, error) < 0 ? -1 : record(analysis, &sifting, scope, out, error);
-    sifting_deinit(&sifting);
+    struct selection selection;
+    selection_init(&selection, analysis, scope.time);
+    int result =
+        first_pass(&selection, error) < 0 ? -1 : record(analysis, &selection, scope, out, error);
+    selection_deinit(&selection);
     return result;
 }

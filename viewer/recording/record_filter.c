@@ -7,25 +7,25 @@
 
 #define NOTES_MAX (1u << 22) /* of a run's threads, and of its processes */
 
-/* What the analysis no longer knows of a thread that it has folded, and the records must tell. */
-struct folded_notes {
+/* What must be learned from the records of a thread that thinning has aggregated with others. */
+struct thread_facts {
     uint32_t pid, serial, tid, thread_serial;
     bool is_gone;
     struct window life;
 
-    /* In the second reading, since it last reported its running. */
+    /* In the second pass: what it has done since it last reported its time on a CPU. */
     bool is_running;
     uint64_t run_since;
     uint64_t sampled, sampled_inside;
 };
 
 struct thread_notes {
-    uint32_t id; /* the analysis's; zero if any of it was folded */
+    uint32_t id; /* the analysis's; zero if any of it was aggregated */
     bool is_wanted, is_seen;
     bool has_entered, has_left; /* the window, by its reports of running */
     uint64_t last_status;       /* the time of its last before the window */
     uint64_t running;           /* how much has been let through */
-    struct folded_notes folded;
+    struct thread_facts facts;
 };
 
 struct record_filter {
@@ -35,7 +35,7 @@ struct record_filter {
     struct idmap numbers;               /* one for each thread that may be wanted */
     ARRAY(struct thread_notes) threads; /* by those numbers */
     struct idmap ranks;                 /* each process's latest, plus two */
-    bool has_folded;                    /* some of the run's threads, so that any may be wanted */
+    bool has_aggregated;                /* some of the run's threads, so that any may be wanted */
     bool wants_any, is_settled, is_overrun;
     uint64_t unknown_record;
     struct run_tap receiver;
@@ -46,25 +46,25 @@ struct record_filter {
     uint64_t samples_in, samples_out; /* lost ones included */
 };
 
-static uint64_t key_of_thread(const struct folded_notes *thread)
+static uint64_t key_of_thread(const struct thread_facts *thread)
 {
     return hash_mix(hash_mix(0, key_of_pair(thread->pid, thread->serial)),
                     key_of_pair(thread->tid, thread->thread_serial));
 }
 
-static uint32_t add_thread(struct record_filter *sieve, struct thread_notes notes)
+static uint32_t add_thread(struct record_filter *filter, struct thread_notes notes)
 {
-    idmap_put(&sieve->numbers, key_of_thread(&notes.folded), sieve->threads.count);
-    array_push(&sieve->threads, notes);
-    return sieve->threads.count - 1;
+    idmap_put(&filter->numbers, key_of_thread(&notes.facts), filter->threads.count);
+    array_push(&filter->threads, notes);
+    return filter->threads.count - 1;
 }
 
 struct record_filter *record_filter_create(const struct analysis *analysis, const struct run *run,
                                            struct window window)
 {
-    struct record_filter *sieve = alloc_zeroed(sizeof(*sieve));
-    *sieve = (struct record_filter){.analysis = analysis, .run = run, .window = window};
-    array_push(&sieve->threads, (struct thread_notes){0});
+    struct record_filter *filter = alloc_zeroed(sizeof(*filter));
+    *filter = (struct record_filter){.analysis = analysis, .run = run, .window = window};
+    array_push(&filter->threads, (struct thread_notes){0});
     const struct profile *profile = &analysis->feed->profile;
     for (uint32_t id = 1; id < analysis->snapshot.threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
@@ -72,151 +72,151 @@ struct record_filter *record_filter_create(const struct analysis *analysis, cons
         if (process->run != run->decoder.run)
             continue;
         bool is_wanted = analysis_matches(analysis, id);
-        sieve->wants_any |= is_wanted;
-        sieve->has_folded |= thread->aggregated != 0;
+        filter->wants_any |= is_wanted;
+        filter->has_aggregated |= thread->aggregated != 0;
         if (!thread->aggregated)
-            add_thread(sieve, (struct thread_notes){id, is_wanted,
-                                                    .folded = {.pid = process->pid,
+            add_thread(filter, (struct thread_notes){id, is_wanted,
+                                                     .facts = {.pid = process->pid,
                                                                .serial = process->serial,
                                                                .tid = thread->tid,
                                                                .thread_serial = thread->serial}});
     }
-    return sieve;
+    return filter;
 }
 
-void record_filter_destroy(struct record_filter *sieve)
+void record_filter_destroy(struct record_filter *filter)
 {
-    idmap_deinit(&sieve->numbers);
-    idmap_deinit(&sieve->ranks);
-    array_deinit(&sieve->threads);
-    rewriter_deinit(&sieve->rewriter);
-    array_deinit(&sieve->chunk_threads);
-    free(sieve);
+    idmap_deinit(&filter->numbers);
+    idmap_deinit(&filter->ranks);
+    array_deinit(&filter->threads);
+    rewriter_deinit(&filter->rewriter);
+    array_deinit(&filter->chunk_threads);
+    free(filter);
 }
 
-/* As the analysis would have judged it. */
-static bool wants_folded(const struct record_filter *sieve, const struct folded_notes *thread)
+/* Whether the query would have matched the thread, had it not been aggregated. */
+static bool wants_aggregated(const struct record_filter *filter, const struct thread_facts *thread)
 {
-    const struct profile *profile = &sieve->analysis->feed->profile;
-    const struct profile_run *run = &profile->runs.items[sieve->run->decoder.run];
-    uint32_t rank = idmap_get(&sieve->ranks, key_of_pair(thread->pid, thread->serial)) - 2;
-    bool is_absent = thread->life.from > sieve->window.to || run->known.to <= sieve->window.from ||
-                     (thread->is_gone && thread->life.to < sieve->window.from);
+    const struct profile *profile = &filter->analysis->feed->profile;
+    const struct profile_run *run = &profile->runs.items[filter->run->decoder.run];
+    uint32_t rank = idmap_get(&filter->ranks, key_of_pair(thread->pid, thread->serial)) - 2;
+    bool is_absent = thread->life.from > filter->window.to ||
+                     run->known.to <= filter->window.from ||
+                     (thread->is_gone && thread->life.to < filter->window.from);
     return !is_absent &&
-           filter_admits(&sieve->analysis->query.filter,
+           filter_admits(&filter->analysis->query.filter,
                          (struct filter_subject){profile_text(profile, run->host), (int32_t)rank,
                                                  thread->pid, thread->tid});
 }
 
-int record_filter_settle(struct record_filter *sieve, struct error *error)
+int record_filter_settle(struct record_filter *filter, struct error *error)
 {
-    const char *label = sieve->analysis->feed->label;
-    if (sieve->unknown_record)
+    const char *label = filter->analysis->feed->label;
+    if (filter->unknown_record)
         return error_set(error,
                          "cannot filter %s into a recording: it has records of type %" PRIu64
                          ", which this program does not know; upgrade it, or keep everything",
-                         label, sieve->unknown_record);
-    if (sieve->is_overrun)
+                         label, filter->unknown_record);
+    if (filter->is_overrun)
         return error_set(error,
                          "cannot filter %s into a recording: it has over %s threads or "
                          "processes; export another format, or keep everything",
                          label, text_count(NOTES_MAX).text);
-    array_each (notes, &sieve->threads) {
+    array_each (notes, &filter->threads) {
         if (notes->is_seen && !notes->id)
-            notes->is_wanted = wants_folded(sieve, &notes->folded);
-        sieve->wants_any |= notes->is_wanted;
+            notes->is_wanted = wants_aggregated(filter, &notes->facts);
+        filter->wants_any |= notes->is_wanted;
     }
-    sieve->is_settled = true;
+    filter->is_settled = true;
     return 0;
 }
 
-void record_filter_connect(struct record_filter *sieve, struct run_tap receiver)
+void record_filter_connect(struct record_filter *filter, struct run_tap receiver)
 {
-    sieve->receiver = receiver;
-    rewriter_reset(&sieve->rewriter);
-    sieve->latest = sieve->samples_in = sieve->samples_out = 0;
+    filter->receiver = receiver;
+    rewriter_reset(&filter->rewriter);
+    filter->latest = filter->samples_in = filter->samples_out = 0;
 }
 
-bool record_filter_wants_any(const struct record_filter *sieve)
+bool record_filter_wants_any(const struct record_filter *filter)
 {
-    return sieve->wants_any || (sieve->has_folded && !sieve->is_settled);
+    return filter->wants_any || (filter->has_aggregated && !filter->is_settled);
 }
 
-static void learn_rank(struct record_filter *sieve, struct cursor fields)
+static void learn_rank(struct record_filter *filter, struct cursor fields)
 {
-    struct profile_process process = decoder_take_process(&fields).process;
-    sieve->is_overrun |= sieve->ranks.count > NOTES_MAX;
-    if (!fields.failed && !sieve->is_overrun)
-        idmap_put(&sieve->ranks, key_of_pair(process.pid, process.serial),
-                  process.rank >= 0 ? (uint32_t)process.rank + 2 : 1);
+    struct process_record process;
+    record_read(ring_layouts[RING_RECORD_PROCESS], &fields, NULL, &process);
+    int32_t rank = (int32_t)(process.rank_plus_1 - 1);
+    filter->is_overrun |= filter->ranks.count > NOTES_MAX;
+    if (!fields.failed && !filter->is_overrun)
+        idmap_put(&filter->ranks, key_of_pair(process.pid, process.serial),
+                  rank >= 0 ? (uint32_t)rank + 2 : 1);
 }
 
-static uint32_t identify_thread(struct record_filter *sieve, struct cursor fields)
+static uint32_t identify_thread(struct record_filter *filter, struct cursor fields)
 {
-    struct cursor defined =
-        rewriter_recall(&sieve->rewriter, RING_RECORD_PROCESS, cursor_varint(&fields));
-    struct profile_process process = decoder_take_process(&defined).process;
-    struct folded_notes thread = {
-        .pid = process.pid, .serial = process.serial, .tid = cursor_varint(&fields)};
-    cursor_blob(&fields); /* its two names */
-    cursor_blob(&fields);
-    thread.thread_serial = fields.left ? cursor_varint(&fields) : 0;
-    uint32_t number = idmap_get(&sieve->numbers, key_of_thread(&thread));
-    if (number || !sieve->has_folded || sieve->is_settled)
+    struct thread_record record;
+    struct process_record process;
+    record_read(ring_layouts[RING_RECORD_THREAD], &fields, NULL, &record);
+    fields = rewriter_recall(&filter->rewriter, RING_RECORD_PROCESS, record.process.id);
+    record_read(ring_layouts[RING_RECORD_PROCESS], &fields, NULL, &process);
+    struct thread_facts thread = {.pid = process.pid,
+                                  .serial = process.serial,
+                                  .tid = record.tid,
+                                  .thread_serial = record.serial};
+    uint32_t number = idmap_get(&filter->numbers, key_of_thread(&thread));
+    if (number || !filter->has_aggregated || filter->is_settled)
         return number;
-    sieve->is_overrun |= sieve->threads.count > NOTES_MAX;
-    return sieve->is_overrun ? 0 : add_thread(sieve, (struct thread_notes){.folded = thread});
+    filter->is_overrun |= filter->threads.count > NOTES_MAX;
+    return filter->is_overrun ? 0 : add_thread(filter, (struct thread_notes){.facts = thread});
 }
 
-static uint64_t state_of(const struct timed_record *record)
-{
-    struct cursor rest = record->rest;
-    return cursor_varint(&rest);
-}
-
-static void learn(const struct record_filter *sieve, struct thread_notes *notes,
+static void learn(const struct record_filter *filter, struct thread_notes *notes,
                   const struct timed_record *record)
 {
     bool is_status = record->type == RING_RECORD_STATUS;
-    if (is_status && record->time < sieve->window.from)
+    if (is_status && record->time < filter->window.from)
         notes->last_status = record->time;
-    if (!sieve->has_folded)
+    if (!filter->has_aggregated)
         return;
-    /* The analysis counts from zero for a thread that comes back after it was folded. */
+    /* The analysis counts from zero for a thread that comes back after it was aggregated. */
     if (!notes->is_seen &&
-        record->time < sieve->analysis->feed->profile.threads.items[notes->id].first_time)
+        record->time < filter->analysis->feed->profile.threads.items[notes->id].first_time)
         notes->id = 0;
-    struct folded_notes *thread = &notes->folded;
+    struct thread_facts *thread = &notes->facts;
     uint64_t began = sub_sat(record->time, record->type < RING_RECORD_STATUS ? record->weight : 0);
     thread->life.from = notes->is_seen ? min_u64(thread->life.from, began) : began;
     thread->life.to = max_u64(thread->life.to, record->time);
-    thread->is_gone = is_status ? state_of(record) == RING_THREAD_GONE : thread->is_gone;
+    thread->is_gone = is_status ? record->state == RING_THREAD_GONE : thread->is_gone;
     notes->is_seen = true;
 }
 
 /* A loss counts if any of it may lie in the window, whichever threads it befell. */
-static void sift_chunk(struct record_filter *sieve, struct cursor *fields)
+static void filter_chunk(struct record_filter *filter, struct cursor *fields)
 {
-    uint64_t written_before = cursor_varint(fields);
-    uint64_t lost = sub_sat(written_before, sieve->samples_in);
-    sieve->samples_in = written_before;
-    sieve->time = cursor_varint(fields) + sieve->run->decoder.shift;
+    struct chunk_record chunk;
+    record_read(ring_layouts[RING_RECORD_CHUNK], fields, NULL, &chunk);
+    uint64_t lost = sub_sat(chunk.samples_before, filter->samples_in);
+    filter->samples_in = chunk.samples_before;
+    filter->time = chunk.base_time + filter->run->decoder.shift;
     /* A viewer that has been open for long knows time that the ring no longer has. */
-    if (!sieve->latest && sieve->time > run_known(sieve->run).from + SECOND)
-        sieve->window.from = max_u64(sieve->window.from, min_u64(sieve->time, sieve->window.to));
-    if (lost && sieve->latest < sieve->window.to && sieve->time >= sieve->window.from) {
-        sieve->samples_out += lost;
-        if (sieve->receiver.take)
-            rewriter_open(&sieve->rewriter, sieve->samples_out,
-                          sieve->time - sieve->run->decoder.shift);
+    if (!filter->latest && filter->time > run_known(filter->run).from + SECOND)
+        filter->window.from =
+            max_u64(filter->window.from, min_u64(filter->time, filter->window.to));
+    if (lost && filter->latest < filter->window.to && filter->time >= filter->window.from) {
+        filter->samples_out += lost;
+        if (filter->receiver.take)
+            rewriter_open(&filter->rewriter, filter->samples_out,
+                          filter->time - filter->run->decoder.shift);
     }
 }
 
-/* For time that was spent in one piece, up to the record's. */
-static bool cut_span(const struct record_filter *sieve, struct timed_record *record)
+/* For a weight that was spent in one piece, which ends at the record's time. */
+static bool cut_span(const struct record_filter *filter, struct timed_record *record)
 {
     struct window own = {sub_sat(record->time, record->weight), record->time};
-    struct window inside = window_overlap(own, sieve->window);
+    struct window inside = window_overlap(own, filter->window);
     if (inside.from == own.from && inside.to == own.to)
         return true;
     record->time = inside.to;
@@ -224,47 +224,47 @@ static bool cut_span(const struct record_filter *sieve, struct timed_record *rec
     return record->weight;
 }
 
-static void follow_folded(const struct record_filter *sieve, struct folded_notes *thread,
-                          const struct timed_record *record)
+static void follow_aggregated(const struct record_filter *filter, struct thread_facts *thread,
+                              const struct timed_record *record)
 {
     if (record->type == RING_RECORD_SAMPLE) {
         struct window own = {sub_sat(record->time, record->weight), record->time};
         thread->sampled += window_length(own);
-        thread->sampled_inside += window_length(window_overlap(own, sieve->window));
+        thread->sampled_inside += window_length(window_overlap(own, filter->window));
     } else if (record->type == RING_RECORD_STATUS) {
         thread->run_since = thread->is_running ? thread->run_since : record->time;
         thread->is_running = !(record->flags & RING_STATUS_OPEN);
     }
 }
 
-static bool cut_folded_run(const struct record_filter *sieve, struct folded_notes *thread,
-                           struct timed_record *record)
+static bool cut_aggregated_run(const struct record_filter *filter, struct thread_facts *thread,
+                               struct timed_record *record)
 {
     struct window own = {sub_sat(record->time, record->weight), record->time};
     own.from = thread->run_since ? min_u64(own.from, thread->run_since) : own.from;
-    uint64_t inside = window_length(window_overlap(own, sieve->window));
+    uint64_t inside = window_length(window_overlap(own, filter->window));
     record->weight = history_divide_cpu(
         record->weight, part_of(record->weight, share_of(inside, window_length(own))),
         thread->sampled_inside, thread->sampled);
-    record->time = min_u64(record->time, sieve->window.to);
+    record->time = min_u64(record->time, filter->window.to);
     thread->run_since = own.to;
     thread->sampled = thread->sampled_inside = 0;
     return record->weight;
 }
 
 /* Time on a CPU is reported in sums. The analysis knows how those at the edges divide. */
-static bool cut_run(const struct record_filter *sieve, struct thread_notes *notes,
+static bool cut_run(const struct record_filter *filter, struct thread_notes *notes,
                     struct timed_record *record)
 {
     if (!notes->id)
-        return cut_folded_run(sieve, &notes->folded, record);
-    if (record->time <= sieve->window.from || notes->has_left)
+        return cut_aggregated_run(filter, &notes->facts, record);
+    if (record->time <= filter->window.from || notes->has_left)
         return false;
-    notes->has_left = record->time > sieve->window.to;
+    notes->has_left = record->time > filter->window.to;
     if (!notes->has_entered || notes->has_left) {
-        record->time = min_u64(record->time, sieve->window.to);
-        uint64_t so_far = history_running(&sieve->analysis->feed->profile.history, notes->id,
-                                          (struct window){sieve->window.from, record->time});
+        record->time = min_u64(record->time, filter->window.to);
+        uint64_t so_far = history_running(&filter->analysis->feed->profile.history, notes->id,
+                                          (struct window){filter->window.from, record->time});
         record->weight = sub_sat(so_far, notes->running);
     }
     notes->has_entered = true;
@@ -273,106 +273,110 @@ static bool cut_run(const struct record_filter *sieve, struct thread_notes *note
 }
 
 /* The last status before the window says where the thread was as the window opened. */
-static bool cut_status(const struct record_filter *sieve, const struct thread_notes *notes,
+static bool cut_status(const struct record_filter *filter, const struct thread_notes *notes,
                        struct timed_record *record)
 {
-    if (record->time >= sieve->window.from)
-        return record->time <= sieve->window.to;
+    if (record->time >= filter->window.from)
+        return record->time <= filter->window.to;
     if (record->time < notes->last_status)
         return false;
-    record->weight += record->flags & RING_STATUS_OPEN ? sieve->window.from - record->time : 0;
-    record->time = sieve->window.from;
+    record->weight += record->flags & RING_STATUS_OPEN ? filter->window.from - record->time : 0;
+    record->time = filter->window.from;
     return true;
 }
 
 /* Returns whether anything of the record is left. */
-static bool cut(const struct record_filter *sieve, struct thread_notes *notes,
+static bool cut(const struct record_filter *filter, struct thread_notes *notes,
                 struct timed_record *record)
 {
     if (!notes->id)
-        follow_folded(sieve, &notes->folded, record);
+        follow_aggregated(filter, &notes->facts, record);
     if (record->type == RING_RECORD_SAMPLE)
-        return cut_span(sieve, record);
+        return cut_span(filter, record);
     if (record->type > RING_RECORD_STATUS)
-        return record->time > sieve->window.from && record->time <= sieve->window.to;
-    uint64_t state = state_of(record);
-    if (sieve->analysis->query.mode == &modes[MODE_CPU] && state != RING_THREAD_GONE)
+        return record->time > filter->window.from && record->time <= filter->window.to;
+    if (filter->analysis->query.mode == &modes[MODE_CPU] && record->state != RING_THREAD_GONE)
         return false;
     if (record->type == RING_RECORD_STATUS)
-        return cut_status(sieve, notes, record);
-    return state == RING_THREAD_RUNNING ? cut_run(sieve, notes, record) : cut_span(sieve, record);
+        return cut_status(filter, notes, record);
+    return record->state == RING_THREAD_RUNNING ? cut_run(filter, notes, record)
+                                                : cut_span(filter, record);
 }
 
-static void sift_timed(struct record_filter *sieve, enum ring_record type, struct cursor *fields)
+static void filter_timed(struct record_filter *filter, enum ring_record type, struct cursor *fields)
 {
-    struct timed_record record = {.type = type, .thread = cursor_varint(fields)};
-    record.node = cursor_varint(fields);
-    record.time = sieve->time += cursor_zigzag(fields);
-    record.weight = cursor_varint(fields);
-    record.flags = cursor_varint(fields);
-    record.rest = *fields;
-    fields->failed |= record.thread > sieve->chunk_threads.count;
+    struct cursor whole = *fields;
+    struct sample_record timed;
+    struct status_record status = {0};
+    record_read(ring_layouts[RING_RECORD_SAMPLE], fields, NULL, &timed);
+    if (type == RING_RECORD_TIME || type == RING_RECORD_STATUS)
+        record_read(ring_layouts[RING_RECORD_STATUS], &whole, NULL, &status);
+    filter->time += timed.time_step;
+    struct timed_record record = {type,         timed.thread.id, timed.node.id, filter->time,
+                                  timed.weight, timed.flags,     status.state,  *fields};
+    fields->failed |= record.thread > filter->chunk_threads.count;
     if (fields->failed)
         return;
-    sieve->latest = max_u64(sieve->latest, record.time);
-    sieve->samples_in += type == RING_RECORD_SAMPLE;
-    uint32_t thread = record.thread ? sieve->chunk_threads.items[record.thread - 1] : 0;
-    struct thread_notes *notes = array_reach(&sieve->threads, thread);
-    bool is_of_device = !record.thread && type == RING_RECORD_COUNTER;
-    if (!sieve->receiver.take) {
+    filter->latest = max_u64(filter->latest, record.time);
+    filter->samples_in += type == RING_RECORD_SAMPLE;
+    uint32_t thread = record.thread ? filter->chunk_threads.items[record.thread - 1] : 0;
+    struct thread_notes *notes = array_reach(&filter->threads, thread);
+    bool is_of_whole_job =
+        !record.thread && ring_layouts[type].fields->encoding == FIELD_ID_OR_ZERO;
+    if (!filter->receiver.take) {
         if (thread)
-            learn(sieve, notes, &record);
-    } else if ((notes->is_wanted || is_of_device) && cut(sieve, notes, &record)) {
-        record.time -= sieve->run->decoder.shift;
-        rewriter_open(&sieve->rewriter, sieve->samples_out, record.time);
-        rewriter_write(&sieve->rewriter, record);
-        sieve->samples_out += type == RING_RECORD_SAMPLE;
+            learn(filter, notes, &record);
+    } else if ((notes->is_wanted || is_of_whole_job) && cut(filter, notes, &record)) {
+        record.time -= filter->run->decoder.shift;
+        rewriter_open(&filter->rewriter, filter->samples_out, record.time);
+        rewriter_write(&filter->rewriter, record);
+        filter->samples_out += type == RING_RECORD_SAMPLE;
     }
 }
 
-static void sift(struct record_filter *sieve, uint64_t type, struct cursor fields)
+static void filter_record(struct record_filter *filter, uint64_t type, struct cursor fields)
 {
-    if (type == RING_RECORD_PROCESS && sieve->has_folded && !sieve->is_settled)
-        learn_rank(sieve, fields);
+    if (type == RING_RECORD_PROCESS && filter->has_aggregated && !filter->is_settled)
+        learn_rank(filter, fields);
     if (type == RING_RECORD_THREAD) {
-        uint32_t thread = identify_thread(sieve, fields);
-        array_push(&sieve->chunk_threads, thread);
+        uint32_t thread = identify_thread(filter, fields);
+        array_push(&filter->chunk_threads, thread);
     }
     if (type == RING_RECORD_CHUNK)
-        sift_chunk(sieve, &fields);
-    else if (type <= RING_RECORD_NODES)
-        rewriter_define(&sieve->rewriter, type, fields);
-    else if (type <= RING_RECORD_COUNTER)
-        sift_timed(sieve, type, &fields);
+        filter_chunk(filter, &fields);
+    else if (type >= RING_RECORD_TYPES)
+        filter->unknown_record = type;
+    else if (ring_layouts[type].is_timed)
+        filter_timed(filter, type, &fields);
     else
-        sieve->unknown_record = type;
-    sieve->rewriter.has_failed |= fields.failed;
+        rewriter_define(&filter->rewriter, type, fields);
+    filter->rewriter.has_failed |= fields.failed;
 }
 
-void record_filter_take(struct record_filter *sieve, const struct run *run,
+void record_filter_take(struct record_filter *filter, const struct run *run,
                         const struct ring_piece *piece)
 {
-    struct rewriter *rewriter = &sieve->rewriter;
+    struct rewriter *rewriter = &filter->rewriter;
     bool follows_loss =
-        (piece->follows_loss || rewriter->has_failed) && sieve->latest < sieve->window.to;
+        (piece->follows_loss || rewriter->has_failed) && filter->latest < filter->window.to;
     if (piece->starts_chunk) {
         rewriter_reset(rewriter);
-        sieve->chunk_threads.count = 0;
+        filter->chunk_threads.count = 0;
     }
     bool was_open = rewriter->is_open;
     for (struct cursor records = cursor_over(piece->records);
          records.left && !rewriter->has_failed;) {
-        uint64_t type = cursor_varint(&records);
-        if (type == RING_RECORD_END_OF_CHUNK)
+        uint64_t type = cursor_varint_inline(&records);
+        if (type == RING_END_OF_CHUNK)
             break;
         struct span fields = cursor_blob(&records);
         rewriter->has_failed = records.failed;
         if (!records.failed)
-            sift(sieve, type, cursor_over(fields));
+            filter_record(filter, type, cursor_over(fields));
     }
-    struct ring_piece sifted = {buffer_span(&rewriter->out), rewriter->is_open && !was_open,
-                                follows_loss};
-    if (sieve->receiver.take && (sifted.records.size || follows_loss))
-        sieve->receiver.take(sieve->receiver.context, run, &sifted);
+    struct ring_piece kept = {buffer_span(&rewriter->out), rewriter->is_open && !was_open,
+                              follows_loss};
+    if (filter->receiver.take && (kept.records.size || follows_loss))
+        filter->receiver.take(filter->receiver.context, run, &kept);
     buffer_truncate(&rewriter->out, 0);
 }

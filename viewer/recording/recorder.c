@@ -27,8 +27,7 @@ static uint64_t flags_of(const struct recorder *recorder, const struct run *run)
 }
 
 /* A run's first header comes before its records, and so must vouch for none. */
-static void add_header(const struct recorder *recorder, const struct run *run, bool is_first,
-                       struct buffer *fields)
+static void write_header(const struct recorder *recorder, const struct run *run, bool is_first)
 {
     /* The whole page, which takes along the fields of an agent that is newer than this program. */
     union {
@@ -44,26 +43,24 @@ static void add_header(const struct recorder *recorder, const struct run *run, b
     page.header.end = !is_first && run->state == RING_FINISHED ? page.header.end : RING_END_NONE;
     if (recorder->scope)
         narrow_header(&page.header, run, recorder->scope);
-    buffer_add_varint(fields, is_first ? 0 : flags_of(recorder, run));
-    buffer_add_blob(fields, (struct span){(const uint8_t *)&page, size});
+    struct header_entry entry = {.flags = is_first ? 0 : flags_of(recorder, run),
+                                 .page = {(const uint8_t *)&page, size}};
+    struct new_run_entry new_run = {.label = span_of_string(run->label), .page = entry.page};
+    if (is_first && feed_is_merge(recorder->feed))
+        block_writer_add(recorder->writer, RECORDING_NEW_RUN, &new_run);
+    else
+        block_writer_add(recorder->writer, RECORDING_HEADER, &entry);
 }
 
-/* Makes the entries that follow those of that run. */
-static struct recorded_run *turn_to(struct recorder *recorder, const struct run *run)
+/* Tells the reader that the entries which follow belong to that run. */
+static struct recorded_run *switch_to(struct recorder *recorder, const struct run *run)
 {
     struct recorded_run *recorded = array_reach(&recorder->runs, run->index);
-    bool is_merge = feed_is_merge(recorder->feed);
-    AUTO_BUFFER struct buffer fields = {0};
     if (!recorded->number) {
         recorded->number = ++recorder->run_count;
-        if (is_merge)
-            buffer_add_blob(&fields, span_of_string(run->label));
-        add_header(recorder, run, true, &fields);
-        packer_add(recorder->packer, is_merge ? RECORDING_NEW_RUN : RECORDING_HEADER,
-                   buffer_span(&fields));
+        write_header(recorder, run, true);
     } else if (recorded->number != recorder->current) {
-        buffer_add_varint(&fields, recorded->number);
-        packer_add(recorder->packer, RECORDING_RUN, buffer_span(&fields));
+        block_writer_add(recorder->writer, RECORDING_RUN, &(struct run_entry){recorded->number});
     }
     recorder->current = recorded->number;
     return recorded;
@@ -74,10 +71,8 @@ static void write_headers(struct recorder *recorder)
     array_each (run, &recorder->feed->run_table.runs) {
         if (array_reach(&recorder->runs, (*run)->index)->is_left_out)
             continue;
-        turn_to(recorder, *run);
-        AUTO_BUFFER struct buffer fields = {0};
-        add_header(recorder, *run, false, &fields);
-        packer_add(recorder->packer, RECORDING_HEADER, buffer_span(&fields));
+        switch_to(recorder, *run);
+        write_header(recorder, *run, false);
     }
 }
 
@@ -87,14 +82,15 @@ static void count_samples(struct recorder *recorder, struct recorded_run *record
     recorded->next_sample += type == RING_RECORD_SAMPLE;
     if (type != RING_RECORD_CHUNK)
         return;
-    uint64_t written_before = cursor_varint(&fields);
-    if (recorded->has_begun && written_before > recorded->next_sample)
-        recorder->missed += written_before - recorded->next_sample;
-    recorded->next_sample = written_before;
+    struct chunk_record chunk;
+    record_read(ring_layouts[RING_RECORD_CHUNK], &fields, NULL, &chunk);
+    if (recorded->has_begun && chunk.samples_before > recorded->next_sample)
+        recorder->missed += chunk.samples_before - recorded->next_sample;
+    recorded->next_sample = chunk.samples_before;
     recorded->has_begun = true;
 }
 
-/* Takes whole records, and packs the names that they need. What follows the end of a chunk is
+/* Takes whole records, and records the names that they need. What follows the end of a chunk is
  * left from an earlier lap, and is dropped. Damage is kept, for the reader to find. */
 static struct span take_batch(struct recorder *recorder, struct recorded_run *recorded,
                               struct cursor *records)
@@ -102,7 +98,7 @@ static struct span take_batch(struct recorder *recorder, struct recorded_run *re
     struct span batch = {records->at, records->left};
     while (records->left && batch.size - records->left < BATCH_GOAL) {
         uint64_t type = cursor_varint(records);
-        if (type == RING_RECORD_END_OF_CHUNK && !records->failed) {
+        if (type == RING_END_OF_CHUNK && !records->failed) {
             batch.size -= cursor_take(records, records->left).size;
             return batch;
         }
@@ -112,8 +108,7 @@ static struct span take_batch(struct recorder *recorder, struct recorded_run *re
             return batch;
         }
         count_samples(recorder, recorded, type, fields);
-        recorded_names_write(&recorder->lexicon, &recorded->modules, type, fields,
-                             recorder->packer);
+        name_recorder_take(&recorder->name_recorder, &recorded->modules, type, fields);
     }
     batch.size -= records->left;
     return batch;
@@ -122,7 +117,7 @@ static struct span take_batch(struct recorder *recorder, struct recorded_run *re
 static void write_piece(void *context, const struct run *run, const struct ring_piece *piece)
 {
     struct recorder *recorder = context;
-    struct recorded_run *recorded = turn_to(recorder, run);
+    struct recorded_run *recorded = switch_to(recorder, run);
     uint64_t flags = (piece->starts_chunk ? RECORDING_STARTS_CHUNK : 0) |
                      (piece->follows_loss ? RECORDING_FOLLOWS_LOSS : 0);
     struct cursor records = cursor_over(piece->records);
@@ -130,11 +125,9 @@ static void write_piece(void *context, const struct run *run, const struct ring_
         struct span batch = take_batch(recorder, recorded, &records);
         uint64_t position =
             recorder->scope ? recorded->position + batch.size : run->position - records.left;
-        AUTO_BUFFER struct buffer fields = {0};
-        buffer_add_varint(&fields, flags);
-        buffer_add_varint(&fields, position - recorded->position);
-        buffer_add_blob(&fields, batch);
-        packer_add(recorder->packer, RECORDING_RECORDS, buffer_span(&fields));
+        struct records_entry entry = {
+            .flags = flags, .advance = position - recorded->position, .records = batch};
+        block_writer_add(recorder->writer, RECORDING_RECORDS, &entry);
         recorded->position = position;
         flags = 0;
     } while (records.left);
@@ -143,15 +136,14 @@ static void write_piece(void *context, const struct run *run, const struct ring_
 void recorder_init(struct recorder *recorder, struct feed *feed, const struct recorder_scope *scope,
                    FILE *out)
 {
-    *recorder =
-        (struct recorder){.feed = feed,
-                          .scope = scope,
-                          .packer = packer_create(out, feed_is_merge(feed) ? RECORDING_MERGE : 0),
-                          .lexicon.profile = &feed->profile};
+    *recorder = (struct recorder){.feed = feed, .scope = scope};
+    recorder->writer = block_writer_create(out, feed_is_merge(feed) ? RECORDING_MERGE : 0);
+    recorder->name_recorder =
+        (struct name_recorder){.profile = &feed->profile, .writer = recorder->writer};
     feed->run_table.tap = (struct run_tap){write_piece, recorder};
     array_each (run, &feed->run_table.runs)
-        turn_to(recorder, *run);
-    packer_flush(recorder->packer);
+        switch_to(recorder, *run);
+    block_writer_flush(recorder->writer);
 }
 
 void recorder_deinit(struct recorder *recorder)
@@ -160,8 +152,8 @@ void recorder_deinit(struct recorder *recorder)
     array_each (recorded, &recorder->runs)
         array_deinit(&recorded->modules);
     array_deinit(&recorder->runs);
-    recorded_names_deinit(&recorder->lexicon);
-    packer_destroy(recorder->packer);
+    name_recorder_deinit(&recorder->name_recorder);
+    block_writer_destroy(recorder->writer);
 }
 
 void recorder_leave_out(struct recorder *recorder, const struct run *run)
@@ -171,9 +163,8 @@ void recorder_leave_out(struct recorder *recorder, const struct run *run)
 
 static void write_absence(struct recorder *recorder, const char *why)
 {
-    AUTO_BUFFER struct buffer fields = {0};
-    buffer_add_blob(&fields, span_of_string(why));
-    packer_add(recorder->packer, RECORDING_ABSENCE, buffer_span(&fields));
+    block_writer_add(recorder->writer, RECORDING_ABSENCE,
+                     &(struct absence_entry){span_of_string(why)});
 }
 
 void recorder_note_absences(struct recorder *recorder, const struct feed *merge)
@@ -188,12 +179,12 @@ void recorder_note_absences(struct recorder *recorder, const struct feed *merge)
 int recorder_flush(struct recorder *recorder)
 {
     write_headers(recorder);
-    return packer_flush(recorder->packer);
+    return block_writer_flush(recorder->writer);
 }
 
 int recorder_finish(struct recorder *recorder)
 {
     write_headers(recorder);
-    packer_add(recorder->packer, RECORDING_END, (struct span){0});
-    return packer_flush(recorder->packer);
+    block_writer_add_bytes(recorder->writer, RECORDING_END, (struct span){0});
+    return block_writer_flush(recorder->writer);
 }

@@ -1,38 +1,5 @@
 #include "viewer/recording/rewriter.h"
 
-/* A layout lists a record's fields up to its last reference: for each, the type of definition that
- * it refers to, or NUMBER. */
-enum {
-    LAYOUT_END = 0,
-    NUMBER = UINT8_MAX
-};
-
-static const uint8_t no_references[] = {LAYOUT_END};
-
-static const uint8_t *layout_of_definition(enum ring_record type, struct cursor fields)
-{
-    static const uint8_t thread[] = {RING_RECORD_PROCESS, LAYOUT_END};
-    static const uint8_t frames[][7] = {
-        [RING_FRAME_NATIVE] = {NUMBER, RING_RECORD_MODULE, NUMBER, NUMBER, NUMBER,
-                               RING_RECORD_SYMBOL},
-        [RING_FRAME_PYTHON] = {NUMBER, RING_RECORD_CODE},
-        [RING_FRAME_KERNEL] = {NUMBER, RING_RECORD_SYMBOL},
-    };
-    uint64_t kind = cursor_varint(&fields);
-    if (type == RING_RECORD_FRAME && kind < COUNT_OF(frames))
-        return frames[kind];
-    return type == RING_RECORD_THREAD ? thread : no_references;
-}
-
-static const uint8_t *layout_of_rest(enum ring_record type)
-{
-    static const uint8_t of_state[] = {NUMBER, RING_RECORD_SYMBOL, LAYOUT_END};
-    static const uint8_t of_names[] = {RING_RECORD_SYMBOL, RING_RECORD_SYMBOL, LAYOUT_END};
-    return type == RING_RECORD_SAMPLE   ? no_references
-           : type <= RING_RECORD_STATUS ? of_state
-                                        : of_names;
-}
-
 void rewriter_deinit(struct rewriter *rewriter)
 {
     buffer_deinit(&rewriter->out);
@@ -52,8 +19,11 @@ void rewriter_reset(struct rewriter *rewriter)
 static void define_nodes(struct rewriter *rewriter, struct cursor fields)
 {
     size_t frames = rewriter->definitions[RING_RECORD_FRAME].count;
-    for (uint64_t parent = cursor_varint(&fields); fields.left;) {
-        uint64_t frame = cursor_varint(&fields);
+    struct nodes_record record;
+    record_read(ring_layouts[RING_RECORD_NODES], &fields, NULL, &record);
+    fields = cursor_over(record.frames);
+    for (uint64_t parent = record.parent.id; fields.left;) {
+        uint64_t frame = cursor_varint_inline(&fields);
         rewriter->has_failed |=
             !frame || frame > frames || parent > rewriter->definitions[RING_RECORD_NODES].count;
         if (rewriter->has_failed)
@@ -100,31 +70,37 @@ static void emit(struct rewriter *rewriter, enum ring_record type, const struct 
     buffer_add_blob(&rewriter->out, buffer_span(fields));
 }
 
-static uint32_t renumber(struct rewriter *rewriter, enum ring_record type, uint64_t number);
-
-static void copy_fields(struct rewriter *rewriter, const uint8_t *layout, struct cursor from,
-                        struct buffer *to)
+ALWAYS_INLINE void emit_record(struct rewriter *rewriter, enum ring_record type, const void *record)
 {
-    for (; *layout != LAYOUT_END; layout++) {
-        uint64_t value = cursor_varint(&from);
-        buffer_add_varint(to, *layout == NUMBER ? value : renumber(rewriter, *layout, value));
-    }
-    rewriter->has_failed |= from.failed;
-    buffer_add(to, from.at, from.left);
+    AUTO_BUFFER struct buffer fields = {0};
+    record_write(ring_layouts[type], record, &fields);
+    emit(rewriter, type, &fields);
 }
 
-/* Writes the definition on its first use. */
-static uint32_t renumber(struct rewriter *rewriter, enum ring_record type, uint64_t number)
+static uint32_t renumber(struct rewriter *rewriter, enum ring_record type, uint64_t number);
+
+/* Copies a record's fields from the layout's `first` on, with the ids of the new chunk. Damage
+ * after the last id is copied too, for the reader to find. */
+static void copy_fields(struct rewriter *rewriter, struct record_layout layout, size_t first,
+                        uint64_t selector, struct cursor from, struct buffer *to)
 {
-    struct definition *definition = find(rewriter, type, number);
-    if (definition && !definition->number) {
-        struct cursor old = rewriter_recall(rewriter, type, number);
-        AUTO_BUFFER struct buffer fields = {0};
-        copy_fields(rewriter, layout_of_definition(type, old), old, &fields);
-        emit(rewriter, type, &fields);
-        definition->number = ++rewriter->written[type];
+    struct cursor uncopied = from;
+    for (const struct field *field = layout.fields + first;
+         field < layout.fields + layout.count && !(field->is_later && !from.left); field++) {
+        if (!field_is_present(field, selector))
+            continue;
+        size_t before = uncopied.left - from.left;
+        union field_value value;
+        field_read(field, &from, &value);
+        selector = field->selects ? value.number : selector;
+        if (field->of) {
+            buffer_add(to, uncopied.at, before);
+            buffer_add_varint(to, renumber(rewriter, field->of, value.number));
+            uncopied = from;
+        }
     }
-    return definition ? definition->number : 0;
+    rewriter->has_failed |= uncopied.failed;
+    buffer_add(to, uncopied.at, uncopied.left);
 }
 
 static uint32_t renumber_node(struct rewriter *rewriter, uint64_t number)
@@ -137,39 +113,56 @@ static uint32_t renumber_node(struct rewriter *rewriter, uint64_t number)
     if (!unwritten.count)
         return last;
 
-    AUTO_BUFFER struct buffer fields = {0};
-    buffer_add_varint(&fields, last);
+    AUTO_BUFFER struct buffer frames = {0};
+    struct nodes_record record = {.parent.id = last};
     while (unwritten.count) {
         node = unwritten.items[--unwritten.count];
-        buffer_add_varint(&fields, renumber(rewriter, RING_RECORD_FRAME, node->frame));
+        buffer_add_varint(&frames, renumber(rewriter, RING_RECORD_FRAME, node->frame));
         last = node->number = ++rewriter->written[RING_RECORD_NODES];
     }
-    emit(rewriter, RING_RECORD_NODES, &fields);
+    record.frames = buffer_span(&frames);
+    emit_record(rewriter, RING_RECORD_NODES, &record);
     array_deinit(&unwritten);
     return last;
+}
+
+/* Returns a definition's id in the new chunk, and writes it there on its first use. */
+static uint32_t renumber(struct rewriter *rewriter, enum ring_record type, uint64_t number)
+{
+    if (type == RING_RECORD_NODES)
+        return renumber_node(rewriter, number);
+    struct definition *definition = find(rewriter, type, number);
+    if (definition && !definition->number) {
+        AUTO_BUFFER struct buffer fields = {0};
+        copy_fields(rewriter, ring_layouts[type], 0, 0, rewriter_recall(rewriter, type, number),
+                    &fields);
+        emit(rewriter, type, &fields);
+        definition->number = ++rewriter->written[type];
+    }
+    return definition ? definition->number : 0;
 }
 
 void rewriter_open(struct rewriter *rewriter, uint64_t samples_before, uint64_t time)
 {
     if (rewriter->is_open)
         return;
-    AUTO_BUFFER struct buffer fields = {0};
-    buffer_add_varint(&fields, samples_before);
-    buffer_add_varint(&fields, time);
-    emit(rewriter, RING_RECORD_CHUNK, &fields);
+    emit_record(rewriter, RING_RECORD_CHUNK,
+                &(struct chunk_record){.samples_before = samples_before, .base_time = time});
     rewriter->is_open = true;
     rewriter->time = time;
 }
 
 void rewriter_write(struct rewriter *rewriter, struct timed_record record)
 {
+    struct sample_record timed = {.time_step = (int64_t)(record.time - rewriter->time),
+                                  .weight = record.weight,
+                                  .flags = record.flags};
+    timed.thread.id = renumber(rewriter, RING_RECORD_THREAD, record.thread);
+    timed.node.id = renumber_node(rewriter, record.node);
     AUTO_BUFFER struct buffer fields = {0};
-    buffer_add_varint(&fields, renumber(rewriter, RING_RECORD_THREAD, record.thread));
-    buffer_add_varint(&fields, renumber_node(rewriter, record.node));
-    buffer_add_zigzag(&fields, (int64_t)(record.time - rewriter->time));
-    buffer_add_varint(&fields, record.weight);
-    buffer_add_varint(&fields, record.flags);
-    copy_fields(rewriter, layout_of_rest(record.type), record.rest, &fields);
+    record_write(ring_layouts[RING_RECORD_SAMPLE], &timed, &fields);
+    copy_fields(rewriter, ring_layouts[record.type], FIELD_COUNT(sample_record), record.flags,
+                record.rest, &fields);
     emit(rewriter, record.type, &fields);
     rewriter->time = record.time;
 }

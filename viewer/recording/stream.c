@@ -103,7 +103,7 @@ static int follow(struct recorder *recorder, int fd)
 
 static char *warning_of(const struct recorder *recorder)
 {
-    const struct names *names = recorder->lexicon.names;
+    const struct names *names = recorder->name_recorder.names;
     if (recorder->missed)
         return alloc_printf("the recording lacks %s samples, which the ring overwrote while it was "
                             "held up; use a faster disk or a larger --ring-size",

@@ -3,21 +3,20 @@
  * for a file may change between calls, and is negative if the file is gone. */
 #pragma once
 
-#include "common/cursor.h"
 #include "common/error.h"
-#include "recording_format.h"
+#include "common/recording_entries.h"
 
-struct unpacker;
+struct block_reader;
 
-struct unpacker *unpacker_create(const int *fd, bool is_pipe);
-void unpacker_destroy(struct unpacker *unpacker);
+struct block_reader *block_reader_create(const int *fd, bool is_pipe);
+void block_reader_destroy(struct block_reader *reader);
 
 /* Returns one once it has read the preamble, zero if that may yet come, and -1 if it never will.
  * All but the first set the error, in which the file is called `label`. */
-int unpacker_start(struct unpacker *unpacker, const char *label, struct error *error);
-bool unpacker_has_merge(const struct unpacker *unpacker);
+int block_reader_start(struct block_reader *reader, const char *label, struct error *error);
+bool block_reader_has_merge(const struct block_reader *reader);
 /* For a file that another host may be writing, whose lock may not be seen here. */
-void unpacker_doubt_locks(struct unpacker *unpacker);
+void block_reader_doubt_locks(struct block_reader *reader);
 
 enum unpacked {
     UNPACKED_ENTRY,
@@ -27,14 +26,14 @@ enum unpacked {
 };
 
 /* The fields last until the next call. */
-enum unpacked unpacker_next(struct unpacker *unpacker, uint64_t *type, struct span *fields);
+enum unpacked block_reader_next(struct block_reader *reader, uint64_t *type, struct span *fields);
 
 /* After damage, its kind in words if it is more than changed bytes; else NULL. */
-const char *unpacker_flaw(const struct unpacker *unpacker);
+const char *block_reader_flaw(const struct block_reader *reader);
 /* Whether a file that has started no longer holds what has been read of it. */
-bool unpacker_was_overwritten(const struct unpacker *unpacker);
+bool block_reader_was_overwritten(const struct block_reader *reader);
 
 /* How many bytes have proved sound. */
-uint64_t unpacker_offset(const struct unpacker *unpacker);
+uint64_t block_reader_offset(const struct block_reader *reader);
 /* Whether any are known to follow those. */
-bool unpacker_has_more(struct unpacker *unpacker);
+bool block_reader_has_more(struct block_reader *reader);
