@@ -2,8 +2,8 @@
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* rows leave off what they lack */
 
-/* Where rows of two files match, the earlier file wins. So a launcher comes before those that may
- * start it, and the guesses about any code come last. */
+/* Where rows of two files match, the earlier file wins. So the guesses about any code come last,
+ * and PyTorch comes before Slurm because torchrun's RANK overrides the number that srun gave it. */
 static struct framework_row rows[] = {
 // clang-format off
 #include "frameworks/pytorch.inc"
