@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
+#include "common/text_parse.h"
 
 #define RATE_DEFAULT 99
 #define RATE_MAX 20000

@@ -2,7 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/linkage.h"
-#include "common/text.h"
+#include "common/text_parse.h"
 #include "common/version.h"
 
 #include <errno.h>

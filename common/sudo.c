@@ -1,7 +1,8 @@
 #include "common/sudo.h"
 
-#include "common/text.h"
+#include "common/text_parse.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 

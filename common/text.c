@@ -1,8 +1,14 @@
 #include "common/text.h"
 
+#include "common/alloc.h"
+#include "common/clock.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <wchar.h>
 
 void text_add_utf8(struct buffer *out, uint32_t code_point)
@@ -140,4 +146,119 @@ bool text_matches_any_glob(const char *text, const char *patterns)
             return true;
     }
     return false;
+}
+
+__attribute__((format(printf, 1, 2))) static struct short_text short_printf(const char *format, ...)
+{
+    struct short_text out;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(out.text, sizeof(out.text), format, arguments);
+    va_end(arguments);
+    return out;
+}
+
+struct short_text text_count(uint64_t count)
+{
+    char digits[24];
+    int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+    struct short_text out = {0};
+    char *at = out.text;
+    for (int i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            *at++ = ',';
+        *at++ = digits[i];
+    }
+    return out;
+}
+
+struct short_text text_size(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    unsigned unit = 0;
+    while (unit + 1 < COUNT_OF(units) && bytes >> (10 * (unit + 1)))
+        unit++;
+    uint64_t one = (uint64_t)1 << (10 * unit);
+    return short_printf("%.*f %s", bytes % one != 0, (double)bytes / (double)one, units[unit]);
+}
+
+struct short_text text_duration(uint64_t ns)
+{
+    unsigned long seconds = ns / SECOND;
+    if (seconds < 60)
+        return short_printf("%.*fs", seconds < 10 ? 2 : 1, (double)ns / 1e9);
+    if (seconds < 3600)
+        return short_printf("%lum%02lus", seconds / 60, seconds % 60);
+    return short_printf("%luh%02lum", seconds / 3600, seconds / 60 % 60);
+}
+
+struct short_text text_latency(uint64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms"};
+    double value = (double)ns;
+    size_t unit = 0;
+    while (value >= 999.5) {
+        value /= 1000;
+        if (++unit == COUNT_OF(units))
+            return text_duration(ns);
+    }
+    int decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    return short_printf("%.*f%s", decimals, value, units[unit]);
+}
+
+struct short_text text_percent(double share)
+{
+    if (share > 0 && share < 0.0005)
+        return (struct short_text){"<0.1%"};
+    if (share < 1 && share > 0.999)
+        share = 0.999;
+    return short_printf("%.1f%%", share * 100);
+}
+
+struct short_text text_whole_percent(double share)
+{
+    return short_printf("%.0f%%", 100 * share);
+}
+
+struct short_text text_percent_range(double least, double most)
+{
+    int from = (int)(100 * least + 0.5), to = (int)(100 * most + 0.5);
+    return short_printf(from == to ? "%d%%" : "%d%% to %d%%", from, to);
+}
+
+struct short_text text_change(double share)
+{
+    struct short_text out = {0};
+    if (share >= 0.0005 || share <= -0.0005)
+        snprintf(out.text, sizeof(out.text), "%+.1f", share * 100);
+    return out;
+}
+
+struct short_text text_span(uint64_t ns)
+{
+    uint64_t minute = 60 * SECOND, hour = 60 * minute;
+    uint64_t unit = ns < SECOND        ? MILLISECOND
+                    : ns % hour == 0   ? hour
+                    : ns % minute == 0 ? minute
+                                       : SECOND;
+    return short_printf("%g%s", (double)ns / (double)unit,
+                        unit == MILLISECOND ? "ms"
+                        : unit == SECOND    ? "s"
+                        : unit == minute    ? "m"
+                                            : "h");
+}
+
+struct short_text text_moment(uint64_t ns)
+{
+    unsigned long hundredths = (ns + 5 * MILLISECOND) / (10 * MILLISECOND);
+    unsigned long seconds = hundredths / 100;
+    struct short_text out;
+    int length = seconds < 3600
+                     ? snprintf(out.text, sizeof(out.text), "%lu:%02lu", seconds / 60, seconds % 60)
+                     : snprintf(out.text, sizeof(out.text), "%lu:%02lu:%02lu", seconds / 3600,
+                                seconds / 60 % 60, seconds % 60);
+    if (hundredths % 100)
+        snprintf(out.text + length, sizeof(out.text) - length, hundredths % 10 ? ".%02lu" : ".%lu",
+                 hundredths % 10 ? hundredths % 100 : hundredths % 100 / 10);
+    return out;
 }

@@ -1,5 +1,6 @@
 #include "viewer/options.h"
 
+#include "common/text_parse.h"
 #include "viewer/views/view_list.h"
 
 static int set_task(struct viewer_options *options, enum task task, struct error *error)

@@ -1,7 +1,9 @@
 #include "agent/job/slurm_id.h"
 
 #include "common/alloc.h"
-#include "common/text.h"
+#include "common/text_parse.h"
+
+#include <string.h>
 
 int slurm_id_parse(struct slurm_id *id, const char *text, struct error *error)
 {

@@ -4,7 +4,7 @@
 #include "agent/os/procfs.h"
 #include "common/alloc.h"
 #include "common/idmap.h"
-#include "common/text.h"
+#include "common/text_parse.h"
 #include "frameworks/rows.h"
 
 #define ANCESTORS_MAX 8

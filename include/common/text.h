@@ -1,8 +1,7 @@
-/* Text for people: foreign names made harmless, and counts, sizes and times both ways. */
+/* Text for people: foreign names made harmless, and counts, sizes and times. */
 #pragma once
 
 #include "common/buffer.h"
-#include "common/error.h"
 
 /* Appends `bytes` as valid UTF-8 that is only text: malformed bytes, control characters and
  * marks that reorder or break a line become visible escapes such as \x1b. */
@@ -45,12 +44,3 @@ struct short_text text_percent_range(double least, double most); /* 48% to 61%, 
 struct short_text text_change(double share); /* +12.3, in points; empty for none */
 struct short_text text_span(uint64_t ns);    /* 500ms, 30s, 5m: as a user would give it */
 struct short_text text_moment(uint64_t ns);  /* 0:07.25, 12:30, 1:02:03 */
-
-int text_parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
-                      struct error *error);
-int text_parse_duration(const char *text, uint64_t *ns, struct error *error);
-int text_parse_size(const char *text, uint64_t *bytes, struct error *error);
-/* In whole hertz, from 1 to `most`. */
-int text_parse_rate(const char *text, uint64_t most, uint64_t *hertz, struct error *error);
-/* From `least` to 100 percent. The share is of one. */
-int text_parse_percent(const char *text, double least, double *share, struct error *error);

@@ -5,6 +5,7 @@
 #include "common/command_name.h"
 #include "common/python_lines.h"
 #include "common/text.h"
+#include "common/text_parse.h"
 #include "ring_format.h"
 #include "viewer/analysis/host_list.h"
 #include "viewer/names/demangle.h"

@@ -4,7 +4,7 @@
  * the copy out of the ring, the decoder, the tables and the history. So every definition is as new
  * as it was in the job, and only the passes repeat. The file's pages and the allocator's are warm,
  * for one pass comes first that is not counted. No name is looked up, and no view is made. */
-#include "common/text.h"
+#include "common/text_parse.h"
 #include "viewer/analysis/monitor.h"
 #include "viewer/input/feed.h"
 #include "viewer/input/feed_open.h"

@@ -6,7 +6,7 @@
  * read_batch the time for which the others wait in all_reduce, while a thread of theirs spins.
  * So every rank has a sample in every period. */
 #include "agent/ring/encoder.h"
-#include "common/text.h"
+#include "common/text_parse.h"
 #include "viewer/input/feed_open.h"
 #include "viewer/input/feed_poll.h"
 #include "viewer/recording/recorder.h"

@@ -1,7 +1,7 @@
 /* Writes a synthetic ring from a script on stdin, whose language tests/unit/ring_script.h gives.
  *
  *   write_ring NAME [SIZE] */
-#include "common/text.h"
+#include "common/text_parse.h"
 #include "tests/unit/ring_script.h"
 
 int main(int argc, char **argv)

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/python_lines.h"
 #include "common/text.h"
+#include "common/text_parse.h"
 #include "viewer/names/demangle.h"
 
 static void assert_each(char *(*convert)(const char *), const char *const (*pairs)[2], size_t count)

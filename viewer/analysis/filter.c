@@ -2,6 +2,7 @@
 
 #include "common/cli.h"
 #include "common/text.h"
+#include "common/text_parse.h"
 #include "viewer/analysis/host_list.h"
 
 void filter_deinit(struct filter *filter)

@@ -3,6 +3,7 @@
 #include "common/file_open.h"
 #include "common/numbered_name.h"
 #include "common/text.h"
+#include "common/text_parse.h"
 #include "recording_format.h"
 
 #include <dirent.h>

@@ -1,5 +1,6 @@
 #include "viewer/report/report.h"
 
+#include "common/text_parse.h"
 #include "viewer/views/view_list.h"
 
 #include <sys/ioctl.h>

@@ -1,5 +1,4 @@
-/* Counts, sizes, shares and times, written for people and read back. */
-#include "common/text.h"
+#include "common/text_parse.h"
 
 #include "common/alloc.h"
 #include "common/clock.h"
@@ -7,132 +6,12 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <stdbool.h>
+#include <string.h>
 #include <strings.h>
 
 #define SPACES " \t\r\n"
 #define DECIMALS "0123456789."
-
-struct short_text text_count(uint64_t count)
-{
-    char digits[24];
-    int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
-    struct short_text out = {0};
-    char *at = out.text;
-    for (int i = 0; i < length; i++) {
-        if (i && (length - i) % 3 == 0)
-            *at++ = ',';
-        *at++ = digits[i];
-    }
-    return out;
-}
-
-struct short_text text_size(uint64_t bytes)
-{
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-    unsigned unit = 0;
-    while (unit + 1 < COUNT_OF(units) && bytes >> (10 * (unit + 1)))
-        unit++;
-    uint64_t one = (uint64_t)1 << (10 * unit);
-    struct short_text out;
-    snprintf(out.text, sizeof(out.text), "%.*f %s", bytes % one != 0, (double)bytes / (double)one,
-             units[unit]);
-    return out;
-}
-
-struct short_text text_duration(uint64_t ns)
-{
-    struct short_text out;
-    unsigned long seconds = ns / SECOND;
-    if (seconds < 60)
-        snprintf(out.text, sizeof(out.text), "%.*fs", seconds < 10 ? 2 : 1, (double)ns / 1e9);
-    else if (seconds < 3600)
-        snprintf(out.text, sizeof(out.text), "%lum%02lus", seconds / 60, seconds % 60);
-    else
-        snprintf(out.text, sizeof(out.text), "%luh%02lum", seconds / 3600, seconds / 60 % 60);
-    return out;
-}
-
-struct short_text text_latency(uint64_t ns)
-{
-    static const char *const units[] = {"ns", "us", "ms"};
-    double value = (double)ns;
-    size_t unit = 0;
-    while (value >= 999.5) {
-        value /= 1000;
-        if (++unit == COUNT_OF(units))
-            return text_duration(ns);
-    }
-    struct short_text text;
-    int decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-    snprintf(text.text, sizeof(text.text), "%.*f%s", decimals, value, units[unit]);
-    return text;
-}
-
-struct short_text text_percent(double share)
-{
-    if (share > 0 && share < 0.0005)
-        return (struct short_text){"<0.1%"};
-    if (share < 1 && share > 0.999)
-        share = 0.999;
-    struct short_text out;
-    snprintf(out.text, sizeof(out.text), "%.1f%%", share * 100);
-    return out;
-}
-
-struct short_text text_whole_percent(double share)
-{
-    struct short_text out;
-    snprintf(out.text, sizeof(out.text), "%.0f%%", 100 * share);
-    return out;
-}
-
-struct short_text text_percent_range(double least, double most)
-{
-    struct short_text out;
-    int from = (int)(100 * least + 0.5), to = (int)(100 * most + 0.5);
-    snprintf(out.text, sizeof(out.text), from == to ? "%d%%" : "%d%% to %d%%", from, to);
-    return out;
-}
-
-struct short_text text_change(double share)
-{
-    struct short_text out = {0};
-    if (share >= 0.0005 || share <= -0.0005)
-        snprintf(out.text, sizeof(out.text), "%+.1f", share * 100);
-    return out;
-}
-
-struct short_text text_span(uint64_t ns)
-{
-    uint64_t minute = 60 * SECOND, hour = 60 * minute;
-    uint64_t unit = ns < SECOND        ? MILLISECOND
-                    : ns % hour == 0   ? hour
-                    : ns % minute == 0 ? minute
-                                       : SECOND;
-    struct short_text out;
-    snprintf(out.text, sizeof(out.text), "%g%s", (double)ns / (double)unit,
-             unit == MILLISECOND ? "ms"
-             : unit == SECOND    ? "s"
-             : unit == minute    ? "m"
-                                 : "h");
-    return out;
-}
-
-struct short_text text_moment(uint64_t ns)
-{
-    unsigned long hundredths = (ns + 5 * MILLISECOND) / (10 * MILLISECOND);
-    unsigned long seconds = hundredths / 100;
-    struct short_text out;
-    int length = seconds < 3600
-                     ? snprintf(out.text, sizeof(out.text), "%lu:%02lu", seconds / 60, seconds % 60)
-                     : snprintf(out.text, sizeof(out.text), "%lu:%02lu:%02lu", seconds / 3600,
-                                seconds / 60 % 60, seconds % 60);
-    if (hundredths % 100)
-        snprintf(out.text + length, sizeof(out.text) - length, hundredths % 10 ? ".%02lu" : ".%lu",
-                 hundredths % 10 ? hundredths % 100 : hundredths % 100 / 10);
-    return out;
-}
 
 int text_parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
                       struct error *error)
