@@ -2,7 +2,7 @@
 #include "agent/check.h"
 #include "agent/host/privileges.h"
 #include "agent/options.h"
-#include "agent/run.h"
+#include "agent/run_agent.h"
 
 static int act(const struct options *options, struct error *error)
 {

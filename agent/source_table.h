@@ -1,7 +1,7 @@
 /* The sources that --source can name, and the choice of the best one that works here. */
 #pragma once
 
-#include "agent/source/source.h"
+#include "agent/source/sample_source.h"
 #include "common/cli.h"
 
 struct source_choice {

@@ -1,7 +1,7 @@
 /* Loads and attaches the programs in bpf/, and explains what stands in the way. */
 #pragma once
 
-#include "agent/source/source.h"
+#include "agent/source/sample_source.h"
 
 #include "agent/bpf/skeleton.h"
 

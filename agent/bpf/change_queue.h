@@ -4,7 +4,7 @@
 #pragma once
 
 #include "agent/bpf/cpu_clocks.h"
-#include "agent/source/source.h"
+#include "agent/source/sample_source.h"
 
 struct change_queue {
     ARRAY(struct change) waiting; /* latest first; they own their paths */

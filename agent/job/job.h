@@ -5,7 +5,7 @@
 
 #include "agent/job/members.h"
 #include "agent/process/process.h"
-#include "agent/source/source.h"
+#include "agent/source/sample_source.h"
 
 struct job {
     const struct source *source;

@@ -2,6 +2,6 @@
  * clock to each thread that runs, for its native stack. */
 #pragma once
 
-#include "agent/source/source.h"
+#include "agent/source/sample_source.h"
 
 extern const struct source_type perf_source, peek_source;

@@ -9,7 +9,7 @@
 #include "agent/poll/thread_clock.h"
 #include "agent/poll/tick_watch.h"
 #include "agent/python/thread_states.h"
-#include "agent/source/source.h"
+#include "agent/source/sample_source.h"
 
 struct cpu_amounts {
     uint64_t own, children; /* the latter only of those that have been reaped */

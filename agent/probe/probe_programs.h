@@ -1,7 +1,7 @@
 /* Loads the programs in bpf/probes/, and reads the statistics of calls that they keep. */
 #pragma once
 
-#include "agent/source/source.h"
+#include "agent/source/sample_source.h"
 #include "common/alloc.h"
 
 /* In the order in which a window attaches them, so that no call begins that could not end. */

@@ -1,7 +1,7 @@
 /* Reads the slots in which the source keeps each thread's state and time: see capture.h. */
 #pragma once
 
-#include "agent/source/source.h"
+#include "agent/source/sample_source.h"
 
 /* Fails if the slot is being written for longer than it is worth waiting. */
 bool slot_copy(const struct capture_slot *live, struct capture_slot *copy);

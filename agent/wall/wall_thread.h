@@ -7,7 +7,7 @@
 
 #include "agent/process/process.h"
 #include "agent/ring/encoder.h"
-#include "agent/source/source.h"
+#include "agent/source/sample_source.h"
 #include "agent/wall/wait_reader.h"
 
 /* The current tick, and what all threads share to write their time. */

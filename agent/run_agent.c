@@ -1,4 +1,4 @@
-#include "agent/run.h"
+#include "agent/run_agent.h"
 
 #include "agent/console.h"
 #include "agent/host/memory_limit.h"
