@@ -54,10 +54,14 @@ const struct finding_case hang_cases[] = {
     {"a wait for a GPU that is 90% busy is no hang",
      "rank 0\n" STEPS "run 3000" GPU_SYNC "gpu 90\n",
      .lacks = "hang"},
-    {"polling in a collective is a hang",
+    {"polling in a collective with sleeps of under 100 ms is a hang",
      "rank 0-1\n" STEPS
-         "repeat 60\n" "sleep/nanosleep 50" ALL_REDUCE "done\n" "hold/nanosleep 50" ALL_REDUCE,
+         "repeat 60\n" "sleep/nanosleep 50" ALL_REDUCE "done\n" "hold/nanosleep 99" ALL_REDUCE,
      .kind = "hang", .cause = CAUSE_STUCK_IN_COLLECTIVE, .line = "sync (train.py:20)"},
+    {"a sleep of 100 ms in a collective is not polling, and no hang",
+     "rank 0-1\n" STEPS
+         "repeat 60\n" "sleep/nanosleep 50" ALL_REDUCE "done\n" "hold/nanosleep 100" ALL_REDUCE,
+     .lacks = "hang"},
 
     /* Workers */
     {"a hang for data names the stuck worker",

@@ -98,6 +98,15 @@ const struct finding_case straggler_cases[] = {
      "rank 0\n" "run 2000" FORWARD WAITS_30_PERCENT
      "rank 1\n" "run 1600" AUGMENT "end\n",
      .lacks = "straggler"},
+    {"a rank that was seen for over 95% of the time is a straggler by its totals",
+     "rank 0\n" "run 7900" FORWARD "sleep 2100" ALL_REDUCE
+     "rank 1\n" "run 9600" FORWARD "end\n",
+     .kind = "straggler", .cause = CAUSE_EXTRA_WORK, .who = "1", .percent = 21,
+     .line = "step (train.py:10)"},
+    {"a rank that was seen for under 95% of the time is no straggler by its totals",
+     "rank 0\n" "run 7900" FORWARD "sleep 2100" ALL_REDUCE
+     "rank 1\n" "run 9400" FORWARD "end\n",
+     .lacks = "straggler"},
     {"a straggler comes before its own cause",
      "rank 0\n" WAITS_60_PERCENT
      "rank 1\n" "run 7000" NEXT_BATCH "run 3000" FORWARD,
