@@ -27,7 +27,7 @@ int output_prepare(struct output *output, const char *path, bool makes_folder, s
 {
     const struct file_type *named = file_type_of_name(path);
     *output = (struct output){.path = path,
-                              .type = named ? named : &file_types[FILE_RECORDING],
+                              .type = named ? named : file_type_named("prof"),
                               .viewer = viewer_beside_us(),
                               .in_place = -1,
                               .starting = -1};

@@ -191,7 +191,7 @@ static enum destination_plan check_content(const struct destination *destination
         return error_set(error, "%s is not empty, and cannot be renamed; empty it, or " ADVICE,
                          path);
     const struct file_type *type = destination->type;
-    if (file_type_is_content(&file_types[FILE_RECORDING], fd))
+    if (file_type_is_content(file_type_named("prof"), fd))
         return DESTINATION_NUMBERS;
     if (file_type_is_recording(type))
         return error_set(error, "%s exists, and is no recording; " ADVICE, path);

@@ -214,7 +214,7 @@ static int stream(const struct viewer_options *options, struct destination *dest
 static int write_output(const struct viewer_options *options, struct error *error)
 {
     AUTO_DESTINATION struct destination destination = {0};
-    if (destination_init(&destination, options->output, options->format->type, false, error) < 0)
+    if (destination_init(&destination, options->output, options->format, false, error) < 0)
         return -1;
     destination.keeps_export = options->task == TASK_STREAM;
     return (options->task == TASK_STREAM ? stream : export_now)(options, &destination, error);

@@ -43,8 +43,7 @@ static int set_print(void *settings, const char *value, struct error *error)
 static int set_format(void *settings, const char *value, struct error *error)
 {
     struct viewer_options *options = settings;
-    const struct file_type *type = choices_find(&format_choices, value, error);
-    options->format = type ? format_of_type(type) : NULL;
+    options->format = choices_find(&format_choices, value, error);
     return options->format ? set_task(options, TASK_EXPORT, error) : -1;
 }
 
@@ -337,10 +336,9 @@ int viewer_options_parse(struct viewer_options *options, int argc, char **argv, 
         return 0;
     options->output = options->output ? options->output : "-";
     if (!options->format && strcmp(options->output, "-") == 0)
-        options->format = format_of_type(
-            &file_types[options->task == TASK_STREAM ? FILE_RECORDING : FILE_FOLDED]);
+        options->format = file_type_named(options->task == TASK_STREAM ? "prof" : "folded");
     else if (!options->format)
-        options->format = format_for_path(options->output, error);
+        options->format = export_type_of(options->output, error);
     return options->format ? 0 : -1;
 }
 

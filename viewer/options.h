@@ -23,7 +23,7 @@ struct viewer_options {
     struct time_range base_time; /* zeros: as the source's */
     const struct view *view;     /* NULL: the default one */
     bool as_json;
-    const struct format *format;
+    const struct file_type *format;
     const char *output;
     struct query query;
     struct arrangement arrangement;

@@ -1,31 +1,29 @@
-/* The kinds of file that -o writes, as both programs know them: by name, and by content.
- * Their writers are in viewer/export/export.c. */
+/* The kinds of file that -o writes, as both programs know them: by name, and by content. Each has a
+ * row in file_type.c, and a `struct format` of the same name in viewer/export. */
 #pragma once
 
-#include <stdbool.h>
-
-enum file_type_id {
-    FILE_FOLDED,
-    FILE_SPEEDSCOPE,
-    FILE_PPROF,
-    FILE_TRACE,
-    FILE_SVG,
-    FILE_RECORDING,
-    FILE_TYPES
-};
+#include "common/cli.h"
 
 struct file_type {
     const char *name;                        /* as -f takes it */
     const char *extension, *other_extension; /* the second may be NULL */
     bool is_binary;
     bool owns_extension; /* nothing but a profile has the first one, unlike logo.svg */
+    /* Regular expressions for how our files begin and end, as every release has written them. The
+     * second may be NULL. A type that they cannot describe has a function instead. */
+    const char *opening, *ending;
+    bool (*is_ours)(int fd);
 };
 
-extern const struct file_type file_types[FILE_TYPES];
+extern const struct file_type file_types[];
+extern const struct choices format_choices; /* the same table, with its count */
+
+/* It must be one of them. */
+const struct file_type *file_type_named(const char *name);
 
 static inline bool file_type_is_recording(const struct file_type *type)
 {
-    return type == &file_types[FILE_RECORDING];
+    return type == file_type_named("prof");
 }
 
 /* NULL for none. */

@@ -87,26 +87,26 @@ static void show_report(struct analysis *analysis, const struct view *view, stru
     require(!as_json || is_json(span_of(text, size)));
 }
 
-static struct buffer export_of(struct analysis *analysis, void (*write)(struct analysis *, FILE *))
+static struct buffer export_of(struct analysis *analysis, const char *format)
 {
     struct buffer bytes = {0};
     FILE *out = open_memstream(&bytes.data, &bytes.size);
-    write(analysis, out);
+    format_named(format)->write(analysis, out);
     fclose(out);
     return bytes;
 }
 
-static void show_export(struct analysis *analysis, const struct format *format)
+static void show_export(struct analysis *analysis, const struct file_type *type)
 {
-    AUTO_BUFFER struct buffer bytes = export_of(analysis, format->write);
-    require(format->type->is_binary || is_harmless(buffer_span(&bytes), "\n"));
-    require(!strstr(format->type->extension, ".json") || is_json(buffer_span(&bytes)));
+    AUTO_BUFFER struct buffer bytes = export_of(analysis, type->name);
+    require(type->is_binary || is_harmless(buffer_span(&bytes), "\n"));
+    require(!strstr(type->extension, ".json") || is_json(buffer_span(&bytes)));
 }
 
 static void check_same_stacks(struct analysis *analysis, struct analysis *copy)
 {
-    AUTO_BUFFER struct buffer wanted = export_of(analysis, folded_write);
-    AUTO_BUFFER struct buffer found = export_of(copy, folded_write);
+    AUTO_BUFFER struct buffer wanted = export_of(analysis, "folded");
+    AUTO_BUFFER struct buffer found = export_of(copy, "folded");
     bool is_same = span_equals(buffer_span(&wanted), buffer_span(&found));
     if (!is_same)
         fprintf(stderr, "the source has:\n%s\nits copy has:\n%s\n", wanted.data, found.data);
@@ -195,11 +195,11 @@ static void show(struct monitor *monitor, struct wishes wishes, struct cursor ke
             analysis_compare(analysis, analysis->feed, (struct time_range){.to = 4 * TIME_STEP});
         show_report(analysis, view, wishes, way % 2);
     } else if (way - reports < format_choices.count) {
-        const struct format *format = format_of_type(&file_types[way - reports]);
+        const struct format *format = format_named(file_types[way - reports].name);
         if (format->copy)
             show_copy(analysis, format, may_differ);
         else
-            show_export(analysis, format);
+            show_export(analysis, &file_types[way - reports]);
     } else {
         show_screen(monitor, wishes, keys);
     }

@@ -40,8 +40,7 @@ static void begin(struct writer *writer, const char *text)
     AUTO_FREE char *path = alloc_printf("%s/a.prof", ring_folder());
     struct error error;
     assert_int_equal(
-        destination_init(&writer->destination, path, &file_types[FILE_RECORDING], false, &error),
-        0);
+        destination_init(&writer->destination, path, file_type_named("prof"), false, &error), 0);
     assert_true(destination_check(&writer->destination, &error) >= 0);
     assert_int_equal(draft_init(&writer->draft, &writer->destination, &error), 0);
     fputs(text, writer->draft.file);

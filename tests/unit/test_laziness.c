@@ -115,7 +115,7 @@ TEST(one_screen_formats_about_a_screenful)
     assert_true(screen_shows("lazy::f10002"));
 
     /* The counters do count: an export needs every name. */
-    folded_write(analysis, nowhere);
+    format_named("folded")->write(analysis, nowhere);
     assert_in_range(names_effort(analysis->names).lookups, NATIVES, NATIVES);
     assert_in_range(names_effort(analysis->names).lines, PYTHONS, PYTHONS);
 

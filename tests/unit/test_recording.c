@@ -167,7 +167,7 @@ static char *digest_of(struct analysis *analysis)
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    folded_write(analysis, out);
+    format_named("folded")->write(analysis, out);
     uint64_t calls = 0;
     array_each (tally, &analysis->calls.tallies)
         calls += analysis_matches(analysis, tally->site.thread) ? tally->amounts.calls : 0;

@@ -42,7 +42,7 @@ static char *folded_text(struct feed *feed)
     FILE *out = open_memstream(&text, &size);
     struct analysis analysis;
     test_analysis_init(&analysis, feed);
-    folded_write(&analysis, out);
+    format_named("folded")->write(&analysis, out);
     analysis_deinit(&analysis);
     fclose(out);
     return text;

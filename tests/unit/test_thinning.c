@@ -186,7 +186,7 @@ TEST(new_things_keep_their_names_and_heavy_ones_their_exact_time)
     scene_deinit(&scene);
 }
 
-TEST(folded_threads_keep_their_rank_their_calls_and_their_place_in_time)
+TEST(aggregated_threads_keep_their_rank_their_calls_and_their_place_in_time)
 {
     struct scene scene;
     scene_init(&scene);
@@ -357,7 +357,7 @@ static void check_part(struct feed *whole, struct part part)
     fclose(file);
 }
 
-TEST(a_part_of_a_recording_keeps_the_threads_that_were_folded)
+TEST(a_part_of_a_recording_keeps_the_threads_that_were_aggregated)
 {
     const uint64_t rounds = ROUNDS / 4, of_rank = (rounds + RANKS - 1) / RANKS;
     const struct time_range middle = {.from = 301 * STEP + STEP / 2, .to = 601 * STEP - STEP / 4};
@@ -417,7 +417,8 @@ TEST(names_that_a_recording_gives_once_outlast_thinning)
     struct feed *feed = read_within(file, BYTES_MAX);
     struct analysis analysis;
     test_analysis_init(&analysis, feed);
-    assert_int_equal(weights_of(&analysis, "next_random").self, STEP / 2); /* the first is folded */
+    assert_int_equal(weights_of(&analysis, "next_random").self,
+                     STEP / 2); /* the first is in [other] */
     const struct profile *profile = &feed->profile;
     uint32_t node = profile->threads.items[profile->threads.count - 1].last_node;
     for (const char *const *name = (const char *[]){"next_random", "main", NULL}; *name; name++) {
@@ -484,7 +485,7 @@ TEST(pprof_gets_no_address_for_a_frame_that_has_lost_its_own)
     scene_init(&scene);
     play_paths(&scene, 1, SPREAD);
     FILE *file = new_file();
-    pprof_write(&scene.monitor.analysis, file);
+    format_named("pprof")->write(&scene.monitor.analysis, file);
     rewind(file);
     gzFile packed = gzdopen(dup(fileno(file)), "r");
     AUTO_FREE uint8_t *unpacked = alloc_zeroed(UNPACKED_MAX);
@@ -530,7 +531,7 @@ static size_t bound_after_many_threads(bool is_watched)
     return bound;
 }
 
-TEST(only_a_watched_profile_settles_for_lower_bounds)
+TEST(only_a_watched_profile_lowers_its_bounds)
 {
     assert_int_equal(bound_after_many_threads(false), PROFILE_BYTES_MAX);
     assert_int_equal(bound_after_many_threads(true), PROFILE_BYTES_MAX / 8);
@@ -540,16 +541,16 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(new_things_keep_their_names_and_heavy_ones_their_exact_time),
-        cmocka_unit_test(folded_threads_keep_their_rank_their_calls_and_their_place_in_time),
+        cmocka_unit_test(aggregated_threads_keep_their_rank_their_calls_and_their_place_in_time),
         cmocka_unit_test(a_paused_analysis_and_its_baseline_go_on_showing_the_same_time),
         cmocka_unit_test(a_thread_that_has_long_been_stuck_keeps_its_stack),
         cmocka_unit_test(the_screen_takes_any_keys_while_its_profile_is_thinned),
-        cmocka_unit_test(a_part_of_a_recording_keeps_the_threads_that_were_folded),
+        cmocka_unit_test(a_part_of_a_recording_keeps_the_threads_that_were_aggregated),
         cmocka_unit_test(names_that_a_recording_gives_once_outlast_thinning),
         cmocka_unit_test(addresses_are_given_up_before_any_function_is),
         cmocka_unit_test(pprof_gets_no_address_for_a_frame_that_has_lost_its_own),
         cmocka_unit_test(stacks_are_cut_as_a_last_resort_and_with_a_warning),
-        cmocka_unit_test(only_a_watched_profile_settles_for_lower_bounds),
+        cmocka_unit_test(only_a_watched_profile_lowers_its_bounds),
     };
     return cmocka_run_group_tests(tests, rings_set_up, rings_tear_down);
 }

@@ -1,12 +1,7 @@
 #include "viewer/analysis/call_tree.h"
 
+#include "viewer/analysis/cached_bool.h"
 #include "viewer/classify/function_class.h"
-
-enum verdict {
-    UNDECIDED,
-    SHOWN,
-    FOLDED
-};
 
 void call_tree_init(struct call_tree *tree, const struct profile *profile, struct names *names,
                     struct call_tree_options options)
@@ -22,13 +17,13 @@ void call_tree_deinit(struct call_tree *tree)
     idmap_deinit(&tree->call_ids);
     array_deinit(&tree->of_node);
     array_deinit(&tree->pending);
-    array_deinit(&tree->verdicts);
+    array_deinit(&tree->is_hidden);
 }
 
 bool call_tree_renew(struct call_tree *tree, const struct profile *profile, struct names *names,
                      struct call_tree_options options)
 {
-    bool is_outdated = tree->provisional_in && tree->provisional_in != names_generation(names) + 1;
+    bool is_outdated = names_stamp_is_stale(names, tree->names_stamp);
     if (tree->profile && !is_outdated && memcmp(&tree->options, &options, sizeof(options)) == 0)
         return false;
     call_tree_deinit(tree);
@@ -56,7 +51,7 @@ static uint32_t child_for(struct call_tree *tree, uint32_t parent, uint32_t fram
     return id;
 }
 
-static bool is_folded(struct call_tree *tree, const struct profile_node *node, uint32_t caller)
+static bool is_hidden(struct call_tree *tree, const struct profile_node *node, uint32_t caller)
 {
     if (tree->options.all_frames)
         return false;
@@ -66,34 +61,34 @@ static bool is_folded(struct call_tree *tree, const struct profile_node *node, u
         ((is_native && !node->parent) ||
          function_row(tree->profile, tree->names, function, ROW_THREAD_START)))
         return true;
-    uint8_t *verdict = array_reach(&tree->verdicts, function);
-    if (*verdict == UNDECIDED)
-        *verdict = function_row(tree->profile, tree->names, function, ROW_HIDDEN) ? FOLDED : SHOWN;
-    return *verdict == FOLDED;
+    uint8_t *known = array_reach(&tree->is_hidden, function);
+    if (*known == CACHED_NOTHING)
+        *known = function_row(tree->profile, tree->names, function, ROW_HIDDEN) ? CACHED_TRUE
+                                                                                : CACHED_FALSE;
+    return *known == CACHED_TRUE;
 }
 
-static void place_anew(struct call_tree *tree, uint32_t id)
+static void place_new_node(struct call_tree *tree, uint32_t id)
 {
     const struct profile *profile = tree->profile;
-    uint64_t provisional = names_provisional(tree->names);
+    uint64_t before = names_provisional(tree->names);
     for (; !*array_reach(&tree->of_node, id); id = profile->nodes.items[id].parent)
         array_push(&tree->pending, id);
     uint32_t call = tree->of_node.items[id] - 1;
     while (tree->pending.count) {
         id = tree->pending.items[--tree->pending.count];
         const struct profile_node *node = &profile->nodes.items[id];
-        call = is_folded(tree, node, call) ? call : child_for(tree, call, node->frame);
+        call = is_hidden(tree, node, call) ? call : child_for(tree, call, node->frame);
         tree->of_node.items[id] = call + 1;
     }
-    if (!tree->provisional_in && provisional != names_provisional(tree->names))
-        tree->provisional_in = names_generation(tree->names) + 1;
+    names_stamp(tree->names, before, &tree->names_stamp);
 }
 
-/* The root, for a stack of nothing but folded frames. */
+/* The root, for a stack of nothing but hidden frames. */
 static uint32_t call_of(struct call_tree *tree, uint32_t node)
 {
     if (node >= tree->of_node.count || !tree->of_node.items[node])
-        place_anew(tree, node);
+        place_new_node(tree, node);
     return tree->of_node.items[node] - 1;
 }
 

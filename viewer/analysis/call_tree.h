@@ -1,6 +1,8 @@
-/* The profile's stacks as they are shown: merged over threads, by function or by line, and with
- * or without the folded frames. It grows with the profile, and its ids never change. It borrows
- * the profile and the names. */
+/* The profile's stacks as they are shown: merged over threads, by function or by line, and with or
+ * without the hidden frames. A node of this tree is a "call". Placing a node of the profile finds
+ * or adds the call in which it ends, and weighing gives each call its time. The tree only grows, so
+ * its ids hold until it is started afresh, as it must be after thinning or once the names that
+ * shaped it have changed. It borrows the profile and the names. */
 #pragma once
 
 #include "viewer/analysis/weights.h"
@@ -28,10 +30,10 @@ struct call_tree {
     ARRAY(struct call) calls; /* a parent comes before its children */
 
     struct idmap call_ids;
-    ARRAY(uint32_t) of_node; /* a call plus one; zero for a node that has not been placed */
-    ARRAY(uint32_t) pending;
-    ARRAY(uint8_t) verdicts; /* by function: whether it is folded */
-    uint64_t provisional_in; /* the names' generation, plus one, if its shape rests on a guess */
+    ARRAY(uint32_t) of_node;  /* a call plus one; zero for a node that has not been placed */
+    ARRAY(uint32_t) pending;  /* the nodes that are being placed, innermost first */
+    ARRAY(uint8_t) is_hidden; /* an enum cached_bool, by function */
+    uint64_t names_stamp;
 };
 
 void call_tree_init(struct call_tree *tree, const struct profile *profile, struct names *names,

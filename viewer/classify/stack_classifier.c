@@ -14,8 +14,7 @@ void stack_classifier_deinit(struct stack_classifier *classifier)
 
 void stack_classifier_renew(struct stack_classifier *classifier)
 {
-    if (classifier->provisional_in &&
-        classifier->provisional_in != names_generation(classifier->names) + 1)
+    if (names_stamp_is_stale(classifier->names, classifier->names_stamp))
         stack_classifier_deinit(classifier);
 }
 
@@ -23,10 +22,9 @@ static struct function_class class_of(struct stack_classifier *classifier, uint3
 {
     struct function_class *class = array_reach(&classifier->functions, function);
     if (!class->is_known) {
-        uint64_t provisional = names_provisional(classifier->names);
+        uint64_t before = names_provisional(classifier->names);
         *class = function_classify(classifier->profile, classifier->names, function);
-        if (provisional != names_provisional(classifier->names) && !classifier->provisional_in)
-            classifier->provisional_in = names_generation(classifier->names) + 1;
+        names_stamp(classifier->names, before, &classifier->names_stamp);
     }
     return *class;
 }

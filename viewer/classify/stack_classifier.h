@@ -27,7 +27,7 @@ struct module_path {
 struct stack_classifier {
     struct profile *profile;
     struct names *names;
-    uint64_t provisional_in; /* the names' generation, plus one, if symbols were lacking */
+    uint64_t names_stamp;
     ARRAY(struct function_class) functions;
     ARRAY(struct stack_class) stacks;
     ARRAY(uint32_t) pending;

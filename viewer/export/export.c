@@ -7,32 +7,32 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const struct format formats[FILE_TYPES] = {
-    [FILE_FOLDED] = {&file_types[FILE_FOLDED], .write = folded_write},
-    [FILE_SPEEDSCOPE] = {&file_types[FILE_SPEEDSCOPE], .write = speedscope_write},
-    [FILE_PPROF] = {&file_types[FILE_PPROF], .write = pprof_write},
-    [FILE_TRACE] = {&file_types[FILE_TRACE], .write = trace_write},
-    [FILE_SVG] = {&file_types[FILE_SVG], .write = svg_write},
-    [FILE_RECORDING] = {&file_types[FILE_RECORDING], .copy = excerpt_write},
+extern const struct format folded_format, speedscope_format, pprof_format, trace_format, svg_format;
+static const struct format recording_format = {"prof", .copy = excerpt_write};
+
+static const struct format *const formats[] = {
+    &folded_format, &speedscope_format, &pprof_format,
+    &trace_format,  &svg_format,        &recording_format,
 };
 
-const struct choices format_choices = CHOICES("format", file_types);
-
-const struct format *format_of_type(const struct file_type *type)
+const struct format *format_named(const char *name)
 {
-    return &formats[type - file_types];
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcmp(formats[i]->name, name) == 0)
+            return formats[i];
+    abort();
 }
 
-const struct format *format_for_path(const char *path, struct error *error)
+const struct file_type *export_type_of(const char *path, struct error *error)
 {
     const struct file_type *type = file_type_of_name(path);
     if (type)
-        return format_of_type(type);
+        return type;
     AUTO_BUFFER struct buffer known = {0};
-    for (size_t i = 0; i < FILE_TYPES; i++)
+    for (size_t i = 0; i < format_choices.count; i++)
         buffer_printf(&known, "%s%s", i ? ", " : "", file_types[i].extension);
     error_format(error, "cannot tell a format from the name '%s'; give one, as in -f %s, or use %s",
-                 path, file_types[FILE_FOLDED].name, buffer_text(&known));
+                 path, folded_format.name, buffer_text(&known));
     return NULL;
 }
 
@@ -50,7 +50,7 @@ enum destination_plan export_check(const struct destination *destination, const 
 int export_write(struct analysis *analysis, struct destination *destination, struct error *news,
                  struct error *error)
 {
-    const struct format *format = format_of_type(destination->type);
+    const struct format *format = format_named(destination->type->name);
     signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is a failure like any other */
     if (!destination->is_in_place && destination->status.st_size && !analysis->total &&
         !format->copy)

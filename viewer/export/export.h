@@ -1,25 +1,13 @@
-/* Files for other tools. Each format is one entry of the table in export.c, and one of
- * `file_types`. */
+/* Writes what an analysis shows to a file, in one of the formats that export.c lists. */
 #pragma once
 
-#include "common/cli.h"
 #include "common/destination.h"
-#include "viewer/analysis/analysis.h"
+#include "viewer/export/format.h"
 
-#include <stdio.h>
-
-struct format {
-    const struct file_type *type;
-    void (*write)(struct analysis *analysis, FILE *out);
-    /* In place of `write`, for a file that is made from the source itself. */
-    int (*copy)(const struct analysis *analysis, FILE *out, struct error *error);
-};
-
-extern const struct choices format_choices; /* of file types */
-
-const struct format *format_of_type(const struct file_type *type);
+/* It must be the name of a file type. */
+const struct format *format_named(const char *name);
 /* By the path's extension. */
-const struct format *format_for_path(const char *path, struct error *error);
+const struct file_type *export_type_of(const char *path, struct error *error);
 
 /* As destination_check, and refuses a file that is one of the feed's sources. */
 enum destination_plan export_check(const struct destination *destination, const struct feed *feed,
@@ -28,9 +16,3 @@ enum destination_plan export_check(const struct destination *destination, const 
  * that was there. `news` is as for draft_publish. */
 int export_write(struct analysis *analysis, struct destination *destination, struct error *news,
                  struct error *error);
-
-void folded_write(struct analysis *analysis, FILE *out);
-void speedscope_write(struct analysis *analysis, FILE *out);
-void pprof_write(struct analysis *analysis, FILE *out);
-void trace_write(struct analysis *analysis, FILE *out);
-void svg_write(struct analysis *analysis, FILE *out);

@@ -1,5 +1,5 @@
 /* One line a stack: process;thread;outermost;...;innermost COUNT */
-#include "viewer/export/export.h"
+#include "viewer/export/format.h"
 #include "viewer/names/labels.h"
 
 #include <inttypes.h>
@@ -69,7 +69,7 @@ static void count_periods(struct line *lines, size_t count, uint64_t period)
     }
 }
 
-void folded_write(struct analysis *analysis, FILE *out)
+static void write_folded(struct analysis *analysis, FILE *out)
 {
     struct call_tree tree;
     analysis_start_tree(analysis, &tree, true);
@@ -93,3 +93,5 @@ void folded_write(struct analysis *analysis, FILE *out)
     }
     call_tree_deinit(&tree);
 }
+
+const struct format folded_format = {"folded", .write = write_folded};

@@ -4,7 +4,7 @@
  * string, function and location is written when it is first used. The message is built in memory,
  * and then compressed. */
 #include "viewer/export/caption.h"
-#include "viewer/export/export.h"
+#include "viewer/export/format.h"
 #include "viewer/names/labels.h"
 
 #define ZLIB_CONST
@@ -278,7 +278,7 @@ static void write_gzipped(struct span bytes, FILE *out)
     deflateEnd(&stream);
 }
 
-void pprof_write(struct analysis *analysis, FILE *out)
+static void write_pprof(struct analysis *analysis, FILE *out)
 {
     struct pprof pprof = {.analysis = analysis, .profile = &analysis->feed->profile};
     analysis_start_tree(analysis, &pprof.tree, false);
@@ -301,3 +301,5 @@ void pprof_write(struct analysis *analysis, FILE *out)
     idmap_deinit(&pprof.functions);
     idmap_deinit(&pprof.mappings_with_lines);
 }
+
+const struct format pprof_format = {"pprof", .write = write_pprof, .has_native_lines = true};

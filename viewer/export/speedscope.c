@@ -1,7 +1,7 @@
 /* speedscope's own format: a sampled profile for each thread, in time order. */
 #include "viewer/export/caption.h"
-#include "viewer/export/export.h"
 #include "viewer/export/flame_chart.h"
+#include "viewer/export/format.h"
 #include "viewer/names/labels.h"
 
 #include <inttypes.h>
@@ -20,7 +20,8 @@ static void write_stack(struct speedscope *file, uint32_t node)
     for (size_t i = 0; i < file->chart.stack.count; i++) {
         uint32_t function = file->chart.stack.items[i];
         uint32_t index = idmap_index(&file->frame_index, function);
-        *array_reach(&file->frames, index) = function;
+        if (index == file->frames.count)
+            array_push(&file->frames, function);
         fprintf(file->chart.out, "%s%u", i ? "," : "", index);
     }
 }
@@ -47,7 +48,7 @@ static void write_thread(struct speedscope *file)
             array_push(&weights, 0);
             last_call = call;
         }
-        *array_reach(&weights, weights.count - 1) += interval->duration;
+        weights.items[weights.count - 1] += interval->duration;
         total += interval->duration;
         running += interval->activity.state == RING_THREAD_RUNNING ? interval->duration : 0;
     }
@@ -80,7 +81,7 @@ static void write_frames(struct speedscope *file)
     }
 }
 
-void speedscope_write(struct analysis *analysis, FILE *out)
+static void write_speedscope(struct analysis *analysis, FILE *out)
 {
     struct speedscope file = {0};
     flame_chart_init(&file.chart, analysis, out);
@@ -103,3 +104,5 @@ void speedscope_write(struct analysis *analysis, FILE *out)
     array_deinit(&file.frames);
     idmap_deinit(&file.frame_index);
 }
+
+const struct format speedscope_format = {"speedscope", .write = write_speedscope};

@@ -3,7 +3,7 @@
 #include "viewer/analysis/analysis_text.h"
 #include "viewer/classify/driver_stack.h"
 #include "viewer/export/caption.h"
-#include "viewer/export/export.h"
+#include "viewer/export/format.h"
 
 #include <inttypes.h>
 
@@ -156,7 +156,7 @@ static void write_heading(const struct analysis *analysis, const struct caption 
           out);
 }
 
-void svg_write(struct analysis *analysis, FILE *out)
+static void write_svg(struct analysis *analysis, FILE *out)
 {
     struct picture picture = {0};
     analysis_start_tree(analysis, &picture.tree, false);
@@ -181,3 +181,5 @@ void svg_write(struct analysis *analysis, FILE *out)
     array_deinit(&picture.boxes);
     call_tree_deinit(&picture.tree);
 }
+
+const struct format svg_format = {"svg", .write = write_svg};

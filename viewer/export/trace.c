@@ -1,8 +1,8 @@
 /* Chrome's trace event JSON. Perfetto ignores its sample events, so each run of intervals that
  * share a frame becomes one complete ("X") slice. */
 #include "viewer/export/caption.h"
-#include "viewer/export/export.h"
 #include "viewer/export/flame_chart.h"
+#include "viewer/export/format.h"
 #include "viewer/names/labels.h"
 
 #include <inttypes.h>
@@ -138,7 +138,7 @@ static void add_interval(struct trace *trace, const struct interval *interval)
     trace->time += interval->duration;
 }
 
-void trace_write(struct analysis *analysis, FILE *out)
+static void write_trace(struct analysis *analysis, FILE *out)
 {
     struct trace trace = {0};
     flame_chart_init(&trace.chart, analysis, out);
@@ -164,3 +164,5 @@ void trace_write(struct analysis *analysis, FILE *out)
     array_deinit(&trace.slices);
     array_deinit(&trace.open);
 }
+
+const struct format trace_format = {"trace", .write = write_trace};

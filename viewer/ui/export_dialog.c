@@ -5,7 +5,7 @@
 void export_dialog_open(struct export_dialog *dialog, const struct analysis *analysis)
 {
     if (!dialog->path.size)
-        dialog->format = FILE_SVG;
+        dialog->format = file_type_named("svg") - file_types;
     char moment[sizeof("YYYYMMDD-HHMMSS")] = "";
     time_t now = time(NULL);
     strftime(moment, sizeof(moment), "%Y%m%d-%H%M%S", localtime(&now));
@@ -28,7 +28,7 @@ static void offer_next_format(struct export_dialog *dialog)
     extension = extension ? extension : strrchr(name, '.');
     if (extension)
         buffer_truncate(&dialog->path, extension - path);
-    dialog->format = (dialog->format + 1) % FILE_TYPES;
+    dialog->format = (dialog->format + 1) % format_choices.count;
     buffer_add_string(&dialog->path, file_types[dialog->format].extension);
 }
 
@@ -82,7 +82,7 @@ void export_dialog_press(struct export_dialog *dialog, int key, struct buffer *n
         dialog->state = outcome == PROMPT_CANCELLED ? EXPORT_CLOSED : EXPORT_ASKING;
 }
 
-/* A file must not hold a guess. */
+/* A file must not hold a provisional name. */
 static bool has_all_names(struct analysis *analysis, const struct format *format)
 {
     const struct work_queue *queue = names_work_queue(analysis->names);
@@ -90,7 +90,7 @@ static bool has_all_names(struct analysis *analysis, const struct format *format
     array_each (call, &tree->calls) {
         if (call->weights.total)
             names_symbol(analysis->names, call->function);
-        if (call->weights.total && format->write == pprof_write)
+        if (call->weights.total && format->has_native_lines)
             names_have_source(analysis->names, call->function);
     }
     return !work_queue_is_pending(queue, WORK_FILES) && !work_queue_is_pending(queue, WORK_NETWORK);
@@ -103,7 +103,7 @@ bool export_dialog_proceed(struct export_dialog *dialog, struct analysis *analys
         return false;
     AUTO_FREE char *path = path_of(dialog);
     struct error error, news;
-    const struct format *format = format_for_path(path, &error);
+    const struct format *format = format_named(file_type_of_name(path)->name);
     if (!has_all_names(analysis, format))
         return false;
     struct work_queue *queue = names_work_queue(analysis->names);
@@ -114,7 +114,7 @@ bool export_dialog_proceed(struct export_dialog *dialog, struct analysis *analys
                      : export_write(analysis, &destination, &news, &error);
     names_use_work_queue(analysis->names, queue);
     if (result == 0)
-        error_format(&error, "Wrote %s, as %s%s%s%s%s.", path, format->type->name,
+        error_format(&error, "Wrote %s, as %s%s%s%s%s.", path, format->name,
                      analysis->base ? ", without the baseline" : "",
                      format->copy && !analysis->feed->is_recording && analysis->feed->header.oldest
                          ? ", of the time that the ring still holds"

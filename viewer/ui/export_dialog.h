@@ -11,7 +11,7 @@ struct export_dialog {
         EXPORT_WAITING,    /* for the names that are being read */
     } state;
     struct buffer path;
-    enum file_type_id format; /* the one that Tab last chose */
+    size_t format; /* the index of the file type that Tab last chose */
     const struct feed *feed;
 };
 
