@@ -41,7 +41,7 @@ static void write_thread(struct speedscope *file)
     uint64_t total = 0, running = 0;
     array_each (interval, &chart->intervals.list) {
         uint32_t call = call_tree_place(&chart->tree, interval->node);
-        if (call != last_call) {
+        if (!weights.count || call != last_call) {
             fputs(weights.count ? ",\n[" : "\n[", chart->out);
             write_stack(file, interval->node);
             fputs("]", chart->out);
