@@ -54,8 +54,8 @@ struct cpu_usage task_table_remove(struct task_table *table, struct polled_proce
 
 void task_table_deinit(struct task_table *table)
 {
-    while (table->processes.count)
-        task_table_remove(table, table->processes.items[0]);
+    for (size_t i = table->processes.count; i-- > 0;)
+        task_table_remove(table, table->processes.items[i]);
     array_deinit(&table->processes);
     array_deinit(&table->zombies);
     array_deinit(&table->free_slots);

@@ -232,15 +232,15 @@ struct stack_thread *process_known_thread(struct process *process, uint32_t tid)
 struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name,
                                     bool name_is_current)
 {
-    uint32_t id = idmap_get(&process->thread_ids, tid);
-    if (!id) {
+    struct known_thread *known = find_thread(process, tid);
+    if (!known) {
         if (process->threads.count == THREADS_KEPT_MAX)
             forget_threads(process);
         array_push(&process->threads, new_thread(process, tid));
-        id = process->threads.count;
-        idmap_put(&process->thread_ids, tid, id);
+        idmap_put(&process->thread_ids, tid, process->threads.count);
+        known = &process->threads.items[process->threads.count - 1];
     }
-    struct stack_thread *thread = &process->threads.items[id - 1].described;
+    struct stack_thread *thread = &known->described;
     if ((name_is_current || !thread->name[0]) &&
         strncmp(thread->name, name, sizeof(thread->name)) != 0) {
         memcpy(thread->name, name, sizeof(thread->name));

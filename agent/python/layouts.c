@@ -2,7 +2,7 @@
 
 #include "common/alloc.h"
 
-/* tests/all/test_python_matrix.py checks every offset against each version's own headers. */
+/* tests/e2e/test_python.py checks every offset against each version's own headers. */
 
 #define PLAIN_OBJECTS                                                              \
     .object_type = 8, .string_state = 32, .string_kind_shift = 2, .gil_holder = 8, \
