@@ -18,12 +18,38 @@ def _ring(lab):
     write_ring(lab, "job", training())
 
 
+def views_of(lab):
+    """The names of the views, as the program lists them."""
+    (row,) = (row for row in lab.view("--help-table").splitlines() if row.startswith("print|"))
+    return row.split("|")[3].split()
+
+
+def test_every_view_has_a_tab_text_and_json(lab):
+    views = views_of(lab)
+    for view in views:
+        assert json.loads(lab.view("--print", view, "--json"))["view"] == view
+        assert lab.view("--print", view).split("\n\n")[-1].strip()
+    with Viewer(lab, size=(40 + 12 * len(views), 24)) as viewer:
+        tabs = viewer.wait_for("CALLERS").splitlines()[2].split()
+    assert sorted(tab for tab in tabs if not tab.isdigit()) == sorted(views)
+
+
+def test_at_80_columns_a_key_s_first_view_is_named_and_the_others_once_it_is_pressed(lab):
+    with Viewer(lab) as viewer:
+        viewer.wait_for(
+            "^0 overview 1 top 2 tree 3 flame 4 timeline 5 threads 6 stacks 7 cuda 8 health"
+        )
+        viewer.press("0")
+        viewer.wait_for("^0 overview phases ops modules ranks ")
+
+
 def test_top_by_function_and_library_with_callers_and_callees(lab):
     with Viewer(lab) as viewer:
         viewer.shows("""
 job  job ended  python train.py
 1,000 samples in 10.0s at 100 Hz, 100.0% complete, 0 lost
-0 overview 1 top 2 tree 3 flame 4 timeline 5 threads 6 stacks 7 cuda 8 health
+""")
+        viewer.shows("""
 wall time, 1 parked thread folded
   ▾SELF   TOTAL     TIME FUNCTION
   45.0%   45.0%    9.00s gemm

@@ -11,8 +11,9 @@
 #include "viewer/names/labels.h"
 #include "viewer/recording/excerpt.h"
 #include "viewer/recording/recorder.h"
+#include "viewer/report/report.h"
 #include "viewer/ui/screen.h"
-#include "viewer/views/health_text.h"
+#include "viewer/views/view_list.h"
 
 #include <curses.h>
 #include <fcntl.h>
@@ -178,7 +179,11 @@ TEST(new_things_keep_their_names_and_heavy_ones_their_exact_time)
     /* The ids are used again. */
     assert_true(profile->strings.count + profile->functions.count + profile->frames.count < ROUNDS);
     AUTO_BUFFER struct buffer text = {0};
-    health_add_text(analysis, &text);
+    struct error error;
+    FILE *out = open_memstream(&text.data, &text.size);
+    report_write(choices_find(&view_choices, "health", &error), analysis, (struct arrangement){0},
+                 false, out);
+    fclose(out);
     assert_non_null(strstr(buffer_text(&text), "\nfolded    old and light: "));
     assert_non_null(strstr(buffer_text(&text), "\nprocesses 20001\n"));
     analysis_add_scope(analysis, &text);

@@ -106,7 +106,8 @@ static bool is_asking_for_file(const struct screen *screen)
     return screen->export.state == EXPORT_ASKING || screen->export.state == EXPORT_CONFIRMING;
 }
 
-/* Without work items, DWARF would turn up in the middle of a drawing. */
+/* Whether frames must keep their instructions, to be told apart by line. Without a work queue they
+ * always must, since DWARF may then be found in the middle of a drawing. */
 static bool needs_instructions(const struct screen *screen)
 {
     const struct analysis *analysis = screen->context.analysis;
@@ -263,7 +264,7 @@ static void use_search(struct screen *screen, enum action action)
     }
 }
 
-/* For what the view has left alone. */
+/* Does an action that the view has not dealt with. */
 static void act(struct screen *screen, enum action action, int key)
 {
     struct view_context *context = &screen->context;
@@ -310,8 +311,7 @@ static void act(struct screen *screen, enum action action, int key)
         break;
     case ACTION_RESET:
         monitor_update(screen->monitor, false);
-        time_keys_act(&screen->time, context->analysis, action, &screen->border.notice);
-        break;
+        __attribute__((fallthrough));
     default:
         time_keys_act(&screen->time, context->analysis, action, &screen->border.notice);
     }

@@ -51,3 +51,12 @@ void axis_add_ruler(const struct axis *axis, uint64_t origin, struct buffer *out
         }
     }
 }
+
+bool axis_add_coarseness(const struct analysis *analysis, struct buffer *out)
+{
+    struct coarseness coarseness = analysis->feed->profile.history.coarseness;
+    if (coarseness.until)
+        buffer_printf(out, "steps of %s before %s", text_span(coarseness.step_size).text,
+                      text_moment(sub_sat(coarseness.until, analysis->health.origin)).text);
+    return coarseness.until;
+}

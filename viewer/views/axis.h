@@ -16,3 +16,5 @@ uint64_t axis_next_step(uint64_t step, int direction);
 struct window axis_cell(const struct axis *axis, size_t cell);
 /* A line of times, each behind a | at its cell. */
 void axis_add_ruler(const struct axis *axis, uint64_t origin, struct buffer *out);
+/* "steps of 4s before 12:30", if any of the history has been coarsened; returns whether it has. */
+bool axis_add_coarseness(const struct analysis *analysis, struct buffer *out);

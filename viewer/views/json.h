@@ -1,4 +1,5 @@
-/* The keys and values that the views share. Each belongs to the object that it is added to. */
+/* The keys and values that the views share. Whatever is added to an object belongs to it, and
+ * json_write releases all of it. Shares are between 0 and 1, and times are in seconds. */
 #pragma once
 
 #include "viewer/analysis/analysis.h"

@@ -89,7 +89,7 @@ void lines_add_paragraph(struct lines *lines, enum style style, const char *lead
 
 void line_add_bar(struct line *line, const uint64_t by_phase[PHASES], uint64_t whole, int width)
 {
-    line->bar_column = text_width(buffer_text(&line->text));
+    line->bar_offset = (int)line->text.size;
     line->bar_width = width;
     uint64_t sum = 0;
     int filled = 0;

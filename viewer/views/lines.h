@@ -37,7 +37,7 @@ typedef enum style line_writer(const struct analysis *analysis, const struct lin
 struct line {
     struct buffer text;
     enum style style;
-    int bar_column, bar_width; /* there the text has a phase's letter in each cell */
+    int bar_offset, bar_width; /* from that byte on, the text has a phase's letter for each cell */
     uint32_t count;            /* for `write` to use as it likes */
     line_writer *write;        /* of a lazy line, in place of the text and the style */
     struct line_link link;

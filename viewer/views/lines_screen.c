@@ -76,24 +76,17 @@ static enum style write_row(void *state, struct analysis *analysis, int index, s
 
 static void draw_bar(const struct line *line, int row)
 {
-    /* What comes before the bar need not take a byte to a cell. */
-    struct cursor text = cursor_over(buffer_span(&line->text));
-    AUTO_BUFFER struct buffer before = {0};
-    while (text.left && text_width(buffer_text(&before)) < line->bar_column)
-        text_add_utf8(&before, text_take_utf8(&text));
-    for (int cell = 0; cell < line->bar_width; cell++) {
-        char letter = (char)cursor_uint(&text, 1);
+    AUTO_FREE char *before = alloc_copy(buffer_text(&line->text), line->bar_offset);
+    for (int cell = 0, left = text_width(before); cell < line->bar_width; cell++)
         for (enum phase phase = 0; phase < PHASES; phase++)
-            if (phases[phase].letter[0] == letter)
-                paint_text(row, line->bar_column + cell, STYLE_PHASE_BOX + phase,
-                           phases[phase].letter);
-    }
+            if (phases[phase].letter[0] == line->text.data[line->bar_offset + cell])
+                paint_text(row, left + cell, STYLE_PHASE_BOX + phase, phases[phase].letter);
 }
 
 static void set_footer(const struct lines_state *state, const struct line *line,
                        struct view_context *context)
 {
-    uint32_t frame = state->opened.kind ? 0 : line->frame;
+    uint32_t frame = state->opened.kind ? 0 : line->frame; /* a link's stacks select nothing */
     context->selection =
         (struct selection){frame ? names_function_of(context->analysis->names, frame) : 0, frame,
                            line->thread, .is_process = line->is_process};

@@ -47,10 +47,10 @@ struct overview_row *overview_rows(const struct training *training, size_t *coun
     AUTO_FREE uint32_t *order = threads_in_order(analysis, &threads);
     for (size_t i = 0; i < threads; i++) {
         uint32_t process = profile->threads.items[order[i]].process;
-        if (!is_listed[process] &&
-            (!has_ended(analysis, order[i]) || has_ended(analysis, order[0])))
-            array_push(&rows, (struct overview_row){order[i], NULL});
-        is_listed[process] |= !has_ended(analysis, order[i]) || has_ended(analysis, order[0]);
+        if (is_listed[process] || (has_ended(analysis, order[i]) && !has_ended(analysis, order[0])))
+            continue;
+        array_push(&rows, (struct overview_row){order[i], NULL});
+        is_listed[process] = true;
     }
     *count = rows.count;
     return rows.items;
@@ -203,10 +203,8 @@ static void add_split(struct line *line, const struct training *training,
     uint64_t by_phase[PHASES] = {0}, whole = 0, running = 0;
     array_each (row, &group->rows) {
         const struct thread_summary *thread = &analysis->snapshot.threads.items[row->thread];
-        uint64_t own = row->trainer ? row->trainer->total
-                       : analysis->health.has_waits
-                           ? thread->total
-                           : window_length(thread_covered(analysis, row->thread));
+        uint64_t own =
+            row->trainer ? row->trainer->total : thread_whole_time(analysis, row->thread);
         whole += own;
         running += min_u64(thread->by_state[RING_THREAD_RUNNING], own);
         for (enum phase phase = 0; row->trainer && phase < PHASES; phase++)

@@ -1,5 +1,6 @@
-/* The `timeline` view's numbers: a row for each thread or process, and for each step of time its
- * share in each state. Zero-initialise one to start. */
+/* The `timeline` view's numbers. There is a row for each thread or process, and under a training
+ * thread a row of its phases. A row has a cell for each step of the axis, which holds that step's
+ * time by state or by phase. Zero-initialise one to start. */
 #pragma once
 
 #include "viewer/views/axis.h"

@@ -51,43 +51,25 @@ void timeline_write_text(struct view_context *context, struct lines *lines)
     timeline_deinit(&timeline);
 }
 
-static void describe_phases(struct analysis *analysis, const struct timeline *timeline,
-                            const struct timeline_row *row, const struct axis *axis,
-                            json_object *into)
+static void describe_phases(const struct timeline_cell *cells, size_t count, json_object *into)
 {
-    AUTO_FREE struct timeline_cell *cells = alloc_zeroed(axis->cells * sizeof(*cells));
-    timeline_fill(timeline, row, analysis, axis, cells);
     json_object *names = json_add_array(into, "phases");
-    for (size_t i = 0; i < axis->cells; i++) {
+    for (size_t i = 0; i < count; i++) {
         int phase = timeline_cell_largest(&cells[i]);
         json_object_array_add(names,
                               phase >= 0 ? json_object_new_string(phases[phase].name) : NULL);
     }
 }
 
-static json_object *describe_row(struct analysis *analysis, const struct timeline *timeline,
-                                 const struct timeline_row *row, const struct axis *axis,
-                                 uint64_t shown, json_object *rows)
+static void describe_states(const struct timeline_cell *cells, size_t count, bool has_waits,
+                            json_object *object)
 {
-    const struct profile *profile = &analysis->feed->profile;
-    AUTO_BUFFER struct buffer label = {0};
-    timeline_add_label(timeline, row, profile, &label);
-    json_object *object =
-        json_add_named_row(rows, buffer_text(&label), analysis_share(analysis, shown));
-    if (!timeline->by_process)
-        json_add_count(object, "tid", profile->threads.items[row->thread].tid);
-    json_add_process(object, profile, profile->threads.items[row->thread].process);
-
-    AUTO_FREE struct timeline_cell *cells = alloc_zeroed(axis->cells * sizeof(*cells));
-    timeline_fill(timeline, row, analysis, axis, cells);
-    for (enum cell_state state = 0; state < (analysis->health.has_waits ? CELL_STATES : 1);
-         state++) {
+    for (enum cell_state state = 0; state < (has_waits ? CELL_STATES : 1); state++) {
         json_object *shares = json_add_array(object, cell_states[state].key);
-        for (size_t i = 0; i < axis->cells; i++)
+        for (size_t i = 0; i < count; i++)
             json_object_array_add(shares,
                                   json_number(share_of(cells[i].parts[state], cells[i].whole)));
     }
-    return object;
 }
 
 void timeline_write_json(struct view_context *context, json_object *into)
@@ -104,16 +86,25 @@ void timeline_write_json(struct view_context *context, json_object *into)
     json_add_text(into, "by", timeline.by_process ? "process" : "thread");
     json_add_seconds(into, "start", sub_sat(axis.from, analysis->health.origin));
     json_add_seconds(into, "step", axis.step);
+    const struct profile *profile = &analysis->feed->profile;
+    AUTO_FREE struct timeline_cell *cells = alloc_zeroed(axis.cells * sizeof(*cells));
     json_object *rows = json_add_array(into, "rows"), *last = NULL;
     array_each (row, &timeline.rows) {
+        timeline_fill(&timeline, row, analysis, &axis, cells);
         if (row->shows_phases) {
-            describe_phases(analysis, &timeline, row, &axis, last);
+            describe_phases(cells, axis.cells, last);
             continue;
         }
         uint64_t shown = 0;
         for (size_t i = row->first; i < row->first + row->count; i++)
             shown += by_thread[timeline.threads.items[i]];
-        last = describe_row(analysis, &timeline, row, &axis, shown, rows);
+        AUTO_BUFFER struct buffer label = {0};
+        timeline_add_label(&timeline, row, profile, &label);
+        last = json_add_named_row(rows, buffer_text(&label), analysis_share(analysis, shown));
+        if (!timeline.by_process)
+            json_add_count(last, "tid", profile->threads.items[row->thread].tid);
+        json_add_process(last, profile, profile->threads.items[row->thread].process);
+        describe_states(cells, axis.cells, analysis->health.has_waits, last);
     }
     json_sort_by_share(rows);
     timeline_deinit(&timeline);

@@ -1,6 +1,5 @@
 /* Each thread's or process's state through time. It shows time beyond the analysis's window,
  * faintly, since this is where windows are chosen. */
-#include "viewer/views/health_text.h"
 #include "viewer/views/timeline.h"
 #include "viewer/views/timeline_print.h"
 
@@ -197,7 +196,7 @@ static void draw_legend(const struct analysis *analysis, int row)
         column = paint_text(row, column, STYLE_RUNNING + shown, text);
     }
     AUTO_BUFFER struct buffer note = {0};
-    if (!health_add_coarseness(analysis, &note))
+    if (!axis_add_coarseness(analysis, &note))
         buffer_add_string(&note, paint_symbol("height: on a CPU", ""));
     paint_text(row, column, STYLE_FAINT, buffer_text(&note));
 }

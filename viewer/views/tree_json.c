@@ -26,13 +26,8 @@ static json_object *describe_branch(struct analysis *analysis, const struct outl
     json_add_number(row, "left", analysis_share(analysis, listed->offset));
     json_add_text(row, "kind", names_kind(analysis->names, branch->function));
     json_add_file(row, analysis->names, branch->function);
-    return row;
-}
-
-/* An inverted tree has very many rows, and one takes ten times less memory once it is text. json-c
- * prints a number's own spelling as it is. */
-static json_object *as_text(json_object *row)
-{
+    /* An inverted tree has very many rows, and one takes ten times less memory once it is text.
+     * json-c prints a number's own spelling as it is. */
     json_object *text = json_object_new_double_s(
         0, json_object_to_json_string_ext(row, JSON_C_TO_STRING_SPACED |
                                                    JSON_C_TO_STRING_NOSLASHESCAPE));
@@ -61,7 +56,7 @@ void tree_write_json(struct view_context *context, json_object *into)
     json_object *rows = json_add_array(into, "rows");
     array_each (listed, &all)
         if (listed->branch != BRANCH_ROOT)
-            json_object_array_add(rows, as_text(describe_branch(analysis, &outline, listed)));
+            json_object_array_add(rows, describe_branch(analysis, &outline, listed));
     array_deinit(&all);
     outline_deinit(&outline);
 }

@@ -84,7 +84,7 @@ struct view_screen {
 
 struct view {
     const char *name;
-    char key; /* a digit; where several views share one, it goes from each to the next */
+    int key; /* a digit; where several views share one, it goes from each to the next */
     unsigned traits;
     enum action bar[BAR_ACTIONS_MAX]; /* what the key bar offers here, most useful first */
     void (*write_text)(struct view_context *context, struct lines *lines);

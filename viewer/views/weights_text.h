@@ -1,4 +1,4 @@
-/* Weights as columns, for the screen and for --print alike. */
+/* Self and total time as columns, for the screen and for --print alike. */
 #pragma once
 
 #include "viewer/analysis/analysis.h"

@@ -60,7 +60,7 @@ struct binding {
 
 extern const struct binding bindings[ACTIONS];
 
-#define KEY_OF_TAB 0x200000 /* plus its index: no key, but what a click on its tab amounts to */
+#define KEY_OF_TAB 0x200000 /* plus a tab's index, stands for a click on that tab */
 
 enum action action_of_key(int key);
 /* "Up", "q" */

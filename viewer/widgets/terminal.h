@@ -15,7 +15,7 @@ enum input_kind {
     INPUT_PRESS,
     INPUT_RELEASE,
     INPUT_RESIZE,
-    INPUT_GONE, /* the terminal is */
+    INPUT_GONE, /* the terminal has been closed */
 };
 
 struct input {
