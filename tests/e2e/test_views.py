@@ -286,3 +286,20 @@ def test_windows_and_patterns_hold_in_reports_and_exports(lab):
 
     result = lab.run(lab.viewer_program, "--from", "1m")
     assert result.returncode == 1 and "only 0:00 to 0:10" in result.stderr
+
+
+def test_stacks_of_many_ranks_list_what_they_leave_out_and_lead_to_a_rank_s_stack(lab):
+    ranks = [*range(8), "8-19"]  # each of these at a line of its own
+    script = (f"rank {r}\nhold 5000 step@train.py:{n + 1};read+1\n" for n, r in enumerate(ranks))
+    write_ring(lab, "many", "".join(script))
+    with Viewer(lab, "many") as viewer:
+        viewer.press("6", *["Down"] * 5)
+        viewer.wait_for(r"^3 ranks are at 3 other lines$(.|\n)*Enter lists them")
+        viewer.press("Enter")
+        assert "other lines" not in viewer.wait_for("^rank 7 is in step")
+        viewer.press(*["Down"] * 3, "Enter")
+        viewer.wait_for(r"^12 threads sleeping.*\n  ranks 8-19: main threads\n    read$")
+        viewer.press("Down", "Enter")
+        viewer.wait_for(r"^  ranks 8-19: main threads\n  .*rank 8.*: main thread$")
+        viewer.press("Enter")
+        viewer.wait_for(r"^  ranks 8-19: main threads\n    read$")
