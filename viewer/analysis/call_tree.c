@@ -56,9 +56,8 @@ static bool is_hidden(struct call_tree *tree, const struct profile_node *node, u
     if (tree->options.all_frames)
         return false;
     uint32_t function = names_function_of(tree->names, node->frame);
-    bool is_native = tree->profile->functions.items[function].kind == RING_FRAME_NATIVE;
     if (caller == CALL_ROOT &&
-        ((is_native && !node->parent) ||
+        ((!node->parent && tree->profile->functions.items[function].kind == RING_FRAME_NATIVE) ||
          function_row(tree->profile, tree->names, function, ROW_THREAD_START)))
         return true;
     uint8_t *known = array_reach(&tree->is_hidden, function);

@@ -36,8 +36,7 @@ static void assign_slots(struct top *top)
         uint32_t *slot =
             array_reach(&known, top->grouping == TOP_BY_LINE ? call->frame : call->function);
         uint64_t key = *slot ? 0 : key_of(top, call);
-        *slot = *slot ? *slot : idmap_index(&slot_ids, key) + 1;
-        if (*slot == top->slots.count)
+        if (!*slot && (*slot = idmap_index(&slot_ids, key) + 1) == top->slots.count)
             array_push(&top->slots, (struct top_row){key, call->function, .frame = call->frame});
         top->slot_of_call.items[id] = *slot;
     }
