@@ -108,6 +108,9 @@ ALWAYS_INLINE size_t record_read(struct record_layout layout, struct cursor *fro
     uint64_t selector = 0;
     size_t sound = 0;
     bool has_ended = false;
+#ifdef __clang_analyzer__ /* which does not see that the loop sets every member */
+    memset(record, 0, layout.count * sizeof(union field_value));
+#endif
 #pragma GCC unroll 32
     for (size_t i = 0; i < layout.count; i++) {
         const struct field *field = &layout.fields[i];
@@ -135,6 +138,7 @@ static inline void field_write_cut(struct span text, size_t most, struct buffer 
     buffer_add_string(out, "...");
 }
 
+// NOLINTBEGIN(clang-analyzer-core.*): it does not see that a layout matches its struct
 /* Appends the fields of the layout's struct, without a type or a length before them. */
 ALWAYS_INLINE void record_write(struct record_layout layout, const void *record, struct buffer *out)
 {
@@ -158,3 +162,4 @@ ALWAYS_INLINE void record_write(struct record_layout layout, const void *record,
             buffer_add_varint(out, value->number);
     }
 }
+// NOLINTEND(clang-analyzer-core.*)

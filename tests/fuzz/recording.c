@@ -154,12 +154,12 @@ static void add_recording(struct buffer *input, const char *path, bool is_merge)
 {
     part_add(input, (uint8_t[]){RECORDING_VERSION, is_merge ? RECORDING_MERGE : 0}, 2);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct block_reader *reader = block_reader_create(&fd, false);
+    struct block_reader reader = {.fd = &fd};
     struct error error;
-    require(block_reader_start(reader, path, &error) > 0);
+    require(block_reader_start(&reader, path, &error) > 0);
     for (uint64_t type = 0; type != RECORDING_END;) {
         struct span fields;
-        require(block_reader_next(reader, &type, &fields) == UNPACKED_ENTRY);
+        require(block_reader_next(&reader, &type, &fields) == UNPACKED_ENTRY);
         buffer_add(input, (uint8_t[]){ENTRY + type}, 1);
         if (type != RECORDING_RECORDS) {
             part_add(input, fields.data, fields.size);
@@ -171,7 +171,7 @@ static void add_recording(struct buffer *input, const char *path, bool is_merge)
         parts_add_records(input, cursor_blob(&rest));
         part_add(input, (uint8_t[]){STEP_END_BLOCK}, 1);
     }
-    block_reader_destroy(reader);
+    block_reader_deinit(&reader);
 }
 
 static void make_seeds(struct seeds *seeds)

@@ -13,7 +13,7 @@ static struct cursor cursor_of(const struct buffer *bytes, size_t size)
 TEST(a_record_may_end_before_a_later_field_and_nowhere_else)
 {
     struct code_record written = {.name = span_of_string("f"), .first_line = 300, .source = 7},
-                       read;
+                       read = {0};
     AUTO_BUFFER struct buffer bytes = {0};
     record_write(ring_layouts[RING_RECORD_CODE], &written, &bytes);
     assert_int_equal(bytes.size, 10);
@@ -31,7 +31,7 @@ TEST(a_flag_decides_whether_fields_are_there)
 {
     for (uint64_t flags = 0; flags <= RING_CALL_LAUNCHES; flags += RING_CALL_LAUNCHES) {
         struct calls_record written = {.time_step = -2, .flags = flags, .grid_y = 4, .untimed = 9},
-                            read;
+                            read = {0};
         AUTO_BUFFER struct buffer bytes = {0};
         record_write(ring_layouts[RING_RECORD_CALLS], &written, &bytes);
         assert_int_equal(bytes.size, flags ? 24 : 18);

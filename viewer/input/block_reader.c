@@ -1,7 +1,6 @@
 #include "viewer/input/block_reader.h"
 
 #include "common/alloc.h"
-#include "common/buffer.h"
 #include "common/clock.h"
 #include "common/file_lock.h"
 
@@ -17,21 +16,6 @@
 #define READ_SIZE (64 << 10)
 #define REST_OF_BLOCK_MS 10 /* a pipe that stops inside a block is about to go on */
 #define ABANDONED_AFTER (3 * SECOND)
-
-struct block_reader {
-    const int *fd;
-    bool is_pipe, is_closed, doubts_locks;
-    uint64_t size_seen, grown_at; /* of a file, and when by our clock it was last seen to change */
-    uint32_t flags;               /* enum recording_flag */
-    uint64_t offset;              /* in the file, of `input` */
-    struct buffer input;          /* the part that has come of what is being read */
-    uint32_t checksum;
-    const char *flaw;
-    ZSTD_DCtx *zstd;
-    struct recording_block block; /* whose bytes come next; zero between blocks */
-    uint8_t *unpacked;
-    struct cursor entries; /* those of `unpacked` that are left */
-};
 
 static bool becomes_readable(int fd, int milliseconds)
 {
@@ -94,8 +78,9 @@ static int read_preamble(struct block_reader *reader, const char *label, struct 
                          label, preamble.version, RECORDING_VERSION);
     if (!take_checked(reader).size || !preamble.version)
         return error_set(error, "%s is a recording with a damaged header", label);
-    reader->flags = preamble.flags;
-    reader->doubts_locks = block_reader_has_merge(reader); /* it does not say who writes it */
+    reader->is_merge = preamble.flags & RECORDING_MERGE;
+    reader->is_locked = preamble.flags & RECORDING_LOCKED;
+    reader->doubts_locks = reader->is_merge; /* it does not say who writes it */
     reader->zstd = ZSTD_createDCtx();
     if (!reader->zstd)
         return error_set(error, "cannot read %s: %s", label, strerror(ENOMEM));
@@ -114,31 +99,11 @@ int block_reader_start(struct block_reader *reader, const char *label, struct er
     return read_preamble(reader, label, error) < 0 ? -1 : 1;
 }
 
-bool block_reader_has_merge(const struct block_reader *reader)
+void block_reader_deinit(struct block_reader *reader)
 {
-    return reader->flags & RECORDING_MERGE;
-}
-
-void block_reader_doubt_locks(struct block_reader *reader)
-{
-    reader->doubts_locks = true;
-}
-
-struct block_reader *block_reader_create(const int *fd, bool is_pipe)
-{
-    struct block_reader *reader = alloc_zeroed(sizeof(*reader));
-    *reader = (struct block_reader){.fd = fd, .is_pipe = is_pipe};
-    return reader;
-}
-
-void block_reader_destroy(struct block_reader *reader)
-{
-    if (!reader)
-        return;
     ZSTD_freeDCtx(reader->zstd);
     buffer_deinit(&reader->input);
     free(reader->unpacked);
-    free(reader);
 }
 
 /* A file server's clock may not be ours, so growth that we see counts too. */
@@ -158,7 +123,7 @@ static bool has_writer(struct block_reader *reader)
 {
     if (reader->is_pipe)
         return !reader->is_closed;
-    int locked = reader->flags & RECORDING_LOCKED ? file_lock_test(*reader->fd) : -1;
+    int locked = reader->is_locked ? file_lock_test(*reader->fd) : -1;
     if (locked > 0 || (!locked && !reader->doubts_locks))
         return locked;
     return has_changed_lately(reader);
@@ -227,11 +192,6 @@ enum unpacked block_reader_next(struct block_reader *reader, uint64_t *type, str
     return reader->entries.failed ? UNPACKED_DAMAGE : UNPACKED_ENTRY;
 }
 
-const char *block_reader_flaw(const struct block_reader *reader)
-{
-    return reader->flaw;
-}
-
 /* The last checksum stands for all that came before it. */
 bool block_reader_was_overwritten(const struct block_reader *reader)
 {
@@ -240,11 +200,6 @@ bool block_reader_was_overwritten(const struct block_reader *reader)
                                    : pread(*reader->fd, &checksum, sizeof(checksum),
                                            (off_t)(reader->offset - sizeof(checksum)));
     return size >= 0 && (size != sizeof(checksum) || checksum != reader->checksum);
-}
-
-uint64_t block_reader_offset(const struct block_reader *reader)
-{
-    return reader->offset;
 }
 
 bool block_reader_has_more(struct block_reader *reader)

@@ -1,22 +1,35 @@
-/* Reads a recording's outer layer from a file or a pipe, either of which may still grow. No byte
- * is decompressed before its checksum has matched. It borrows the descriptor, which
- * for a file may change between calls, and is negative if the file is gone. */
+/* Reads a recording's outer layer, compressed blocks with checksums, and gives the entries in them.
+ * The input is a file or a pipe, and either may still grow. No byte is decompressed before its
+ * checksum has matched, and only one block is held at a time. */
 #pragma once
 
 #include "common/error.h"
 #include "common/recording_entries.h"
 
-struct block_reader;
+/* Zero-initialise one, with its first two members, to start. */
+struct block_reader {
+    const int *fd; /* borrowed; a file's may change between calls, and is negative if it is gone */
+    bool is_pipe;
+    bool doubts_locks; /* set it for a file of another host, whose lock may not be seen here */
+    bool is_merge, is_locked; /* as the preamble says */
+    uint64_t offset;          /* how many bytes have proved sound */
+    const char *flaw;         /* after damage, its kind in words if it is more than changed bytes */
 
-struct block_reader *block_reader_create(const int *fd, bool is_pipe);
-void block_reader_destroy(struct block_reader *reader);
+    bool is_closed;
+    uint64_t size_seen, grown_at; /* of a file, and when by our clock it was last seen to change */
+    struct buffer input;          /* the part that has come of what follows `offset` */
+    uint32_t checksum;
+    struct ZSTD_DCtx_s *zstd;
+    struct recording_block block; /* whose bytes come next; zero between blocks */
+    uint8_t *unpacked;
+    struct cursor entries; /* those of `unpacked` that are left */
+};
+
+void block_reader_deinit(struct block_reader *reader);
 
 /* Returns one once it has read the preamble, zero if that may yet come, and -1 if it never will.
  * All but the first set the error, in which the file is called `label`. */
 int block_reader_start(struct block_reader *reader, const char *label, struct error *error);
-bool block_reader_has_merge(const struct block_reader *reader);
-/* For a file that another host may be writing, whose lock may not be seen here. */
-void block_reader_doubt_locks(struct block_reader *reader);
 
 enum unpacked {
     UNPACKED_ENTRY,
@@ -28,12 +41,7 @@ enum unpacked {
 /* The fields last until the next call. */
 enum unpacked block_reader_next(struct block_reader *reader, uint64_t *type, struct span *fields);
 
-/* After damage, its kind in words if it is more than changed bytes; else NULL. */
-const char *block_reader_flaw(const struct block_reader *reader);
 /* Whether a file that has started no longer holds what has been read of it. */
 bool block_reader_was_overwritten(const struct block_reader *reader);
-
-/* How many bytes have proved sound. */
-uint64_t block_reader_offset(const struct block_reader *reader);
-/* Whether any are known to follow those. */
+/* Whether any bytes are known to follow those that have been read. */
 bool block_reader_has_more(struct block_reader *reader);

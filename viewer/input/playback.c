@@ -24,9 +24,8 @@ struct played_run {
 };
 
 struct playback {
-    bool is_pipe;
     struct playback_outcome outcome;
-    struct block_reader *reader;
+    struct block_reader reader;
     struct id_table modules; /* the profile's id for each module entry */
     union page first;        /* of the run that is about to be added */
     ARRAY(struct played_run) runs;
@@ -37,8 +36,7 @@ struct playback {
 struct playback *playback_create(const int *fd, bool is_pipe)
 {
     struct playback *playback = alloc_zeroed(sizeof(*playback));
-    playback->is_pipe = is_pipe;
-    playback->reader = block_reader_create(fd, is_pipe);
+    playback->reader = (struct block_reader){.fd = fd, .is_pipe = is_pipe};
     return playback;
 }
 
@@ -46,7 +44,7 @@ void playback_destroy(struct playback *playback)
 {
     if (!playback)
         return;
-    block_reader_destroy(playback->reader);
+    block_reader_deinit(&playback->reader);
     array_deinit(&playback->modules);
     array_deinit(&playback->runs);
     free(playback);
@@ -161,7 +159,7 @@ static bool read_entry(struct playback *playback, struct run_table *table, uint6
         recorded_names_read_name(table->profile, &playback->modules, &fields);
     } else if (type == RECORDING_END) {
         playback->has_ended = true;
-    } else if (block_reader_has_merge(playback->reader)) {
+    } else if (playback->reader.is_merge) {
         read_of_merge(playback, table, type, &fields);
     }
     return !fields.failed;
@@ -175,12 +173,12 @@ static bool is_of_this_host(const struct ring_header *header)
 
 int playback_start(struct playback *playback, const char *name, struct error *error)
 {
-    int started = block_reader_start(playback->reader, name, error);
-    if (started <= 0 || block_reader_has_merge(playback->reader))
+    int started = block_reader_start(&playback->reader, name, error);
+    if (started <= 0 || playback->reader.is_merge)
         return started;
     uint64_t type = 0;
     struct span bytes = {0};
-    enum unpacked result = block_reader_next(playback->reader, &type, &bytes);
+    enum unpacked result = block_reader_next(&playback->reader, &type, &bytes);
     if (result == UNPACKED_NOT_YET || result == UNPACKED_NO_WRITER) {
         error_format(error, "%s is a recording cut short inside its header", name);
         return result == UNPACKED_NOT_YET ? 0 : -1;
@@ -197,13 +195,13 @@ int playback_start(struct playback *playback, const char *name, struct error *er
     if (fields.failed)
         return error_set(error, "%s is a recording with a damaged header", name);
     if (!is_of_this_host(header))
-        block_reader_doubt_locks(playback->reader);
+        playback->reader.doubts_locks = true;
     return 1;
 }
 
 const struct ring_header *playback_header(const struct playback *playback)
 {
-    return block_reader_has_merge(playback->reader) ? NULL : &playback->first.header;
+    return playback->reader.is_merge ? NULL : &playback->first.header;
 }
 
 static void read_entries(struct playback *playback, struct run_table *table)
@@ -211,13 +209,13 @@ static void read_entries(struct playback *playback, struct run_table *table)
     while (!playback->has_ended && !playback->is_damaged) {
         uint64_t type;
         struct span fields;
-        enum unpacked result = block_reader_next(playback->reader, &type, &fields);
+        enum unpacked result = block_reader_next(&playback->reader, &type, &fields);
         playback->has_no_writer = result == UNPACKED_NO_WRITER;
         if (result == UNPACKED_NOT_YET || result == UNPACKED_NO_WRITER)
             return;
         playback->is_damaged = result == UNPACKED_DAMAGE ||
                                !read_entry(playback, table, type, cursor_over(fields)) ||
-                               (playback->has_ended && block_reader_has_more(playback->reader));
+                               (playback->has_ended && block_reader_has_more(&playback->reader));
     }
 }
 
@@ -237,8 +235,8 @@ static void update_run(const struct playback *playback, const struct played_run 
 {
     struct run *run = played->run;
     run->state = state_of(playback, played);
-    run->damaged_past = playback->is_damaged ? block_reader_offset(playback->reader) : 0;
-    run->flaw = block_reader_flaw(playback->reader);
+    run->damaged_past = playback->is_damaged ? playback->reader.offset : 0;
+    run->flaw = playback->reader.flaw;
     run->was_overwritten = playback->was_overwritten;
     run->is_broken = playback->is_damaged || (played->flags & RECORDING_SOURCE_DAMAGED);
     run->is_cut_short = playback->has_no_writer || (played->flags & RECORDING_SOURCE_CUT);
@@ -251,7 +249,7 @@ static void update_run(const struct playback *playback, const struct played_run 
 /* What has been read stays true. Whatever the file now has beyond it is of another run. */
 static void notice_overwriting(struct playback *playback)
 {
-    playback->was_overwritten = block_reader_was_overwritten(playback->reader);
+    playback->was_overwritten = block_reader_was_overwritten(&playback->reader);
     if (!playback->was_overwritten)
         return;
     playback->is_damaged = false;
@@ -266,10 +264,10 @@ struct playback_outcome playback_poll(struct playback *playback, struct run_tabl
         if (played->run)
             update_run(playback, played);
     /* A finished file is still watched for being overwritten, but not a merge's many. */
-    bool is_watched = !playback->is_pipe && !table->is_merge;
+    bool is_watched = !playback->reader.is_pipe && !table->is_merge;
     playback->outcome.is_done = playback->was_overwritten || playback->is_damaged ||
                                 (playback->has_ended && !is_watched) ||
-                                (playback->has_no_writer && playback->is_pipe);
+                                (playback->has_no_writer && playback->reader.is_pipe);
     playback->outcome.defect = playback->is_damaged      ? "damaged"
                                : playback->has_no_writer ? "cut short"
                                                          : NULL;

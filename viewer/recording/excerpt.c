@@ -29,23 +29,6 @@ static void drop_idle_filters(struct selection *selection)
     }
 }
 
-static void selection_init(struct selection *selection, const struct analysis *analysis,
-                           struct window time)
-{
-    *selection = (struct selection){.analysis = analysis};
-    array_each (run, &analysis->feed->run_table.runs)
-        array_push(&selection->filters, record_filter_create(analysis, *run, time));
-    drop_idle_filters(selection);
-}
-
-static void selection_deinit(struct selection *selection)
-{
-    array_each (filter, &selection->filters)
-        if (*filter)
-            record_filter_destroy(*filter);
-    array_deinit(&selection->filters);
-}
-
 /* The analysis's run that this is another reading of; NULL for one that has come since. */
 static const struct run *original_of(const struct analysis *analysis, const struct run *run)
 {
@@ -156,10 +139,15 @@ int excerpt_write(const struct analysis *analysis, FILE *out, struct error *erro
         scope.time.to = min_u64(scope.time.to, analysis->health.known.to);
     if (!leaves_out_anything(analysis))
         return record(analysis, NULL, scope, out, error);
-    struct selection selection;
-    selection_init(&selection, analysis, scope.time);
+    struct selection selection = {.analysis = analysis};
+    array_each (run, &analysis->feed->run_table.runs)
+        array_push(&selection.filters, record_filter_create(analysis, *run, scope.time));
+    drop_idle_filters(&selection);
     int result =
         first_pass(&selection, error) < 0 ? -1 : record(analysis, &selection, scope, out, error);
-    selection_deinit(&selection);
+    array_each (filter, &selection.filters)
+        if (*filter)
+            record_filter_destroy(*filter);
+    array_deinit(&selection.filters);
     return result;
 }
