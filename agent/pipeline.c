@@ -1,6 +1,7 @@
 #include "agent/pipeline.h"
 
 #include "agent/gpu/gpus.h"
+#include "agent/process/process_counters.h"
 #include "common/clock.h"
 
 /* Each wake-up costs more than several samples do, so we sleep long. But we start short, and again
@@ -180,6 +181,9 @@ uint64_t pipeline_work(struct pipeline *pipeline)
     pipeline->totals.uses_gpus = pipeline->gpus != NULL;
     if (pipeline->gpus)
         gpus_write(pipeline->gpus, &pipeline->job, pipeline->encoder);
+    process_counters_write(process_meters, pipeline->job.processes.items,
+                           pipeline->job.processes.count, pipeline->encoder,
+                           &pipeline->counters_read_at);
     publish(pipeline, pipeline->wall ? wall_work(pipeline->wall, is_done ? began : 0) : began);
 
     uint64_t pause =

@@ -117,14 +117,6 @@ enum ring_direction {
     RING_DIRECTION_UNIFIED = 5, /* the driver works it out from the addresses */
 };
 
-/* Names of counters. Shares are in millionths. */
-#define RING_COUNTER_OVERHEAD "probe_overhead"
-#define RING_COUNTER_PROBES_OFF "probes_off"
-#define RING_COUNTER_GPU_BUSY "gpu_utilization"
-#define RING_COUNTER_GPU_MEMORY "gpu_memory"
-#define RING_COUNTER_GPU_CAPACITY "gpu_memory_total"
-#define RING_COUNTER_WHOLE 1000000
-
 /* Each doubling of a latency is divided into this many buckets. */
 #define RING_BUCKETS_PER_OCTAVE 16
 #define RING_BUCKETS (61 * RING_BUCKETS_PER_OCTAVE)

@@ -37,17 +37,18 @@ struct survey {
     struct readings *readings;
 };
 
-static struct reading *add(const struct survey *survey, const char *name, unsigned pid,
+static struct reading *add(const struct survey *survey, enum ring_counter type, unsigned pid,
                            uint64_t value)
 {
     size_t index = survey->readings->all.count;
     struct reading *reading = array_reach(&survey->readings->all, index);
     *reading = (struct reading){.counter = survey->common, .pid = (pid_t)pid};
-    reading->counter.name = name;
+    reading->counter.type = type;
     reading->counter.value = value;
     return reading;
 }
 
+/* Runs once a second for each GPU. A new counter of a whole GPU is one more `add` here. */
 static void read_device(const struct survey *survey)
 {
     struct nvml_memory memory;

@@ -222,7 +222,7 @@ void call_writer_write_stats(struct call_writer *writer, const struct stats_list
     if (!costs)
         return;
     uint64_t overhead = (uint64_t)(RING_COUNTER_WHOLE * costs->cost / (double)(span->elapsed + 1));
-    encoder_write_counter(writer->encoder, &(struct stack_counter){.name = RING_COUNTER_OVERHEAD,
+    encoder_write_counter(writer->encoder, &(struct stack_counter){.type = RING_COUNTER_OVERHEAD,
                                                                    .device = -1,
                                                                    .value = overhead,
                                                                    .time = span->time,
@@ -231,7 +231,7 @@ void call_writer_write_stats(struct call_writer *writer, const struct stats_list
 
 void call_writer_write_gap(struct call_writer *writer, uint64_t length)
 {
-    encoder_write_counter(writer->encoder, &(struct stack_counter){.name = RING_COUNTER_PROBES_OFF,
+    encoder_write_counter(writer->encoder, &(struct stack_counter){.type = RING_COUNTER_PROBES_OFF,
                                                                    .device = -1,
                                                                    .value = RING_COUNTER_WHOLE,
                                                                    .time = clock_now(),

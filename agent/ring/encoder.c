@@ -58,7 +58,7 @@ ALWAYS_INLINE void emit(struct encoder *encoder, enum ring_record type, void *re
     for (size_t i = 0; i < layout.count; i++) {
         if (layout.fields[i].is_later && omits_later)
             layout.count = i;
-        else if (layout.fields[i].of == RING_RECORD_SYMBOL)
+        else if (layout.fields[i].of == RING_RECORD_SYMBOL) // NOLINTNEXTLINE(*.CallAndMessage)
             values[i].reference.id = symbol_id(encoder, values[i].reference.text);
     }
     buffer_truncate(&encoder->payload, 0);
@@ -311,7 +311,7 @@ bool encoder_write(struct encoder *encoder, const struct stack_sample *sample)
 
 void encoder_write_counter(struct encoder *encoder, const struct stack_counter *counter)
 {
-    struct counter_record record = {.name.text = counter->name,
+    struct counter_record record = {.name.text = counter_types[counter->type].name,
                                     .label.text = counter->label,
                                     .value = counter->value,
                                     .device_plus_1 = (uint32_t)counter->device + 1};

@@ -5,6 +5,7 @@
 #include "common/alloc.h"
 #include "common/ring_records.h"
 #include "common/symbols.h"
+#include "ring_counters.h"
 
 /* Zero it when its owner changes, to have the owner defined anew. */
 struct ring_ref {
@@ -79,7 +80,8 @@ struct stack_frame {
 };
 
 struct stack_counter {
-    const char *name, *label;
+    enum ring_counter type;
+    const char *label;           /* such as the name of a GPU, or NULL */
     struct stack_thread *thread; /* any of the process that it is about, or NULL */
     int32_t device;              /* negative for none */
     uint64_t value, time, span;

@@ -230,13 +230,13 @@ static void write_calls(struct script *script, const char *name, uint8_t flags, 
 static void write_gpu(struct script *script, uint64_t percent)
 {
     struct actor *actor = script->actor;
-    struct stack_counter counter = {.name = RING_COUNTER_GPU_BUSY,
+    struct stack_counter counter = {.type = RING_COUNTER_GPU_BUSY,
                                     .label = "A100",
                                     .value = percent * RING_COUNTER_WHOLE / 100,
                                     .time = actor->time,
                                     .span = actor->time - script->header->sampling_since};
     encoder_write_counter(script->encoder, &counter);
-    counter.name = RING_COUNTER_GPU_MEMORY;
+    counter.type = RING_COUNTER_GPU_MEMORY;
     counter.thread = &actor->thread;
     encoder_write_counter(script->encoder, &counter);
 }
@@ -263,6 +263,10 @@ static void act(struct script *script, char *verb, char *rest)
         write_calls(script, "cuStreamSynchronize", 0, count, each, true);
     } else if (is(verb, "gpu")) {
         write_gpu(script, take_number(&rest));
+    } else if (is(verb, "counter")) {
+        struct counter_record counter = {.value = take_number(&rest)};
+        counter.name.text = rest;
+        write_record(script, (struct stack_sample){RING_RECORD_COUNTER, .fields = &counter}, false);
     } else if (is(verb, "end")) {
         report_running(script);
         write_record(script, (struct stack_sample){RING_RECORD_STATUS, .state = RING_THREAD_GONE},

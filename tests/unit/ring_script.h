@@ -27,6 +27,7 @@
  *   launches COUNT MICROSECONDS of kernels, each taking that long
  *   syncs COUNT MS STACK        calls of cuStreamSynchronize from that stack, each taking that long
  *   gpu PERCENT                 how busy the process's GPU has been so far
+ *   counter VALUE NAME          a reading of the process, under any name
  *   repeat COUNT ... done       the lines between, that many times; these do not nest
  *   end                         of the thread
  *

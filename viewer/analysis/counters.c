@@ -1,17 +1,46 @@
 #include "viewer/analysis/counters.h"
 
-static bool is_named(const struct analysis *analysis, const struct counter *counter,
-                     const char *name)
+#include "common/text.h"
+
+static bool is_of_type(const struct analysis *analysis, const struct counter *counter,
+                       enum ring_counter type)
 {
-    return strcmp(profile_text(&analysis->feed->profile, counter->name), name) == 0;
+    return strcmp(profile_text(&analysis->feed->profile, counter->name),
+                  counter_types[type].name) == 0;
 }
 
-const struct counter *counter_find(const struct analysis *analysis, const char *name,
+struct counter_type counter_type_of(const struct analysis *analysis, const struct counter *counter)
+{
+    for (enum ring_counter type = 0; type < RING_COUNTER_TYPES; type++)
+        if (is_of_type(analysis, counter, type))
+            return counter_types[type];
+    const char *name = profile_text(&analysis->feed->profile, counter->name);
+    return (struct counter_type){.name = name, .label = name, .unit = ""};
+}
+
+double counter_value(const struct counter *counter, struct counter_type type)
+{
+    double value = type.is_averaged ? counter_mean(counter) : (double)counter->last;
+    return strcmp(type.unit, RING_UNIT_SHARE) == 0 ? value / RING_COUNTER_WHOLE : value;
+}
+
+void counter_add_value(const struct counter *counter, struct counter_type type, struct buffer *out)
+{
+    double value = counter_value(counter, type);
+    if (strcmp(type.unit, RING_UNIT_SHARE) == 0)
+        buffer_add_string(out, text_percent(value).text);
+    else if (strcmp(type.unit, RING_UNIT_BYTES) == 0)
+        buffer_add_string(out, text_size(value < 0x1p64 ? (uint64_t)value : UINT64_MAX).text);
+    else
+        buffer_printf(out, "%.*f%s%s", type.is_averaged, value, *type.unit ? " " : "", type.unit);
+}
+
+const struct counter *counter_find(const struct analysis *analysis, enum ring_counter type,
                                    const struct counter *beside, uint32_t process)
 {
     array_each (counter, &analysis->calls.counters)
         if (counter->run == beside->run && counter->device == beside->device &&
-            counter->process == process && is_named(analysis, counter, name))
+            counter->process == process && is_of_type(analysis, counter, type))
             return counter;
     return NULL;
 }
@@ -20,9 +49,9 @@ double driver_overhead(const struct analysis *analysis)
 {
     double most = -1;
     array_each (counter, &analysis->calls.counters) {
-        double share = counter_mean(counter) / RING_COUNTER_WHOLE;
+        double share = counter_value(counter, counter_types[RING_COUNTER_OVERHEAD]);
         if (counter->device < 0 && !counter->process && share > most &&
-            is_named(analysis, counter, RING_COUNTER_OVERHEAD))
+            is_of_type(analysis, counter, RING_COUNTER_OVERHEAD))
             most = share;
     }
     return most;
@@ -31,7 +60,7 @@ double driver_overhead(const struct analysis *analysis)
 bool probes_were_off(const struct analysis *analysis)
 {
     array_each (counter, &analysis->calls.counters)
-        if (counter->span && is_named(analysis, counter, RING_COUNTER_PROBES_OFF))
+        if (counter->span && is_of_type(analysis, counter, RING_COUNTER_PROBES_OFF))
             return true;
     return false;
 }
@@ -41,7 +70,7 @@ double gpu_utilization(const struct analysis *analysis)
     const struct counter *counters = analysis->calls.counters.items;
     struct idmap busy_by_device = {0}, runs = {0};
     array_each (counter, &analysis->calls.counters) {
-        if (counter->process || !is_named(analysis, counter, RING_COUNTER_GPU_BUSY))
+        if (counter->process || !is_of_type(analysis, counter, RING_COUNTER_GPU_BUSY))
             continue;
         idmap_put(&busy_by_device, key_of_pair(counter->run, counter->device),
                   counter - counters + 1);
@@ -51,9 +80,10 @@ double gpu_utilization(const struct analysis *analysis)
     unsigned counts[2] = {0};
     array_each (counter, &analysis->calls.counters) {
         uint32_t busy = idmap_get(&busy_by_device, key_of_pair(counter->run, counter->device));
-        if (!busy || !is_named(analysis, counter, RING_COUNTER_GPU_MEMORY))
+        if (!busy || !is_of_type(analysis, counter, RING_COUNTER_GPU_MEMORY))
             continue;
-        sums[counter->process != 0] += counter_mean(&counters[busy - 1]) / RING_COUNTER_WHOLE;
+        sums[counter->process != 0] +=
+            counter_value(&counters[busy - 1], counter_types[RING_COUNTER_GPU_BUSY]);
         counts[counter->process != 0]++;
     }
     /* Without NVML's word on who uses which, only a machine's one GPU is sure to be the job's. */

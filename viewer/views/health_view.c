@@ -1,4 +1,6 @@
 /* How the run is going, and how far its numbers can be trusted. */
+#include "viewer/analysis/counters.h"
+#include "viewer/names/labels.h"
 #include "viewer/views/axis.h"
 #include "viewer/views/view.h"
 
@@ -64,6 +66,31 @@ static void add_memory(const struct analysis *analysis, struct buffer *out)
                       thinned->has_cut_stacks ? ", and whole stacks" : "");
 }
 
+/* Those that no other view shows: "open files of python (41, rank 0): 17 files". */
+static void add_counters(const struct analysis *analysis, struct buffer *out)
+{
+    const struct profile *profile = &analysis->feed->profile;
+    array_each (counter, &analysis->calls.counters) {
+        struct counter_type type = counter_type_of(analysis, counter);
+        if (type.has_own_place)
+            continue;
+        buffer_add_string(out, "counter   ");
+        text_add_clean(out, span_of_string(type.label));
+        if (counter->device >= 0)
+            buffer_printf(out, " of GPU %d", counter->device);
+        if (counter->process) {
+            AUTO_FREE char *process = label_of_process(profile, counter->process);
+            buffer_printf(out, " %s %s", counter->device >= 0 ? "for" : "of", process);
+        } else if (profile_has_hosts(profile)) {
+            buffer_add_string(out, " on ");
+            text_add_clean(out, profile->strings.items[profile->runs.items[counter->run].host]);
+        }
+        buffer_add_string(out, ": ");
+        counter_add_value(counter, type, out);
+        buffer_add_string(out, "\n");
+    }
+}
+
 static void add_runs(const struct analysis *analysis, struct buffer *out)
 {
     const struct profile *profile = &analysis->feed->profile;
@@ -98,6 +125,7 @@ static void write_text(struct view_context *context, struct lines *lines)
                   analysis->feed->run_table.runs.count > 1 ? "rings" : "a ring",
                   text_size(analysis->health.ring_size).text);
     add_memory(analysis, out);
+    add_counters(analysis, out);
     uint64_t processes = profile->thinned.processes;
     for (uint32_t id = 1; id < profile->processes.count; id++)
         processes += !profile->processes.items[id].aggregated;
@@ -137,6 +165,31 @@ static void describe_sources(const struct analysis *analysis, json_object *into)
     json_object *notes = json_add_array(into, "notes");
     array_each (note, &analysis->feed->notes)
         json_object_array_add(notes, json_object_new_string(*note));
+}
+
+static void describe_counters(const struct analysis *analysis, json_object *into)
+{
+    const struct profile *profile = &analysis->feed->profile;
+    json_object *rows = NULL;
+    array_each (counter, &analysis->calls.counters) {
+        struct counter_type type = counter_type_of(analysis, counter);
+        if (type.has_own_place)
+            continue;
+        rows = rows ? rows : json_add_array(into, "counters");
+        json_object *row = json_add_row(rows);
+        json_add_string(row, "counter", profile, counter->name);
+        if (counter_value(counter, type) == (double)counter->last) /* with all its digits */
+            json_add_count(row, "value", counter->last);
+        else
+            json_add_number(row, "value", counter_value(counter, type));
+        json_add_text(row, "unit", type.unit);
+        if (counter->device >= 0)
+            json_add_count(row, "device", counter->device);
+        if (counter->process)
+            json_add_process(row, profile, counter->process);
+        else
+            json_add_string(row, "host", profile, profile->runs.items[counter->run].host);
+    }
 }
 
 static void write_json(struct view_context *context, json_object *into)
@@ -184,6 +237,7 @@ static void write_json(struct view_context *context, json_object *into)
     json_add_count(into, "folded_threads", profile->thinned.threads);
     json_add_count(into, "folded_processes", profile->thinned.processes);
     json_add_flag(into, "stacks_cut", profile->thinned.has_cut_stacks);
+    describe_counters(analysis, into);
     json_object *processes = json_add_array(into, "processes");
     for (uint32_t id = 1; id < profile->processes.count; id++) {
         json_object *row = json_add_row(processes);

@@ -1,0 +1,41 @@
+/* The counters: numbers that the agent reads again and again, such as a GPU's memory in use. Each
+ * reading says what it is about: the whole job, a process, a GPU, or a process on a GPU. To add a
+ * counter, give it a row here and measure it in agent/process/process_counters.c or
+ * agent/gpu/gpus.c. The `health` view then lists it, until some view gives it a place of its own.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Any other unit is a word that is shown after the number, such as "files". */
+#define RING_UNIT_BYTES "bytes"
+#define RING_UNIT_SHARE "share"
+#define RING_COUNTER_WHOLE 1000000 /* a share of one */
+
+struct counter_type {
+    const char *name; /* in rings and in JSON, so it never changes */
+    const char *label, *unit;
+    bool is_averaged; /* over the chosen time; else the last reading stands */
+    bool has_own_place;
+};
+
+#define RING_COUNTERS(COUNTER)                                                              \
+    COUNTER(RING_COUNTER_OVERHEAD, "probe_overhead", "cost of probes", RING_UNIT_SHARE,     \
+            .is_averaged = true, .has_own_place = true)                                     \
+    COUNTER(RING_COUNTER_PROBES_OFF, "probes_off", "probes off", RING_UNIT_SHARE,           \
+            .is_averaged = true, .has_own_place = true)                                     \
+    COUNTER(RING_COUNTER_GPU_BUSY, "gpu_utilization", "GPU busy", RING_UNIT_SHARE,          \
+            .is_averaged = true, .has_own_place = true)                                     \
+    COUNTER(RING_COUNTER_GPU_MEMORY, "gpu_memory", "GPU memory", RING_UNIT_BYTES,           \
+            .has_own_place = true)                                                          \
+    COUNTER(RING_COUNTER_GPU_CAPACITY, "gpu_memory_total", "GPU capacity", RING_UNIT_BYTES, \
+            .has_own_place = true)
+
+#define AS_COUNTER_CONSTANT(constant, ...) constant,
+#define AS_COUNTER_TYPE(constant, ...) {.name = __VA_ARGS__},
+
+enum ring_counter {
+    RING_COUNTERS(AS_COUNTER_CONSTANT) RING_COUNTER_TYPES
+};
+
+static const struct counter_type counter_types[] = {RING_COUNTERS(AS_COUNTER_TYPE)};
