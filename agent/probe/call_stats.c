@@ -20,10 +20,12 @@ static size_t weigh_process(const struct call_stats *first, size_t left, struct 
     double by_function[2][PROBE_FUNCTIONS] = {0}, sums[2] = {0}, counted = 0;
     const struct call_stats *each = first;
     for (; each < first + left && each->key.serial == first->key.serial; each++) {
-        double cost = each->key.bucket || !each->key.serial ? 0 : (double)each->stats.cost;
+        if (!each->key.serial) /* the agent's own calls, for calibration */
+            continue;
+        double cost = call_stats_cost(each);
         by_function[each->key.is_windowed][each->key.function] += cost;
         sums[each->key.is_windowed] += cost;
-        counted += each->key.is_windowed && each->key.direction != PROBE_ONLY_COST ? cost : 0;
+        counted += each->key.is_windowed ? call_stats_counted_cost(each) : 0;
     }
     for (size_t i = 0; i < PROBE_FUNCTIONS; i++) {
         costs->steady[i] = fmax(costs->steady[i], by_function[0][i]);
@@ -35,8 +37,8 @@ static size_t weigh_process(const struct call_stats *first, size_t left, struct 
     return each - first;
 }
 
-void call_stats_costs(struct stats_list *list, const struct stats_span *span,
-                      struct probe_costs *costs)
+void call_stats_sum_costs(struct stats_list *list, const struct stats_span *span,
+                          struct probe_costs *costs)
 {
     *costs =
         (struct probe_costs){.elapsed = span->elapsed, .window = span->window, .kind = span->kind};

@@ -14,6 +14,18 @@ struct stats_span {
     bool is_tail; /* the last window once more, for the time after it */
 };
 
+/* What the entry's traps took from its thread. A latency bucket only repeats another entry's. */
+static inline double call_stats_cost(const struct call_stats *entry)
+{
+    return entry->key.bucket ? 0 : (double)entry->stats.cost;
+}
+
+/* The same, without the traps from before and after a window. */
+static inline double call_stats_counted_cost(const struct call_stats *entry)
+{
+    return entry->key.direction == PROBE_ONLY_COST ? 0 : call_stats_cost(entry);
+}
+
 /* Sorts the list, and tells what it says of costs. */
-void call_stats_costs(struct stats_list *list, const struct stats_span *span,
-                      struct probe_costs *costs);
+void call_stats_sum_costs(struct stats_list *list, const struct stats_span *span,
+                          struct probe_costs *costs);

@@ -5,7 +5,7 @@
 #define UNSEEN_BURST 3 /* times the calls that were counted before a function went into windows */
 #define BUCKETS_PER_RECORD 64
 
-/* How a tally is made to stand for more than it saw. */
+/* How the counted calls are made to stand for those that were not seen. */
 struct scaling {
     double factor;
     double least;     /* the factor if the traps only took time that the thread would have waited */
@@ -83,7 +83,7 @@ void call_writer_write_stack(struct call_writer *writer, const struct probe_call
     write_calls(writer, &key, &call->stats, stack, (struct scaling){.factor = scale});
 }
 
-/* Returns how many of the tallies went into the record. */
+/* Returns how many of the entries went into the record. */
 static size_t write_latencies(struct call_writer *writer, const struct call_stats *first,
                               size_t left, struct stack_sample record, double scale)
 {
@@ -103,11 +103,11 @@ static size_t write_latencies(struct call_writer *writer, const struct call_stat
     return count;
 }
 
-/* One thread's tallies, either of the window or of the steady probes. */
+/* One thread's entries, either of the window or of the steady probes. */
 struct batch {
     const struct call_stats *first;
     size_t count;
-    double cost, counted_cost; /* the latter leaves out traps from before and after the window */
+    double cost, counted_cost;
 };
 
 static struct batch batch_at(const struct call_stats *first, size_t left)
@@ -119,9 +119,8 @@ static struct batch batch_at(const struct call_stats *first, size_t left)
         if (each->key.serial != key->serial || each->key.tid != key->tid ||
             each->key.is_windowed != key->is_windowed)
             break;
-        double cost = each->key.bucket ? 0 : (double)each->stats.cost;
-        batch.cost += cost;
-        batch.counted_cost += each->key.direction == PROBE_ONLY_COST ? 0 : cost;
+        batch.cost += call_stats_cost(each);
+        batch.counted_cost += call_stats_counted_cost(each);
     }
     return batch;
 }
@@ -145,6 +144,26 @@ static struct scaling scaling_of(const struct call_writer *writer,
     return (struct scaling){.factor = length / (double)span->window,
                             .least = length / ((double)span->window + batch->counted_cost),
                             .variance = (1 - evenness) * rates[function] * length};
+}
+
+/* Returns the part of an entry that is to be written, and notes its doubts in `scaling`. A window
+ * that times calls adds none to their count, and only one kind of window adds to their bytes. */
+static struct probe_stats estimate(struct call_writer *writer, const struct call_stats *entry,
+                                   enum window_kind kind, bool is_last_steady,
+                                   struct scaling *scaling)
+{
+    struct probe_stats stats = entry->stats;
+    if (is_last_steady) /* the rest of its burst may pass before any window opens */
+        scaling->variance = UNSEEN_BURST * UNSEEN_BURST * (double)stats.calls;
+    bool *has_failed = &writer->has_failed[entry->key.function];
+    *has_failed |= stats.errors > 0;
+    if (entry->key.is_windowed && kind == WINDOW_TIMES) {
+        scaling->untimed = stats.calls > stats.timed ? stats.calls - stats.timed : 0;
+        stats.calls = 0;
+    }
+    if (entry->key.is_windowed && *has_failed != (kind == WINDOW_TIMES))
+        stats.bytes = 0;
+    return stats;
 }
 
 static void write_batch(struct call_writer *writer, const struct batch *batch,
@@ -172,17 +191,7 @@ static void write_batch(struct call_writer *writer, const struct batch *batch,
                        (has_missed ? RING_CALL_MISSED : 0) |
                        (key->is_windowed ? RING_CALL_FROM_WINDOW : 0);
         struct scaling scaling = scaling_of(writer, target, batch, each->key.function, span, rates);
-        struct probe_stats stats = each->stats;
-        if (is_last_steady) /* the rest of its burst may pass before any window opens */
-            scaling.variance = UNSEEN_BURST * UNSEEN_BURST * (double)stats.calls;
-        bool *has_failed = &writer->has_failed[each->key.function];
-        *has_failed |= stats.errors > 0;
-        if (key->is_windowed && span->kind == WINDOW_TIMES) {
-            scaling.untimed = stats.calls > stats.timed ? stats.calls - stats.timed : 0;
-            stats.calls = 0;
-        }
-        if (key->is_windowed && *has_failed != (span->kind == WINDOW_TIMES))
-            stats.bytes = 0;
+        struct probe_stats stats = estimate(writer, each, span->kind, is_last_steady, &scaling);
         if (!each->key.bucket && (each->stats.calls || stats.timed))
             write_calls(writer, &each->key, &stats, &record, scaling);
         i += each->key.bucket

@@ -23,7 +23,7 @@ struct call_writer {
 /* Take the statistics this soon after a process has been probed late. */
 #define LATE_JOIN_DOUBT (20 * MILLISECOND)
 
-/* Call it after call_stats_costs. For a tail, `costs` is NULL. */
+/* Call it after call_stats_sum_costs. For a tail, `costs` is NULL. */
 void call_writer_write_stats(struct call_writer *writer, const struct stats_list *list,
                              const struct stats_span *span, const struct probe_costs *costs);
 

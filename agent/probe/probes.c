@@ -161,7 +161,7 @@ static void write_stats(struct probes *probes, bool goes_on)
     probes->missed = missed;
     probes->stats.all.count = 0;
     probe_programs_take(&probes->targets.programs, &probes->stats);
-    call_stats_costs(&probes->stats, &probes->span, &costs);
+    call_stats_sum_costs(&probes->stats, &probes->span, &costs);
     limiter_decide(&probes->limiter, &costs);
     if (goes_on)
         windows_assign(&probes->targets, probes->limiter.is_windowed, &probes->stats);
