@@ -15,7 +15,7 @@ static bool parse_for_viewer(int argc, char **argv, struct error *error)
         require(options.source_count && !(options.attach_to.count && options.sources[0]));
         require((options.task == TASK_EXPORT || options.task == TASK_STREAM) ==
                 (options.format && options.output));
-        require(!options.report || options.task == TASK_PRINT);
+        require(!options.view || options.task == TASK_PRINT);
         require((!time.to || time.from < time.to) && !(time.from && time.last));
         array_each (range, &options.query.filter.ranges)
             require(range->first >= 0 && range->first <= range->last);
