@@ -123,23 +123,19 @@ static int newest_first(const void *left, const void *right)
     return COMPARE(b->header.anchor_realtime, a->header.anchor_realtime);
 }
 
-void ring_list_init(struct ring_list *list)
+struct ring_list ring_list_read(void)
 {
-    *list = (struct ring_list){0};
+    struct ring_list list = {0};
     DIR *folder = opendir(ring_folder());
     if (!folder)
-        return;
+        return list;
     struct ring_entry entry;
     for (struct dirent *file; (file = readdir(folder));)
-        if (read_entry(dirfd(folder), file->d_name, &entry, &list->damage))
-            array_push(&list->rings, entry);
+        if (read_entry(dirfd(folder), file->d_name, &entry, &list.damage))
+            array_push(&list.rings, entry);
     closedir(folder);
-    array_sort(&list->rings, newest_first);
-}
-
-void ring_list_deinit(struct ring_list *list)
-{
-    array_deinit(&list->rings);
+    array_sort(&list.rings, newest_first);
+    return list;
 }
 
 /* With `aside`, it is renamed and not removed. */

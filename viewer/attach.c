@@ -40,24 +40,20 @@ static bool has_all(const struct feed *feed, const struct pid_list *pids)
 /* Of that agent; or for zero, of any that has the processes. */
 static struct feed *open_ring(pid_t agent, const struct pid_list *pids)
 {
-    struct ring_list list;
-    ring_list_init(&list);
-    struct feed *feed = NULL;
+    AUTO_ARRAY struct ring_list list = ring_list_read();
     array_each (ring, &list.rings) {
-        struct error ignored;
-        if (feed || ring_state_has_ended(ring->state) ||
+        if (ring_state_has_ended(ring->state) ||
             (agent && ring->header.agent_pid != (uint32_t)agent))
             continue;
-        feed = feed_open(ring->name, &ignored);
+        struct error ignored;
+        struct feed *feed = feed_open(ring->name, &ignored);
         if (feed)
             monitor_load(feed);
-        if (feed && !agent && !has_all(feed, pids)) {
-            feed_destroy(feed);
-            feed = NULL;
-        }
+        if (feed && (agent || has_all(feed, pids)))
+            return feed;
+        feed_destroy(feed);
     }
-    ring_list_deinit(&list);
-    return feed;
+    return NULL;
 }
 
 /* Has SIGTERM sent to us when the viewer's end of the pipe closes. Unlike the parent's death

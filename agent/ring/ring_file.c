@@ -109,15 +109,13 @@ static int prepare_folder(struct ring_file *ring, const struct ring_plan *plan, 
     if (mkdir(ring_folder(), 0755) < 0 && errno != EEXIST)
         return error_set(error, "cannot create the folder %s: %s; set PROF_DIR to another",
                          ring_folder(), strerror(errno));
-    struct ring_list list;
-    ring_list_init(&list);
+    AUTO_ARRAY struct ring_list list = ring_list_read();
     bool failed = choose_size(plan, space_within_reach(&list), size, error) < 0 ||
                   free_the_name(ring, plan->name, error) < 0;
     if (!failed && free_space() < space_needed(plan, *size))
         ring_file_remove_predecessor(ring);
     if (!failed)
         make_room(&list, plan->name, space_needed(plan, *size));
-    ring_list_deinit(&list);
     return failed ? -1 : choose_size(plan, free_space(), size, error);
 }
 
@@ -129,11 +127,8 @@ int ring_file_check(const struct ring_plan *plan, uint64_t *size, struct error *
     if (access(inside, W_OK) < 0)
         return error_set(error, "cannot write in %s: %s; set PROF_DIR to another folder",
                          ring_folder(), strerror(errno));
-    struct ring_list list;
-    ring_list_init(&list);
-    int result = choose_size(plan, space_within_reach(&list), size, error);
-    ring_list_deinit(&list);
-    return result;
+    AUTO_ARRAY struct ring_list list = ring_list_read();
+    return choose_size(plan, space_within_reach(&list), size, error);
 }
 
 static void describe(struct ring_header *header, const struct ring_plan *plan, uint64_t size)

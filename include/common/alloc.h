@@ -36,6 +36,9 @@ void *array_shrink(void *items, size_t *capacity, size_t count, size_t item_size
 #define array_push(array, ...)                                                                   \
     (array_make_room(array, (array)->count + 1), (array)->items[(array)->count] = (__VA_ARGS__), \
      (void)(array)->count++)
+#define array_append(array, more) \
+    array_each (appended, more)   \
+    array_push(array, *appended)
 /* A pointer to the item at `index`, after adding zeroed items up to there if need be. */
 #define array_reach(array, index)                                                               \
     ((array)->items = array_extend((array)->items, &(array)->count, &(array)->capacity,         \

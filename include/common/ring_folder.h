@@ -47,9 +47,8 @@ static inline bool ring_state_has_ended(enum ring_state state)
 /* Anyone can leave a file in the folder. Only ours and root's are believed. */
 bool ring_owner_is_trusted(uid_t owner);
 
-/* The trusted rings that we may read. */
-void ring_list_init(struct ring_list *list);
-void ring_list_deinit(struct ring_list *list);
+/* The trusted rings that we may read. Keep the result in an AUTO_ARRAY variable. */
+struct ring_list ring_list_read(void);
 
 /* Removes the ring unless an agent holds it or it is no ring. A missing one counts as removed. */
 int ring_remove(const char *name, struct error *error);

@@ -243,7 +243,7 @@ bool show_feed(struct feed *feed, struct span part, bool may_differ)
     show(&monitor, wishes, keys, may_differ);
     bool is_sound = !monitor.analysis.health.is_damaged;
     monitor_deinit(&monitor);
-    filter_deinit(&query.filter);
+    array_deinit(&query.filter.ranges);
     return is_sound;
 }
 

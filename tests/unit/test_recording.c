@@ -391,7 +391,7 @@ TEST(an_excerpt_shows_what_its_window_and_filter_did_and_holds_no_more)
         assert_int_equal(analysis_init(&analysis, feed, &choice, &error), 0);
         assert_excerpt_shows_the_same(&analysis);
         analysis_deinit(&analysis);
-        filter_deinit(&choice.filter);
+        array_deinit(&choice.filter.ranges);
     }
     feed_destroy(feed);
     scene_deinit(&scene);

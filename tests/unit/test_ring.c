@@ -91,7 +91,7 @@ TEST(recursion_counts_once_in_top_and_boxes_keep_their_proportions)
     assert_int_equal(flame.boxes.items[2].width, 90);
     assert_int_equal(flame.boxes.items[3].width, 60);
 
-    flame_deinit(&flame);
+    array_deinit(&flame.boxes);
     outline_deinit(&outline);
     top_deinit(&top);
     analysis_deinit(&analysis);

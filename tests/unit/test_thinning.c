@@ -347,7 +347,7 @@ static void check_part(struct feed *whole, struct part part)
     if (part.list)
         assert_int_equal(filter_parse(&part.query.filter, part.key, part.list, &error), 0);
     assert_int_equal(analysis_init(&analysis, whole, &part.query, &error), 0);
-    filter_deinit(&part.query.filter);
+    array_deinit(&part.query.filter.ranges);
     FILE *file = new_file();
     assert_int_equal(excerpt_write(&analysis, file, &error), part.threads ? 0 : -1);
     analysis_deinit(&analysis);

@@ -82,13 +82,9 @@ uint32_t analysis_shown_node(const struct analysis *analysis, uint32_t node,
 {
     const struct profile *profile = &analysis->feed->profile;
     while (!analysis->query.all_frames && activity.state != RING_THREAD_RUNNING &&
-           profile->nodes.items[node].parent) {
-        const struct profile_frame *frame =
-            &profile->frames.items[profile->nodes.items[node].frame];
-        if (profile->functions.items[frame->function].kind != RING_FRAME_KERNEL)
-            break;
+           profile->nodes.items[node].parent &&
+           profile->functions.items[profile_function_at(profile, node)].kind == RING_FRAME_KERNEL)
         node = profile->nodes.items[node].parent;
-    }
     return node;
 }
 
@@ -215,8 +211,7 @@ static void take_baseline(struct analysis *analysis)
 {
     const struct analysis *base = analysis->base;
     analysis->baseline.count = 0;
-    array_each (stack, &base->shown)
-        array_push(&analysis->baseline, *stack);
+    array_append(&analysis->baseline, &base->shown);
     if (base->feed != analysis->feed)
         import_stacks(&analysis->baseline, &base->feed->profile, base->names,
                       &analysis->feed->profile, analysis->names);
@@ -390,10 +385,11 @@ struct call_tree *analysis_source_tree(struct analysis *analysis)
     return weighed(analysis, &analysis->by_source);
 }
 
-void analysis_start_tree(const struct analysis *analysis, struct call_tree *tree, bool by_line)
+struct call_tree analysis_new_tree(const struct analysis *analysis, bool by_line)
 {
-    call_tree_init(tree, &analysis->feed->profile, analysis->names,
-                   (struct call_tree_options){analysis->query.all_frames, .by_line = by_line});
+    return call_tree_empty(
+        &analysis->feed->profile, analysis->names,
+        (struct call_tree_options){analysis->query.all_frames, .by_line = by_line});
 }
 
 struct stack_classifier *analysis_classifier(struct analysis *analysis)

@@ -114,7 +114,7 @@ static inline bool analysis_keeps_parked(const struct analysis *analysis)
 
 /* Whether a thread that matches is left out for being parked. */
 bool analysis_hides_thread(const struct analysis *analysis, uint32_t thread);
-/* Where a stack ends as it is shown: a wait's kernel frames are folded away. */
+/* Where a stack ends as it is shown: a wait's kernel frames are hidden. */
 uint32_t analysis_shown_node(const struct analysis *analysis, uint32_t node,
                              struct activity activity);
 /* Whether a stack passes --grep. All do if there is none. */
@@ -122,12 +122,12 @@ bool analysis_greps(struct analysis *analysis, uint32_t node, struct activity ac
 /* Whether a stack of the snapshot is shown; if so, its node becomes the one that is. */
 bool analysis_shows(struct analysis *analysis, struct profile_stack *stack);
 
-/* By function, and by line. Built when first asked for, since folding takes some lookups. */
+/* By function, and by line. Built when first asked for, since hiding frames takes some lookups. */
 struct call_tree *analysis_tree(struct analysis *analysis);
 struct call_tree *analysis_source_tree(struct analysis *analysis);
 
-/* Starts an empty tree of the caller's own, which folds frames as the analysis does. */
-void analysis_start_tree(const struct analysis *analysis, struct call_tree *tree, bool by_line);
+/* An empty tree of the caller's own, which hides frames as the analysis does. */
+struct call_tree analysis_new_tree(const struct analysis *analysis, bool by_line);
 
 /* For what stacks mean in a training job. */
 struct stack_classifier *analysis_classifier(struct analysis *analysis);

@@ -3,12 +3,13 @@
 #include "viewer/analysis/cached_bool.h"
 #include "viewer/classify/function_class.h"
 
-void call_tree_init(struct call_tree *tree, const struct profile *profile, struct names *names,
-                    struct call_tree_options options)
+struct call_tree call_tree_empty(const struct profile *profile, struct names *names,
+                                 struct call_tree_options options)
 {
-    *tree = (struct call_tree){.profile = profile, .names = names, .options = options};
-    array_push(&tree->calls, (struct call){0});
-    array_push(&tree->of_node, CALL_ROOT + 1);
+    struct call_tree tree = {.profile = profile, .names = names, .options = options};
+    array_push(&tree.calls, (struct call){0});
+    array_push(&tree.of_node, CALL_ROOT + 1);
+    return tree;
 }
 
 void call_tree_deinit(struct call_tree *tree)
@@ -27,7 +28,7 @@ bool call_tree_renew(struct call_tree *tree, const struct profile *profile, stru
     if (tree->profile && !is_outdated && memcmp(&tree->options, &options, sizeof(options)) == 0)
         return false;
     call_tree_deinit(tree);
-    call_tree_init(tree, profile, names, options);
+    *tree = call_tree_empty(profile, names, options);
     return true;
 }
 

@@ -36,9 +36,10 @@ struct call_tree {
     uint64_t names_stamp;
 };
 
-void call_tree_init(struct call_tree *tree, const struct profile *profile, struct names *names,
-                    struct call_tree_options options);
+struct call_tree call_tree_empty(const struct profile *profile, struct names *names,
+                                 struct call_tree_options options);
 void call_tree_deinit(struct call_tree *tree);
+#define AUTO_CALL_TREE __attribute__((cleanup(call_tree_deinit)))
 
 /* Starts a zeroed, outdated or differently made tree afresh, and says whether it did. */
 bool call_tree_renew(struct call_tree *tree, const struct profile *profile, struct names *names,

@@ -68,7 +68,7 @@ bool probes_were_off(const struct analysis *analysis)
 double gpu_utilization(const struct analysis *analysis)
 {
     const struct counter *counters = analysis->calls.counters.items;
-    struct idmap busy_by_device = {0}, runs = {0};
+    AUTO_IDMAP struct idmap busy_by_device = {0}, runs = {0};
     array_each (counter, &analysis->calls.counters) {
         if (counter->process || !is_of_type(analysis, counter, RING_COUNTER_GPU_BUSY))
             continue;
@@ -88,7 +88,5 @@ double gpu_utilization(const struct analysis *analysis)
     }
     /* Without NVML's word on who uses which, only a machine's one GPU is sure to be the job's. */
     bool are_alone = counts[0] && busy_by_device.count == runs.count;
-    idmap_deinit(&busy_by_device);
-    idmap_deinit(&runs);
     return counts[1] ? sums[1] / counts[1] : are_alone ? sums[0] / counts[0] : -1;
 }

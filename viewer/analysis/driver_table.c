@@ -41,11 +41,6 @@ static uint64_t kernel_key(const struct grouper *grouper, const struct call_site
                     site->kernel);
 }
 
-static uint32_t function_at(const struct profile *profile, uint32_t node)
-{
-    return profile->frames.items[profile->nodes.items[node].frame].function;
-}
-
 static void index_tally(struct grouper *grouper, const struct call_tally *tally)
 {
     const struct call_site *site = &tally->site;
@@ -54,7 +49,7 @@ static void index_tally(struct grouper *grouper, const struct call_tally *tally)
     sums->is_estimated |= (site->flags & RING_CALL_ESTIMATED) != 0;
     if (!site->node)
         return;
-    idmap_put(&grouper->probed, function_at(grouper->profile, site->node), site->function);
+    idmap_put(&grouper->probed, profile_function_at(grouper->profile, site->node), site->function);
     if (grouper->grouping != DRIVER_BY_KERNEL || site->kernel_name ||
         idmap_get(&grouper->launchers, kernel_key(grouper, site)))
         return;
@@ -155,7 +150,7 @@ static void add_sampled(struct grouper *grouper, const struct profile_stack *sta
     /* Functions of the user's choice lie outside the driver, and may call it. */
     for (site.node = stack->node; grouper->probed.count && site.node;
          site.node = profile->nodes.items[site.node].parent) {
-        uint32_t function = function_at(profile, site.node);
+        uint32_t function = profile_function_at(profile, site.node);
         site.function = idmap_get(&grouper->probed, function);
         if (site.function && !function_is_in_driver(profile, function)) {
             add_part(grouper, (struct driver_part){.tally.site = site, .sampled = stack->weight});

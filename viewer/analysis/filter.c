@@ -5,11 +5,6 @@
 #include "common/text_parse.h"
 #include "viewer/analysis/host_list.h"
 
-void filter_deinit(struct filter *filter)
-{
-    array_deinit(&filter->ranges);
-}
-
 struct filter_addition {
     struct filter *filter;
     enum filter_key key;

@@ -1,5 +1,5 @@
 /* Which threads are looked at. A thread passes if, for each key that has ranges, it lies in one.
- * Zero-initialise one for all threads. */
+ * Zero-initialise one for all threads; its owner deinits the ranges. */
 #pragma once
 
 #include "common/buffer.h"
@@ -31,8 +31,6 @@ struct filter_subject {
     int32_t rank; /* negative for none */
     uint32_t pid, tid;
 };
-
-void filter_deinit(struct filter *filter);
 
 /* Adds a list such as "0,4-7". */
 int filter_parse(struct filter *filter, enum filter_key key, const char *list, struct error *error);

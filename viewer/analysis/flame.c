@@ -33,11 +33,6 @@ void flame_compute(struct flame *flame, struct outline *outline, uint32_t zoom, 
     }
 }
 
-void flame_deinit(struct flame *flame)
-{
-    array_deinit(&flame->boxes);
-}
-
 size_t flame_find(const struct flame *flame, const struct outline *outline, uint32_t branch)
 {
     for (; branch != BRANCH_ROOT; branch = outline_branch(outline, branch)->parent)

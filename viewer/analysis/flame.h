@@ -1,4 +1,4 @@
-/* Lays an outline out as a flame graph on a grid of cells. Zero-initialise one to start. */
+/* Lays an outline out as a flame graph on a grid of cells. The caller deinits its boxes. */
 #pragma once
 
 #include "common/text.h"
@@ -17,7 +17,6 @@ struct flame {
 
 /* `zoom` and its ancestors take the whole width. Branches too small for a cell are left out. */
 void flame_compute(struct flame *flame, struct outline *outline, uint32_t zoom, int width);
-void flame_deinit(struct flame *flame);
 
 /* The box of that branch, or of its nearest ancestor that has one. */
 size_t flame_find(const struct flame *flame, const struct outline *outline, uint32_t branch);

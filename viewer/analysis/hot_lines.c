@@ -133,8 +133,3 @@ void hot_lines_compute(struct hot_lines *hot, struct analysis *analysis, uint32_
     hot->lines.count = kept;
     array_sort(&hot->lines, most_time_first);
 }
-
-void hot_lines_deinit(struct hot_lines *hot)
-{
-    array_deinit(&hot->lines);
-}

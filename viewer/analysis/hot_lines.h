@@ -1,5 +1,5 @@
 /* Where in one function its time is spent, over all its callers. In a stack that holds it several
- * times, the innermost counts. Zero-initialise one to start. */
+ * times, the innermost counts. Zero-initialise one to start, and deinit its lines. */
 #pragma once
 
 #include "viewer/analysis/analysis.h"
@@ -17,4 +17,3 @@ struct hot_lines {
 };
 
 void hot_lines_compute(struct hot_lines *hot, struct analysis *analysis, uint32_t function);
-void hot_lines_deinit(struct hot_lines *hot);

@@ -12,14 +12,13 @@ void query_assign(struct query *query, const struct query *from)
     struct query copy = *from;
     copy.grep = from->grep ? alloc_string(from->grep) : NULL;
     copy.filter = (struct filter){0};
-    array_each (range, &from->filter.ranges)
-        array_push(&copy.filter.ranges, *range);
+    array_append(&copy.filter.ranges, &from->filter.ranges);
     query_deinit(query);
     *query = copy;
 }
 
 void query_deinit(struct query *query)
 {
-    filter_deinit(&query->filter);
+    array_deinit(&query->filter.ranges);
     free(query->grep);
 }

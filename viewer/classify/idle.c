@@ -5,7 +5,7 @@
 bool stack_is_idle(const struct profile *profile, struct names *names, uint32_t node)
 {
     for (; node; node = profile->nodes.items[node].parent) {
-        uint32_t id = profile->frames.items[profile->nodes.items[node].frame].function;
+        uint32_t id = profile_function_at(profile, node);
         const struct profile_function *function = &profile->functions.items[id];
         if (function->kind == RING_FRAME_PYTHON)
             return function_row(profile, names, id, ROW_IDLE);

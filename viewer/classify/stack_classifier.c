@@ -31,13 +31,9 @@ static struct function_class class_of(struct stack_classifier *classifier, uint3
 
 static uint32_t module_within(struct stack_classifier *classifier, uint32_t parent, uint32_t name)
 {
-    uint64_t key = key_of_pair(parent, name);
-    if (!idmap_get(&classifier->module_ids, key)) {
-        uint32_t id = classifier->modules.count + !classifier->modules.count;
-        *array_reach(&classifier->modules, id) = (struct module_path){parent, name};
-        idmap_put(&classifier->module_ids, key, id);
-    }
-    return idmap_get(&classifier->module_ids, key);
+    uint32_t id = idmap_index(&classifier->module_ids, key_of_pair(parent, name)) + 1;
+    *array_reach(&classifier->modules, id) = (struct module_path){parent, name};
+    return id;
 }
 
 /* Whether the callee's phase replaces that of the stack that calls it. */
@@ -118,13 +114,12 @@ uint32_t stack_location(struct stack_classifier *classifier, uint32_t node)
     if (stack.user_frame || stack.python_node)
         return stack.user_frame ? stack.user_frame : profile->nodes.items[stack.python_node].frame;
     for (uint32_t at = node; at; at = profile->nodes.items[at].parent) {
-        uint32_t frame = profile->nodes.items[at].frame,
-                 function = profile->frames.items[frame].function;
+        uint32_t function = profile_function_at(profile, at);
         struct span library = library_of_function(profile, function);
         if (profile->functions.items[function].kind == RING_FRAME_NATIVE && library.size &&
             library.data[0] != '[' &&
             !function_row(profile, classifier->names, function, ROW_THREAD_START))
-            return frame;
+            return profile->nodes.items[at].frame;
     }
     return profile->nodes.items[node].frame;
 }

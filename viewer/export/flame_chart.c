@@ -5,7 +5,7 @@
 void flame_chart_init(struct flame_chart *chart, struct analysis *analysis, FILE *out)
 {
     *chart = (struct flame_chart){analysis, out, .intervals.analysis = analysis};
-    analysis_start_tree(analysis, &chart->tree, false);
+    chart->tree = analysis_new_tree(analysis, false);
 }
 
 void flame_chart_deinit(struct flame_chart *chart)

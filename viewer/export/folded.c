@@ -71,8 +71,7 @@ static void count_periods(struct line *lines, size_t count, uint64_t period)
 
 static void write_folded(struct analysis *analysis, FILE *out)
 {
-    struct call_tree tree;
-    analysis_start_tree(analysis, &tree, true);
+    AUTO_CALL_TREE struct call_tree tree = analysis_new_tree(analysis, true);
     AUTO_ARRAY ARRAY(struct line) lines = {0};
     AUTO_IDMAP struct idmap line_ids = {0};
     array_each (stack, &analysis->shown) {
@@ -91,7 +90,6 @@ static void write_folded(struct analysis *analysis, FILE *out)
             fprintf(out, "%s %" PRIu64 "\n", line->text, line->weight);
         free(line->text);
     }
-    call_tree_deinit(&tree);
 }
 
 const struct format folded_format = {"folded", .write = write_folded};

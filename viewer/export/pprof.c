@@ -280,8 +280,8 @@ static void write_gzipped(struct span bytes, FILE *out)
 
 static void write_pprof(struct analysis *analysis, FILE *out)
 {
-    struct pprof pprof = {.analysis = analysis, .profile = &analysis->feed->profile};
-    analysis_start_tree(analysis, &pprof.tree, false);
+    struct pprof pprof = {analysis, &analysis->feed->profile,
+                          .tree = analysis_new_tree(analysis, false)};
     put_bytes(&pprof.out, PROFILE_STRING, span_of_string(""));
     array_each (stack, &analysis->shown) {
         struct buffer sample = {0};

@@ -158,8 +158,7 @@ static void write_heading(const struct analysis *analysis, const struct caption 
 
 static void write_svg(struct analysis *analysis, FILE *out)
 {
-    struct picture picture = {0};
-    analysis_start_tree(analysis, &picture.tree, false);
+    struct picture picture = {.tree = analysis_new_tree(analysis, false)};
     call_tree_weigh(&picture.tree, analysis->shown.items, analysis->shown.count);
     lay_out(&picture);
     uint32_t rows = picture.boxes.items[picture.boxes.count - 1].depth + 1;

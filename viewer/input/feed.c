@@ -53,13 +53,11 @@ struct names *feed_names(struct feed *feed)
 
 bool feed_await_pipes(const struct feed *feed, int milliseconds)
 {
-    ARRAY(struct pollfd) pipes = {0};
+    AUTO_ARRAY ARRAY(struct pollfd) pipes = {0};
     array_each (source, &feed->sources)
-        if (source_is_open_pipe(*source))
+        if ((*source)->is_pipe && !(*source)->is_done)
             array_push(&pipes, (struct pollfd){.fd = (*source)->fd, .events = POLLIN});
-    bool has_news = pipes.count && poll(pipes.items, pipes.count, milliseconds) != 0;
-    array_deinit(&pipes);
-    return has_news;
+    return pipes.count && poll(pipes.items, pipes.count, milliseconds) != 0;
 }
 
 int feed_check_any(const struct feed *feed, struct error *error)

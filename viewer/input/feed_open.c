@@ -36,8 +36,8 @@ static uint64_t bytes_held(const struct source *source)
 static void choose_among_copies(struct feed *feed)
 {
     struct source **sources = feed->sources.items;
-    struct source_list last = {0};
-    struct idmap places = {0};
+    AUTO_ARRAY struct source_list last = {0};
+    AUTO_IDMAP struct idmap places = {0};
     size_t count = 0;
     array_each (each, &feed->sources) {
         struct source *source = *each;
@@ -59,14 +59,12 @@ static void choose_among_copies(struct feed *feed)
     }
     array_each (source, &last)
         sources[count++] = *source;
-    array_deinit(&last);
-    idmap_deinit(&places);
 }
 
 /* Two readers of one pipe would each get half of it. */
 static void drop_repeated_pipes(struct feed *feed)
 {
-    struct idmap seen = {0};
+    AUTO_IDMAP struct idmap seen = {0};
     array_each (source, &feed->sources) {
         struct stat status;
         const char *path = strcmp((*source)->path, "-") == 0 ? "/dev/stdin" : (*source)->path;
@@ -78,7 +76,6 @@ static void drop_repeated_pipes(struct feed *feed)
         else
             idmap_put(&seen, key, source - feed->sources.items + 1);
     }
-    idmap_deinit(&seen);
 }
 
 static void start_merge(struct feed *feed)

@@ -42,14 +42,11 @@ static bool ring_shows_process(const struct ring_entry *ring, uint64_t pid)
 /* The newest ring; with a PID, the newest of that process. The caller frees the name. */
 static char *newest_ring(uint64_t pid)
 {
-    struct ring_list list;
-    ring_list_init(&list);
-    char *name = NULL;
+    AUTO_ARRAY struct ring_list list = ring_list_read();
     array_each (ring, &list.rings)
-        if (!name && (!pid || ring_shows_process(ring, pid)))
-            name = alloc_string(ring->name);
-    ring_list_deinit(&list);
-    return name;
+        if (!pid || ring_shows_process(ring, pid))
+            return alloc_string(ring->name);
+    return NULL;
 }
 
 static bool ring_exists(const char *name)
@@ -74,13 +71,10 @@ static char *name_in_folder(const char *source)
 
 static int explain_lack_of_rings(struct error *error)
 {
-    struct ring_list list;
-    ring_list_init(&list);
+    AUTO_ARRAY struct ring_list list = ring_list_read();
     const char *damage = list.damage.text;
-    error_format(error, "there are no rings in %s%s%s; start one with profagent -p PID",
-                 ring_folder(), *damage ? " that can be read: " : "", damage);
-    ring_list_deinit(&list);
-    return -1;
+    return error_set(error, "there are no rings in %s%s%s; start one with profagent -p PID",
+                     ring_folder(), *damage ? " that can be read: " : "", damage);
 }
 
 int locate_source(const char *name, struct source_list *sources, struct error *error)

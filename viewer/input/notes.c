@@ -85,11 +85,6 @@ struct rank_in_run {
     uint32_t run; /* the profile's */
 };
 
-struct ranks_in_runs {
-    struct rank_in_run *items;
-    size_t count, capacity;
-};
-
 static int by_rank(const void *left, const void *right)
 {
     const struct rank_in_run *a = left, *b = right;
@@ -98,38 +93,30 @@ static int by_rank(const void *left, const void *right)
 
 static char *note_of_missing_ranks(const struct feed *feed)
 {
-    struct rank_ranges missing = ranks_missing(&feed->profile);
+    AUTO_ARRAY struct rank_ranges missing = ranks_missing(&feed->profile);
     struct buffer note = {0};
     if (missing.count) {
         buffer_add_string(&note, "no source has ");
         rank_ranges_add_text(&missing, &note);
     }
-    array_deinit(&missing);
     return note.data;
 }
 
 /* As when a folder still has the recordings of an earlier job, or of an earlier look at it. */
-static char *note_of_repeated_rank(const struct feed *feed, const struct ranks_in_runs *ranks)
+static char *note_of_repeated_rank(const struct feed *feed)
 {
-    struct run *const *runs = feed->run_table.runs.items;
-    array_each (seen, ranks)
-        if (seen != ranks->items && seen[-1].rank == seen->rank && seen[-1].run != seen->run)
-            return alloc_printf("%s and %s both have a rank %d; are they of one job and time?",
-                                runs[seen[-1].run - 1]->label, runs[seen->run - 1]->label,
-                                seen->rank);
-    return NULL;
-}
-
-static void note_ranks(struct feed *feed)
-{
-    struct ranks_in_runs ranks = {0};
+    AUTO_ARRAY ARRAY(struct rank_in_run) ranks = {0};
     array_each (process, &feed->profile.processes)
         if (process->role == RING_ROLE_RANK && process->rank >= 0)
             array_push(&ranks, (struct rank_in_run){process->rank, process->run});
     array_sort(&ranks, by_rank);
-    add_note(feed, note_of_repeated_rank(feed, &ranks));
-    add_note(feed, note_of_missing_ranks(feed));
-    array_deinit(&ranks);
+    struct run *const *runs = feed->run_table.runs.items;
+    array_each (seen, &ranks)
+        if (seen != ranks.items && seen[-1].rank == seen->rank && seen[-1].run != seen->run)
+            return alloc_printf("%s and %s both have a rank %d; are they of one job and time?",
+                                runs[seen[-1].run - 1]->label, runs[seen->run - 1]->label,
+                                seen->rank);
+    return NULL;
 }
 
 void notes_write(struct feed *feed)
@@ -152,7 +139,8 @@ void notes_write(struct feed *feed)
     array_each (absence, &feed->run_table.absences)
         add_note(feed, alloc_printf("when this was recorded: %s", *absence));
     note_lack_of_waits(feed);
-    note_ranks(feed);
+    add_note(feed, note_of_repeated_rank(feed));
+    add_note(feed, note_of_missing_ranks(feed));
     array_each (run, &feed->run_table.runs)
         add_note(feed, note_of_time(feed, *run));
     array_each (source, &feed->sources)

@@ -53,11 +53,6 @@ void source_poll(struct source *source, struct run_table *table);
 /* Closes a file until the next poll, or for good if it is done. */
 void source_close_until_poll(struct source *source);
 
-static inline bool source_is_open_pipe(const struct source *source)
-{
-    return source->is_pipe && !source->is_done;
-}
-
 static inline bool source_is_file(const struct source *source, const struct stat *file)
 {
     return source->inode && source->device == file->st_dev && source->inode == file->st_ino;

@@ -102,17 +102,6 @@ void calls_merge_alike(struct calls *calls, struct call_log *log)
     calls_deinit(&old);
 }
 
-static void copy_all(struct calls *copy, const struct calls *calls)
-{
-    copy->tallies.count = copy->latencies.count = copy->counters.count = 0;
-    array_each (tally, &calls->tallies)
-        array_push(&copy->tallies, *tally);
-    array_each (tally, &calls->latencies)
-        array_push(&copy->latencies, *tally);
-    array_each (counter, &calls->counters)
-        array_push(&copy->counters, *counter);
-}
-
 static void drop_unreported(struct calls *calls, const bool *was_read)
 {
     size_t kept = 0;
@@ -131,7 +120,10 @@ static void drop_unreported(struct calls *calls, const bool *was_read)
 void calls_copy_within(struct calls *copy, const struct calls *calls, const struct call_log *log,
                        struct window window)
 {
-    copy_all(copy, calls);
+    copy->tallies.count = copy->latencies.count = copy->counters.count = 0;
+    array_append(&copy->tallies, &calls->tallies);
+    array_append(&copy->latencies, &calls->latencies);
+    array_append(&copy->counters, &calls->counters);
     if (window_is_all(window))
         return;
     array_each (tally, &copy->tallies)

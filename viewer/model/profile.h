@@ -244,6 +244,11 @@ static inline bool function_is_other(const struct profile_function *function)
     return function->kind == RING_FRAME_UNKNOWN && function->name;
 }
 
+static inline uint32_t profile_function_at(const struct profile *profile, uint32_t node)
+{
+    return profile->frames.items[profile->nodes.items[node].frame].function;
+}
+
 static inline const struct profile_process *profile_process_of(const struct profile *profile,
                                                                uint32_t thread)
 {

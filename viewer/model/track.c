@@ -5,8 +5,7 @@ void track_move_from(struct track *track, struct track *other)
     if (!track->events.items) {
         *track = *other;
     } else {
-        array_each (event, &other->events)
-            array_push(&track->events, *event);
+        array_append(&track->events, &other->events);
         track->longest = max_u64(track->longest, other->longest);
         array_deinit(&other->events);
     }

@@ -105,7 +105,7 @@ static void copy_fields(struct rewriter *rewriter, struct record_layout layout, 
 
 static uint32_t renumber_node(struct rewriter *rewriter, uint64_t number)
 {
-    ARRAY(struct definition *) unwritten = {0};
+    AUTO_ARRAY ARRAY(struct definition *) unwritten = {0};
     struct definition *node = find(rewriter, RING_RECORD_NODES, number);
     for (; node && !node->number; node = find(rewriter, RING_RECORD_NODES, node->parent))
         array_push(&unwritten, node);
@@ -122,7 +122,6 @@ static uint32_t renumber_node(struct rewriter *rewriter, uint64_t number)
     }
     record.frames = buffer_span(&frames);
     emit_record(rewriter, RING_RECORD_NODES, &record);
-    array_deinit(&unwritten);
     return last;
 }
 

@@ -57,18 +57,15 @@ static void describe_list(const struct ring_list *list, FILE *out)
 
 void rings_list(bool as_json, FILE *out)
 {
-    struct ring_list list;
-    ring_list_init(&list);
+    AUTO_ARRAY struct ring_list list = ring_list_read();
     (as_json ? describe_list : print_list)(&list, out);
     if (list.damage.text[0])
         error_print(&list.damage);
-    ring_list_deinit(&list);
 }
 
 int rings_clean(struct error *error)
 {
-    struct ring_list list;
-    ring_list_init(&list);
+    AUTO_ARRAY struct ring_list list = ring_list_read();
     int result = 0, removed = 0;
     array_each (ring, &list.rings) {
         if (!ring_state_has_ended(ring->state))
@@ -85,6 +82,5 @@ int rings_clean(struct error *error)
     if (removed || result == 0)
         fprintf(stderr, "%s: removed %d ended ring%s\n", program_invocation_short_name, removed,
                 removed == 1 ? "" : "s");
-    ring_list_deinit(&list);
     return result;
 }

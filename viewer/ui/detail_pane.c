@@ -7,7 +7,7 @@
 
 void detail_pane_deinit(struct detail_pane *pane)
 {
-    hot_lines_deinit(&pane->hot);
+    array_deinit(&pane->hot.lines);
     source_text_deinit(&pane->source);
 }
 
@@ -169,7 +169,8 @@ static void draw_source(struct detail_pane *pane, struct analysis *analysis, uin
     AUTO_FREE char *titles = alloc_printf("   SELF   TOTAL  LINE  %s", note);
     draw_line(&area, *note ? STYLE_WARNING : STYLE_FAINT, titles);
 
-    struct listing listing = {.first = 1, .last = has_text ? source_text_count(&pane->source) : 0};
+    AUTO_ARRAY struct listing listing = {.first = 1,
+                                         .last = has_text ? source_text_count(&pane->source) : 0};
     if (function->kind == RING_FRAME_PYTHON) { /* what lies further out may be another function's */
         uint32_t last = chosen;
         array_each (line, &pane->hot.lines)
@@ -191,7 +192,6 @@ static void draw_source(struct detail_pane *pane, struct analysis *analysis, uin
         draw_line(&area, line->total || line->line == chosen ? STYLE_STRONG : STYLE_FAINT,
                   buffer_text(&text));
     }
-    array_deinit(&listing.lines);
 }
 
 static uint32_t chosen_line(const struct detail_pane *pane, struct names *names, uint32_t frame)

@@ -16,11 +16,6 @@ void export_dialog_open(struct export_dialog *dialog, const struct analysis *ana
     dialog->state = EXPORT_ASKING;
 }
 
-void export_dialog_deinit(struct export_dialog *dialog)
-{
-    buffer_deinit(&dialog->path);
-}
-
 static void offer_next_format(struct export_dialog *dialog)
 {
     const char *path = buffer_text(&dialog->path), *name = text_basename(path);
@@ -124,9 +119,4 @@ bool export_dialog_proceed(struct export_dialog *dialog, struct analysis *analys
     text_add_clean(notice, span_of_string(error.text));
     dialog->state = EXPORT_CLOSED;
     return true;
-}
-
-void export_dialog_draw(const struct export_dialog *dialog, int row)
-{
-    prompt_draw(row, "Export to", &dialog->path, "Tab: format  Enter: write  Esc: cancel");
 }

@@ -1,4 +1,4 @@
-/* Asks for a file's name, and exports what is shown. Zero-initialise one to start. */
+/* Asks for a file's name, and exports what is shown. Start with zeros, and deinit its path. */
 #pragma once
 
 #include "viewer/export/export.h"
@@ -16,11 +16,9 @@ struct export_dialog {
 };
 
 void export_dialog_open(struct export_dialog *dialog, const struct analysis *analysis);
-void export_dialog_deinit(struct export_dialog *dialog);
 
 /* What there is to tell the user goes to `notice`. */
 void export_dialog_press(struct export_dialog *dialog, int key, struct buffer *notice);
 /* Writes the file, if it was waiting and now can. Returns whether it has tried. */
 bool export_dialog_proceed(struct export_dialog *dialog, struct analysis *analysis,
                            struct buffer *notice);
-void export_dialog_draw(const struct export_dialog *dialog, int row);

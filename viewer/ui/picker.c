@@ -57,13 +57,11 @@ static int live_then_newest(const void *left, const void *right)
 
 bool picker_run(char **name)
 {
-    struct ring_list rings;
-    ring_list_init(&rings);
+    AUTO_ARRAY struct ring_list rings = ring_list_read();
     array_sort(&rings.rings, live_then_newest);
     bool asks = rings.rings.count > 1 && !ring_state_has_ended(rings.rings.items[1].state) &&
                 terminal_open();
     const struct ring_entry *picked = asks ? ask(&rings) : NULL;
     *name = picked ? alloc_string(picked->name) : NULL;
-    ring_list_deinit(&rings);
     return !asks || *name;
 }

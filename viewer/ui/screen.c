@@ -19,8 +19,8 @@ struct screen {
     struct detail_pane detail;
     struct help help;
     struct export_dialog export;
-    struct time_keys time;
-    uint64_t thinnings; /* of the profile, at the last drawing */
+    struct time_range live; /* the last window without an end, to come back to */
+    uint64_t thinnings;     /* of the profile, at the last drawing */
 
     struct buffer search_text;
     bool is_typing_search;
@@ -55,7 +55,7 @@ void screen_destroy(struct screen *screen)
     buffer_deinit(&screen->search_text);
     border_deinit(&screen->border);
     detail_pane_deinit(&screen->detail);
-    export_dialog_deinit(&screen->export);
+    buffer_deinit(&screen->export.path);
     free(screen);
 }
 
@@ -140,7 +140,8 @@ void screen_draw(struct screen *screen)
     if (screen->is_typing_search)
         prompt_draw(LINES - 1, "Search", &screen->search_text, "Enter: keep  Esc: cancel");
     else if (is_asking_for_file(screen))
-        export_dialog_draw(&screen->export, LINES - 1);
+        prompt_draw(LINES - 1, "Export to", &screen->export.path,
+                    "Tab: format  Enter: write  Esc: cancel");
 }
 
 static void jump_to_match(struct screen *screen, int direction)
@@ -168,7 +169,7 @@ static void focus(struct screen *screen, enum filter_key key)
     query.filter = (struct filter){0};
     filter_focus(&query.filter, &analysis->feed->profile, screen->monitor->kept_thread, key);
     analysis_ask(analysis, &query);
-    filter_deinit(&query.filter);
+    array_deinit(&query.filter.ranges);
 }
 
 static void set_grep(struct analysis *analysis, const struct pattern *pattern)
@@ -222,7 +223,7 @@ static void step_back(struct screen *screen)
         screen->context.shows_detail = false;
     else if (screen->context.search.pattern.text)
         search_set(&screen->context.search, "");
-    else if (time_keys_act(&screen->time, analysis, ACTION_BACK, &screen->border.notice))
+    else if (time_keys_act(screen->live, analysis, ACTION_BACK, &screen->border.notice))
         return;
     else if (analysis->grep.pattern.text)
         set_grep(analysis, &(struct pattern){0});
@@ -313,7 +314,7 @@ static void act(struct screen *screen, enum action action, int key)
         monitor_update(screen->monitor, false);
         __attribute__((fallthrough));
     default:
-        time_keys_act(&screen->time, context->analysis, action, &screen->border.notice);
+        time_keys_act(screen->live, context->analysis, action, &screen->border.notice);
     }
 }
 
@@ -337,7 +338,8 @@ bool screen_take(struct screen *screen, struct input input)
     enum action action = action_of_key(key);
     if (input.kind != INPUT_RELEASE)
         buffer_truncate(&screen->border.notice, 0);
-    time_keys_note(&screen->time, analysis);
+    if (!analysis->query.time.to)
+        screen->live = analysis->query.time;
     if (screen->help.is_shown) {
         if (input.kind != INPUT_RELEASE)
             help_act(&screen->help, action);

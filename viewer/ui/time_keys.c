@@ -7,12 +7,6 @@
 
 static const uint64_t sliding_windows[] = {10 * SECOND, 30 * SECOND, 60 * SECOND, 300 * SECOND};
 
-void time_keys_note(struct time_keys *keys, const struct analysis *analysis)
-{
-    if (!analysis->query.time.to)
-        keys->live = analysis->query.time;
-}
-
 static struct time_range next_sliding(struct time_range time)
 {
     if (time.to || time.from)
@@ -31,7 +25,7 @@ static struct window relative(const struct analysis *analysis, struct window win
 }
 
 /* By half its length. All the time since attach first narrows to its end. */
-static struct time_range moved(const struct time_keys *keys, const struct analysis *analysis,
+static struct time_range moved(struct time_range live, const struct analysis *analysis,
                                bool is_back)
 {
     struct time_range time = analysis->query.time;
@@ -42,12 +36,11 @@ static struct time_range moved(const struct time_keys *keys, const struct analys
         length = axis_next_step(min_u64(window_length(known) / 3, FIRST_REWIND_MAX) + 1, -1);
     /* In the coarse past, a smaller move would show the same. */
     uint64_t step = max_u64(length / 2, 1), end = time.to ? min_u64(time.to, known.to) : known.to;
-    if (shown.from <
-        relative(analysis, (struct window){analysis->feed->profile.history.coarseness.until, 0})
-            .from)
-        step = max_u64(step, analysis->feed->profile.history.coarseness.step_size);
+    struct coarseness coarseness = analysis->feed->profile.history.coarseness;
+    if (shown.from < sub_sat(coarseness.until, analysis->health.origin))
+        step = max_u64(step, coarseness.step_size);
     if (!is_back && (!time.to || end + step >= known.to))
-        return keys->live;
+        return live;
     end = !is_back  ? end + step
           : time.to ? sub_sat(end, step)
                     : sub_sat(end, step / 2) / step * step;
@@ -73,19 +66,19 @@ static void mark_baseline(struct analysis *analysis, struct buffer *notice)
         analysis_set_time(analysis, (struct time_range){.from = shown.to});
 }
 
-bool time_keys_act(struct time_keys *keys, struct analysis *analysis, enum action action,
+bool time_keys_act(struct time_range live, struct analysis *analysis, enum action action,
                    struct buffer *notice)
 {
     bool has_ended = ring_state_has_ended(analysis->health.state);
     if (action == ACTION_WINDOW)
         analysis_set_time(analysis, next_sliding(analysis->query.time));
     else if (action == ACTION_REWIND || action == ACTION_FORWARD)
-        analysis_set_time(analysis, moved(keys, analysis, action == ACTION_REWIND));
+        analysis_set_time(analysis, moved(live, analysis, action == ACTION_REWIND));
     else if (action == ACTION_RESET)
         analysis_set_time(analysis,
                           (struct time_range){.from = has_ended ? 0 : analysis->health.elapsed});
     else if (action == ACTION_BACK && analysis->query.time.to)
-        analysis_set_time(analysis, keys->live);
+        analysis_set_time(analysis, live);
     else if (action == ACTION_BASELINE)
         mark_baseline(analysis, notice);
     else

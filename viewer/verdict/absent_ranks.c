@@ -20,7 +20,7 @@ static int32_t rank_led_by(const struct profile *profile, uint32_t thread)
 struct absent_ranks absent_ranks_of(const struct analysis *analysis)
 {
     const struct profile *profile = &analysis->feed->profile;
-    struct idmap heard = {0};
+    AUTO_IDMAP struct idmap heard = {0};
     for (uint32_t thread = 1; thread < analysis->snapshot.threads.count; thread++)
         if (rank_led_by(profile, thread) >= 0 && !thread_silence(analysis, thread))
             idmap_put(&heard, rank_led_by(profile, thread), thread);
@@ -33,7 +33,6 @@ struct absent_ranks absent_ranks_of(const struct analysis *analysis)
         absent.silence = min_u64(absent.silence, thread_silence(analysis, thread));
         array_push(&absent.silent, profile->threads.items[thread].process);
     }
-    idmap_deinit(&heard);
     return absent;
 }
 

@@ -57,25 +57,22 @@ uint64_t stacks_select(struct stack_classifier *classifier, const struct stack_l
 static struct hot_spot heaviest(struct stack_classifier *classifier,
                                 const struct stack_list *stacks, uint32_t within)
 {
-    ARRAY(struct hot_spot) spots = {0};
-    struct idmap ids = {0};
+    AUTO_ARRAY ARRAY(struct hot_spot) spots = {0};
+    AUTO_IDMAP struct idmap ids = {0};
     struct hot_spot best = {0};
     array_each (stack, stacks) {
         uint32_t frame = stack_location(classifier, stack->node),
                  function = names_function_of(classifier->names, frame);
         if ((within && function != within) || stack->node == classifier->profile->unknown_node)
             continue;
-        uint64_t key = within ? names_line(classifier->names, frame) : function;
-        if (!idmap_get(&ids, key)) {
+        uint32_t index =
+            idmap_index(&ids, within ? names_line(classifier->names, frame) : function);
+        if (index == spots.count)
             array_push(&spots, (struct hot_spot){frame, function, 0});
-            idmap_put(&ids, key, spots.count);
-        }
-        struct hot_spot *spot = array_reach(&spots, idmap_get(&ids, key) - 1);
+        struct hot_spot *spot = array_reach(&spots, index);
         spot->weight += stack->weight;
         best = spot->weight > best.weight ? *spot : best;
     }
-    array_deinit(&spots);
-    idmap_deinit(&ids);
     return best;
 }
 

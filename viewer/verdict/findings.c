@@ -79,13 +79,10 @@ static int heaviest_first(const void *left, const void *right)
 
 struct findings findings_of(const struct training *training, bool shows_evidence)
 {
-    struct rank_table ranks = ranks_compare(training);
-    struct detector_input input = {training,
-                                   training->analysis,
-                                   training->classifier,
-                                   &ranks,
-                                   gpu_utilization(training->analysis),
-                                   shows_evidence};
+    AUTO_ARRAY struct rank_table ranks = ranks_compare(training);
+    double gpu_busy = gpu_utilization(training->analysis);
+    struct detector_input input = {training, training->analysis, training->classifier,
+                                   &ranks,   gpu_busy,           shows_evidence};
     struct findings findings = {0};
     detect(&findings, &input, STAGE_CANNOT_JUDGE);
     if (!findings.all.count)
@@ -97,6 +94,5 @@ struct findings findings_of(const struct training *training, bool shows_evidence
         detect(&findings, &input, STAGE_CAVEAT);
     if (!findings.all.count)
         detect(&findings, &input, STAGE_FALLBACK);
-    array_deinit(&ranks.rows);
     return findings;
 }

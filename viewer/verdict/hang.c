@@ -83,12 +83,6 @@ static struct stuck_thread name_worker(const struct detector_input *input, struc
     return (struct stuck_thread){0};
 }
 
-static void add_ranks(struct process_set *set, const struct process_set *more)
-{
-    array_each (process, more)
-        array_push(set, *process);
-}
-
 /* Returns the line that is most to blame. */
 static uint32_t name_ranks(const struct detector_input *input, struct finding *finding,
                            const struct rank_location *location)
@@ -96,7 +90,7 @@ static uint32_t name_ranks(const struct detector_input *input, struct finding *f
     struct named_ranks group = {.thread.activity = location->where.activity,
                                 .is_mixed = location->is_mixed,
                                 .is_silent = location->is_silent};
-    add_ranks(&group.ranks, &location->ranks);
+    array_append(&group.ranks, &location->ranks);
     if (location->where.activity.state != RING_THREAD_GONE) {
         group.thread = name_thread(input, finding, location->thread, &location->where);
         group.worker = name_worker(input, finding, location);
@@ -123,13 +117,13 @@ static void name_culprits(const struct detector_input *input, struct finding *fi
                           const struct rank_location *locations, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        add_ranks(&finding->processes, &locations[i].ranks);
+        array_append(&finding->processes, &locations[i].ranks);
         if (i == 0)
             finding->frame = name_ranks(input, finding, &locations[i]);
         else if (i < LOCATIONS_NAMED_MAX)
             name_ranks(input, finding, &locations[i]);
         else
-            add_ranks(&finding->unnamed, &locations[i].ranks);
+            array_append(&finding->unnamed, &locations[i].ranks);
     }
 }
 
@@ -238,7 +232,7 @@ static enum finding_cause cause_without_outsider(const struct detector_input *in
         return marks & MARK_COLLECTIVE ? CAUSE_STUCK_IN_COLLECTIVE : CAUSE_STUCK;
     if (absent->silent.count) {
         finding->processes.count = finding->frame = 0;
-        add_ranks(&finding->processes, &absent->silent);
+        array_append(&finding->processes, &absent->silent);
     }
     return CAUSE_RANKS_ABSENT;
 }
@@ -268,7 +262,7 @@ static bool detect_in_training(const struct detector_input *input, struct findin
     }
     name_culprits(input, finding, search->stuck.all.items, elsewhere);
     if (!elsewhere && most->ranks.count == 1)
-        add_ranks(&finding->processes, &most->ranks);
+        array_append(&finding->processes, &most->ranks);
     else if (search->stuck.all.items[0].ranks.count == most->ranks.count)
         finding->processes.count = 0; /* of two halves, neither is the odd one */
     unsigned marks = stack_classify(input->classifier, most->where.node).marks;

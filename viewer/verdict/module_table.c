@@ -43,13 +43,13 @@ static void add_children(struct module_table *tree, const struct stack_classifie
 struct module_table modules_as_tree(const struct training *training)
 {
     AUTO_FREE struct module_row *paths = weigh_paths(training);
-    struct module_table sorted = {0}, tree = {0};
+    AUTO_ARRAY struct module_table sorted = {0};
     for (size_t id = 1; id < training->classifier->modules.count; id++)
         if (paths[id].total)
             array_push(&sorted.rows, paths[id]);
     array_sort(&sorted.rows, most_total_first);
+    struct module_table tree = {0};
     add_children(&tree, training->classifier, &sorted, 0, 0);
-    array_deinit(&sorted.rows);
     return tree;
 }
 
@@ -72,18 +72,16 @@ struct module_table modules_by_class(const struct training *training)
 {
     AUTO_FREE struct module_row *paths = weigh_paths(training);
     struct module_table classes = {0};
-    struct idmap ids = {0};
+    AUTO_IDMAP struct idmap ids = {0};
     for (size_t id = 1; id < training->classifier->modules.count; id++) {
         if (!paths[id].total)
             continue;
-        if (!idmap_get(&ids, paths[id].name))
-            idmap_put(&ids, paths[id].name, classes.rows.count + 1);
-        struct module_row *row = array_reach(&classes.rows, idmap_get(&ids, paths[id].name) - 1);
+        uint32_t index = idmap_index(&ids, paths[id].name);
+        struct module_row *row = array_reach(&classes.rows, index);
         row->name = paths[id].name;
         row->self += paths[id].self;
         row->total += is_within_own_class(training->classifier, id) ? 0 : paths[id].total;
     }
-    idmap_deinit(&ids);
     array_sort(&classes.rows, most_own_time_first);
     return classes;
 }

@@ -10,12 +10,9 @@ struct operator_counter {
 
 static size_t row_for(struct operator_counter *counter, uint32_t name)
 {
-    if (!idmap_get(&counter->ids, name)) {
-        array_push(&counter->table.rows, (struct operator_row){.name = name});
-        array_push(&counter->counted_in, 0);
-        idmap_put(&counter->ids, name, counter->table.rows.count);
-    }
-    return idmap_get(&counter->ids, name) - 1;
+    uint32_t index = idmap_index(&counter->ids, name);
+    array_reach(&counter->table.rows, index)->name = name;
+    return index;
 }
 
 static void count_stack(struct operator_counter *counter, struct stack_classifier *classifier,

@@ -25,13 +25,12 @@ static int ascending(const void *left, const void *right)
 static void find_medians(const struct rank_table *table, double medians[PHASES])
 {
     for (enum phase phase = 0; phase < PHASES; phase++) {
-        ARRAY(double) shares = {0};
+        AUTO_ARRAY ARRAY(double) shares = {0};
         array_each (row, &table->rows)
             if (!row->trainer->is_brief)
                 array_push(&shares, phase_share(row, phase));
         array_sort(&shares, ascending);
         medians[phase] = shares.count ? shares.items[(shares.count - 1) / 2] : 0;
-        array_deinit(&shares);
     }
 }
 
@@ -101,16 +100,13 @@ struct rank_groups rank_groups_of(const struct rank_table *table)
     double medians[PHASES];
     find_medians(table, medians);
     struct rank_groups groups = {0};
-    struct idmap indices = {0};
+    AUTO_IDMAP struct idmap indices = {0};
     array_each (row, &table->rows) {
-        uint32_t id = group_id(row, medians);
-        if (!idmap_get(&indices, id))
-            idmap_put(&indices, id, groups.all.count + 1);
-        struct rank_group *group = array_reach(&groups.all, idmap_get(&indices, id) - 1);
+        uint32_t id = group_id(row, medians), index = idmap_index(&indices, id);
+        struct rank_group *group = array_reach(&groups.all, index);
         group->id = id;
         array_push(&group->rows, row);
     }
-    idmap_deinit(&indices);
     array_each (group, &groups.all)
         sum_up(group, table->rows.count);
     array_sort(&groups.all, oddest_first);

@@ -28,14 +28,12 @@ void rank_locations_add(struct rank_locations *locations, struct analysis *analy
 {
     const struct thread_summary *where = &analysis->snapshot.threads.items[thread];
     bool is_silent = thread_silence(analysis, thread);
-    uint64_t key = key_of(analysis, where, is_silent);
-    if (!idmap_get(&locations->ids, key)) {
+    uint32_t index = idmap_index(&locations->ids, key_of(analysis, where, is_silent));
+    if (index == locations->all.count) {
         array_push(&locations->all, (struct rank_location){thread, *where, .is_silent = is_silent});
-        locations->all.items[locations->all.count - 1].where.age = age;
-        idmap_put(&locations->ids, key, locations->all.count);
+        locations->all.items[index].where.age = age;
     }
-    struct rank_location *location =
-        array_reach(&locations->all, idmap_get(&locations->ids, key) - 1);
+    struct rank_location *location = &locations->all.items[index];
     array_push(&location->ranks, analysis->feed->profile.threads.items[thread].process);
     location->is_mixed |= activity_key(where->activity) != activity_key(location->where.activity);
     location->where.age = min_u64(location->where.age, age);

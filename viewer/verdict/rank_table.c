@@ -45,13 +45,10 @@ static void find_difference(struct rank_row *row, const struct training *trainin
     }
     if (!row->function)
         return;
-    struct stack_list stacks = {0};
-    stacks_select(
-        training->classifier, &row->trainer->by_line,
-        (struct criteria){.function = row->function, .no_marks = WAITS_FOR_OTHERS.any_marks},
-        &stacks);
+    AUTO_ARRAY struct stack_list stacks = {0};
+    struct criteria there = {.function = row->function, .no_marks = WAITS_FOR_OTHERS.any_marks};
+    stacks_select(classifier, &row->trainer->by_line, there, &stacks);
     row->frame = stacks_hot_spot(training->classifier, &stacks).frame;
-    array_deinit(&stacks);
 }
 
 static int least_waiting_first(const void *left, const void *right)
@@ -83,7 +80,7 @@ static bool is_waited_for(const struct training *training, const struct rank_row
 
 static void find_late(struct rank_table *table, const struct training *training)
 {
-    ARRAY(struct rank_row *) peers = {0};
+    AUTO_ARRAY ARRAY(struct rank_row *) peers = {0};
     array_each (row, &table->rows)
         if (row->is_peer && !row->trainer->is_brief)
             array_push(&peers, row);
@@ -96,7 +93,6 @@ static void find_late(struct rank_table *table, const struct training *training)
     }
     if (late)
         table->others_waiting = peers.items[late + (peers.count - late) / 2]->waiting;
-    array_deinit(&peers);
 }
 
 static double share_marked(const struct training *training, const struct trainer *trainer,
@@ -122,23 +118,19 @@ static bool has_nameless_ranks(const struct training *training)
 struct rank_table ranks_compare(const struct training *training)
 {
     struct rank_table table = {0};
-    struct shares all = {0}, own = {0};
+    AUTO_ARRAY struct shares all = {0}, own = {0};
     bool are_all_peers = has_nameless_ranks(training);
     array_each (trainer, &training->trainers) {
-        array_push(&table.rows,
-                   (struct rank_row){
-                       .trainer = trainer,
-                       .is_peer = are_all_peers || trainer->rank >= 0 ||
-                                  profile_process_of(training->classifier->profile, trainer->thread)
-                                          ->role == RING_ROLE_RANK,
-                       .waiting = share_marked(training, trainer, WAITS_FOR_OTHERS.any_marks),
-                       .launching = share_marked(training, trainer, MARK_LAUNCH)});
+        uint32_t role = profile_process_of(training->classifier->profile, trainer->thread)->role;
+        struct rank_row row = {
+            trainer, .is_peer = are_all_peers || trainer->rank >= 0 || role == RING_ROLE_RANK,
+            .waiting = share_marked(training, trainer, WAITS_FOR_OTHERS.any_marks),
+            .launching = share_marked(training, trainer, MARK_LAUNCH)};
+        array_push(&table.rows, row);
         add_shares(&all, training->classifier, trainer);
     }
     for (size_t i = 0; table.rows.count > 1 && i < table.rows.count; i++)
         find_difference(&table.rows.items[i], training, &all, &own);
-    array_deinit(&all.by_function);
-    array_deinit(&own.by_function);
     find_late(&table, training);
     return table;
 }

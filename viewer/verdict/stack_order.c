@@ -67,7 +67,7 @@ static uint64_t regular_mean(uint64_t *lengths, size_t count)
 static uint64_t time_between(struct stack_classifier *classifier, struct walk walk,
                              const unsigned parts[2], uint64_t period)
 {
-    ARRAY(uint64_t) lengths = {0};
+    AUTO_ARRAY ARRAY(uint64_t) lengths = {0};
     uint64_t weights[2] = {0}, last_end = 0, step_began = 0;
     bool is_in_second = false;
     for (const struct event *event; (event = walk_next(&walk));) {
@@ -87,9 +87,7 @@ static uint64_t time_between(struct stack_classifier *classifier, struct walk wa
     bool is_resolved =
         lengths.count >= STEPS_MIN &&
         min_u64(weights[0], weights[1]) >= part_of(period * (lengths.count + 1), PERIODS_PER_PART);
-    uint64_t step = is_resolved ? regular_mean(lengths.items, lengths.count) : 0;
-    array_deinit(&lengths);
-    return step;
+    return is_resolved ? regular_mean(lengths.items, lengths.count) : 0;
 }
 
 uint64_t stack_order_step_time(struct stack_classifier *classifier, uint32_t thread,

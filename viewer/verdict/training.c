@@ -101,12 +101,10 @@ static void choose_trainers(struct training *training, const struct snapshot *sn
 {
     const struct profile *profile = &training->analysis->feed->profile;
     AUTO_FREE uint32_t *best = training_threads(training->analysis, snapshot, false);
-    for (uint32_t id = 1; id < profile->processes.count; id++) {
-        const struct profile_process *process = &profile->processes.items[id];
+    for (uint32_t id = 1; id < profile->processes.count; id++)
         if (best[id])
             array_push(&training->trainers,
-                       (struct trainer){.thread = best[id], .process = id, .rank = process->rank});
-    }
+                       (struct trainer){best[id], id, .rank = profile->processes.items[id].rank});
     array_sort(&training->trainers, by_rank);
 }
 
@@ -183,22 +181,19 @@ static void make_room_for_stacks(struct training *training, const struct snapsho
 
 static void sum_by_line(struct stack_classifier *classifier, struct trainer *trainer)
 {
-    struct idmap ids = {0};
+    AUTO_IDMAP struct idmap ids = {0};
     array_each (stack, &trainer->stacks) {
         struct stack_class class = stack_classify(classifier, stack->node);
         uint32_t rest = (uint32_t) class.marks << 16 | stack->activity.flags << 8 |
                         stack->activity.state << 4 | class.phase;
         bool is_unknown = stack->node == classifier->profile->unknown_node;
         uint64_t key = key_of_pair(is_unknown ? 0 : stack_location(classifier, stack->node), rest);
-        uint32_t id = idmap_get(&ids, key);
-        if (id) {
-            trainer->by_line.items[id - 1].weight += stack->weight;
-        } else {
+        uint32_t index = idmap_index(&ids, key);
+        if (index == trainer->by_line.count)
             array_push(&trainer->by_line, *stack);
-            idmap_put(&ids, key, trainer->by_line.count);
-        }
+        else
+            trainer->by_line.items[index].weight += stack->weight;
     }
-    idmap_deinit(&ids);
 }
 
 void training_compute(struct training *training, struct analysis *analysis)
@@ -275,15 +270,6 @@ bool thread_may_serve(const struct profile *profile, uint32_t thread, uint32_t p
     for (int i = 0; own && own->role != RING_ROLE_RANK && i < GENERATIONS_MAX; i++)
         own = own->parent == served->pid ? served : parent_of(profile, own);
     return !own || own == served;
-}
-
-char *trainer_label(const struct training *training, const struct trainer *trainer)
-{
-    uint32_t process = trainer->process;
-    struct buffer label = {0};
-    process_set_add_text(&(struct process_set){&process, 1, 1}, &training->analysis->feed->profile,
-                         ANY_WIDTH, &label);
-    return buffer_release(&label);
 }
 
 uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer)

@@ -47,9 +47,6 @@ uint32_t *training_threads(struct analysis *analysis, const struct snapshot *sna
 /* Whether a thread may work for that process: it is of the same rank, and on the same host. */
 bool thread_may_serve(const struct profile *profile, uint32_t thread, uint32_t process);
 
-/* "rank 1", "rank 1 on node7", or the process's label. The caller frees it. */
-char *trainer_label(const struct training *training, const struct trainer *trainer);
-
 /* Zero where it cannot be resolved. */
 uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer);
 /* The same for the job, by its first trainer that can tell. */

@@ -67,9 +67,9 @@ bool detect_unseen(const struct detector_input *input, struct finding *finding)
     array_each (stack, &analysis->snapshot.samples) {
         if (!analysis_matches(analysis, stack->thread))
             continue;
-        uint32_t function = profile->frames.items[profile->nodes.items[stack->node].frame].function;
         all += stack->weight;
-        if (profile->functions.items[function].kind == RING_FRAME_UNSEEN) {
+        if (profile->functions.items[profile_function_at(profile, stack->node)].kind ==
+            RING_FRAME_UNSEEN) {
             unseen += stack->weight;
             array_push(&finding->evidence, *stack);
         }
@@ -101,7 +101,7 @@ bool detect_compute(const struct detector_input *input, struct finding *finding)
         gather_evidence(input, finding, trainer, in_step);
         gather_evidence(input, finding, trainer, in_operator);
     }
-    struct operator_table operators = operators_of(training);
+    AUTO_ARRAY struct operator_table operators = operators_of(training);
     struct operator_row largest =
         operators.rows.count ? operators.rows.items[0] : (struct operator_row){0};
     finding->operator_share = share_of(largest.self, training->total);
@@ -109,7 +109,6 @@ bool detect_compute(const struct detector_input *input, struct finding *finding)
         finding->unknown_share = share_of(operators.unknown, training->total);
     else if (finding->operator_share >= OPERATOR_NAMED_FROM)
         finding->operator_name = largest.name;
-    array_deinit(&operators.rows);
     return true;
 }
 

@@ -31,8 +31,7 @@ static void open_row(struct cuda_state *state, struct analysis *analysis,
     for (size_t i = 0; i < count && i < VARIANTS_SHOWN; i++)
         driver_variant_add_text(&variants[i], row->is_estimated,
                                 &lines_add_empty(&state->detail, STYLE_PLAIN)->text);
-    struct call_tree tree;
-    analysis_start_tree(analysis, &tree, true);
+    AUTO_CALL_TREE struct call_tree tree = analysis_new_tree(analysis, true);
     AUTO_FREE struct driver_row *stacks = driver_row_stacks(&state->table, row, &tree, &count);
     for (size_t i = 0; i < count; i++) {
         struct buffer *heading = &lines_add_empty(&state->detail, STYLE_STRONG)->text;
@@ -40,7 +39,6 @@ static void open_row(struct cuda_state *state, struct analysis *analysis,
         buffer_add_string(heading, ", from:");
         lines_add_frames(&state->detail, &tree, stacks[i].key);
     }
-    call_tree_deinit(&tree);
 }
 
 static void update(void *self, struct view_context *context)
@@ -305,8 +303,7 @@ static void write_json(struct view_context *context, json_object *into)
     json_add_number(into, "overhead",
                     driver_overhead(analysis) > 0 ? driver_overhead(analysis) : 0);
     struct driver_table table = {0};
-    struct call_tree tree;
-    analysis_start_tree(analysis, &tree, true);
+    AUTO_CALL_TREE struct call_tree tree = analysis_new_tree(analysis, true);
     for (enum driver_grouping grouping = 0; grouping < DRIVER_GROUPINGS; grouping++) {
         json_object *rows = json_add_array(into, keys[grouping]);
         driver_table_compute(&table, analysis, grouping);
@@ -318,7 +315,6 @@ static void write_json(struct view_context *context, json_object *into)
                 describe_variants(&table, row, json_add_array(object, "variants"));
         }
     }
-    call_tree_deinit(&tree);
     driver_table_deinit(&table);
 
     json_object *devices = json_add_array(into, "devices"),

@@ -24,7 +24,7 @@ static void deinit(void *self)
 {
     struct flame_state *state = self;
     outline_deinit(&state->outline);
-    flame_deinit(&state->flame);
+    array_deinit(&state->flame.boxes);
     array_deinit(&state->cursor);
     array_deinit(&state->zoom);
     array_deinit(&state->earlier_zooms);
@@ -273,7 +273,7 @@ static void write_text(struct view_context *context, struct lines *lines)
     if (!analysis->total)
         return;
     struct outline outline = {0};
-    struct flame flame = {0};
+    AUTO_ARRAY struct flame flame = {0};
     outline_start(&outline, analysis_tree(analysis), context->arrangement.is_inverted);
     flame_compute(&flame, &outline, BRANCH_ROOT, lines->width - 1);
     AUTO_BUFFER struct buffer line = {0};
@@ -289,7 +289,6 @@ static void write_text(struct view_context *context, struct lines *lines)
             column = 0;
         }
     }
-    flame_deinit(&flame);
     outline_deinit(&outline);
 }
 

@@ -108,7 +108,7 @@ void json_add_process_set(json_object *object, const struct profile *profile,
                           const struct process_set *set)
 {
     json_object *ranks = json_add_array(object, "ranks"), *hosts = json_add_array(object, "hosts");
-    struct idmap listed = {0};
+    AUTO_IDMAP struct idmap listed = {0};
     array_each (id, set) {
         const struct profile_process *process = &profile->processes.items[*id];
         uint64_t rank = key_of_pair(1, process->rank), host = process->host;
@@ -121,7 +121,6 @@ void json_add_process_set(json_object *object, const struct profile *profile,
         idmap_put(&listed, rank, 1);
         idmap_put(&listed, host, 1);
     }
-    idmap_deinit(&listed);
 }
 
 void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t innermost)

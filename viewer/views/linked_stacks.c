@@ -73,21 +73,18 @@ void linked_stacks_write(struct lines *lines, const struct training *training,
                          struct line_link link)
 {
     struct analysis *analysis = training->analysis;
-    struct stack_list stacks = {0};
+    AUTO_ARRAY struct stack_list stacks = {0};
     uint64_t whole = gather(training, link, &stacks);
-    struct call_tree tree;
-    analysis_start_tree(analysis, &tree, true);
-    ARRAY(struct merged_stack) merged = {0};
-    struct idmap ids = {0};
+    AUTO_CALL_TREE struct call_tree tree = analysis_new_tree(analysis, true);
+    AUTO_ARRAY ARRAY(struct merged_stack) merged = {0};
+    AUTO_IDMAP struct idmap ids = {0};
     array_each (stack, &stacks) {
         uint32_t call = call_tree_place(&tree, node_to_show(training, stack));
-        uint64_t key = key_of_pair(call, stack->activity.state);
-        if (idmap_get(&ids, key)) {
-            array_reach(&merged, idmap_get(&ids, key) - 1)->first.weight += stack->weight;
-        } else {
+        uint32_t index = idmap_index(&ids, key_of_pair(call, stack->activity.state));
+        if (index == merged.count)
             array_push(&merged, (struct merged_stack){call, *stack});
-            idmap_put(&ids, key, merged.count);
-        }
+        else
+            array_reach(&merged, index)->first.weight += stack->weight;
     }
     array_sort(&merged, heaviest_first);
     for (size_t i = 0; i < merged.count && i < STACKS_SHOWN; i++)
@@ -95,8 +92,4 @@ void linked_stacks_write(struct lines *lines, const struct training *training,
     if (merged.count > STACKS_SHOWN)
         lines_add(lines, STYLE_FAINT, "%s lighter stacks are left out.",
                   text_count(sub_sat(merged.count, STACKS_SHOWN)).text);
-    idmap_deinit(&ids);
-    array_deinit(&merged);
-    array_deinit(&stacks);
-    call_tree_deinit(&tree);
 }

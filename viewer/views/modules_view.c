@@ -7,7 +7,7 @@ static void write_text(struct view_context *context, struct lines *lines)
     const struct training *training = training_to_show(context, lines);
     if (!training)
         return;
-    struct module_table tree = modules_as_tree(training);
+    AUTO_ARRAY struct module_table tree = modules_as_tree(training);
     if (tree.rows.count)
         lines_add(lines, STYLE_TITLES,
                   " TOTAL    SELF     TIME  MODULE (forward passes, recomputed ones too)");
@@ -21,21 +21,19 @@ static void write_text(struct view_context *context, struct lines *lines)
                                       text_duration(row->total).text, 2 * row->depth, "");
         text_add_clean(&line->text, training->classifier->profile->strings.items[row->name]);
     }
-    array_deinit(&tree.rows);
 }
 
 static void write_json(struct view_context *context, json_object *into)
 {
     const struct training *training = json_add_training(into, context);
-    struct module_table classes = modules_by_class(training), tree = modules_as_tree(training);
+    AUTO_ARRAY struct module_table classes = modules_by_class(training),
+                                   tree = modules_as_tree(training);
     json_object *rows = json_add_array(into, "rows"), *paths = json_add_array(into, "tree");
     array_each (row, &classes.rows)
         json_add_timed_row(rows, training, row->name, row->self, row->total);
     array_each (row, &tree.rows)
         json_add_count(json_add_timed_row(paths, training, row->name, row->self, row->total),
                        "depth", row->depth);
-    array_deinit(&classes.rows);
-    array_deinit(&tree.rows);
 }
 
 const struct view modules_view = {

@@ -9,7 +9,7 @@ static void write_text(struct view_context *context, struct lines *lines)
     const struct training *training = training_to_show(context, lines);
     if (!training)
         return;
-    struct operator_table table = operators_of(training);
+    AUTO_ARRAY struct operator_table table = operators_of(training);
     bool has_driver = false;
     array_each (row, &table.rows)
         has_driver |= row->in_driver || row->launches;
@@ -36,13 +36,12 @@ static void write_text(struct view_context *context, struct lines *lines)
         buffer_add_string(&line->text, "  ");
         text_add_clean(&line->text, training->classifier->profile->strings.items[row->name]);
     }
-    array_deinit(&table.rows);
 }
 
 static void write_json(struct view_context *context, json_object *into)
 {
     const struct training *training = json_add_training(into, context);
-    struct operator_table table = operators_of(training);
+    AUTO_ARRAY struct operator_table table = operators_of(training);
     json_add_number(into, "unknown", share_of(table.unknown, training->total));
     json_object *rows = json_add_array(into, "rows");
     array_each (each, &table.rows) {
@@ -51,7 +50,6 @@ static void write_json(struct view_context *context, json_object *into)
         json_add_count(row, "launches", each->launches);
         json_add_flag(row, "estimated", each->is_estimated);
     }
-    array_deinit(&table.rows);
 }
 
 const struct view ops_view = {

@@ -91,9 +91,8 @@ static void groups_deinit(struct row_groups *groups)
 static struct row_group *add_to_group(struct row_groups *groups, const struct training *training,
                                       uint32_t id, struct overview_row row)
 {
-    if (!idmap_get(&groups->indices, id))
-        idmap_put(&groups->indices, id, groups->all.count + 1);
-    struct row_group *group = array_reach(&groups->all, idmap_get(&groups->indices, id) - 1);
+    uint32_t index = idmap_index(&groups->indices, id);
+    struct row_group *group = array_reach(&groups->all, index);
     group->id = id;
     array_push(&group->rows, row);
     array_push(&group->processes, training->classifier->profile->threads.items[row.thread].process);
@@ -109,28 +108,25 @@ static uint64_t rank_key(const struct profile_process *process)
 static void group_trainers(struct row_groups *groups, const struct training *training,
                            const struct process_set *culprits)
 {
-    struct rank_table table = ranks_compare(training);
+    AUTO_ARRAY struct rank_table table = ranks_compare(training);
     struct rank_groups alike = rank_groups_of(&table);
     AUTO_FREE bool *is_culprit =
         alloc_zeroed(training->classifier->profile->processes.count * sizeof(*is_culprit));
     array_each (process, culprits)
         is_culprit[*process] = true;
-    array_each (trainer, &training->trainers)
+    array_each (trainer, &training->trainers) {
+        struct overview_row row = {trainer->thread, trainer};
         if (is_culprit[trainer->process])
-            add_to_group(groups, training, CULPRITS,
-                         (struct overview_row){trainer->thread, trainer})
-                ->is_late = true;
+            add_to_group(groups, training, CULPRITS, row)->is_late = true;
+    }
     array_each (ranks, &alike.all) {
         array_each (each, &ranks->rows) {
-            const struct trainer *trainer = (*each)->trainer;
-            if (!is_culprit[trainer->process])
-                add_to_group(groups, training, ranks->id,
-                             (struct overview_row){trainer->thread, trainer})
-                    ->is_late = ranks->is_late;
+            struct overview_row row = {(*each)->trainer->thread, (*each)->trainer};
+            if (!is_culprit[row.trainer->process])
+                add_to_group(groups, training, ranks->id, row)->is_late = ranks->is_late;
         }
     }
     rank_groups_deinit(&alike);
-    array_deinit(&table.rows);
 }
 
 /* The ranks' groups, then the workers and helpers of each, then the rest by name. */
@@ -139,7 +135,7 @@ static struct row_groups groups_of(const struct training *training, const struct
 {
     struct row_groups groups = {0}, others = {0};
     group_trainers(&groups, training, culprits);
-    struct idmap groups_by_rank = {0};
+    AUTO_IDMAP struct idmap groups_by_rank = {0};
     size_t largest = 0;
     array_each (group, &groups.all) {
         largest = max_u64(largest, group->rows.count);
@@ -166,7 +162,6 @@ static struct row_groups groups_of(const struct training *training, const struct
                 array_push(&groups.all, *group);
     others.all.count = 0;
     groups_deinit(&others);
-    idmap_deinit(&groups_by_rank);
     return groups;
 }
 

@@ -7,13 +7,12 @@ static void add_phase(struct lines *lines, const struct training *training, enum
                       uint64_t step)
 {
     uint64_t alone[PHASES] = {0}, weight = alone[phase] = training->by_phase[phase];
-    struct stack_list stacks = {0};
+    AUTO_ARRAY struct stack_list stacks = {0};
     array_each (trainer, &training->trainers)
         if (trainer->by_phase[phase])
             stacks_select(training->classifier, &trainer->by_line,
                           (struct criteria){.phases = BIT(phase)}, &stacks);
     uint32_t frame = stacks_hot_spot(training->classifier, &stacks).frame;
-    array_deinit(&stacks);
     lines->link = (struct line_link){LINK_PHASE, phase};
     struct line *line =
         lines_add(lines, STYLE_PLAIN, "%6s %8s  %-13s ", training_percent(training, weight).text,

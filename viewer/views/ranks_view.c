@@ -83,14 +83,12 @@ static void write_text(struct view_context *context, struct lines *lines)
     const struct training *training = training_to_show(context, lines);
     if (!training)
         return;
-    struct rank_table table = ranks_compare(training);
+    AUTO_ARRAY struct rank_table table = ranks_compare(training);
     bool is_grouped = table.rows.count >= RANKS_GROUPED_FROM && !lines->group;
     struct rank_groups rows =
         is_grouped ? rank_groups_of(&table) : rank_groups_apart(&table, lines->group);
-    if (!rows.all.count) {
-        array_deinit(&table.rows);
+    if (!rows.all.count)
         return;
-    }
     struct layout layout = layout_of(lines, training->classifier->profile, &rows);
     lines_add(lines, STYLE_TITLES, "%-*s%-*s WAITS    STEP DATA  FWD BACK  OPT COMM OTHER",
               layout.label, "RANK", layout.bar, "PHASES");
@@ -102,7 +100,6 @@ static void write_text(struct view_context *context, struct lines *lines)
     lines_add(lines, STYLE_FAINT, "WAITS: in collectives, or for its GPU.%s",
               rows.all.count < table.rows.count && is_grouped ? " A group's row is its mean." : "");
     rank_groups_deinit(&rows);
-    array_deinit(&table.rows);
 }
 
 static void add_difference(json_object *row, const struct training *training, uint32_t frame,
@@ -137,7 +134,7 @@ static void describe_rank_groups(const struct training *training, const struct r
 static void write_json(struct view_context *context, json_object *into)
 {
     const struct training *training = json_add_training(into, context);
-    struct rank_table table = ranks_compare(training);
+    AUTO_ARRAY struct rank_table table = ranks_compare(training);
     json_object *rows = json_add_array(into, "rows");
     array_each (each, &table.rows) {
         json_object *row =
@@ -149,7 +146,6 @@ static void write_json(struct view_context *context, json_object *into)
     json_sort_by_share(rows);
     describe_rank_groups(training, &table, json_add_array(into, "groups"));
     json_add_missing_ranks(into, training);
-    array_deinit(&table.rows);
 }
 
 const struct view ranks_view = {

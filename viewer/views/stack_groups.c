@@ -41,7 +41,7 @@ static int ascending(const void *left, const void *right)
 static void sort_by_location(const struct rank_locations *locations, const struct profile *profile,
                              uint32_t *threads, size_t count)
 {
-    struct idmap by_rank = {0};
+    AUTO_IDMAP struct idmap by_rank = {0};
     for (size_t i = 0; i < locations->all.count; i++)
         array_each (process, &locations->all.items[i].ranks)
             idmap_put(&by_rank, profile->processes.items[*process].rank, i + 1);
@@ -54,7 +54,6 @@ static void sort_by_location(const struct rank_locations *locations, const struc
     qsort(keys, count, sizeof(*keys), ascending);
     for (size_t i = 0; i < count; i++)
         threads[i] = before[(uint32_t)keys[i]];
-    idmap_deinit(&by_rank);
 }
 
 /* Also puts the threads in the order of their ranks' locations; otherwise they keep theirs. */
@@ -89,26 +88,20 @@ static void add_thread(struct stack_groups *groups, struct idmap *ids, struct ca
     uint32_t call =
         state->node ? call_tree_place(tree, analysis_shown_node(analysis, state->node, activity))
                     : CALL_ROOT;
+    bool is_hidden = analysis_hides_thread(analysis, thread);
     uint64_t key = hash_mix(hash_mix(0, key_of_pair(call, activity.system_call)),
-                            (thread_silence(analysis, thread) > 0) << 18 |
-                                analysis_hides_thread(analysis, thread) << 17 |
+                            (thread_silence(analysis, thread) > 0) << 18 | is_hidden << 17 |
                                 state->is_known << 16 | activity.flags << 8 | activity.state);
-    if (!idmap_get(ids, key)) {
-        array_push(&groups->all,
-                   (struct stack_group){.key = key,
-                                        .call = call,
-                                        .state = *state,
-                                        .is_parked = analysis_hides_thread(analysis, thread)});
-        idmap_put(ids, key, groups->all.count);
-    }
-    struct stack_group *group = &groups->all.items[idmap_get(ids, key) - 1];
+    uint32_t index = idmap_index(ids, key);
+    if (index == groups->all.count)
+        array_push(&groups->all, (struct stack_group){key, call, *state, .is_parked = is_hidden});
+    struct stack_group *group = &groups->all.items[index];
     uint32_t process = analysis->feed->profile.threads.items[thread].process;
     if (!group->processes.count || group->processes.items[group->processes.count - 1] != process)
         array_push(&group->processes, process);
     array_push(&group->threads, thread);
     group->state.is_older &= state->is_older;
-    if (state->age < group->state.age)
-        group->state.age = state->age;
+    group->state.age = min_u64(group->state.age, state->age);
     groups->firsts[thread] = group->threads.items[0];
 }
 
@@ -139,13 +132,12 @@ struct stack_groups stack_groups_of(struct analysis *analysis, struct call_tree 
         if (is_there(analysis, order[i]))
             order[count++] = order[i];
     locate_ranks(&groups.locations, analysis, order, count);
-    struct idmap ids = {0};
+    AUTO_IDMAP struct idmap ids = {0};
     /* The threads that lead come first, then those that serve them, then the parked. */
     for (int pass = 0; pass < 3; pass++)
         for (const uint32_t *thread = order; thread < order + count; thread++)
             if (pass ==
                 (analysis_hides_thread(analysis, *thread) ? 2 : !thread_leads(profile, *thread)))
                 add_thread(&groups, &ids, tree, analysis, *thread);
-    idmap_deinit(&ids);
     return groups;
 }

@@ -132,7 +132,7 @@ static void add_to_system_call(const struct analysis *analysis, json_object *cal
 static void write_json(struct view_context *context, json_object *into)
 {
     struct analysis *analysis = context->analysis;
-    ARRAY(struct listed) all = {0}; /* by id, at first */
+    AUTO_ARRAY ARRAY(struct listed) all = {0}; /* by id, at first */
     for (uint32_t id = 0; id < analysis->snapshot.threads.count; id++)
         array_push(&all, (struct listed){id, 0, json_object_new_object()});
     array_each (stack, &analysis->shown)
@@ -148,7 +148,6 @@ static void write_json(struct view_context *context, json_object *into)
             describe_thread(analysis, listed, rows);
         json_object_put(listed->system_calls);
     }
-    array_deinit(&all);
 }
 
 const struct view threads_view = {

@@ -75,10 +75,12 @@ json_object *json_add_thread_row(json_object *rows, const struct training *train
 {
     const struct profile *profile = training->classifier->profile;
     uint32_t process = profile->threads.items[thread].process;
-    AUTO_FREE char *name =
-        trainer ? trainer_label(training, trainer) : label_of_process(profile, process);
+    struct buffer name = {0};
+    if (trainer)
+        process_set_add_text(&(struct process_set){&process, 1, 1}, profile, ANY_WIDTH, &name);
+    AUTO_FREE char *label = trainer ? buffer_release(&name) : label_of_process(profile, process);
     json_object *row =
-        json_add_named_row(rows, name, trainer ? share_of(trainer->total, training->total) : 0);
+        json_add_named_row(rows, label, trainer ? share_of(trainer->total, training->total) : 0);
     json_add_process(row, profile, process);
     json_add_count(row, "tid", profile->threads.items[thread].tid);
     if (trainer) {
@@ -90,12 +92,11 @@ json_object *json_add_thread_row(json_object *rows, const struct training *train
 
 void json_add_missing_ranks(json_object *into, const struct training *training)
 {
-    struct rank_ranges missing = ranks_missing(training->classifier->profile);
+    AUTO_ARRAY struct rank_ranges missing = ranks_missing(training->classifier->profile);
     json_object *list = json_add_array(into, "missing_ranks");
     array_each (range, &missing) {
         json_object *object = json_add_row(list);
         json_add_count(object, "first", range->first);
         json_add_count(object, "last", range->last);
     }
-    array_deinit(&missing);
 }

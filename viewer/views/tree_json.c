@@ -40,7 +40,7 @@ void tree_write_json(struct view_context *context, json_object *into)
     struct analysis *analysis = context->analysis;
     struct outline outline = {0};
     outline_start(&outline, analysis_tree(analysis), context->arrangement.is_inverted);
-    ARRAY(struct listed) all = {0}; /* by id, at first */
+    AUTO_ARRAY ARRAY(struct listed) all = {0}; /* by id, at first */
     for (uint32_t id = BRANCH_ROOT; id < outline.branches.count; id++) {
         struct branch branch = outline_expand(&outline, id);
         uint64_t offset = array_reach(&all, id)->offset;
@@ -57,6 +57,5 @@ void tree_write_json(struct view_context *context, json_object *into)
     array_each (listed, &all)
         if (listed->branch != BRANCH_ROOT)
             json_object_array_add(rows, describe_branch(analysis, &outline, listed));
-    array_deinit(&all);
     outline_deinit(&outline);
 }

@@ -53,7 +53,7 @@ static void list_rows(struct tree_state *state, const struct analysis *analysis)
 {
     struct outline *outline = &state->outline;
     uint32_t cursor = outline_follow(outline, &state->cursor);
-    ARRAY(uint32_t) pending = {0};
+    AUTO_ARRAY ARRAY(uint32_t) pending = {0};
     array_push(&pending, BRANCH_ROOT);
     state->rows.count = state->list.cursor = 0;
     while (pending.count) {
@@ -73,7 +73,6 @@ static void list_rows(struct tree_state *state, const struct analysis *analysis)
         for (uint32_t child = branch.first_child + branch.children; child-- > branch.first_child;)
             array_push(&pending, child);
     }
-    array_deinit(&pending);
     state->list.count = (int)state->rows.count;
 }
 
@@ -220,7 +219,7 @@ static bool is_printed(const struct weights *weights, const struct weights *all)
 static void write_branches(struct analysis *analysis, struct outline *outline, struct lines *lines)
 {
     const struct weights *all = call_tree_all(outline->tree);
-    ARRAY(uint32_t) pending = {0};
+    AUTO_ARRAY ARRAY(uint32_t) pending = {0};
     array_push(&pending, BRANCH_ROOT);
     while (pending.count) {
         struct branch branch = outline_expand(outline, pending.items[--pending.count]);
@@ -234,7 +233,6 @@ static void write_branches(struct analysis *analysis, struct outline *outline, s
         lines_add(lines, STYLE_PLAIN, "%s %*s%s", buffer_text(&line), branch.depth, "",
                   names_function(analysis->names, branch.function));
     }
-    array_deinit(&pending);
 }
 
 static void write_text(struct view_context *context, struct lines *lines)
