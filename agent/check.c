@@ -6,7 +6,6 @@
 #include "agent/host/explain_error.h"
 #include "agent/host/privileges.h"
 #include "agent/probe/probe_targets.h"
-#include "agent/ring/ring_file.h"
 #include "agent/wrapper/command.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
@@ -101,7 +100,8 @@ static bool try_ring(const struct options *options)
 int check_run(const struct options *options)
 {
     struct host host = host_inspect();
-    host_check_print(&host);
+    host_check_print_machine(&host);
+    host_check_print_process(&host);
     /* Before the sources, which may leave threads behind: it forks. */
     bool can_read = try_access(&host) || options->pids.count;
     const struct source_type *source = try_sources(options);

@@ -1,13 +1,11 @@
 #include "agent/console.h"
 
-#include "common/clock.h"
 #include "common/linkage.h"
 #include "common/text.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

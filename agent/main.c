@@ -1,7 +1,6 @@
 /* profagent: samples a running job's stacks into a shared-memory ring. */
 #include "agent/check.h"
 #include "agent/host/privileges.h"
-#include "agent/options.h"
 #include "agent/run_agent.h"
 
 static int act(const struct options *options, struct error *error)

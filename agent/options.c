@@ -2,8 +2,6 @@
 
 #include "agent/output_name.h"
 #include "agent/probe/user_probe.h"
-#include "agent/ring/ring_file.h"
-#include "common/clock.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
 #include "common/text_parse.h"
@@ -103,20 +101,6 @@ static int set_slurm_job(void *options, const char *value, struct error *error)
     return slurm_id_parse(&((struct options *)options)->slurm_job, value, error);
 }
 
-static int set_no_children(void *options, const char *value, struct error *error)
-{
-    (void)value, (void)error;
-    ((struct options *)options)->no_children = true;
-    return 0;
-}
-
-static int set_keep_args(void *options, const char *value, struct error *error)
-{
-    (void)value, (void)error;
-    ((struct options *)options)->keeps_arguments = true;
-    return 0;
-}
-
 static int set_output(void *settings, const char *value, struct error *error)
 {
     struct options *options = settings;
@@ -144,45 +128,35 @@ static int set_probe(void *settings, const char *value, struct error *error)
     return 0;
 }
 
-static int set_probe_returns(void *options, const char *value, struct error *error)
-{
-    (void)value, (void)error;
-    ((struct options *)options)->probes.times_all = true;
-    return 0;
-}
-
-static int set_check(void *options, const char *value, struct error *error)
-{
-    (void)value, (void)error;
-    ((struct options *)options)->only_checks = true;
-    return 0;
-}
+#define MEMBER(name) offsetof(struct options, name)
 
 static const struct cli_option table[] = {
-    {'p', "pid", "PID[,PID...]", "attach to running processes and their descendants", set_pids,
-     NULL},
-    {0, "cgroup", "PATH", "attach to the processes of a cgroup", set_cgroup, NULL},
+    {'p', "pid", "PID[,PID...]", "attach to running processes and their descendants",
+     .apply = set_pids},
+    {0, "cgroup", "PATH", "attach to the processes of a cgroup", .apply = set_cgroup},
     {0, "slurm-job", "ID", "attach to the processes that a Slurm job has on this node",
-     set_slurm_job, NULL},
-    {0, "no-children", NULL, "leave descendants out", set_no_children, NULL},
-    {'F', "rate", "HZ", "samples per second per thread (default 99)", set_rate, NULL},
-    {'d', "duration", "TIME", "stop after this long (default: when the job ends)", set_duration,
-     NULL},
-    {0, "delay", "TIME", "start after this long", set_delay, NULL},
-    {'e', "events", "LIST", "what to record (default all)", set_events, &event_choices},
-    {0, "source", "NAME", "how to take samples", set_source, &source_choices},
-    {'n', "name", "NAME", "the ring's name (default: the first PID)", set_name, NULL},
-    {0, "ring-size", "SIZE", "how much history to keep (default 16M)", set_ring_size, NULL},
+     .apply = set_slurm_job},
+    {0, "no-children", NULL, "leave descendants out", cli_set_flag, .offset = MEMBER(no_children)},
+    {'F', "rate", "HZ", "samples per second per thread (default 99)", .apply = set_rate},
+    {'d', "duration", "TIME", "stop after this long (default: when the job ends)",
+     .apply = set_duration},
+    {0, "delay", "TIME", "start after this long", .apply = set_delay},
+    {'e', "events", "LIST", "what to record (default all)", set_events, .choices = &event_choices},
+    {0, "source", "NAME", "how to take samples", set_source, .choices = &source_choices},
+    {'n', "name", "NAME", "the ring's name (default: the first PID)", .apply = set_name},
+    {0, "ring-size", "SIZE", "how much history to keep (default 16M)", .apply = set_ring_size},
     {'o', "output", "FILE", "also keep a recording, or an export; %h is the host, %j the job",
-     set_output, NULL},
-    {0, "keep-args", NULL, "record whole command lines, with any keys in them", set_keep_args,
-     NULL},
+     .apply = set_output},
+    {0, "keep-args", NULL, "record whole command lines, with any keys in them", cli_set_flag,
+     .offset = MEMBER(keeps_arguments)},
     {0, "max-overhead", "PERCENT",
-     "of a thread's time, for probes (default 1; 100 counts every call)", set_max_overhead, NULL},
-    {0, "probe", "LIBRARY:SYMBOL", "count the calls of another function", set_probe, NULL},
-    {0, "probe-returns", NULL, "time them too, by a probe wherever they return to",
-     set_probe_returns, NULL},
-    {0, "check", NULL, "say what works here, and how to fix what does not", set_check, NULL},
+     "of a thread's time, for probes (default 1; 100 counts every call)",
+     .apply = set_max_overhead},
+    {0, "probe", "LIBRARY:SYMBOL", "count the calls of another function", .apply = set_probe},
+    {0, "probe-returns", NULL, "time them too, by a probe wherever they return to", cli_set_flag,
+     .offset = MEMBER(probes.times_all)},
+    {0, "check", NULL, "say what works here, and how to fix what does not", cli_set_flag,
+     .offset = MEMBER(only_checks)},
 };
 
 static const struct cli cli = {

@@ -16,21 +16,17 @@
 #define START_WAIT_MAX (5 * SECOND)
 #define START_POLL_MS 5
 
-static char *viewer_beside_us(void)
-{
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    return self ? alloc_printf("%.*sprofview", (int)(text_basename(self) - self), self)
-                : alloc_string("profview");
-}
-
 int output_prepare(struct output *output, const char *path, bool makes_folder, struct error *error)
 {
     const struct file_type *named = file_type_of_name(path);
-    *output = (struct output){.path = path,
-                              .type = named ? named : file_type_named("prof"),
-                              .viewer = viewer_beside_us(),
-                              .in_place = -1,
-                              .starting = -1};
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    int folder_length = self ? (int)(text_basename(self) - self) : 0;
+    *output =
+        (struct output){.path = path,
+                        .type = named ? named : file_type_named("prof"),
+                        .viewer = alloc_printf("%.*sprofview", folder_length, self ? self : ""),
+                        .in_place = -1,
+                        .starting = -1};
     if (access(output->viewer, X_OK) < 0)
         return error_set(error, "-o needs %s, which is not there; keep the two programs together",
                          output->viewer);

@@ -2,7 +2,6 @@
 
 #include "agent/gpu/gpus.h"
 #include "agent/process/process_counters.h"
-#include "common/clock.h"
 
 /* Each wake-up costs more than several samples do, so we sleep long. But we start short, and again
  * whenever code or processes are new: a first stack should come soon, and so should Python's. */

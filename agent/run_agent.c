@@ -9,14 +9,12 @@
 #include "agent/output.h"
 #include "agent/signals.h"
 #include "agent/wrapper/wrapper.h"
-#include "common/clock.h"
 #include "common/command_name.h"
 #include "common/text.h"
 
 #include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define RING_CHECK_INTERVAL (500 * MILLISECOND)

@@ -152,6 +152,13 @@ static bool is_repeatable(const struct cli *cli, const struct cli_option *option
     return false;
 }
 
+int cli_set_flag(void *flag, const char *value, struct error *error)
+{
+    (void)value, (void)error;
+    *(bool *)flag = true;
+    return 0;
+}
+
 /* `earlier` holds the last value of each option. */
 static int apply(const struct cli *cli, const struct cli_option *option, const char *value,
                  const char **earlier, void *settings, struct error *error)
@@ -161,7 +168,7 @@ static int apply(const struct cli *cli, const struct cli_option *option, const c
     if (before && value && strcmp(before, value) != 0 && !is_repeatable(cli, option))
         return error_set(error, "--%s is given twice, as '%s' and as '%s'; keep one", option->name,
                          before, value);
-    return option->apply(settings, value, error) < 0
+    return option->apply((char *)settings + option->offset, value, error) < 0
                ? error_set(error, "--%s: %s", option->name, error->text)
                : 0;
 }

@@ -8,7 +8,6 @@
 #include "common/reader_access.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #define ATTEMPTS_MAX 8 /* at a name that others keep changing */

@@ -4,7 +4,6 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -12,11 +11,6 @@
  * holds no lock, so the handler may wait for it. */
 static ARRAY(struct span) mappings;
 static bool is_locked;
-
-static size_t page_size(void)
-{
-    return getpagesize();
-}
 
 static void lock(void)
 {
@@ -40,14 +34,14 @@ static bool map_zeros(const void *start, size_t size, int flags)
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    const uint8_t *page = (uint8_t *)info->si_addr - (uintptr_t)info->si_addr % page_size();
+    const uint8_t *page = (uint8_t *)info->si_addr - (uintptr_t)info->si_addr % getpagesize();
     size_t rest = 0;
     lock();
     array_each (mapping, &mappings)
         if ((uintptr_t)page - (uintptr_t)mapping->data < mapping->size)
             rest = mapping->data + mapping->size - page;
     unlock();
-    if (rest && (map_zeros(page, rest, 0) || map_zeros(page, page_size(), 0)))
+    if (rest && (map_zeros(page, rest, 0) || map_zeros(page, getpagesize(), 0)))
         return;
     signal(number, SIG_DFL);
     raise(number);
@@ -55,11 +49,11 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 
 static struct span map_guarded(int fd, size_t size, int protection)
 {
-    void *data = mmap(NULL, size + page_size(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *data = mmap(NULL, size + getpagesize(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data == MAP_FAILED)
         return (struct span){0};
     if (mmap(data, size, protection, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) {
-        munmap(data, size + page_size());
+        munmap(data, size + getpagesize());
         return (struct span){0};
     }
     lock();
@@ -87,8 +81,8 @@ bool file_map_freeze(struct span mapping, int fd, struct span part)
 {
     if (!part.size)
         return true;
-    size_t skew = (uintptr_t)part.data % page_size();
-    size_t size = (skew + part.size + page_size() - 1) / page_size() * page_size();
+    size_t skew = (uintptr_t)part.data % getpagesize();
+    size_t size = (skew + part.size + getpagesize() - 1) / getpagesize() * getpagesize();
     uint8_t *start = (uint8_t *)part.data - skew;
     return map_zeros(start, size, MAP_POPULATE) &&
            pread(fd, start, size, start - mapping.data) >= 0;
@@ -100,7 +94,7 @@ void file_unmap(struct span mapping)
     array_each (known, &mappings) {
         if (known->data == mapping.data) {
             *known = mappings.items[--mappings.count];
-            munmap((void *)mapping.data, mapping.size + page_size());
+            munmap((void *)mapping.data, mapping.size + getpagesize());
             break;
         }
     }

@@ -228,10 +228,8 @@ struct short_text text_percent_range(double least, double most)
 
 struct short_text text_change(double share)
 {
-    struct short_text out = {0};
-    if (share >= 0.0005 || share <= -0.0005)
-        snprintf(out.text, sizeof(out.text), "%+.1f", share * 100);
-    return out;
+    bool shows = share >= 0.0005 || share <= -0.0005;
+    return shows ? short_printf("%+.1f", share * 100) : (struct short_text){0};
 }
 
 struct short_text text_span(uint64_t ns)

@@ -84,27 +84,6 @@ static int set_hosts(void *options, const char *value, struct error *error)
     return filter_parse_hosts(&query_of(options)->filter, value, error);
 }
 
-static int set_all_threads(void *options, const char *value, struct error *error)
-{
-    (void)value, (void)error;
-    query_of(options)->all_threads = true;
-    return 0;
-}
-
-static int set_json(void *options, const char *value, struct error *error)
-{
-    (void)value, (void)error;
-    ((struct viewer_options *)options)->as_json = true;
-    return 0;
-}
-
-static int set_all_frames(void *options, const char *value, struct error *error)
-{
-    (void)value, (void)error;
-    query_of(options)->all_frames = true;
-    return 0;
-}
-
 static int set_attach(void *options, const char *value, struct error *error)
 {
     return cli_add_pids(&((struct viewer_options *)options)->attach_to, value, error);
@@ -205,35 +184,41 @@ static int set_inverted(void *options, const char *value, struct error *error)
     return 0;
 }
 
+#define MEMBER(name) offsetof(struct viewer_options, name)
+
 static const struct cli_option table[] = {
     {'p', "attach", "PID[,PID...]", "show those processes, starting an agent if they have none",
-     set_attach, NULL},
-    {0, "list", NULL, "list the rings", set_list, NULL},
-    {0, "clean", NULL, "remove the rings that have ended", set_clean, NULL},
-    {0, "print", "VIEW", "print once and exit", set_print, &view_choices},
-    {0, "json", NULL, "print or list as JSON", set_json, NULL},
-    {'o', "output", "FILE", "export and exit; - is stdout", set_output, NULL},
-    {'f', "format", "FORMAT", "of the export (default: by extension)", set_format, &format_choices},
-    {0, "stream", NULL, "follow the ring to its end, writing to stdout or to -o", set_stream, NULL},
+     .apply = set_attach},
+    {0, "list", NULL, "list the rings", .apply = set_list},
+    {0, "clean", NULL, "remove the rings that have ended", .apply = set_clean},
+    {0, "print", "VIEW", "print once and exit", set_print, .choices = &view_choices},
+    {0, "json", NULL, "print or list as JSON", cli_set_flag, .offset = MEMBER(as_json)},
+    {'o', "output", "FILE", "export and exit; - is stdout", .apply = set_output},
+    {'f', "format", "FORMAT", "of the export (default: by extension)", set_format,
+     .choices = &format_choices},
+    {0, "stream", NULL, "follow the ring to its end, writing to stdout or to -o",
+     .apply = set_stream},
     {0, "mode", "MODE", "which time is shown (default: the first that the ring has)", set_mode,
-     &mode_choices},
-    {0, "last", "TIME", "only that much before the end, as in 30s or 5m", set_last, NULL},
-    {0, "from", "TIME", "only from that long after sampling began", set_from, NULL},
-    {0, "to", "TIME", "only until that long after sampling began", set_to, NULL},
-    {0, "pid", "LIST", "only these processes", set_pids, NULL},
-    {0, "tid", "LIST", "only these threads", set_tids, NULL},
-    {0, "rank", "LIST", "only these ranks and their workers, as in 0,4-7", set_ranks, NULL},
-    {0, "host", "LIST", "only these hosts, as in gpu7,node[01-04]", set_hosts, NULL},
-    {0, "grep", "REGEX", "only stacks with a frame that matches", set_grep, NULL},
-    {0, "diff", "BASE", "compare with another source", set_base, NULL},
+     .choices = &mode_choices},
+    {0, "last", "TIME", "only that much before the end, as in 30s or 5m", .apply = set_last},
+    {0, "from", "TIME", "only from that long after sampling began", .apply = set_from},
+    {0, "to", "TIME", "only until that long after sampling began", .apply = set_to},
+    {0, "pid", "LIST", "only these processes", .apply = set_pids},
+    {0, "tid", "LIST", "only these threads", .apply = set_tids},
+    {0, "rank", "LIST", "only these ranks and their workers, as in 0,4-7", .apply = set_ranks},
+    {0, "host", "LIST", "only these hosts, as in gpu7,node[01-04]", .apply = set_hosts},
+    {0, "grep", "REGEX", "only stacks with a frame that matches", .apply = set_grep},
+    {0, "diff", "BASE", "compare with another source", .apply = set_base},
     {0, "diff-from", "TIME", "compare with the time from then on, of BASE or else of SOURCE",
-     set_base_from, NULL},
-    {0, "diff-to", "TIME", "the same, until then", set_base_to, NULL},
-    {0, "by", "GROUPING", "the rows of top, or of timeline", set_grouping, &grouping_choices},
-    {0, "invert", NULL, "start tree and flame from the innermost frames", set_inverted, NULL},
-    {0, "all-threads", NULL, "keep parked helper threads", set_all_threads, NULL},
-    {0, "all-frames", NULL, "keep interpreter, dispatcher and start-up frames", set_all_frames,
-     NULL},
+     .apply = set_base_from},
+    {0, "diff-to", "TIME", "the same, until then", .apply = set_base_to},
+    {0, "by", "GROUPING", "the rows of top, or of timeline", set_grouping,
+     .choices = &grouping_choices},
+    {0, "invert", NULL, "start tree and flame from the innermost frames", .apply = set_inverted},
+    {0, "all-threads", NULL, "keep parked helper threads", cli_set_flag,
+     .offset = MEMBER(query.all_threads)},
+    {0, "all-frames", NULL, "keep interpreter, dispatcher and start-up frames", cli_set_flag,
+     .offset = MEMBER(query.all_frames)},
 };
 
 static const struct cli cli = {

@@ -20,25 +20,21 @@
 #define ROOM_MIN (96 << 20)
 #define BUFFER_SHARE_OF_ROOM 8
 
-static int check_kernel(const struct source_options *options, struct error *error)
+static int check_host(uint64_t room, struct error *error)
 {
     struct host host = host_inspect();
-    if (!options->was_named && host.can_freeze_on_user_reads)
+    if (host.can_freeze_on_user_reads)
         return error_set(error,
                          "on Linux %s, reading a job's memory from BPF can freeze the machine; "
                          "upgrade it, or if your vendor has fixed that, pass --source bpf",
                          host.system.release);
+    if (room < ROOM_MIN)
+        return error_set(
+            error,
+            "only %s are left under the cgroup's memory limit, and BPF's maps would take "
+            "much of that; raise the limit, or run the agent outside that cgroup",
+            text_size(room).text);
     return 0;
-}
-
-static int check_room(const struct source_options *options, uint64_t room, struct error *error)
-{
-    if (options->was_named || room >= ROOM_MIN)
-        return 0;
-    return error_set(error,
-                     "only %s are left under the cgroup's memory limit, and BPF's maps would take "
-                     "much of that; raise the limit, or run the agent outside that cgroup",
-                     text_size(room).text);
 }
 
 static uint32_t buffer_size(uint64_t period, uint64_t room)
@@ -75,7 +71,7 @@ static int load(struct programs *programs, const struct source_options *options,
 struct programs *bpf_programs_load(const struct source_options *options, struct error *error)
 {
     uint64_t room = memory_limit_room();
-    if (check_kernel(options, error) < 0 || check_room(options, room, error) < 0)
+    if (!options->was_named && check_host(room, error) < 0)
         return NULL;
     file_limit_raise();
     libbpf_log_start();

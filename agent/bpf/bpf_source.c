@@ -9,7 +9,6 @@
 #include <bpf/bpf.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #define DRAIN_TIME_MAX (100 * MILLISECOND)
 #define SLOTS_SIZE (CAPTURE_SLOTS * sizeof(struct capture_slot))

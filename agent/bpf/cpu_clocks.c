@@ -4,6 +4,7 @@
 #include "agent/os/perf_clock.h"
 #include "agent/os/procfs.h"
 #include "common/clock.h"
+#include "common/minmax.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -101,8 +102,7 @@ static void swing(struct cpu_clocks *clocks)
     /* A faster swing is followed by one as much slower, so that the mean stays the nominal rate. */
     clocks->skew = clocks->skew > 0 ? -clocks->skew
                                     : SKEW_MIN + (SKEW_MAX - SKEW_MIN) * erand48(clocks->random);
-    uint64_t length = clocks->period * TICKS_PER_SWING;
-    length = length > SWING_MIN ? length : SWING_MIN;
+    uint64_t length = max_u64(clocks->period * TICKS_PER_SWING, SWING_MIN);
     /* A new period restarts the timer, which loses half a tick on average. */
     double ticks = (double)length / (double)clocks->period * (1 + clocks->skew) + 0.5;
     uint64_t period = (uint64_t)((double)length / ticks);

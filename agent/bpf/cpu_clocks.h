@@ -6,7 +6,6 @@
 #include "common/error.h"
 
 #include <linux/perf_event.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 struct cpu_clock {

@@ -1,8 +1,8 @@
 #include "agent/check/host_check.h"
 
 #include "agent/check/checklist.h"
-#include "agent/host/become_user.h"
 #include "common/alloc.h"
+#include "common/sudo.h"
 #include "common/text.h"
 
 /* `meanings` are of the values from `least` up; the last is also of all higher ones. */
@@ -17,7 +17,7 @@ static void print_sysctl(const char *name, int value, int least, const char *con
     checklist_row(MARK_NONE, "sysctl", "%s = %d: %s", name, value, *meanings);
 }
 
-static void print_machine(const struct host *host)
+void host_check_print_machine(const struct host *host)
 {
     static const char *const lockdowns[] = {
         [LOCKDOWN_NONE] = "none that we can see",
@@ -57,16 +57,10 @@ static void print_seccomp(const struct host *host)
                                                : "no filter");
 }
 
-static const char *limit_text(rlim_t limit, struct short_text *text)
-{
-    return limit == RLIM_INFINITY ? "unlimited" : text->text;
-}
-
-static void print_process(const struct host *host)
+void host_check_print_process(const struct host *host)
 {
     struct capability_list held = capabilities_list(host->capabilities, CAPABILITIES_IN_PROSE);
-    struct short_text files = text_count(host->files.rlim_max),
-                      locked = text_size(host->locked_memory.rlim_cur);
+    rlim_t files = host->files.rlim_max, locked = host->locked_memory.rlim_cur;
     uid_t sudo_user = sudo_user_get().user;
     checklist_heading("This process");
     if (sudo_user)
@@ -84,14 +78,8 @@ static void print_process(const struct host *host)
                   host->hides_processes ? "hidepid hides others' processes from ordinary users"
                                         : "shows every user's processes");
     checklist_row(MARK_NONE, "limits", "%s open files, %s of locked memory",
-                  limit_text(host->files.rlim_max, &files),
-                  limit_text(host->locked_memory.rlim_cur, &locked));
-}
-
-void host_check_print(const struct host *host)
-{
-    print_machine(host);
-    print_process(host);
+                  files == RLIM_INFINITY ? "unlimited" : text_count(files).text,
+                  locked == RLIM_INFINITY ? "unlimited" : text_size(locked).text);
 }
 
 void host_check_print_grants(const struct host *host)

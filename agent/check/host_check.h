@@ -4,6 +4,7 @@
 
 #include "agent/host/host.h"
 
-void host_check_print(const struct host *host);
+void host_check_print_machine(const struct host *host);
+void host_check_print_process(const struct host *host);
 /* Prints nothing if we have the capabilities that the BPF source needs. */
 void host_check_print_grants(const struct host *host);

@@ -66,8 +66,8 @@ static void print_descendant(pid_t pid, struct module_set *modules)
 
 static void print_descendants(pid_t pid, struct module_set *modules)
 {
-    struct members members = members_of_machine();
-    ARRAY(pid_t) family = {0};
+    AUTO_ARRAY struct members members = members_of_machine();
+    AUTO_ARRAY ARRAY(pid_t) family = {0};
     array_push(&family, pid);
     for (size_t i = 0; i < family.count; i++) {
         array_each (member, &members.found) {
@@ -81,8 +81,6 @@ static void print_descendants(pid_t pid, struct module_set *modules)
     }
     if (family.count > 1 + DESCENDANTS_SHOWN)
         checklist_row(MARK_NONE, "", "and %zu more", family.count - 1 - DESCENDANTS_SHOWN);
-    array_deinit(&family);
-    array_deinit(&members.found);
 }
 
 bool job_check(pid_t pid, bool follows_children)

@@ -1,6 +1,5 @@
 #include "agent/code/module.h"
 
-#include "agent/os/credentials.h"
 #include "common/clock.h"
 
 #include <errno.h>

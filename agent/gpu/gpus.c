@@ -2,7 +2,6 @@
 
 #include "agent/gpu/nvml.h"
 #include "agent/probe/cuda_calls.h"
-#include "common/clock.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -106,7 +105,7 @@ static bool hand_over(struct gpus *gpus, struct readings *readings)
 static void *watch(void *gpus)
 {
     struct nvml nvml;
-    struct readings readings = {0};
+    AUTO_ARRAY struct readings readings = {0};
     unsigned long long seen_until[DEVICES_MAX] = {0};
     unsigned count = 0;
     uint64_t last = clock_now();
@@ -125,7 +124,6 @@ static void *watch(void *gpus)
         last = now;
         goes_on = hand_over(gpus, &readings);
     }
-    array_deinit(&readings.all);
     gpus_destroy(gpus);
     return NULL;
 }
@@ -169,7 +167,7 @@ static struct process *user_of_gpu(const struct job *job, pid_t pid)
 
 void gpus_write(struct gpus *gpus, const struct job *job, struct encoder *encoder)
 {
-    struct readings readings = {0};
+    AUTO_ARRAY struct readings readings = {0};
     hand_over(gpus, &readings);
     array_each (reading, &readings.all) {
         struct process *process = reading->pid ? user_of_gpu(job, reading->pid) : NULL;
@@ -182,5 +180,4 @@ void gpus_write(struct gpus *gpus, const struct job *job, struct encoder *encode
         reading->counter.time = clock_now();
         encoder_write_counter(encoder, &reading->counter);
     }
-    array_deinit(&readings.all);
 }

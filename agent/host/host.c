@@ -2,9 +2,9 @@
 
 #include "agent/host/kernel_version.h"
 #include "agent/os/procfs.h"
-#include "common/alloc.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

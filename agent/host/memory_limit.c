@@ -2,6 +2,7 @@
 
 #include "agent/os/procfs.h"
 #include "common/alloc.h"
+#include "common/minmax.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -48,8 +49,7 @@ static uint64_t room_in(const struct hierarchy *hierarchy, const char *folder)
     uint64_t cache = 0;
     for (size_t i = 0; i < COUNT_OF(hierarchy->cache); i++)
         cache += read_number(folder, "memory.stat", hierarchy->cache[i], 0);
-    used = used > cache ? used - cache : 0;
-    return limit > used ? limit - used : 0;
+    return sub_sat(limit, sub_sat(used, cache));
 }
 
 /* A container may see its own cgroup at the root, and nothing at the path that it is told. */
@@ -61,10 +61,8 @@ static void note_cgroup(uint64_t *least, const char *line)
         if (!mark || !text_starts_with(mark, each->mark))
             continue;
         AUTO_FREE char *folder = alloc_printf("%s%s", each->root, mark + strlen(each->mark));
-        for (; strlen(folder) >= strlen(each->root); *strrchr(folder, '/') = '\0') {
-            uint64_t room = room_in(each, folder);
-            *least = room < *least ? room : *least;
-        }
+        for (; strlen(folder) >= strlen(each->root); *strrchr(folder, '/') = '\0')
+            *least = min_u64(*least, room_in(each, folder));
     }
 }
 

@@ -1,7 +1,6 @@
 #include "agent/job/group.h"
 
 #include "agent/job/target.h"
-#include "common/clock.h"
 #include "common/text.h"
 
 #include <unistd.h>
@@ -17,16 +16,15 @@ int group_init_cgroup(struct group *group, const char *name, struct error *error
     *group = (struct group){.cgroup = cgroup_folder(name, error)};
     if (!group->cgroup)
         return -1;
-    struct members members = members_of_cgroup(group->cgroup);
+    AUTO_ARRAY struct members members = members_of_cgroup(group->cgroup);
     group->first_pid = members.found.count ? members.found.items[0].tid : 0;
-    array_deinit(&members.found);
     return 0;
 }
 
 /* Fails if there are members, and we can read none. */
 static int find_first_readable(struct group *group, struct error *error)
 {
-    struct members members = slurm_job_members(group->slurm);
+    AUTO_ARRAY struct members members = slurm_job_members(group->slurm);
     int result = 0;
     array_each (member, &members.found) {
         result = target_check_readable(procfs_live_thread(member->tid), member->tid, error);
@@ -35,7 +33,6 @@ static int find_first_readable(struct group *group, struct error *error)
             break;
         }
     }
-    array_deinit(&members.found);
     return result;
 }
 
@@ -83,14 +80,12 @@ bool group_attach(struct group *group, struct job *job)
     bool is_last_chance = group->cgroup && !job_running(job);
     if (!group_is_chosen(group) || !(is_due || is_last_chance))
         return false;
-    struct members members =
+    AUTO_ARRAY struct members members =
         group->slurm ? slurm_job_members(group->slurm) : members_of_cgroup(group->cgroup);
     group->looked_at = now;
     if (members.found.count)
         group->peopled_at = now;
-    bool any = job_attach_members(job, &members);
-    array_deinit(&members.found);
-    return any;
+    return job_attach_members(job, &members);
 }
 
 /* What is left of a Slurm job may be bystanders that we have followed as children. */

@@ -2,7 +2,6 @@
 
 #include "agent/job/label.h"
 #include "agent/job/roles.h"
-#include "common/clock.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -148,14 +147,13 @@ bool job_attach_members(struct job *job, const struct members *members)
  * whether any was added: that one may have forked since the list was made. */
 static bool attach_descendants(struct job *job)
 {
-    struct members members = members_of_machine();
+    AUTO_ARRAY struct members members = members_of_machine();
     size_t before = job->processes.count;
     for (bool more = true; more;) {
         more = false;
         array_each (member, &members.found)
             more |= find_running(job, member->parent) && attach_if_new(job, member->tid);
     }
-    array_deinit(&members.found);
     return job->processes.count > before;
 }
 

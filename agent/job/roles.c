@@ -262,25 +262,18 @@ bool roles_assign(struct process *const *processes, size_t count, const struct i
     if (!is_needed)
         return false;
     AUTO_FREE struct role_node *nodes = list_nodes(processes, count, by_pid);
-    each_node(node, nodes, count)
-    {
+    each_node (node, nodes, count)
         if (node->parent)
             learn_from_child(node);
-    }
-    each_node(node, nodes, count)
-    {
+    each_node (node, nodes, count) {
         decide(node, 0);
         first_with_number(node)->ranks_sharing += is_sure_rank(node);
         first_with_number(node)->top_ranks_sharing += is_sure_rank(node) && is_top_rank(node);
     }
-    each_node(node, nodes, count)
-    {
+    each_node (node, nodes, count)
         if (node->role == RING_ROLE_RANK && has_number_of_several(node))
             node->process->role_notes.shares_number = true;
-    }
-    each_node(node, nodes, count)
-    {
+    each_node (node, nodes, count)
         has_changed |= set_labels(node);
-    }
     return has_changed;
 }

@@ -96,11 +96,6 @@ static uint32_t number_of_array_task(const struct slurm_job *job)
     return lowest;
 }
 
-static bool is_our_step(const struct slurm_job *job, const struct slurm_place *place)
-{
-    return place->job == job->ours.job && place->step == job->ours.step;
-}
-
 struct members slurm_job_members(struct slurm_job *job)
 {
     struct listing next = {0};
@@ -112,9 +107,11 @@ struct members slurm_job_members(struct slurm_job *job)
     if (!job->number)
         job->number = number_of_array_task(job);
     struct members members = {0};
-    array_each (seen, &job->last.sightings)
-        if (is_of_job(job, &seen->place) && !seen->is_bystander && !is_our_step(job, &seen->place))
+    array_each (seen, &job->last.sightings) {
+        bool is_our_step = seen->place.job == job->ours.job && seen->place.step == job->ours.step;
+        if (is_of_job(job, &seen->place) && !seen->is_bystander && !is_our_step)
             members_add(&members, seen->pid);
+    }
     members_sort(&members);
     return members;
 }

@@ -13,18 +13,14 @@
 #include <signal.h>
 #include <unistd.h>
 
-static int check_access(pid_t pid, pid_t thread, struct error *error)
+int target_check_readable(pid_t thread, pid_t pid, struct error *error)
 {
     /* Permission is checked before the address is. One that is exiting has nothing left to read. */
     uint8_t byte;
-    if (memory_read(thread, 0, &byte, 1) || errno == EFAULT || errno == ESRCH)
-        return 0;
-    explain_read_error(thread, errno, error);
-    return error_set(error, "cannot read process %d: %s", pid, error->text);
-}
-
-static int check_machine(pid_t pid, pid_t thread, struct error *error)
-{
+    if (!memory_read(thread, 0, &byte, 1) && errno != EFAULT && errno != ESRCH) {
+        explain_read_error(thread, errno, error);
+        return error_set(error, "cannot read process %d: %s", pid, error->text);
+    }
     AUTO_CLOSE int handle = procfs_open(thread, "exe", O_PATH);
     AUTO_CREDENTIALS struct credentials credentials = credentials_of_thread(thread);
     AUTO_CLOSE int fd = handle < 0 ? -1 : credentials_open(&credentials, handle);
@@ -34,11 +30,6 @@ static int check_machine(pid_t pid, pid_t thread, struct error *error)
         return error_set(
             error, "process %d is not an " ARCH_NAME " program; only those can be profiled", pid);
     return 0;
-}
-
-int target_check_readable(pid_t thread, pid_t pid, struct error *error)
-{
-    return check_access(pid, thread, error) < 0 ? -1 : check_machine(pid, thread, error);
 }
 
 int target_check_files(pid_t thread, pid_t pid, struct error *error)

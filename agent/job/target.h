@@ -3,7 +3,6 @@
 
 #include "common/error.h"
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* Checks a PID that the user has named. */

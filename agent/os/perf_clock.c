@@ -16,19 +16,14 @@ int perf_clock_open(struct perf_event_attr attributes, uint64_t period, pid_t ti
     return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static size_t with_header(size_t size)
-{
-    return sysconf(_SC_PAGESIZE) + size;
-}
-
 struct perf_event_mmap_page *perf_clock_map(int fd, size_t size)
 {
-    void *buffer = mmap(NULL, with_header(size), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *buffer = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     return buffer == MAP_FAILED ? NULL : buffer;
 }
 
 void perf_clock_close(int fd, struct perf_event_mmap_page *buffer, size_t size)
 {
-    munmap(buffer, with_header(size));
+    munmap(buffer, getpagesize() + size);
     close(fd);
 }

@@ -1,6 +1,7 @@
 #include "agent/poll/cpu_audit.h"
 
 #include "common/clock.h"
+#include "common/minmax.h"
 
 #include <unistd.h>
 
@@ -9,11 +10,6 @@
 #define ZOMBIES_MAX 4096
 #define PIECES_MAX 256
 #define THREAD_NAME "[brief tasks]"
-
-static uint64_t excess(uint64_t amount, uint64_t other)
-{
-    return amount > other ? amount - other : 0;
-}
 
 /* Fails once the process has been reaped. */
 static bool read_stat(struct cpu_usage *usage, struct task_stat *stat)
@@ -24,7 +20,7 @@ static bool read_stat(struct cpu_usage *usage, struct task_stat *stat)
     return true;
 }
 
-static void read_kernel(struct cpu_usage *usage)
+void cpu_audit_read(struct cpu_usage *usage)
 {
     clockid_t clock;
     struct timespec own;
@@ -39,11 +35,6 @@ static void read_kernel(struct cpu_usage *usage)
         return;
     usage->kernel = (struct cpu_amounts){timespec_ns(own),
                                          stat.children_ticks * (SECOND / sysconf(_SC_CLK_TCK))};
-}
-
-void cpu_audit_read(struct polled_process *process)
-{
-    read_kernel(&process->cpu);
 }
 
 static struct cpu_usage *find_zombie(const struct task_table *table, pid_t pid)
@@ -67,7 +58,7 @@ void cpu_audit_note_end(struct task_table *table, struct cpu_usage usage)
     struct cpu_usage *zombie = &table->zombies.items[table->zombies.count - 1];
     zombie->read_at = 0;
     if (zombie->lacks_baseline) {
-        read_kernel(zombie);
+        cpu_audit_read(zombie);
         zombie->counted = zombie->kernel;
     }
 }
@@ -116,7 +107,7 @@ static void write_unseen(const struct cpu_usage *usage, uint64_t amount,
     uint64_t piece = unseen.time - usage->settled_at;
     piece = piece > amount / PIECES_MAX ? piece : amount / PIECES_MAX + 1;
     for (; amount; amount -= unseen.amount) {
-        unseen.amount = amount < piece ? amount : piece;
+        unseen.amount = min_u64(amount, piece);
         sink->unseen(sink->context, &unseen);
     }
 }
@@ -135,8 +126,8 @@ static void settle(const struct task_table *table, struct polled_process *proces
     struct cpu_usage *usage = &process->cpu;
     if (usage->is_closed)
         return;
-    uint64_t own = excess(usage->kernel.own, usage->counted.own + counted_of_threads(process));
-    uint64_t children = excess(usage->kernel.children, usage->counted.children);
+    uint64_t own = sub_sat(usage->kernel.own, usage->counted.own + counted_of_threads(process));
+    uint64_t children = sub_sat(usage->kernel.children, usage->counted.children);
     bool is_written = !usage->lacks_baseline;
     if (is_written && own + (table->follows_children ? children : 0) < ROUNDING)
         return;
@@ -186,7 +177,7 @@ void cpu_audit_round(struct task_table *table, const struct source_sink *sink)
 {
     array_each (process, &table->processes) {
         if ((*process)->cpu.lacks_baseline && (*process)->threads.count) {
-            read_kernel(&(*process)->cpu);
+            cpu_audit_read(&(*process)->cpu);
             settle(table, *process, sink);
         }
     }
@@ -198,7 +189,7 @@ void cpu_audit_round(struct task_table *table, const struct source_sink *sink)
         if (usage->lacks_baseline || !reading_has_rested(table, *process))
             continue;
         settle(table, *process, sink);
-        read_kernel(usage);
+        cpu_audit_read(usage);
         /* A parent that ignores SIGCHLD gains nothing from its children. */
         if (usage->counted.children > usage->kernel.children + ROUNDING)
             usage->counted.children = usage->kernel.children + ROUNDING;

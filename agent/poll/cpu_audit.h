@@ -15,7 +15,7 @@ void cpu_audit_round(struct task_table *table, const struct source_sink *sink);
 
 /* For the end of a process or of the run, when there is no time to wait: read first, then look at
  * each thread that is left, and settle. */
-void cpu_audit_read(struct polled_process *process);
+void cpu_audit_read(struct cpu_usage *usage);
 void cpu_audit_settle(struct task_table *table, struct polled_process *process,
                       const struct source_sink *sink);
 

@@ -1,6 +1,7 @@
 #include "agent/poll/new_tasks.h"
 
 #include "common/clock.h"
+#include "common/minmax.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -59,9 +60,8 @@ static void list_all(struct new_tasks *new_tasks)
     new_tasks->listed = listed;
     uint64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * REST_PER_LISTING;
     new_tasks->listed_at = clock_now();
-    new_tasks->listing_due = new_tasks->listed_at + (rest < LISTING_PAUSE_MIN   ? LISTING_PAUSE_MIN
-                                                     : rest > LISTING_PAUSE_MAX ? LISTING_PAUSE_MAX
-                                                                                : rest);
+    new_tasks->listing_due =
+        new_tasks->listed_at + min_u64(max_u64(rest, LISTING_PAUSE_MIN), LISTING_PAUSE_MAX);
     new_tasks->needs_listing = false;
 }
 

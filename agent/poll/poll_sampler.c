@@ -58,13 +58,12 @@ void sampler_find_python(struct polled_process *process, struct polled_thread *t
     if (thread->writer.slot->thread_pointer ||
         !thread_states_survey(&process->states, &process->python, stand_in | 1))
         return;
-    struct idmap by_number = {0};
+    AUTO_IDMAP struct idmap by_number = {0};
     for (size_t i = 0; i < process->threads.count; i++)
         idmap_put(&by_number, process->threads.items[i].own_number, i + 1);
     array_each (known, &process->states.known)
         if (known->state)
             match_pthread(process, &by_number, known->thread_pointer);
-    idmap_deinit(&by_number);
 }
 
 static struct capture_sample *begin(struct poll_sampler *sampler, const struct capture_slot *slot)

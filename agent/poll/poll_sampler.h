@@ -1,4 +1,7 @@
-/* Makes samples of a polled thread that is running. It borrows the sink while it is draining. */
+/* Makes samples of a polled thread that is running. A thread with a clock gives *ticks*, which have
+ * its registers and stack; one without is *peeked* at, for its Python frames alone. Either way the
+ * thread runs on while its Python frames are read, so a sample's flags say if those are late or
+ * torn. The sampler borrows the sink while the source is draining. */
 #pragma once
 
 #include "agent/poll/task_table.h"

@@ -177,7 +177,7 @@ static void poll_process(struct poller *poller, struct polled_process *process, 
     const struct source_sink *sink = poller->sampler.sink;
     bool may_have_ended = false;
     if (poller->is_stopping)
-        cpu_audit_read(process);
+        cpu_audit_read(&process->cpu);
     for (size_t i = process->threads.count; i-- > 0;) {
         struct polled_thread *thread = &process->threads.items[i];
         if (!takes_its_turn(poller, thread, resting, now) || look_at(poller, process, thread))
@@ -191,7 +191,7 @@ static void poll_process(struct poller *poller, struct polled_process *process, 
     }
     bool has_ended = may_have_ended && procfs_has_ended(process->pid);
     if (has_ended)
-        cpu_audit_read(process);
+        cpu_audit_read(&process->cpu);
     if (has_ended || poller->is_stopping)
         cpu_audit_settle(&poller->table, process, sink);
     code_watch_check(process, false, sink);
@@ -266,14 +266,6 @@ static uint64_t take_ticks(struct poller *poller)
     return due;
 }
 
-static void finish(struct poller *poller)
-{
-    array_each (process, &poller->table.processes)
-        array_each (thread, &(*process)->threads)
-            sampler_flush(&poller->sampler, *process, thread);
-    poller->due = poller->poll_due = 0;
-}
-
 void poller_work(struct poller *poller, const struct source_sink *sink)
 {
     if (!poller->poll_due)
@@ -292,6 +284,10 @@ void poller_work(struct poller *poller, const struct source_sink *sink)
         tick_due = poller->clocks >= 0 ? take_ticks(poller) : tick_due;
     }
     poller->due = tick_due < poller->poll_due ? tick_due : poller->poll_due;
-    if (poller->is_stopping)
-        finish(poller);
+    if (!poller->is_stopping)
+        return;
+    array_each (process, &poller->table.processes)
+        array_each (thread, &(*process)->threads)
+            sampler_flush(&poller->sampler, *process, thread);
+    poller->due = poller->poll_due = 0;
 }

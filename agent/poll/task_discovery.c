@@ -78,14 +78,13 @@ static void add_thread(struct task_table *table, struct polled_process *process,
 
 static void scan_threads(struct task_table *table, struct polled_process *process, bool adopts)
 {
-    struct idmap known = {0};
+    AUTO_IDMAP struct idmap known = {0};
     array_each (thread, &process->threads)
         idmap_put(&known, thread->files.tid, 1);
     AUTO_FOLDER DIR *threads = procfs_threads(process->pid);
     for (pid_t tid; (tid = procfs_next_number(threads));)
         if (!idmap_get(&known, tid))
             add_thread(table, process, tid, adopts);
-    idmap_deinit(&known);
 }
 
 void discovery_adopt_threads(struct task_table *table)

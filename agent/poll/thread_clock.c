@@ -6,6 +6,7 @@
 #include "agent/poll/clock_watchdog.h"
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/minmax.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -86,13 +87,13 @@ static uint64_t take_word(const struct thread_clock *clock, uint64_t *position)
 
 static uint32_t weigh(struct thread_clock *clock, uint64_t tick)
 {
-    uint64_t weight = tick > clock->last_tick ? tick - clock->last_tick : 0;
+    uint64_t weight = sub_sat(tick, clock->last_tick);
     clock->last_tick += weight;
     clock->next_tick = tick + clock->period;
     clock->ticks++;
     uint64_t most = PERIODS_PER_TICK_MAX * clock->period;
-    clock->unsampled += weight > most ? weight - most : 0;
-    return weight < most ? weight : most;
+    clock->unsampled += sub_sat(weight, most);
+    return min_u64(weight, most);
 }
 
 static void take_stack(const struct thread_clock *clock, uint64_t at, uint64_t main_top,
@@ -101,12 +102,11 @@ static void take_stack(const struct thread_clock *clock, uint64_t at, uint64_t m
     uint64_t room = take_word(clock, &at), end = at + room;
     uint64_t size = room ? take_word(clock, &end) : 0;
     capture_measure_stack(sample, main_top);
-    uint64_t wanted =
-        sample->stack_size > CAPTURE_RED_ZONE ? sample->stack_size - CAPTURE_RED_ZONE : 0;
+    uint64_t wanted = sub_sat(sample->stack_size, CAPTURE_RED_ZONE);
     if (size < wanted)
         sample->flags &= ~CAPTURE_MAIN_STACK;
     sample->stack_address = sample->registers[CAPTURE_STACK_POINTER];
-    sample->stack_size = size < wanted ? size : wanted;
+    sample->stack_size = min_u64(size, wanted);
     perf_buffer_copy(clock->buffer, at, stack, sample->stack_size);
 }
 
@@ -151,7 +151,7 @@ static enum tick_kind find_missing_tick(struct thread_clock *clock, struct captu
         sample->record.time = now;
         sample->weight = weigh(clock, count - (count - clock->next_tick) % clock->period);
     }
-    uint64_t left = clock->next_tick > count ? clock->next_tick - count : 0;
+    uint64_t left = sub_sat(clock->next_tick, count);
     clock->due = count > clock->counted ? now + left + TICK_IS_LATE : 0;
     clock->counted = count;
     return is_missing ? TICK_UNSEEN : TICK_NONE;

@@ -2,6 +2,7 @@
 
 #include "agent/source/slot_reader.h"
 #include "common/clock.h"
+#include "common/minmax.h"
 
 #include <sched.h>
 
@@ -63,8 +64,7 @@ static void read_until_tick(struct tick_watch *watch, const struct tick_thread *
 
 static uint64_t lead_of(const struct tick_watch *watch, const struct thread_clock *clock)
 {
-    uint64_t lead = LEAD_MIN + watch->lead;
-    return lead < clock->period / 2 ? lead : clock->period / 2;
+    return min_u64(LEAD_MIN + watch->lead, clock->period / 2);
 }
 
 /* Returns whether the tick is near. If not, the thread has been off its CPU. */
@@ -106,9 +106,8 @@ void tick_watch_await(struct tick_watch *watch, struct tick_plan *plan,
         return;
     read_until_tick(watch, thread, plan->expected);
     uint64_t end = clock_now(), saved_from = end - BUDGET_SAVED_MAX;
-    uint64_t spent = end - now < 2 * LEAD_MAX ? end - now : 2 * LEAD_MAX; /* else we lost our CPU */
-    watch->spent_to =
-        (watch->spent_to > saved_from ? watch->spent_to : saved_from) + spent * TIME_PER_WATCHING;
+    uint64_t spent = min_u64(end - now, 2 * LEAD_MAX); /* else we lost our CPU */
+    watch->spent_to = max_u64(watch->spent_to, saved_from) + spent * TIME_PER_WATCHING;
     /* It may have lost its CPU just before the tick. */
     plan->due = end;
 }
@@ -130,8 +129,7 @@ static bool agrees_with_previous(struct tick_watch *watch, size_t number)
 
 static void copy_frames(struct capture_sample *sample, const struct capture_sample *reading)
 {
-    size_t count = reading->python_count > reading->anchor_count ? reading->python_count
-                                                                 : reading->anchor_count;
+    size_t count = max_u64(reading->python_count, reading->anchor_count);
     memcpy(sample->python, reading->python, count * sizeof(sample->python[0]));
     sample->python_count = reading->python_count;
     sample->anchor_count = reading->anchor_count;

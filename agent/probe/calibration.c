@@ -2,7 +2,6 @@
 
 #include "agent/arch/arch.h"
 #include "agent/host/explain_error.h"
-#include "common/elf_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

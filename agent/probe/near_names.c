@@ -2,16 +2,12 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/minmax.h"
 
 #include <ctype.h>
 
 #define WANTED_MAX 64
 #define EDIT 1024 /* outweighs any difference in length */
-
-static unsigned least(unsigned a, unsigned b)
-{
-    return a < b ? a : b;
-}
 
 /* The edits that make `wanted` a part of `name`, so that a mangled name is found too. */
 static unsigned edits_to_part(const char *wanted, size_t length, const char *name)
@@ -25,9 +21,9 @@ static unsigned edits_to_part(const char *wanted, size_t length, const char *nam
         for (size_t i = 1; i <= length; i++) {
             unsigned replaced = diagonal + (tolower((unsigned char)wanted[i - 1]) != letter);
             diagonal = column[i];
-            column[i] = least(replaced, least(column[i], column[i - 1]) + 1);
+            column[i] = min_u64(replaced, min_u64(column[i], column[i - 1]) + 1);
         }
-        fewest = least(fewest, column[length]);
+        fewest = min_u64(fewest, column[length]);
     }
     return fewest;
 }

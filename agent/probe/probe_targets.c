@@ -1,8 +1,6 @@
 #include "agent/probe/probe_targets.h"
 
-#include "agent/code/mapped_file.h"
 #include "agent/probe/calibration.h"
-#include "common/clock.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -72,15 +70,6 @@ static void report(struct process *process, const char *cause)
         process_set_problem(process, problem);
 }
 
-static void add_entry(struct target_file *file, uint64_t offset, size_t function)
-{
-    array_each (site, &file->entries.all)
-        if (site->offset == offset)
-            return; /* by another of its names */
-    if (offset)
-        array_push(&file->entries.all, (struct probe_site){offset, {.function = function}});
-}
-
 static void find_entries(struct probe_targets *targets, struct process *process,
                          struct target_file *file)
 {
@@ -92,7 +81,7 @@ static void find_entries(struct probe_targets *targets, struct process *process,
             AUTO_FREE char *symbol =
                 alloc_printf("%s%s", targets->functions[i].symbol, cuda_call_endings[k]);
             uint64_t address = symbols_export(elf, symbol);
-            add_entry(file, address ? elf_file_code_offset(elf, address) : 0, i);
+            target_file_add_entry(file, address ? elf_file_code_offset(elf, address) : 0, i);
         }
     }
     array_each (probe, &targets->user_probes) {
@@ -104,7 +93,8 @@ static void find_entries(struct probe_targets *targets, struct process *process,
             report(process, error.text);
         probe->was_found |= offset != 0;
         probe->was_refused |= !offset;
-        add_entry(file, offset, targets->driver_functions + (probe - targets->user_probes.items));
+        target_file_add_entry(file, offset,
+                              targets->driver_functions + (probe - targets->user_probes.items));
     }
 }
 
@@ -118,7 +108,7 @@ void target_attach(struct probe_targets *targets, struct probe_target *target,
                    struct target_file *file, enum site_kind kind, const bool *chosen,
                    uint16_t window, struct links *links)
 {
-    struct probe_sites sites = target_file_sites(file, kind, chosen);
+    AUTO_ARRAY struct probe_sites sites = target_file_sites(file, kind, chosen);
     array_each (site, &sites.all) {
         site->cookie.process = target - targets->all.items;
         site->cookie.is_windowed = window != 0;
@@ -129,7 +119,6 @@ void target_attach(struct probe_targets *targets, struct probe_target *target,
                     sites.all.items, sites.all.count) &&
         errno != ESRCH && errno != EPIPE)
         report(target->process, strerror(errno));
-    array_deinit(&sites.all);
 }
 
 void target_choose_steady(const struct probe_targets *targets, const struct probe_target *target,
@@ -268,11 +257,10 @@ static void clean_children(struct probe_targets *targets, struct probe_target *t
     targets->cleaned_at = clock_now();
     array_each (file, &target->files) {
         for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {
-            struct probe_sites sites = target_file_sites(file, kind, NULL);
+            AUTO_ARRAY struct probe_sites sites = target_file_sites(file, kind, NULL);
             /* With these cookies the link counts nothing. */
             links_open(closing, &targets->holder, kind, getpid(), file->fd, sites.all.items,
                        sites.all.count);
-            array_deinit(&sites.all);
         }
     }
 }

@@ -4,7 +4,6 @@
 #include "agent/probe/call_writer.h"
 #include "agent/probe/return_sites.h"
 #include "agent/probe/windows.h"
-#include "common/clock.h"
 
 #include <unistd.h>
 
@@ -217,18 +216,14 @@ static void rest(struct probes *probes, uint64_t now)
     }
 }
 
-/* The holder has taken the probes off, since we were stopped or stuck while they cost too much. */
-static void start_again(struct probes *probes)
-{
-    probes->span.window = 0;
-    probes_pause(probes);
-}
-
 uint64_t probes_work(struct probes *probes)
 {
     struct probe_targets *targets = &probes->targets;
-    if (!link_holder_beat(&targets->holder))
-        start_again(probes);
+    /* The holder takes the probes off if we are stopped or stuck while they cost too much. */
+    if (!link_holder_beat(&targets->holder)) {
+        probes->span.window = 0;
+        probes_pause(probes);
+    }
     probes->heard_at = clock_now();
     if (probes->paused_at)
         call_writer_write_gap(&probes->writer, probes->heard_at - probes->paused_at);

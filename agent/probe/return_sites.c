@@ -1,8 +1,6 @@
 #include "agent/probe/return_sites.h"
 
 #include "agent/unwind/instructions.h"
-#include "agent/unwind/unwind_rule.h"
-#include "common/clock.h"
 
 #define SITES_MAX 256          /* in a process */
 #define FUNCTION_MAX (1 << 20) /* bytes */

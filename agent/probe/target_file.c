@@ -46,6 +46,12 @@ static bool is_entry(const struct target_file *file, uint64_t offset)
     return false;
 }
 
+void target_file_add_entry(struct target_file *file, uint64_t offset, size_t function)
+{
+    if (offset && !is_entry(file, offset))
+        array_push(&file->entries.all, (struct probe_site){offset, {.function = function}});
+}
+
 /* Gives `site`, which lies at `address`, a cost site. Returns that one's address, or zero. */
 static uint64_t add_cost_site(struct target_file *file, struct probe_site *site, uint64_t address,
                               bool has_shadow_stack)

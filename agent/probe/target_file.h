@@ -30,6 +30,8 @@ struct target_file {
 void target_file_deinit(struct target_file *file, struct links *closing);
 void target_file_drop_returns(struct target_file *file, struct links *closing);
 
+/* Leaves out offset zero, and an entry that it has by another of the function's names. */
+void target_file_add_entry(struct target_file *file, uint64_t offset, size_t function);
 /* Adds the cost sites of all its entries, and has each entry name its first. */
 void target_file_add_cost_sites(struct target_file *file, bool has_shadow_stack);
 /* Of the functions that are `chosen`; NULL chooses all. The caller deinits the array. */

@@ -3,7 +3,6 @@
 #include "agent/probe/near_names.h"
 #include "common/file_open.h"
 #include "common/text.h"
-#include "frameworks/rows.h"
 
 #include <fcntl.h>
 

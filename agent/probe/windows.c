@@ -1,7 +1,6 @@
 #include "agent/probe/windows.h"
 
 #include "agent/probe/return_sites.h"
-#include "common/clock.h"
 
 /* A thread that has not been seen to leave its window may have been preempted in a trap. */
 #define THREAD_WAIT (10 * MILLISECOND)
@@ -25,14 +24,13 @@ static void adjust(struct probe_targets *targets, struct probe_target *target, c
     array_each (file, &target->files) {
         bool missing[PROBE_FUNCTIONS];
         memcpy(missing, steady, sizeof(missing));
-        struct links old = {0};
+        AUTO_ARRAY struct links old = {0};
         links_move(&old, &file->steady);
         array_each (link, &old.open) {
             struct links *home = steady[link->function] ? &file->steady : closing;
             array_push(&home->open, *link);
             missing[link->function] = false;
         }
-        array_deinit(&old.open);
         target_attach(targets, target, file, SITE_ENTRY, missing, 0, &file->steady);
     }
 }

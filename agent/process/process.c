@@ -1,10 +1,8 @@
 #include "agent/process/process.h"
 
-#include "common/clock.h"
 #include "common/command_name.h"
 #include "common/text.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #define THREADS_KEPT_MAX (2 * CAPTURE_SLOTS) /* then we start again, and define each anew */
@@ -28,15 +26,10 @@ struct process *process_create(pid_t pid, struct module_set *modules)
     return process;
 }
 
-static void known_thread_deinit(struct known_thread *thread)
-{
-    free(thread->described.python_name);
-}
-
 static void forget_threads(struct process *process)
 {
     array_each (thread, &process->threads)
-        known_thread_deinit(thread);
+        free(thread->described.python_name);
     process->threads_kept = 0;
     array_deinit(&process->threads);
     idmap_deinit(&process->thread_ids);
@@ -193,7 +186,7 @@ void process_note_life(struct process *process, uint32_t tid, uint64_t time)
     struct known_thread *thread = find_thread(process, tid);
     if (!thread || !thread->ended_at || time <= thread->ended_at)
         return;
-    known_thread_deinit(thread);
+    free(thread->described.python_name);
     process->thread_serial++;
     *thread = new_thread(process, tid);
 }
@@ -232,15 +225,12 @@ struct stack_thread *process_known_thread(struct process *process, uint32_t tid)
 struct stack_thread *process_thread(struct process *process, uint32_t tid, const char *name,
                                     bool name_is_current)
 {
-    struct known_thread *known = find_thread(process, tid);
-    if (!known) {
-        if (process->threads.count == THREADS_KEPT_MAX)
-            forget_threads(process);
+    if (process->threads.count == THREADS_KEPT_MAX && !find_thread(process, tid))
+        forget_threads(process);
+    uint32_t index = idmap_index(&process->thread_ids, tid);
+    if (index == process->threads.count)
         array_push(&process->threads, new_thread(process, tid));
-        idmap_put(&process->thread_ids, tid, process->threads.count);
-        known = &process->threads.items[process->threads.count - 1];
-    }
-    struct stack_thread *thread = &known->described;
+    struct stack_thread *thread = &process->threads.items[index].described;
     if ((name_is_current || !thread->name[0]) &&
         strncmp(thread->name, name, sizeof(thread->name)) != 0) {
         memcpy(thread->name, name, sizeof(thread->name));
@@ -313,7 +303,7 @@ void process_build_stack(struct process *process, struct stack_builder *builder,
 
 static void prune_threads(struct process *process)
 {
-    struct idmap present = {0};
+    AUTO_IDMAP struct idmap present = {0};
     AUTO_FOLDER DIR *threads = procfs_threads((pid_t)process->described.pid);
     for (pid_t tid; (tid = procfs_next_number(threads));)
         idmap_put(&present, tid, 1);
@@ -322,7 +312,7 @@ static void prune_threads(struct process *process)
     array_each (thread, &process->threads) {
         bool is_missing = !idmap_get(&present, thread->described.tid);
         if (is_missing && thread->was_missing) {
-            known_thread_deinit(thread);
+            free(thread->described.python_name);
             continue;
         }
         thread->was_missing = is_missing;
@@ -332,7 +322,6 @@ static void prune_threads(struct process *process)
     }
     process->thread_serial += count < process->threads.count;
     process->threads.count = count;
-    idmap_deinit(&present);
 }
 
 void process_prune(struct process *process)

@@ -1,4 +1,8 @@
-/* One profiled process: its code, its interpreter and its threads, kept up to date. */
+/* One profiled process: its code, its interpreter and its threads. The job surveys it once from
+ * /proc, and then passes on each mapping, fork, exec and exit that the source reports. `described`
+ * is what the ring says of it: whoever changes that clears its `ref`, so that the encoder defines
+ * it anew. What cannot be read is no error, but becomes the process's `problem` for the user to
+ * see. */
 #pragma once
 
 #include "agent/process/rank.h"

@@ -1,7 +1,5 @@
 #include "agent/process/process_counters.h"
 
-#include "common/clock.h"
-
 const struct process_meter process_meters[] = {{0}};
 
 void process_counters_write(const struct process_meter *meters, struct process *const *processes,

@@ -2,6 +2,7 @@
 
 #include "agent/os/memory.h"
 #include "agent/unwind/unwind_rule.h"
+#include "common/minmax.h"
 #include "common/text.h"
 
 #define COMPARED_MAX 1024
@@ -157,8 +158,7 @@ static bool check_words_agree(const struct capture_sample *sample, size_t frame,
                               struct span stack)
 {
     size_t first = frame ? 2 * frame + 1 : 0, step = stack.size + sizeof(uint64_t);
-    size_t count = 2 * sample->python_count + 1 - first;
-    count = count < CHECK_WORDS_READ ? count : CHECK_WORDS_READ;
+    size_t count = min_u64(2 * sample->python_count + 1 - first, CHECK_WORDS_READ);
     if (first + count > CAPTURE_CHECK_WORDS)
         return false;
     const struct capture_check_word *check_words = sample->check_words + first;
@@ -188,8 +188,8 @@ static bool has_stayed(const struct capture_sample *sample, const struct python_
     for (size_t i = 0; !frame && i < holder; i++)
         if (python_is_evaluator(runtime, &native->frames[i]))
             return false;
-    uint64_t end = native->frames[holder + 1].sp, size = end - native->frames[holder - 1].sp;
-    size = size < COMPARED_MAX ? size : COMPARED_MAX;
+    uint64_t end = native->frames[holder + 1].sp;
+    uint64_t size = min_u64(end - native->frames[holder - 1].sp, COMPARED_MAX);
     struct cursor copy =
         cursor_at((struct span){(const uint8_t *)sample + sample->stack_offset, sample->stack_size},
                   end - size - sample->stack_address);

@@ -336,13 +336,10 @@ void source_files_describe(struct source_files *files, pid_t tid, struct stack_c
     if (!files || *code->file == '<')
         return;
     uint64_t key = hash_span(0, span_of_string(code->file));
-    if (!idmap_get(&files->by_name, key)) {
-        if (files->known.count == FILES_MAX)
-            forget_files(files);
-        array_push(&files->known, (struct source_file){0});
-        idmap_put(&files->by_name, key, files->known.count);
-    }
-    struct source_file *file = array_reach(&files->known, idmap_get(&files->by_name, key) - 1);
+    if (files->known.count == FILES_MAX && !idmap_get(&files->by_name, key))
+        forget_files(files);
+    uint32_t index = idmap_index(&files->by_name, key);
+    struct source_file *file = array_reach(&files->known, index);
     if (file->looked_at + LOOK_LASTS < clock_now() && cpu_budget_begin(&budget)) {
         look_at(files, tid, code, file);
         cpu_budget_end(&budget);

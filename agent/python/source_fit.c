@@ -1,6 +1,5 @@
 #include "agent/python/source_fit.h"
 
-#include "common/alloc.h"
 #include "common/python_lines.h"
 
 #include <ctype.h>
@@ -28,7 +27,7 @@ static bool is_edge(struct span line, uint64_t column, bool is_end)
 
 bool source_fits_columns(const struct stack_code *code, struct span text)
 {
-    ARRAY(struct span) lines = {0};
+    AUTO_ARRAY ARRAY(struct span) lines = {0};
     for (size_t start = 0; start < text.size;) {
         const uint8_t *line = text.data + start, *end = memchr(line, '\n', text.size - start);
         size_t size = end ? (size_t)(end - line) : text.size - start;
@@ -44,7 +43,6 @@ bool source_fits_columns(const struct stack_code *code, struct span text)
         if (!fits)
             break;
     }
-    array_deinit(&lines);
     return fits;
 }
 

@@ -21,14 +21,10 @@ uint64_t thread_states_get(const struct thread_states *states, uint64_t thread_p
 
 void thread_states_put(struct thread_states *states, uint64_t thread_pointer, uint64_t state)
 {
-    uint32_t id = idmap_get(&states->by_pointer, thread_pointer);
-    if (!id) {
-        if (states->known.count == 2 * STATES_MAX)
-            thread_states_deinit(states);
-        id = states->known.count + 1;
-        idmap_put(&states->by_pointer, thread_pointer, id);
-    }
-    *array_reach(&states->known, id - 1) = (struct thread_state){thread_pointer, state};
+    if (states->known.count == 2 * STATES_MAX && !idmap_get(&states->by_pointer, thread_pointer))
+        thread_states_deinit(states);
+    uint32_t index = idmap_index(&states->by_pointer, thread_pointer);
+    *array_reach(&states->known, index) = (struct thread_state){thread_pointer, state};
 }
 
 bool thread_states_survey(struct thread_states *states, const struct python_memory *memory,
@@ -51,7 +47,7 @@ bool thread_states_survey(struct thread_states *states, const struct python_memo
         struct span state = {bytes, (layout->thread_id + 8) % sizeof(bytes)};
         uint64_t at = memory_word(pid, interpreter + layout->interpreter_threads);
         /* The newest comes first. An older one with the same id may be a dead thread's. */
-        struct idmap seen = {0};
+        AUTO_IDMAP struct idmap seen = {0};
         for (; at && left-- > 0 && memory_read(pid, at, bytes, state.size);
              at = span_uint(state, layout->thread_next, 8)) {
             uint64_t pthread = span_uint(state, layout->thread_id, 8);
@@ -59,7 +55,6 @@ bool thread_states_survey(struct thread_states *states, const struct python_memo
                 thread_states_put(states, pthread, at);
             idmap_put(&seen, pthread, 1);
         }
-        idmap_deinit(&seen);
         interpreter = memory_word(pid, interpreter + layout->interpreter_next);
     }
     states->surveyed_at = clock_now();

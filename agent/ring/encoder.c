@@ -1,7 +1,6 @@
 #include "agent/ring/encoder.h"
 
 #include "agent/ring/writer.h"
-#include "common/buffer.h"
 #include "common/command_name.h"
 #include "common/idmap.h"
 

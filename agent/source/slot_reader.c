@@ -4,7 +4,6 @@
 #include "common/clock.h"
 
 #include <asm/unistd.h>
-#include <string.h>
 
 #define ATTEMPTS_MAX 100
 

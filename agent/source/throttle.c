@@ -1,6 +1,7 @@
 #include "agent/source/throttle.h"
 
 #include "common/clock.h"
+#include "common/minmax.h"
 
 #define COSTS_PER_PERIOD 10
 #define SAMPLES_PER_DECISION 128
@@ -20,7 +21,7 @@ struct throttle throttle_start(uint64_t period)
 void throttle_count(struct throttle *throttle, uint64_t cost)
 {
     /* A hypervisor can stop the clock's reader for any time; that is not our doing. */
-    throttle->cost += cost < 2 * throttle->period ? cost : 2 * throttle->period;
+    throttle->cost += min_u64(cost, 2 * throttle->period);
     throttle->costed++;
     throttle->samples++;
 }
@@ -71,8 +72,7 @@ bool throttle_decide_at(struct throttle *throttle, struct throttle_load load)
         throttle->samples = 0;
     }
     uint64_t old = throttle->period;
-    throttle->period =
-        throttle->for_job > throttle->for_agent ? throttle->for_job : throttle->for_agent;
+    throttle->period = max_u64(throttle->for_job, throttle->for_agent);
     return throttle->period != old;
 }
 

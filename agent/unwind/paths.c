@@ -2,7 +2,6 @@
 
 #include "agent/unwind/instructions.h"
 #include "agent/unwind/unwind_rule.h"
-#include "common/idmap.h"
 
 #define NO_WAY 2           /* in place of a step: the search from there found nothing */
 #define NO_GOAL UINT64_MAX /* the search is for a return */

@@ -2,7 +2,6 @@
 
 #include "agent/unwind/fde_evaluate.h"
 #include "agent/unwind/instructions.h"
-#include "common/idmap.h"
 
 #define RULES_MAX 65536 /* then we start again; a training job needs a few thousand */
 

@@ -19,15 +19,14 @@ void kernel_stacks_deinit(struct kernel_stacks *stacks)
 /* `text` reads NAME+0xOFFSET/0xSIZE. */
 static uint64_t address_for(struct kernel_stacks *stacks, const char *text)
 {
-    uint64_t key = hash_span(0, span_of_string(text));
-    if (!idmap_get(&stacks->by_text, key)) {
+    size_t index = idmap_index(&stacks->by_text, hash_span(0, span_of_string(text)));
+    if (index == stacks->places.count) {
         const char *plus = strchrnul(text, '+');
         array_push(&stacks->places,
                    (struct kernel_place){alloc_copy(text, plus - text),
                                          *plus ? strtoull(plus + 1, NULL, 16) : 0});
-        idmap_put(&stacks->by_text, key, stacks->places.count);
     }
-    return STAND_IN(idmap_get(&stacks->by_text, key) - 1ul);
+    return STAND_IN(index);
 }
 
 void kernel_stack_read(struct kernel_stacks *stacks, struct capture_sample *sample)

@@ -2,7 +2,7 @@
 
 #include "agent/source/slot_reader.h"
 #include "agent/wall/wall_thread.h"
-#include "common/clock.h"
+#include "common/minmax.h"
 
 #define TICK_MIN MILLISECOND
 #define TICK_MAX (50 * MILLISECOND)
@@ -37,9 +37,7 @@ struct wall *wall_create(struct job *job, struct ring_header *ring, struct encod
                                     .reader = wait_reader_create(kernel),
                                     .shared = job->source->type->slots(job->source->self),
                                     .began = clock_now()};
-    wall->period = ring->period < TICK_MIN   ? TICK_MIN
-                   : ring->period > TICK_MAX ? TICK_MAX
-                                             : ring->period;
+    wall->period = min_u64(max_u64(ring->period, TICK_MIN), TICK_MAX);
     wall->chunk_size = wall->restated_chunk = ring->chunk_size;
     memcpy(wall->random, &ring->run_id, sizeof(wall->random));
     return wall;
@@ -145,7 +143,7 @@ static void visit_marked(struct wall *wall, uint64_t drained_until, bool is_last
 {
     const __u8 *marks = wall->tick.shared.index->marks;
     size_t used = __atomic_load_n(&wall->tick.shared.index->used, __ATOMIC_RELAXED);
-    used = used < CAPTURE_SLOTS ? used : CAPTURE_SLOTS;
+    used = min_u64(used, CAPTURE_SLOTS);
     size_t first = wall->first_to_visit;
     wall->first_to_visit = 0;
     for (size_t i = 0; i < used; i++) {
@@ -210,7 +208,7 @@ static uint64_t run_tick(struct wall *wall, uint64_t drained_until, bool is_last
     uint64_t pause = (uint64_t)((double)wall->period * (0.5 + erand48(wall->random)));
     uint64_t end = clock_now(), rest = (end - tick->now) * REST_PER_WORK;
     bool is_wanted = !tick->shared.polled_at && (tick->has_unread || end < wall->busy_until);
-    wall->due = !is_wanted ? 0 : tick->now + pause > end + rest ? tick->now + pause : end + rest;
+    wall->due = !is_wanted ? 0 : max_u64(tick->now + pause, end + rest);
     return tick->now;
 }
 

@@ -1,7 +1,6 @@
 #include "agent/wall/wall_thread.h"
 
 #include "agent/source/slot_reader.h"
-#include "common/clock.h"
 
 #include <sys/syscall.h>
 

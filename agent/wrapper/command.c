@@ -3,7 +3,6 @@
 #include "agent/host/become_user.h"
 #include "agent/job/target.h"
 #include "agent/wrapper/signal_reporter.h"
-#include "common/alloc.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -35,14 +34,6 @@ static bool seems_runnable(const char *program)
     }
     errno = ENOENT;
     return false;
-}
-
-static int explain_sudo(const char *program, int cause, struct error *error)
-{
-    return error_set(error,
-                     "cannot start '%s' as the user who ran sudo: %s; to run it as root, unset "
-                     "SUDO_UID",
-                     program, strerror(cause));
 }
 
 /* It tells the agent of each step: an errno, or zero. */
@@ -120,7 +111,10 @@ int command_check(const struct command *command, struct error *error)
 {
     int cause = hear(command->gate);
     if (cause)
-        return explain_sudo(command->arguments[0], cause, error);
+        return error_set(error,
+                         "cannot start '%s' as the user who ran sudo: %s; to run it as root, unset "
+                         "SUDO_UID",
+                         command->arguments[0], strerror(cause));
     cause = hear(command->gate);
     return cause ? explain(command->arguments[0], cause, error) : 0;
 }

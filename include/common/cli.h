@@ -30,7 +30,11 @@ struct cli_option {
     const char *help;
     int (*apply)(void *settings, const char *value, struct error *error);
     const struct choices *choices; /* listed in the help */
+    size_t offset; /* of the member of the settings that `apply` gets, in place of the whole */
 };
+
+/* An `apply` for an option without a value, which sets the bool at its `offset`. */
+int cli_set_flag(void *flag, const char *value, struct error *error);
 
 struct cli {
     const char *usage;
