@@ -2,7 +2,6 @@
 
 #include "common/file_lock.h"
 #include "common/file_open.h"
-#include "common/text.h"
 #include "viewer/analysis/monitor.h"
 #include "viewer/input/feed_open.h"
 
@@ -135,8 +134,7 @@ static void explain_end(int log, const struct pid_list *pids, struct error *erro
         error_format(error, AGENT " ended without a word; try " AGENT " -p %s", list);
 }
 
-struct feed *attachment_open(struct attachment *attachment, const struct pid_list *pids,
-                             struct error *error)
+struct feed *attachment_open(pid_t *own_agent, const struct pid_list *pids, struct error *error)
 {
     struct feed *feed = open_ring(0, pids);
     if (feed)
@@ -159,28 +157,28 @@ struct feed *attachment_open(struct attachment *attachment, const struct pid_lis
         }
         usleep(LOOK_INTERVAL_US);
     }
-    attachment->agent = agent;
+    *own_agent = agent;
     return feed;
 }
 
-void attachment_gather(struct attachment *attachment, struct feed *feed, uint64_t duration)
+void attachment_gather(pid_t *own_agent, struct feed *feed, uint64_t duration)
 {
-    while (attachment->agent && !feed->is_broken && !ring_state_has_ended(feed->state)) {
+    while (*own_agent && !feed->is_broken && !ring_state_has_ended(feed->state)) {
         uint64_t since = feed->header.sampling_since;
         if (since && clock_now() >= since + duration)
             break;
         usleep(LOOK_INTERVAL_US);
         monitor_load(feed);
     }
-    attachment_close(attachment);
+    attachment_close(own_agent);
     monitor_load(feed);
 }
 
-void attachment_close(struct attachment *attachment)
+void attachment_close(pid_t *own_agent)
 {
-    if (attachment->agent && kill(attachment->agent, SIGTERM) == 0) {
-        kill(attachment->agent, SIGCONT);
-        waitpid(attachment->agent, NULL, 0);
+    if (*own_agent && kill(*own_agent, SIGTERM) == 0) {
+        kill(*own_agent, SIGCONT);
+        waitpid(*own_agent, NULL, 0);
     }
-    attachment->agent = 0;
+    *own_agent = 0;
 }

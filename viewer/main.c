@@ -17,7 +17,7 @@
 #define GATHERED_BY_DEFAULT (3 * SECOND)
 
 struct sources {
-    struct attachment attachment;
+    pid_t own_agent;
     struct feed *feed, *base; /* the latter only if it is another */
 };
 
@@ -39,7 +39,7 @@ static int open_sources(struct sources *sources, const struct viewer_options *op
             return -1;
     }
     sources->feed = options->attach_to.count
-                        ? attachment_open(&sources->attachment, &options->attach_to, error)
+                        ? attachment_open(&sources->own_agent, &options->attach_to, error)
                         : feed_open_all(names, options->source_count, error);
     if (!sources->feed)
         return -1;
@@ -49,7 +49,7 @@ static int open_sources(struct sources *sources, const struct viewer_options *op
 
 static void close_sources(struct sources *sources)
 {
-    attachment_close(&sources->attachment);
+    attachment_close(&sources->own_agent);
     feed_destroy(sources->feed);
     feed_destroy(sources->base);
 }
@@ -132,7 +132,7 @@ static int write_once(const struct viewer_options *options, struct sources *sour
                       struct destination *destination, struct error *error)
 {
     struct time_range time = options->query.time;
-    attachment_gather(&sources->attachment, sources->feed,
+    attachment_gather(&sources->own_agent, sources->feed,
                       time.to     ? time.to
                       : time.last ? time.last
                                   : time.from + GATHERED_BY_DEFAULT);
@@ -140,9 +140,9 @@ static int write_once(const struct viewer_options *options, struct sources *sour
     if (feed_check_any(sources->feed, error) < 0)
         return -1;
     struct monitor monitor;
-    int result = start_monitor(&monitor, sources, options, false, error) < 0
-                     ? -1
-                     : present(options, &monitor.analysis, destination, error);
+    int result = start_monitor(&monitor, sources, options, false, error);
+    if (result == 0)
+        result = present(options, &monitor.analysis, destination, error);
     monitor_deinit(&monitor);
     return result;
 }

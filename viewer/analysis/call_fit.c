@@ -2,24 +2,6 @@
 
 #include <ctype.h>
 
-/* Amounts by a key of the caller's. Zero-initialise one to start. */
-struct sums {
-    struct idmap ids;
-    ARRAY(struct call_amounts) all;
-};
-
-static struct call_amounts *sum_at(struct sums *sums, uint64_t key)
-{
-    uint32_t index = idmap_index(&sums->ids, key);
-    return array_reach(&sums->all, index);
-}
-
-static void sums_deinit(struct sums *sums)
-{
-    idmap_deinit(&sums->ids);
-    array_deinit(&sums->all);
-}
-
 /* By process, since the two kinds of window may meet different threads. Zero for other tallies. */
 static uint64_t window_key(const struct profile *profile, const struct call_site *site)
 {
@@ -30,13 +12,16 @@ static uint64_t window_key(const struct profile *profile, const struct call_site
 
 static void fit_times_to_counts(struct calls *calls, const struct profile *profile)
 {
-    struct sums sums = {0};
-    array_each (tally, &calls->tallies)
-        if (window_key(profile, &tally->site))
-            call_amounts_add(sum_at(&sums, window_key(profile, &tally->site)), &tally->amounts);
+    AUTO_IDMAP struct idmap ids = {0};
+    AUTO_FREE struct call_amounts *sums = alloc_zeroed(calls->tallies.count * sizeof(*sums));
     array_each (tally, &calls->tallies) {
         uint64_t key = window_key(profile, &tally->site);
-        const struct call_amounts *sum = key ? sum_at(&sums, key) : NULL;
+        if (key)
+            call_amounts_add(&sums[idmap_index(&ids, key)], &tally->amounts);
+    }
+    array_each (tally, &calls->tallies) {
+        uint64_t key = window_key(profile, &tally->site);
+        const struct call_amounts *sum = key ? &sums[idmap_index(&ids, key)] : NULL;
         if (!sum || !sum->calls)
             continue;
         struct call_amounts *own = &tally->amounts;
@@ -46,7 +31,6 @@ static void fit_times_to_counts(struct calls *calls, const struct profile *profi
         own->untimed = factor ? part_of(own->untimed, factor) : own->calls;
         own->errors = part_of(own->errors, factor);
     }
-    sums_deinit(&sums);
 }
 
 /* The driver's calls never overlap in a thread, but a function of the user's may hold others. */
@@ -60,21 +44,22 @@ static uint64_t overlap_key(const struct profile *profile, const struct call_sit
 static void fit_times_to_clock(struct calls *calls, const struct profile *profile,
                                struct window covered)
 {
-    struct sums sums = {0};
+    AUTO_IDMAP struct idmap ids = {0};
+    AUTO_FREE struct call_amounts *sums = alloc_zeroed(calls->tallies.count * sizeof(*sums));
     array_each (tally, &calls->tallies)
         if (!tally->site.node)
-            call_amounts_add(sum_at(&sums, overlap_key(profile, &tally->site)), &tally->amounts);
+            call_amounts_add(&sums[idmap_index(&ids, overlap_key(profile, &tally->site))],
+                             &tally->amounts);
     array_each (tally, &calls->tallies) {
         uint32_t thread = tally->site.thread;
         if (tally->site.node || profile->threads.items[thread].aggregated)
             continue;
-        uint64_t time = sum_at(&sums, overlap_key(profile, &tally->site))->time;
+        uint64_t time = sums[idmap_index(&ids, overlap_key(profile, &tally->site))].time;
         uint64_t passed =
             window_length(window_overlap(covered, profile_run_of(profile, thread)->known));
         if (time > passed)
             tally->amounts.time = part_of(passed, share_of(tally->amounts.time, time));
     }
-    sums_deinit(&sums);
 }
 
 void calls_fit(struct calls *calls, const struct profile *profile, struct window covered)

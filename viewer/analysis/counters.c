@@ -1,7 +1,5 @@
 #include "viewer/analysis/counters.h"
 
-#include "common/text.h"
-
 static bool is_of_type(const struct analysis *analysis, const struct counter *counter,
                        enum ring_counter type)
 {

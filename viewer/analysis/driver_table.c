@@ -1,6 +1,5 @@
 #include "viewer/analysis/driver_table.h"
 
-#include "common/clock.h"
 #include "viewer/analysis/counters.h"
 #include "viewer/classify/driver_stack.h"
 

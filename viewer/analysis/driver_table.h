@@ -49,6 +49,7 @@ struct driver_table {
 void driver_table_compute(struct driver_table *table, struct analysis *analysis,
                           enum driver_grouping grouping);
 void driver_table_deinit(struct driver_table *table);
+#define AUTO_DRIVER_TABLE __attribute__((cleanup(driver_table_deinit)))
 
 /* Whether the end of some calls was not seen, so that their time and result are not known. */
 static inline bool driver_row_has_untimed(const struct driver_row *row)

@@ -1,7 +1,5 @@
 #include "viewer/analysis/health.h"
 
-#include "common/clock.h"
-
 #include <stdio.h>
 
 /* "live", or where the runs differ "126 live, 2 cut short". */

@@ -38,6 +38,7 @@ struct branch_path {
 
 void outline_start(struct outline *outline, const struct call_tree *tree, bool is_inverted);
 void outline_deinit(struct outline *outline);
+#define AUTO_OUTLINE __attribute__((cleanup(outline_deinit)))
 
 /* Makes its children, and returns a copy of it. */
 struct branch outline_expand(struct outline *outline, uint32_t branch);

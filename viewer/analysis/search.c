@@ -35,12 +35,6 @@ bool search_matches(struct search *search, struct names *names, uint32_t functio
     return matches;
 }
 
-static int largest_first(const void *left, const void *right)
-{
-    const struct search_match *a = left, *b = right;
-    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->call, b->call);
-}
-
 void search_advance(struct search *search, struct analysis *analysis, uint64_t deadline)
 {
     if (!search->pattern.text || (search->is_complete && search->revision == analysis->revision))
@@ -59,11 +53,11 @@ void search_advance(struct search *search, struct analysis *analysis, uint64_t d
         if (is_new && clock_now() > deadline)
             return;
         if (matches && call->weights.total) {
-            array_push(&search->matches, (struct search_match){id, call->weights.total});
+            array_push(&search->matches, (struct weighed_id){id, call->weights.total});
             search->total += call->weights.total;
         }
     }
-    array_sort(&search->matches, largest_first);
+    array_sort(&search->matches, most_weight_first);
     search->is_complete = true;
     search->revision = analysis->revision;
 }

@@ -4,11 +4,6 @@
 
 #include "viewer/analysis/analysis.h"
 
-struct search_match {
-    uint32_t call;
-    uint64_t total;
-};
-
 struct search {
     struct pattern pattern;
     ARRAY(uint8_t) of_function; /* enum cached_bool */
@@ -16,7 +11,7 @@ struct search {
     uint64_t generation;
     bool is_complete; /* and so the rest is up to date */
     uint64_t revision;
-    ARRAY(struct search_match) matches; /* outermost calls of the analysis's tree, largest first */
+    ARRAY(struct weighed_id) matches; /* outermost calls of the analysis's tree, largest first */
     uint64_t total;
 };
 

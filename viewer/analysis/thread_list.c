@@ -1,6 +1,5 @@
 #include "viewer/analysis/thread_list.h"
 
-#include "common/clock.h"
 #include "viewer/names/labels.h"
 
 #define AGE_SHOWN_FROM (100 * MILLISECOND)

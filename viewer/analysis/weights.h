@@ -1,6 +1,7 @@
 /* The time of a function, a line or a call, now and in the baseline that it is compared with. */
 #pragma once
 
+#include "common/alloc.h"
 #include "viewer/model/window.h"
 
 struct weights {
@@ -45,4 +46,16 @@ static inline double weights_self_change(const struct weights *weights, const st
 static inline double weights_total_change(const struct weights *weights, const struct weights *all)
 {
     return share_of(weights->total, all->total) - share_of(weights->base_total, all->base_total);
+}
+
+/* An id with its time, for lists that are sorted by that. */
+struct weighed_id {
+    uint32_t id;
+    uint64_t weight;
+};
+
+static inline int most_weight_first(const void *left, const void *right)
+{
+    const struct weighed_id *a = left, *b = right;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->id, b->id);
 }

@@ -8,8 +8,7 @@ void stack_classifier_deinit(struct stack_classifier *classifier)
     array_deinit(&classifier->pending);
     array_deinit(&classifier->modules);
     idmap_deinit(&classifier->module_ids);
-    *classifier =
-        (struct stack_classifier){.profile = classifier->profile, .names = classifier->names};
+    classifier->names_stamp = 0;
 }
 
 void stack_classifier_renew(struct stack_classifier *classifier)

@@ -39,9 +39,8 @@ const struct file_type *export_type_of(const char *path, struct error *error)
 enum destination_plan export_check(const struct destination *destination, const struct feed *feed,
                                    struct error *error)
 {
-    const struct source *source =
-        S_ISREG(destination->status.st_mode) ? feed_source_at(feed, &destination->status) : NULL;
-    if (source)
+    const struct source *source = source_list_find(&feed->sources, &destination->status);
+    if (source && S_ISREG(destination->status.st_mode))
         return error_set(error, "%s is the %s itself; choose another file for -o",
                          destination->path, source->is_recording ? "recording" : "ring");
     return destination_check(destination, error);

@@ -78,9 +78,9 @@ bool feed_lacks_source(const struct feed *feed)
     return false;
 }
 
-const struct source *feed_source_at(const struct feed *feed, const struct stat *file)
+const struct source *source_list_find(const struct source_list *sources, const struct stat *file)
 {
-    array_each (source, &feed->sources)
+    array_each (source, sources)
         if (source_is_file(*source, file))
             return *source;
     return NULL;

@@ -63,4 +63,4 @@ int feed_check_any(const struct feed *feed, struct error *error);
 /* Whether a source of a merge is missing or cannot be read. */
 bool feed_lacks_source(const struct feed *feed);
 /* NULL if that file is none of them. */
-const struct source *feed_source_at(const struct feed *feed, const struct stat *file);
+const struct source *source_list_find(const struct source_list *sources, const struct stat *file);

@@ -177,17 +177,6 @@ static bool is_superseded(const char *path, const char *origin)
     return result;
 }
 
-/* Under the name that it had before. */
-static bool was_read(const struct source_list *sources, const char *path)
-{
-    struct stat file = {0};
-    stat(path, &file);
-    array_each (source, sources)
-        if (source_is_file(*source, &file))
-            return true;
-    return false;
-}
-
 static void add_if_source(struct folder *folder, const char *name, struct source_list *sources)
 {
     uint64_t key = hash_span(0, span_of_string(name));
@@ -201,8 +190,9 @@ static void add_if_source(struct folder *folder, const char *name, struct source
         return;
     AUTO_FREE char *plain = numbered_name_origin(name);
     AUTO_FREE char *origin = plain ? alloc_printf("%s/%s", folder->path, plain) : NULL;
-    if (origin && was_read(sources, path))
-        return;
+    struct stat file;
+    if (origin && stat(path, &file) == 0 && source_list_find(sources, &file))
+        return; /* it was read under the name that it had before */
     if (!origin || !is_superseded(path, origin))
         array_push(sources, source_create(path, name, false));
     else if (!folder->superseded_count++)

@@ -1,6 +1,5 @@
 #include "viewer/input/playback.h"
 
-#include "common/clock.h"
 #include "common/text.h"
 #include "viewer/input/block_reader.h"
 #include "viewer/input/recorded_names.h"

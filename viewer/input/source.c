@@ -1,6 +1,5 @@
 #include "viewer/input/source.h"
 
-#include "common/clock.h"
 #include "common/file_open.h"
 #include "common/text.h"
 #include "recording_format.h"

@@ -1,7 +1,5 @@
 #include "viewer/names/dwarf_file.h"
 
-#include "common/alloc.h"
-#include "common/elf_file.h"
 #include "common/text.h"
 #include "viewer/names/symbol_file.h"
 

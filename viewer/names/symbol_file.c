@@ -1,7 +1,6 @@
 #include "viewer/names/symbol_file.h"
 
 #include "common/buffer.h"
-#include "common/clock.h"
 #include "common/file_open.h"
 #include "common/symbols.h"
 

@@ -1,6 +1,5 @@
 #include "viewer/recording/record_filter.h"
 
-#include "common/text.h"
 #include "viewer/recording/rewriter.h"
 
 #include <inttypes.h>

@@ -1,6 +1,5 @@
 #include "viewer/recording/stream.h"
 
-#include "common/clock.h"
 #include "common/draft.h"
 #include "common/text.h"
 #include "viewer/input/feed_poll.h"

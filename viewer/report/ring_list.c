@@ -1,6 +1,5 @@
 #include "viewer/report/ring_list.h"
 
-#include "common/clock.h"
 #include "viewer/views/json.h"
 
 #include <errno.h>

@@ -4,7 +4,6 @@
 #include "common/buffer.h"
 #include "common/ring_folder.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 
 void rings_list(bool as_json, FILE *out);

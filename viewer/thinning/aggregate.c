@@ -34,10 +34,9 @@ enum thread_kind *aggregate_thread_kinds(struct profile *profile, struct names *
 
 static uint32_t other_frame(struct profile *profile)
 {
-    struct profile_function other = {.name =
-                                         profile_add_string(profile, span_of_string("[other]"))};
-    return profile_add_frame(
-        profile, (struct profile_frame){.function = profile_add_function(profile, other)});
+    uint32_t name = profile_add_string(profile, span_of_string("[other]"));
+    uint32_t other = profile_add_function(profile, (struct profile_function){.name = name});
+    return profile_add_frame(profile, (struct profile_frame){.function = other});
 }
 
 /* A region's frames need their addresses to be named. */

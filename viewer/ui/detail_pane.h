@@ -3,7 +3,6 @@
 #pragma once
 
 #include "viewer/analysis/hot_lines.h"
-#include "viewer/names/source_text.h"
 #include "viewer/views/view.h"
 
 struct detail_pane {

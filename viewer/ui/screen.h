@@ -4,7 +4,6 @@
 
 #include "viewer/analysis/monitor.h"
 #include "viewer/views/view.h"
-#include "viewer/widgets/terminal.h"
 
 struct screen;
 

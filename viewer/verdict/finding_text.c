@@ -4,7 +4,6 @@
  *   [, at {line}]   is left out if a field in it is empty. */
 #include "viewer/verdict/finding_text.h"
 
-#include "common/text.h"
 #include "viewer/names/labels.h"
 
 #include <ctype.h>

@@ -2,7 +2,6 @@
  * advice. They read only the finding, and the names of what it refers to. */
 #pragma once
 
-#include "viewer/names/names.h"
 #include "viewer/verdict/finding_data.h"
 
 /* The caller frees both. The advice follows the word "Try", and is NULL if there is none. */

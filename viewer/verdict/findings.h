@@ -14,6 +14,7 @@ struct findings {
 /* Unless it is to be shown, their evidence may have only one stack for each line. */
 struct findings findings_of(const struct training *training, bool shows_evidence);
 void findings_deinit(struct findings *findings);
+#define AUTO_FINDINGS __attribute__((cleanup(findings_deinit)))
 
 /* Every alarm that applies is found. Of each other stage, only the first kind that applies is. */
 enum finding_stage {

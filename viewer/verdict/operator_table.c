@@ -35,7 +35,7 @@ static void count_stack(struct operator_counter *counter, struct stack_classifie
 
 static void count_launches(struct operator_counter *counter, const struct training *training)
 {
-    struct driver_table calls = {0};
+    AUTO_DRIVER_TABLE struct driver_table calls = {0};
     if (training->analysis->calls.tallies.count)
         driver_table_compute(&calls, training->analysis, DRIVER_BY_LINE);
     array_each (part, &calls.parts) {
@@ -48,7 +48,6 @@ static void count_launches(struct operator_counter *counter, const struct traini
         array_each (line, &calls.rows)
             row->is_estimated |= line->key == part->key && line->is_estimated;
     }
-    driver_table_deinit(&calls);
 }
 
 static int most_self_first(const void *left, const void *right)

@@ -28,3 +28,4 @@ struct rank_groups rank_groups_of(const struct rank_table *table);
  * ones come first, and then all in order. */
 struct rank_groups rank_groups_apart(const struct rank_table *table, uint32_t id);
 void rank_groups_deinit(struct rank_groups *groups);
+#define AUTO_RANK_GROUPS __attribute__((cleanup(rank_groups_deinit)))

@@ -3,6 +3,7 @@
 
 #include "viewer/verdict/detector.h"
 
+bool detect_straggler(const struct detector_input *input, struct finding *finding);
 bool detect_data(const struct detector_input *input, struct finding *finding);
 bool detect_gil(const struct detector_input *input, struct finding *finding);
 bool detect_cpu_starved(const struct detector_input *input, struct finding *finding);

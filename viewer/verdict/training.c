@@ -1,6 +1,5 @@
 #include "viewer/verdict/training.h"
 
-#include "viewer/verdict/absent_ranks.h"
 #include "viewer/verdict/stack_order.h"
 
 #define BARE_CLAIM 1  /* nanosecond */

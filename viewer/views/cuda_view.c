@@ -168,7 +168,7 @@ static void find(void *self, struct view_context *context, int direction)
 static void write_text(struct view_context *context, struct lines *lines)
 {
     struct analysis *analysis = context->analysis;
-    struct driver_table table = {0};
+    AUTO_DRIVER_TABLE struct driver_table table = {0};
     AUTO_BUFFER struct buffer text = {0};
     driver_add_preface(analysis, &text);
     for (enum driver_grouping grouping = 0; grouping < DRIVER_GROUPINGS; grouping++) {
@@ -183,7 +183,6 @@ static void write_text(struct view_context *context, struct lines *lines)
         }
     }
     lines_add_text(lines, buffer_text(&text));
-    driver_table_deinit(&table);
 }
 
 static void describe_extent(json_object *into, const char *key, const uint32_t extent[3])
@@ -302,7 +301,7 @@ static void write_json(struct view_context *context, json_object *into)
     json_add_text(into, "times", "host");
     json_add_number(into, "overhead",
                     driver_overhead(analysis) > 0 ? driver_overhead(analysis) : 0);
-    struct driver_table table = {0};
+    AUTO_DRIVER_TABLE struct driver_table table = {0};
     AUTO_CALL_TREE struct call_tree tree = analysis_new_tree(analysis, true);
     for (enum driver_grouping grouping = 0; grouping < DRIVER_GROUPINGS; grouping++) {
         json_object *rows = json_add_array(into, keys[grouping]);
@@ -315,7 +314,6 @@ static void write_json(struct view_context *context, json_object *into)
                 describe_variants(&table, row, json_add_array(object, "variants"));
         }
     }
-    driver_table_deinit(&table);
 
     json_object *devices = json_add_array(into, "devices"),
                 *processes = json_add_array(into, "processes");

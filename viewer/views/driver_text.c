@@ -1,7 +1,5 @@
 #include "viewer/views/driver_text.h"
 
-#include "common/clock.h"
-#include "common/text.h"
 #include "viewer/analysis/counters.h"
 #include "viewer/names/demangle.h"
 #include "viewer/names/labels.h"

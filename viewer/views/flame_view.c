@@ -272,7 +272,7 @@ static void write_text(struct view_context *context, struct lines *lines)
     struct analysis *analysis = context->analysis;
     if (!analysis->total)
         return;
-    struct outline outline = {0};
+    AUTO_OUTLINE struct outline outline = {0};
     AUTO_ARRAY struct flame flame = {0};
     outline_start(&outline, analysis_tree(analysis), context->arrangement.is_inverted);
     flame_compute(&flame, &outline, BRANCH_ROOT, lines->width - 1);
@@ -289,7 +289,6 @@ static void write_text(struct view_context *context, struct lines *lines)
             column = 0;
         }
     }
-    outline_deinit(&outline);
 }
 
 static const struct view_screen screen = {

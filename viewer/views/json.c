@@ -1,6 +1,5 @@
 #include "viewer/views/json.h"
 
-#include "common/clock.h"
 #include "viewer/names/labels.h"
 
 void json_add_weights(json_object *object, const struct analysis *analysis,

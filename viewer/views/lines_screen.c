@@ -1,6 +1,9 @@
 #include "viewer/views/lines_screen.h"
 
-#include "viewer/views/linked_stacks.h"
+#include "viewer/names/labels.h"
+#include "viewer/verdict/findings.h"
+
+#define STACKS_SHOWN 20
 
 struct lines_state {
     struct lines lines;
@@ -10,6 +13,11 @@ struct lines_state {
     struct line_link opened; /* whose stacks are shown in place of the view's lines */
     /* Each level that Enter leads to has its own cursor, to come back to. */
     struct list in_view, in_group, in_stacks;
+};
+
+struct merged_stack {
+    uint32_t call;
+    struct profile_stack first; /* with the weight of all */
 };
 
 static void deinit(void *state)
@@ -29,13 +37,96 @@ static const struct line *line_at(const struct lines_state *state, int index)
     return &state->lines.all.items[state->titles + index];
 }
 
+/* Returns the time that shares are to be of. */
+static uint64_t gather(const struct training *training, struct line_link link,
+                       struct stack_list *stacks)
+{
+    if (link.kind == LINK_FINDING) {
+        AUTO_FINDINGS struct findings findings = findings_of(training, true);
+        array_each (finding, &findings.all)
+            if (finding->id == link.id)
+                array_append(stacks, &finding->evidence);
+    } else if (link.kind == LINK_THREAD) {
+        array_each (stack, &training->analysis->shown)
+            if (stack->thread == link.id)
+                array_push(stacks, *stack);
+    } else {
+        struct criteria criteria = {.phases = link.kind == LINK_PHASE ? BIT(link.id) : 0,
+                                    .operator_name = link.kind == LINK_OPERATOR ? link.id : 0,
+                                    .module = link.kind == LINK_MODULE ? link.id : 0};
+        array_each (trainer, &training->trainers)
+            stacks_select(training->classifier, &trainer->stacks, criteria, stacks);
+    }
+    return stacks_select(training->classifier, stacks, (struct criteria){0}, NULL);
+}
+
+/* What runs is cut at its operator or its line, or no two stacks would be the same. */
+static uint32_t node_to_show(const struct training *training, const struct profile_stack *stack)
+{
+    struct stack_class class = stack_classify(training->classifier, stack->node);
+    uint32_t cut =
+        class.operator_node > class.python_node ? class.operator_node : class.python_node;
+    bool is_cut = cut && !class.call_frame && !training->analysis->query.all_frames &&
+                  stack->activity.state <= RING_THREAD_RUNNABLE;
+    return is_cut ? cut
+                  : analysis_shown_node(training->analysis, stack->node,
+                                        (struct activity){.state = RING_THREAD_SLEEPING});
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    const struct merged_stack *a = left, *b = right;
+    return a->first.weight != b->first.weight ? COMPARE(b->first.weight, a->first.weight)
+                                              : COMPARE(a->call, b->call);
+}
+
+static void add_stack(struct lines *lines, const struct call_tree *tree,
+                      const struct merged_stack *stack, uint64_t whole)
+{
+    const struct profile *profile = tree->profile;
+    AUTO_FREE char *process =
+        label_of_process(profile, profile->threads.items[stack->first.thread].process);
+    struct line *line = lines_add(lines, STYLE_BAR, "%s of these, ",
+                                  text_percent(share_of(stack->first.weight, whole)).text);
+    label_add_activity(profile, stack->first.activity, &line->text);
+    buffer_printf(&line->text, ", as in %s", process);
+    lines_add_frames(lines, tree, stack->call);
+    lines_add_empty(lines, STYLE_PLAIN);
+}
+
+/* The heaviest stacks behind a line's link, such as those of a finding or of a phase. */
+static void write_linked_stacks(struct lines *lines, const struct training *training,
+                                struct line_link link)
+{
+    struct analysis *analysis = training->analysis;
+    AUTO_ARRAY struct stack_list stacks = {0};
+    uint64_t whole = gather(training, link, &stacks);
+    AUTO_CALL_TREE struct call_tree tree = analysis_new_tree(analysis, true);
+    AUTO_ARRAY ARRAY(struct merged_stack) merged = {0};
+    AUTO_IDMAP struct idmap ids = {0};
+    array_each (stack, &stacks) {
+        uint32_t call = call_tree_place(&tree, node_to_show(training, stack));
+        uint32_t index = idmap_index(&ids, key_of_pair(call, stack->activity.state));
+        if (index == merged.count)
+            array_push(&merged, (struct merged_stack){call, *stack});
+        else
+            array_reach(&merged, index)->first.weight += stack->weight;
+    }
+    array_sort(&merged, heaviest_first);
+    for (size_t i = 0; i < merged.count && i < STACKS_SHOWN; i++)
+        add_stack(lines, &tree, &merged.items[i], whole);
+    if (merged.count > STACKS_SHOWN)
+        lines_add(lines, STYLE_FAINT, "%s lighter stacks are left out.",
+                  text_count(sub_sat(merged.count, STACKS_SHOWN)).text);
+}
+
 static void rewrite(struct lines_state *state, struct view_context *context)
 {
     struct lines *lines = &state->lines;
     lines_clear(lines, state->opened.kind ? NULL : analysis_why_empty(context->analysis));
     lines->width = context->area.columns;
     if (state->opened.kind)
-        linked_stacks_write(lines, view_training(context), state->opened);
+        write_linked_stacks(lines, view_training(context), state->opened);
     else
         context->view->write_text(context, lines);
     if (lines->group && !state->opened.kind && !lines->all.count)

@@ -2,7 +2,6 @@
 
 #include "viewer/analysis/thread_list.h"
 #include "viewer/names/labels.h"
-#include "viewer/verdict/absent_ranks.h"
 #include "viewer/verdict/rank_groups.h"
 #include "viewer/verdict/rank_locations.h"
 
@@ -109,7 +108,7 @@ static void group_trainers(struct row_groups *groups, const struct training *tra
                            const struct process_set *culprits)
 {
     AUTO_ARRAY struct rank_table table = ranks_compare(training);
-    struct rank_groups alike = rank_groups_of(&table);
+    AUTO_RANK_GROUPS struct rank_groups alike = rank_groups_of(&table);
     AUTO_FREE bool *is_culprit =
         alloc_zeroed(training->classifier->profile->processes.count * sizeof(*is_culprit));
     array_each (process, culprits)
@@ -126,7 +125,6 @@ static void group_trainers(struct row_groups *groups, const struct training *tra
                 add_to_group(groups, training, ranks->id, row)->is_late = ranks->is_late;
         }
     }
-    rank_groups_deinit(&alike);
 }
 
 /* The ranks' groups, then the workers and helpers of each, then the rest by name. */

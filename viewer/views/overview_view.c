@@ -40,14 +40,13 @@ static void add_key(struct lines *lines, const struct training *training)
 static void write_text(struct view_context *context, struct lines *lines)
 {
     const struct training *training = view_training(context);
-    struct findings findings = findings_of(training, false);
+    AUTO_FINDINGS struct findings findings = findings_of(training, false);
     const struct finding *hang = findings.all.items[0].stands_alone ? findings.all.items : NULL;
     for (size_t i = 0; !lines->group && i < findings.all.count; i++)
         add_finding(lines, training, &findings.all.items[i], i, findings.all.count);
     if (!lines->group && !hang)
         lines_add_absences(lines, training);
     overview_add_table(lines, training, hang ? &hang->processes : &(struct process_set){0});
-    findings_deinit(&findings);
     if (training->total && !lines->group)
         add_key(lines, training);
 }
@@ -80,11 +79,10 @@ static void describe_finding(const struct training *training, const struct findi
 static void write_json(struct view_context *context, json_object *into)
 {
     const struct training *training = json_add_training(into, context);
-    struct findings findings = findings_of(training, false);
+    AUTO_FINDINGS struct findings findings = findings_of(training, false);
     json_object *list = json_add_array(into, "findings"), *rows = json_add_array(into, "rows");
     array_each (finding, &findings.all)
         describe_finding(training, finding, list);
-    findings_deinit(&findings);
     size_t count;
     AUTO_FREE struct overview_row *all = overview_rows(training, &count);
     for (size_t i = 0; i < count; i++) {

@@ -85,7 +85,7 @@ static void write_text(struct view_context *context, struct lines *lines)
         return;
     AUTO_ARRAY struct rank_table table = ranks_compare(training);
     bool is_grouped = table.rows.count >= RANKS_GROUPED_FROM && !lines->group;
-    struct rank_groups rows =
+    AUTO_RANK_GROUPS struct rank_groups rows =
         is_grouped ? rank_groups_of(&table) : rank_groups_apart(&table, lines->group);
     if (!rows.all.count)
         return;
@@ -99,7 +99,6 @@ static void write_text(struct view_context *context, struct lines *lines)
     lines_add_absences(lines, training);
     lines_add(lines, STYLE_FAINT, "WAITS: in collectives, or for its GPU.%s",
               rows.all.count < table.rows.count && is_grouped ? " A group's row is its mean." : "");
-    rank_groups_deinit(&rows);
 }
 
 static void add_difference(json_object *row, const struct training *training, uint32_t frame,
@@ -116,7 +115,7 @@ static void add_difference(json_object *row, const struct training *training, ui
 static void describe_rank_groups(const struct training *training, const struct rank_table *table,
                                  json_object *list)
 {
-    struct rank_groups groups = rank_groups_of(table);
+    AUTO_RANK_GROUPS struct rank_groups groups = rank_groups_of(table);
     array_each (group, &groups.all) {
         AUTO_BUFFER struct buffer name = {0};
         process_set_add_text(&group->ranks, training->classifier->profile, ANY_WIDTH, &name);
@@ -128,7 +127,6 @@ static void describe_rank_groups(const struct training *training, const struct r
         json_add_flag(row, "late", group->is_late);
         add_difference(row, training, group->frame, group->own_share, group->others_share);
     }
-    rank_groups_deinit(&groups);
 }
 
 static void write_json(struct view_context *context, json_object *into)

@@ -1,7 +1,6 @@
 #include "viewer/views/stack_groups.h"
 
 #include "viewer/analysis/thread_list.h"
-#include "viewer/verdict/absent_ranks.h"
 
 #define SUMMED_UP_FROM 3 /* ranks, on one host */
 #define LONG_STAY SECOND

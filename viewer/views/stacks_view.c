@@ -1,10 +1,8 @@
 /* Where every thread is at the window's end, under a summary of where the ranks are. */
 #include "viewer/analysis/thread_list.h"
-#include "viewer/classify/function_class.h"
 #include "viewer/names/labels.h"
 #include "viewer/verdict/finding_text.h"
 #include "viewer/verdict/rank_groups.h"
-#include "viewer/verdict/rank_table.h"
 #include "viewer/views/stack_groups.h"
 #include "viewer/views/view.h"
 

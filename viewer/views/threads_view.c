@@ -82,28 +82,16 @@ static void write_text(struct view_context *context, struct lines *lines)
     }
 }
 
-struct listed {
-    uint32_t thread;
-    uint64_t shown;
-    json_object *system_calls;
-};
-
-static int largest_first(const void *left, const void *right)
-{
-    const struct listed *a = left, *b = right;
-    return a->shown != b->shown ? COMPARE(b->shown, a->shown) : COMPARE(a->thread, b->thread);
-}
-
-static void describe_thread(const struct analysis *analysis, const struct listed *listed,
-                            json_object *rows)
+static void describe_thread(const struct analysis *analysis, struct weighed_id shown,
+                            json_object *system_calls, json_object *rows)
 {
     const struct profile *profile = &analysis->feed->profile;
-    const struct profile_thread *thread = &profile->threads.items[listed->thread];
-    const struct thread_summary *summary = &analysis->snapshot.threads.items[listed->thread];
-    uint64_t whole = thread_whole_time(analysis, listed->thread);
+    const struct profile_thread *thread = &profile->threads.items[shown.id];
+    const struct thread_summary *summary = &analysis->snapshot.threads.items[shown.id];
+    uint64_t whole = thread_whole_time(analysis, shown.id);
     json_object *row = json_add_row(rows);
     json_add_string(row, "name", profile, name_of_thread(thread));
-    json_add_number(row, "share", analysis_share(analysis, listed->shown));
+    json_add_number(row, "share", analysis_share(analysis, shown.weight));
     json_add_count(row, "tid", thread->tid);
     json_add_process(row, profile, thread->process);
     json_add_seconds(row, "seconds", whole);
@@ -112,7 +100,7 @@ static void describe_thread(const struct analysis *analysis, const struct listed
     json_add_number(row, "gil_held", share_of(summary->gil_held, whole));
     if (analysis->health.has_waits) {
         json_add_number(row, "gil_wait", share_of(summary->gil_wait, whole));
-        json_object_object_add(row, "system_calls", json_object_get(listed->system_calls));
+        json_object_object_add(row, "system_calls", json_object_get(system_calls));
         json_add_text(row, "state",
                       summary->is_known ? label_of_state(summary->activity.state) : "unknown");
         json_add_flag(row, "parked", summary->is_parked);
@@ -132,21 +120,25 @@ static void add_to_system_call(const struct analysis *analysis, json_object *cal
 static void write_json(struct view_context *context, json_object *into)
 {
     struct analysis *analysis = context->analysis;
-    AUTO_ARRAY ARRAY(struct listed) all = {0}; /* by id, at first */
-    for (uint32_t id = 0; id < analysis->snapshot.threads.count; id++)
-        array_push(&all, (struct listed){id, 0, json_object_new_object()});
+    size_t count = analysis->snapshot.threads.count;
+    AUTO_ARRAY ARRAY(struct weighed_id) all = {0}; /* by id, at first */
+    AUTO_FREE json_object **system_calls = alloc_zeroed(count * sizeof(json_object *));
+    for (uint32_t id = 0; id < count; id++) {
+        array_push(&all, (struct weighed_id){id, 0});
+        system_calls[id] = json_object_new_object();
+    }
     array_each (stack, &analysis->shown)
-        array_reach(&all, stack->thread)->shown += stack->weight;
+        array_reach(&all, stack->thread)->weight += stack->weight;
     array_each (stack, &analysis->snapshot.stacks)
         if (stack->activity.system_call)
-            add_to_system_call(analysis, array_reach(&all, stack->thread)->system_calls, stack);
-    array_sort(&all, largest_first);
+            add_to_system_call(analysis, system_calls[stack->thread], stack);
+    array_sort(&all, most_weight_first);
 
     json_object *rows = json_add_array(into, "rows");
-    array_each (listed, &all) {
-        if (listed->thread && analysis_matches(analysis, listed->thread))
-            describe_thread(analysis, listed, rows);
-        json_object_put(listed->system_calls);
+    array_each (shown, &all) {
+        if (shown->id && analysis_matches(analysis, shown->id))
+            describe_thread(analysis, *shown, system_calls[shown->id], rows);
+        json_object_put(system_calls[shown->id]);
     }
 }
 

@@ -1,7 +1,6 @@
 #include "viewer/views/training_parts.h"
 
 #include "viewer/names/labels.h"
-#include "viewer/verdict/absent_ranks.h"
 #include "viewer/verdict/finding_text.h"
 
 const struct training *training_to_show(struct view_context *context, struct lines *lines)

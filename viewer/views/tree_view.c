@@ -238,7 +238,7 @@ static void write_branches(struct analysis *analysis, struct outline *outline, s
 static void write_text(struct view_context *context, struct lines *lines)
 {
     struct analysis *analysis = context->analysis;
-    struct outline outline = {0};
+    AUTO_OUTLINE struct outline outline = {0};
     outline_start(&outline, analysis_tree(analysis), context->arrangement.is_inverted);
     AUTO_BUFFER struct buffer titles = {0};
     weights_add_titles(analysis, " ", " ", &titles);
@@ -247,7 +247,6 @@ static void write_text(struct view_context *context, struct lines *lines)
     lines_add(lines, STYLE_TITLES, "%s",
               analysis->total ? buffer_text(&titles) : analysis_why_empty(analysis));
     write_branches(analysis, &outline, lines);
-    outline_deinit(&outline);
 }
 
 static const struct view_screen screen = {

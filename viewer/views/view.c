@@ -51,5 +51,5 @@ uint32_t view_next_match(const struct search *search, size_t *index, int directi
     if (!count)
         return CALL_ROOT;
     *index = direction ? (*index + count + direction) % count : 0;
-    return search->matches.items[*index].call;
+    return search->matches.items[*index].id;
 }

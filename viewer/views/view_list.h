@@ -1,7 +1,6 @@
 /* The list of all views. */
 #pragma once
 
-#include "common/cli.h"
 #include "viewer/views/view.h"
 
 /* In the order of --help and of errors. The tabs have the same order, sorted by key. */

@@ -1,6 +1,5 @@
 #include "viewer/widgets/built_in.h"
 
-#include "common/alloc.h"
 #include "common/ring_folder.h"
 #include "common/text.h"
 

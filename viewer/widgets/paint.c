@@ -1,9 +1,7 @@
 #define NCURSES_WIDECHAR 1
 #include "viewer/widgets/paint.h"
 
-#include "common/alloc.h"
 #include "common/text.h"
-#include "ring_format.h"
 #include "viewer/classify/driver_stack.h"
 
 #include <curses.h>

@@ -1,6 +1,5 @@
 #include "viewer/widgets/terminal.h"
 
-#include "common/clock.h"
 #include "viewer/widgets/built_in.h"
 #include "viewer/widgets/keys.h"
 #include "viewer/widgets/paint.h"

@@ -1,7 +1,0 @@
-/* The `timeline` view as text and as JSON. */
-#pragma once
-
-#include "viewer/views/view.h"
-
-void timeline_write_text(struct view_context *context, struct lines *lines);
-void timeline_write_json(struct view_context *context, json_object *into);
