@@ -33,11 +33,6 @@ static int take_event(void *options, const char *name, struct error *error)
     return 0;
 }
 
-static int set_pids(void *options, const char *value, struct error *error)
-{
-    return cli_add_pids(&((struct options *)options)->pids, value, error);
-}
-
 static int set_events(void *options, const char *value, struct error *error)
 {
     return cli_each_item(value, take_event, options, error);
@@ -57,11 +52,6 @@ static int set_duration(void *settings, const char *value, struct error *error)
                ? 0
                : error_set(error,
                            "it must be more than zero; leave it out to go on until the job ends");
-}
-
-static int set_delay(void *options, const char *value, struct error *error)
-{
-    return text_parse_duration(value, &((struct options *)options)->delay, error);
 }
 
 static int set_source(void *options, const char *value, struct error *error)
@@ -131,8 +121,8 @@ static int set_probe(void *settings, const char *value, struct error *error)
 #define MEMBER(name) offsetof(struct options, name)
 
 static const struct cli_option table[] = {
-    {'p', "pid", "PID[,PID...]", "attach to running processes and their descendants",
-     .apply = set_pids},
+    {'p', "pid", "PID[,PID...]", "attach to running processes and their descendants", cli_add_pids,
+     .offset = MEMBER(pids)},
     {0, "cgroup", "PATH", "attach to the processes of a cgroup", .apply = set_cgroup},
     {0, "slurm-job", "ID", "attach to the processes that a Slurm job has on this node",
      .apply = set_slurm_job},
@@ -140,7 +130,7 @@ static const struct cli_option table[] = {
     {'F', "rate", "HZ", "samples per second per thread (default 99)", .apply = set_rate},
     {'d', "duration", "TIME", "stop after this long (default: when the job ends)",
      .apply = set_duration},
-    {0, "delay", "TIME", "start after this long", .apply = set_delay},
+    {0, "delay", "TIME", "start after this long", cli_set_duration, .offset = MEMBER(delay)},
     {'e', "events", "LIST", "what to record (default all)", set_events, .choices = &event_choices},
     {0, "source", "NAME", "how to take samples", set_source, .choices = &source_choices},
     {'n', "name", "NAME", "the ring's name (default: the first PID)", .apply = set_name},

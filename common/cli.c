@@ -159,6 +159,11 @@ int cli_set_flag(void *flag, const char *value, struct error *error)
     return 0;
 }
 
+int cli_set_duration(void *ns, const char *value, struct error *error)
+{
+    return text_parse_duration(value, ns, error);
+}
+
 /* `earlier` holds the last value of each option. */
 static int apply(const struct cli *cli, const struct cli_option *option, const char *value,
                  const char **earlier, void *settings, struct error *error)
@@ -242,7 +247,7 @@ static int add_pid(void *context, const char *text, struct error *error)
     return 0;
 }
 
-int cli_add_pids(struct pid_list *pids, const char *list, struct error *error)
+int cli_add_pids(void *pids, const char *list, struct error *error)
 {
     if (!list[strspn(list, SPACES)])
         return error_set(error, "the list is empty; if pgrep made it, no process matched");

@@ -138,9 +138,11 @@ struct ring_list ring_list_read(void)
     return list;
 }
 
-/* With `aside`, it is renamed and not removed. */
-static int free_name(const char *name, char **aside, struct error *error)
+/* Without `aside`, it is removed and not renamed. */
+int ring_set_aside(const char *name, char **aside, struct error *error)
 {
+    if (aside)
+        *aside = NULL;
     AUTO_FREE char *path = ring_path(name);
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, O_RDWR | O_NOFOLLOW);
     if (fd < 0 && errno == ENOENT)
@@ -175,11 +177,5 @@ static int free_name(const char *name, char **aside, struct error *error)
 
 int ring_remove(const char *name, struct error *error)
 {
-    return free_name(name, NULL, error);
-}
-
-int ring_set_aside(const char *name, char **aside, struct error *error)
-{
-    *aside = NULL;
-    return free_name(name, aside, error);
+    return ring_set_aside(name, NULL, error);
 }

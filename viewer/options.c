@@ -84,31 +84,12 @@ static int set_hosts(void *options, const char *value, struct error *error)
     return filter_parse_hosts(&query_of(options)->filter, value, error);
 }
 
-static int set_attach(void *options, const char *value, struct error *error)
+static int set_end(void *member, const char *value, struct error *error)
 {
-    return cli_add_pids(&((struct viewer_options *)options)->attach_to, value, error);
-}
-
-static int parse_end(const char *value, uint64_t *ns, struct error *error)
-{
+    uint64_t *ns = member;
     if (text_parse_duration(value, ns, error) < 0)
         return -1;
     return *ns ? 0 : error_set(error, "'%s' leaves no time to show; give a longer one", value);
-}
-
-static int set_last(void *options, const char *value, struct error *error)
-{
-    return parse_end(value, &query_of(options)->time.last, error);
-}
-
-static int set_from(void *options, const char *value, struct error *error)
-{
-    return text_parse_duration(value, &query_of(options)->time.from, error);
-}
-
-static int set_to(void *options, const char *value, struct error *error)
-{
-    return parse_end(value, &query_of(options)->time.to, error);
 }
 
 static int set_base(void *options, const char *value, struct error *error)
@@ -124,11 +105,6 @@ static int set_base_from(void *options, const char *value, struct error *error)
     int result = text_parse_duration(value, from, error);
     *from = max_u64(*from, 1); /* a zero would say that it was not given */
     return result;
-}
-
-static int set_base_to(void *options, const char *value, struct error *error)
-{
-    return parse_end(value, &((struct viewer_options *)options)->base_time.to, error);
 }
 
 static int set_grep(void *options, const char *value, struct error *error)
@@ -188,7 +164,7 @@ static int set_inverted(void *options, const char *value, struct error *error)
 
 static const struct cli_option table[] = {
     {'p', "attach", "PID[,PID...]", "show those processes, starting an agent if they have none",
-     .apply = set_attach},
+     cli_add_pids, .offset = MEMBER(attach_to)},
     {0, "list", NULL, "list the rings", .apply = set_list},
     {0, "clean", NULL, "remove the rings that have ended", .apply = set_clean},
     {0, "print", "VIEW", "print once and exit", set_print, .choices = &view_choices},
@@ -200,9 +176,12 @@ static const struct cli_option table[] = {
      .apply = set_stream},
     {0, "mode", "MODE", "which time is shown (default: the first that the ring has)", set_mode,
      .choices = &mode_choices},
-    {0, "last", "TIME", "only that much before the end, as in 30s or 5m", .apply = set_last},
-    {0, "from", "TIME", "only from that long after sampling began", .apply = set_from},
-    {0, "to", "TIME", "only until that long after sampling began", .apply = set_to},
+    {0, "last", "TIME", "only that much before the end, as in 30s or 5m", set_end,
+     .offset = MEMBER(query.time.last)},
+    {0, "from", "TIME", "only from that long after sampling began", cli_set_duration,
+     .offset = MEMBER(query.time.from)},
+    {0, "to", "TIME", "only until that long after sampling began", set_end,
+     .offset = MEMBER(query.time.to)},
     {0, "pid", "LIST", "only these processes", .apply = set_pids},
     {0, "tid", "LIST", "only these threads", .apply = set_tids},
     {0, "rank", "LIST", "only these ranks and their workers, as in 0,4-7", .apply = set_ranks},
@@ -211,7 +190,7 @@ static const struct cli_option table[] = {
     {0, "diff", "BASE", "compare with another source", .apply = set_base},
     {0, "diff-from", "TIME", "compare with the time from then on, of BASE or else of SOURCE",
      .apply = set_base_from},
-    {0, "diff-to", "TIME", "the same, until then", .apply = set_base_to},
+    {0, "diff-to", "TIME", "the same, until then", set_end, .offset = MEMBER(base_time.to)},
     {0, "by", "GROUPING", "the rows of top, or of timeline", set_grouping,
      .choices = &grouping_choices},
     {0, "invert", NULL, "start tree and flame from the innermost frames", .apply = set_inverted},

@@ -20,12 +20,6 @@ void perf_map_deinit(struct perf_map *map)
     *map = (struct perf_map){0};
 }
 
-static void forget_entries(struct perf_map *map)
-{
-    map->entries.count = 0;
-    buffer_truncate(&map->names, 0);
-}
-
 /* By lines and by bytes. The older go, since a later one may be of other code at their address. */
 static void forget_older_half(struct perf_map *map)
 {
@@ -120,7 +114,8 @@ static bool refresh(struct perf_map *map, pid_t pid)
         return false;
     uint64_t size = file.st_size;
     if (size < map->read_up_to || size - map->read_up_to > KEPT_BYTES_MAX) {
-        forget_entries(map);
+        map->entries.count = 0;
+        buffer_truncate(&map->names, 0);
         map->is_within_line = size > KEPT_BYTES_MAX;
         map->read_up_to = size > KEPT_BYTES_MAX ? size - KEPT_BYTES_MAX : 0;
     }

@@ -73,17 +73,15 @@ uint64_t capabilities_of_use(void)
 
 struct capability_list capabilities_list(uint64_t set, enum capability_style style)
 {
-    const char *names[COUNT_OF(known)];
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (set & known[i].bit)
-            names[count++] = known[i].name;
+    set &= capabilities_of_use();
     AUTO_BUFFER struct buffer text = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (i)
-            buffer_add_string(&text,
-                              i + 1 < count ? styles[style].between : styles[style].before_last);
-        buffer_printf(&text, "%s%s", styles[style].prefix, names[i]);
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (!(set & known[i].bit))
+            continue;
+        set &= ~known[i].bit;
+        if (text.size)
+            buffer_add_string(&text, set ? styles[style].between : styles[style].before_last);
+        buffer_printf(&text, "%s%s", styles[style].prefix, known[i].name);
     }
     struct capability_list list;
     snprintf(list.text, sizeof(list.text), "%s", buffer_text(&text));

@@ -5,6 +5,7 @@
 #include "common/file_lock.h"
 #include "common/file_map.h"
 #include "common/idmap.h"
+#include "common/minmax.h"
 #include "common/numbered_name.h"
 #include "common/reader_access.h"
 #include "common/ring_folder.h"
@@ -58,10 +59,9 @@ static int choose_size(const struct ring_plan *plan, uint64_t space, uint64_t *s
                        struct error *error)
 {
     *size = plan->size ? plan->size : RING_SIZE_DEFAULT;
-    uint64_t memory = memory_limit_room();
-    uint64_t share = (space < memory ? space : memory) / FREE_SPACE_SHARE;
+    uint64_t share = min_u64(space, memory_limit_room()) / FREE_SPACE_SHARE;
     if (!plan->size && *size > share)
-        *size = share < RING_SIZE_MIN ? RING_SIZE_MIN : share;
+        *size = max_u64(share, RING_SIZE_MIN);
     if (space_needed(plan, *size) <= space)
         return 0;
     return error_set(error,
@@ -133,8 +133,7 @@ int ring_file_check(const struct ring_plan *plan, uint64_t *size, struct error *
 
 static void describe(struct ring_header *header, const struct ring_plan *plan, uint64_t size)
 {
-    uint64_t chunks = size / CHUNK_SIZE_GOOD;
-    chunks = chunks < CHUNKS_MIN ? CHUNKS_MIN : chunks > CHUNKS_MAX ? CHUNKS_MAX : chunks;
+    uint64_t chunks = min_u64(max_u64(size / CHUNK_SIZE_GOOD, CHUNKS_MIN), CHUNKS_MAX);
     *header = (struct ring_header){
         .version = RING_VERSION,
         .header_size = RING_HEADER_SIZE,

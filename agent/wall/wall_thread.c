@@ -1,6 +1,7 @@
 #include "agent/wall/wall_thread.h"
 
 #include "agent/source/slot_reader.h"
+#include "common/minmax.h"
 
 #include <sys/syscall.h>
 
@@ -43,15 +44,10 @@ static void write_entry(struct wall_thread *thread, const struct wall_tick *tick
                   });
 }
 
-static uint64_t time_in_activity(const struct capture_slot *slot, uint64_t now)
-{
-    return now > slot->since ? now - slot->since : 0;
-}
-
 static uint64_t age_of(const struct capture_slot *slot, uint64_t now)
 {
     bool goes_back = (slot->activity & ACTIVITY_GIL_WAIT) && slot->gil_wait_since;
-    return time_in_activity(slot, now) + (goes_back ? slot->since - slot->gil_wait_since : 0);
+    return sub_sat(now, slot->since) + (goes_back ? slot->since - slot->gil_wait_since : 0);
 }
 
 static uint64_t unwritten_time(const struct wall_thread *thread, const struct capture_slot *slot,
@@ -60,8 +56,8 @@ static uint64_t unwritten_time(const struct wall_thread *thread, const struct ca
     bool is_current = index == slot->total_index && slot->activity != CAPTURE_GONE;
     if (is_current && thread->is_open)
         return 0;
-    uint64_t total = slot->totals[index] + (is_current ? time_in_activity(slot, now) : 0);
-    return total > thread->written[index] ? total - thread->written[index] : 0;
+    uint64_t total = slot->totals[index] + (is_current ? sub_sat(now, slot->since) : 0);
+    return sub_sat(total, thread->written[index]);
 }
 
 static void write_part(struct wall_thread *thread, const struct wall_tick *tick,
@@ -130,9 +126,7 @@ static void close_wait(struct wall_thread *thread, struct wall_tick *tick,
     /* With close ticks, the time after the last one goes to the next catch, like any other's:
      * to be exact for long waits alone would favour them over short ones. */
     bool is_exact = !tick->ticks_are_close && slot->long_wait_since == thread->open_since;
-    uint64_t end = is_exact                        ? slot->long_wait_end
-                   : tick->last_tick < slot->since ? tick->last_tick
-                                                   : slot->since;
+    uint64_t end = is_exact ? slot->long_wait_end : min_u64(tick->last_tick, slot->since);
     thread->is_open = false;
     tick->open_waits--;
     thread->status_due = 0;
@@ -196,7 +190,7 @@ static void open_wait(struct wall_thread *thread, struct wall_tick *tick,
     thread->open_activity = slot->activity;
     thread->open_index = slot->total_index;
     thread->open_since = slot->since;
-    thread->counted_until = slot->since + time_in_activity(slot, tick->now);
+    thread->counted_until = max_u64(tick->now, slot->since);
     wall_thread_restate(thread, tick);
 }
 
@@ -260,8 +254,8 @@ void wall_thread_share_sample(struct wall_thread *thread, struct wall_tick *tick
         return;
     keep_stack(thread, stack);
     thread->is_read = false;
-    most = most + QUEUEING_MIN > unwritten / 8 ? most + QUEUEING_MIN : unwritten / 8;
-    write_part(thread, tick, slot, CAPTURE_RUNNABLE, true, unwritten < most ? unwritten : most);
+    most = max_u64(most + QUEUEING_MIN, unwritten / 8);
+    write_part(thread, tick, slot, CAPTURE_RUNNABLE, true, min_u64(unwritten, most));
 }
 
 bool wall_thread_update(struct wall_thread *thread, struct wall_tick *tick,
@@ -279,7 +273,7 @@ bool wall_thread_update(struct wall_thread *thread, struct wall_tick *tick,
         write_time(thread, tick, slot, slot->total_index, true);
         if (slot->lacks) /* it is never caught between a wait and its CPU */
             write_time(thread, tick, slot, CAPTURE_WOKEN_TOTAL, true);
-        if (began_before_us(slot) || time_in_activity(slot, tick->now) >= CAPTURE_LONG_WAIT) {
+        if (began_before_us(slot) || sub_sat(tick->now, slot->since) >= CAPTURE_LONG_WAIT) {
             write_time(thread, tick, slot, CAPTURE_RUNNING, false);
             open_wait(thread, tick, slot);
         }

@@ -35,6 +35,8 @@ struct cli_option {
 
 /* An `apply` for an option without a value, which sets the bool at its `offset`. */
 int cli_set_flag(void *flag, const char *value, struct error *error);
+/* The same for a time, which goes into a uint64_t as nanoseconds. */
+int cli_set_duration(void *ns, const char *value, struct error *error);
 
 struct cli {
     const char *usage;
@@ -66,5 +68,5 @@ struct pid_list {
     size_t count, capacity;
 };
 
-/* Adds those of such a list that it lacks. */
-int cli_add_pids(struct pid_list *pids, const char *list, struct error *error);
+/* An `apply` for a struct pid_list: adds those of such a list that it lacks. */
+int cli_add_pids(void *pids, const char *list, struct error *error);

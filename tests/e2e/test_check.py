@@ -22,7 +22,7 @@ BTF = Path("/sys/kernel/btf/vmlinux")
 IN_DOCKER = after_mounting("mount -t tmpfs none /run && touch /run/.containerenv")
 
 
-class Sheet:
+class Checklist:
     """The rows by name, each as one line that starts with its mark."""
 
     def __init__(self, result):
@@ -45,7 +45,7 @@ def _for_any_user(lab):
 
 
 def check(lab, *before, options=(), **popen):
-    return Sheet(lab.run(*before, lab.agent_program, "--check", *options, **popen))
+    return Checklist(lab.run(*before, lab.agent_program, "--check", *options, **popen))
 
 
 def refusal(lab, *before, **popen):
@@ -61,41 +61,47 @@ def test_for_root_all_works_and_the_job_is_described(lab):
     launcher = lab.job("sh", "-c", f"{train}; true")
     ask(launcher, "load()")
     (child,) = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
-    sheet = check(lab, options=("-p", f"{launcher.pid},{child}"))
-    assert sheet.status == 0 and sheet.verdict == "Profiling works, with the bpf source."
-    assert all(sheet[name].startswith("yes") for name in ("bpf", "probes", "ring", "others' jobs"))
-    assert re.fullmatch(r"yes python\S*: Python 3\.12\.\d+, CUDA", sheet[f"child {child}"])
-    assert sheet["Python"].startswith("yes Python 3.12.")
-    assert sheet["CUDA"] == f"yes {(JOBS / 'cuda/libcuda.so.1').resolve()}"
-    assert "sudo" not in sheet.text and list(lab.rings.iterdir()) == []
+    checklist = check(lab, options=("-p", f"{launcher.pid},{child}"))
+    assert checklist.status == 0 and checklist.verdict == "Profiling works, with the bpf source."
+    assert all(
+        checklist[name].startswith("yes") for name in ("bpf", "probes", "ring", "others' jobs")
+    )
+    assert re.fullmatch(r"yes python\S*: Python 3\.12\.\d+, CUDA", checklist[f"child {child}"])
+    assert checklist["Python"].startswith("yes Python 3.12.")
+    assert checklist["CUDA"] == f"yes {(JOBS / 'cuda/libcuda.so.1').resolve()}"
+    assert "sudo" not in checklist.text and list(lab.rings.iterdir()) == []
 
 
 def test_an_ordinary_user_is_told_each_way_to_bpf_within_80_columns(lab):
-    sheet = check(lab, *as_user(), options=("--source", "bpf"))
-    assert sheet.status == 1 and "that source will not do" in sheet.verdict
-    assert f"user {NOBODY} lacks CAP_BPF and CAP_PERFMON fix: run it as root" in sheet["bpf"]
+    checklist = check(lab, *as_user(), options=("--source", "bpf"))
+    assert checklist.status == 1 and "that source will not do" in checklist.verdict
+    assert f"user {NOBODY} lacks CAP_BPF and CAP_PERFMON fix: run it as root" in checklist["bpf"]
     for way in ("sudo setcap", "--cap-add BPF --cap-add PERFMON", "add: [BPF, PERFMON"):
-        assert way in sheet.text
-    assert max(map(len, sheet.text.splitlines())) < 80
+        assert way in checklist.text
+    assert max(map(len, checklist.text.splitlines())) < 80
 
 
 def test_it_names_the_source_that_auto_would_take(lab):
-    sheet = check(lab, lab.folder / "refuse", "EPERM", "bpf,perf_event_open", *as_user())
-    assert sheet.status == 0 and sheet.verdict == "Profiling works, with the peek source."
-    assert sheet["perf"].startswith("NO") and sheet["peek"].startswith("yes but no native frames")
+    checklist = check(lab, lab.folder / "refuse", "EPERM", "bpf,perf_event_open", *as_user())
+    assert checklist.status == 0 and checklist.verdict == "Profiling works, with the peek source."
+    assert checklist["perf"].startswith("NO") and checklist["peek"].startswith(
+        "yes but no native frames"
+    )
     assert check(lab, *as_user(), options=("-e", "cuda")).status == 1
 
 
 def test_a_job_that_cannot_be_read_fails_the_check(lab):
-    sheet = check(lab, *as_user(capabilities=FOR_BPF), options=("-p", spinner(lab, 0).pid))
-    assert sheet.status == 1 and sheet["bpf"].startswith("yes")
-    assert "belongs to user 0, not to you fix: run it as root" in sheet["readable"]
+    checklist = check(lab, *as_user(capabilities=FOR_BPF), options=("-p", spinner(lab, 0).pid))
+    assert checklist.status == 1 and checklist["bpf"].startswith("yes")
+    assert "belongs to user 0, not to you fix: run it as root" in checklist["readable"]
 
 
 def test_an_unsupported_python_is_named_and_does_not_fail_the_check(lab):
     job = lab.job(python_in("python3.7"), "-c", "print('ready', flush=True); input()")
-    sheet = check(lab, options=("-p", job.pid))
-    assert sheet.status == 0 and re.match(r"NO Python .*native stacks only", sheet["Python"])
+    checklist = check(lab, options=("-p", job.pid))
+    assert checklist.status == 0 and re.match(
+        r"NO Python .*native stacks only", checklist["Python"]
+    )
 
 
 def test_a_folder_that_is_closed_or_full_fails_the_check(lab):
@@ -121,9 +127,9 @@ def test_it_runs_and_records_nothing(lab, job):
 )
 def test_a_seccomp_filter_is_told_from_a_lack_of_privileges(lab, answer, call):
     before = (*IN_DOCKER, lab.folder / "refuse", answer, call)
-    sheet = check(lab, *before, options=("--source", "bpf"))
-    assert sheet.status == 1 and sheet["seccomp"] == f"a filter refuses {call}"
-    row = sheet["new jobs" if call == "process_vm_readv" else "bpf"]
+    checklist = check(lab, *before, options=("--source", "bpf"))
+    assert checklist.status == 1 and checklist["seccomp"] == f"a filter refuses {call}"
+    row = checklist["new jobs" if call == "process_vm_readv" else "bpf"]
     assert f"filter refuses {call} fix: start the container with --security-opt seccomp=" in row
 
 
@@ -210,9 +216,9 @@ def test_when_bpf_loads_but_cannot_start_the_next_source_is_taken(lab, calls, wo
 
 def test_on_a_kernel_that_bpf_can_freeze_it_is_used_only_if_named(lab):
     on_6_2 = on_kernel(lab, "6.2.0")
-    sheet = check(lab, *on_6_2)
-    assert sheet["BPF reads"].startswith("NO") and "can freeze" in sheet["bpf"]
-    assert sheet.verdict == "Profiling works, with the perf source."
+    checklist = check(lab, *on_6_2)
+    assert checklist["BPF reads"].startswith("NO") and "can freeze" in checklist["bpf"]
+    assert checklist.verdict == "Profiling works, with the perf source."
     assert "can freeze the machine" in lab.run(*on_6_2, AGENT, "--", "true").stderr
     assert lab.health()["source"] == "perf"
     lab.run(*on_6_2, AGENT, "--source", "bpf", "--", "true").check_returncode()
@@ -221,8 +227,11 @@ def test_on_a_kernel_that_bpf_can_freeze_it_is_used_only_if_named(lab):
 
 def test_a_process_that_hidepid_hides_is_not_called_missing(lab):
     hidden = (*after_mounting("mount -t proc -o hidepid=2 proc /proc"), *as_user())
-    sheet = check(lab, *hidden, options=("-p", spinner(lab, 0).pid))
-    assert "hidepid on /proc hides process" in sheet["readable"] and "hidepid" in sheet["/proc"]
+    checklist = check(lab, *hidden, options=("-p", spinner(lab, 0).pid))
+    assert (
+        "hidepid on /proc hides process" in checklist["readable"]
+        and "hidepid" in checklist["/proc"]
+    )
     assert "there is no process" in check(lab, *hidden, options=("-p", 2**31 - 1))["readable"]
 
 

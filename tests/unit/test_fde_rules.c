@@ -10,7 +10,7 @@
 
 #define STRIDE 5 /* bytes */
 
-struct tally {
+struct counts {
     uint64_t addresses, expressions, throughout;
 };
 
@@ -49,7 +49,7 @@ static void compare_rules(Dwarf_Frame *frame, const struct fde *fde, const struc
 static int compare_library(struct dl_phdr_info *library, size_t size, void *context)
 {
     (void)size;
-    struct tally *tally = context;
+    struct counts *counts = context;
     AUTO_CLOSE int fd = open(library->dlpi_name, O_RDONLY | O_CLOEXEC);
     struct elf_file *file = fd < 0 ? NULL : elf_file_open(fd);
     GElf_Shdr text;
@@ -72,9 +72,9 @@ static int compare_library(struct dl_phdr_info *library, size_t size, void *cont
         Dwarf_Addr first, end;
         dwarf_frame_info(frame, &first, &end, NULL);
         assert_true(!row.hold_throughout || (first <= fde.start && end >= fde.end));
-        tally->addresses++;
-        tally->expressions += row.cfa_expression.data != NULL;
-        tally->throughout += row.hold_throughout;
+        counts->addresses++;
+        counts->expressions += row.cfa_expression.data != NULL;
+        counts->throughout += row.hold_throughout;
     }
     dwarf_cfi_end(cfi);
     fde_index_deinit(&index);
@@ -84,10 +84,10 @@ static int compare_library(struct dl_phdr_info *library, size_t size, void *cont
 
 TEST(the_rules_of_every_library_here_are_those_that_libdw_finds)
 {
-    struct tally tally = {0};
-    dl_iterate_phdr(compare_library, &tally);
-    print_message("%lu addresses, %lu with expressions\n", tally.addresses, tally.expressions);
-    assert_true(tally.addresses > 100000 && tally.throughout > 1000);
+    struct counts counts = {0};
+    dl_iterate_phdr(compare_library, &counts);
+    print_message("%lu addresses, %lu with expressions\n", counts.addresses, counts.expressions);
+    assert_true(counts.addresses > 100000 && counts.throughout > 1000);
 }
 
 /* Zero if it gives none. */

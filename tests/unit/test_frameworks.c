@@ -106,18 +106,18 @@ static char *example_of(const char *patterns)
 }
 
 /* A profile of one function. */
-struct subject {
+struct example {
     struct profile profile;
     struct names *names;
     uint32_t function;
 };
 
 /* The function is Python's if its path has a folder, and else in a native library. */
-static void subject_init(struct subject *subject, const char *path, const char *name)
+static void example_init(struct example *example, const char *path, const char *name)
 {
-    struct profile *profile = &subject->profile;
+    struct profile *profile = &example->profile;
     profile_init(profile);
-    subject->names = names_create(profile);
+    example->names = names_create(profile);
     struct profile_function function = {.kind = RING_FRAME_PYTHON,
                                         .place = profile_add_string(profile, span_of_string(path)),
                                         .name = profile_add_string(profile, span_of_string(name)),
@@ -128,23 +128,23 @@ static void subject_init(struct subject *subject, const char *path, const char *
         function.place = profile_add_module(
             profile, (struct profile_module){.path = function.place, .flags = flags});
     }
-    subject->function = profile_add_function(profile, function);
+    example->function = profile_add_function(profile, function);
 }
 
-static void subject_deinit(struct subject *subject)
+static void example_deinit(struct example *example)
 {
-    names_destroy(subject->names);
-    profile_deinit(&subject->profile);
+    names_destroy(example->names);
+    profile_deinit(&example->profile);
 }
 
 static const struct framework_row *row_of(enum framework_row_kind kind, const char *path,
                                           const char *name)
 {
-    struct subject subject;
-    subject_init(&subject, path, name);
+    struct example example;
+    example_init(&example, path, name);
     const struct framework_row *row =
-        function_row(&subject.profile, subject.names, subject.function, kind);
-    subject_deinit(&subject);
+        function_row(&example.profile, example.names, example.function, kind);
+    example_deinit(&example);
     return row;
 }
 
@@ -208,15 +208,15 @@ TEST(each_framework_s_functions_get_their_phase_marks_and_name)
         {PACKAGES "sympy/core.py", "evaluate", PHASE_OTHER, 0, ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct subject subject;
-        subject_init(&subject, cases[i].path, cases[i].function);
+        struct example example;
+        example_init(&example, cases[i].path, cases[i].function);
         struct function_class class =
-            function_classify(&subject.profile, subject.names, subject.function);
+            function_classify(&example.profile, example.names, example.function);
         if (class.phase != cases[i].phase || class.marks != cases[i].marks)
             fail_msg("%s is %s, with marks %#x", cases[i].function, phases[class.phase].name,
                      class.marks);
-        assert_string_equal(profile_text(&subject.profile, class.name), cases[i].name);
-        subject_deinit(&subject);
+        assert_string_equal(profile_text(&example.profile, class.name), cases[i].name);
+        example_deinit(&example);
     }
 }
 
