@@ -368,7 +368,7 @@ void record_filter_take(struct record_filter *filter, const struct run *run,
         uint64_t type = cursor_varint_inline(&records);
         if (type == RING_END_OF_CHUNK)
             break;
-        struct span fields = cursor_blob(&records);
+        struct span fields = cursor_take(&records, cursor_varint_inline(&records));
         rewriter->has_failed = records.failed;
         if (!records.failed)
             filter_record(filter, type, cursor_over(fields));

@@ -97,7 +97,7 @@ static struct span take_batch(struct recorder *recorder, struct recorded_run *re
 {
     struct span batch = {records->at, records->left};
     while (records->left && batch.size - records->left < BATCH_GOAL) {
-        uint64_t type = cursor_varint(records);
+        uint64_t type = cursor_varint_inline(records);
         if (type == RING_END_OF_CHUNK && !records->failed) {
             batch.size -= cursor_take(records, records->left).size;
             return batch;
