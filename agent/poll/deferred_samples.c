@@ -29,10 +29,11 @@ static struct known_code *find(const struct known_codes *codes, uint64_t address
 static const struct known_code *learn(struct known_codes *codes,
                                       const struct capture_python_frame *frame)
 {
-    uint32_t index = idmap_index(&codes->by_address, frame->code);
-    if (index == codes->all.count)
+    if (!find(codes, frame->code)) {
         array_push(&codes->all, (struct known_code){.fingerprint = frame->fingerprint});
-    struct known_code *known = &codes->all.items[index];
+        idmap_put(&codes->by_address, frame->code, codes->all.count);
+    }
+    struct known_code *known = find(codes, frame->code);
     known->is_reused |= known->fingerprint != frame->fingerprint;
     known->matches += known->reading != codes->readings && known->matches < WELL_KNOWN;
     known->reading = codes->readings;
