@@ -106,3 +106,8 @@ void close_indirect(const int *fd)
         close(*fd);
     errno = saved;
 }
+
+int ascending_u64(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

@@ -1,5 +1,4 @@
-/* profview -p PID: the live ring that has all those processes, from an agent of our own if need be.
- */
+/* profview -p PID: the live ring with all those processes, from an agent of our own if need be. */
 #pragma once
 
 #include "common/cli.h"

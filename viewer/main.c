@@ -54,6 +54,8 @@ static void close_sources(struct sources *sources)
     feed_destroy(sources->base);
 }
 
+#define AUTO_SOURCES __attribute__((cleanup(close_sources)))
+
 static int start_monitor(struct monitor *monitor, const struct sources *sources,
                          const struct viewer_options *options, bool is_live, struct error *error)
 {
@@ -153,40 +155,35 @@ static int examine(const struct viewer_options *options, struct error *error)
     bool may_watch = options->task == TASK_WATCH;
     if (may_watch && !options->sources[0] && !options->attach_to.count && !picker_run(&picked))
         return 0;
-    struct sources sources = {0};
-    int result = open_sources(&sources, options,
-                              picked ? (const char *const *)&picked : options->sources, error) < 0
-                     ? -1
-                 : may_watch && terminal_open() ? watch(options, &sources, error)
-                                                : write_once(options, &sources, NULL, error);
+    AUTO_SOURCES struct sources sources = {0};
+    const char *const *names = picked ? (const char *const *)&picked : options->sources;
+    int result = open_sources(&sources, options, names, error);
+    if (result == 0)
+        result = may_watch && terminal_open() ? watch(options, &sources, error)
+                                              : write_once(options, &sources, NULL, error);
     terminal_close();
-    close_sources(&sources);
     return result;
 }
 
 static int export_now(const struct viewer_options *options, struct destination *destination,
                       struct error *error)
 {
-    struct sources sources = {0};
-    int result = open_sources(&sources, options, options->sources, error) < 0 ||
-                         export_check(destination, sources.feed, error) < 0
-                     ? -1
-                     : write_once(options, &sources, destination, error);
-    close_sources(&sources);
-    return result;
+    AUTO_SOURCES struct sources sources = {0};
+    if (open_sources(&sources, options, options->sources, error) < 0 ||
+        export_check(destination, sources.feed, error) < 0)
+        return -1;
+    return write_once(options, &sources, destination, error);
 }
 
 static int export_spool(const struct viewer_options *options, int spool,
                         struct destination *destination, struct error *error)
 {
     AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", spool);
-    struct sources sources = {.feed = feed_open(path, error)};
+    AUTO_SOURCES struct sources sources = {.feed = feed_open(path, error)};
     if (!sources.feed)
         return -1;
     monitor_load(sources.feed);
-    int result = write_once(options, &sources, destination, error);
-    close_sources(&sources);
-    return result;
+    return write_once(options, &sources, destination, error);
 }
 
 /* A run cannot be had again, so a name that is taken does not stop it: see draft_publish. */

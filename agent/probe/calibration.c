@@ -20,11 +20,6 @@ __asm__(".pushsection .text\n"
         ".popsection");
 extern const char calibration_functions[] __attribute__((visibility("hidden")));
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static void trap(enum trap_kind kind)
 {
     ((int (*)(int))(uintptr_t)(calibration_functions + (size_t)kind * FUNCTION_SIZE))(0);
@@ -39,7 +34,7 @@ static uint32_t mean_gap(const struct probe_programs *programs, enum trap_kind k
         trap(TRAP_EMULATED);
         gaps[i] = programs->control->calibration;
     }
-    qsort(gaps, count, sizeof(gaps[0]), ascending);
+    qsort(gaps, count, sizeof(gaps[0]), ascending_u64);
     while (gaps[count - 1] > OUTLIER * gaps[count / 2])
         count--;
     for (size_t i = 0; i < count; i++)

@@ -60,6 +60,7 @@ void *array_shrink(void *items, size_t *capacity, size_t count, size_t item_size
 
 /* For comparison functions: negative, zero or positive. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+int ascending_u64(const void *left, const void *right);
 
 void free_indirect(void *pointer);
 void close_indirect(const int *fd);

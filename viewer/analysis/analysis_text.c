@@ -138,13 +138,12 @@ static char *warning_of_names(const struct names *names)
         return alloc_printf(
             "no names for %s: the file is gone or has changed since the job loaded it",
             names_missing_file(names));
-    if (debuginfod_is_missing() && linkage_is_static())
-        return alloc_string("DEBUGINFOD_URLS is set, but the static profview cannot load its "
-                            "client; use an ordinary build");
-    return debuginfod_is_missing()
-               ? alloc_string("DEBUGINFOD_URLS is set, but its client is not installed; install "
-                              "libdebuginfod1")
-               : NULL;
+    if (!debuginfod_is_missing())
+        return NULL;
+    return alloc_printf("DEBUGINFOD_URLS is set, but %s",
+                        linkage_is_static()
+                            ? "the static profview cannot load its client; use an ordinary build"
+                            : "its client is not installed; install libdebuginfod1");
 }
 
 /* The source's limits, and its loss: folded stacks and JSON have no heading that counts that. */

@@ -62,11 +62,6 @@ static inline bool driver_row_has_untimed(const struct driver_row *row)
 /* By the probes or by the samples, whichever knows it better. */
 uint64_t driver_row_time(const struct driver_row *row);
 
-static inline bool driver_row_is_estimate(const struct driver_row *row)
-{
-    return row->is_estimated || !row->amounts.calls;
-}
-
 struct driver_range {
     uint64_t least, most; /* UINT64_MAX where there is no telling */
 };

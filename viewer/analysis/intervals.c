@@ -8,18 +8,12 @@ static void add(struct intervals *self, struct profile_stack stack, uint64_t sta
                                                   max_u64(start, earliest), stack.weight});
 }
 
-static struct event_range events_of(const struct intervals *self, enum track_kind kind)
-{
-    const struct analysis *analysis = self->analysis;
-    return track_within(history_track(&analysis->feed->profile.history, self->thread, kind),
-                        analysis->window);
-}
-
 static void add_track(struct intervals *self, enum track_kind kind)
 {
     const struct profile *profile = &self->analysis->feed->profile;
     struct window window = self->analysis->window;
-    struct event_range range = events_of(self, kind);
+    struct event_range range =
+        track_within(history_track(&profile->history, self->thread, kind), window);
     for (const struct event *event = range.first; event != range.end; event++) {
         struct profile_stack stack = profile->stacks.items[event->stack];
         stack.weight = kind == TRACK_ON_CPU
@@ -51,10 +45,11 @@ static void scale_samples(struct intervals *self)
     struct interval *samples = self->list.items;
     size_t first = 0, next = 0, count = self->list.count;
     uint64_t running = 0;
-    struct event_range on_cpu = events_of(self, TRACK_ON_CPU);
+    const struct history *history = &analysis->feed->profile.history;
+    struct event_range on_cpu =
+        track_within(history_track(history, self->thread, TRACK_ON_CPU), analysis->window);
     for (const struct event *event = on_cpu.first; event != on_cpu.end; event++) {
-        running += history_cpu_within(&analysis->feed->profile.history, self->thread, event,
-                                      analysis->window);
+        running += history_cpu_within(history, self->thread, event, analysis->window);
         while (next < count && samples[next].start + samples[next].duration / 2 < event->end)
             next++;
         if (next > first && next < count) {

@@ -17,15 +17,10 @@ void flame_chart_deinit(struct flame_chart *chart)
 
 void flame_chart_find_stack(struct flame_chart *chart, uint32_t node)
 {
-    uint32_t innermost = call_tree_place(&chart->tree, node);
-    const struct call *calls = chart->tree.calls.items;
-    size_t depth = 0;
-    for (uint32_t call = innermost; call != CALL_ROOT; call = calls[call].parent)
-        depth++;
-    array_make_room(&chart->stack, depth);
-    chart->stack.count = depth;
-    for (uint32_t call = innermost; call != CALL_ROOT; call = calls[call].parent)
-        chart->stack.items[--depth] = calls[call].function;
+    uint32_t call = call_tree_place(&chart->tree, node);
+    chart->stack.count = 0;
+    for (; call != CALL_ROOT; call = chart->tree.calls.items[call].parent)
+        array_push(&chart->stack, chart->tree.calls.items[call].function);
 }
 
 void flame_chart_text(const struct flame_chart *chart, const char *before, const char *text)

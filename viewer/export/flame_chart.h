@@ -10,7 +10,7 @@ struct flame_chart {
     FILE *out;
     struct intervals intervals; /* of the current thread */
     struct call_tree tree;
-    ARRAY(uint32_t) stack; /* functions, outermost first */
+    ARRAY(uint32_t) stack; /* functions, innermost first */
 };
 
 void flame_chart_init(struct flame_chart *chart, struct analysis *analysis, FILE *out);

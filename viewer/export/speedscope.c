@@ -17,12 +17,12 @@ struct speedscope {
 static void write_stack(struct speedscope *file, uint32_t node)
 {
     flame_chart_find_stack(&file->chart, node);
-    for (size_t i = 0; i < file->chart.stack.count; i++) {
+    for (size_t i = file->chart.stack.count; i-- > 0;) {
         uint32_t function = file->chart.stack.items[i];
         uint32_t index = idmap_index(&file->frame_index, function);
         if (index == file->frames.count)
             array_push(&file->frames, function);
-        fprintf(file->chart.out, "%s%u", i ? "," : "", index);
+        fprintf(file->chart.out, "%u%s", index, i ? "," : "");
     }
 }
 

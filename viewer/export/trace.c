@@ -130,8 +130,8 @@ static void add_interval(struct trace *trace, const struct interval *interval)
     }
     size_t depth = 0;
     flame_chart_find_stack(&trace->chart, interval->node);
-    array_each (function, &trace->chart.stack)
-        continue_with(trace, depth++, (struct slice){.function = *function});
+    for (size_t i = trace->chart.stack.count; i-- > 0;)
+        continue_with(trace, depth++, (struct slice){.function = trace->chart.stack.items[i]});
     if (interval->activity.state != RING_THREAD_RUNNING)
         continue_with(trace, depth++, (struct slice){.activity = interval->activity});
     close_slices(trace, depth);

@@ -67,7 +67,7 @@ static void add_note(struct feed *feed, char *note)
         array_push(&feed->notes, note);
 }
 
-static void note_lack_of_waits(struct feed *feed)
+static char *note_of_lacking_waits(const struct feed *feed)
 {
     const struct run *without = NULL;
     bool any_has = false;
@@ -76,8 +76,7 @@ static void note_lack_of_waits(struct feed *feed)
         without = without || ((*run)->header.events & RING_EVENT_WALL) ? without : *run;
     }
     AUTO_FREE char *name = without && any_has ? name_of(feed, without) : NULL;
-    if (name)
-        add_note(feed, alloc_printf("%s has no wall time, so only CPU time is shown", name));
+    return name ? alloc_printf("%s has no wall time, so only CPU time is shown", name) : NULL;
 }
 
 struct rank_in_run {
@@ -138,7 +137,7 @@ void notes_write(struct feed *feed)
             add_note(feed, alloc_printf("%s has brought nothing yet", (*source)->label));
     array_each (absence, &feed->run_table.absences)
         add_note(feed, alloc_printf("when this was recorded: %s", *absence));
-    note_lack_of_waits(feed);
+    add_note(feed, note_of_lacking_waits(feed));
     add_note(feed, note_of_repeated_rank(feed));
     add_note(feed, note_of_missing_ranks(feed));
     array_each (run, &feed->run_table.runs)

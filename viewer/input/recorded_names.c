@@ -16,7 +16,8 @@ uint32_t name_entry_frame(const struct name_entry *entry, struct profile *profil
 
 bool module_has_file_here(const struct profile *profile, const struct profile_module *module)
 {
-    struct elf_file *file = symbol_file_open(profile, module);
+    struct module_identity identity = module_identity_of(profile, module);
+    struct elf_file *file = symbol_file_find(&identity);
     elf_file_destroy(file);
     return file != NULL;
 }

@@ -148,13 +148,6 @@ struct elf_file *symbol_file_find(const struct module_identity *identity)
     return found.file;
 }
 
-struct elf_file *symbol_file_open(const struct profile *profile,
-                                  const struct profile_module *module)
-{
-    struct module_identity identity = module_identity_of(profile, module);
-    return symbol_file_find(&identity);
-}
-
 static int keep_descriptor(struct candidate found)
 {
     int fd = found.file ? found.fd : -1;

@@ -18,8 +18,6 @@ struct module_identity module_identity_of(const struct profile *profile,
 
 /* The caller destroys the result. NULL if there is none. */
 struct elf_file *symbol_file_find(const struct module_identity *identity);
-struct elf_file *symbol_file_open(const struct profile *profile,
-                                  const struct profile_module *module);
 
 /* A descriptor of the file with its DWARF, or -1. */
 int symbol_file_find_dwarf(const struct module_identity *identity);

@@ -65,8 +65,7 @@ static bool detect_in_plain_program(const struct detector_input *input, struct f
     return true;
 }
 
-/* The one that is stuck at a line of the user's own, and not merely waiting to be asked for more.
- */
+/* The one that is stuck at a line of the user's own, not merely waiting to be asked for more. */
 static struct stuck_thread name_worker(const struct detector_input *input, struct finding *finding,
                                        const struct rank_location *starved)
 {

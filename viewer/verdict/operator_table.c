@@ -2,38 +2,32 @@
 
 #include "viewer/analysis/driver_table.h"
 
-struct operator_counter {
-    struct operator_table table;
-    struct idmap ids;
-    ARRAY(uint64_t) counted_in; /* by row: the last stack that went into its total */
-};
-
-static size_t row_for(struct operator_counter *counter, uint32_t name)
+static struct operator_row *row_for(struct operator_table *table, struct idmap *ids, uint32_t name)
 {
-    uint32_t index = idmap_index(&counter->ids, name);
-    array_reach(&counter->table.rows, index)->name = name;
-    return index;
+    uint32_t index = idmap_index(ids, name);
+    array_reach(&table->rows, index)->name = name;
+    return &table->rows.items[index];
 }
 
-static void count_stack(struct operator_counter *counter, struct stack_classifier *classifier,
-                        const struct profile_stack *stack, uint64_t serial)
+static void count_stack(struct operator_table *table, struct idmap *ids,
+                        struct stack_classifier *classifier, const struct profile_stack *stack,
+                        uint64_t serial)
 {
     struct stack_class class = stack_classify(classifier, stack->node);
-    counter->table.unknown += class.marks & MARK_NATIVE ? 0 : stack->weight;
+    table->unknown += class.marks & MARK_NATIVE ? 0 : stack->weight;
     for (bool is_innermost = true; class.operator_node; is_innermost = false) {
-        size_t index = row_for(counter, class.operator_name);
-        struct operator_row *row = array_reach(&counter->table.rows, index);
-        uint64_t *counted_in = array_reach(&counter->counted_in, index);
+        struct operator_row *row = row_for(table, ids, class.operator_name);
         row->self += is_innermost ? stack->weight : 0;
         row->in_driver += is_innermost && (class.marks & MARK_DRIVER) ? stack->weight : 0;
-        row->total += *counted_in != serial ? stack->weight : 0;
-        *counted_in = serial;
+        row->total += row->counted_in != serial ? stack->weight : 0;
+        row->counted_in = serial;
         class = stack_classify(classifier,
                                classifier->profile->nodes.items[class.operator_node].parent);
     }
 }
 
-static void count_launches(struct operator_counter *counter, const struct training *training)
+static void count_launches(struct operator_table *table, struct idmap *ids,
+                           const struct training *training)
 {
     AUTO_DRIVER_TABLE struct driver_table calls = {0};
     if (training->analysis->calls.tallies.count)
@@ -42,8 +36,7 @@ static void count_launches(struct operator_counter *counter, const struct traini
         uint32_t name = stack_classify(training->classifier, part->tally.site.node).operator_name;
         if (!name || !(part->tally.site.flags & RING_CALL_LAUNCHES))
             continue;
-        size_t index = row_for(counter, name);
-        struct operator_row *row = array_reach(&counter->table.rows, index);
+        struct operator_row *row = row_for(table, ids, name);
         row->launches += part->tally.amounts.calls;
         array_each (line, &calls.rows)
             row->is_estimated |= line->key == part->key && line->is_estimated;
@@ -60,14 +53,13 @@ static int most_self_first(const void *left, const void *right)
 
 struct operator_table operators_of(const struct training *training)
 {
-    struct operator_counter counter = {0};
+    struct operator_table table = {0};
+    AUTO_IDMAP struct idmap ids = {0}; /* numbers the rows, by name */
     uint64_t serial = 0;
     array_each (trainer, &training->trainers)
         array_each (stack, &trainer->stacks)
-            count_stack(&counter, training->classifier, stack, ++serial);
-    count_launches(&counter, training);
-    idmap_deinit(&counter.ids);
-    array_deinit(&counter.counted_in);
-    array_sort(&counter.table.rows, most_self_first);
-    return counter.table;
+            count_stack(&table, &ids, training->classifier, stack, ++serial);
+    count_launches(&table, &ids, training);
+    array_sort(&table.rows, most_self_first);
+    return table;
 }

@@ -8,6 +8,7 @@ struct operator_row {
     uint64_t self, total;
     uint64_t in_driver, launches; /* of its own */
     bool is_estimated;            /* of the launches */
+    uint64_t counted_in;          /* the number of the last stack that went into its total */
 };
 
 struct operator_table {

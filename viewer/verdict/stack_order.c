@@ -44,16 +44,11 @@ static const struct event *walk_next(struct walk *walk)
                                                                                 : NULL;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The mean, if most are near the median. Steps shorter than the period can beat against
  * it, but the beats are irregular, since the period varies. */
 static uint64_t regular_mean(uint64_t *lengths, size_t count)
 {
-    qsort(lengths, count, sizeof(*lengths), ascending);
+    qsort(lengths, count, sizeof(*lengths), ascending_u64);
     uint64_t median = lengths[count / 2], slack = part_of(median, REGULAR_WITHIN), sum = 0,
              near = 0;
     for (size_t i = 0; i < count; i++) {

@@ -249,7 +249,7 @@ static json_object *describe_row(struct analysis *analysis, const struct driver_
     json_add_count(object, "calls", row->amounts.calls);
     json_add_seconds(object, "seconds", driver_row_time(row));
     json_add_count(object, "bytes", row->amounts.bytes);
-    json_add_flag(object, "estimated", driver_row_is_estimate(row));
+    json_add_flag(object, "estimated", row->is_estimated || !row->amounts.calls);
     describe_ranges(row, object);
     json_add_count(object, "timed_calls", row->amounts.timed);
     json_add_count(object, "errors", row->amounts.errors);

@@ -32,11 +32,6 @@ static int oddest_first(const void *left, const void *right, void *most)
     return order ? order : COMPARE(a->thread, b->thread);
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static void sort_by_location(const struct rank_locations *locations, const struct profile *profile,
                              uint32_t *threads, size_t count)
 {
@@ -50,7 +45,7 @@ static void sort_by_location(const struct rank_locations *locations, const struc
     for (size_t i = 0; i < count; i++)
         keys[i] =
             key_of_pair(idmap_get(&by_rank, profile_process_of(profile, threads[i])->rank) - 1, i);
-    qsort(keys, count, sizeof(*keys), ascending);
+    qsort(keys, count, sizeof(*keys), ascending_u64);
     for (size_t i = 0; i < count; i++)
         threads[i] = before[(uint32_t)keys[i]];
 }

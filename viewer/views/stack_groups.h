@@ -1,5 +1,4 @@
-/* Where each thread is now. Threads that are at the same lines and in the same state form a group.
- */
+/* Where each thread is now. Threads at the same lines and in the same state form a group. */
 #pragma once
 
 #include "viewer/verdict/rank_locations.h"
@@ -15,9 +14,8 @@ struct stack_group {
 
 struct stack_groups {
     ARRAY(struct stack_group) all;
-    struct rank_locations
-        locations; /* of the ranks' main threads, the odd ones first; none if the ranks are few */
-    uint32_t *firsts; /* by thread, the first thread of its group */
+    struct rank_locations locations; /* of the main threads, the odd first; none if ranks are few */
+    uint32_t *firsts;                /* by thread, the first thread of its group */
 };
 
 /* Their stacks are added to `tree`, which may be zeros or have been used for this before. */

@@ -23,8 +23,7 @@ struct cell_state_name {
 extern const struct cell_state_name cell_states[CELL_STATES];
 
 struct timeline_cell {
-    uint64_t
-        parts[PHASES]; /* the time that passes --grep, by state, or by phase in a row of phases */
+    uint64_t parts[PHASES]; /* the time that passes --grep: by state, or in its own row by phase */
     uint64_t whole;
 };
 

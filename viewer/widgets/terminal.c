@@ -99,8 +99,7 @@ bool terminal_open(void)
     return true;
 }
 
-/* After an escape. A key that curses does not know must not be taken for the several that spell it.
- */
+/* After an escape. A key that curses does not know must not be taken for those that spell it. */
 static bool skip_unknown_sequence(void)
 {
     int next = wgetch(keyboard);
