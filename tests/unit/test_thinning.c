@@ -259,6 +259,32 @@ TEST(a_thread_that_has_long_been_stuck_keeps_its_stack)
     scene_deinit(&scene);
 }
 
+TEST(the_stacks_view_names_the_right_frame_after_thinning)
+{
+    struct scene scene;
+    scene_init(&scene);
+    struct view_context context = {.analysis = &scene.monitor.analysis};
+    struct error error;
+    const struct view *view = choices_find(&view_choices, "stacks", &error);
+    for (uint32_t round = 0; round < ROUNDS; round += ROUNDS / 40) {
+        AUTO_FREE char *name = alloc_printf("stuck_%u_", round);
+        struct stack_code code = code_named(name, "job.py");
+        const struct stack_frame frame = python_frame(&code, 0);
+        write_now(&scene, (struct stack_sample){
+                              RING_RECORD_STATUS, &scene.ring.thread, .state = RING_THREAD_SLEEPING,
+                              .flags = RING_STATUS_OPEN, .frames = &frame, .count = 1});
+        play_rounds(&scene, round + 1, round + ROUNDS / 40);
+        analysis_refresh(context.analysis);
+        json_object *shown = json_object_new_object();
+        view->write_json(&context, shown);
+        assert_non_null(strstr(json_object_to_json_string(shown), name));
+        json_object_put(shown);
+    }
+    assert_true(scene.feed->profile.thinned.count > 10);
+    view_context_deinit(&context);
+    scene_deinit(&scene);
+}
+
 /* The sanitizers are the judge of each view's ids. */
 TEST(the_screen_takes_any_keys_while_its_profile_is_thinned)
 {
@@ -549,6 +575,7 @@ int main(void)
         cmocka_unit_test(aggregated_threads_keep_their_rank_their_calls_and_their_place_in_time),
         cmocka_unit_test(a_paused_analysis_and_its_baseline_go_on_showing_the_same_time),
         cmocka_unit_test(a_thread_that_has_long_been_stuck_keeps_its_stack),
+        cmocka_unit_test(the_stacks_view_names_the_right_frame_after_thinning),
         cmocka_unit_test(the_screen_takes_any_keys_while_its_profile_is_thinned),
         cmocka_unit_test(a_part_of_a_recording_keeps_the_threads_that_were_aggregated),
         cmocka_unit_test(names_that_a_recording_gives_once_outlast_thinning),

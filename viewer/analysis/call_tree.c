@@ -7,6 +7,7 @@ struct call_tree call_tree_empty(const struct profile *profile, struct names *na
                                  struct call_tree_options options)
 {
     struct call_tree tree = {.profile = profile, .names = names, .options = options};
+    tree.thinnings = profile->thinned.count;
     array_push(&tree.calls, (struct call){0});
     array_push(&tree.of_node, CALL_ROOT + 1);
     return tree;
@@ -24,7 +25,8 @@ void call_tree_deinit(struct call_tree *tree)
 bool call_tree_renew(struct call_tree *tree, const struct profile *profile, struct names *names,
                      struct call_tree_options options)
 {
-    bool is_outdated = names_stamp_is_stale(names, tree->names_stamp);
+    bool is_outdated =
+        names_stamp_is_stale(names, tree->names_stamp) || tree->thinnings != profile->thinned.count;
     if (tree->profile && !is_outdated && memcmp(&tree->options, &options, sizeof(options)) == 0)
         return false;
     call_tree_deinit(tree);

@@ -34,6 +34,7 @@ struct call_tree {
     ARRAY(uint32_t) pending;  /* the nodes that are being placed, innermost first */
     ARRAY(uint8_t) is_hidden; /* an enum cached_bool, by function */
     uint64_t names_stamp;
+    uint64_t thinnings; /* of the profile, when the tree was started */
 };
 
 struct call_tree call_tree_empty(const struct profile *profile, struct names *names,

@@ -136,10 +136,8 @@ void monitor_prepare(struct monitor *monitor)
     analysis_source_tree(&monitor->analysis);
 }
 
-uint64_t monitor_next_turn(const struct monitor *monitor, int *descriptor)
+uint64_t monitor_next_turn(const struct monitor *monitor)
 {
-    bool rests = clock_now() < monitor->names_due;
-    *descriptor = rests ? -1 : work_queue_descriptor(monitor->queue);
-    uint64_t due = rests ? min_u64(monitor->poll_due, monitor->names_due) : monitor->poll_due;
+    uint64_t due = monitor->poll_due;
     return monitor->hidden_until ? min_u64(due, monitor->hidden_until) : due;
 }

@@ -43,10 +43,9 @@ void monitor_update(struct monitor *monitor, bool is_paused);
 
 /* Does what is due. */
 void monitor_catch_up(struct monitor *monitor);
-/* Sets what is due next by how long this turn took. Returns whether its results are worth showing.
- */
+/* Sets what is due next by how long this turn took. Returns whether to show its results. */
 bool monitor_schedule(struct monitor *monitor);
 /* For when they have been shown: builds ahead what would take longer than a key should. */
 void monitor_prepare(struct monitor *monitor);
-/* The next turn is due at that time, or sooner if `*descriptor` is not negative and can be read. */
-uint64_t monitor_next_turn(const struct monitor *monitor, int *descriptor);
+/* The next turn is due at that time, or once `names_due` has passed and the queue has news. */
+uint64_t monitor_next_turn(const struct monitor *monitor);

@@ -370,9 +370,12 @@ void screen_run(struct screen *screen)
             refresh();
             monitor_prepare(monitor);
         }
-        int descriptor;
-        uint64_t due = monitor_next_turn(monitor, &descriptor);
-        struct input input = terminal_read(is_searching(screen) ? 0 : due, descriptor);
+        uint64_t due = is_searching(screen) ? 0 : monitor_next_turn(monitor);
+        struct input input = {.kind = INPUT_NONE};
+        if (clock_now() < monitor->names_due)
+            input = terminal_read(min_u64(due, monitor->names_due), -1);
+        if (input.kind == INPUT_NONE)
+            input = terminal_read(due, work_queue_descriptor(monitor->queue));
         goes_on = input.kind != INPUT_GONE;
         if (goes_on && input.kind != INPUT_NONE && input.kind != INPUT_RESIZE) {
             monitor->hidden_until = 0;
