@@ -263,7 +263,7 @@ TEST(records_and_header_fields_of_later_versions_are_carried_but_never_filtered)
 
     AUTO_BUFFER struct buffer records = {0};
     struct feed *copy = open_file(scene.file);
-    copy->run_table.tap = (struct run_tap){keep_records, &records};
+    copy->run_table.receiver = (struct run_receiver){keep_records, &records};
     feed_poll(copy);
     assert_int_equal(records.size, header->head);
     assert_memory_equal(records.data, (uint8_t *)header + RING_HEADER_SIZE, records.size);
@@ -383,15 +383,15 @@ TEST(an_excerpt_shows_what_its_window_and_filter_did_and_holds_no_more)
     for (int round = 0; round < 100; round++) {
         uint64_t from = next_random(&scene.seed) % (9 * SECOND),
                  length = 1 + next_random(&scene.seed) % SECOND;
-        struct query choice = {.mode = &modes[round % 4 ? MODE_WALL : MODE_CPU],
-                               .time = {.from = from, .to = from + length}};
+        struct query query = {.mode = &modes[round % 4 ? MODE_WALL : MODE_CPU],
+                              .time = {.from = from, .to = from + length}};
         if (round % 3 == 0)
-            assert_int_equal(filter_parse(&choice.filter, FILTER_TID, "7-8", &error), 0);
+            assert_int_equal(filter_parse(&query.filter, FILTER_TID, "7-8", &error), 0);
         struct analysis analysis;
-        assert_int_equal(analysis_init(&analysis, feed, &choice, &error), 0);
+        assert_int_equal(analysis_init(&analysis, feed, &query, &error), 0);
         assert_excerpt_shows_the_same(&analysis);
         analysis_deinit(&analysis);
-        array_deinit(&choice.filter.ranges);
+        array_deinit(&query.filter.ranges);
     }
     feed_destroy(feed);
     scene_deinit(&scene);

@@ -246,7 +246,7 @@ TEST(a_ring_cut_off_in_the_middle_of_a_poll_covers_the_time_of_what_was_read)
     struct feed *feed = feed_open(scene.ring.file.path, &error);
     assert_non_null(feed);
     AUTO_CLOSE int fd = take_file(&scene);
-    feed->run_table.tap = (struct run_tap){decode_and_cut, &fd};
+    feed->run_table.receiver = (struct run_receiver){decode_and_cut, &fd};
     feed_poll(feed);
     assert_true(feed->is_broken);
     assert_int_equal(feed->profile.totals.samples, 4);

@@ -88,7 +88,7 @@ static void end_thread(struct scene *scene, struct stack_thread *thread)
 static void poll_scene(struct scene *scene)
 {
     ring_beat(scene->ring.file.header, scene->time);
-    if (scene->feed->run_table.tap.take) /* a recorder */
+    if (scene->feed->run_table.receiver.take) /* a recorder */
         feed_poll(scene->feed);
     else
         monitor_update(&scene->monitor, true);

@@ -8,7 +8,7 @@ struct call_tree call_tree_empty(const struct profile *profile, struct names *na
 {
     struct call_tree tree = {.profile = profile, .names = names, .options = options};
     tree.thinnings = profile->thinned.count;
-    array_push(&tree.calls, (struct call){0});
+    array_push(&tree.calls, (struct tree_call){0});
     array_push(&tree.of_node, CALL_ROOT + 1);
     return tree;
 }
@@ -43,10 +43,10 @@ static uint32_t child_for(struct call_tree *tree, uint32_t parent, uint32_t fram
     uint32_t id = idmap_get(&tree->call_ids, key);
     if (!id) {
         id = tree->calls.count;
-        struct call call = {.parent = parent,
-                            .function = function,
-                            .frame = frame,
-                            .next_sibling = tree->calls.items[parent].first_child};
+        struct tree_call call = {.parent = parent,
+                                 .function = function,
+                                 .frame = frame,
+                                 .next_sibling = tree->calls.items[parent].first_child};
         array_push(&tree->calls, call);
         tree->calls.items[parent].first_child = id;
         idmap_put(&tree->call_ids, key, id);
@@ -118,7 +118,7 @@ void call_tree_weigh(struct call_tree *tree, const struct profile_stack *stacks,
         weights->self_waiting += stack->activity.state != RING_THREAD_RUNNING ? stack->weight : 0;
     }
     for (size_t id = tree->calls.count - 1; id != CALL_ROOT; id--) {
-        struct call *call = &tree->calls.items[id];
+        struct tree_call *call = &tree->calls.items[id];
         struct weights own = weights_of_self(&call->weights);
         weights_add_total(&call->weights, &own);
         weights_add_total(&tree->calls.items[call->parent].weights, &call->weights);
@@ -132,13 +132,13 @@ void call_tree_weigh_baseline(struct call_tree *tree, const struct stack_list *b
         tree->calls.items[call].weights.base_self += stack->weight;
     }
     for (size_t id = tree->calls.count - 1; baseline->count && id != CALL_ROOT; id--) {
-        struct call *call = &tree->calls.items[id];
+        struct tree_call *call = &tree->calls.items[id];
         call->weights.base_total += call->weights.base_self;
         tree->calls.items[call->parent].weights.base_total += call->weights.base_total;
     }
 }
 
-static uint32_t first_with_time(const struct call *calls, uint32_t id)
+static uint32_t first_with_time(const struct tree_call *calls, uint32_t id)
 {
     while (id != CALL_ROOT && weights_are_empty(&calls[id].weights))
         id = calls[id].next_sibling;
@@ -147,7 +147,7 @@ static uint32_t first_with_time(const struct call *calls, uint32_t id)
 
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t id, bool may_descend)
 {
-    const struct call *calls = tree->calls.items;
+    const struct tree_call *calls = tree->calls.items;
     uint32_t next = may_descend ? first_with_time(calls, calls[id].first_child) : CALL_ROOT;
     for (; next == CALL_ROOT && id != CALL_ROOT; id = calls[id].parent)
         next = first_with_time(calls, calls[id].next_sibling);

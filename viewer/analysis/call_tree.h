@@ -10,7 +10,7 @@
 
 #define CALL_ROOT 0
 
-struct call {
+struct tree_call {
     uint32_t parent, first_child, next_sibling;
     uint32_t function;
     uint32_t frame; /* one of those that it stands for */
@@ -27,7 +27,7 @@ struct call_tree {
     const struct profile *profile;
     struct names *names;
     struct call_tree_options options;
-    ARRAY(struct call) calls; /* a parent comes before its children */
+    ARRAY(struct tree_call) calls; /* a parent comes before its children */
 
     struct idmap call_ids;
     ARRAY(uint32_t) of_node;  /* a call plus one; zero for a node that has not been placed */

@@ -42,9 +42,9 @@ static void decode_and_thin(void *self, const struct run *run, const struct ring
 static void read_with(struct monitor *monitor, void (*read)(struct feed *feed))
 {
     struct feed *feed = monitor->analysis.feed;
-    feed->run_table.tap = (struct run_tap){decode_and_thin, monitor};
+    feed->run_table.receiver = (struct run_receiver){decode_and_thin, monitor};
     read(feed);
-    feed->run_table.tap = (struct run_tap){0};
+    feed->run_table.receiver = (struct run_receiver){0};
 }
 
 void monitor_load(struct feed *feed)

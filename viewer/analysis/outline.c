@@ -36,7 +36,7 @@ static struct branch *add_child(struct outline *outline, uint32_t parent_id, uin
 
 static void add_callees(struct outline *outline, uint32_t id)
 {
-    const struct call *calls = outline->tree->calls.items;
+    const struct tree_call *calls = outline->tree->calls.items;
     uint32_t own = outline->members.items[outline_branch(outline, id)->first_member].call;
     for (uint32_t call = calls[own].first_child; call; call = calls[call].next_sibling) {
         if (weights_are_empty(&calls[call].weights))
@@ -52,7 +52,7 @@ static void add_callees(struct outline *outline, uint32_t id)
 /* Shares the branch's members out among its children, in the room that they have. */
 static void add_callers(struct outline *outline, uint32_t id)
 {
-    const struct call *calls = outline->tree->calls.items;
+    const struct tree_call *calls = outline->tree->calls.items;
     struct branch own = *outline_branch(outline, id);
     size_t first_child = outline->branches.count;
     outline->spare.count = 0;
@@ -150,7 +150,7 @@ static uint32_t heaviest_under(const struct call_tree *tree, uint32_t top)
 
 uint32_t outline_locate(struct outline *outline, uint32_t call)
 {
-    const struct call *calls = outline->tree->calls.items;
+    const struct tree_call *calls = outline->tree->calls.items;
     uint32_t from = outline->is_inverted ? heaviest_under(outline->tree, call) : call;
     uint32_t end = outline->is_inverted ? calls[call].parent : CALL_ROOT;
     AUTO_ARRAY struct branch_path upwards = {0};

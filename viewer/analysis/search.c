@@ -47,7 +47,7 @@ void search_advance(struct search *search, struct analysis *analysis, uint64_t d
     const struct call_tree *tree = analysis_tree(analysis);
     bool matches = false;
     for (uint32_t id = CALL_ROOT; (id = call_tree_next(tree, id, !matches)) != CALL_ROOT;) {
-        const struct call *call = &tree->calls.items[id];
+        const struct tree_call *call = &tree->calls.items[id];
         bool is_new = *array_reach(&search->of_function, call->function) == CACHED_NOTHING;
         matches = search_matches(search, analysis->names, call->function);
         if (is_new && clock_now() > deadline)

@@ -7,7 +7,7 @@
 const char *const top_grouping_names[] = {"function", "line", "library"};
 const char *const top_grouping_titles[] = {"FUNCTION", "LINE", "LIBRARY"};
 
-static uint64_t key_of(const struct top *top, const struct call *call)
+static uint64_t key_of(const struct top *top, const struct tree_call *call)
 {
     struct names *names = top->tree->names;
     if (top->grouping == TOP_BY_FUNCTION)
@@ -30,7 +30,7 @@ static void assign_slots(struct top *top)
     array_push(&top->slots, (struct top_row){0});
     (void)array_reach(&top->slot_of_call, tree->calls.count - 1);
     for (uint32_t id = 1; id < tree->calls.count; id++) {
-        const struct call *call = &tree->calls.items[id];
+        const struct tree_call *call = &tree->calls.items[id];
         if (weights_are_empty(&call->weights))
             continue;
         uint32_t *slot =
@@ -48,7 +48,7 @@ static void add_up(const struct call_tree *tree, const uint32_t *slot_of_call,
                    struct top_rows *rows)
 {
     AUTO_FREE uint32_t *entered = alloc_zeroed(rows->count * sizeof(*entered));
-    const struct call *calls = tree->calls.items;
+    const struct tree_call *calls = tree->calls.items;
     uint32_t last = CALL_ROOT;
     for (uint32_t id; (id = call_tree_next(tree, last, true)) != CALL_ROOT; last = id) {
         for (; last != calls[id].parent; last = calls[last].parent)

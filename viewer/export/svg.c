@@ -64,7 +64,7 @@ static uint64_t time_too_small(const struct call_tree *tree)
 
 static void lay_out(struct picture *picture)
 {
-    const struct call *calls = picture->tree.calls.items;
+    const struct tree_call *calls = picture->tree.calls.items;
     uint64_t too_small = time_too_small(&picture->tree);
     picture->is_whole = !too_small;
     array_push(&picture->boxes,

@@ -33,11 +33,11 @@ void feed_destroy(struct feed *feed)
     free(feed);
 }
 
-struct feed *feed_peek(struct source *source, struct run_tap receiver)
+struct feed *feed_peek(struct source *source, struct run_receiver receiver)
 {
     struct feed *feed = feed_create();
     array_push(&feed->sources, source);
-    feed->run_table.tap = receiver;
+    feed->run_table.receiver = receiver;
     source_poll(source, &feed->run_table);
     return feed;
 }

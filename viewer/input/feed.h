@@ -42,7 +42,7 @@ struct feed {
 struct feed *feed_create(void);
 void feed_destroy(struct feed *feed);
 /* A feed of just that source, which it takes over and reads once. Only its runs are of use. */
-struct feed *feed_peek(struct source *source, struct run_tap receiver);
+struct feed *feed_peek(struct source *source, struct run_receiver receiver);
 
 struct names *feed_names(struct feed *feed);
 /* Returns whether any of the open pipes has news. */

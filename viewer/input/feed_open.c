@@ -27,7 +27,7 @@ static void count_bytes(void *bytes, const struct run *run, const struct ring_pi
 static uint64_t bytes_held(const struct source *source)
 {
     uint64_t bytes = 0;
-    feed_destroy(feed_peek(source_copy(source), (struct run_tap){count_bytes, &bytes}));
+    feed_destroy(feed_peek(source_copy(source), (struct run_receiver){count_bytes, &bytes}));
     return bytes;
 }
 

@@ -34,8 +34,8 @@ static bool ring_shows_process(const struct ring_entry *ring, uint64_t pid)
     if (ring->header.first_pid == pid)
         return true;
     AUTO_FREE char *path = ring_path(ring->name);
-    feed_destroy(
-        feed_peek(source_create(path, ring->name, true), (struct run_tap){look_for_process, &pid}));
+    feed_destroy(feed_peek(source_create(path, ring->name, true),
+                           (struct run_receiver){look_for_process, &pid}));
     return !pid;
 }
 
@@ -156,7 +156,8 @@ static bool ended_before(struct source *earlier, const struct ring_header *later
     if (!header || strncmp(header->host, later->host, sizeof(header->host)) != 0 ||
         header->anchor_realtime >= later->anchor_realtime)
         return false;
-    struct feed *feed = feed_peek(source_create(earlier->path, "", false), (struct run_tap){0});
+    struct feed *feed =
+        feed_peek(source_create(earlier->path, "", false), (struct run_receiver){0});
     const struct run *run = run_table_find(&feed->run_table, header->run_id);
     bool has_ended = run && ring_state_has_ended(run->state) &&
                      sub_sat(run->read_until, header->anchor_monotonic) <=

@@ -48,8 +48,8 @@ struct run *run_table_add(struct run_table *table, const void *page, const char 
 void run_table_take(struct run_table *table, struct run *run, const struct ring_piece *piece)
 {
     run->has_lost_any |= piece->follows_loss;
-    if (table->tap.take)
-        table->tap.take(table->tap.context, run, piece);
+    if (table->receiver.take)
+        table->receiver.take(table->receiver.context, run, piece);
 }
 
 struct window run_known(const struct run *run)

@@ -25,7 +25,7 @@ struct run {
     bool is_cut_short;    /* a recording whose writer never finished it */
 };
 
-struct run_tap {
+struct run_receiver {
     void (*take)(void *context, const struct run *run, const struct ring_piece *piece);
     void *context;
 };
@@ -37,7 +37,7 @@ struct run_table {
     struct idmap places;    /* by run id, counted from one */
     ARRAY(char *) absences; /* why sources were missing when a merge was recorded; safe to show */
     bool is_merge;          /* the profile's times are dates, since hosts share no other clock */
-    struct run_tap tap;     /* gets the records that are read; without one they are skipped */
+    struct run_receiver receiver; /* of the records that are read; with none they are skipped */
 };
 
 void run_table_deinit(struct run_table *table);

@@ -35,7 +35,7 @@ static void put_checked(struct block_writer *writer, const void *bytes, size_t s
 
 /* Returns the preamble's flags. The lock is the process's own, so it goes when we do, even if a
  * parent still has the file open. */
-static uint32_t claim_file(int fd)
+static uint32_t lock_file(int fd)
 {
     struct stat status;
     if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
@@ -56,7 +56,7 @@ struct block_writer *block_writer_create(FILE *out, enum recording_flag flags)
         writer->failure = ENOMEM;
     }
     struct recording_preamble preamble = {RECORDING_MAGIC, RECORDING_VERSION,
-                                          flags | claim_file(fileno(out))};
+                                          flags | lock_file(fileno(out))};
     put_checked(writer, &preamble, sizeof(preamble));
     return writer;
 }

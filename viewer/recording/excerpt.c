@@ -54,7 +54,7 @@ static int first_pass(struct selection *selection, struct error *error)
     struct feed *feed = feed_reopen(selection->analysis->feed, error);
     if (!feed)
         return -1;
-    feed->run_table.tap = (struct run_tap){filter_piece, selection};
+    feed->run_table.receiver = (struct run_receiver){filter_piece, selection};
     feed_poll(feed);
     feed_destroy(feed);
     array_each (filter, &selection->filters)
@@ -69,8 +69,8 @@ static void second_pass(struct recorder *recorder, struct selection *selection)
     struct run_table *table = &recorder->feed->run_table;
     array_each (filter, &selection->filters)
         if (*filter)
-            record_filter_connect(*filter, table->tap);
-    table->tap = (struct run_tap){filter_piece, selection};
+            record_filter_connect(*filter, table->receiver);
+    table->receiver = (struct run_receiver){filter_piece, selection};
     feed_poll(recorder->feed);
     array_each (run, &table->runs) {
         if (record_filter_of(selection, *run)) /* the damage did not get through */

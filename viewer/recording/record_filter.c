@@ -37,7 +37,7 @@ struct record_filter {
     bool has_aggregated;                /* some of the run's threads, so that any may be wanted */
     bool wants_any, is_settled, is_overrun;
     uint64_t unknown_record;
-    struct run_tap receiver;
+    struct run_receiver receiver;
 
     struct rewriter rewriter;
     ARRAY(uint32_t) chunk_threads; /* the same numbers, or zero, for the current chunk's */
@@ -130,7 +130,7 @@ int record_filter_settle(struct record_filter *filter, struct error *error)
     return 0;
 }
 
-void record_filter_connect(struct record_filter *filter, struct run_tap receiver)
+void record_filter_connect(struct record_filter *filter, struct run_receiver receiver)
 {
     filter->receiver = receiver;
     rewriter_reset(&filter->rewriter);

@@ -24,4 +24,4 @@ void record_filter_take(struct record_filter *filter, const struct run *run,
                         const struct ring_piece *piece);
 /* Between the two passes, in this order. The first fails for a source that it cannot judge. */
 int record_filter_settle(struct record_filter *filter, struct error *error);
-void record_filter_connect(struct record_filter *filter, struct run_tap receiver);
+void record_filter_connect(struct record_filter *filter, struct run_receiver receiver);

@@ -140,7 +140,7 @@ void recorder_init(struct recorder *recorder, struct feed *feed, const struct re
     recorder->writer = block_writer_create(out, feed_is_merge(feed) ? RECORDING_MERGE : 0);
     recorder->name_recorder =
         (struct name_recorder){.profile = &feed->profile, .writer = recorder->writer};
-    feed->run_table.tap = (struct run_tap){write_piece, recorder};
+    feed->run_table.receiver = (struct run_receiver){write_piece, recorder};
     array_each (run, &feed->run_table.runs)
         switch_to(recorder, *run);
     block_writer_flush(recorder->writer);
@@ -148,7 +148,7 @@ void recorder_init(struct recorder *recorder, struct feed *feed, const struct re
 
 void recorder_deinit(struct recorder *recorder)
 {
-    recorder->feed->run_table.tap = (struct run_tap){0};
+    recorder->feed->run_table.receiver = (struct run_receiver){0};
     array_each (recorded, &recorder->runs)
         array_deinit(&recorded->modules);
     array_deinit(&recorder->runs);

@@ -2,7 +2,7 @@
 
 #include "viewer/verdict/stack_order.h"
 
-#define BARE_CLAIM 1  /* nanosecond */
+#define BARE_SCORE 1  /* nanosecond */
 #define SHARED_FROM 4 /* stacks to a node */
 #define GENERATIONS_MAX 3
 #define NODES_TO_A_PAGE (4096 / sizeof(struct stack_class))
@@ -29,7 +29,7 @@ static uint64_t *rate_threads(struct analysis *analysis, const struct snapshot *
 {
     struct stack_classifier *classifier = analysis_classifier(analysis);
     const struct profile *profile = &analysis->feed->profile;
-    uint64_t *claims = alloc_zeroed(snapshot->threads.count * sizeof(*claims));
+    uint64_t *scores = alloc_zeroed(snapshot->threads.count * sizeof(*scores));
     array_each (stack, &snapshot->stacks) {
         uint32_t role = profile_process_of(profile, stack->thread)->role;
         if (role == RING_ROLE_WORKER || role == RING_ROLE_LAUNCHER ||
@@ -45,16 +45,16 @@ static uint64_t *rate_threads(struct analysis *analysis, const struct snapshot *
         /* A helper that only writes checkpoints or joins collectives must not pass for its rank. */
         bool works = role == RING_ROLE_HELPER ? class.phase == PHASE_BACKWARD : is_main || computes;
         if ((class.marks & MARK_TRAINS) && (works || drives))
-            claims[stack->thread] += stack->weight;
-        else if (is_main && role == RING_ROLE_RANK && class.python_node && !claims[stack->thread])
-            claims[stack->thread] = BARE_CLAIM;
+            scores[stack->thread] += stack->weight;
+        else if (is_main && role == RING_ROLE_RANK && class.python_node && !scores[stack->thread])
+            scores[stack->thread] = BARE_SCORE;
     }
     bool any_trains = false;
     for (uint32_t thread = 1; thread < snapshot->threads.count; thread++)
-        any_trains |= claims[thread] > BARE_CLAIM;
+        any_trains |= scores[thread] > BARE_SCORE;
     for (uint32_t thread = 1; !any_trains && thread < snapshot->threads.count; thread++)
-        claims[thread] = profile_process_of(profile, thread)->rank < 0 ? 0 : claims[thread];
-    return claims;
+        scores[thread] = profile_process_of(profile, thread)->rank < 0 ? 0 : scores[thread];
+    return scores;
 }
 
 static int by_rank(const void *left, const void *right)
@@ -68,11 +68,11 @@ uint32_t *training_threads(struct analysis *analysis, const struct snapshot *sna
                            bool needs_proof)
 {
     const struct profile *profile = &analysis->feed->profile;
-    AUTO_FREE uint64_t *claims = rate_threads(analysis, snapshot);
+    AUTO_FREE uint64_t *scores = rate_threads(analysis, snapshot);
     uint32_t *best = alloc_zeroed(profile->processes.count * sizeof(*best));
     for (uint32_t thread = 1; thread < snapshot->threads.count; thread++) {
         uint32_t *rival = &best[profile->threads.items[thread].process];
-        if (claims[thread] > claims[*rival] && (claims[thread] > BARE_CLAIM || !needs_proof))
+        if (scores[thread] > scores[*rival] && (scores[thread] > BARE_SCORE || !needs_proof))
             *rival = thread;
     }
     return best;

@@ -242,7 +242,7 @@ static void reveal(void *self, struct view_context *context, uint32_t function)
 {
     struct flame_state *state = self;
     const struct call_tree *tree = analysis_tree(context->analysis);
-    const struct call *largest = NULL;
+    const struct tree_call *largest = NULL;
     array_each (call, &tree->calls)
         if (call->function == function &&
             call->weights.total > (largest ? largest->weights.total : 0))

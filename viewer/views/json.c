@@ -124,7 +124,7 @@ void json_add_process_set(json_object *object, const struct profile *profile,
 
 void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t innermost)
 {
-    const struct call *calls = tree->calls.items;
+    const struct tree_call *calls = tree->calls.items;
     json_object *frames = json_add_array(object, "frames");
     size_t depth = 0;
     for (uint32_t call = innermost; call != CALL_ROOT; call = calls[call].parent)

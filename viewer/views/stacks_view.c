@@ -148,7 +148,7 @@ static void add_members(struct lines *lines, const struct analysis *analysis,
 static void add_parked(struct lines *lines, const struct analysis *analysis,
                        const struct call_tree *tree, const struct stack_group *group)
 {
-    const struct call *calls = tree->calls.items;
+    const struct tree_call *calls = tree->calls.items;
     uint32_t call = group->call;
     while (calls[call].parent != CALL_ROOT &&
            function_row(&analysis->feed->profile, analysis->names, calls[call].function,
