@@ -58,6 +58,14 @@
  "_ZN3c104impl*|_Z*N*3c1010Dispatcher*|_ZN*3c1014KernelFunction*|_ZN*3c1011BoxedKernel*|"
  "_ZN2at4_ops*10redispatchE*|_ZN2at12_GLOBAL__N_1*wrapper_*|_Z*N5torch8autograd12VariableType*|"
  "_Z*N5torch15ADInplaceOrView*|_Z*N5torch8autograd*THPVariable_*|_Z*N*8pybind1112cpp_function*"},
+{ROW_WAIT, IN_PYTHON, "torch/distributed/rendezvous.py|torch/distributed/elastic/rendezvous/*",
+ .wait = CODE_WAIT_RENDEZVOUS},
+{ROW_WAIT, IN_PYTHON, "torch/distributed/distributed_c10d.py",
+ "init_process_group|_new_process_group_helper|_store_based_barrier", .wait = CODE_WAIT_RENDEZVOUS},
+{ROW_WAIT, IN_PYTHON, "torch/distributed/elastic/utils/store.py", .wait = CODE_WAIT_RENDEZVOUS},
+{ROW_WAIT, IN_NATIVE, "libtorch*", "_ZN4c10d8TCPStoreC*|_ZN4c10d8TCPStore*ait*",
+ .wait = CODE_WAIT_RENDEZVOUS},
+{ROW_WAIT, IN_PYTHON, "torch/utils/file_baton.py", "*wait", .wait = CODE_WAIT_FILE_LOCK},
 {ROW_GPU_WRAPPER, IN_PYTHON, "torch/*"},
 {ROW_GPU_OPERATOR, IN_NATIVE, "*", "_ZN2at4_ops*4callE*"},
 

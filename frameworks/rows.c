@@ -15,6 +15,7 @@ static struct framework_row rows[] = {
 #include "frameworks/paddle.inc"
 #include "frameworks/ray.inc"
 #include "frameworks/loggers.inc"
+#include "frameworks/filelock.inc"
 #include "frameworks/collectives.inc"
 #include "frameworks/cuda.inc"
 #include "frameworks/slurm.inc"

@@ -9,6 +9,7 @@
  * matches, so keep that pattern narrow. tests/unit/test_frameworks.c checks every row for sense. */
 #pragma once
 
+#include "frameworks/code_wait.h"
 #include "frameworks/phase.h"
 
 #include <stdbool.h>
@@ -26,6 +27,7 @@ enum framework_row_kind {
     ROW_THREAD_START, /* it is hidden too, but only at the root of a stack */
     ROW_IDLE,         /* Python code in which a sleeping thread only waits for work */
     ROW_LOCK_WAIT,    /* native code in which a sleeping thread is not idle */
+    ROW_WAIT,         /* a thread that sleeps in it waits for that enum code_wait */
     ROW_GPU_WRAPPER,  /* Python code that calls the GPU for its caller, who is named instead */
     ROW_GPU_OPERATOR, /* an operator, to which calls of the GPU's driver are counted */
     ROW_GPU_LIBRARY,  /* a library whose entry point stands for the unnamed kernels it launches */
@@ -114,6 +116,7 @@ struct framework_row {
     bool is_exception; /* what it matches is not of its kind, whatever later rows say */
     union {
         struct operator_naming naming;
+        enum code_wait wait;
         /* Outside site-packages, a folder is the package only if it holds the landmark file. */
         struct {
             const char *folder, *landmark;

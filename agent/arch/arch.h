@@ -6,6 +6,8 @@
 
 #include <elf.h>
 
+#define SYSTEM_CALL_ARGUMENTS 6
+
 #ifdef __aarch64__
 #include "agent/arch/arm64_abi.h"
 #else

@@ -20,6 +20,8 @@ enum {
 #define PRESERVED_COUNT 11
 #define PRESERVED_MASK (0x7ffull << 19)
 
+#define SYSTEM_CALL_REGISTERS 0, 1, 2, 3, 4, 5 /* of its arguments */
+
 #define CALL_PUSHES 0
 #define CALL_MAX 4
 #define INSTRUCTION_MAX 4

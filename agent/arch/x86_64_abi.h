@@ -20,6 +20,8 @@ enum {
 #define PRESERVED_COUNT 6
 #define PRESERVED_MASK (REGISTER_BIT(3) | REGISTER_BIT(REGISTER_FP) | 0xfull << 12)
 
+#define SYSTEM_CALL_REGISTERS 5, 4, 1, 10, 8, 9 /* of its arguments */
+
 #define CALL_PUSHES 8 /* bytes */
 #define CALL_MAX 8    /* the longest call, without the prefixes that change nothing */
 #define INSTRUCTION_MAX 15

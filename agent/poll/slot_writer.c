@@ -50,7 +50,7 @@ static uint16_t activity_of(const struct slot_writer *writer, const struct look 
     uint64_t call = state->call + 1;
     if (call >> (16 - ACTIVITY_CALL_SHIFT))
         return activity;
-    if (state->call == SYS_futex && gil && state->argument - gil < PYTHON_GIL_SIZE)
+    if (state->call == SYS_futex && gil && state->arguments[0] - gil < PYTHON_GIL_SIZE)
         activity |= ACTIVITY_GIL_WAIT;
     return activity | call << ACTIVITY_CALL_SHIFT;
 }
@@ -145,12 +145,14 @@ static void note_gil_wait(struct capture_slot *slot, const struct python_memory 
 
 static void save_task(struct capture_slot *slot, const struct task_state *state)
 {
+    static const uint8_t argument_registers[] = {SYSTEM_CALL_REGISTERS};
     memcpy(slot->name, state->name, sizeof(slot->name));
     slot->main_top = state->main_top;
     slot->lacks = state->has_registers ? CAPTURE_FEW_REGISTERS : CAPTURE_NO_REGISTERS;
     slot->registers[REGISTER_SP] = state->sp;
     slot->registers[REGISTER_PC] = state->pc;
-    slot->registers[CAPTURE_FIRST_ARGUMENT] = state->argument;
+    for (size_t i = 0; i < SYSTEM_CALL_ARGUMENTS; i++)
+        slot->registers[argument_registers[i]] = state->arguments[i];
 }
 
 static void change(struct slot_writer *writer, uint16_t activity, uint64_t time)

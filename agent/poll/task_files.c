@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #define SPARE_DESCRIPTORS 128
-#define SYSTEM_CALL_ARGUMENTS 6
 
 static bool may_stay_open(int fd)
 {
@@ -114,10 +113,8 @@ static void read_registers(struct task_files *files, struct task_state *state)
         return;
     }
     state->call = strtol(at, &at, 10);
-    for (int i = 0; state->call >= 0 && i < SYSTEM_CALL_ARGUMENTS; i++) {
-        uint64_t argument = strtoull(at, &at, 16);
-        state->argument = i ? state->argument : argument;
-    }
+    for (int i = 0; state->call >= 0 && i < SYSTEM_CALL_ARGUMENTS; i++)
+        state->arguments[i] = strtoull(at, &at, 16);
     state->sp = strtoull(at, &at, 16);
     state->pc = strtoull(at, &at, 16);
     state->has_registers = state->sp && state->pc;

@@ -2,6 +2,7 @@
  * limit on descriptors allows, since opening costs more than reading. */
 #pragma once
 
+#include "agent/arch/arch.h"
 #include "agent/os/procfs.h"
 
 enum task_file {
@@ -35,7 +36,7 @@ struct task_state {
     /* The rest only of a thread that is off its CPU, and where the kernel tells. */
     bool has_registers;
     long call; /* negative outside a system call */
-    uint64_t argument, sp, pc;
+    uint64_t arguments[SYSTEM_CALL_ARGUMENTS], sp, pc;
 };
 
 /* False without `schedstat`. Times then come in clock ticks, and waits for a CPU are not known. */

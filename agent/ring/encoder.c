@@ -20,7 +20,7 @@ struct encoder {
     bool is_empty;
     uint64_t last_time;
     uint32_t defined[RING_RECORD_TYPES]; /* by record type */
-    struct idmap symbols, frames, nodes;
+    struct idmap symbols, frames, nodes, waits;
 };
 
 struct encoder *encoder_create(const struct ring_file *ring, struct namer kernel)
@@ -42,6 +42,7 @@ void encoder_destroy(struct encoder *encoder)
     idmap_deinit(&encoder->symbols);
     idmap_deinit(&encoder->frames);
     idmap_deinit(&encoder->nodes);
+    idmap_deinit(&encoder->waits);
     free(encoder);
 }
 
@@ -242,6 +243,28 @@ static uint32_t node_id(struct encoder *encoder, const struct stack_frame *frame
     return encoder->defined[RING_RECORD_NODES];
 }
 
+static uint32_t wait_id(struct encoder *encoder, const struct stack_wait *wait)
+{
+    uint64_t key = stack_wait_digest(wait);
+    uint32_t id = idmap_get(&encoder->waits, key);
+    if (id)
+        return id;
+    struct wait_record record = {.kind = wait->kind,
+                                 .action = wait->action,
+                                 .flags = wait->flags,
+                                 .protocol = wait->protocol,
+                                 .path = span_of_string(wait->path),
+                                 .file_system = span_of_string(wait->file_system),
+                                 .peer = span_of_string(wait->peer),
+                                 .pid = wait->pid,
+                                 .tid = wait->tid,
+                                 .name = span_of_string(wait->name),
+                                 .others = wait->others};
+    id = define(encoder, RING_RECORD_WAIT, &record).id;
+    idmap_put(&encoder->waits, key, id);
+    return id;
+}
+
 /* Encodes the sample with its `kept` innermost frames. */
 static void encode(struct encoder *encoder, const struct stack_sample *sample, size_t kept)
 {
@@ -261,9 +284,12 @@ static void encode(struct encoder *encoder, const struct stack_sample *sample, s
                                   .time_step = (int64_t)(sample->time - encoder->last_time),
                                   .weight = sample->weight,
                                   .flags = sample->flags};
-    struct status_record status = {.state = sample->state, .system_call.text = sample->system_call};
+    struct status_record status = {.state = sample->state,
+                                   .system_call.text = sample->system_call,
+                                   .wait.id = sample->wait ? wait_id(encoder, sample->wait) : 0};
     void *record = memcpy(sample->fields ? sample->fields : &status, &timed, sizeof(timed));
-    emit(encoder, sample->type, record, sample->omits_later_fields);
+    emit(encoder, sample->type, record,
+         sample->fields ? sample->omits_later_fields : !sample->wait);
 }
 
 static void forget_definitions(struct encoder *encoder)
@@ -274,6 +300,7 @@ static void forget_definitions(struct encoder *encoder)
     idmap_clear(&encoder->symbols);
     idmap_clear(&encoder->frames);
     idmap_clear(&encoder->nodes);
+    idmap_clear(&encoder->waits);
 }
 
 void encoder_start_chunk(struct encoder *encoder)

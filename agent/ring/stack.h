@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/alloc.h"
+#include "common/idmap.h"
 #include "common/ring_records.h"
 #include "common/symbols.h"
 #include "ring_counters.h"
@@ -87,6 +88,28 @@ struct stack_counter {
     uint64_t value, time, span;
 };
 
+/* What a thread waits on. Its kind, action, protocol and flags are those of ring_waits.h. It has no
+ * ring_ref, since the encoder knows one by its content. */
+struct stack_wait {
+    uint8_t kind, action, protocol, flags;
+    uint32_t pid, tid; /* of who holds the other end or the lock, or of the child */
+    uint32_t others;   /* descriptors in the same call; or how many there are, if none is named */
+    char name[16];     /* of that process */
+    char file_system[32], peer[56];
+    char path[RING_WAIT_PATH_MAX + 8];
+};
+
+/* Whatever follows the end of a text does not count. */
+static inline uint64_t stack_wait_digest(const struct stack_wait *wait)
+{
+    const char *const texts[] = {wait->name, wait->file_system, wait->peer, wait->path};
+    uint64_t digest =
+        hash_span(0, (struct span){(const uint8_t *)wait, offsetof(struct stack_wait, name)});
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        digest = hash_span(digest + 1, span_of_string(texts[i]));
+    return digest;
+}
+
 /* A sample, or another record with a time. Those may have no stack, and a counter no thread. */
 struct stack_sample {
     enum ring_record type;
@@ -101,4 +124,5 @@ struct stack_sample {
     bool omits_later_fields;
     const struct stack_frame *frames; /* outermost first */
     size_t count;
+    const struct stack_wait *wait; /* of a time or a status; or NULL */
 };

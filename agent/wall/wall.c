@@ -8,7 +8,9 @@
 #define TICK_MAX (50 * MILLISECOND)
 #define BUSY_LASTS (2 * SECOND)
 #define READING_MAX (20 * MILLISECOND) /* of one tick */
-#define REST_PER_WORK 4                /* so ticks take at most a fifth of a core */
+#define LOOKS_AT_ONCE 16               /* at open waits, in a tenth of a second */
+#define LOOKS_APART (100 * MILLISECOND)
+#define REST_PER_WORK 4 /* so ticks take at most a fifth of a core */
 
 struct wall {
     struct job *job;
@@ -21,7 +23,7 @@ struct wall {
 
     uint32_t chunk_size;
     uint64_t restated_chunk;
-    size_t next_to_restate;
+    size_t next_to_restate, next_to_look_at;
     uint64_t role_changes; /* the job's, when we last looked */
 };
 
@@ -35,6 +37,7 @@ struct wall *wall_create(struct job *job, struct ring_header *ring, struct encod
     wall->tick = (struct wall_tick){.encoder = encoder,
                                     .builder = builder,
                                     .reader = wait_reader_create(kernel),
+                                    .resolver = wait_resolver_create(job),
                                     .shared = job->source->type->slots(job->source->self),
                                     .began = clock_now()};
     wall->period = min_u64(max_u64(ring->period, TICK_MIN), TICK_MAX);
@@ -48,9 +51,10 @@ void wall_destroy(struct wall *wall)
     if (!wall)
         return;
     array_each (thread, &wall->threads)
-        array_deinit(&thread->frames);
+        wall_thread_deinit(thread);
     array_deinit(&wall->threads);
     wait_reader_destroy(wall->tick.reader);
+    wait_resolver_destroy(wall->tick.resolver);
     free(wall);
 }
 
@@ -75,7 +79,7 @@ static void release(struct wall *wall, uint32_t number)
     struct wall_thread *thread = &wall->threads.items[number];
     if (thread->process)
         thread->process->holders--;
-    array_deinit(&thread->frames);
+    wall_thread_deinit(thread);
     *thread = (struct wall_thread){0};
     wall->tick.shared.index->marks[number] = SLOT_AT_REST;
     wall->job->source->type->release_slot(wall->job->source->self, number);
@@ -157,6 +161,28 @@ static void visit_marked(struct wall *wall, uint64_t drained_until, bool is_last
     }
 }
 
+/* Has the open waits visited that are due for another look. Thousands of them take turns. */
+static void mark_for_looks(struct wall *wall)
+{
+    struct wall_tick *tick = &wall->tick;
+    if (tick->now < tick->look_due)
+        return;
+    uint64_t next = UINT64_MAX;
+    size_t marked = 0;
+    for (size_t i = 0; i < wall->threads.count && marked < LOOKS_AT_ONCE; i++) {
+        size_t number = wall->next_to_look_at++ % wall->threads.count;
+        const struct wall_thread *thread = &wall->threads.items[number];
+        if (!thread->is_open || !thread->look_due)
+            continue;
+        if (thread->look_due <= tick->now) {
+            tick->shared.index->marks[number] = SLOT_CHANGED;
+            marked++;
+        }
+        next = min_u64(next, thread->look_due);
+    }
+    tick->look_due = max_u64(next, tick->now + LOOKS_APART);
+}
+
 static void restate(struct wall *wall, size_t number)
 {
     struct wall_thread *thread = &wall->threads.items[number];
@@ -195,6 +221,7 @@ static uint64_t run_tick(struct wall *wall, uint64_t drained_until, bool is_last
     tick->ticks_are_close = tick->now - tick->last_tick < 2 * wall->period;
     tick->reading_ends = tick->now + READING_MAX;
     tick->has_unread = tick->is_busy = false;
+    mark_for_looks(wall);
     visit_marked(wall, drained_until, is_last);
     restate_open_waits(wall);
     restate_new_roles(wall);

@@ -1,6 +1,7 @@
 /* Wall time for every thread of the job. The source keeps each thread's state and totals in a
  * *slot* (capture.h), and marks the slot when it changes. At each *tick*, this visits the marked
- * slots, and wall_thread.h writes their time. A thread that stays in one wait is not visited again.
+ * slots, and wall_thread.h writes their time. A thread that stays in one wait is visited again
+ * only now and then, to check on what it waits for.
  * Stacks are read for 20 ms a tick at most, and the rest wait for the next. It borrows all that it
  * is given. */
 #pragma once

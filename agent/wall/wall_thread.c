@@ -25,9 +25,16 @@ struct entry {
     uint64_t time, weight;
 };
 
+void wall_thread_deinit(struct wall_thread *thread)
+{
+    array_deinit(&thread->frames);
+    wait_call_deinit(&thread->call);
+}
+
 static void write_entry(struct wall_thread *thread, const struct wall_tick *tick,
                         struct entry entry)
 {
+    bool has_wait = entry.has_stack && thread->wait.kind && activity_system_call(entry.activity);
     encoder_write(tick->encoder,
                   &(struct stack_sample){
                       .type = entry.type,
@@ -41,6 +48,7 @@ static void write_entry(struct wall_thread *thread, const struct wall_tick *tick
                       .system_call = activity_system_call(entry.activity),
                       .frames = thread->frames.items,
                       .count = entry.has_stack ? thread->frames.count : 0,
+                      .wait = has_wait ? &thread->wait : NULL,
                   });
 }
 
@@ -151,6 +159,35 @@ static bool may_be_at_futex(const struct capture_slot *slot)
            (slot->activity & ACTIVITY_WOKEN);
 }
 
+static bool began_before_us(const struct capture_slot *slot)
+{
+    return slot->was_adopted && !slot->runs && !slot->long_wait_end;
+}
+
+static void resolve_wait(struct wall_thread *thread, const struct wall_tick *tick,
+                         const struct capture_slot *slot)
+{
+    struct waiter waiter = {&thread->process->described, (pid_t)slot->tid, tick->now,
+                            began_before_us(slot) ? UINT64_MAX : sub_sat(tick->now, slot->since)};
+    thread->look_due = wait_resolve(tick->resolver, &waiter, &thread->call, &thread->wait);
+}
+
+/* While an open wait goes on, the other end may change or die. */
+static void look_again(struct wall_thread *thread, struct wall_tick *tick,
+                       const struct capture_slot *live, const struct capture_slot *slot)
+{
+    uint64_t before = stack_wait_digest(&thread->wait);
+    if (thread->call.may_change) {
+        wait_call_read(&thread->call, slot);
+        thread->call.may_change = true; /* a mutex may have been between two owners */
+        if (!slot_has_not_run(&tick->shared, live, slot))
+            return;
+    }
+    resolve_wait(thread, tick, slot);
+    if (stack_wait_digest(&thread->wait) != before)
+        wall_thread_restate(thread, tick);
+}
+
 /* Returns whether we have the stack of the wait that the thread is in. */
 static bool read_stack(struct wall_thread *thread, struct wall_tick *tick,
                        const struct capture_slot *live, const struct capture_slot *slot)
@@ -162,6 +199,8 @@ static bool read_stack(struct wall_thread *thread, struct wall_tick *tick,
         return false;
     }
     const struct capture_sample *sample = wait_reader_read(tick->reader, thread->process, slot);
+    if (!thread->is_open) /* else its descriptors may have been reused since the call began */
+        wait_call_read(&thread->call, slot);
     if (!slot_has_not_run(&tick->shared, live, slot))
         return false;
     struct stack_sample stack = {0};
@@ -170,15 +209,11 @@ static bool read_stack(struct wall_thread *thread, struct wall_tick *tick,
     if (sample && (sample->flags & CAPTURE_AT_OTHER_GIL) && may_be_at_futex(slot))
         stack.flags |= RING_WAITS_FOR_GIL;
     keep_stack(thread, &stack);
+    resolve_wait(thread, tick, slot);
     thread->is_read = true;
     thread->read_at_runs = slot->runs;
     thread->read_at_generation = process_generation(thread->process);
     return true;
-}
-
-static bool began_before_us(const struct capture_slot *slot)
-{
-    return slot->was_adopted && !slot->runs && !slot->long_wait_end;
 }
 
 static void open_wait(struct wall_thread *thread, struct wall_tick *tick,
@@ -278,6 +313,11 @@ bool wall_thread_update(struct wall_thread *thread, struct wall_tick *tick,
             open_wait(thread, tick, slot);
         }
     }
+
+    if (thread->is_open && thread->look_due && tick->now >= thread->look_due)
+        look_again(thread, tick, live, slot);
+    if (thread->is_open && thread->look_due)
+        tick->look_due = min_u64(tick->look_due, thread->look_due);
 
     bool has_unwritten = write_overdue(thread, tick, slot);
     bool stack_is_coming = !has_stack && tick->has_unread && slot->activity != CAPTURE_RUNNING;

@@ -8,6 +8,7 @@
 #include "agent/process/process.h"
 #include "agent/ring/encoder.h"
 #include "agent/source/sample_source.h"
+#include "agent/waits/wait_resolver.h"
 #include "agent/wall/wait_reader.h"
 
 /* The current tick, and what all threads share to write their time. */
@@ -15,6 +16,7 @@ struct wall_tick {
     struct encoder *encoder;
     struct stack_builder *builder;
     struct wait_reader *reader;
+    struct wait_resolver *resolver;
     struct source_slots shared;
     uint64_t began, now;
     uint64_t last_tick;
@@ -22,6 +24,7 @@ struct wall_tick {
     uint64_t reading_ends;    /* after this time, stacks wait for the next tick */
     bool has_unread, is_busy; /* outcomes: stacks are waiting; threads come and go from waits */
     uint64_t open_waits;
+    uint64_t look_due; /* no open wait needs another look before this */
 };
 
 /* Zero-initialise one, with its process, to start. */
@@ -40,10 +43,17 @@ struct wall_thread {
     uint8_t stack_flags;
     ARRAY(struct stack_frame) frames;
 
+    /* What it then waited on, and when to look at that again, or zero. */
+    struct wait_call call;
+    struct stack_wait wait;
+    uint64_t look_due;
+
     bool is_open, is_older;
     uint16_t open_activity, open_index;
     uint64_t open_since, counted_until;
 };
+
+void wall_thread_deinit(struct wall_thread *thread);
 
 /* `slot` is a copy of `live`. Returns whether nothing is left to do until the slot changes. */
 bool wall_thread_update(struct wall_thread *thread, struct wall_tick *tick,

@@ -7,6 +7,7 @@
 
 #include "common/record.h"
 #include "ring_format.h"
+#include "ring_waits.h"
 
 #define RING_TEXT_MAX 1024
 #define RING_SYMBOL_MAX 4096 /* a cut C++ name cannot be demangled */
@@ -82,10 +83,25 @@
 
 #define SAMPLE_FIELDS(FIELD) TIMED_FIELDS(FIELD, ID, ID)
 
-#define STATE_FIELDS(FIELD)             \
-    TIMED_FIELDS(FIELD, ID, ID_OR_ZERO) \
-    FIELD(state, NUMBER)                \
-    FIELD(system_call, ID_OR_ZERO, .of = RING_RECORD_SYMBOL)
+#define STATE_FIELDS(FIELD)                                  \
+    TIMED_FIELDS(FIELD, ID, ID_OR_ZERO)                      \
+    FIELD(state, NUMBER)                                     \
+    FIELD(system_call, ID_OR_ZERO, .of = RING_RECORD_SYMBOL) \
+    FIELD(wait, ID_OR_ZERO, .of = RING_RECORD_WAIT, .is_later = true)
+
+/* A definition: what a thread waits on. */
+#define WAIT_FIELDS(FIELD)                          \
+    FIELD(kind, NUMBER)                             \
+    FIELD(action, NUMBER)                           \
+    FIELD(flags, NUMBER)                            \
+    FIELD(protocol, NUMBER)                         \
+    FIELD(path, BLOB, .cut_at = RING_WAIT_PATH_MAX) \
+    FIELD(file_system, BLOB)                        \
+    FIELD(peer, BLOB)                               \
+    FIELD(pid, NUMBER)                              \
+    FIELD(tid, NUMBER)                              \
+    FIELD(name, BLOB)                               \
+    FIELD(others, NUMBER)
 
 #define CALLS_FIELDS(FIELD)                                  \
     TIMED_FIELDS(FIELD, ID, ID_OR_ZERO)                      \
@@ -136,7 +152,8 @@
     RECORD(RING_RECORD_STATUS, 11, status_record, STATE_FIELDS, .is_timed = true)           \
     RECORD(RING_RECORD_CALLS, 12, calls_record, CALLS_FIELDS, .is_timed = true)             \
     RECORD(RING_RECORD_LATENCIES, 13, latencies_record, LATENCIES_FIELDS, .is_timed = true) \
-    RECORD(RING_RECORD_COUNTER, 14, counter_record, COUNTER_FIELDS, .is_timed = true)
+    RECORD(RING_RECORD_COUNTER, 14, counter_record, COUNTER_FIELDS, .is_timed = true)       \
+    RECORD(RING_RECORD_WAIT, 16, wait_record, WAIT_FIELDS)
 
 enum ring_record {
     RING_RECORDS(AS_CONSTANT) RING_RECORD_TYPES

@@ -38,6 +38,8 @@ static void check_function_row(const struct framework_row *row)
                 "needs IN_PYTHON, a mark and a name without its class");
     if (row->kind == ROW_IDLE || row->kind == ROW_GPU_WRAPPER)
         require(!is_native, name, "is of a kind that is only for Python");
+    if (row->kind == ROW_WAIT)
+        require(row->wait < CODE_WAIT_MAPPED_FILE, name, "names a wait that no row may");
     if (row->kind != ROW_PHASE)
         require(!row->phase && (!row->marks || row->kind == ROW_ROLE), name, "is no ROW_PHASE");
     /* Only the stacks of a few calls of the driver are searched for these two. */

@@ -71,6 +71,8 @@ static void assert_documented(const char *path, const char *heading,
     assert_non_null(rest);
     strsep(&rest, "\n"), strsep(&rest, "\n");
     for (size_t type = 1; type < count; type++) {
+        if (!layouts[type].fields && strtoul(rest + 1, NULL, 10) != type) /* an unused number */
+            continue;
         char *row = strsep(&rest, "\n");
         assert_int_equal(strtoul(row + 1, NULL, 10), type);
         size_t listed = 0;

@@ -18,6 +18,7 @@ static void start(struct analysis *analysis, struct feed *feed, struct work_queu
     *analysis =
         (struct analysis){.feed = feed, .names = feed_names(feed), .merger = &analysis->own_merger};
     names_use_work_queue(analysis->names, queue);
+    analysis->waits = alloc_zeroed(sizeof(*analysis->waits));
 }
 
 int analysis_init(struct analysis *analysis, struct feed *feed, const struct query *query,
@@ -66,6 +67,9 @@ void analysis_deinit(struct analysis *analysis)
     array_deinit(&analysis->matching);
     snapshot_deinit(&analysis->snapshot);
     stack_classifier_deinit(&analysis->classifier);
+    if (analysis->waits)
+        array_deinit(&analysis->waits->functions);
+    free(analysis->waits);
     calls_deinit(&analysis->calls);
     grep_deinit(&analysis->grep);
     query_deinit(&analysis->query);

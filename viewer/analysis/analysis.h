@@ -15,6 +15,7 @@
 #include "viewer/analysis/query.h"
 #include "viewer/analysis/snapshot.h"
 #include "viewer/classify/stack_classifier.h"
+#include "viewer/classify/wait_classifier.h"
 
 struct weighed_tree {
     struct call_tree tree;
@@ -42,6 +43,7 @@ struct analysis {
     struct weighed_tree by_function[2], by_source; /* the former without and with all frames */
 
     struct stack_classifier classifier; /* see analysis_classifier */
+    struct wait_classifier *waits;      /* a cache, which the readers of an analysis fill */
 
     struct analysis *base;      /* what it is compared with, or NULL */
     struct stack_list baseline; /* what that shows, in our profile's ids */

@@ -164,7 +164,7 @@ void import_stacks(struct stack_list *stacks, const struct profile *theirs,
     index_ours(&importer);
     array_each (stack, stacks) {
         stack->node = import_node(&importer, stack->node);
-        stack->thread = stack->activity.system_call = 0;
+        stack->thread = stack->activity.system_call = stack->activity.wait = 0;
     }
     idmap_deinit(&importer.by_name);
     array_deinit(&importer.same_name);

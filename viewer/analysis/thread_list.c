@@ -1,6 +1,6 @@
 #include "viewer/analysis/thread_list.h"
 
-#include "viewer/names/labels.h"
+#include "viewer/analysis/waits.h"
 
 #define AGE_SHOWN_FROM (100 * MILLISECOND)
 
@@ -65,7 +65,8 @@ void thread_add_state(const struct analysis *analysis, const struct thread_summa
         buffer_add_string(out, thread->is_lost ? "not seen at that moment" : "last seen running");
         return;
     }
-    label_add_activity(&analysis->feed->profile, thread->activity, out);
+    struct wait_target target = wait_target_now(analysis, thread);
+    wait_add_text(&analysis->feed->profile, &target, thread->activity, out);
     bool is_waiting =
         thread->activity.state != RING_THREAD_RUNNING && thread->activity.state != RING_THREAD_GONE;
     if (thread->is_older && is_waiting)

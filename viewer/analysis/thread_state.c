@@ -41,6 +41,22 @@ static void find_nearest(const struct track *track, uint64_t moment, struct near
     }
 }
 
+/* What one wait is said to be on may change as it goes on, and each change starts an event. */
+static uint64_t wait_began(const struct profile *profile, const struct track *track,
+                           const struct event *event)
+{
+    const struct profile_stack *stack = &profile->stacks.items[event->stack];
+    for (; event > track->events.items; event--) {
+        const struct profile_stack *before = &profile->stacks.items[event[-1].stack];
+        if (event[-1].spread_ms || event[-1].end != event_window(event).from ||
+            before->node != stack->node ||
+            activity_key_without_wait(before->activity) !=
+                activity_key_without_wait(stack->activity))
+            break;
+    }
+    return event_window(event).from;
+}
+
 static struct thread_summary by_history(const struct profile *profile, uint32_t id, uint64_t moment)
 {
     const struct profile_thread *thread = &profile->threads.items[id];
@@ -50,12 +66,16 @@ static struct thread_summary by_history(const struct profile *profile, uint32_t 
     if (!nearest.event)
         return (struct thread_summary){.is_lost = true};
     const struct profile_stack *stack = &profile->stacks.items[nearest.event->stack];
+    uint64_t began =
+        stack->activity.state == RING_THREAD_RUNNING
+            ? event_window(nearest.event).from
+            : wait_began(profile, history_track(&profile->history, id, TRACK_WAITS), nearest.event);
     return (struct thread_summary){
         .is_known = thread->status.is_known,
         .is_older = moment <= thread->older_until,
         .activity = stack->activity,
         .node = stack->node == profile->unknown_node ? 0 : stack->node,
-        .age = sub_sat(min_u64(moment, nearest.event->end), event_window(nearest.event).from),
+        .age = sub_sat(min_u64(moment, nearest.event->end), began),
     };
 }
 

@@ -109,7 +109,7 @@ static void continue_with(struct trace *trace, size_t depth, struct slice next)
     if (depth < trace->open.count) {
         const struct slice *slice = &trace->slices.items[trace->open.items[depth]];
         if (slice->function == next.function &&
-            activity_key(slice->activity) == activity_key(next.activity))
+            activity_key_without_wait(slice->activity) == activity_key_without_wait(next.activity))
             return;
         close_slices(trace, depth);
     }

@@ -9,6 +9,7 @@ void decoder_pin(const struct decoder *decoder, struct pins *pins)
         [RING_RECORD_PROCESS] = &pins->processes, [RING_RECORD_THREAD] = &pins->threads,
         [RING_RECORD_MODULE] = &pins->modules,    [RING_RECORD_SYMBOL] = &pins->strings,
         [RING_RECORD_FRAME] = &pins->frames,      [RING_RECORD_NODES] = &pins->nodes,
+        [RING_RECORD_WAIT] = &pins->waits,
     };
     for (size_t type = 0; type < COUNT_OF(sets); type++)
         for (size_t i = 0; sets[type] && i < decoder->ids[type].count; i++)
@@ -153,6 +154,29 @@ static uint32_t read_frame(struct decoder *decoder, struct cursor *fields)
     return profile_add_frame(decoder->profile, frame);
 }
 
+/* Of a kind that is newer than this program, nothing is kept. */
+static uint32_t read_wait(struct decoder *decoder, struct cursor *fields)
+{
+    struct wait_record record;
+    take(decoder, RING_RECORD_WAIT, fields, &record);
+    if (fields->failed || !record.kind || record.kind >= RING_WAIT_KINDS)
+        return 0;
+    struct profile_wait wait = {
+        .kind = record.kind,
+        .action = record.action < RING_WAIT_ACTIONS ? record.action : RING_WAIT_NO_ACTION,
+        .protocol = record.protocol < RING_WAIT_PROTOCOLS ? record.protocol : RING_WAIT_NO_PROTOCOL,
+        .flags = record.flags,
+        .pid = record.pid,
+        .tid = record.tid,
+        .others = record.others,
+        .run = record.pid || record.tid ? decoder->run : 0};
+    wait.path = profile_add_string(decoder->profile, record.path);
+    wait.file_system = profile_add_string(decoder->profile, record.file_system);
+    wait.peer = profile_add_string(decoder->profile, record.peer);
+    wait.name = profile_add_string(decoder->profile, record.name);
+    return profile_is_full(decoder->profile) ? 0 : profile_add_wait(decoder->profile, wait);
+}
+
 static bool read_nodes(struct decoder *decoder, struct span bytes)
 {
     struct cursor fields = cursor_over(bytes);
@@ -206,9 +230,9 @@ static bool read_wall_time(struct decoder *decoder, uint64_t type, struct span b
         return false;
     uint32_t thread = record.thread.id, node = record.node.id;
     advance_time(decoder, record.time_step, thread);
-    struct activity activity = {record.state <= RING_THREAD_GONE ? record.state
-                                                                 : RING_THREAD_SLEEPING,
-                                record.flags & ACTIVITY_FLAGS, record.system_call.id};
+    struct activity activity = {
+        record.state <= RING_THREAD_GONE ? record.state : RING_THREAD_SLEEPING,
+        record.flags & ACTIVITY_FLAGS, record.wait.id, record.system_call.id};
     if (type == RING_RECORD_TIME)
         profile_add_time(decoder->profile,
                          (struct profile_stack){thread, node, activity, record.weight},
@@ -313,6 +337,7 @@ static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint6
         [RING_RECORD_PROCESS] = read_process, [RING_RECORD_THREAD] = read_thread,
         [RING_RECORD_MODULE] = read_module,   [RING_RECORD_SYMBOL] = read_symbol,
         [RING_RECORD_CODE] = read_code,       [RING_RECORD_FRAME] = read_frame,
+        [RING_RECORD_WAIT] = read_wait,
     };
     static void (*const others[])(struct decoder *, struct cursor *) = {
         [RING_RECORD_CHUNK] = read_chunk,

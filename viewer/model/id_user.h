@@ -26,7 +26,7 @@ static inline bool id_set_has(const struct id_set *set, uint32_t id)
 
 /* The entries that thinning must not aggregate or free. All that they refer to is kept too. */
 struct pins {
-    struct id_set strings, modules, codes, functions, frames; /* these keep their ids */
+    struct id_set strings, modules, codes, functions, frames, waits; /* these keep their ids */
     struct id_set processes, threads, nodes;
 };
 

@@ -68,6 +68,7 @@ void profile_init(struct profile *profile)
     array_push(&profile->codes, (struct profile_code){0});
     array_push(&profile->functions, (struct profile_function){0});
     array_push(&profile->frames, (struct profile_frame){0});
+    array_push(&profile->waits, (struct profile_wait){0});
     add_blanks_of_job(profile);
     uint32_t unknown = profile_add_function(profile, (struct profile_function){0});
     profile->unknown_node = profile_add_node(
@@ -88,6 +89,7 @@ void profile_deinit(struct profile *profile)
     table_deinit(&profile->functions);
     table_deinit(&profile->frames);
     table_deinit(&profile->nodes);
+    table_deinit(&profile->waits);
     array_deinit(&profile->stacks);
     array_each (ids, &profile->stack_ids)
         idmap_deinit(ids);
@@ -182,6 +184,13 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
     if (id && function.library_folder)
         profile->functions.items[id].library_folder = function.library_folder;
     return id;
+}
+
+uint32_t profile_add_wait(struct profile *profile, struct profile_wait wait)
+{
+    if (profile->waits.index.ids.count + 1 >= 1u << WAIT_ID_BITS)
+        return idmap_get(&profile->waits.index.ids, key_of_identity(&wait, sizeof(wait)));
+    return INTERN(profile, waits, wait, wait, false);
 }
 
 static uint32_t unknown_frame(const struct profile *profile)
@@ -444,6 +453,7 @@ void profile_keep_only(struct profile *profile, const struct pins *kept)
     profile->bytes += KEEP_ONLY(codes, sizeof(struct profile_code));
     profile->bytes += KEEP_ONLY(functions, sizeof(struct profile_function));
     profile->bytes += KEEP_ONLY(frames, sizeof(struct profile_frame));
+    profile->bytes += KEEP_ONLY(waits, sizeof(struct profile_wait));
     profile->bytes += KEEP_ONLY(strings, 0); /* their bytes lie elsewhere, and are seen to below */
     array_each (string, &profile->strings) {
         if (string->size && !id_set_has(&kept->strings, string - profile->strings.items)) {

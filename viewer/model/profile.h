@@ -11,6 +11,7 @@
 #include "common/idmap.h"
 #include "common/python_path.h"
 #include "ring_format.h"
+#include "ring_waits.h"
 #include "viewer/model/history.h"
 #include "viewer/model/id_user.h"
 
@@ -48,16 +49,35 @@ struct profile_process {
     uint32_t aggregated;             /* how many processes it stands for; zero for a single one */
 };
 
+/* What a thread waits on, in the terms of ring_waits.h. */
+struct profile_wait {
+    uint8_t kind, action, protocol, flags;
+    uint32_t path, file_system, peer, name; /* strings */
+    uint32_t pid, tid, others;
+    uint32_t run; /* of the PID or thread id, which another host may have too; else zero */
+};
+
+#define WAIT_ID_BITS 20
+
 /* What a thread does with its time. */
 struct activity {
-    uint8_t state;        /* enum ring_thread_state */
-    uint8_t flags;        /* of enum ring_thread_flag, all but those of a status */
+    uint32_t state : 4; /* enum ring_thread_state */
+    uint32_t flags : 8; /* of enum ring_thread_flag, all but those of a status */
+    uint32_t wait : WAIT_ID_BITS;
     uint32_t system_call; /* a string */
 };
 
 static inline uint64_t activity_key(struct activity activity)
 {
-    return key_of_pair(activity.system_call, activity.flags << 8 | activity.state);
+    return key_of_pair(activity.system_call,
+                       (uint32_t)activity.wait << 12 | activity.flags << 4 | activity.state);
+}
+
+/* The same for two that differ only in what they wait on. */
+static inline uint64_t activity_key_without_wait(struct activity activity)
+{
+    activity.wait = 0;
+    return activity_key(activity);
 }
 
 /* The agent's latest report of where a thread is. */
@@ -155,6 +175,7 @@ struct profile_totals {
 struct profile_thinned {
     uint64_t count;
     uint64_t functions, threads, processes; /* that were aggregated */
+    uint64_t waits;                         /* stacks that no longer say what they waited on */
     bool has_cut_stacks;                    /* so [other] may hide functions that are still shown */
     uint64_t retry_at;                      /* after one that freed too little; by clock_now() */
 };
@@ -169,6 +190,7 @@ struct profile {
     TABLE(struct profile_function) functions;
     TABLE(struct profile_frame) frames;
     TABLE(struct profile_node) nodes;
+    TABLE(struct profile_wait) waits;
     ARRAY(struct profile_stack) stacks;
     ARRAY(struct idmap) stack_ids; /* by thread, to stay in the cache; omits each node's first */
     struct calls calls;
@@ -199,6 +221,7 @@ uint32_t profile_add_module(struct profile *profile, struct profile_module modul
 uint32_t profile_add_code(struct profile *profile, struct profile_code code);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame);
+uint32_t profile_add_wait(struct profile *profile, struct profile_wait wait);
 uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame);
 /* An existing stack gains the weight. Nothing is added to the history. */
 uint32_t profile_add_stack(struct profile *profile, struct profile_stack stack);

@@ -3,6 +3,8 @@
 #include "common/text.h"
 #include "viewer/classify/idle.h"
 
+#define WAITS_KEPT 4096 /* for each run */
+
 struct rebuild {
     struct profile *profile;
     struct profile old; /* only the tables that are made anew */
@@ -160,11 +162,35 @@ static void rebuild_threads(struct rebuild *rebuild, const enum thread_kind *kin
             thread->name = name_of_many(profile, thread->aggregated, "thread", "threads");
 }
 
+/* Where waits have been on ever new things, only those that took the most time stay apart. Returns
+ * for each whether it does. */
+static bool *choose_waits(const struct rebuild *rebuild)
+{
+    size_t count = rebuild->profile->waits.count;
+    AUTO_FREE uint64_t *weights = alloc_zeroed(count * sizeof(*weights));
+    uint64_t total = 0;
+    array_each (stack, &rebuild->old.stacks) {
+        weights[stack->activity.wait] += stack->weight;
+        total += stack->activity.wait ? stack->weight : 0;
+    }
+    size_t most = WAITS_KEPT * rebuild->profile->runs.count;
+    bool *stays = alloc_zeroed(count * sizeof(*stays));
+    for (size_t id = 0; id < count; id++)
+        stays[id] =
+            !id || rebuild->profile->waits.index.ids.count <= most || weights[id] > total / most;
+    return stays;
+}
+
 static void rebuild_stacks(struct rebuild *rebuild)
 {
     AUTO_FREE uint32_t *new = alloc_zeroed(rebuild->old.stacks.count * sizeof(*new));
+    AUTO_FREE bool *wait_stays = choose_waits(rebuild);
     for (uint32_t id = 1; id < rebuild->old.stacks.count; id++) {
         struct profile_stack stack = rebuild->old.stacks.items[id];
+        if (!wait_stays[stack.activity.wait]) {
+            stack.activity.wait = 0;
+            rebuild->profile->thinned.waits++;
+        }
         stack.thread = rebuild->new.threads[stack.thread];
         stack.node = rebuild->new.nodes[stack.node];
         new[id] = profile_add_stack(rebuild->profile, stack);

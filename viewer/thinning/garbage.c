@@ -81,10 +81,27 @@ static void keep_strings_of_job(const struct profile *profile, struct id_set *ke
     }
 }
 
+static void keep_waits(const struct profile *profile, struct pins *kept)
+{
+    array_each (thread, &profile->threads)
+        id_set_add(&kept->waits, thread->status.activity.wait);
+    array_each (stack, &profile->stacks)
+        id_set_add(&kept->waits, stack->activity.wait);
+    array_each (wait, &profile->waits) {
+        if (!IS_KEPT(wait, waits))
+            continue;
+        id_set_add(&kept->strings, wait->path);
+        id_set_add(&kept->strings, wait->file_system);
+        id_set_add(&kept->strings, wait->peer);
+        id_set_add(&kept->strings, wait->name);
+    }
+}
+
 void garbage_collect(struct profile *profile, struct pins *pins)
 {
     keep_frames(profile, pins);
     keep_modules(profile, pins);
+    keep_waits(profile, pins);
     keep_strings_of_code(profile, pins);
     keep_strings_of_job(profile, &pins->strings);
     profile_keep_only(profile, pins);

@@ -30,8 +30,9 @@ static void lower_bounds(struct profile *profile)
 
 static void pins_deinit(struct pins *pins)
 {
-    struct id_set *sets[] = {&pins->strings, &pins->modules,   &pins->codes,   &pins->functions,
-                             &pins->frames,  &pins->processes, &pins->threads, &pins->nodes};
+    struct id_set *sets[] = {&pins->strings,   &pins->modules, &pins->codes,
+                             &pins->functions, &pins->frames,  &pins->processes,
+                             &pins->threads,   &pins->nodes,   &pins->waits};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         array_deinit(sets[i]);
 }

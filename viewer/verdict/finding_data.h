@@ -4,6 +4,7 @@
  * profile's, with zero for none, so a finding is good only until the analysis next changes. */
 #pragma once
 
+#include "viewer/names/wait_target.h"
 #include "viewer/verdict/absent_ranks.h"
 
 enum finding_cause {
@@ -49,6 +50,7 @@ enum finding_cause {
 struct stuck_thread {
     struct activity activity;
     uint32_t frame, call; /* its line, and the collective or driver call that it is in */
+    struct wait_target wait;
 };
 
 /* Ranks that a finding names together. */

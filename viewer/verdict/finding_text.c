@@ -4,6 +4,7 @@
  *   [, at {line}]   is left out if a field in it is empty. */
 #include "viewer/verdict/finding_text.h"
 
+#include "viewer/analysis/waits.h"
 #include "viewer/names/labels.h"
 
 #include <ctype.h>
@@ -88,14 +89,14 @@ static void add_ranks(struct writer *out, const struct process_set *ranks)
         out->text.data[start] = (char)toupper(out->text.data[start]);
 }
 
-/* "sleeping in read, at load (data.py:12)." */
+/* "reading /data/a.tar (nfs), at load (data.py:12)." */
 static void add_stuck_thread(struct writer *out, const struct stuck_thread *thread, bool is_mixed)
 {
     bool has_state = thread->call || !is_mixed || !thread->frame;
-    if (thread->call) {
+    if (thread->call && thread->wait.by_frames != CODE_WAIT_RENDEZVOUS) {
         buffer_printf(&out->text, "in %s", names_frame(out->names, thread->call));
     } else if (has_state) {
-        label_add_activity(out->profile, thread->activity, &out->text);
+        wait_add_text(out->profile, &thread->wait, thread->activity, &out->text);
         say(out, thread->activity.flags & RING_HOLDS_GIL ? ", holding the GIL" : "");
     }
     out->line = thread->frame == thread->call ? 0 : thread->frame;

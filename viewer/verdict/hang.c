@@ -1,5 +1,6 @@
 #include "viewer/verdict/hang.h"
 
+#include "viewer/analysis/waits.h"
 #include "viewer/verdict/rank_locations.h"
 #include "viewer/verdict/stuck_threads.h"
 
@@ -18,12 +19,13 @@ struct hang_search {
 static struct stuck_thread name_thread(const struct detector_input *input, struct finding *finding,
                                        uint32_t thread, const struct thread_summary *where)
 {
+    struct wait_target wait = wait_target_now(input->analysis, where);
     if (!where->node)
-        return (struct stuck_thread){.activity = where->activity};
+        return (struct stuck_thread){.activity = where->activity, .wait = wait};
     array_push(&finding->evidence,
                (struct profile_stack){thread, where->node, where->activity, where->age + 1});
     return (struct stuck_thread){where->activity, stack_location(input->classifier, where->node),
-                                 stack_classify(input->classifier, where->node).call_frame};
+                                 stack_classify(input->classifier, where->node).call_frame, wait};
 }
 
 /* Whether a thread that the job may be waiting for is getting on with something. */

@@ -35,7 +35,10 @@ void rank_locations_add(struct rank_locations *locations, struct analysis *analy
     }
     struct rank_location *location = &locations->all.items[index];
     array_push(&location->ranks, analysis->feed->profile.threads.items[thread].process);
-    location->is_mixed |= activity_key(where->activity) != activity_key(location->where.activity);
+    location->is_mixed |= activity_key_without_wait(where->activity) !=
+                          activity_key_without_wait(location->where.activity);
+    if (where->activity.wait != location->where.activity.wait)
+        location->where.activity.wait = 0;
     location->where.age = min_u64(location->where.age, age);
     location->where.is_older &= where->is_older;
 }

@@ -122,6 +122,54 @@ void json_add_process_set(json_object *object, const struct profile *profile,
     }
 }
 
+static void add_foreign_text(json_object *object, const char *key, struct span bytes)
+{
+    AUTO_FREE char *text = text_clean(bytes);
+    if (bytes.size)
+        json_add_text(object, key, text);
+}
+
+void json_add_wait(json_object *object, const struct wait_target *target)
+{
+    static const struct {
+        const char *key;
+        enum ring_wait_flag flag;
+    } flags[] = {
+        {"various", RING_WAIT_VARIOUS},       {"own_end", RING_WAIT_OWN_END},
+        {"shared_end", RING_WAIT_SHARED_END}, {"hidden_end", RING_WAIT_HIDDEN_END},
+        {"unaccepted", RING_WAIT_UNACCEPTED}, {"stdin", RING_WAIT_STDIN},
+        {"owner_gone", RING_WAIT_OWNER_GONE},
+    };
+    AUTO_BUFFER struct buffer text = {0};
+    wait_target_add_text(target, &text);
+    json_add_text(object, "kind", wait_target_kind(target));
+    json_add_text(object, "text", buffer_text(&text));
+    add_foreign_text(object, "action", span_of_string(wait_target_action(target)));
+    add_foreign_text(object, "path", target->path);
+    add_foreign_text(object, "file_system", target->file_system);
+    add_foreign_text(object, "protocol", span_of_string(wait_target_protocol(target)));
+    add_foreign_text(object, target->flags & RING_WAIT_OWN_ADDRESS ? "address" : "peer",
+                     target->peer);
+    if (target->pid)
+        json_add_count(object, "pid", target->pid);
+    if (target->tid)
+        json_add_count(object, "tid", target->tid);
+    add_foreign_text(object, "name", target->name);
+    if (target->others)
+        json_add_count(object, "others", target->others);
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (target->flags & flags[i].flag)
+            json_add_flag(object, flags[i].key, true);
+}
+
+void json_add_waits_on(json_object *object, struct wait_target target)
+{
+    if (wait_target_is_known(&target))
+        json_add_wait(json_add_object(object, "waits_on"), &target);
+    else
+        json_object_object_add(object, "waits_on", NULL);
+}
+
 void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t innermost)
 {
     const struct tree_call *calls = tree->calls.items;

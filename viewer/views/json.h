@@ -4,6 +4,7 @@
 
 #include "viewer/analysis/analysis.h"
 #include "viewer/names/process_set.h"
+#include "viewer/names/wait_target.h"
 
 #include <json-c/json.h>
 #include <stdio.h>
@@ -28,6 +29,10 @@ void json_add_process(json_object *object, const struct profile *profile, uint32
 /* Their "ranks" and their "hosts", each once. */
 void json_add_process_set(json_object *object, const struct profile *profile,
                           const struct process_set *set);
+/* The keys that say what a thread waits on. The target must be known. */
+void json_add_wait(json_object *object, const struct wait_target *target);
+/* Those under "waits_on", which is null if the target is not known. */
+void json_add_waits_on(json_object *object, struct wait_target target);
 /* The path to a call, outermost first, as "frames". */
 void json_add_frames(json_object *object, const struct call_tree *tree, uint32_t call);
 void json_add_count(json_object *object, const char *key, uint64_t count);

@@ -1,5 +1,6 @@
 #include "viewer/views/lines_screen.h"
 
+#include "viewer/analysis/waits.h"
 #include "viewer/names/labels.h"
 #include "viewer/verdict/findings.h"
 
@@ -80,15 +81,17 @@ static int heaviest_first(const void *left, const void *right)
                                               : COMPARE(a->call, b->call);
 }
 
-static void add_stack(struct lines *lines, const struct call_tree *tree,
-                      const struct merged_stack *stack, uint64_t whole)
+static void add_stack(struct lines *lines, const struct analysis *analysis,
+                      const struct call_tree *tree, const struct merged_stack *stack,
+                      uint64_t whole)
 {
     const struct profile *profile = tree->profile;
     AUTO_FREE char *process =
         label_of_process(profile, profile->threads.items[stack->first.thread].process);
     struct line *line = lines_add(lines, STYLE_BAR, "%s of these, ",
                                   text_percent(share_of(stack->first.weight, whole)).text);
-    label_add_activity(profile, stack->first.activity, &line->text);
+    struct wait_target target = wait_target_of(analysis, stack->first.activity, stack->first.node);
+    wait_add_text(profile, &target, stack->first.activity, &line->text);
     buffer_printf(&line->text, ", as in %s", process);
     lines_add_frames(lines, tree, stack->call);
     lines_add_empty(lines, STYLE_PLAIN);
@@ -108,13 +111,16 @@ static void write_linked_stacks(struct lines *lines, const struct training *trai
         uint32_t call = call_tree_place(&tree, node_to_show(training, stack));
         uint32_t index = idmap_index(&ids, key_of_pair(call, stack->activity.state));
         if (index == merged.count)
-            array_push(&merged, (struct merged_stack){call, *stack});
-        else
-            array_reach(&merged, index)->first.weight += stack->weight;
+            array_push(&merged, (struct merged_stack){
+                                    call, {stack->thread, stack->node, stack->activity, 0}});
+        struct profile_stack *first = &array_reach(&merged, index)->first;
+        first->weight += stack->weight;
+        if (first->activity.wait != stack->activity.wait)
+            first->activity.wait = 0;
     }
     array_sort(&merged, heaviest_first);
     for (size_t i = 0; i < merged.count && i < STACKS_SHOWN; i++)
-        add_stack(lines, &tree, &merged.items[i], whole);
+        add_stack(lines, analysis, &tree, &merged.items[i], whole);
     if (merged.count > STACKS_SHOWN)
         lines_add(lines, STYLE_FAINT, "%s lighter stacks are left out.",
                   text_count(sub_sat(merged.count, STACKS_SHOWN)).text);

@@ -1,9 +1,12 @@
 #include "viewer/views/stack_groups.h"
 
 #include "viewer/analysis/thread_list.h"
+#include "viewer/verdict/rank_groups.h"
 
 #define SUMMED_UP_FROM 3 /* ranks, on one host */
 #define LONG_STAY SECOND
+#define PARTS_MAX 8          /* of a group, by what its threads wait on */
+#define PARTS_OF_RANKS_MAX 3 /* of one that is summed up by its ranks */
 
 void stack_groups_deinit(struct stack_groups *groups)
 {
@@ -74,6 +77,17 @@ static void locate_ranks(struct rank_locations *locations, struct analysis *anal
     sort_by_location(locations, profile, threads, count);
 }
 
+static void join(struct stack_group *group, const struct analysis *analysis, uint32_t thread)
+{
+    const struct thread_summary *state = &analysis->snapshot.threads.items[thread];
+    uint32_t process = analysis->feed->profile.threads.items[thread].process;
+    if (!group->processes.count || group->processes.items[group->processes.count - 1] != process)
+        array_push(&group->processes, process);
+    array_push(&group->threads, thread);
+    group->state.is_older &= state->is_older;
+    group->state.age = min_u64(group->state.age, state->age);
+}
+
 static void add_thread(struct stack_groups *groups, struct idmap *ids, struct call_tree *tree,
                        const struct analysis *analysis, uint32_t thread)
 {
@@ -89,14 +103,54 @@ static void add_thread(struct stack_groups *groups, struct idmap *ids, struct ca
     uint32_t index = idmap_index(ids, key);
     if (index == groups->all.count)
         array_push(&groups->all, (struct stack_group){key, call, *state, .is_parked = is_hidden});
-    struct stack_group *group = &groups->all.items[index];
-    uint32_t process = analysis->feed->profile.threads.items[thread].process;
-    if (!group->processes.count || group->processes.items[group->processes.count - 1] != process)
-        array_push(&group->processes, process);
-    array_push(&group->threads, thread);
-    group->state.is_older &= state->is_older;
-    group->state.age = min_u64(group->state.age, state->age);
-    groups->firsts[thread] = group->threads.items[0];
+    join(&groups->all.items[index], analysis, thread);
+}
+
+static uint32_t wait_of(const struct analysis *analysis, uint32_t thread)
+{
+    return analysis->snapshot.threads.items[thread].activity.wait;
+}
+
+/* Adds the group to the others, whole or in its parts, and takes it over. */
+static void add_divided(struct stack_groups *groups, const struct analysis *analysis,
+                        struct stack_group whole)
+{
+    AUTO_IDMAP struct idmap waits = {0};
+    array_each (thread, &whole.threads)
+        idmap_index(&waits, wait_of(analysis, *thread));
+    bool is_of_ranks = whole.processes.count >= RANKS_GROUPED_FROM &&
+                       process_set_has_ranks(&whole.processes, &analysis->feed->profile);
+    whole.is_mixed = waits.count > (whole.is_parked ? 1
+                                    : is_of_ranks   ? PARTS_OF_RANKS_MAX
+                                                    : PARTS_MAX);
+    whole.state.activity.wait = whole.is_mixed ? 0 : whole.state.activity.wait;
+    if (whole.is_mixed || waits.count == 1) {
+        array_push(&groups->all, whole);
+        return;
+    }
+    size_t first = groups->all.count;
+    array_each (thread, &whole.threads) {
+        size_t index = first + idmap_index(&waits, wait_of(analysis, *thread));
+        if (index == groups->all.count)
+            array_push(&groups->all,
+                       (struct stack_group){.key = hash_mix(whole.key, wait_of(analysis, *thread)),
+                                            .call = whole.call,
+                                            .state = analysis->snapshot.threads.items[*thread]});
+        join(&groups->all.items[index], analysis, *thread);
+    }
+    array_deinit(&whole.threads);
+    array_deinit(&whole.processes);
+}
+
+static void divide_by_waits(struct stack_groups *groups, const struct analysis *analysis)
+{
+    AUTO_ARRAY typeof(groups->all) wholes = groups->all;
+    groups->all = (typeof(groups->all)){0};
+    array_each (whole, &wholes)
+        add_divided(groups, analysis, *whole);
+    array_each (group, &groups->all)
+        array_each (thread, &group->threads)
+            groups->firsts[*thread] = group->threads.items[0];
 }
 
 bool thread_leads(const struct profile *profile, uint32_t thread)
@@ -133,5 +187,6 @@ struct stack_groups stack_groups_of(struct analysis *analysis, struct call_tree 
             if (pass ==
                 (analysis_hides_thread(analysis, *thread) ? 2 : !thread_leads(profile, *thread)))
                 add_thread(&groups, &ids, tree, analysis, *thread);
+    divide_by_waits(&groups, analysis);
     return groups;
 }

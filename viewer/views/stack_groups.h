@@ -1,4 +1,6 @@
-/* Where each thread is now. Threads at the same lines and in the same state form a group. */
+/* Where each thread is now. Threads that are at the same lines and in the same state form a group.
+ * It is divided by what they wait on, unless that would give many parts, as when each of a thousand
+ * ranks waits for its own worker. It is then *mixed*, and its state names no wait. */
 #pragma once
 
 #include "viewer/verdict/rank_locations.h"
@@ -9,6 +11,7 @@ struct stack_group {
     struct thread_summary state; /* of its first thread, with the shortest age of all */
     ARRAY(uint32_t) threads;
     struct process_set processes;
+    bool is_mixed;
     bool is_parked; /* and hidden; these groups come last */
 };
 

@@ -1,5 +1,6 @@
 /* Where every thread is at the window's end, under a summary of where the ranks are. */
 #include "viewer/analysis/thread_list.h"
+#include "viewer/analysis/waits.h"
 #include "viewer/names/labels.h"
 #include "viewer/verdict/finding_text.h"
 #include "viewer/verdict/rank_groups.h"
@@ -115,6 +116,18 @@ static enum style write_threads(const struct analysis *analysis, const struct li
     return STYLE_STRONG;
 }
 
+/* One thread of a group whose threads wait on different things. */
+static enum style write_waiter(const struct analysis *analysis, const struct line *line,
+                               struct buffer *out)
+{
+    const struct thread_summary *thread = &analysis->snapshot.threads.items[line->thread];
+    struct wait_target target = wait_target_now(analysis, thread);
+    enum style style = write_threads(analysis, line, out);
+    buffer_add_string(out, ", ");
+    wait_add_text(&analysis->feed->profile, &target, thread->activity, out);
+    return style;
+}
+
 static void add_members(struct lines *lines, const struct analysis *analysis,
                         const struct stack_group *group)
 {
@@ -131,16 +144,16 @@ static void add_members(struct lines *lines, const struct analysis *analysis,
     }
     const uint32_t *thread = group->threads.items, *end = thread + group->threads.count;
     for (size_t named = 0; thread < end && (is_expanded || named < PROCESSES_NAMED_MAX); named++) {
-        struct line *line = lines_add_lazy(lines, write_threads);
+        struct line *line = lines_add_lazy(lines, group->is_mixed ? write_waiter : write_threads);
         line->thread = *thread;
-        for (; thread < end &&
+        for (; thread < end && !(group->is_mixed && line->count) &&
                profile_process_of(profile, *thread) == profile_process_of(profile, line->thread);
              thread++)
             line->count++;
     }
     if (thread < end)
-        lines_add(lines, STYLE_STRONG, "  and %s more in other processes",
-                  text_count(end - thread).text)
+        lines_add(lines, STYLE_STRONG, "  and %s more%s", text_count(end - thread).text,
+                  group->is_mixed ? "" : " in other processes")
             ->link = link;
 }
 
@@ -166,6 +179,8 @@ static void add_group(struct lines *lines, const struct analysis *analysis,
                    group->threads.count == 1 ? "" : "s")
              ->text;
     thread_add_state(analysis, &group->state, heading);
+    if (group->is_mixed)
+        buffer_add_string(heading, ", not all on the same thing");
     if (group->state.is_known && thread_silence(analysis, group->threads.items[0]))
         buffer_add_string(heading, ", where the data ends");
     if (group->call == CALL_ROOT)
@@ -221,6 +236,7 @@ static void describe_threads(const struct analysis *analysis, const struct stack
         json_add_process(row, profile, thread->process);
         json_add_seconds(row, "seconds", summary->age);
         json_add_flag(row, "since_before_attach", summary->is_older);
+        json_add_waits_on(row, wait_target_now(analysis, summary));
     }
 }
 
@@ -234,6 +250,7 @@ static void describe_group(const struct analysis *analysis, const struct call_tr
     json_object *row = json_add_named_row(rows, name, share_of(group->threads.count, threads));
     json_add_text(row, "state", label_of_state(activity.state));
     json_add_string(row, "system_call", &analysis->feed->profile, activity.system_call);
+    json_add_waits_on(row, wait_target_now(analysis, &group->state));
     json_add_flag(row, "parked", group->state.is_parked);
     json_add_flag(row, "stopped", activity.flags & RING_STOPPED);
     json_add_flag(row, "holds_gil", activity.flags & RING_HOLDS_GIL);

@@ -1,7 +1,11 @@
 /* Each process and thread, with its time by state and what it is doing at the window's end. */
 #include "viewer/analysis/thread_list.h"
+#include "viewer/analysis/waits.h"
 #include "viewer/names/labels.h"
 #include "viewer/views/view.h"
+
+#define USUAL_WAIT_FROM 0.2 /* of a thread's time */
+#define WAITS_LISTED_MAX 8
 
 static const char titles[] = "   RUN CPUWAIT  SLEEP   DISK  GIL:WAIT   HELD  THREAD: NOW";
 
@@ -9,6 +13,24 @@ static void add_share(struct buffer *out, int width, uint64_t part, uint64_t who
 {
     buffer_printf(out, "%*s", width,
                   part && whole ? text_percent(share_of(part, whole)).text : "-");
+}
+
+/* "; 83% reading files under /data (nfs)", unless the thread is at just that now. */
+static void add_usual_wait(const struct analysis *analysis, uint32_t id, struct buffer *out)
+{
+    const struct thread_summary *thread = &analysis->snapshot.threads.items[id];
+    AUTO_ARRAY struct wait_shares waits = thread_waits(analysis, id);
+    double share = waits.count ? share_of(waits.items->weight, thread->total) : 0;
+    if (!waits.count || share < USUAL_WAIT_FROM)
+        return;
+    AUTO_BUFFER struct buffer usual = {0};
+    AUTO_BUFFER struct buffer now = {0};
+    struct wait_target target = wait_target_now(analysis, thread);
+    target.is_lasting = false;
+    wait_add_text(&analysis->feed->profile, &target, thread->activity, &now);
+    wait_target_add_text(&waits.items->target, &usual);
+    if (strcmp(buffer_text(&usual), buffer_text(&now)) != 0)
+        buffer_printf(out, "; %s of its time %s", text_whole_percent(share).text, usual.data);
 }
 
 static enum style write_thread(const struct analysis *analysis, const struct line *line,
@@ -25,6 +47,7 @@ static enum style write_thread(const struct analysis *analysis, const struct lin
     AUTO_FREE char *label = label_of_thread(&analysis->feed->profile, id);
     buffer_printf(out, "  %s: ", label);
     thread_add_state(analysis, thread, out);
+    add_usual_wait(analysis, id, out);
     return thread->activity.state == RING_THREAD_GONE ? STYLE_FAINT : STYLE_PLAIN;
 }
 
@@ -82,6 +105,17 @@ static void write_text(struct view_context *context, struct lines *lines)
     }
 }
 
+static void describe_waits(const struct analysis *analysis, uint32_t thread, json_object *into)
+{
+    AUTO_ARRAY struct wait_shares waits = thread_waits(analysis, thread);
+    for (size_t i = 0; i < waits.count && i < WAITS_LISTED_MAX; i++) {
+        json_object *row = json_add_row(into);
+        json_add_wait(row, &waits.items[i].target);
+        json_add_number(row, "share",
+                        share_of(waits.items[i].weight, thread_whole_time(analysis, thread)));
+    }
+}
+
 static void describe_thread(const struct analysis *analysis, struct weighed_id shown,
                             json_object *system_calls, json_object *rows)
 {
@@ -104,6 +138,8 @@ static void describe_thread(const struct analysis *analysis, struct weighed_id s
         json_add_text(row, "state",
                       summary->is_known ? label_of_state(summary->activity.state) : "unknown");
         json_add_flag(row, "parked", summary->is_parked);
+        json_add_waits_on(row, wait_target_now(analysis, summary));
+        describe_waits(analysis, shown.id, json_add_array(row, "waits"));
     }
 }
 
