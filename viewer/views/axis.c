@@ -30,6 +30,14 @@ uint64_t axis_step_for(const struct analysis *analysis, struct window window, si
     return step;
 }
 
+struct axis axis_over(const struct analysis *analysis, struct window window, size_t most_cells)
+{
+    uint64_t step = axis_step_for(analysis, window, most_cells);
+    uint64_t from = window.from - sub_sat(window.from, analysis->health.origin) % step;
+    size_t cells = window_length(window) ? (window.to - from + step - 1) / step : 0;
+    return (struct axis){from, step, min_u64(cells, most_cells), window};
+}
+
 struct window axis_cell(const struct axis *axis, size_t cell)
 {
     uint64_t from = axis->from + cell * axis->step;

@@ -13,6 +13,8 @@ struct axis {
 /* The least round step at which that many cells hold the window, and the next smaller or larger. */
 uint64_t axis_step_for(const struct analysis *analysis, struct window window, size_t cells);
 uint64_t axis_next_step(uint64_t step, int direction);
+/* The axis with that least step, cut to the window. */
+struct axis axis_over(const struct analysis *analysis, struct window window, size_t most_cells);
 struct window axis_cell(const struct axis *axis, size_t cell);
 /* A line of times, each behind a | at its cell. */
 void axis_add_ruler(const struct axis *axis, uint64_t origin, struct buffer *out);
