@@ -1,6 +1,7 @@
 #include "agent/pipeline.h"
 
 #include "agent/gpu/gpus.h"
+#include "agent/memory/memory_watch.h"
 #include "agent/process/process_counters.h"
 
 /* Each wake-up costs more than several samples do, so we sleep long. But we start short, and again
@@ -31,6 +32,7 @@ struct pipeline *pipeline_create(const struct source *source, const struct ring_
         pipeline->wall = wall_create(&pipeline->job, ring, pipeline->encoder, &pipeline->builder,
                                      &pipeline->kernel);
     pipeline->probes = probes_create(&pipeline->job, pipeline->encoder, probes);
+    pipeline->memory = memory_watch_create();
     return pipeline;
 }
 
@@ -38,6 +40,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
+    memory_watch_destroy(pipeline->memory);
     gpus_destroy(pipeline->gpus);
     probes_destroy(pipeline->probes);
     wall_destroy(pipeline->wall);
@@ -183,6 +186,7 @@ uint64_t pipeline_work(struct pipeline *pipeline)
     process_counters_write(process_meters, pipeline->job.processes.items,
                            pipeline->job.processes.count, pipeline->encoder,
                            &pipeline->counters_read_at);
+    memory_watch_work(pipeline->memory, &pipeline->job, pipeline->encoder);
     publish(pipeline, pipeline->wall ? wall_work(pipeline->wall, is_done ? began : 0) : began);
 
     uint64_t pause =

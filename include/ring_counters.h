@@ -19,16 +19,29 @@ struct counter_type {
     bool has_own_place;
 };
 
-#define RING_COUNTERS(COUNTER)                                                              \
-    COUNTER(RING_COUNTER_OVERHEAD, "probe_overhead", "cost of probes", RING_UNIT_SHARE,     \
-            .is_averaged = true, .has_own_place = true)                                     \
-    COUNTER(RING_COUNTER_PROBES_OFF, "probes_off", "probes off", RING_UNIT_SHARE,           \
-            .is_averaged = true, .has_own_place = true)                                     \
-    COUNTER(RING_COUNTER_GPU_BUSY, "gpu_utilization", "GPU busy", RING_UNIT_SHARE,          \
-            .is_averaged = true, .has_own_place = true)                                     \
-    COUNTER(RING_COUNTER_GPU_MEMORY, "gpu_memory", "GPU memory", RING_UNIT_BYTES,           \
-            .has_own_place = true)                                                          \
-    COUNTER(RING_COUNTER_GPU_CAPACITY, "gpu_memory_total", "GPU capacity", RING_UNIT_BYTES, \
+#define RING_COUNTERS(COUNTER)                                                               \
+    COUNTER(RING_COUNTER_OVERHEAD, "probe_overhead", "cost of probes", RING_UNIT_SHARE,      \
+            .is_averaged = true, .has_own_place = true)                                      \
+    COUNTER(RING_COUNTER_PROBES_OFF, "probes_off", "probes off", RING_UNIT_SHARE,            \
+            .is_averaged = true, .has_own_place = true)                                      \
+    COUNTER(RING_COUNTER_GPU_BUSY, "gpu_utilization", "GPU busy", RING_UNIT_SHARE,           \
+            .is_averaged = true, .has_own_place = true)                                      \
+    COUNTER(RING_COUNTER_GPU_MEMORY, "gpu_memory", "GPU memory", RING_UNIT_BYTES,            \
+            .has_own_place = true)                                                           \
+    COUNTER(RING_COUNTER_GPU_CAPACITY, "gpu_memory_total", "GPU capacity", RING_UNIT_BYTES,  \
+            .has_own_place = true)                                                           \
+    COUNTER(RING_COUNTER_MEMORY, "memory", "memory", RING_UNIT_BYTES, .has_own_place = true) \
+    COUNTER(RING_COUNTER_POOL_USED, "memory_used", "memory in use", RING_UNIT_BYTES,         \
+            .has_own_place = true)                                                           \
+    COUNTER(RING_COUNTER_POOL_LIMIT, "memory_limit", "memory limit", RING_UNIT_BYTES,        \
+            .has_own_place = true)                                                           \
+    COUNTER(RING_COUNTER_SWAP_FREE, "swap_free", "free swap", RING_UNIT_BYTES,               \
+            .has_own_place = true)                                                           \
+    COUNTER(RING_COUNTER_CGROUP_HIDDEN, "cgroup_hidden", "cgroup hidden", "",                \
+            .has_own_place = true)                                                           \
+    COUNTER(RING_COUNTER_SHM_USED, "shm_used", "/dev/shm in use", RING_UNIT_BYTES,           \
+            .has_own_place = true)                                                           \
+    COUNTER(RING_COUNTER_SHM_SIZE, "shm_size", "size of /dev/shm", RING_UNIT_BYTES,          \
             .has_own_place = true)
 
 #define AS_COUNTER_CONSTANT(constant, ...) constant,

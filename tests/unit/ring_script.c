@@ -241,6 +241,23 @@ static void write_gpu(struct script *script, uint64_t percent)
     encoder_write_counter(script->encoder, &counter);
 }
 
+static void write_series(struct script *script, char *rest)
+{
+    struct counter_record counter = {.name.text = strsep(&rest, " ")};
+    uint64_t first = take_number(&rest), slope = take_number(&rest), seconds = take_number(&rest);
+    bool is_of_process = !rest || is(rest, "own_gpu");
+    counter.device_plus_1 = rest && strstr(rest, "gpu") && *rest != '/';
+    counter.label.text = rest && *rest == '/' ? rest : NULL;
+    for (uint64_t second = 0; second < seconds; second++) {
+        counter.value = (first + slope * second) << 20;
+        encoder_write(script->encoder,
+                      &(struct stack_sample){
+                          RING_RECORD_COUNTER,
+                          .thread = is_of_process ? &script->actor->thread : NULL,
+                          .time = script->actor->time + second * SECOND + 1, .fields = &counter});
+    }
+}
+
 static void act(struct script *script, char *verb, char *rest)
 {
     struct stack_thread *last = &script->actor->thread;
@@ -263,6 +280,8 @@ static void act(struct script *script, char *verb, char *rest)
         write_calls(script, "cuStreamSynchronize", 0, count, each, true);
     } else if (is(verb, "gpu")) {
         write_gpu(script, take_number(&rest));
+    } else if (is(verb, "series")) {
+        write_series(script, rest);
     } else if (is(verb, "counter")) {
         struct counter_record counter = {.value = take_number(&rest)};
         counter.name.text = rest;

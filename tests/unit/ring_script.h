@@ -26,6 +26,9 @@
  *   calls COUNT NAME            of the driver, a microsecond each
  *   launches COUNT MICROSECONDS of kernels, each taking that long
  *   syncs COUNT MS STACK        calls of cuStreamSynchronize from that stack, each taking that long
+ *   series NAME MIB RISE SECONDS [OF]  a counter's readings, one for each second from now on, while
+ *                               no time passes. They are the process's, or OF `job`, `gpu`,
+ *                               `own_gpu`, or a cgroup's path
  *   gpu PERCENT                 how busy the process's GPU has been so far
  *   counter VALUE NAME          a reading of the process, under any name
  *   repeat COUNT ... done       the lines between, that many times; these do not nest

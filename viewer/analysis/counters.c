@@ -7,11 +7,19 @@ static bool is_of_type(const struct analysis *analysis, const struct counter *co
                   counter_types[type].name) == 0;
 }
 
+enum ring_counter counter_kind(const struct analysis *analysis, const struct counter *counter)
+{
+    enum ring_counter type = 0;
+    while (type < RING_COUNTER_TYPES && !is_of_type(analysis, counter, type))
+        type++;
+    return type;
+}
+
 struct counter_type counter_type_of(const struct analysis *analysis, const struct counter *counter)
 {
-    for (enum ring_counter type = 0; type < RING_COUNTER_TYPES; type++)
-        if (is_of_type(analysis, counter, type))
-            return counter_types[type];
+    enum ring_counter type = counter_kind(analysis, counter);
+    if (type < RING_COUNTER_TYPES)
+        return counter_types[type];
     const char *name = profile_text(&analysis->feed->profile, counter->name);
     return (struct counter_type){.name = name, .label = name, .unit = ""};
 }

@@ -4,6 +4,8 @@
 #include "ring_counters.h"
 #include "viewer/analysis/analysis.h"
 
+/* RING_COUNTER_TYPES for one that only a newer agent knows. */
+enum ring_counter counter_kind(const struct analysis *analysis, const struct counter *counter);
 /* Its row in ring_counters.h. One that only a newer agent knows has its name as its label, and no
  * unit; those two strings last as long as the profile. */
 struct counter_type counter_type_of(const struct analysis *analysis, const struct counter *counter);

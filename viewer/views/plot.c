@@ -72,3 +72,12 @@ void plot_add_lines(const struct plot *plot, const struct analysis *analysis, st
     struct line *ruler = lines_add(lines, STYLE_FAINT, "%*s", PLOT_MARGIN, "");
     axis_add_ruler(&plot->axis, analysis->health.origin, &ruler->text);
 }
+
+void plot_add_strip(const struct plot *plot, struct buffer *out)
+{
+    struct plot scaled = *plot;
+    scaled.top = top_of(plot);
+    scaled.rows = 1;
+    for (size_t cell = 0; cell < plot->axis.cells; cell++)
+        buffer_add_string(out, symbol_at(&scaled, cell, 0));
+}

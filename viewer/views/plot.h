@@ -28,3 +28,5 @@ struct plot {
 struct axis plot_axis(const struct analysis *analysis, struct window window, int width);
 /* Adds the plot's rows, and then the ruler. */
 void plot_add_lines(const struct plot *plot, const struct analysis *analysis, struct lines *lines);
+/* Adds the cells of a plot that is one row high, with no scale or ruler, for a row of a table. */
+void plot_add_strip(const struct plot *plot, struct buffer *out);

@@ -13,6 +13,7 @@
     VIEW(ops_view)      \
     VIEW(modules_view)  \
     VIEW(ranks_view)    \
+    VIEW(memory_view)   \
     VIEW(cuda_view)     \
     VIEW(health_view)
 

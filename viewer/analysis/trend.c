@@ -1,0 +1,263 @@
+#include "viewer/analysis/trend.h"
+
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/minmax.h"
+
+#include <math.h>
+#include <stdbool.h>
+
+#define SPAN_MIN (4 * SECOND)
+#define BLOCKS_MIN 5
+#define BLOCKS_MAX 13
+#define QUARTERS 4
+#define TRIFLE_MIN (4 << 20) /* allocators settle by this much */
+#define TRIFLE_SHARE 0.002
+#define QUARTER_SHARE_MIN 0.25 /* of the rise that the rate would give it */
+#define JUMP_SHARE 0.3         /* of the whole rise, in one block */
+#define ERROR_MAX 0.1          /* of the rate, as its standard error */
+#define ERROR_MAX_IF_SURE 0.3
+#define ERROR_CLEAN 0.04
+#define FALL_SHARE 0.01 /* of the whole rise */
+#define DEVIATIONS_PER_MAD 1.48
+
+/* The lowest reading of each block, in seconds from the first and in bytes. */
+struct floors {
+    size_t count;
+    double times[BLOCKS_MAX], values[BLOCKS_MAX];
+    double kept[BLOCKS_MAX]; /* the least value from there on */
+};
+
+struct part {
+    const struct reading *first, *end;
+};
+
+static uint64_t span_of(struct part part)
+{
+    return part.first == part.end ? 0 : part.end[-1].time - part.first->time;
+}
+
+static struct floors floors_of(struct part part, size_t blocks)
+{
+    struct floors floors = {0};
+    size_t current = SIZE_MAX;
+    for (const struct reading *reading = part.first; reading < part.end; reading++) {
+        uint64_t age = reading->time - part.first->time;
+        size_t block = age / (span_of(part) / blocks + 1);
+        floors.count += block != current;
+        if (block != current || (double)reading->value < floors.values[floors.count - 1]) {
+            floors.times[floors.count - 1] = (double)age / SECOND;
+            floors.values[floors.count - 1] = (double)reading->value;
+        }
+        current = block;
+    }
+    double least = INFINITY;
+    for (size_t i = floors.count; i--;)
+        floors.kept[i] = least = fmin(least, floors.values[i]);
+    return floors;
+}
+
+static int least_first(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+static double median_of(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof(*numbers), least_first);
+    return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
+}
+
+/* Of the slopes between blocks that are from `least` to `most` apart. */
+static double median_slope(const struct floors *floors, size_t least, size_t most)
+{
+    double slopes[BLOCKS_MAX * BLOCKS_MAX];
+    size_t count = 0;
+    for (size_t i = 0; i < floors->count; i++)
+        for (size_t j = i + least; j <= i + most && j < floors->count; j++)
+            slopes[count++] =
+                (floors->values[j] - floors->values[i]) / (floors->times[j] - floors->times[i]);
+    return median_of(slopes, count);
+}
+
+static size_t quarter_end(const struct floors *floors, size_t quarter)
+{
+    return ((floors->count - 1) * quarter + QUARTERS / 2) / QUARTERS;
+}
+
+static double rise_in(const struct floors *floors, size_t quarter)
+{
+    return floors->kept[quarter_end(floors, quarter + 1)] -
+           floors->kept[quarter_end(floors, quarter)];
+}
+
+static double trifle_for(const struct floors *floors)
+{
+    return fmax(TRIFLE_MIN, TRIFLE_SHARE * floors->kept[floors->count - 1]);
+}
+
+/* Slopes over a quarter of the time give a first rate, since a jump spoils few of those.
+ * Returns whether there were any. */
+static bool remove_jumps(struct floors *floors)
+{
+    size_t apart = (floors->count - 1) / QUARTERS;
+    double rate = fmax(0, median_slope(floors, apart, apart)), removed = 0;
+    double whole = rate * floors->times[floors->count - 1];
+    for (size_t i = 1; i < floors->count; i++) {
+        double excess = floors->kept[i] - floors->kept[i - 1] -
+                        rate * (floors->times[i] - floors->times[i - 1]);
+        removed += excess > JUMP_SHARE * whole ? excess : 0;
+        floors->values[i] -= removed;
+    }
+    return removed > 0;
+}
+
+static double standard_error(const struct floors *floors, double rate)
+{
+    double residuals[BLOCKS_MAX], mean_time = 0, spread = 0;
+    size_t count = floors->count;
+    for (size_t i = 0; i < count; i++) {
+        residuals[i] = floors->values[i] - rate * floors->times[i];
+        mean_time += floors->times[i] / (double)count;
+    }
+    double middle = median_of(residuals, count);
+    for (size_t i = 0; i < count; i++) {
+        residuals[i] = fabs(residuals[i] - middle);
+        spread += pow(floors->times[i] - mean_time, 2);
+    }
+    /* The line was fitted to these points, so the two that lie nearest to it prove nothing. */
+    qsort(residuals, count, sizeof(*residuals), least_first);
+    return DEVIATIONS_PER_MAD * median_of(residuals + 2, count - 2) / sqrt(spread);
+}
+
+struct fit {
+    double rate, error; /* the latter as a share of the former; the rate is zero for none */
+};
+
+static struct fit fit_line(const struct floors *floors)
+{
+    double rate = median_slope(floors, 1, BLOCKS_MAX);
+    if (rate * floors->times[floors->count - 1] < TRIFLE_MIN)
+        return (struct fit){0};
+    /* A few points fall into line by chance more easily than many. */
+    double caution = sqrt(BLOCKS_MAX / (double)floors->count);
+    return (struct fit){rate, caution * standard_error(floors, rate) / rate};
+}
+
+/* Whether no block lies much above a later one. */
+static bool never_falls(const struct floors *floors, double rise)
+{
+    for (size_t i = 0; i < floors->count; i++)
+        if (floors->values[i] - floors->kept[i] > FALL_SHARE * rise)
+            return false;
+    return true;
+}
+
+/* A leak may pause while it fills the holes that an allocator has kept. So a floor that never falls
+ * may stand still for one of the middle quarters, and may stray further from a line. */
+static struct fit fit_floors(const struct floors *floors)
+{
+    if (floors->count < BLOCKS_MIN)
+        return (struct fit){0};
+    struct floors mended = *floors;
+    bool has_jumps = remove_jumps(&mended);
+    struct fit fit = fit_line(&mended);
+    if (has_jumps && fit.error > ERROR_CLEAN) /* they are part of an uneven pace */
+        fit = fit_line(floors);
+    bool is_sure = floors->count > BLOCKS_MAX / 2 &&
+                   never_falls(floors, fit.rate * floors->times[floors->count - 1]);
+    size_t pauses = 0;
+    for (size_t quarter = 0; quarter < QUARTERS; quarter++) {
+        double seconds = floors->times[quarter_end(floors, quarter + 1)] -
+                         floors->times[quarter_end(floors, quarter)];
+        if (rise_in(floors, quarter) < QUARTER_SHARE_MIN * fit.rate * seconds)
+            pauses += quarter == 0 || quarter == QUARTERS - 1 ? QUARTERS : 1;
+    }
+    bool has_resumed = is_sure;
+    for (size_t i = quarter_end(floors, QUARTERS - 1) + 1; i < floors->count; i++)
+        has_resumed &= floors->values[i] > floors->values[i - 1];
+    bool holds = pauses <= has_resumed && fit.error <= (is_sure ? ERROR_MAX_IF_SURE : ERROR_MAX);
+    return holds ? fit : (struct fit){0};
+}
+
+/* Longer blocks find the floor under longer steps. */
+static struct fit fit_part(struct part part)
+{
+    struct fit best = {0};
+    static const size_t blocks[] = {BLOCKS_MAX, 9, BLOCKS_MIN};
+    size_t count = part.end - part.first;
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        if (i && count < 4 * blocks[i]) /* too few to a block to find any floor */
+            continue;
+        struct floors floors = floors_of(part, blocks[i]);
+        struct fit fit = fit_floors(&floors);
+        /* Five blocks could be any five stairs, so they must lie well in line. */
+        if (i && blocks[i] == BLOCKS_MIN && fit.error > ERROR_CLEAN)
+            continue;
+        if (fit.rate > 0 && (best.rate == 0 || fit.error < best.error))
+            best = fit;
+    }
+    return best;
+}
+
+/* What follows that share of its time. */
+static struct part part_after(struct part part, double share)
+{
+    uint64_t from = part.first->time + (uint64_t)(share * (double)span_of(part));
+    while (part.first < part.end - 1 && part.first->time < from)
+        part.first++;
+    return part;
+}
+
+static uint64_t peak_of(struct part part)
+{
+    uint64_t peak = 0;
+    for (; part.first < part.end; part.first++)
+        peak = max_u64(peak, part.first->value);
+    return peak;
+}
+
+static bool is_enough(struct part part)
+{
+    return span_of(part) >= SPAN_MIN && part.end - part.first >= BLOCKS_MIN;
+}
+
+/* One rise is a jump, unless it is the very last, of which nothing can be told yet. The first
+ * quarter does not count, since it may hold the start-up. */
+static bool is_level(struct part part)
+{
+    struct floors floors = floors_of(part, BLOCKS_MAX);
+    if (floors.count < BLOCKS_MIN)
+        return false;
+    size_t rises = 0;
+    for (size_t quarter = 1; quarter < QUARTERS; quarter++)
+        rises += rise_in(&floors, quarter) >= trifle_for(&floors);
+    size_t last = quarter_end(&floors, QUARTERS - 1);
+    struct part before = {part.first, part_after(part, 0.75).first};
+    bool is_on_new_ground =
+        floors.kept[floors.count - 1] >= (double)peak_of(before) + trifle_for(&floors) &&
+        floors.kept[floors.count - 1] - floors.kept[last] >= trifle_for(&floors);
+    return rises <= 1 && !is_on_new_ground;
+}
+
+struct trend trend_of(const struct reading *readings, size_t count)
+{
+    if (!count)
+        return (struct trend){0};
+    struct part all = {readings, readings + count};
+    struct trend trend = {.peak = peak_of(part_after(all, 0.9))};
+    bool has_steady_tooth = false;
+    for (struct part part = all; is_enough(part); part = part_after(part, 0.25)) {
+        double growth = fit_part(part).rate;
+        if (growth == 0)
+            continue;
+        struct floors floors = floors_of(part, BLOCKS_MAX);
+        double climbed =
+            floors.kept[floors.count - 1] - (double)peak_of((struct part){all.first, part.first});
+        if (climbed > growth * floors.times[floors.count - 1] / 2)
+            return (struct trend){TREND_GROWING, growth, part.first->time, trend.peak};
+        has_steady_tooth |= span_of(part) > span_of(all) / 2;
+    }
+    trend.kind = is_enough(all) && !has_steady_tooth && is_level(all) ? TREND_LEVEL : TREND_UNKNOWN;
+    return trend;
+}

@@ -1,0 +1,35 @@
+/* Whether an amount of memory is growing, and how fast.
+ *
+ * A healthy job's memory is never still: it rises and falls within each step, drops at a garbage
+ * collection, climbs at start-up and jumps when a cache is made. So growth is judged by the
+ * *floor*, the least that the amount is from each moment on, which is what was never given back.
+ * The readings are cut into blocks, and the lowest of each is kept. The amount is growing if the
+ * floor rises in every quarter of the time, by more than a trifle, and by far more than the blocks
+ * scatter. The rate is the median of the slopes between blocks, after single jumps are taken out.
+ *
+ * If that fails, ever later parts of the time are tried, for a leak that began late. Such a part
+ * counts only if it has climbed past all that came before, since it could be one tooth of a saw. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct reading {
+    uint64_t time, value;
+};
+
+enum trend_kind {
+    TREND_UNKNOWN, /* too short to tell */
+    TREND_LEVEL,   /* or falling */
+    TREND_GROWING,
+};
+
+struct trend {
+    enum trend_kind kind;
+    double growth;  /* a second; zero unless it is growing */
+    uint64_t since; /* the start of the part that shows the growth */
+    uint64_t peak;  /* of the latest readings, which is what meets a limit first */
+};
+
+/* The readings are in the order of their times. */
+struct trend trend_of(const struct reading *readings, size_t count);
