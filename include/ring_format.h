@@ -108,6 +108,16 @@ enum ring_call_flag {
     RING_CALL_NAME_UNCONFIRMED = 1 << 5,
 };
 
+/* What told the agent that steps had ended. */
+enum ring_step_signal {
+    RING_SIGNAL_PROBE = 1,   /* a probe on the framework's backward pass */
+    RING_SIGNAL_COUNTER = 2, /* an integer of the job's that counts up */
+};
+
+enum ring_steps_flag {
+    RING_STEPS_COARSE = 1 << 0, /* the ends are only as fine as the looks that found them */
+};
+
 enum ring_direction {
     RING_DIRECTION_NONE = 0,
     RING_HOST_TO_HOST = 1,

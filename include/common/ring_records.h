@@ -138,6 +138,16 @@
     FIELD(value, NUMBER)                               \
     FIELD(device_plus_1, NUMBER)
 
+/* `count` whole steps of the thread ran back to back in the `weight` nanoseconds that end at the
+ * record's time. A count of zero says that the signal is armed, and that no step ended in them. */
+#define STEPS_FIELDS(FIELD)                                                            \
+    TIMED_FIELDS(FIELD, ID, ID_OR_ZERO)                                                \
+    FIELD(count, NUMBER)                                                               \
+    FIELD(number_plus_1, NUMBER) /* the job's own, for the last step that has ended */ \
+    FIELD(signal, NUMBER)        /* enum ring_step_signal */                           \
+    FIELD(passes, NUMBER)        /* backward passes in each step; zero if not known */ \
+    FIELD(resolution, NUMBER, .if_flag = RING_STEPS_COARSE) /* ns; zero for the period */
+
 #define RING_RECORDS(RECORD)                                                                \
     RECORD(RING_RECORD_CHUNK, 1, chunk_record, CHUNK_FIELDS)                                \
     RECORD(RING_RECORD_PROCESS, 2, process_record, PROCESS_FIELDS)                          \
@@ -153,6 +163,7 @@
     RECORD(RING_RECORD_CALLS, 12, calls_record, CALLS_FIELDS, .is_timed = true)             \
     RECORD(RING_RECORD_LATENCIES, 13, latencies_record, LATENCIES_FIELDS, .is_timed = true) \
     RECORD(RING_RECORD_COUNTER, 14, counter_record, COUNTER_FIELDS, .is_timed = true)       \
+    RECORD(RING_RECORD_STEPS, 15, steps_record, STEPS_FIELDS, .is_timed = true)             \
     RECORD(RING_RECORD_WAIT, 16, wait_record, WAIT_FIELDS)
 
 enum ring_record {

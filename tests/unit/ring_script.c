@@ -258,6 +258,24 @@ static void write_series(struct script *script, char *rest)
     }
 }
 
+static uint64_t take_fine_time(char **rest)
+{
+    return *rest ? (uint64_t)(strtod(strsep(rest, " "), NULL) * MILLISECOND + 0.5) : 0;
+}
+
+static void write_steps(struct script *script, enum ring_step_signal signal, char *rest)
+{
+    struct steps_record steps = {.count = take_number(&rest), .signal = signal};
+    uint64_t span = take_fine_time(&rest);
+    steps.number_plus_1 = rest ? take_number(&rest) + 1 : 0;
+    steps.passes = take_number(&rest);
+    uint8_t flags = signal == RING_SIGNAL_COUNTER ? RING_STEPS_COARSE : 0;
+    write_record(
+        script,
+        (struct stack_sample){RING_RECORD_STEPS, .weight = span, .flags = flags, .fields = &steps},
+        false);
+}
+
 static void act(struct script *script, char *verb, char *rest)
 {
     struct stack_thread *last = &script->actor->thread;
@@ -286,6 +304,10 @@ static void act(struct script *script, char *verb, char *rest)
         struct counter_record counter = {.value = take_number(&rest)};
         counter.name.text = rest;
         write_record(script, (struct stack_sample){RING_RECORD_COUNTER, .fields = &counter}, false);
+    } else if (is(verb, "steps") || is(verb, "counted")) {
+        write_steps(script, is(verb, "steps") ? RING_SIGNAL_PROBE : RING_SIGNAL_COUNTER, rest);
+    } else if (is(verb, "skip")) {
+        script->actor->time += take_fine_time(&rest);
     } else if (is(verb, "end")) {
         report_running(script);
         write_record(script, (struct stack_sample){RING_RECORD_STATUS, .state = RING_THREAD_GONE},

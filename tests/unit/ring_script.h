@@ -31,6 +31,10 @@
  *                               `own_gpu`, or a cgroup's path
  *   gpu PERCENT                 how busy the process's GPU has been so far
  *   counter VALUE NAME          a reading of the process, under any name
+ *   steps COUNT MS [NUMBER [PASSES]]  a probe saw that many steps in the last MS, which may have a
+ *                               fraction. NUMBER is the job's own for the last. No time passes.
+ *   counted COUNT MS [NUMBER]   the same from a counter, whose ends are as fine as the sampling
+ *   skip MS                     time passes, with no record; MS may have a fraction
  *   repeat COUNT ... done       the lines between, that many times; these do not nest
  *   end                         of the thread
  *

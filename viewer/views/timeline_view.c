@@ -322,10 +322,7 @@ static void find(void *self, struct view_context *context, int direction)
 static struct axis axis_for(const struct analysis *analysis, size_t most_cells)
 {
     struct window window = window_overlap(analysis->window, timeline_known(analysis));
-    uint64_t step = axis_step_for(analysis, window, most_cells);
-    uint64_t from = window.from - sub_sat(window.from, analysis->health.origin) % step;
-    size_t cells = window_length(window) ? (window.to - from + step - 1) / step : 0;
-    return (struct axis){from, step, min_u64(cells, most_cells), window};
+    return axis_over(analysis, window, most_cells);
 }
 
 static void write_text(struct view_context *context, struct lines *lines)
