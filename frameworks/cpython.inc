@@ -41,4 +41,6 @@
 {ROW_WAIT, IN_STANDARD_PYTHON,
  "threading.py|selectors.py|multiprocessing/connection.py|multiprocessing/synchronize.py",
  .wait = CODE_WAIT_NONE},
+{ROW_STEP_MARK, IN_STANDARD_PYTHON, "socketserver.py|wsgiref/*|multiprocessing/managers.py",
+ .marks = STEP_NONE},
 {ROW_ROLE, IN_PYTHON, "threading.py", "_bootstrap", .marks = CODE_STARTS_THREAD},

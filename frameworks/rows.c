@@ -13,6 +13,8 @@ static struct framework_row rows[] = {
 #include "frameworks/hugging_face.inc"
 #include "frameworks/deepspeed.inc"
 #include "frameworks/paddle.inc"
+#include "frameworks/jax.inc"
+#include "frameworks/keras.inc"
 #include "frameworks/ray.inc"
 #include "frameworks/loggers.inc"
 #include "frameworks/filelock.inc"

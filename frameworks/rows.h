@@ -23,6 +23,7 @@
 enum framework_row_kind {
     /* These match functions. All but the last two are applied in viewer/classify/. */
     ROW_PHASE,        /* it gives its stack a phase, or marks from enum stack_mark */
+    ROW_STEP_MARK,         /* it has an enum step_mark, for frameworks whose steps have no phases */
     ROW_HIDDEN,       /* its frames are hidden by default, and their time goes to the caller */
     ROW_THREAD_START, /* it is hidden too, but only at the root of a stack */
     ROW_IDLE,         /* Python code in which a sleeping thread only waits for work */
@@ -74,6 +75,14 @@ enum stack_mark {
     MARK_TRAINS = 1 << 13,     /* what only a training job does */
     MARK_NATIVE = 1 << 14,     /* without any native frame, an operator may be running unseen */
     MARK_GAP = 1 << 15,        /* frames may be missing inside the innermost Python one */
+};
+
+/* What a frame tells the viewer of the loop around a step. */
+enum step_mark {
+    STEP_CALL = 1 << 0, /* a call that runs a whole step, or waits for its result */
+    STEP_LOOP = 1 << 1, /* the framework's own training loop, whose lines count like the user's */
+    STEP_NONE = 1 << 2, /* the calls under it are no training */
+    STEP_IN_BACKWARD = 1 << 3, /* the classifier sets this itself */
 };
 
 /* What Python code tells the agent about the thread or process that runs it. */

@@ -306,8 +306,16 @@ static void act(struct script *script, char *verb, char *rest)
         write_record(script, (struct stack_sample){RING_RECORD_COUNTER, .fields = &counter}, false);
     } else if (is(verb, "steps") || is(verb, "counted")) {
         write_steps(script, is(verb, "steps") ? RING_SIGNAL_PROBE : RING_SIGNAL_COUNTER, rest);
+    } else if (is(verb, "sample")) {
+        uint64_t weight = take_fine_time(&rest);
+        take_stack(script, rest);
+        script->actor->time += weight;
+        script->actor->unreported += weight;
+        write_record(script, (struct stack_sample){RING_RECORD_SAMPLE, .weight = weight}, true);
     } else if (is(verb, "skip")) {
         script->actor->time += take_fine_time(&rest);
+    } else if (is(verb, "back")) {
+        script->actor->time -= take_fine_time(&rest);
     } else if (is(verb, "end")) {
         report_running(script);
         write_record(script, (struct stack_sample){RING_RECORD_STATUS, .state = RING_THREAD_GONE},

@@ -19,6 +19,7 @@
  *
  * What a thread does:
  *   run MS STACK                a sample every period
+ *   sample MS STACK             one sample of that weight, which may have a fraction
  *   locked|apart MS STACK       the same, holding the GIL or a subinterpreter's own
  *   sleep|disk|cpu|gil MS STACK a wait; `sleep/futex` and the like name its system call
  *   hold MS STACK               a sleep that is still going on when the ring ends
@@ -34,7 +35,7 @@
  *   steps COUNT MS [NUMBER [PASSES]]  a probe saw that many steps in the last MS, which may have a
  *                               fraction. NUMBER is the job's own for the last. No time passes.
  *   counted COUNT MS [NUMBER]   the same from a counter, whose ends are as fine as the sampling
- *   skip MS                     time passes, with no record; MS may have a fraction
+ *   skip|back MS                time passes, or goes back, with no record; MS may have a fraction
  *   repeat COUNT ... done       the lines between, that many times; these do not nest
  *   end                         of the thread
  *

@@ -41,7 +41,8 @@ static void check_function_row(const struct framework_row *row)
     if (row->kind == ROW_WAIT)
         require(row->wait < CODE_WAIT_MAPPED_FILE, name, "names a wait that no row may");
     if (row->kind != ROW_PHASE)
-        require(!row->phase && (!row->marks || row->kind == ROW_ROLE), name, "is no ROW_PHASE");
+        require(!row->phase && (!row->marks || row->kind == ROW_ROLE || row->kind == ROW_STEP_MARK),
+                name, "is no ROW_PHASE");
     /* Only the stacks of a few calls of the driver are searched for these two. */
     if (row->scope == IN_NATIVE && row->kind != ROW_GPU_OPERATOR && row->kind != ROW_GPU_STUB)
         require(!text_matches_any_glob("libother.so", row->file), name,

@@ -84,6 +84,8 @@ struct function_class function_classify(struct profile *profile, struct names *n
                          profile_python_path(profile, function).origin == PYTHON_USER;
     class.phase = row ? row->phase : PHASE_OTHER;
     class.marks = row ? row->marks : 0;
+    const struct framework_row *step_row = function_row(profile, names, function, ROW_STEP_MARK);
+    class.step_marks = step_row ? step_row->marks : 0;
     if (class.marks & MARK_OPERATOR)
         class.name = operator_name(profile, row, names_symbol(names, function));
     else if (class.marks & MARK_MODULE)

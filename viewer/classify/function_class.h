@@ -14,8 +14,9 @@ const struct framework_row *function_row(const struct profile *profile, struct n
 struct function_class {
     bool is_known, is_user_code;
     uint8_t phase;
-    uint16_t marks; /* enum stack_mark */
-    uint32_t name;  /* a string: the operator, or the module's class */
+    uint8_t step_marks; /* enum step_mark, by its row of kind ROW_STEP_MARK */
+    uint16_t marks;     /* enum stack_mark */
+    uint32_t name;      /* a string: the operator, or the module's class */
 };
 
 struct function_class function_classify(struct profile *profile, struct names *names,

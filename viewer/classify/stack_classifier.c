@@ -58,6 +58,17 @@ static bool proves_training(const struct function_class *callee)
             !(callee->marks & MARK_GUESS));
 }
 
+static void extend_step(struct stack_class *stack, const struct function_class *callee,
+                        uint32_t frame)
+{
+    if (!(stack->step_marks & STEP_CALL) &&
+        (callee->is_user_code || (callee->step_marks & STEP_LOOP)))
+        stack->loop_frame = frame;
+    stack->step_marks |= callee->step_marks;
+    if (callee->phase == PHASE_BACKWARD && !(callee->marks & MARK_GUESS))
+        stack->step_marks |= STEP_IN_BACKWARD;
+}
+
 static struct stack_class extend_stack(struct stack_classifier *classifier,
                                        struct stack_class stack, uint32_t node)
 {
@@ -72,6 +83,7 @@ static struct stack_class extend_stack(struct stack_classifier *classifier,
             (callee.marks & MARK_GUESS) && (stack.phase != callee.phase || stack.is_guess);
         stack.phase = callee.phase;
     }
+    extend_step(&stack, &callee, frame);
     if (!stack.call_frame && (callee.phase == PHASE_COMMUNICATION || (callee.marks & MARK_DRIVER)))
         stack.call_frame = frame;
     if ((callee.marks & MARK_MODULE) && callee.name && !(stack.marks & MARK_NO_MODULE))

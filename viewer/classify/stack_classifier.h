@@ -11,10 +11,12 @@ struct stack_class {
     bool is_known;
     bool is_guess; /* the phase rests only on a common name */
     uint8_t phase;
+    uint8_t step_marks;                  /* enum step_mark, of all its frames */
     uint16_t marks;                      /* enum stack_mark, of all its frames */
     uint32_t user_frame;                 /* the innermost in the user's own code */
     uint32_t python_node, operator_node; /* the innermost of each */
     uint32_t operator_name;              /* a string */
+    uint32_t loop_frame;                 /* the line from which it makes its STEP_CALL */
     uint32_t call_frame;                 /* the outermost collective or call of the driver */
     uint32_t module;                     /* the innermost, among the classifier's modules */
 };

@@ -319,6 +319,26 @@ static void read_counter(struct decoder *decoder, struct cursor *fields)
         profile_add_reading(decoder->profile, reading, decoder->time);
 }
 
+static void read_steps(struct decoder *decoder, struct cursor *fields)
+{
+    struct steps_record record;
+    take(decoder, RING_RECORD_STEPS, fields, &record);
+    fields->failed |= record.count > UINT32_MAX;
+    if (fields->failed)
+        return;
+    advance_time(decoder, record.time_step, record.thread.id);
+    uint64_t resolution = record.resolution ? record.resolution : decoder->period;
+    uint64_t blur = record.flags & RING_STEPS_COARSE ? resolution / max_u64(record.count, 1) : 0;
+    struct step_run run = {decoder->time,
+                           min_u64(record.weight, decoder->time),
+                           record.number_plus_1,
+                           record.count,
+                           .blur_us = min_u64(blur / 1000, UINT32_MAX),
+                           .is_averaged = record.count > 1};
+    history_add_steps(&decoder->profile->history, record.thread.id, run, record.signal,
+                      record.passes);
+}
+
 /* Any wait may have ended, and any thread too, in what we did not read. */
 static void forget_statuses(const struct decoder *decoder)
 {
@@ -340,10 +360,9 @@ static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint6
         [RING_RECORD_WAIT] = read_wait,
     };
     static void (*const others[])(struct decoder *, struct cursor *) = {
-        [RING_RECORD_CHUNK] = read_chunk,
-        [RING_RECORD_CALLS] = read_calls,
-        [RING_RECORD_LATENCIES] = read_latencies,
-        [RING_RECORD_COUNTER] = read_counter,
+        [RING_RECORD_CHUNK] = read_chunk,         [RING_RECORD_CALLS] = read_calls,
+        [RING_RECORD_LATENCIES] = read_latencies, [RING_RECORD_COUNTER] = read_counter,
+        [RING_RECORD_STEPS] = read_steps,
     };
     if ((type == RING_RECORD_CHUNK) != (decoder->state == CHUNK_UNOPENED))
         return false;

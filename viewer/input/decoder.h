@@ -13,8 +13,9 @@
 
 struct decoder {
     struct profile *profile;
-    uint32_t run;   /* the profile's */
-    uint64_t shift; /* from the run's clock to the profile's, modulo 2^64 */
+    uint32_t run;    /* the profile's */
+    uint64_t shift;  /* from the run's clock to the profile's, modulo 2^64 */
+    uint64_t period; /* between its samples */
     uint64_t samples;
     uint64_t first_time, last_time; /* of its records, by the profile's clock */
     uint64_t overwritten;           /* samples that were written, and gone before we came to them */

@@ -41,6 +41,7 @@ struct run *run_table_add(struct run_table *table, const void *page, const char 
         run->decoder.shift = header->anchor_realtime - header->anchor_monotonic;
     }
     run->decoder.profile = profile;
+    run->decoder.period = header->period;
     run->decoder.run = profile_add_run(profile, HEADER_SPAN(header->host));
     return run;
 }

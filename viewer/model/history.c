@@ -1,5 +1,6 @@
 #include "viewer/model/history.h"
 
+#define STEPS_SHARE 4 /* the training steps may take this part of the bound, on top of it */
 #define FIRST_STEP SECOND
 #define STEP_MAX (((uint64_t)1 << 21) * SECOND) /* as much as an event's spread_ms can hold */
 
@@ -10,6 +11,7 @@ void history_deinit(struct history *history)
             array_deinit(&thread->tracks[kind].events);
     array_deinit(&history->threads);
     array_deinit(&history->call_log.entries);
+    step_log_deinit(&history->steps);
 }
 
 /* Returns the size of the coarsened part in bytes. */
@@ -61,9 +63,23 @@ void history_renumber(struct history *history, const uint32_t *threads, const ui
         }
     }
     history_deinit(&old);
+    step_log_renumber(&history->steps, threads);
     array_each (thread, &history->threads)
         for (size_t kind = 0; kind < TRACK_KINDS; kind++)
             track_sort(&thread->tracks[kind]);
+}
+
+void history_add_steps(struct history *history, uint32_t thread, struct step_run run,
+                       uint32_t signal, uint32_t passes)
+{
+    if (!thread)
+        return;
+    struct step_track *track = array_reach(&history->steps.threads, thread);
+    if (run.count || !track->signal) {
+        track->signal = signal;
+        track->passes = passes;
+    }
+    step_log_add(&history->steps, thread, run, history_bound(history) / STEPS_SHARE);
 }
 
 const struct track *history_track(const struct history *history, uint32_t thread,

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "viewer/model/calls.h"
+#include "viewer/model/step_log.h"
 
 #define HISTORY_BYTES_MAX ((size_t)64 << 20)
 
@@ -24,6 +25,7 @@ struct thread_history {
 struct history {
     ARRAY(struct thread_history) threads;
     struct call_log call_log;
+    struct step_log steps;        /* has a bound and a coarseness of its own */
     struct coarseness coarseness; /* zeros while everything has its own time */
     size_t events, stacks;
     size_t bytes_max;     /* zero: HISTORY_BYTES_MAX */
@@ -67,8 +69,19 @@ static inline void history_add(struct history *history, uint32_t thread, enum tr
     if (thread >= history->threads.count)
         (void)array_reach(&history->threads, thread);
     history->stacks = max_u64(history->stacks, (size_t)event.stack + 1);
-    history->events += track_add(&history->threads.items[thread].tracks[kind], event);
+    struct track *track = &history->threads.items[thread].tracks[kind];
+    /* The peek source holds some samples back, and steps are found by the order of samples. */
+    bool is_late = kind == TRACK_SAMPLES && track->events.count &&
+                   event.end < track->events.items[track->events.count - 1].end &&
+                   event.end > history->coarseness.until;
+    if (is_late)
+        track_insert(track, event);
+    history->events += is_late || track_add(track, event);
 }
+
+/* `signal` and `passes` are as in the ring. */
+void history_add_steps(struct history *history, uint32_t thread, struct step_run run,
+                       uint32_t signal, uint32_t passes);
 
 const struct track *history_track(const struct history *history, uint32_t thread,
                                   enum track_kind kind);

@@ -1,5 +1,19 @@
 #include "viewer/model/track.h"
 
+#define MOVES_MAX 256
+
+void track_insert(struct track *track, struct event event)
+{
+    size_t at = track->events.count, least = sub_sat(at, MOVES_MAX);
+    array_push(&track->events, event);
+    struct event *events = track->events.items;
+    for (; at > least && events[at - 1].end > event.end; at--)
+        events[at] = events[at - 1];
+    event.end = at ? max_u64(event.end, events[at - 1].end) : event.end;
+    events[at] = event;
+    track->longest = max_u64(track->longest, window_length(event_window(&event)));
+}
+
 void track_move_from(struct track *track, struct track *other)
 {
     if (!track->events.items) {

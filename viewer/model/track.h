@@ -55,6 +55,10 @@ static inline bool track_add(struct track *track, struct event event)
     return !continues;
 }
 
+/* For an event that ends before the last one. It is put in its place, or as near to it as is cheap.
+ */
+void track_insert(struct track *track, struct event event);
+
 /* Leaves `other` empty. The track must be sorted before it is used again. */
 void track_move_from(struct track *track, struct track *other);
 void track_sort(struct track *track);

@@ -40,6 +40,7 @@ struct record_filter {
     struct run_receiver receiver;
 
     struct rewriter rewriter;
+    struct buffer cut_fields; /* of the last record whose own fields were changed */
     ARRAY(uint32_t) chunk_threads; /* the same numbers, or zero, for the current chunk's */
     uint64_t time, latest;
     uint64_t samples_in, samples_out; /* lost ones included */
@@ -89,6 +90,7 @@ void record_filter_destroy(struct record_filter *filter)
     idmap_deinit(&filter->ranks);
     array_deinit(&filter->threads);
     rewriter_deinit(&filter->rewriter);
+    buffer_deinit(&filter->cut_fields);
     array_deinit(&filter->chunk_threads);
     free(filter);
 }
@@ -284,6 +286,34 @@ static bool cut_status(const struct record_filter *filter, const struct thread_n
     return true;
 }
 
+/* Of several steps in one record, those that end in the window stay, as if all were equally long. */
+static bool cut_steps(struct record_filter *filter, struct cursor fields, struct timed_record *record)
+{
+    struct steps_record steps;
+    record_read(ring_layouts[RING_RECORD_STEPS], &fields, NULL, &steps);
+    if (fields.failed || steps.count == 1 || steps.weight <= steps.count)
+        return record->time > filter->window.from && record->time <= filter->window.to;
+    if (!steps.count)
+        return cut_span(filter, record);
+    uint64_t each = steps.weight / steps.count;
+    uint64_t later = (sub_sat(record->time, filter->window.to) + each - 1) / each;
+    uint64_t since = (sub_sat(record->time, filter->window.from) + each - 1) / each;
+    uint64_t kept = sub_sat(min_u64(since, steps.count), later);
+    if (!kept || kept == steps.count)
+        return kept;
+    record->time -= later * each;
+    record->weight = kept * each;
+    steps.count = kept;
+    steps.number_plus_1 = sub_sat(steps.number_plus_1, later);
+    buffer_truncate(&filter->cut_fields, 0);
+    record_write(ring_layouts[RING_RECORD_STEPS], &steps, &filter->cut_fields);
+    buffer_add(&filter->cut_fields, fields.at, fields.left);
+    struct sample_record timed;
+    record->rest = cursor_over(buffer_span(&filter->cut_fields));
+    record_read(ring_layouts[RING_RECORD_SAMPLE], &record->rest, NULL, &timed);
+    return true;
+}
+
 /* Returns whether anything of the record is left. */
 static bool cut(const struct record_filter *filter, struct thread_notes *notes,
                 struct timed_record *record)
@@ -325,7 +355,7 @@ static void filter_timed(struct record_filter *filter, enum ring_record type, st
     if (!filter->receiver.take) {
         if (thread)
             learn(filter, notes, &record);
-    } else if ((notes->is_wanted || is_of_whole_job) && cut(filter, notes, &record)) {
+    } else if ((notes->is_wanted || is_of_whole_job) && (type == RING_RECORD_STEPS ? cut_steps(filter, whole, &record) : cut(filter, notes, &record))) {
         record.time -= filter->run->decoder.shift;
         rewriter_open(&filter->rewriter, filter->samples_out, record.time);
         rewriter_write(&filter->rewriter, record);

@@ -153,6 +153,8 @@ static void rebuild_threads(struct rebuild *rebuild, const enum thread_kind *kin
         thread.process = rebuild->new.processes[thread.process];
         thread.status.node = rebuild->new.nodes[thread.status.node];
         thread.last_node = rebuild->new.nodes[thread.last_node];
+        if (!thread_stays(rebuild, id))
+            step_log_drop(&profile->history.steps, id);
         new[id] = thread_stays(rebuild, id)
                       ? profile_add_thread(profile, thread)
                       : merge_thread(profile, &thread, kinds[id], rebuild->usage->threads[id].last);

@@ -1,13 +1,8 @@
-/* What the order in time of a thread's stacks tells: how long a step takes, and how long it has
- * stayed in one call. Both go by its latest events only, and by none that have been coarsened. */
+/* What the order in time of a thread's stacks tells: how long it has stayed in one call. That goes
+ * by its latest events only, and by none that have been coarsened. */
 #pragma once
 
 #include "viewer/classify/stack_classifier.h"
-
-/* Nanoseconds for one forward and backward pass. Zero unless the latest steps are regular, and long
- * enough for the rate to tell their parts apart. */
-uint64_t stack_order_step_time(struct stack_classifier *classifier, uint32_t thread,
-                               struct window window, uint64_t period);
 
 /* The share of the thread's own time within the window that has any of these marks. */
 double stack_order_share_marked(struct stack_classifier *classifier, uint32_t thread,

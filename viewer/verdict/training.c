@@ -1,6 +1,5 @@
 #include "viewer/verdict/training.h"
 
-#include "viewer/verdict/stack_order.h"
 
 #define BARE_SCORE 1  /* nanosecond */
 #define SHARED_FROM 4 /* stacks to a node */
@@ -269,24 +268,4 @@ bool thread_may_serve(const struct profile *profile, uint32_t thread, uint32_t p
     for (int i = 0; own && own->role != RING_ROLE_RANK && i < GENERATIONS_MAX; i++)
         own = own->parent == served->pid ? served : parent_of(profile, own);
     return !own || own == served;
-}
-
-uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer)
-{
-    const struct analysis *analysis = training->analysis;
-    struct trainer *kept = &training->trainers.items[trainer - training->trainers.items];
-    if (!kept->knows_step && analysis->health.rate > 0)
-        kept->step =
-            stack_order_step_time(training->classifier, trainer->thread, analysis_covered(analysis),
-                                  (uint64_t)(SECOND / analysis->health.rate));
-    kept->knows_step = true;
-    return kept->step;
-}
-
-uint64_t training_step_time(const struct training *training)
-{
-    uint64_t step = 0;
-    for (size_t i = 0; !step && i < training->trainers.count && i < TRAINERS_ASKED; i++)
-        step = trainer_step_time(training, &training->trainers.items[i]);
-    return step;
 }

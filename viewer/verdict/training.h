@@ -3,7 +3,7 @@
  * trainers' time. A program that does not train has none. Zero-initialise a training to start. */
 #pragma once
 
-#include "viewer/analysis/analysis.h"
+#include "viewer/analysis/steps.h"
 #include "viewer/verdict/criteria.h"
 
 #define JUDGED_FROM (3 * SECOND / 2)
@@ -20,8 +20,8 @@ struct trainer {
     struct window seen; /* the part of the window in which it lived and was recorded */
     bool is_brief;      /* too little of it was seen to set it against the others */
     uint64_t total, by_phase[PHASES];
-    uint64_t step; /* see trainer_step_time */
-    bool knows_step;
+    struct step_summary steps; /* see trainer_steps */
+    bool knows_steps;
 };
 
 struct training {
@@ -46,8 +46,3 @@ uint32_t *training_threads(struct analysis *analysis, const struct snapshot *sna
 
 /* Whether a thread may work for that process: it is of the same rank, and on the same host. */
 bool thread_may_serve(const struct profile *profile, uint32_t thread, uint32_t process);
-
-/* Zero where it cannot be resolved. */
-uint64_t trainer_step_time(const struct training *training, const struct trainer *trainer);
-/* The same for the job, by its first trainer that can tell. */
-uint64_t training_step_time(const struct training *training);

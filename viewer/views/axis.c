@@ -44,6 +44,11 @@ struct window axis_cell(const struct axis *axis, size_t cell)
     return window_overlap((struct window){from, from + axis->step}, axis->limits);
 }
 
+bool axis_cell_meets(const struct axis *axis, size_t cell, struct window window)
+{
+    return window_length(window_overlap(axis_cell(axis, cell), window));
+}
+
 void axis_add_ruler(const struct axis *axis, uint64_t origin, struct buffer *out)
 {
     uint64_t gap = axis->step;

@@ -16,6 +16,7 @@ uint64_t axis_next_step(uint64_t step, int direction);
 /* The axis with that least step, cut to the window. */
 struct axis axis_over(const struct analysis *analysis, struct window window, size_t most_cells);
 struct window axis_cell(const struct axis *axis, size_t cell);
+bool axis_cell_meets(const struct axis *axis, size_t cell, struct window window);
 /* A line of times, each behind a | at its cell. */
 void axis_add_ruler(const struct axis *axis, uint64_t origin, struct buffer *out);
 /* "steps of 4s before 12:30", if any of the history has been coarsened; returns whether it has. */

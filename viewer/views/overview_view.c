@@ -30,11 +30,19 @@ static void add_key(struct lines *lines, const struct training *training)
             buffer_printf(&text, "%s%s %s %s", text.size ? ", " : "", phases[i % PHASES].letter,
                           phases[i % PHASES].name, text_whole_percent(share).text);
     }
-    uint64_t step = training_step_time(training);
     lines_add_empty(lines, STYLE_PLAIN);
     lines_add_paragraph(lines, STYLE_FAINT, "", buffer_text(&text));
-    if (step)
-        lines_add_step(lines, STYLE_FAINT, step);
+}
+
+static void add_steps(struct lines *lines, const struct training *training)
+{
+    struct step_summary steps = training_steps(training);
+    if (steps.state != STEPS_MOVING &&
+        !(step_summary_is_silent(&steps) && steps.is_silence_certain))
+        return;
+    if (!training->total)
+        lines_add_empty(lines, STYLE_PLAIN);
+    lines_add_step(lines, STYLE_FAINT, training, &steps);
 }
 
 static void write_text(struct view_context *context, struct lines *lines)
@@ -49,6 +57,8 @@ static void write_text(struct view_context *context, struct lines *lines)
     overview_add_table(lines, training, hang ? &hang->processes : &(struct process_set){0});
     if (training->total && !lines->group)
         add_key(lines, training);
+    if (!lines->group)
+        add_steps(lines, training);
 }
 
 static void describe_finding(const struct training *training, const struct finding *finding,
@@ -92,7 +102,7 @@ static void write_json(struct view_context *context, json_object *into)
                       buffer_text(&now));
     }
     json_sort_by_share(rows);
-    json_add_step(into, training_step_time(training));
+    json_add_step(into, training_steps(training));
     json_add_missing_ranks(into, training);
 }
 

@@ -28,7 +28,8 @@ static void write_text(struct view_context *context, struct lines *lines)
     const struct training *training = training_to_show(context, lines);
     if (!training)
         return;
-    uint64_t step = training_step_time(training);
+    struct step_summary steps = training_steps(training);
+    uint64_t step = steps.state == STEPS_MOVING ? steps.mean : 0; /* which the phases add up to */
     /* Shares of a mode or a pattern are not those of a step. */
     bool is_whole = training->analysis->query.mode == &modes[MODE_WALL] &&
                     !training->analysis->grep.pattern.text;
@@ -39,12 +40,7 @@ static void write_text(struct view_context *context, struct lines *lines)
             add_phase(lines, training, i % PHASES, is_whole ? step : 0);
     lines->link = (struct line_link){0};
     lines_add_empty(lines, STYLE_PLAIN);
-    if (step)
-        lines_add_step(lines, STYLE_STRONG, step);
-    else
-        lines_add(lines, STYLE_FAINT,
-                  "No step time: steps are too few, too uneven, or too short for %.0f Hz.",
-                  training->analysis->health.rate);
+    lines_add_step(lines, step ? STYLE_STRONG : STYLE_FAINT, training, &steps);
 }
 
 static void write_json(struct view_context *context, json_object *into)
@@ -60,7 +56,7 @@ static void write_json(struct view_context *context, json_object *into)
     json_sort_by_share(rows);
     array_each (trainer, &training->trainers)
         json_add_thread_row(threads, training, trainer->thread, trainer);
-    json_add_step(into, training_step_time(training));
+    json_add_step(into, training_steps(training));
 }
 
 const struct view phases_view = {

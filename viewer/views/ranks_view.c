@@ -29,8 +29,10 @@ static struct layout layout_of(const struct lines *lines, const struct profile *
 static uint64_t step_time_of(const struct training *training, const struct rank_group *group)
 {
     uint64_t step = 0;
-    for (size_t i = 0; !step && i < group->rows.count && i < TRAINERS_ASKED; i++)
-        step = trainer_step_time(training, group->rows.items[i]->trainer);
+    for (size_t i = 0; !step && i < group->rows.count && i < TRAINERS_ASKED; i++) {
+        struct step_summary steps = trainer_steps(training, group->rows.items[i]->trainer);
+        step = step_summary_time(&steps);
+    }
     return step;
 }
 

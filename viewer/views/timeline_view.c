@@ -1,5 +1,6 @@
 /* Each thread's or process's state through time. It shows time beyond the analysis's window,
  * faintly, since this is where windows are chosen. */
+#include "viewer/views/time_cursor.h"
 #include "viewer/views/timeline.h"
 #include "viewer/views/view.h"
 
@@ -15,13 +16,7 @@ struct timeline_state {
     struct timeline timeline;
     uint64_t scope_revision;
     struct list list;
-
-    uint64_t step;   /* zero: to fit */
-    uint64_t cursor; /* a time; zero: at the window's end */
-    uint64_t anchor; /* where the range that is being selected began, or zero */
-    bool is_dragging;
-    struct axis axis;
-    int left; /* the column of its first cell */
+    struct time_cursor cursor;
 
     /* The rows on the screen, kept while only the window changes. */
     ARRAY(struct timeline_cell) cells;
@@ -52,55 +47,17 @@ static void list_rows(struct timeline_state *state, struct view_context *context
     state->list.count = (int)state->timeline.rows.count;
 }
 
-static uint64_t within_known(const struct analysis *analysis, uint64_t time)
+static void update(void *self, struct view_context *context)
 {
-    struct window known = timeline_known(analysis);
-    return max_u64(min_u64(time, sub_sat(known.to, 1)), known.from);
-}
-
-static uint64_t cursor_time(const struct timeline_state *state, const struct analysis *analysis)
-{
-    return within_known(analysis,
-                        state->cursor ? state->cursor : sub_sat(analysis_covered(analysis).to, 1));
-}
-
-static int64_t step_at(const struct analysis *analysis, uint64_t time, uint64_t step)
-{
-    return (int64_t)(sub_sat(time, analysis->health.origin) / step);
-}
-
-static void lay_out(struct timeline_state *state, const struct analysis *analysis, struct area area)
-{
-    struct window known = timeline_known(analysis);
-    state->left = (int)min_u64(LABEL_WIDTH, area.columns / 3);
-    int64_t cells = area.columns - state->left;
-    uint64_t fitting = axis_step_for(analysis, known, cells), step = state->step;
-    if (!step && analysis->query.time.last)
-        step = axis_next_step(3 * analysis->query.time.last / 2 / cells, 1);
-    step = step && step < fitting ? step : fitting;
-
-    int64_t least = step_at(analysis, known.from, step);
-    int64_t count = step_at(analysis, within_known(analysis, known.to), step) + 1 - least;
-    int64_t cursor = step_at(analysis, cursor_time(state, analysis), step) - least;
-    int64_t first = step == state->axis.step ? step_at(analysis, state->axis.from, step) - least
-                                             : cursor - cells / 2;
-    if (!state->cursor)
-        first = scroll_to(first, step_at(analysis, analysis_covered(analysis).from, step) - least,
-                          cells, count);
-    first = scroll_to(first, cursor, cells, count);
-    state->axis =
-        (struct axis){analysis->health.origin + (least + first) * step, step, cells, known};
-}
-
-static void update(void *state, struct view_context *context)
-{
+    struct timeline_state *state = self;
     list_rows(state, context);
-    lay_out(state, context->analysis, context->area);
+    time_cursor_lay_out(&state->cursor, context->analysis, context->area,
+                        (int)min_u64(LABEL_WIDTH, context->area.columns / 3));
 }
 
 static void fill_cells(struct timeline_state *state, struct analysis *analysis, int end)
 {
-    const struct axis *axis = &state->axis;
+    const struct axis *axis = &state->cursor.axis;
     const uint64_t inputs[] = {analysis->scope_revision, axis->from, axis->step, axis->cells,
                                key_of_pair(state->list.first, end)};
     uint64_t key = hash_span(0, (struct span){(const uint8_t *)inputs, sizeof(inputs)});
@@ -109,17 +66,6 @@ static void fill_cells(struct timeline_state *state, struct analysis *analysis, 
         timeline_fill(&state->timeline, &state->timeline.rows.items[i], analysis, axis,
                       &state->cells.items[(i - state->list.first) * axis->cells]);
     state->cells_key = key;
-}
-
-static bool is_inside(const struct axis *axis, size_t cell, struct window window)
-{
-    return window_length(window_overlap(axis_cell(axis, cell), window));
-}
-
-static size_t cursor_cell(const struct timeline_state *state, const struct analysis *analysis)
-{
-    return min_u64(sub_sat(cursor_time(state, analysis), state->axis.from) / state->axis.step,
-                   state->axis.cells - 1);
 }
 
 /* A bar as high as its share on a CPU; where there is next to none, the state's letter. */
@@ -143,7 +89,7 @@ static enum style write_label(void *self, struct analysis *analysis, int index, 
 
 static const struct timeline_cell *cells_of(const struct timeline_state *state, int index)
 {
-    return &state->cells.items[(index - state->list.first) * state->axis.cells];
+    return &state->cells.items[(index - state->list.first) * state->cursor.axis.cells];
 }
 
 static void draw_cells(const struct timeline_state *state, const struct analysis *analysis,
@@ -151,13 +97,13 @@ static void draw_cells(const struct timeline_state *state, const struct analysis
 {
     const struct timeline_cell *cells = cells_of(state, index);
     bool shows_phases = state->timeline.rows.items[index].shows_phases;
-    for (size_t i = 0; i < state->axis.cells; i++) {
+    for (size_t i = 0; i < state->cursor.axis.cells; i++) {
         int part = timeline_cell_largest(&cells[i]);
-        enum style style = part < 0 || !is_inside(&state->axis, i, analysis->window)
+        enum style style = part < 0 || !axis_cell_meets(&state->cursor.axis, i, analysis->window)
                                ? STYLE_FAINT
                                : (shows_phases ? STYLE_PHASE_BOX : STYLE_RUNNING) + part;
         if (part >= 0 || !shows_phases)
-            paint_text(list_screen_row(&state->list, index), state->left + (int)i, style,
+            paint_text(list_screen_row(&state->list, index), state->cursor.left + (int)i, style,
                        part < 0       ? " "
                        : shows_phases ? phases[part].letter
                                       : symbol_of(&cells[i], part));
@@ -167,24 +113,12 @@ static void draw_cells(const struct timeline_state *state, const struct analysis
 static void draw_ruler(const struct timeline_state *state, const struct analysis *analysis,
                        struct area area)
 {
-    const struct axis *axis = &state->axis;
+    const struct axis *axis = &state->cursor.axis;
     AUTO_BUFFER struct buffer text = {0};
-    text_add_fitted(&text, state->timeline.by_process ? "PROCESS" : "THREAD", state->left);
+    text_add_fitted(&text, state->timeline.by_process ? "PROCESS" : "THREAD", state->cursor.left);
     axis_add_ruler(axis, analysis->health.origin, &text);
     paint_field(area.top, 0, area.columns, STYLE_BAR, buffer_text(&text));
-
-    AUTO_FREE char *step = alloc_printf("%s a column", text_span(axis->step).text);
-    paint_field(area.top + 1, 0, state->left - 1, STYLE_FAINT, step);
-    bool has_base = analysis->base && analysis->base->feed == analysis->feed;
-    for (size_t i = 0; i < axis->cells; i++) {
-        int column = state->left + (int)i;
-        if (i == cursor_cell(state, analysis))
-            paint_text(area.top + 1, column, STYLE_STRONG, paint_symbol("\u25bc", "v"));
-        else if (has_base && is_inside(axis, i, analysis->base->window))
-            paint_text(area.top + 1, column, STYLE_SHRUNK, "B");
-        else if (time_is_chosen(analysis->query.time) && is_inside(axis, i, analysis->window))
-            paint_text(area.top + 1, column, STYLE_STRONG, paint_symbol("\u2501", "="));
-    }
+    time_cursor_draw(&state->cursor, analysis, area.top + 1);
 }
 
 static void draw_legend(const struct analysis *analysis, int row)
@@ -206,9 +140,9 @@ static void draw_legend(const struct analysis *analysis, int row)
 
 static void set_footer(const struct timeline_state *state, struct view_context *context)
 {
-    size_t index = cursor_cell(state, context->analysis);
+    size_t index = time_cursor_cell(&state->cursor, context->analysis);
     const struct timeline_cell *cell = &cells_of(state, state->list.cursor)[index];
-    struct window window = axis_cell(&state->axis, index);
+    struct window window = axis_cell(&state->cursor.axis, index);
     uint64_t origin = context->analysis->health.origin;
     buffer_printf(&context->facts, "%s to %s", text_moment(sub_sat(window.from, origin)).text,
                   text_moment(sub_sat(window.to, origin)).text);
@@ -218,7 +152,7 @@ static void set_footer(const struct timeline_state *state, struct view_context *
             buffer_printf(&context->facts, ", %s %s",
                           shows_phases ? phases[part].name : cell_states[part].words,
                           text_percent(share_of(cell->parts[part], cell->whole)).text);
-    if (state->anchor)
+    if (state->cursor.anchor)
         buffer_add_string(&context->aside, "selecting; v or Enter ends");
     context->selection.thread = state->timeline.rows.items[state->list.cursor].thread;
     context->selection.is_process = state->timeline.by_process;
@@ -237,7 +171,7 @@ static void draw(void *self, struct view_context *context)
         draw_ruler(state, analysis, area_take_top(&area, 2));
         draw_legend(analysis, area_take_bottom(&area, 1).top);
     }
-    area.columns = state->left - 1;
+    area.columns = state->cursor.left - 1;
     view_draw_rows(context, &state->list, area, write_label, state);
     int end = list_show(&state->list, area);
     fill_cells(state, analysis, end);
@@ -246,71 +180,20 @@ static void draw(void *self, struct view_context *context)
     set_footer(state, context);
 }
 
-/* The scale holds still from here on, and a range that is being selected follows the cursor. */
-static void put_cursor(struct timeline_state *state, struct analysis *analysis, uint64_t time)
-{
-    uint64_t step = state->step = state->axis.step;
-    state->cursor = within_known(analysis, time);
-    if (!state->anchor)
-        return;
-    uint64_t from = step_at(analysis, min_u64(state->anchor, state->cursor), step) * step;
-    uint64_t to = (step_at(analysis, max_u64(state->anchor, state->cursor), step) + 1) * step;
-    analysis_set_time(analysis, (struct time_range){.from = from, .to = to});
-}
-
-/* For the actions that take the window elsewhere. Returns whether there was anything to undo. */
-static bool let_go(struct timeline_state *state, bool of_scale)
-{
-    bool was_held = state->cursor || state->step;
-    state->cursor = state->anchor = 0;
-    state->step = of_scale ? 0 : state->step;
-    return was_held;
-}
-
 static bool act(void *self, struct view_context *context, enum action action)
 {
     struct timeline_state *state = self;
-    struct analysis *analysis = context->analysis;
-    uint64_t cursor = cursor_time(state, analysis), step = state->axis.step;
-    if (action == ACTION_LEFT || action == ACTION_RIGHT) {
-        put_cursor(state, analysis, action == ACTION_LEFT ? sub_sat(cursor, step) : cursor + step);
-    } else if (action == ACTION_FIRST || action == ACTION_LAST) {
-        put_cursor(state, analysis, action == ACTION_FIRST ? 0 : UINT64_MAX);
-    } else if (action == ACTION_SELECT || (action == ACTION_ENTER && state->anchor)) {
-        state->anchor = state->anchor ? 0 : cursor;
-        put_cursor(state, analysis, cursor);
-    } else if (action == ACTION_MORE || action == ACTION_LESS) {
-        state->step = axis_next_step(step, action == ACTION_MORE ? -1 : 1);
-    } else if (action == ACTION_GROUP) {
-        context->arrangement.by_process = !context->arrangement.by_process;
-        state->scope_revision = state->cells_key = state->list.cursor = 0;
-    } else if (action == ACTION_BACK) {
-        return let_go(state, true) && !analysis->query.time.to;
-    } else if (action == ACTION_REWIND || action == ACTION_FORWARD || action == ACTION_WINDOW ||
-               action == ACTION_RESET) {
-        let_go(state, action == ACTION_WINDOW || action == ACTION_RESET);
-        return false;
-    } else {
-        state->anchor = action == ACTION_UP || action == ACTION_DOWN ? state->anchor : 0;
-        return list_move(&state->list, action);
-    }
+    if (action != ACTION_GROUP)
+        return time_cursor_act(&state->cursor, context->analysis, &state->list, action);
+    context->arrangement.by_process = !context->arrangement.by_process;
+    state->scope_revision = state->cells_key = state->list.cursor = 0;
     return true;
 }
 
 static enum action click(void *self, struct view_context *context, struct input click)
 {
     struct timeline_state *state = self;
-    enum action action = list_click(&state->list, click);
-    uint64_t time = state->axis.from + sub_sat(click.column, state->left) * state->axis.step;
-    bool was_dragging = state->is_dragging;
-    state->is_dragging = click.kind == INPUT_PRESS && click.column >= state->left;
-    if (!state->is_dragging && !(was_dragging && click.kind == INPUT_RELEASE))
-        return action;
-    bool has_moved = !state->is_dragging && within_known(context->analysis, time) != state->cursor;
-    state->anchor = has_moved ? state->cursor : 0;
-    put_cursor(state, context->analysis, time);
-    state->anchor = 0;
-    return ACTION_NONE;
+    return time_cursor_click(&state->cursor, context->analysis, &state->list, click);
 }
 
 static void find(void *self, struct view_context *context, int direction)

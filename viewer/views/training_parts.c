@@ -2,6 +2,7 @@
 
 #include "viewer/names/labels.h"
 #include "viewer/verdict/finding_text.h"
+#include "viewer/views/steps_text.h"
 
 const struct training *training_to_show(struct view_context *context, struct lines *lines)
 {
@@ -18,10 +19,13 @@ struct short_text training_percent(const struct training *training, uint64_t wei
     return text_percent(share_of(weight, training->total));
 }
 
-void lines_add_step(struct lines *lines, enum style style, uint64_t step)
+void lines_add_step(struct lines *lines, enum style style, const struct training *training,
+                    const struct step_summary *steps)
 {
-    lines_add(lines, style, "A step (one forward and backward pass) takes %s: %.3g a second.",
-              text_latency(step).text, share_of(SECOND, step));
+    AUTO_BUFFER struct buffer text = {0};
+    steps_add_sentence(steps, training->analysis, &text);
+    lines_add_paragraph(lines, steps->state == STEPS_STALLED ? STYLE_WARNING : style, "",
+                        buffer_text(&text));
 }
 
 void lines_add_absences(struct lines *lines, const struct training *training)
@@ -54,11 +58,11 @@ json_object *json_add_timed_row(json_object *rows, const struct training *traini
     return row;
 }
 
-void json_add_step(json_object *into, uint64_t step)
+void json_add_step(json_object *into, struct step_summary steps)
 {
-    if (step) {
-        json_add_seconds(into, "step_seconds", step);
-        json_add_number(into, "steps_per_second", share_of(SECOND, step));
+    if (steps.state == STEPS_MOVING) {
+        json_add_seconds(into, "step_seconds", steps.median);
+        json_add_number(into, "steps_per_second", share_of(SECOND, steps.mean));
     }
 }
 
@@ -84,7 +88,7 @@ json_object *json_add_thread_row(json_object *rows, const struct training *train
     json_add_count(row, "tid", profile->threads.items[thread].tid);
     if (trainer) {
         json_add_phases(row, trainer->by_phase, trainer->total);
-        json_add_step(row, trainer_step_time(training, trainer));
+        json_add_step(row, trainer_steps(training, trainer));
     }
     return row;
 }

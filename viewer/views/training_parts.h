@@ -1,13 +1,15 @@
 /* The sentences and JSON rows that the views of a training job share. */
 #pragma once
 
+#include "viewer/verdict/step_table.h"
 #include "viewer/views/view.h"
 
 /* Returns the training, or NULL after saying that nothing trains. */
 const struct training *training_to_show(struct view_context *context, struct lines *lines);
 struct short_text training_percent(const struct training *training, uint64_t weight);
-/* The sentence on a step of that many nanoseconds. */
-void lines_add_step(struct lines *lines, enum style style, uint64_t step);
+/* How long a step takes, or for how long none has ended, or why neither is known. */
+void lines_add_step(struct lines *lines, enum style style, const struct training *training,
+                    const struct step_summary *steps);
 /* Of a job on several hosts, names the ranks of which there is no data. */
 void lines_add_absences(struct lines *lines, const struct training *training);
 
@@ -19,6 +21,6 @@ json_object *json_add_timed_row(json_object *rows, const struct training *traini
 /* `trainer` is NULL for a thread that does not train. */
 json_object *json_add_thread_row(json_object *rows, const struct training *training,
                                  uint32_t thread, const struct trainer *trainer);
-void json_add_step(json_object *into, uint64_t step);
+void json_add_step(json_object *into, struct step_summary steps);
 void json_add_phases(json_object *row, const uint64_t by_phase[PHASES], uint64_t total);
 void json_add_missing_ranks(json_object *into, const struct training *training);

@@ -15,7 +15,8 @@
     VIEW(ranks_view)    \
     VIEW(memory_view)   \
     VIEW(cuda_view)     \
-    VIEW(health_view)
+    VIEW(health_view)   \
+    VIEW(steps_view)
 
 #define DECLARE(name) extern const struct view name;
 #define ADDRESS(name) &(name),
