@@ -200,7 +200,7 @@ def test_selecting_steps_sets_the_window_of_the_other_views(lab):
     slow = probed([1500] * 4, first=61).replace(FORWARD, BACKWARD)
     write_ring(lab, "job", "rank 0\n" + probed([100] * 60) + slow)
     with Viewer(lab, environment=["TERM=xterm-256color"]) as viewer:
-        viewer.press("9")
+        viewer.press("9", "9")
         viewer.wait_for(r"^A step takes 100ms(.*\n)+ +1.40s │ {30}█{30}\n(.*\n)+rank 0 +64 +100ms")
         viewer.press("End", "v", "v")
         viewer.wait_for(r"^wall time, 0:10.5 to 0:12\b(.*\n)+rank 0 +1 +1.50s .* 64\b")
