@@ -24,13 +24,23 @@ struct link_text descriptor_link(pid_t pid, int fd)
     return procfs_link(pid, name);
 }
 
-void descriptor_info(pid_t pid, int fd, char text[DESCRIPTOR_INFO_MAX])
+int descriptor_open_info(pid_t pid, int fd)
 {
     char name[32];
     snprintf(name, sizeof(name), "fdinfo/%d", fd);
-    AUTO_CLOSE int file = procfs_open(pid, name, O_RDONLY);
-    ssize_t size = file < 0 ? 0 : read(file, text, DESCRIPTOR_INFO_MAX - 1);
+    return procfs_open(pid, name, O_RDONLY);
+}
+
+void descriptor_read_info(int file, char text[DESCRIPTOR_INFO_MAX])
+{
+    ssize_t size = file < 0 ? 0 : pread(file, text, DESCRIPTOR_INFO_MAX - 1, 0);
     text[size > 0 ? size : 0] = '\0';
+}
+
+void descriptor_info(pid_t pid, int fd, char text[DESCRIPTOR_INFO_MAX])
+{
+    AUTO_CLOSE int file = descriptor_open_info(pid, fd);
+    descriptor_read_info(file, text);
 }
 
 unsigned descriptor_access(pid_t pid, int fd)

@@ -18,6 +18,9 @@ struct link_text descriptor_link(pid_t pid, int fd);
 
 /* The start of its `fdinfo`. Empty on failure. */
 void descriptor_info(pid_t pid, int fd, char text[DESCRIPTOR_INFO_MAX]);
+/* The same in two steps, for one that is read often. The caller closes it. */
+int descriptor_open_info(pid_t pid, int fd);
+void descriptor_read_info(int file, char text[DESCRIPTOR_INFO_MAX]);
 
 /* S_IRUSR, S_IWUSR or both, as it was opened. */
 unsigned descriptor_access(pid_t pid, int fd);

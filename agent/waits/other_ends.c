@@ -126,6 +126,10 @@ const struct other_end *other_end_of(struct other_ends *ends, const struct end_q
         return end;
     if (!end->is_pending)
         end->search_began = end->checked_at = question->now;
+    /* A connection that is made for one quick message is not worth a search. */
+    end->is_pending = question->is_young && end->first_met == question->now;
+    if (end->is_pending)
+        return end;
     ends->budget.is_urgent = question->is_long && !end->pause;
     end->is_pending = !search(ends, question, end);
     if (!end->is_pending) {

@@ -4,6 +4,7 @@
 #include "agent/os/memory.h"
 #include "agent/waits/mutex_owner.h"
 #include "agent/waits/socket_table.h"
+#include "common/idmap.h"
 #include "common/minmax.h"
 #include "common/text.h"
 
@@ -14,20 +15,31 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define POLLED_MAX 1024 /* descriptors of a poll or select that are so much as counted */
-#define WAITID_PIDFD 3  /* P_PIDFD, which older C libraries lack */
+#define POLLED_MAX 1024     /* descriptors of a poll or select that are so much as counted */
+#define KEPT_OPEN_BELOW 256 /* our descriptors are needed for other things too */
+#define WAITID_PIDFD 3      /* P_PIDFD, which older C libraries lack */
 
 struct reading {
     struct wait_call *call;
     pid_t tid;
     uint8_t action;
     bool is_interruptible;
+    uint64_t former_digest; /* these two of the last call, if that was an epoll */
+    size_t former_objects;
     uint64_t arguments[SYSTEM_CALL_ARGUMENTS];
 };
+
+static void close_epoll_info(struct wait_call *call)
+{
+    if (call->epoll.info)
+        close(call->epoll.info);
+    call->epoll.info = 0;
+}
 
 void wait_call_deinit(struct wait_call *call)
 {
     array_deinit(&call->objects);
+    close_epoll_info(call);
 }
 
 /* A FIFO looks like any file in /proc, and stat could block. But the kernel says where it sleeps.
@@ -226,12 +238,34 @@ static void read_select(const struct reading *reading)
     add_watched(reading, &watched);
 }
 
+static void read_epoll_info(const struct reading *reading, char info[DESCRIPTOR_INFO_MAX])
+{
+    struct wait_call *call = reading->call;
+    int fd = (int)reading->arguments[0];
+    if (call->epoll.tid != reading->tid || call->epoll.fd != fd)
+        close_epoll_info(call);
+    call->epoll.tid = reading->tid;
+    call->epoll.fd = fd;
+    int file = call->epoll.info ? call->epoll.info : descriptor_open_info(reading->tid, fd);
+    descriptor_read_info(file, info);
+    call->epoll.info = file > 0 && file < KEPT_OPEN_BELOW ? file : 0;
+    if (!call->epoll.info)
+        close_indirect(&file);
+}
+
 /* Its `fdinfo` has a line for each: "tfd: 4 events: 19 data: 4 pos:0 ino:32c sdev:9". */
 static void read_epoll(const struct reading *reading)
 {
     char info[DESCRIPTOR_INFO_MAX];
     struct watched watched = {0};
-    descriptor_info(reading->tid, (int)reading->arguments[0], info);
+    read_epoll_info(reading, info);
+    reading->call->may_change = true;
+    uint64_t digest = hash_span(1, span_of_string(info));
+    if (digest == reading->former_digest && reading->former_objects) {
+        reading->call->objects.count = reading->former_objects;
+        reading->call->epoll.digest = digest;
+        return;
+    }
     for (const char *line = info; (line = strstr(line, "\ntfd:")); line++) {
         const char *events = strstr(line, " events:"), *inode = strstr(line, " ino:");
         if (events && inode)
@@ -242,7 +276,10 @@ static void read_epoll(const struct reading *reading)
     add_watched(reading, &watched);
     if (strlen(info) == DESCRIPTOR_INFO_MAX - 1) /* there are more than we have counted */
         reading->call->count = 0;
-    reading->call->may_change = true;
+    /* Before Linux 6.9 all pidfds have the same inode, so the text does not tell them apart. */
+    array_each (object, &reading->call->objects)
+        digest = object->kind == RING_WAIT_PROCESS ? 0 : digest;
+    reading->call->epoll.digest = digest;
 }
 
 /* A wait for a process group is taken as one for any child. */
@@ -371,14 +408,20 @@ static const struct {
 void wait_call_read(struct wait_call *call, const struct capture_slot *slot)
 {
     static const uint8_t registers[] = {SYSTEM_CALL_REGISTERS};
-    *call = (struct wait_call){.objects = {call->objects.items, 0, call->objects.capacity}};
+    struct wait_call former = *call;
+    *call = (struct wait_call){.objects = former.objects, .epoll = former.epoll};
+    call->objects.count = call->epoll.digest = 0;
     size_t number = (size_t)(slot->activity >> ACTIVITY_CALL_SHIFT) - 1;
     if (number >= COUNT_OF(system_calls) || !system_calls[number].read ||
         (slot->activity & ACTIVITY_GIL_WAIT))
         return;
-    struct reading reading = {call, (pid_t)slot->tid, system_calls[number].action,
+    struct reading reading = {call,
+                              (pid_t)slot->tid,
+                              system_calls[number].action,
                               .is_interruptible =
-                                  ACTIVITY_STATE(slot->activity) == CAPTURE_SLEEPING};
+                                  ACTIVITY_STATE(slot->activity) == CAPTURE_SLEEPING,
+                              .former_digest = former.epoll.digest,
+                              .former_objects = former.objects.count};
     for (size_t i = 0; i < SYSTEM_CALL_ARGUMENTS; i++)
         reading.arguments[i] = slot->registers[registers[i]];
     system_calls[number].read(&reading);

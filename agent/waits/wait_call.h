@@ -31,6 +31,14 @@ struct wait_call {
     pid_t number;
     bool is_surely_mutex; /* even if its owner turns out to be no thread of the process */
     struct lock_request lock;
+
+    /* An event loop is caught often, and mostly watches the same files. */
+    struct {
+        pid_t tid;
+        int fd,
+            info; /* the epoll's descriptor, and its `fdinfo`, which is open unless it is zero */
+        uint64_t digest; /* of that text, if the objects are from it */
+    } epoll;
 };
 
 /* `slot` is of a thread that sleeps. Nothing is known afterwards of a call that is not understood.

@@ -91,7 +91,8 @@ static void describe_other_end(struct resolving *resolving, const struct wait_ob
     const struct other_end *end =
         other_end_of(&resolving->resolver->ends,
                      &(struct end_question){resolving->pid, waiter->tid, object, lock, waiter->now,
-                                            waiter->age >= CAPTURE_LONG_WAIT});
+                                            waiter->age >= CAPTURE_LONG_WAIT,
+                                            waiter->age_is_exact && waiter->age < MILLISECOND});
     resolving->may_change = true;
     resolving->is_pending |= end->is_pending;
     if (object->kind == RING_WAIT_SOCKET)

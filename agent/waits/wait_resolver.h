@@ -15,8 +15,9 @@ void wait_resolver_destroy(struct wait_resolver *resolver);
 struct waiter {
     const struct stack_process *process;
     pid_t tid;
-    uint64_t now; /* the same for all of one tick */
-    uint64_t age; /* of the wait; UINT64_MAX if it began before attach */
+    uint64_t now;      /* the same for all of one tick */
+    uint64_t age;      /* of the wait; UINT64_MAX if it began before attach */
+    bool age_is_exact; /* else it may be older */
 };
 
 /* Replaces `wait`, whose former content is taken as a hint. Returns when to call again if the same

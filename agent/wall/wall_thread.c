@@ -168,7 +168,8 @@ static void resolve_wait(struct wall_thread *thread, const struct wall_tick *tic
                          const struct capture_slot *slot)
 {
     struct waiter waiter = {&thread->process->described, (pid_t)slot->tid, tick->now,
-                            began_before_us(slot) ? UINT64_MAX : sub_sat(tick->now, slot->since)};
+                            began_before_us(slot) ? UINT64_MAX : sub_sat(tick->now, slot->since),
+                            !slot->lacks};
     thread->look_due = wait_resolve(tick->resolver, &waiter, &thread->call, &thread->wait);
 }
 

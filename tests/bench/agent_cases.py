@@ -152,6 +152,22 @@ def idle_threads(sheet: Sheet) -> None:
     sheet.at_most("points added", many - none, 1)
 
 
+def many_waits(sheet: Sheet) -> None:
+    seconds, count = 6, 500
+    sheet.begin(f"{count} threads, each waiting on a pipe from a child of its own")
+    with job(TORCH_PYTHON, SOURCES / "waiting.py", "pipes", count) as waiting:
+        run = Run(OURS, waiting.pid, RATE)
+        while view("--print", "threads", "--all-threads").count(" (sleep) since") < count:
+            assert time.monotonic() < run.began + 60, "not every pipe's writer was found"
+            time.sleep(0.25)
+        sheet.add("until every writer is named", "s", [time.monotonic() - run.began])
+        start_up = run.cpu_seconds()
+        time.sleep(seconds)
+        share = (run.cpu_seconds() - start_up) / seconds * 100
+        run.stop()
+    sheet.at_most("% of core", sheet.add("the agent's CPU then", "% of core", [share]), 1)
+
+
 def switch_cost(sheet: Sheet) -> None:
     rounds, tries, switches = 15, 30, 10_000
     sheet.begin("a switch between two threads that wake each other, on one core")
@@ -182,5 +198,6 @@ CASES = [
     replay,
     first_stack,
     idle_threads,
+    many_waits,
     switch_cost,
 ]

@@ -248,7 +248,7 @@ def test_new_children_orphans_and_execs_are_followed_to_the_end(lab, source):
     agent = lab.attach(job, "--source", source)
     wait_for(lambda: lab.health()["elapsed"] > 0.05, "a moment")
     assert ask(job, "") == "ready"
-    shown(lab, r"3 threads sleeping(.*\n)*? +Stuck\.run")
+    shown(lab, r"3 threads waiting for a Python lock(.*\n)*? +Stuck\.run")
     assert ask(job, "") == "ready"
     shown(lab, "lock_twice")
     os.killpg(job.pid, signal.SIGKILL)
@@ -272,7 +272,7 @@ def test_whoever_reuses_a_pid_is_not_profiled(lab):
 def test_threads_of_a_container_are_matched_by_their_own_ids(lab):
     namespace = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
     lab.attach(lab.job(*namespace, python_in("python3.10"), CASES, "stuck"), "--source", "peek")
-    shown(lab, r"3 threads sleeping(.*\n)*? +Stuck\.run")
+    shown(lab, r"3 threads waiting for a Python lock(.*\n)*? +Stuck\.run")
 
 
 def test_more_threads_than_descriptors_are_all_seen(lab):

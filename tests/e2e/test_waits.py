@@ -244,3 +244,39 @@ def test_the_other_end_is_followed_and_a_past_window_keeps_the_old_one(lab, sani
     past = named_waits(lab, job.pid, "--to", f"{int(then * 1000) + 100}ms")
     assert past["writer"][1].startswith("writing to a full pipe")
     assert f"process {first} " in past["writer"][1]
+
+
+@pytest.mark.parametrize(("count", "rows"), [(3, 3), (12, 1)])
+def test_threads_at_one_line_are_never_given_another_s_wait(lab, sanitized, count, rows):
+    job = lab.job(python_in("python3.12"), JOB, "pipes", count)
+    texts = {
+        name: f"reading an empty pipe from process {pid} (sleep)"
+        for name, pid in json.loads(read_line(job.stdout)).items()
+    }
+    lab.attach(job, "--no-children")
+    await_waits(lab, job.pid, {name: ("pipe", text) for name, text in texts.items()})
+    groups = lab.report("stacks", "--all-threads")["rows"]
+    groups = [group for group in groups if group["threads"][0]["name"] in texts]
+    assert len(groups) == rows and {group["system_call"] for group in groups} == {"read"}
+    shown = lab.view("--print", "stacks", "--all-threads")
+    if rows == 1:
+        assert groups[0]["waits_on"] is None
+        assert re.search("12 threads sleeping in read .*, not all on the same thing", shown)
+        assert re.search(rf": 0 \(\d+\), {re.escape(texts['0'])}\n", shown)
+    else:
+        assert all(f"1 thread {text}" in shown for text in texts.values())
+
+
+def test_a_path_is_the_one_that_a_job_with_its_own_root_sees(lab):
+    (jail := lab.folder / "jail").mkdir()
+    mounted = after_mounting(f"mount -t tmpfs none {jail}")
+    job = lab.job(*mounted, python_in("python3.12"), JOB, "jail", jail)
+    lab.attach(job)
+    text = "waiting for a lock on /lock (tmpfs), held by this process"
+    await_waits(lab, job.pid, {"flock": ("file_lock", text)})
+
+
+def test_a_rank_that_is_alone_waits_for_the_rendezvous(lab, torch_job):
+    job = torch_job(SOURCES / "lonely_rank.py")
+    lab.attach(job)
+    await_waits(lab, job.pid, {"main": ("rendezvous", "waiting for the rendezvous")})

@@ -8,6 +8,9 @@
 #include "agent/os/credentials.h"
 #include "agent/poll/task_files.h"
 #include "agent/process/rank.h"
+#include "agent/waits/lock_conflict.h"
+#include "agent/waits/mount_table.h"
+#include "agent/waits/socket_table.h"
 
 #include <unistd.h>
 
@@ -37,6 +40,15 @@ static const struct file {
     {"cgroup", "6:freezer:/slurm/uid_0/job_12/step_extern\n0::/a/job_12/step_0/user/task_3\n", 0},
     {"schedstat", "100 20 3\n", 0},
     {"syscall", "202 0x1 0x2 0x3 0x4 0x5 0x6 0x7ffc 0x401000\n", 0},
+    {"mountinfo",
+     "20 1 8:1 / / rw - ext4 a rw\n36 20 0:41 / /my\\040data rw shared:1 - nfs4 b rw\n", 0},
+    /* These are fdinfo/3, net/unix and net/tcp. */
+    {"3", "pos:\t0\nino:\t12\nlock:\t1: POSIX  ADVISORY  WRITE 8 fe:00:12 0 EOF\n", 0},
+    {"unix", "Num\n00: 02 00 00010000 0001 01 6 /run/a b\n", 0},
+    {"tcp",
+     "sl\n 0: 0100007F:9000 0100007F:1F90 01 0:0 0:0 0 0 0 7 1\n"
+     " 1: 0100007F:1F90 0100007F:9000 01 0:0 0:0 0 0 0 8 1\n",
+     0},
 };
 
 static bool is_terminated(const char name[TASK_NAME_SIZE])
@@ -84,6 +96,22 @@ static bool read_thread(void)
     return has_times && has_state;
 }
 
+static bool read_waits(void)
+{
+    struct mount_cache mounts = {0};
+    bool has_mount = mount_find(&mounts, NO_PID, "/", 0, "/my data/a");
+    mount_cache_deinit(&mounts);
+    struct socket_tables tables = {0};
+    struct socket_facts socket = {0};
+    socket_look_up(&tables, &(struct search_budget){0}, NO_PID, 7, 1, &socket);
+    require(memchr(socket.address, '\0', sizeof(socket.address)));
+    socket_tables_deinit(&tables);
+    char info[DESCRIPTOR_INFO_MAX];
+    descriptor_info(NO_PID, 3, info);
+    struct lock_request request = {LOCK_BY_PROCESS, .last = 1, .inode = 12};
+    return lock_is_in_the_way(&request, info, false) && has_mount && socket.peer_inode == 8;
+}
+
 /* Read as it grows, a map gives the same name as when it is read at once. The process is of our
  * own user, whose ids the agent need not take on. */
 static bool read_perf_map(struct span text)
@@ -108,12 +136,12 @@ static bool run(struct span bytes)
     struct cursor input = cursor_over(bytes);
     for (const struct file *file = files; file < files + COUNT_OF(files); file++)
         scratch_write(file->name, part_take(&input));
-    bool has_process = read_process(), has_thread = read_thread();
+    bool has_process = read_process(), has_thread = read_thread(), has_waits = read_waits();
     bool has_name = read_perf_map(part_take(&input));
     AUTO_FREE char *release = part_take_string(&input);
     AUTO_FREE char *version = part_take_string(&input);
     kernel_can_freeze_on_user_reads(release, version, version);
-    return has_process && has_thread && has_name;
+    return has_process && has_thread && has_name && has_waits;
 }
 
 static void make_seeds(struct seeds *seeds)

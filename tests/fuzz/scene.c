@@ -89,6 +89,14 @@ static uint64_t write_records(struct encoder *encoder, struct stack_thread threa
         record.state = waits ? RING_THREAD_SLEEPING : RING_THREAD_RUNNING;
         record.system_call = waits ? "futex" : NULL;
         record.flags = waits ? RING_STATUS_OPEN : 0;
+        struct stack_wait wait = {.kind = step / 4 % RING_WAIT_KINDS,
+                                  .action = step % RING_WAIT_ACTIONS,
+                                  .pid = 41,
+                                  .name = "cat",
+                                  .file_system = "nfs",
+                                  .peer = "[::1]:80",
+                                  .path = "/data/a"};
+        record.wait = waits ? &wait : NULL;
         encoder_write(encoder, &record);
     }
     return time;

@@ -4,7 +4,9 @@ ports, paths and PIDs that it chose, the latter in its own PID namespace.
     waiting.py all FOLDER MOUNT   a thread for each kind of wait, named after it
     waiting.py python FOLDER      only those that are known by their frames
     waiting.py shards MOUNT       reads ever new files there; after a line of input, one that hangs
-    waiting.py relay FOLDER       writes to a pipe whose reader changes at each line of input
+    waiting.py pipes COUNT        that many threads at one line, each on a pipe from its own child
+    waiting.py jail FOLDER        changes its root to that, and waits for a lock there
+    waiting.py relay FOLDER       writes to a pipe whose reader changes after a line of input
 """
 
 import concurrent.futures
@@ -221,7 +223,19 @@ def relay():
     input()
 
 
+def wait_in_jail(folder):
+    os.chroot(folder)
+    kept.extend(os.open("/lock", os.O_RDWR | os.O_CREAT) for _ in range(2))
+    fcntl.flock(kept[0], fcntl.LOCK_EX)
+    start("flock", fcntl.flock, kept[1], fcntl.LOCK_EX)
+
+
 def main(case, folder, mount=None):
+    if case == "pipes":
+        for name in map(str, range(int(folder))):
+            start(name, child(name, stdout=subprocess.PIPE).stdout.read)
+    if case == "jail":
+        wait_in_jail(folder)
     if case == "shards":
         read_shards(folder)
     if case == "relay":
@@ -231,7 +245,8 @@ def main(case, folder, mount=None):
         wait_on_sockets(folder)
         wait_on_tasks()
         wait_on_files(folder, mount)
-    wait_in_python()
+    if case in ("all", "python"):
+        wait_in_python()
     say_ready()
     input()
 

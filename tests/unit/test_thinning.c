@@ -5,6 +5,7 @@
 #include "viewer/analysis/analysis_text.h"
 #include "viewer/analysis/monitor.h"
 #include "viewer/analysis/top.h"
+#include "viewer/analysis/waits.h"
 #include "viewer/export/export.h"
 #include "viewer/input/feed_open.h"
 #include "viewer/input/feed_poll.h"
@@ -188,6 +189,43 @@ TEST(new_things_keep_their_names_and_heavy_ones_their_exact_time)
     assert_non_null(strstr(buffer_text(&text), "\nprocesses 20001\n"));
     analysis_add_scope(analysis, &text);
     assert_non_null(strstr(buffer_text(&text), " rare functions in [other]"));
+    scene_deinit(&scene);
+}
+
+TEST(waits_on_ever_new_files_keep_their_time_and_the_heavy_ones_their_names)
+{
+    struct scene scene;
+    scene_init(&scene);
+    scene.feed->profile.bytes_max = 2 * BYTES_MAX;
+    const struct stack_frame frame = python_frame(&scene.main, 0);
+    for (uint32_t round = 0; round < 2 * ROUNDS; round++) {
+        struct stack_wait wait = {RING_WAIT_FILE, RING_WAIT_READ, .file_system = "nfs"};
+        snprintf(wait.path, sizeof(wait.path), round ? "/data/train/%u.tar" : "/models/%u", round);
+        uint64_t weight = round ? STEP : 1000 * STEP;
+        scene.time += weight;
+        write_now(&scene,
+                  (struct stack_sample){RING_RECORD_TIME, &scene.ring.thread, .weight = weight,
+                                        .state = RING_THREAD_DISK_WAIT, .system_call = "read",
+                                        .frames = &frame, .count = 1, .wait = &wait});
+        if (round % ROUNDS_TO_A_POLL == ROUNDS_TO_A_POLL - 1)
+            poll_scene(&scene);
+    }
+    struct analysis *analysis = &scene.monitor.analysis;
+    analysis_refresh(analysis);
+    uint64_t folded = scene.feed->profile.thinned.waits;
+    assert_in_range(folded, 1, 2 * ROUNDS - 2);
+    assert_int_equal(analysis->total, (1000 + 2 * ROUNDS - 1) * STEP);
+    AUTO_ARRAY struct wait_shares waits = thread_waits(analysis, 1);
+    AUTO_BUFFER struct buffer text = {0};
+    array_each (wait, &waits) {
+        wait_target_add_text(&wait->target, &text);
+        buffer_printf(&text, " %lu;", wait->weight / STEP);
+    }
+    AUTO_FREE char *shards =
+        alloc_printf("reading files under /data/train (nfs) %lu;", 2 * ROUNDS - 1 - folded);
+    assert_int_equal(waits.count, 2);
+    assert_non_null(strstr(buffer_text(&text), "reading /models/0 (nfs) 1000;"));
+    assert_non_null(strstr(buffer_text(&text), shards));
     scene_deinit(&scene);
 }
 
@@ -572,6 +610,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(new_things_keep_their_names_and_heavy_ones_their_exact_time),
+        cmocka_unit_test(waits_on_ever_new_files_keep_their_time_and_the_heavy_ones_their_names),
         cmocka_unit_test(aggregated_threads_keep_their_rank_their_calls_and_their_place_in_time),
         cmocka_unit_test(a_paused_analysis_and_its_baseline_go_on_showing_the_same_time),
         cmocka_unit_test(a_thread_that_has_long_been_stuck_keeps_its_stack),

@@ -66,6 +66,9 @@ void analysis_add_scope(const struct analysis *analysis, struct buffer *out)
     if (thinned)
         buffer_printf(out, ", the earlier time of %s rare function%s in [other]",
                       text_count(thinned).text, thinned == 1 ? "" : "s");
+    if (analysis->feed->profile.thinned.waits)
+        buffer_printf(out, ", %s rare waits unnamed",
+                      text_count(analysis->feed->profile.thinned.waits).text);
 }
 
 const char *analysis_why_empty(const struct analysis *analysis)

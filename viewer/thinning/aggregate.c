@@ -175,7 +175,7 @@ static bool *choose_waits(const struct rebuild *rebuild)
         weights[stack->activity.wait] += stack->weight;
         total += stack->activity.wait ? stack->weight : 0;
     }
-    size_t most = WAITS_KEPT * rebuild->profile->runs.count;
+    size_t most = WAITS_KEPT * max_u64(rebuild->profile->runs.count - 1, 1);
     bool *stays = alloc_zeroed(count * sizeof(*stays));
     for (size_t id = 0; id < count; id++)
         stays[id] =

@@ -1,5 +1,7 @@
 #include "viewer/verdict/rank_locations.h"
 
+#include "viewer/analysis/waits.h"
+
 void rank_locations_deinit(struct rank_locations *locations)
 {
     array_each (location, &locations->all)
@@ -37,6 +39,9 @@ void rank_locations_add(struct rank_locations *locations, struct analysis *analy
     array_push(&location->ranks, analysis->feed->profile.threads.items[thread].process);
     location->is_mixed |= activity_key_without_wait(where->activity) !=
                           activity_key_without_wait(location->where.activity);
+    location->is_mixed |= where->node != location->where.node &&
+                          wait_target_now(analysis, where).by_frames !=
+                              wait_target_now(analysis, &location->where).by_frames;
     if (where->activity.wait != location->where.activity.wait)
         location->where.activity.wait = 0;
     location->where.age = min_u64(location->where.age, age);
