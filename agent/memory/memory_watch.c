@@ -11,9 +11,9 @@
 #define EARLY_INTERVAL (250 * MILLISECOND)
 #define INTERVAL SECOND
 #define INTERVAL_PER_PROCESS (10 * MILLISECOND)
-#define EARLY_POOL_INTERVAL (950 * MILLISECOND)
-#define POOL_INTERVAL (3 * SECOND)
-#define FIND_INTERVAL_MIN (2 * SECOND)
+#define EARLY_POOL_INTERVAL (1400 * MILLISECOND)
+#define POOL_INTERVAL (5 * SECOND)
+#define FIND_INTERVAL_MIN (4 * SECOND)
 #define FIND_INTERVAL_MAX (60 * SECOND)
 #define FILES_KEPT_MAX 64
 #define SHMEM_TO_SHARE (16 << 20) /* less is not worth a census */
@@ -208,7 +208,7 @@ static void write_pools(struct memory_watch *watch, struct encoder *encoder, uin
     uint64_t age = now - watch->started;
     if (now >= watch->find_due) {
         memory_pools_find(&watch->pools, largest->resident.tid);
-        watch->find_due = now + min_u64(max_u64(4 * age, FIND_INTERVAL_MIN), FIND_INTERVAL_MAX);
+        watch->find_due = now + min_u64(max_u64(20 * age, FIND_INTERVAL_MIN), FIND_INTERVAL_MAX);
     }
     watch->pools.tid = largest->resident.tid;
     memory_pools_write(&watch->pools, encoder, now);

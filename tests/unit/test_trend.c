@@ -109,6 +109,19 @@ TEST(what_a_healthy_job_does_is_no_growth)
     check(shapes, COUNT_OF(shapes));
 }
 
+/* A PyTorch job that keeps each step's graph, in MB at every 0.3 s. */
+TEST(a_leak_that_comes_in_bursts_has_its_mean_rate)
+{
+    static const uint64_t sizes[] = {405, 407, 413, 426, 444, 464, 479, 491, 505,
+                                     524, 532, 540, 562, 584, 607, 626, 641, 642,
+                                     642, 643, 643, 644, 645, 645, 645, 646, 647};
+    struct reading readings[COUNT_OF(sizes)];
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        readings[i] = (struct reading){i * 300 * MILLISECOND, sizes[i] * 1000000};
+    double mean = (647 - 405) * MB / 7.8;
+    assert_float_equal(trend_of(readings, COUNT_OF(sizes)).growth, mean, mean / 10);
+}
+
 TEST(too_little_time_tells_nothing)
 {
     static const struct shape shapes[] = {
@@ -126,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_leak_is_found_and_its_rate_is_within_a_tenth),
         cmocka_unit_test(what_a_healthy_job_does_is_no_growth),
+        cmocka_unit_test(a_leak_that_comes_in_bursts_has_its_mean_rate),
         cmocka_unit_test(too_little_time_tells_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,7 +16,10 @@
 #define QUARTER_SHARE_MIN 0.25 /* of the rise that the rate would give it */
 #define JUMP_SHARE 0.3         /* of the whole rise, in one block */
 #define ERROR_MAX 0.1          /* of the rate, as its standard error */
-#define ERROR_MAX_IF_SURE 0.3
+#define BURSTS_MIN (32 << 20)
+#define START_UP_SHARE 0.3 /* of its last size, below which a series begins with a start-up */
+#define LONG_SPAN (30 * SECOND)
+#define PAUSE_MAX (10 * SECOND)
 #define ERROR_CLEAN 0.04
 #define FALL_SHARE 0.01 /* of the whole rise */
 #define DEVIATIONS_PER_MAD 1.48
@@ -144,17 +147,6 @@ static struct fit fit_line(const struct floors *floors)
     return (struct fit){rate, caution * standard_error(floors, rate) / rate};
 }
 
-/* Whether no block lies much above a later one. */
-static bool never_falls(const struct floors *floors, double rise)
-{
-    for (size_t i = 0; i < floors->count; i++)
-        if (floors->values[i] - floors->kept[i] > FALL_SHARE * rise)
-            return false;
-    return true;
-}
-
-/* A leak may pause while it fills the holes that an allocator has kept. So a floor that never falls
- * may stand still for one of the middle quarters, and may stray further from a line. */
 static struct fit fit_floors(const struct floors *floors)
 {
     if (floors->count < BLOCKS_MIN)
@@ -164,20 +156,42 @@ static struct fit fit_floors(const struct floors *floors)
     struct fit fit = fit_line(&mended);
     if (has_jumps && fit.error > ERROR_CLEAN) /* they are part of an uneven pace */
         fit = fit_line(floors);
-    bool is_sure = floors->count > BLOCKS_MAX / 2 &&
-                   never_falls(floors, fit.rate * floors->times[floors->count - 1]);
-    size_t pauses = 0;
     for (size_t quarter = 0; quarter < QUARTERS; quarter++) {
         double seconds = floors->times[quarter_end(floors, quarter + 1)] -
                          floors->times[quarter_end(floors, quarter)];
         if (rise_in(floors, quarter) < QUARTER_SHARE_MIN * fit.rate * seconds)
-            pauses += quarter == 0 || quarter == QUARTERS - 1 ? QUARTERS : 1;
+            return (struct fit){0};
     }
-    bool has_resumed = is_sure;
-    for (size_t i = quarter_end(floors, QUARTERS - 1) + 1; i < floors->count; i++)
-        has_resumed &= floors->values[i] > floors->values[i - 1];
-    bool holds = pauses <= has_resumed && fit.error <= (is_sure ? ERROR_MAX_IF_SURE : ERROR_MAX);
-    return holds ? fit : (struct fit){0};
+    return fit.error <= ERROR_MAX ? fit : (struct fit){0};
+}
+
+static double mean_rate(const struct floors *floors)
+{
+    size_t last = floors->count - 1;
+    return last ? (floors->kept[last] - floors->kept[0]) / floors->times[last] : 0;
+}
+
+/* A leak on the heap may come in bursts, and all but pause while it fills holes that the allocator
+ * has kept. No line fits that, but it never falls, rises for much of the time, and has not stopped.
+ * A start-up looks the same, except that it begins with next to nothing. */
+static bool grows_in_bursts(const struct floors *floors)
+{
+    size_t last = floors->count - 1, rising = 0;
+    double rate = mean_rate(floors), rise = rate * floors->times[last];
+    if (floors->count < BLOCKS_MAX || rise < BURSTS_MIN ||
+        floors->kept[0] < START_UP_SHARE * floors->kept[last])
+        return false;
+    for (size_t i = 1; i <= last; i++) {
+        double step = floors->kept[i] - floors->kept[i - 1];
+        if (floors->values[i - 1] - floors->kept[i - 1] > FALL_SHARE * rise || step > rise / 2)
+            return false;
+        rising += step >= QUARTER_SHARE_MIN * rate * (floors->times[i] - floors->times[i - 1]);
+    }
+    size_t creeping = 0;
+    for (size_t i = last - last / 3 + 1; i <= last; i++)
+        creeping += floors->values[i] > floors->values[i - 1];
+    return 3 * rising > last && creeping >= last / 3 - 1 &&
+           floors->kept[last] - floors->kept[last - last / 3] >= TRIFLE_MIN / 2.0;
 }
 
 /* Longer blocks find the floor under longer steps. */
@@ -223,14 +237,14 @@ static bool is_enough(struct part part)
 }
 
 /* One rise is a jump, unless it is the very last, of which nothing can be told yet. The first
- * quarter does not count, since it may hold the start-up. */
+ * quarter of a long time does not count, since it may hold the start-up. */
 static bool is_level(struct part part)
 {
     struct floors floors = floors_of(part, BLOCKS_MAX);
     if (floors.count < BLOCKS_MIN)
         return false;
     size_t rises = 0;
-    for (size_t quarter = 1; quarter < QUARTERS; quarter++)
+    for (size_t quarter = span_of(part) >= LONG_SPAN; quarter < QUARTERS; quarter++)
         rises += rise_in(&floors, quarter) >= trifle_for(&floors);
     size_t last = quarter_end(&floors, QUARTERS - 1);
     struct part before = {part.first, part_after(part, 0.75).first};
@@ -246,7 +260,15 @@ struct trend trend_of(const struct reading *readings, size_t count)
         return (struct trend){0};
     struct part all = {readings, readings + count};
     struct trend trend = {.peak = peak_of(part_after(all, 0.9))};
-    bool has_steady_tooth = false;
+    if (!is_enough(all))
+        return trend;
+    struct floors whole = floors_of(all, BLOCKS_MAX);
+    struct fit fit = fit_part(all);
+    if ((fit.rate == 0 || fit.error > ERROR_CLEAN || fit.rate < mean_rate(&whole) / 2) &&
+        grows_in_bursts(&whole))
+        return (struct trend){TREND_GROWING, mean_rate(&whole), all.first->time, trend.peak};
+
+    bool is_unclear = false;
     for (struct part part = all; is_enough(part); part = part_after(part, 0.25)) {
         double growth = fit_part(part).rate;
         if (growth == 0)
@@ -254,10 +276,12 @@ struct trend trend_of(const struct reading *readings, size_t count)
         struct floors floors = floors_of(part, BLOCKS_MAX);
         double climbed =
             floors.kept[floors.count - 1] - (double)peak_of((struct part){all.first, part.first});
-        if (climbed > growth * floors.times[floors.count - 1] / 2)
+        /* A short creep after a far faster rise may be a pause between two bursts. */
+        bool is_pause = span_of(part) < PAUSE_MAX && growth < mean_rate(&whole) / 3;
+        if (climbed > growth * floors.times[floors.count - 1] / 2 && !is_pause)
             return (struct trend){TREND_GROWING, growth, part.first->time, trend.peak};
-        has_steady_tooth |= span_of(part) > span_of(all) / 2;
+        is_unclear |= is_pause || span_of(part) > span_of(all) / 2;
     }
-    trend.kind = is_enough(all) && !has_steady_tooth && is_level(all) ? TREND_LEVEL : TREND_UNKNOWN;
+    trend.kind = !is_unclear && is_level(all) ? TREND_LEVEL : TREND_UNKNOWN;
     return trend;
 }

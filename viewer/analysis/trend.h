@@ -7,7 +7,8 @@
  * floor rises in every quarter of the time, by more than a trifle, and by far more than the blocks
  * scatter. The rate is the median of the slopes between blocks, after single jumps are taken out.
  *
- * If that fails, ever later parts of the time are tried, for a leak that began late. Such a part
+ * An amount that grows in bursts and never falls gets its mean rate.
+ * Failing both, ever later parts of the time are tried, for a leak that began late. Such a part
  * counts only if it has climbed past all that came before, since it could be one tooth of a saw. */
 #pragma once
 
