@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 #define SAVINGS (1500 * MILLISECOND)
-#define SPENT_OVER 10 /* seconds in which the savings would be gone, at the pace that they allow \
+#define SPENT_OVER                                                                               \
+    10                /* seconds in which the savings would be gone, at the pace that they allow \
                        */
 #define INCOME 500    /* one part in so many of the time that passes */
 #define ROUTINE 20000 /* and the same for the censuses that nothing calls for */

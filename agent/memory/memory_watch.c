@@ -105,6 +105,8 @@ static void add_process(struct memory_watch *watch, const struct job *job, struc
                                 from->resident.anonymous + from->resident.swapped);
     else if (new.is_heir)
         new.is_counted = false;
+    if (new.is_heir) /* it will copy pages, so an alarm is no longer put down to a neighbour */
+        watch->plan.calm_for = 0;
     array_push(&watch->processes, new);
     idmap_put(&watch->places, new.serial, watch->processes.count);
 }

@@ -18,6 +18,7 @@
 #define ERROR_MAX 0.1          /* of the rate, as its standard error */
 #define BURSTS_MIN (32 << 20)
 #define START_UP_SHARE 0.3 /* of its last size, below which a series begins with a start-up */
+#define MEAN_MISSED_MAX 0.2
 #define LONG_SPAN (30 * SECOND)
 #define PAUSE_MAX (10 * SECOND)
 #define ERROR_CLEAN 0.04
@@ -263,25 +264,24 @@ struct trend trend_of(const struct reading *readings, size_t count)
     if (!is_enough(all))
         return trend;
     struct floors whole = floors_of(all, BLOCKS_MAX);
-    struct fit fit = fit_part(all);
-    if ((fit.rate == 0 || fit.error > ERROR_CLEAN || fit.rate < mean_rate(&whole) / 2) &&
-        grows_in_bursts(&whole))
-        return (struct trend){TREND_GROWING, mean_rate(&whole), all.first->time, trend.peak};
-
-    bool is_unclear = false;
+    bool has_bursts = grows_in_bursts(&whole), is_unclear = false;
     for (struct part part = all; is_enough(part); part = part_after(part, 0.25)) {
-        double growth = fit_part(part).rate;
-        if (growth == 0)
+        struct fit fit = fit_part(part);
+        bool misses_bursts = has_bursts && fit.error > ERROR_CLEAN &&
+                             fabs(fit.rate / mean_rate(&whole) - 1) > MEAN_MISSED_MAX;
+        if (fit.rate == 0 || misses_bursts)
             continue;
         struct floors floors = floors_of(part, BLOCKS_MAX);
         double climbed =
             floors.kept[floors.count - 1] - (double)peak_of((struct part){all.first, part.first});
         /* A short creep after a far faster rise may be a pause between two bursts. */
-        bool is_pause = span_of(part) < PAUSE_MAX && growth < mean_rate(&whole) / 3;
-        if (climbed > growth * floors.times[floors.count - 1] / 2 && !is_pause)
-            return (struct trend){TREND_GROWING, growth, part.first->time, trend.peak};
+        bool is_pause = span_of(part) < PAUSE_MAX && fit.rate < mean_rate(&whole) / 2;
+        if (climbed > fit.rate * floors.times[floors.count - 1] / 2 && !is_pause)
+            return (struct trend){TREND_GROWING, fit.rate, part.first->time, trend.peak};
         is_unclear |= is_pause || span_of(part) > span_of(all) / 2;
     }
+    if (has_bursts)
+        return (struct trend){TREND_GROWING, mean_rate(&whole), all.first->time, trend.peak};
     trend.kind = !is_unclear && is_level(all) ? TREND_LEVEL : TREND_UNKNOWN;
     return trend;
 }

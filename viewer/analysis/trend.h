@@ -7,9 +7,9 @@
  * floor rises in every quarter of the time, by more than a trifle, and by far more than the blocks
  * scatter. The rate is the median of the slopes between blocks, after single jumps are taken out.
  *
- * An amount that grows in bursts and never falls gets its mean rate.
- * Failing both, ever later parts of the time are tried, for a leak that began late. Such a part
- * counts only if it has climbed past all that came before, since it could be one tooth of a saw. */
+ * If that fails, ever later parts of the time are tried, for a leak that began late. Such a part
+ * counts only if it has climbed past all that came before, since it could be one tooth of a saw.
+ * Last, an amount that grows in bursts and never falls gets its mean rate. */
 #pragma once
 
 #include <stddef.h>

@@ -1,0 +1,56 @@
+"""The growth that the `memory` view gives after 8 s, against what the job has leaked."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from results import Sheet
+from rig import BUILD, PROFILER_CPU, SOURCES, TORCH_PYTHON, job, start
+from unprivileged_cases import AS_NOBODY
+
+NOBODY = 65534
+
+
+def clock_and_bytes(trainer: "subprocess.Popen[str]") -> list[float]:
+    assert trainer.stdin and trainer.stdout
+    print(file=trainer.stdin, flush=True)
+    return [float(word) for word in trainer.stdout.readline().split()]
+
+
+def measure(sheet: Sheet, fault: str, folder: Path, is_root: bool) -> None:
+    user, before = ((), ()) if is_root else ((NOBODY,), AS_NOBODY)
+    with job(TORCH_PYTHON, SOURCES / "leaky_training.py", fault, *user) as trainer:
+        first = clock_and_bytes(trainer)
+        agent = ("env", f"PROF_DIR={folder}", folder / "profagent", "-n", fault, "-d", 8)
+        start(PROFILER_CPU, *before, *agent, "-p", trainer.pid, stderr=subprocess.DEVNULL).wait()
+        last = clock_and_bytes(trainer)
+    truth = (last[1] - first[1]) / (last[0] - first[0]) / 1e6
+    ring = folder / f"profagent.{fault}.ring"
+    command = (BUILD / "profview", ring, "--print", "memory", "--json")
+    report = json.loads(subprocess.check_output(command))
+    sheet.add(f"{fault}: leaked", "MB/s", [truth])
+    growth = sheet.add(f"{fault}: {report['trend']}", "MB/s", [(report["growth"] or 0) / 1e6])
+    sheet.at_most("MB/s off", abs(growth - truth), truth / 10)
+
+
+def all_faults(sheet: Sheet, is_root: bool) -> None:
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        Path(name).chmod(0o1777)
+        shutil.copy(BUILD / "profagent", name)
+        for fault in "heap", "tensors", "copies", "churn":
+            measure(sheet, fault, Path(name), is_root)
+
+
+def growth_as_root(sheet: Sheet) -> None:
+    sheet.begin("growth of memory, as root")
+    all_faults(sheet, is_root=True)
+
+
+def growth_as_user(sheet: Sheet) -> None:
+    sheet.begin("growth of memory, as an ordinary user")
+    all_faults(sheet, is_root=False)
+
+
+CASES = [growth_as_root, growth_as_user]
