@@ -152,7 +152,7 @@ static void note_event(struct cycle_search *search, const struct event *event)
         return;
     if (visit.line)
         note_wait(search, event);
-    else if (waits_for_client(profile, stack))
+    else if (search->has_call && waits_for_client(profile, stack))
         search->serving += event->weight;
 }
 

@@ -91,6 +91,11 @@ static uint32_t kind_of(const struct step_run *run)
     return 2 * (run->time ? step_bucket(step_run_length(run)) + 1 : 0) + run->is_averaged;
 }
 
+static bool has_room(const struct step_run *sum, const struct step_run *run)
+{
+    return sum->count <= UINT32_MAX - run->count && sum->time <= UINT64_MAX - run->time;
+}
+
 static void merge_run(struct step_run *sum, const struct step_run *run)
 {
     sum->time += run->time;
@@ -121,7 +126,7 @@ static size_t coarsen_runs(struct step_runs *runs, const struct step_log *log, u
             blank.end = run.end;
             blank.number_plus_1 = run.number_plus_1;
             uint32_t *slot = &slots[kind_of(&run)];
-            if (run.count && (!*slot || merged.items[*slot - 1].count > UINT32_MAX - run.count)) {
+            if (run.count && (!*slot || !has_room(&merged.items[*slot - 1], &run))) {
                 array_push(&merged, (struct step_run){0});
                 *slot = merged.count;
             }
