@@ -145,6 +145,19 @@ def test_samples_that_are_written_late_keep_their_place(lab):
     assert (row["steps"], row["step_seconds"], row["passes"]) == (20, 0.12, 1)
 
 
+def test_the_overview_of_a_long_run_estimates_from_the_end_of_its_window(lab):
+    def steps(count, ms):
+        step = (
+            f"sample 10 {FORWARD}\nskip 0.001\n" * (ms // 20) + f"run {ms // 2 - 20} {BACKWARD}\n"
+        )
+        return f"repeat {count}\n{step}run 20 {UPDATE}\ndone\n"
+
+    write_ring(lab, "job", "program\n" + steps(9000, 100) + steps(4000, 200), "8M")
+    assert lab.report("steps")["steps"] == pytest.approx(13000, abs=1)
+    for window, seconds in (((), 0.2), (("--to", "800s"), 0.1)):
+        assert lab.report("overview", *window)["step_seconds"] == pytest.approx(seconds, rel=0.01)
+
+
 def test_an_unseen_optimizer_leaves_it_at_passes_and_says_so(lab):
     row = row_of(lab, "program\n" + sampled(PASS)[0])
     assert (row["steps"], row["step_seconds"]) == (None, None)
@@ -192,7 +205,7 @@ def test_of_a_thousand_ranks_on_two_hosts_those_that_stand_out_come_first(lab):
     text = lab.run("env", "COLUMNS=80", lab.viewer_program, "a", "b", "--print", "steps").stdout
     assert "But no step has ended for 4.00s in rank 999 on b." in text
     assert re.search(r"STEP\nrank 999 .* none for 4.00s +4\nrank 998 .* 1.00s .*\nrank 0 ", text)
-    assert "and 984 more, with medians from 500ms to 500ms" in text
+    assert "and 984 more, each with a median of 500ms" in text
     assert max(map(len, text.splitlines()[3:])) <= 80
 
 

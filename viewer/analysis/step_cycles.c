@@ -13,7 +13,8 @@
 #define CRISP_ENOUGH 0.95 /* to try no further division */
 #define CRISP_IF_REGULAR 0.25
 #define REGULAR_WITHIN 0.3
-#define BEAT_FROM 1.25 /* times as long at one rate as at another */
+#define BEAT_FROM 1.25    /* times as long at one rate as at another */
+#define EVENTS_NEAR 30000 /* of each track: five minutes of samples at 99 Hz */
 #define CYCLES_COMPARED 1000
 #define SIGHTINGS_TO_CONFIRM 6
 #define SERVES_FROM 0.02 /* of its time, waiting for clients */
@@ -156,14 +157,33 @@ static void note_event(struct cycle_search *search, const struct event *event)
         search->serving += event->weight;
 }
 
-static void read_history(struct cycle_search *search)
+static struct event_range events_within(const struct cycle_search *search, enum track_kind kind,
+                                        struct window window)
 {
-    const struct history *history = &search->analysis->feed->profile.history;
-    struct window fine = {history->coarseness.until + 1, search->analysis->health.known.to};
-    struct event_range samples =
-        track_within(history_track(history, search->thread, TRACK_SAMPLES), fine);
-    struct event_range waits =
-        track_within(history_track(history, search->thread, TRACK_WAITS), fine);
+    return track_within(
+        history_track(&search->analysis->feed->profile.history, search->thread, kind), window);
+}
+
+/* The time of that many events around the end of the analysis's window, most of them before it. */
+static struct window near_the_end(const struct cycle_search *search, struct window fine)
+{
+    struct window near = fine, after = {analysis_covered(search->analysis).to, fine.to};
+    for (enum track_kind kind = TRACK_SAMPLES; kind <= TRACK_WAITS; kind++) {
+        struct event_range all = events_within(search, kind, fine),
+                           later = events_within(search, kind, after);
+        const struct event *end = later.first ? later.first : all.end;
+        if (end - all.first > EVENTS_NEAR)
+            near.from = max_u64(near.from, end[-EVENTS_NEAR].end);
+        if (all.end - end > EVENTS_NEAR / 4)
+            near.to = min_u64(near.to, end[EVENTS_NEAR / 4].end);
+    }
+    return near;
+}
+
+static void read_history(struct cycle_search *search, struct window fine)
+{
+    struct event_range samples = events_within(search, TRACK_SAMPLES, fine);
+    struct event_range waits = events_within(search, TRACK_WAITS, fine);
     while (samples.first != samples.end || waits.first != waits.end) {
         bool is_sample = waits.first == waits.end ||
                          (samples.first != samples.end && samples.first->end < waits.first->end);
@@ -249,6 +269,8 @@ static bool is_beat(const struct cycle_search *search)
     struct paced_length by_rate[2], by_width[2];
     sum_thirds(search, false, by_rate);
     sum_thirds(search, true, by_width);
+    if (by_rate[0].skew >= by_rate[1].skew) /* the rate has not changed */
+        return false;
     double ratio = by_rate[0].length ? by_rate[1].length / by_rate[0].length : 1;
     return ratio > BEAT_FROM || ratio < 1 / BEAT_FROM ||
            by_width[0].length > BEAT_FROM * by_width[1].length;
@@ -433,7 +455,7 @@ static void find_by_calls(struct cycle_search *search, struct step_cycles *found
     }
 }
 
-struct step_cycles step_cycles_find(struct analysis *analysis, uint32_t thread)
+struct step_cycles step_cycles_find(struct analysis *analysis, uint32_t thread, bool is_brief)
 {
     const struct health *health = &analysis->health;
     struct step_cycles found = {0};
@@ -442,7 +464,10 @@ struct step_cycles step_cycles_find(struct analysis *analysis, uint32_t thread)
     struct cycle_search search = {analysis, thread,
                                   .look = max_u64(analysis->feed->header.period, mean_weight)};
     analysis_classifier(analysis);
-    read_history(&search);
+    struct window fine = {analysis->feed->profile.history.coarseness.until + 1, health->known.to};
+    fine = is_brief ? near_the_end(&search, fine) : fine;
+    found.since = fine.from - 1;
+    read_history(&search, fine);
     if (search.has_backward)
         find_by_phases(&search, &found);
     else if (search.has_call && share_of(search.serving, search.whole) < SERVES_FROM)

@@ -23,11 +23,13 @@ enum cycle_basis {
 
 struct step_cycles {
     struct step_runs runs;
+    uint64_t since; /* nothing earlier was looked at */
     enum cycle_basis basis;
     bool is_resolved;   /* if not, the runs only show that the loop went round, and not how often */
     uint32_t passes;    /* in each step; zero if not known */
     bool may_be_passes; /* the optimizer was seen too seldom to tell steps from passes */
 };
 
-/* The caller deinits the runs. */
-struct step_cycles step_cycles_find(struct analysis *analysis, uint32_t thread);
+/* A brief search takes bounded time: it reads only the history near the end of the analysis's
+ * window. The caller deinits the runs. */
+struct step_cycles step_cycles_find(struct analysis *analysis, uint32_t thread, bool is_brief);

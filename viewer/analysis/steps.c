@@ -48,7 +48,7 @@ static bool signal_suffices(const struct analysis *analysis, uint32_t thread)
                             max_u64(RESTATED_WITHIN, window_length(life) / 2);
 }
 
-struct thread_steps thread_steps_of(struct analysis *analysis, uint32_t thread)
+struct thread_steps thread_steps_of(struct analysis *analysis, uint32_t thread, bool is_brief)
 {
     static const enum step_source sources[] = {[CYCLES_BY_PHASES] = STEPS_FROM_PHASES,
                                                [CYCLES_BY_LINES] = STEPS_FROM_LINES,
@@ -59,14 +59,14 @@ struct thread_steps thread_steps_of(struct analysis *analysis, uint32_t thread)
         .is_resolved = true, .passes = track->passes};
     if (signal_suffices(analysis, thread))
         return signalled;
-    struct step_cycles cycles = step_cycles_find(analysis, thread);
+    struct step_cycles cycles = step_cycles_find(analysis, thread, is_brief);
     if (track->runs.count && !cycles.is_resolved && cycles.runs.count < USUAL_HAS_OUTLIER) {
         array_deinit(&cycles.runs);
         return signalled;
     }
     return (struct thread_steps){
-        thread,     sources[cycles.basis], cycles.is_resolved, cycles.may_be_passes, cycles.passes,
-        cycles.runs};
+        thread,        sources[cycles.basis], cycles.is_resolved, cycles.may_be_passes,
+        cycles.passes, cycles.runs,           cycles.since};
 }
 
 void thread_steps_deinit(struct thread_steps *series)
@@ -199,8 +199,7 @@ static struct window silence_at(const struct thread_steps *series, const struct 
     const struct step_runs *runs = runs_of(series, analysis);
     const struct step_run *last = next ? &runs->items[next - 1] : NULL;
     if (steps_are_estimated(series->source) || series->source == STEPS_FROM_NOTHING) {
-        uint64_t since = max_u64(life_of(analysis, series->thread).from,
-                                 analysis->feed->profile.history.coarseness.until);
+        uint64_t since = max_u64(life_of(analysis, series->thread).from, series->since);
         return (struct window){last ? last->end : since, now};
     }
     const struct step_run *run = next < runs->count ? &runs->items[next] : NULL;
@@ -263,8 +262,7 @@ struct step_summary step_summary_of(const struct thread_steps *series,
     AUTO_FREE struct step_lengths *lengths = alloc_zeroed(sizeof(*lengths));
     step_lengths_add(lengths, series, analysis, window, false);
     step_lengths_sum_up(lengths, &summary);
-    bool is_in_order = !steps_are_estimated(series->source) ||
-                       window.from >= analysis->feed->profile.history.coarseness.until;
+    bool is_in_order = window.from >= series->since;
     if (series->source == STEPS_FROM_NOTHING ||
         (!summary.count && !summary.silence && series->is_resolved))
         summary.state = STEPS_UNKNOWN;

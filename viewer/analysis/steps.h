@@ -27,9 +27,11 @@ struct thread_steps {
     bool may_be_passes; /* the optimizer was seen too seldom to tell if gradients are accumulated */
     uint32_t passes;    /* backward passes in a step; zero if not known */
     struct step_runs estimated;
+    uint64_t since; /* an estimate has no earlier steps */
 };
 
-struct thread_steps thread_steps_of(struct analysis *analysis, uint32_t thread);
+/* A brief one is good only for the present window, of which an estimate may have only the end. */
+struct thread_steps thread_steps_of(struct analysis *analysis, uint32_t thread, bool is_brief);
 void thread_steps_deinit(struct thread_steps *series);
 /* The smallest window around this one that cuts no step whose ends are known. */
 struct window thread_steps_widen(const struct thread_steps *series, const struct analysis *analysis,

@@ -53,7 +53,8 @@ void step_table_deinit(struct step_table *table)
     array_deinit(&table->rows);
 }
 
-/* Of the processes that may train, trainers first, it looks at no more than `most`. */
+/* Of the processes that may train, trainers first, it looks at no more than `most`, and then only
+ * briefly. SIZE_MAX stands for all. */
 static void find_series(struct step_table *table, const struct training *training, size_t most)
 {
     struct analysis *analysis = training->analysis;
@@ -68,7 +69,7 @@ static void find_series(struct step_table *table, const struct training *trainin
         if (!thread || (most != SIZE_MAX && analysis->snapshot.threads.items[thread].is_absent))
             continue;
         most -= most != SIZE_MAX;
-        struct thread_steps series = thread_steps_of(analysis, thread);
+        struct thread_steps series = thread_steps_of(analysis, thread, most != SIZE_MAX);
         if (i < trainers || series.source != STEPS_FROM_NOTHING)
             array_push(&table->rows,
                        (struct step_row){process, profile->processes.items[process].rank,
@@ -126,7 +127,7 @@ struct step_summary trainer_steps(const struct training *training, const struct 
 {
     struct trainer *kept = &training->trainers.items[trainer - training->trainers.items];
     if (!kept->knows_steps) {
-        struct thread_steps series = thread_steps_of(training->analysis, trainer->thread);
+        struct thread_steps series = thread_steps_of(training->analysis, trainer->thread, true);
         kept->steps =
             step_summary_of(&series, training->analysis, analysis_covered(training->analysis));
         thread_steps_deinit(&series);

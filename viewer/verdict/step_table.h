@@ -25,6 +25,7 @@ void step_table_deinit(struct step_table *table);
 struct step_summary step_table_sum_up(const struct step_table *table,
                                       const struct analysis *analysis);
 
+/* These two take bounded time, so of a long window an estimate has only the last minutes. */
 struct step_summary trainer_steps(const struct training *training, const struct trainer *trainer);
 /* The job's steps by its first few processes, which costs far less than a table of thousands. */
 struct step_summary training_steps(const struct training *training);

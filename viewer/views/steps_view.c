@@ -29,7 +29,9 @@ static void add_rest(const struct step_table *table, const uint32_t *order, stru
     }
     struct line *line = lines_add(lines, STYLE_FAINT, "and %s more",
                                   text_count(table->rows.count - STEP_ROWS_IN_ORDER).text);
-    if (least)
+    if (least && strcmp(text_latency(least).text, text_latency(most).text) == 0)
+        buffer_printf(&line->text, ", each with a median of %s", text_latency(least).text);
+    else if (least)
         buffer_printf(&line->text, ", with medians from %s to %s", text_latency(least).text,
                       text_latency(most).text);
     buffer_add_string(&line->text, "; --json has all");
