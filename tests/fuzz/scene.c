@@ -46,6 +46,12 @@ static void write_calls(struct encoder *encoder, struct stack_sample record)
     record.fields = &(struct latencies_record){.function.text = "cuLaunchKernel",
                                                .buckets = {buckets, sizeof(buckets)}};
     encoder_write(encoder, &record);
+    record.type = RING_RECORD_STEPS;
+    record.flags = RING_STEPS_COARSE;
+    record.weight = PERIOD;
+    record.fields = &(struct steps_record){
+        .count = 3, .number_plus_1 = 8, .signal = RING_SIGNAL_COUNTER, .passes = 2};
+    encoder_write(encoder, &record);
     encoder_write_counter(encoder,
                           &(struct stack_counter){RING_COUNTER_GPU_BUSY, "A100", record.thread, 0,
                                                   250000, record.time, PERIOD});
