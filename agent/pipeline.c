@@ -3,6 +3,7 @@
 #include "agent/gpu/gpus.h"
 #include "agent/memory/memory_watch.h"
 #include "agent/process/process_counters.h"
+#include "agent/surroundings/surroundings_watch.h"
 
 /* Each wake-up costs more than several samples do, so we sleep long. But we start short, and again
  * whenever code or processes are new: a first stack should come soon, and so should Python's. */
@@ -33,6 +34,7 @@ struct pipeline *pipeline_create(const struct source *source, const struct ring_
                                      &pipeline->kernel);
     pipeline->probes = probes_create(&pipeline->job, pipeline->encoder, probes);
     pipeline->memory = memory_watch_create();
+    pipeline->surroundings = surroundings_watch_create(&pipeline->job, pipeline->encoder);
     return pipeline;
 }
 
@@ -42,6 +44,7 @@ void pipeline_destroy(struct pipeline *pipeline)
         return;
     memory_watch_destroy(pipeline->memory);
     gpus_destroy(pipeline->gpus);
+    surroundings_watch_destroy(pipeline->surroundings);
     probes_destroy(pipeline->probes);
     wall_destroy(pipeline->wall);
     job_deinit(&pipeline->job);
@@ -73,7 +76,10 @@ static void on_change(void *context, const struct change *change)
     struct pipeline *pipeline = context;
     if (change->kind == CHANGE_THREAD_EXIT && !pipeline->wall)
         write_thread_end(pipeline, change);
-    job_apply(&pipeline->job, change);
+    if (change->kind == CHANGE_END)
+        surroundings_watch_note_end(pipeline->surroundings, change);
+    else
+        job_apply(&pipeline->job, change);
 }
 
 static void on_code(void *context, const struct capture_code *code)
@@ -90,6 +96,8 @@ static bool on_sample(void *context, const struct capture_sample *sample)
     struct process *process = job_process(&pipeline->job, (pid_t)sample->record.pid);
     if (!process) {
         pipeline->orphans += sample->record.kind == CAPTURE_SAMPLE;
+        if (sample->record.kind == CAPTURE_SAMPLE)
+            surroundings_watch_note_sample(pipeline->surroundings, NULL, NULL, sample->weight);
         return true;
     }
     if (sample->flags & CAPTURE_PYTHON_UNFOUND)
@@ -103,6 +111,7 @@ static bool on_sample(void *context, const struct capture_sample *sample)
     }
     pipeline->totals.complete += encoder_write(pipeline->encoder, &stack);
     pipeline->totals.samples++;
+    surroundings_watch_note_sample(pipeline->surroundings, process, stack.thread, sample->weight);
     pipeline->totals.inconsistent += pipeline->builder.is_inconsistent;
     pipeline->totals.python_only += pipeline->builder.is_python_only;
     if (pipeline->wall)
@@ -126,6 +135,8 @@ static void on_unseen(void *context, const struct unseen_time *unseen)
         .count = 1};
     pipeline->totals.complete += encoder_write(pipeline->encoder, &record);
     pipeline->totals.samples++;
+    surroundings_watch_note_sample(pipeline->surroundings, process,
+                                   unseen->tid ? record.thread : NULL, unseen->amount);
     record.type = RING_RECORD_TIME;
     record.count = 0;
     if (pipeline->wall && !unseen->tid)
@@ -177,6 +188,7 @@ uint64_t pipeline_work(struct pipeline *pipeline)
             encoder_start_chunk(pipeline->encoder);
     }
     bool is_done = drain(pipeline);
+    surroundings_watch_work(pipeline->surroundings);
     uint64_t probes_due = probes_work(pipeline->probes);
     if (!pipeline->gpus && probes_have_seen_driver(pipeline->probes))
         pipeline->gpus = gpus_create();
@@ -203,5 +215,6 @@ void pipeline_finish(struct pipeline *pipeline)
     while (!drain(pipeline))
         continue;
     probes_pause(pipeline->probes);
+    surroundings_watch_finish(pipeline->surroundings);
     publish(pipeline, pipeline->wall ? wall_finish(pipeline->wall) : clock_now());
 }

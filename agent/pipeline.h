@@ -22,6 +22,7 @@ struct pipeline {
     struct probes *probes;
     struct gpus *gpus; /* NULL until a process has the driver */
     struct memory_watch *memory;
+    struct surroundings_watch *surroundings;
     uint64_t pause, file_check_due, counters_read_at;
     struct pipeline_totals totals;
     uint64_t orphans; /* samples of a process that came and went unseen */

@@ -28,6 +28,7 @@
 #define TASK_STOPPED_OR_TRACED 0xc
 #define TASK_DEAD 0x80
 #define TASK_NOLOAD 0x400
+#define SIGNAL_GROUP_EXIT 0x4
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 
@@ -74,6 +75,9 @@ typedef struct {
 
 struct signal_struct {
     atomic_t live;
+    unsigned int flags;
+    int group_exit_code;
+    struct mm_struct *oom_mm;
 } RELOCATED;
 
 struct sched_entity {
@@ -85,7 +89,7 @@ struct task_struct {
     unsigned int flags;
     int on_cpu;
     struct sched_entity se;
-    int pid, tgid;
+    int pid, tgid, exit_code;
     char comm[16];
     struct signal_struct *signal;
     struct mm_struct *mm;

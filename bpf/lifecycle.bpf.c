@@ -50,7 +50,17 @@ int on_end(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
     __u32 pid = pid_of(task);
-    if (task->signal->live.counter == 0)
+    struct signal_struct *signal = task->signal;
+    bool is_last = signal->live.counter == 0, is_of_group = signal->flags & SIGNAL_GROUP_EXIT;
+    /* Every thread tells, since the agent may stop watching before the last one gets here. */
+    if ((is_last || is_of_group) && bpf_map_lookup_elem(&targets, &pid)) {
+        struct capture_end end = {{bpf_ktime_get_ns(), CAPTURE_END, pid},
+                                  is_of_group ? signal->group_exit_code
+                                              : BPF_CORE_READ(task, group_leader, exit_code),
+                                  BPF_CORE_READ(signal, oom_mm) != NULL};
+        bpf_ringbuf_output(&records, &end, sizeof(end), BPF_RB_NO_WAKEUP);
+    }
+    if (is_last)
         bpf_map_delete_elem(&targets, &pid);
     return 0;
 }

@@ -35,6 +35,19 @@ struct capture_target {
     struct python_layout python;
 };
 
+/* The address of the flag that is set while Python collects garbage; zero if it is not known. */
+PYTHON_INLINE __u64 capture_collecting_flag(const struct capture_target *target,
+                                            __u64 subinterpreter)
+{
+    const struct python_layout *layout = &target->python;
+    __u64 interpreter = subinterpreter ? subinterpreter : target->python_main;
+    if (layout->runtime_collecting)
+        return target->python_runtime + layout->runtime_collecting;
+    return interpreter && layout->interpreter_collecting
+               ? interpreter + layout->interpreter_collecting
+               : 0;
+}
+
 /* The key of the map of Python thread states. */
 struct capture_thread {
     __u64 pid;
@@ -47,6 +60,7 @@ enum capture_kind {
     CAPTURE_NUDGE, /* says nothing; it wakes the agent */
     CAPTURE_CALL,  /* a sample, of a probed call */
     CAPTURE_KERNEL_NAME,
+    CAPTURE_END,
 };
 
 /* How each record of the BPF ring buffer begins. */
@@ -89,6 +103,7 @@ enum capture_flag {
     CAPTURE_SUBINTERPRETERS = 1 << 15, /* the process has some */
     CAPTURE_AT_OTHER_GIL = 1 << 16,    /* its first argument points into the GIL of one */
     CAPTURE_HOLDS_OTHER_GIL = 1 << 17, /* the GIL that it holds is such a one */
+    CAPTURE_COLLECTS = 1 << 18,        /* garbage */
 };
 
 /* A return address that the kernel has replaced with its return-probe trampoline. */
@@ -175,6 +190,13 @@ struct capture_code {
     __u32 first_line;
     struct python_data name, file, lines;
     __u8 name_bytes[256], file_bytes[512], lines_bytes[7168];
+};
+
+/* From each thread of a process that is ending. */
+struct capture_end {
+    struct capture_record record;
+    __u32 status; /* as from wait(2) */
+    __u32 is_oom_victim;
 };
 
 struct capture_kernel_name {

@@ -22,8 +22,10 @@ enum python_linkage {
     X(string_wide_data)                                                  \
     X(heap_type_keys)                                                    \
     X(runtime_interpreters)                                              \
-    X(runtime_gil)     /* of the GIL itself */                           \
-    X(interpreter_gil) /* of a pointer to it */                          \
+    X(runtime_gil)        /* of the GIL itself */                        \
+    X(interpreter_gil)    /* of a pointer to it */                       \
+    X(runtime_collecting) /* of the garbage collector's flag */          \
+    X(interpreter_collecting)                                            \
     X(gil_holder)                                                        \
     X(interpreter_next)                                                  \
     X(interpreter_threads)                                               \

@@ -255,8 +255,13 @@ VERIFIED_ONCE int python_look_at_gil(struct python_walk *walk, struct capture_sa
     } gil;
     _Static_assert(__builtin_offsetof(__typeof__(gil), locked) == PYTHON_GIL_LOCKED, "its layout");
     if (address && walk_read(walk, &gil, sizeof(gil), address + layout->gil_holder) &&
-        gil.holder == walk->state && gil.locked > 0)
+        gil.holder == walk->state && gil.locked > 0) {
         sample->flags |= CAPTURE_HOLDS_GIL | (is_other ? CAPTURE_HOLDS_OTHER_GIL : 0);
+        /* The collector runs in the thread that holds the GIL. BPF has no stack to spare. */
+        __u64 flag = capture_collecting_flag(&walk->target, subinterpreter);
+        if (flag && walk_read(walk, &gil.locked, sizeof(gil.locked), flag) && gil.locked == 1)
+            sample->flags |= CAPTURE_COLLECTS;
+    }
     if (is_other && sample->registers[CAPTURE_FIRST_ARGUMENT] - address < PYTHON_GIL_SIZE)
         sample->flags |= CAPTURE_AT_OTHER_GIL;
     return 0;

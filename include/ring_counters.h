@@ -19,7 +19,31 @@ struct counter_type {
     bool has_own_place;
 };
 
+/* Where the value is a number of CPUs, the label lists them. */
+#define SURROUNDINGS_COUNTERS(COUNTER)                                                            \
+    COUNTER(RING_COUNTER_AFFINITY, "cpu_affinity", "affinity", "CPUs", .has_own_place = true)     \
+    COUNTER(RING_COUNTER_MAIN_AFFINITY, "main_cpu_affinity", "affinity of the main thread",       \
+            "CPUs", .has_own_place = true)                                                        \
+    COUNTER(RING_COUNTER_HOST_CPUS, "host_cpus", "host", "CPUs", .has_own_place = true)           \
+    COUNTER(RING_COUNTER_CPUSET, "cpuset_cpus", "cpuset", "CPUs", .has_own_place = true)          \
+    COUNTER(RING_COUNTER_JOB_CPUS, "job_cpus", "job", "CPUs", .has_own_place = true)              \
+    COUNTER(RING_COUNTER_CPUS_BUSY, "cpus_busy", "CPUs in use", RING_UNIT_SHARE,                  \
+            .has_own_place = true)                                                                \
+    COUNTER(RING_COUNTER_CPUS_OWN, "cpus_used_by_job", "CPUs used by the job", RING_UNIT_SHARE,   \
+            .has_own_place = true)                                                                \
+    COUNTER(RING_COUNTER_CPUS_STOLEN, "cpus_stolen", "CPUs stolen", RING_UNIT_SHARE,              \
+            .has_own_place = true)                                                                \
+    COUNTER(RING_COUNTER_CPU_QUOTA, "cpu_quota", "CPU quota", RING_UNIT_SHARE,                    \
+            .has_own_place = true)                                                                \
+    COUNTER(RING_COUNTER_THROTTLED, "cpu_throttled", "periods throttled", RING_UNIT_SHARE,        \
+            .has_own_place = true)                                                                \
+    COUNTER(RING_COUNTER_THROTTLED_CPUS, "cpu_throttled_time", "time throttled", RING_UNIT_SHARE, \
+            .has_own_place = true)                                                                \
+    COUNTER(RING_COUNTER_COLLECTIONS, "gc_rate", "garbage collections", "millionths a second",    \
+            .has_own_place = true)
+
 #define RING_COUNTERS(COUNTER)                                                               \
+    SURROUNDINGS_COUNTERS(COUNTER)                                                           \
     COUNTER(RING_COUNTER_OVERHEAD, "probe_overhead", "cost of probes", RING_UNIT_SHARE,      \
             .is_averaged = true, .has_own_place = true)                                      \
     COUNTER(RING_COUNTER_PROBES_OFF, "probes_off", "probes off", RING_UNIT_SHARE,            \

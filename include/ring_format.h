@@ -93,10 +93,11 @@ enum ring_thread_state {
 enum ring_thread_flag {
     RING_HOLDS_GIL = 1 << 0,
     RING_WAITS_FOR_GIL = 1 << 1,
-    RING_STATUS_OPEN = 1 << 2,     /* the thread's time goes to this stack until its next status */
-    RING_STATUS_OLDER = 1 << 3,    /* the state began before the agent came, at a time unknown */
-    RING_STOPPED = 1 << 4,         /* by a signal or a debugger */
-    RING_HOLDS_OTHER_GIL = 1 << 5, /* the GIL that it holds is a subinterpreter's own */
+    RING_STATUS_OPEN = 1 << 2,      /* the thread's time goes to this stack until its next status */
+    RING_STATUS_OLDER = 1 << 3,     /* the state began before the agent came, at a time unknown */
+    RING_STOPPED = 1 << 4,          /* by a signal or a debugger */
+    RING_HOLDS_OTHER_GIL = 1 << 5,  /* the GIL that it holds is a subinterpreter's own */
+    RING_COLLECTS_GARBAGE = 1 << 6, /* it holds the GIL while Python's collector runs */
 };
 
 enum ring_call_flag {

@@ -54,6 +54,11 @@ static int on_record(void *context, void *data, size_t size)
         deliver_sample(sink, data);
     } else if (record->kind == CAPTURE_KERNEL_NAME) {
         sink->kernel_name(sink->context, data);
+    } else if (record->kind == CAPTURE_END) {
+        const struct capture_end *end = data;
+        sink->change(sink->context,
+                     &(struct change){CHANGE_END, record->time, (pid_t)record->pid,
+                                      (pid_t)end->status, .is_oom_victim = end->is_oom_victim});
     }
     /* libbpf goes on for as long as there are records; an error is the way to get a turn. */
     return ++sampler->drained % 64 == 0 && clock_now() > sampler->drain_deadline ? -EAGAIN : 0;
@@ -237,6 +242,7 @@ static struct symbol sampler_find_kernel_symbol(void *self, uint64_t address, ui
 
 const struct source_type bpf_source = {
     .name = "bpf",
+    .reports_ends = true,
     .open = sampler_open,
     .close = sampler_close,
     .start = sampler_start,

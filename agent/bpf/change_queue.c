@@ -17,11 +17,11 @@ static void parse(struct change_queue *changes, const struct perf_event_header *
     if (header->type == PERF_RECORD_EXIT || header->type == PERF_RECORD_FORK) {
         pid_t thread = (pid_t)cursor_uint(&cursor, 4);
         if (header->type == PERF_RECORD_EXIT)
-            array_push(&changes->waiting,
-                       (struct change){CHANGE_THREAD_EXIT, change.time, change.pid, thread, {0}});
+            array_push(&changes->waiting, (struct change){CHANGE_THREAD_EXIT, change.time,
+                                                          change.pid, .other = thread});
         else if (thread == change.pid)
             array_push(&changes->waiting,
-                       (struct change){CHANGE_FORK, change.time, second, change.pid, {0}});
+                       (struct change){CHANGE_FORK, change.time, second, .other = change.pid});
         return;
     }
     if (header->type == PERF_RECORD_MMAP2) {

@@ -31,6 +31,11 @@ static bool is_in_later_namespace(const char *path, ino_t first)
     return stat(path, &status) == 0 && status.st_ino != first;
 }
 
+bool host_is_in_pid_namespace(void)
+{
+    return is_in_later_namespace("/proc/self/ns/pid", FIRST_PID_NAMESPACE);
+}
+
 static enum container find_container(void)
 {
     if (getenv("KUBERNETES_SERVICE_HOST") || exists("/var/run/secrets/kubernetes.io"))
@@ -41,8 +46,7 @@ static enum container find_container(void)
         return CONTAINER_PODMAN;
     if (exists("/.dockerenv"))
         return CONTAINER_DOCKER;
-    return is_in_later_namespace("/proc/self/ns/pid", FIRST_PID_NAMESPACE) ? CONTAINER_OTHER
-                                                                           : CONTAINER_NONE;
+    return host_is_in_pid_namespace() ? CONTAINER_OTHER : CONTAINER_NONE;
 }
 
 static enum lockdown find_lockdown(void)

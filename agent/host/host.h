@@ -69,3 +69,6 @@ uint64_t host_lacks(const struct host *host, uint64_t wanted);
 
 const char *host_call_name(enum host_call call);
 const char *container_name(enum container container);
+
+/* Whether there may be processes that we cannot see. */
+bool host_is_in_pid_namespace(void);

@@ -91,9 +91,12 @@ enum stat_field {
     STAT_SYSTEM_TIME = 15,
     STAT_CHILDREN_USER_TIME = 16,
     STAT_CHILDREN_SYSTEM_TIME = 17,
+    STAT_THREADS = 20,
     STAT_START_TIME = 22,
     STAT_CODE_END = 27,
     STAT_STACK_START = 28,
+    STAT_PROCESSOR = 39,
+    STAT_EXIT_CODE = 52,
 };
 
 /* The kernel adds the offset of our time namespace in unsigned nanoseconds. With a negative one,
@@ -145,6 +148,23 @@ bool procfs_stat(pid_t tid, struct task_stat *stat)
     char text[PROCFS_TEXT_MAX], of_thread[32];
     snprintf(of_thread, sizeof(of_thread), "task/%d/stat", tid);
     return read_text(tid, of_thread, text) && procfs_parse_stat(text, stat);
+}
+
+bool procfs_stat_tail(pid_t tid, bool of_whole_process, struct task_stat_tail *tail)
+{
+    char text[PROCFS_TEXT_MAX], of_thread[32];
+    snprintf(of_thread, sizeof(of_thread), "task/%d/stat", tid);
+    struct task_stat stat;
+    if (!read_text(tid, of_whole_process ? "stat" : of_thread, text) ||
+        !procfs_parse_stat(text, &stat))
+        return false;
+    const char *state = strrchr(text, ')') + 1;
+    *tail = (struct task_stat_tail){
+        stat.letter, stat.is_exiting,
+        strtoull(skip_fields(state, STAT_THREADS - STAT_STATE), NULL, 10),
+        strtoull(skip_fields(state, STAT_PROCESSOR - STAT_STATE), NULL, 10),
+        (int)strtol(skip_fields(state, STAT_EXIT_CODE - STAT_STATE), NULL, 10)};
+    return true;
 }
 
 bool procfs_status(pid_t pid, struct task_status *status)

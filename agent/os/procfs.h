@@ -24,6 +24,16 @@ struct task_stat {
 bool procfs_parse_stat(const char *text, struct task_stat *stat);
 /* That of a thread, or of a process's first. */
 bool procfs_stat(pid_t tid, struct task_stat *stat);
+
+/* The last fields of a `stat` file, which take longer to reach. */
+struct task_stat_tail {
+    char letter;
+    bool is_exiting;
+    uint64_t threads, processor; /* the CPU that it last ran on */
+    int status;                  /* as from wait(2), once it is exiting */
+};
+bool procfs_stat_tail(pid_t tid, bool of_whole_process, struct task_stat_tail *tail);
+
 /* Reads an open `status` file as a string. A list of groups that would leave no room for the lines
  * after it is left out. Returns the length, or zero on failure. */
 size_t procfs_read_status(int fd, char text[PROCFS_TEXT_MAX]);

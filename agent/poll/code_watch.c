@@ -12,7 +12,7 @@ static void report_exec(struct polled_process *process, const char *name,
     idmap_clear(&process->mappings);
     process->program = 0;
     sink->change(sink->context,
-                 &(struct change){CHANGE_EXEC, clock_now(), process->pid, 0, {.path = name}});
+                 &(struct change){CHANGE_EXEC, clock_now(), process->pid, .mapping.path = name});
 }
 
 /* Some sandboxes show nothing else of an exec. */
@@ -41,7 +41,7 @@ static void read_maps(struct polled_process *process, const struct source_sink *
             continue;
         added++;
         sink->change(sink->context,
-                     &(struct change){CHANGE_MAP, clock_now(), process->pid, 0, mapping});
+                     &(struct change){CHANGE_MAP, clock_now(), process->pid, .mapping = mapping});
     }
     process->maps_took = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     /* A wait may have been read without the new code, or with the names of what it has replaced. */

@@ -182,7 +182,7 @@ static void poll_process(struct poller *poller, struct polled_process *process, 
         struct polled_thread *thread = &process->threads.items[i];
         if (!takes_its_turn(poller, thread, resting, now) || look_at(poller, process, thread))
             continue;
-        struct change end = {CHANGE_THREAD_EXIT, now, process->pid, thread->files.tid, {0}};
+        struct change end = {CHANGE_THREAD_EXIT, now, process->pid, .other = thread->files.tid};
         sampler_flush(&poller->sampler, process, thread);
         settle_brief_thread(poller, thread, now);
         task_table_end_thread(&poller->table, process, thread);

@@ -217,7 +217,7 @@ void discovery_update(struct task_table *table, const struct source_sink *sink)
         if (process->threads.count ||
             !(procfs_has_ended(process->pid) || number_is_reused(process)))
             continue;
-        struct change end = {CHANGE_THREAD_EXIT, clock_now(), process->pid, process->pid, {0}};
+        struct change end = {CHANGE_THREAD_EXIT, clock_now(), process->pid, .other = process->pid};
         cpu_audit_note_end(table, task_table_remove(table, process));
         sink->change(sink->context, &end);
     }

@@ -20,6 +20,7 @@ struct process *process_create(pid_t pid, struct module_set *modules)
     struct process *process = alloc_zeroed(sizeof(*process));
     process->described = (struct stack_process){.pid = pid, .rank = -1, .local_rank = -1};
     process->rank = RANK_NONE;
+    process->end.pidfd = -1;
     process->modules = modules;
     process->interpreter.codes.files = source_files_create(pid, 0);
     read_through(process, pid);
@@ -47,6 +48,7 @@ void process_destroy(struct process *process)
     interpreter_reset(&process->interpreter);
     set_source_files(process, NULL);
     address_space_clear(&process->space);
+    close_indirect(&process->end.pidfd);
     free(process->described.command);
     free(process->described.problem);
     free(process);
@@ -287,7 +289,8 @@ void process_build_stack(struct process *process, struct stack_builder *builder,
         process_note_life(process, sample->tid, sample->record.time);
     stack->thread = process_thread(process, sample->tid, sample->thread_name, true);
     stack->flags = (sample->flags & CAPTURE_HOLDS_GIL ? RING_HOLDS_GIL : 0) |
-                   (sample->flags & CAPTURE_HOLDS_OTHER_GIL ? RING_HOLDS_OTHER_GIL : 0);
+                   (sample->flags & CAPTURE_HOLDS_OTHER_GIL ? RING_HOLDS_OTHER_GIL : 0) |
+                   (sample->flags & CAPTURE_COLLECTS ? RING_COLLECTS_GARBAGE : 0);
 
     /* A process forked from a thread keeps that thread's frames, but is no longer that thread. */
     if ((builder->outermost_marks & CODE_STARTS_THREAD) && sample->tid != process->described.pid &&

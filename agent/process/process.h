@@ -7,6 +7,7 @@
 
 #include "agent/process/rank.h"
 #include "agent/process/stack_builder.h"
+#include "agent/python/collections.h"
 
 struct known_thread {
     struct stack_thread described;
@@ -20,10 +21,27 @@ struct role_notes {
     bool had_parent, starts_ranks, shares_number;
 };
 
+/* What surroundings_watch.c has counted of a process at its last reading. */
+struct process_cpu_notes {
+    uint64_t clock, sampled; /* its CPU time then, and the weight of its samples since */
+    uint64_t collections[PYTHON_GENERATIONS], collections_read_at;
+    uint32_t python_epoch;
+};
+
+/* What process_ends.c knows of how a process has ended. */
+struct process_end_notes {
+    int pidfd;  /* negative for none */
+    int status; /* as from wait(2) */
+    uint64_t time;
+    bool has_tried_pidfd, is_known, is_reported, is_oom_victim, is_held, is_written;
+};
+
 struct process {
     struct stack_process described;
     struct rank rank;
     struct role_notes role_notes;
+    struct process_cpu_notes cpu_notes;
+    struct process_end_notes end;
     struct module_set *modules; /* borrowed */
     struct address_space space;
     struct interpreter interpreter;

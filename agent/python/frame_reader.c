@@ -102,9 +102,9 @@ bool frame_reader_read(struct frame_reader *reader, const struct python_memory *
     reader->walk.target = memory->target;
     struct read_plan *plan = &reader->chain_plans[thread_hint_index(sample)];
     sample->python_count = sample->anchor_count = 0;
-    sample->flags &=
-        ~(NOT_WHOLE | CAPTURE_PYTHON_UNFOUND | CAPTURE_PYTHON_TORN | CAPTURE_HOLDS_GIL |
-          CAPTURE_SUBINTERPRETERS | CAPTURE_AT_OTHER_GIL | CAPTURE_HOLDS_OTHER_GIL);
+    sample->flags &= ~(NOT_WHOLE | CAPTURE_PYTHON_UNFOUND | CAPTURE_PYTHON_TORN |
+                       CAPTURE_HOLDS_GIL | CAPTURE_SUBINTERPRETERS | CAPTURE_AT_OTHER_GIL |
+                       CAPTURE_HOLDS_OTHER_GIL | CAPTURE_COLLECTS);
     reader->current = reader->chains;
     memory_cache_begin(reader->chains, memory->pid);
     memory_cache_expect(reader->chains, plan);

@@ -28,22 +28,24 @@ static const struct {
     uint32_t version;
     struct python_layout layout;
 } layouts[] = {
-    {0x0308, {BEFORE_310, .runtime_gil = 1152}},
-    {0x0309, {BEFORE_310, .runtime_gil = 352}},
+    {0x0308, {BEFORE_310, .runtime_gil = 1152, .runtime_collecting = 544}},
+    {0x0309, {BEFORE_310, .runtime_gil = 352, .interpreter_collecting = 816}},
     {0x030a,
      {BEFORE_311, .linkage = PYTHON_CFRAME_COUNTED, .runtime_gil = 352, .thread_cframe = 48,
       .cframe_previous = 8, .frame_instruction = 96, .frame_generator = 88, .frame_owner = 80,
-      .frame_locals = 352}},
+      .frame_locals = 352, .interpreter_collecting = 816}},
     {0x030b,
      {FROM_311, .linkage = PYTHON_CFRAME_NAMED, .string_ascii_data = 48, .string_wide_data = 72,
       .heap_type_keys = 872, .runtime_gil = 360, .interpreter_threads = 16, .thread_id = 152,
       .thread_native_id = 160, .cframe_frame = 8, .cframe_previous = 16, .frame_previous = 48,
-      .frame_code = 32, .frame_owner = 69, .code_first_line = 72, .code_bytecode = 184}},
+      .frame_code = 32, .frame_owner = 69, .code_first_line = 72, .code_bytecode = 184,
+      .interpreter_collecting = 848}},
     {0x030c,
      {FROM_311, .linkage = PYTHON_ENTRY_FRAME, .string_ascii_data = 40, .string_wide_data = 56,
       .heap_type_keys = 880, .interpreter_gil = 384, .interpreter_threads = 72, .thread_id = 136,
       .thread_native_id = 144, .cframe_previous = 8, .frame_previous = 8, .frame_owner = 70,
-      .code_first_line = 68, .code_version = 92, .code_bytecode = 192}},
+      .code_first_line = 68, .code_version = 92, .code_bytecode = 192,
+      .interpreter_collecting = 312}},
 };
 
 bool python_layout_of_version(uint32_t version, struct python_layout *layout)
@@ -88,6 +90,16 @@ static const struct {
     WORD_AT(string_ascii_data, 70, 80, 92),
 };
 
+/* Without a GIL, nothing tells which thread it is that collects. */
+static uint16_t find_collecting_flag(struct span bytes, size_t column, bool is_free_threaded)
+{
+    static const uint8_t collector[DESCRIBED_VERSIONS] = {10, 11, 11};
+    static const uint8_t flag[DESCRIBED_VERSIONS] = {72, 82, 95};
+    return is_free_threaded ? 0
+                            : span_uint(bytes, (size_t)8 * collector[column], 8) +
+                                  span_uint(bytes, (size_t)8 * flag[column], 8);
+}
+
 /* What the description leaves out. */
 static void complete(struct python_layout *layout, size_t column, bool is_free_threaded)
 {
@@ -129,6 +141,7 @@ bool python_layout_from_debug_offsets(struct span bytes, struct python_runtime *
         memcpy((char *)layout + described[i].member, &offset, sizeof(offset));
     }
     complete(layout, column, runtime->is_free_threaded);
+    layout->interpreter_collecting = find_collecting_flag(bytes, column, runtime->is_free_threaded);
     /* Alphas and betas move things about; the layout is frozen from the release candidates on. */
     bool is_frozen = (runtime->version & 0xf0) >= 0xc0;
     runtime->is_supported = is_frozen && fits_the_walker(layout);

@@ -43,6 +43,9 @@ struct stack_thread {
     char *python_name; /* or NULL */
     uint64_t python_name_due;
     uint32_t process_id; /* the encoder's note */
+    /* Notes of surroundings_watch.c, by the numbers of its readings. */
+    uint32_t busy_until, queued_read;
+    uint64_t queued;
 };
 
 struct stack_module {

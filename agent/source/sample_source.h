@@ -12,6 +12,7 @@ enum change_kind {
     CHANGE_EXEC,
     CHANGE_FORK, /* of a process, not of a thread */
     CHANGE_THREAD_EXIT,
+    CHANGE_END,     /* how a process is ending, perhaps several times; only if `reports_ends` */
     CHANGE_UNKNOWN, /* changes were missed, in any process */
 };
 
@@ -19,8 +20,9 @@ struct change {
     enum change_kind kind;
     uint64_t time;
     pid_t pid;
-    pid_t other;                 /* the child of a fork, or the thread that exits */
+    pid_t other;                 /* the child of a fork, the thread that exits, or a wait status */
     struct code_mapping mapping; /* for an exec, only `path`: the new name of the process */
+    bool is_oom_victim;          /* for an end */
 };
 
 /* CPU time that the kernel has counted, and that no sample stands for. */
@@ -77,6 +79,7 @@ struct source_counts {
 struct source_type {
     const char *name;
     const char *(*limits)(void); /* what it lacks beside BPF; NULL for BPF */
+    bool reports_ends;
     /* It tries every step that `start` will take, while another source can still be chosen. */
     void *(*open)(const struct source_options *options, struct error *error);
     void (*close)(void *self);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/record.h"
+#include "common/ring_surroundings.h"
 #include "ring_format.h"
 #include "ring_waits.h"
 
@@ -148,6 +149,19 @@
     FIELD(passes, NUMBER)        /* backward passes in each step; zero if not known */ \
     FIELD(resolution, NUMBER, .if_flag = RING_STEPS_COARSE) /* ns; zero for the period */
 
+#define NEIGHBOUR_FIELDS(FIELD)                 \
+    TIMED_FIELDS(FIELD, ID_OR_ZERO, ID_OR_ZERO) \
+    FIELD(pid, NUMBER)                          \
+    FIELD(name, BLOB)                           \
+    FIELD(cpu_time, NUMBER)                     \
+    FIELD(unnamed_time, NUMBER)
+
+#define END_FIELDS(FIELD)               \
+    TIMED_FIELDS(FIELD, ID, ID_OR_ZERO) \
+    FIELD(how, NUMBER)                  \
+    FIELD(code, NUMBER)                 \
+    FIELD(oom, NUMBER)
+
 #define RING_RECORDS(RECORD)                                                                \
     RECORD(RING_RECORD_CHUNK, 1, chunk_record, CHUNK_FIELDS)                                \
     RECORD(RING_RECORD_PROCESS, 2, process_record, PROCESS_FIELDS)                          \
@@ -164,7 +178,9 @@
     RECORD(RING_RECORD_LATENCIES, 13, latencies_record, LATENCIES_FIELDS, .is_timed = true) \
     RECORD(RING_RECORD_COUNTER, 14, counter_record, COUNTER_FIELDS, .is_timed = true)       \
     RECORD(RING_RECORD_STEPS, 15, steps_record, STEPS_FIELDS, .is_timed = true)             \
-    RECORD(RING_RECORD_WAIT, 16, wait_record, WAIT_FIELDS)
+    RECORD(RING_RECORD_WAIT, 16, wait_record, WAIT_FIELDS)                                  \
+    RECORD(RING_RECORD_NEIGHBOUR, 18, neighbour_record, NEIGHBOUR_FIELDS, .is_timed = true) \
+    RECORD(RING_RECORD_END, 19, end_record, END_FIELDS, .is_timed = true)
 
 enum ring_record {
     RING_RECORDS(AS_CONSTANT) RING_RECORD_TYPES

@@ -14,6 +14,7 @@ static void add(struct snapshot *snapshot, struct profile_stack stack)
     thread->gil_wait += stack.activity.flags & RING_WAITS_FOR_GIL ? stack.weight : 0;
     thread->gil_held += stack.activity.flags & RING_HOLDS_GIL ? stack.weight : 0;
     thread->other_gil_held += stack.activity.flags & RING_HOLDS_OTHER_GIL ? stack.weight : 0;
+    thread->collecting += stack.activity.flags & RING_COLLECTS_GARBAGE ? stack.weight : 0;
 }
 
 static bool is_idle(struct snapshot *snapshot, const struct profile *profile, struct names *names,

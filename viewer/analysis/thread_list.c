@@ -73,6 +73,8 @@ void thread_add_state(const struct analysis *analysis, const struct thread_summa
         buffer_printf(out, " since before attach (%s)", text_duration(thread->age).text);
     else if (thread->age >= AGE_SHOWN_FROM && is_waiting)
         buffer_printf(out, " for %s", text_duration(thread->age).text);
-    if (thread->activity.flags & RING_HOLDS_GIL)
+    if (thread->activity.flags & RING_COLLECTS_GARBAGE)
+        buffer_add_string(out, ", collecting garbage");
+    else if (thread->activity.flags & RING_HOLDS_GIL)
         buffer_add_string(out, ", holding the GIL");
 }

@@ -94,7 +94,12 @@ struct thread_summary thread_state_at_end(const struct profile *profile, uint32_
                                                 : by_history(profile, id, window.to);
     if (is_stale)
         summary = (struct thread_summary){.is_lost = true};
-    summary.is_absent = thread->first_time > window.to || known.to <= window.from ||
-                        (is_gone && status->time < window.from);
+    /* Its own last status may be missing, if the run ended with its process. */
+    uint64_t ended_at = profile_process_of(profile, id)->end.time;
+    if (ended_at && ended_at <= window.to && !is_gone)
+        summary = (struct thread_summary){.is_known = true, .activity.state = RING_THREAD_GONE};
+    summary.is_absent = thread->first_time > window.to ||
+                        (ended_at && !is_gone && ended_at < window.from) ||
+                        known.to <= window.from || (is_gone && status->time < window.from);
     return summary;
 }

@@ -7,6 +7,7 @@ struct thread_summary {
     uint64_t by_state[RING_THREAD_GONE], total;
     uint64_t gil_wait, gil_held;
     uint64_t other_gil_held;   /* the part that is of a subinterpreter's own GIL */
+    uint64_t collecting;       /* garbage, in Python */
     uint64_t running, sampled; /* by the scheduler's clock, and by its samples */
     bool is_parked;
 

@@ -1,6 +1,8 @@
 #include "viewer/input/decoder.h"
 
-#define ACTIVITY_FLAGS (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED | RING_HOLDS_OTHER_GIL)
+#define ACTIVITY_FLAGS                                                           \
+    (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED | RING_HOLDS_OTHER_GIL | \
+     RING_COLLECTS_GARBAGE)
 
 /* The rest of the chunk may refer to any of its definitions. */
 void decoder_pin(const struct decoder *decoder, struct pins *pins)
@@ -339,6 +341,40 @@ static void read_steps(struct decoder *decoder, struct cursor *fields)
                       record.passes);
 }
 
+static void read_neighbour(struct decoder *decoder, struct cursor *fields)
+{
+    struct neighbour_record record;
+    take(decoder, RING_RECORD_NEIGHBOUR, fields, &record);
+    if (fields->failed)
+        return;
+    advance_time(decoder, record.time_step, record.thread.id);
+    struct neighbour_entry entry = {{sub_sat(decoder->time, record.weight), decoder->time},
+                                    .run = decoder->run,
+                                    .pid = record.pid,
+                                    .flags = record.flags,
+                                    .cpu_time = record.cpu_time,
+                                    .unnamed_time = record.unnamed_time};
+    if (record.name.size)
+        memcpy(entry.name, record.name.data, min_u64(record.name.size, sizeof(entry.name) - 1));
+    neighbour_log_add(&decoder->profile->neighbours, entry);
+}
+
+static void read_end(struct decoder *decoder, struct cursor *fields)
+{
+    struct end_record record;
+    take(decoder, RING_RECORD_END, fields, &record);
+    if (fields->failed)
+        return;
+    struct profile *profile = decoder->profile;
+    advance_time(decoder, record.time_step, record.thread.id);
+    const struct profile_thread *thread = &profile->threads.items[record.thread.id];
+    bool is_known = record.how == RING_ENDED_BY_EXIT || record.how == RING_ENDED_BY_SIGNAL;
+    if (thread->process)
+        profile->processes.items[thread->process].end = (struct process_end){
+            decoder->time, is_known ? record.code : 0, is_known ? record.how : RING_ENDED_UNKNOWN,
+            record.oom <= RING_OOM_YES ? record.oom : RING_OOM_UNKNOWN};
+}
+
 /* Any wait may have ended, and any thread too, in what we did not read. */
 static void forget_statuses(const struct decoder *decoder)
 {
@@ -360,9 +396,13 @@ static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint6
         [RING_RECORD_WAIT] = read_wait,
     };
     static void (*const others[])(struct decoder *, struct cursor *) = {
-        [RING_RECORD_CHUNK] = read_chunk,         [RING_RECORD_CALLS] = read_calls,
-        [RING_RECORD_LATENCIES] = read_latencies, [RING_RECORD_COUNTER] = read_counter,
+        [RING_RECORD_CHUNK] = read_chunk,
+        [RING_RECORD_CALLS] = read_calls,
+        [RING_RECORD_LATENCIES] = read_latencies,
+        [RING_RECORD_COUNTER] = read_counter,
         [RING_RECORD_STEPS] = read_steps,
+        [RING_RECORD_NEIGHBOUR] = read_neighbour,
+        [RING_RECORD_END] = read_end,
     };
     if ((type == RING_RECORD_CHUNK) != (decoder->state == CHUNK_UNOPENED))
         return false;

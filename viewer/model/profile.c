@@ -96,6 +96,7 @@ void profile_deinit(struct profile *profile)
     array_deinit(&profile->stack_ids);
     calls_deinit(&profile->calls);
     history_deinit(&profile->history);
+    array_deinit(&profile->neighbours.entries);
 }
 
 static uint32_t add_string(struct profile *profile, struct span bytes, bool is_required)
@@ -135,6 +136,7 @@ uint32_t profile_add_process(struct profile *profile, struct profile_process pro
     uint32_t id = INTERN(profile, processes, identity, process,
                          may_exceed_bound(profile, profile->processes.count));
     process.aggregated = profile->processes.items[id].aggregated;
+    process.end = profile->processes.items[id].end;
     if (id)
         profile->processes.items[id] = process;
     return id;

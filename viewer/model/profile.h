@@ -10,10 +10,12 @@
 #include "common/alloc.h"
 #include "common/idmap.h"
 #include "common/python_path.h"
+#include "common/ring_surroundings.h"
 #include "ring_format.h"
 #include "ring_waits.h"
 #include "viewer/model/history.h"
 #include "viewer/model/id_user.h"
+#include "viewer/model/neighbour_log.h"
 
 #define PROFILE_BYTES_MAX ((size_t)256 << 20)
 
@@ -37,6 +39,18 @@ struct profile_run {
     bool has_expired;    /* its agent's -d ran out */
 };
 
+struct process_end {
+    uint64_t time; /* zero if none has been read */
+    uint32_t code; /* its status, or its signal */
+    uint8_t how;   /* enum ring_ended */
+    uint8_t oom;   /* enum ring_oom */
+};
+
+static inline bool process_has_failed(const struct process_end *end)
+{
+    return end->code || end->oom >= RING_OOM_SUSPECTED;
+}
+
 /* A process and a thread keep their id as their labels change; these are the latest. */
 struct profile_process {
     uint32_t pid, serial;
@@ -47,6 +61,7 @@ struct profile_process {
     int32_t rank, local_rank;        /* negative for none */
     uint32_t rank_count;             /* of its job; zero if not known */
     uint32_t aggregated;             /* how many processes it stands for; zero for a single one */
+    struct process_end end;
 };
 
 /* What a thread waits on, in the terms of ring_waits.h. */
@@ -176,6 +191,7 @@ struct profile_thinned {
     uint64_t count;
     uint64_t functions, threads, processes; /* that were aggregated */
     uint64_t waits;                         /* stacks that no longer say what they waited on */
+    uint64_t failures;                      /* among those processes */
     bool has_cut_stacks;                    /* so [other] may hide functions that are still shown */
     uint64_t retry_at;                      /* after one that freed too little; by clock_now() */
 };
@@ -195,6 +211,7 @@ struct profile {
     ARRAY(struct idmap) stack_ids; /* by thread, to stay in the cache; omits each node's first */
     struct calls calls;
     struct history history;
+    struct neighbour_log neighbours;
     struct profile_totals totals;
     size_t host_count;
     bool is_merge; /* its modules are told apart by build id, and full tables still take threads */

@@ -95,6 +95,7 @@ static uint32_t merge_process(struct profile *profile, const struct profile_proc
                                           .local_rank = -1});
     profile->processes.items[id].aggregated += max_u64(process->aggregated, 1);
     profile->thinned.processes += !process->aggregated;
+    profile->thinned.failures += process_has_failed(&process->end);
     return id;
 }
 

@@ -1,5 +1,6 @@
 #include "viewer/views/json.h"
 
+#include "viewer/analysis/process_end.h"
 #include "viewer/names/labels.h"
 
 void json_add_weights(json_object *object, const struct analysis *analysis,
@@ -101,6 +102,26 @@ void json_add_process(json_object *object, const struct profile *profile, uint32
     json_object_object_add(object, "role", role ? json_object_new_string(role) : NULL);
     json_add_rank(object, "rank", process->rank);
     json_add_rank(object, "local_rank", process->local_rank);
+}
+
+void json_add_end(json_object *object, const struct analysis *analysis, uint32_t process)
+{
+    static const char *const answers[] = {[RING_OOM_UNKNOWN] = "unknown",
+                                          [RING_OOM_NO] = "no",
+                                          [RING_OOM_SUSPECTED] = "suspected",
+                                          [RING_OOM_YES] = "yes"};
+    const struct process_end *end = process_end_of(analysis, process);
+    json_object *facts = end ? json_object_new_object() : NULL;
+    json_object_object_add(object, "end", facts);
+    if (!end)
+        return;
+    json_add_seconds(facts, "time", sub_sat(end->time, analysis->health.origin));
+    json_object_object_add(
+        facts, "status", end->how == RING_ENDED_BY_EXIT ? json_object_new_int64(end->code) : NULL);
+    json_object_object_add(facts, "signal",
+                           end->how == RING_ENDED_BY_SIGNAL ? json_object_new_int64(end->code)
+                                                            : NULL);
+    json_add_text(facts, "out_of_memory", answers[end->oom]);
 }
 
 void json_add_process_set(json_object *object, const struct profile *profile,

@@ -26,6 +26,8 @@ void json_add_string(json_object *object, const char *key, const struct profile 
                      uint32_t string);
 /* Its PID, name, role and ranks. */
 void json_add_process(json_object *object, const struct profile *profile, uint32_t process);
+/* How it has ended, as "end"; null if it has not, or if the source does not tell. */
+void json_add_end(json_object *object, const struct analysis *analysis, uint32_t process);
 /* Their "ranks" and their "hosts", each once. */
 void json_add_process_set(json_object *object, const struct profile *profile,
                           const struct process_set *set);

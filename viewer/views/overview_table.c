@@ -1,5 +1,6 @@
 #include "viewer/views/overview_table.h"
 
+#include "viewer/analysis/process_end.h"
 #include "viewer/analysis/thread_list.h"
 #include "viewer/names/labels.h"
 #include "viewer/verdict/rank_groups.h"
@@ -11,7 +12,8 @@
 #define WHO_MAX 25
 #define MOSTLY_WIDTH 19
 #define PROCESSES_GROUPED_FROM 13 /* on several hosts, even if few of them train */
-#define CULPRITS 1                /* an id that no group of ranks has */
+#define DEATHS_SHOWN 8
+#define CULPRITS 1 /* an id that no group of ranks has */
 
 /* Processes of one role that share a row. */
 struct row_group {
@@ -32,6 +34,16 @@ static bool has_ended(const struct analysis *analysis, uint32_t thread)
     return analysis->snapshot.threads.items[thread].activity.state == RING_THREAD_GONE;
 }
 
+/* Helpers, such as a shell's commands, fail all the time and to no harm. */
+static bool has_died(const struct analysis *analysis, uint32_t process)
+{
+    const struct process_end *end = process_end_of(analysis, process);
+    uint32_t role = analysis->feed->profile.processes.items[process].role;
+    return end &&
+           (end->oom >= RING_OOM_SUSPECTED ||
+            (process_has_failed(end) && (role == RING_ROLE_RANK || role == RING_ROLE_WORKER)));
+}
+
 struct overview_row *overview_rows(const struct training *training, size_t *count)
 {
     const struct analysis *analysis = training->analysis;
@@ -42,11 +54,14 @@ struct overview_row *overview_rows(const struct training *training, size_t *coun
         array_push(&rows, (struct overview_row){trainer->thread, trainer});
         is_listed[trainer->process] = true;
     }
-    size_t threads;
+    size_t threads, deaths = 0;
     AUTO_FREE uint32_t *order = threads_in_order(analysis, &threads);
     for (size_t i = 0; i < threads; i++) {
         uint32_t process = profile->threads.items[order[i]].process;
-        if (is_listed[process] || (has_ended(analysis, order[i]) && !has_ended(analysis, order[0])))
+        if (is_listed[process])
+            continue;
+        if (has_ended(analysis, order[i]) && !has_ended(analysis, order[0]) &&
+            !(has_died(analysis, process) && deaths++ < DEATHS_SHOWN))
             continue;
         array_push(&rows, (struct overview_row){order[i], NULL});
         is_listed[process] = true;
@@ -70,6 +85,7 @@ void overview_add_now(const struct training *training, const struct overview_row
                       names_frame(training->analysis->names,
                                   stack_location(training->classifier, where->node)));
     thread_add_state(training->analysis, where, out);
+    process_end_add_for_thread(training->analysis, row->thread, out);
 }
 
 static const struct profile_process *process_of(const struct training *training, uint32_t thread)

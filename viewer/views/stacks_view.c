@@ -254,6 +254,7 @@ static void describe_group(const struct analysis *analysis, const struct call_tr
     json_add_flag(row, "parked", group->state.is_parked);
     json_add_flag(row, "stopped", activity.flags & RING_STOPPED);
     json_add_flag(row, "holds_gil", activity.flags & RING_HOLDS_GIL);
+    json_add_flag(row, "collects_garbage", activity.flags & RING_COLLECTS_GARBAGE);
     json_add_flag(row, "waits_for_gil", activity.flags & RING_WAITS_FOR_GIL);
     describe_threads(analysis, group, json_add_array(row, "threads"));
 

@@ -1,4 +1,5 @@
 /* Each process and thread, with its time by state and what it is doing at the window's end. */
+#include "viewer/analysis/process_end.h"
 #include "viewer/analysis/thread_list.h"
 #include "viewer/analysis/waits.h"
 #include "viewer/names/labels.h"
@@ -48,6 +49,7 @@ static enum style write_thread(const struct analysis *analysis, const struct lin
     buffer_printf(out, "  %s: ", label);
     thread_add_state(analysis, thread, out);
     add_usual_wait(analysis, id, out);
+    process_end_add_for_thread(analysis, id, out);
     return thread->activity.state == RING_THREAD_GONE ? STYLE_FAINT : STYLE_PLAIN;
 }
 
@@ -128,6 +130,7 @@ static void describe_thread(const struct analysis *analysis, struct weighed_id s
     json_add_number(row, "share", analysis_share(analysis, shown.weight));
     json_add_count(row, "tid", thread->tid);
     json_add_process(row, profile, thread->process);
+    json_add_end(row, analysis, thread->process);
     json_add_seconds(row, "seconds", whole);
     for (uint32_t state = 0; state < (analysis->health.has_waits ? RING_THREAD_GONE : 1); state++)
         json_add_number(row, label_of_state(state), share_of(summary->by_state[state], whole));

@@ -85,6 +85,7 @@ json_object *json_add_thread_row(json_object *rows, const struct training *train
     json_object *row =
         json_add_named_row(rows, label, trainer ? share_of(trainer->total, training->total) : 0);
     json_add_process(row, profile, process);
+    json_add_end(row, training->analysis, process);
     json_add_count(row, "tid", profile->threads.items[thread].tid);
     if (trainer) {
         json_add_phases(row, trainer->by_phase, trainer->total);

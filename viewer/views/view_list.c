@@ -16,7 +16,8 @@
     VIEW(memory_view)   \
     VIEW(cuda_view)     \
     VIEW(health_view)   \
-    VIEW(steps_view)
+    VIEW(steps_view)    \
+    VIEW(surroundings_view)
 
 #define DECLARE(name) extern const struct view name;
 #define ADDRESS(name) &(name),
