@@ -1,6 +1,7 @@
 #include "agent/python/thread_states.h"
 
 #include "agent/os/memory.h"
+#include "agent/python/attributes.h"
 #include "common/clock.h"
 
 #define STATES_MAX CAPTURE_SLOTS /* also ends a walk of a list that has come to loop */
@@ -59,6 +60,20 @@ bool thread_states_survey(struct thread_states *states, const struct python_memo
     }
     states->surveyed_at = clock_now();
     return true;
+}
+
+uint64_t thread_states_find(struct thread_states *states, const struct python_memory *memory,
+                            uint64_t thread_pointer)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        uint64_t state = thread_states_get(states, thread_pointer);
+        if (state &&
+            memory_word(memory->pid, state + memory->target.python.thread_id) == thread_pointer)
+            return state;
+        if (attempt || !thread_states_survey(states, memory, thread_pointer))
+            break;
+    }
+    return 0;
 }
 
 char *python_thread_name(const struct python_memory *memory, uint64_t frame)

@@ -27,5 +27,9 @@ void thread_states_put(struct thread_states *states, uint64_t thread_pointer, ui
 bool thread_states_survey(struct thread_states *states, const struct python_memory *memory,
                           uint64_t thread_pointer);
 
+/* A state that names this thread, after a survey if need be; or zero. */
+uint64_t thread_states_find(struct thread_states *states, const struct python_memory *memory,
+                            uint64_t thread_pointer);
+
 /* The name of the threading.Thread in a frame of its start-up code, or NULL. To be freed. */
 char *python_thread_name(const struct python_memory *memory, uint64_t frame);

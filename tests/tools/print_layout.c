@@ -1,4 +1,5 @@
 /* Prints the offsets that the agent would use for the Python runtime in one of the given files. */
+#include "agent/python/object_layout.h"
 #include "agent/python/runtime.h"
 #include "common/alloc.h"
 
@@ -6,6 +7,7 @@
 #include <stdio.h>
 
 #define PRINT(name) printf(#name " %u\n", runtime.layout.name);
+#define PRINT_OF_OBJECTS(name) printf(#name " %d\n", objects.name);
 
 int main(int argc, char **argv)
 {
@@ -17,6 +19,9 @@ int main(int argc, char **argv)
         elf_file_destroy(file);
         if (found) {
             PYTHON_OFFSETS(PRINT)
+            struct python_object_layout objects =
+                python_object_layout_of(runtime.version, &runtime.layout);
+            PYTHON_OBJECT_OFFSETS(PRINT_OF_OBJECTS)
             return 0;
         }
     }

@@ -21,7 +21,7 @@ def test_python_s_structures_are_laid_out_as_on_x86_64(lab, version):
         source = SOURCES / "python_headers.c.in"
         built = lab.run(*compiler, "-xc", "-O2", "-S", "-DFOR_READING", *folders, source, "-o-")
         assert built.returncode == 0, built.stderr
-        return dict(re.findall(r"^\s*offset (\w+) (\d+)$", built.stdout, re.MULTILINE))
+        return dict(re.findall(r"^\s*offset (\w+) (-?\d+)$", built.stdout, re.MULTILINE))
 
     native = offsets("cc")
     assert len(native) > 20
