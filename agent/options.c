@@ -139,6 +139,8 @@ static const struct cli_option table[] = {
      .apply = set_output},
     {0, "keep-args", NULL, "record whole command lines, with any keys in them", cli_set_flag,
      .offset = MEMBER(keeps_arguments)},
+    {0, "locals", NULL, "record the variables of your frames, in threads that stand still",
+     cli_set_flag, .offset = MEMBER(reads_locals)},
     {0, "max-overhead", "PERCENT",
      "of a thread's time, for probes (default 1; 100 counts every call)",
      .apply = set_max_overhead},
@@ -205,6 +207,10 @@ int options_init(struct options *options, int argc, char **argv, struct error *e
     if (!options->events)
         for (size_t i = 0; i < COUNT_OF(events); i++)
             options->events |= events[i].bits;
+    if (options->reads_locals && !(options->events & RING_EVENT_WALL))
+        return error_set(
+            error, "--locals needs wall time, to tell which threads stand still; add wall to -e");
+    options->events |= options->reads_locals ? RING_EVENT_LOCALS : 0;
     options->probes.follows_driver = options->events & RING_EVENT_CUDA;
     if (options->command && options->output && strcmp(options->output, "-") == 0)
         return error_set(error, "the command would write into the recording; give -o a file");

@@ -14,6 +14,7 @@ struct options {
     char **command; /* NULL with any of those */
     bool no_children;
     bool keeps_arguments;
+    bool reads_locals;
     uint64_t rate;
     uint64_t duration; /* zero: until the job ends */
     uint64_t delay;

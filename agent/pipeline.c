@@ -1,6 +1,7 @@
 #include "agent/pipeline.h"
 
 #include "agent/gpu/gpus.h"
+#include "agent/locals/locals.h"
 #include "agent/memory/memory_watch.h"
 #include "agent/process/process_counters.h"
 #include "agent/surroundings/surroundings_watch.h"
@@ -32,6 +33,8 @@ struct pipeline *pipeline_create(const struct source *source, const struct ring_
     if (ring->events & RING_EVENT_WALL)
         pipeline->wall = wall_create(&pipeline->job, ring, pipeline->encoder, &pipeline->builder,
                                      &pipeline->kernel);
+    if (ring->events & RING_EVENT_LOCALS)
+        pipeline->locals = locals_create(pipeline->wall, ring, pipeline->encoder);
     pipeline->probes = probes_create(&pipeline->job, pipeline->encoder, probes);
     pipeline->memory = memory_watch_create();
     pipeline->surroundings = surroundings_watch_create(&pipeline->job, pipeline->encoder);
@@ -46,6 +49,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     gpus_destroy(pipeline->gpus);
     surroundings_watch_destroy(pipeline->surroundings);
     probes_destroy(pipeline->probes);
+    locals_destroy(pipeline->locals);
     wall_destroy(pipeline->wall);
     job_deinit(&pipeline->job);
     kernel_stacks_deinit(&pipeline->kernel);
@@ -200,6 +204,8 @@ uint64_t pipeline_work(struct pipeline *pipeline)
                            &pipeline->counters_read_at);
     memory_watch_work(pipeline->memory, &pipeline->job, pipeline->encoder);
     publish(pipeline, pipeline->wall ? wall_work(pipeline->wall, is_done ? began : 0) : began);
+    if (pipeline->locals)
+        locals_work(pipeline->locals);
 
     uint64_t pause =
         pipeline->job.is_changing ? PAUSE_MIN : pipeline->pause + pipeline->pause / 2 + PAUSE_MIN;

@@ -18,7 +18,8 @@ struct pipeline {
     struct ring_header *ring;
     struct encoder *encoder;
     struct kernel_stacks kernel;
-    struct wall *wall; /* NULL without wall time */
+    struct wall *wall;     /* NULL without wall time */
+    struct locals *locals; /* NULL without --locals */
     struct probes *probes;
     struct gpus *gpus; /* NULL until a process has the driver */
     struct memory_watch *memory;

@@ -16,6 +16,7 @@ enum ring_event {
     RING_EVENT_CPU = 1 << 0,
     RING_EVENT_WALL = 1 << 1,
     RING_EVENT_CUDA = 1 << 2,
+    RING_EVENT_LOCALS = 1 << 6, /* --locals */
 };
 
 enum ring_end {

@@ -36,12 +36,13 @@ static bool has_all(const struct feed *feed, const struct pid_list *pids)
     return true;
 }
 
-/* Of that agent; or for zero, of any that has the processes. */
-static struct feed *open_ring(pid_t agent, const struct pid_list *pids)
+/* Of that agent; or for zero, of any that has the processes and, if need be, their variables. */
+static struct feed *open_ring(pid_t agent, const struct pid_list *pids, bool needs_locals)
 {
     AUTO_ARRAY struct ring_list list = ring_list_read();
     array_each (ring, &list.rings) {
         if (ring_state_has_ended(ring->state) ||
+            (needs_locals && !(ring->header.events & RING_EVENT_LOCALS)) ||
             (agent && ring->header.agent_pid != (uint32_t)agent))
             continue;
         struct error ignored;
@@ -93,12 +94,13 @@ static char *text_of(const struct pid_list *pids)
 }
 
 /* The agent beside our own program, or else the one on the PATH. */
-static _Noreturn void become_agent(const struct pid_list *pids, int log, pid_t viewer, int lifeline)
+static _Noreturn void become_agent(const struct pid_list *pids, bool needs_locals, int log,
+                                   pid_t viewer, int lifeline)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     AUTO_FREE char *list = text_of(pids);
     AUTO_FREE char *name = free_ring_name(pids->items[0]);
-    char *arguments[] = {AGENT, "-p", list, "-n", name, NULL};
+    char *arguments[] = {AGENT, "-p", list, "-n", name, needs_locals ? "--locals" : NULL, NULL};
     setsid(); /* the terminal's signals are for us alone */
     hold_lifeline(lifeline);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != viewer)
@@ -134,9 +136,10 @@ static void explain_end(int log, const struct pid_list *pids, struct error *erro
         error_format(error, AGENT " ended without a word; try " AGENT " -p %s", list);
 }
 
-struct feed *attachment_open(pid_t *own_agent, const struct pid_list *pids, struct error *error)
+struct feed *attachment_open(pid_t *own_agent, const struct pid_list *pids, bool needs_locals,
+                             struct error *error)
 {
-    struct feed *feed = open_ring(0, pids);
+    struct feed *feed = open_ring(0, pids, needs_locals);
     if (feed)
         return feed;
     /* Not a pipe, which would stall the agent once it was full. */
@@ -144,13 +147,13 @@ struct feed *attachment_open(pid_t *own_agent, const struct pid_list *pids, stru
     int ends[2] = {-1, -1}; /* ours stays open for as long as we live */
     pid_t viewer = getpid(), agent = log < 0 || pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
     if (agent == 0)
-        become_agent(pids, log, viewer, ends[0]);
+        become_agent(pids, needs_locals, log, viewer, ends[0]);
     close_indirect(&ends[0]);
     if (agent < 0) {
         error_format(error, "cannot start " AGENT ": %s", strerror(errno));
         return NULL;
     }
-    while (!(feed = open_ring(agent, pids))) {
+    while (!(feed = open_ring(agent, pids, needs_locals))) {
         if (waitpid(agent, NULL, WNOHANG) != 0) {
             explain_end(log, pids, error);
             return NULL;

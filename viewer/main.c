@@ -39,7 +39,8 @@ static int open_sources(struct sources *sources, const struct viewer_options *op
             return -1;
     }
     sources->feed = options->attach_to.count
-                        ? attachment_open(&sources->own_agent, &options->attach_to, error)
+                        ? attachment_open(&sources->own_agent, &options->attach_to,
+                                          options->needs_locals, error)
                         : feed_open_all(names, options->source_count, error);
     if (!sources->feed)
         return -1;

@@ -165,6 +165,8 @@ static int set_inverted(void *options, const char *value, struct error *error)
 static const struct cli_option table[] = {
     {'p', "attach", "PID[,PID...]", "show those processes, starting an agent if they have none",
      cli_add_pids, .offset = MEMBER(attach_to)},
+    {0, "locals", NULL, "with -p: have the agent record variables, for stacks", cli_set_flag,
+     .offset = MEMBER(needs_locals)},
     {0, "list", NULL, "list the rings", .apply = set_list},
     {0, "clean", NULL, "remove the rings that have ended", .apply = set_clean},
     {0, "print", "VIEW", "print once and exit", set_print, .choices = &view_choices},
@@ -254,6 +256,9 @@ static int check_together(const struct viewer_options *options, struct error *er
         return error_set(error, "unexpected '%s'; give either a source or -p", options->sources[0]);
     if (options->attach_to.count && task != TASK_WATCH && task != TASK_PRINT && task != TASK_EXPORT)
         return error_set(error, "-p does not go with --list, --clean or --stream");
+    if (options->needs_locals && !options->attach_to.count)
+        return error_set(error, "--locals goes only with -p, whose agent reads them; stacks shows "
+                                "the variables of any source that profagent --locals has written");
     if (options->query.time.last && options->query.time.from)
         return error_set(error, "give either --last or --from");
     if (is_empty(options->query.time) || is_empty(options->base_time))

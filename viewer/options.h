@@ -19,6 +19,7 @@ struct viewer_options {
     const char *const *sources; /* one of NULL: the newest ring */
     size_t source_count;
     struct pid_list attach_to;   /* in place of a source */
+    bool needs_locals;           /* of the agent that it attaches */
     const char *base;            /* the source to compare with */
     struct time_range base_time; /* zeros: as the source's */
     const struct view *view;     /* NULL: the default one */

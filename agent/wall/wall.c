@@ -58,6 +58,17 @@ void wall_destroy(struct wall *wall)
     free(wall);
 }
 
+const struct wall_thread *wall_threads(const struct wall *wall, size_t *count)
+{
+    *count = wall->threads.count;
+    return wall->threads.items;
+}
+
+const struct wall_tick *wall_last_tick(const struct wall *wall)
+{
+    return &wall->tick;
+}
+
 uint64_t wall_due(const struct wall *wall)
 {
     return wall->due;

@@ -20,6 +20,10 @@ void wall_destroy(struct wall *wall);
 void wall_note_sample(struct wall *wall, const struct capture_sample *sample,
                       const struct stack_sample *stack);
 
+/* For those who read more of a thread than its stack. The threads are by slot. */
+const struct wall_thread *wall_threads(const struct wall *wall, size_t *count);
+const struct wall_tick *wall_last_tick(const struct wall *wall);
+
 /* The time of the next tick, or zero if any time will do. */
 uint64_t wall_due(const struct wall *wall);
 

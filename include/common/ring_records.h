@@ -149,6 +149,12 @@
     FIELD(passes, NUMBER)        /* backward passes in each step; zero if not known */ \
     FIELD(resolution, NUMBER, .if_flag = RING_STEPS_COARSE) /* ns; zero for the period */
 
+/* Its weight is the age of the reading. ring_locals.h describes its flags and its frames. */
+#define LOCALS_FIELDS(FIELD)            \
+    TIMED_FIELDS(FIELD, ID, ID_OR_ZERO) \
+    FIELD(user_frames, NUMBER)          \
+    FIELD(frames, BLOB)
+
 #define NEIGHBOUR_FIELDS(FIELD)                 \
     TIMED_FIELDS(FIELD, ID_OR_ZERO, ID_OR_ZERO) \
     FIELD(pid, NUMBER)                          \
@@ -179,6 +185,7 @@
     RECORD(RING_RECORD_COUNTER, 14, counter_record, COUNTER_FIELDS, .is_timed = true)       \
     RECORD(RING_RECORD_STEPS, 15, steps_record, STEPS_FIELDS, .is_timed = true)             \
     RECORD(RING_RECORD_WAIT, 16, wait_record, WAIT_FIELDS)                                  \
+    RECORD(RING_RECORD_LOCALS, 17, locals_record, LOCALS_FIELDS, .is_timed = true)          \
     RECORD(RING_RECORD_NEIGHBOUR, 18, neighbour_record, NEIGHBOUR_FIELDS, .is_timed = true) \
     RECORD(RING_RECORD_END, 19, end_record, END_FIELDS, .is_timed = true)
 

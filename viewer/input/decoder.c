@@ -1,5 +1,7 @@
 #include "viewer/input/decoder.h"
 
+#include "common/ring_locals.h"
+
 #define ACTIVITY_FLAGS                                                           \
     (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED | RING_HOLDS_OTHER_GIL | \
      RING_COLLECTS_GARBAGE)
@@ -341,6 +343,22 @@ static void read_steps(struct decoder *decoder, struct cursor *fields)
                       record.passes);
 }
 
+static void read_locals(struct decoder *decoder, struct cursor *fields)
+{
+    struct locals_record record;
+    take(decoder, RING_RECORD_LOCALS, fields, &record);
+    if (fields->failed)
+        return;
+    advance_time(decoder, record.time_step, record.thread.id);
+    locals_log_add(&decoder->profile->locals,
+                   profile_thread_key(decoder->profile, record.thread.id),
+                   (struct locals_note){.time = decoder->time,
+                                        .read_at = sub_sat(decoder->time, record.weight),
+                                        .are_still = record.flags & LOCALS_ARE_STILL,
+                                        .user_frames = record.user_frames,
+                                        .frames = record.frames});
+}
+
 static void read_neighbour(struct decoder *decoder, struct cursor *fields)
 {
     struct neighbour_record record;
@@ -396,13 +414,10 @@ static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint6
         [RING_RECORD_WAIT] = read_wait,
     };
     static void (*const others[])(struct decoder *, struct cursor *) = {
-        [RING_RECORD_CHUNK] = read_chunk,
-        [RING_RECORD_CALLS] = read_calls,
-        [RING_RECORD_LATENCIES] = read_latencies,
-        [RING_RECORD_COUNTER] = read_counter,
-        [RING_RECORD_STEPS] = read_steps,
-        [RING_RECORD_NEIGHBOUR] = read_neighbour,
-        [RING_RECORD_END] = read_end,
+        [RING_RECORD_CHUNK] = read_chunk,         [RING_RECORD_CALLS] = read_calls,
+        [RING_RECORD_LATENCIES] = read_latencies, [RING_RECORD_COUNTER] = read_counter,
+        [RING_RECORD_STEPS] = read_steps,         [RING_RECORD_LOCALS] = read_locals,
+        [RING_RECORD_NEIGHBOUR] = read_neighbour, [RING_RECORD_END] = read_end,
     };
     if ((type == RING_RECORD_CHUNK) != (decoder->state == CHUNK_UNOPENED))
         return false;

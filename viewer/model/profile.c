@@ -97,6 +97,7 @@ void profile_deinit(struct profile *profile)
     calls_deinit(&profile->calls);
     history_deinit(&profile->history);
     array_deinit(&profile->neighbours.entries);
+    locals_log_deinit(&profile->locals);
 }
 
 static uint32_t add_string(struct profile *profile, struct span bytes, bool is_required)

@@ -15,6 +15,7 @@
 #include "ring_waits.h"
 #include "viewer/model/history.h"
 #include "viewer/model/id_user.h"
+#include "viewer/model/locals_log.h"
 #include "viewer/model/neighbour_log.h"
 
 #define PROFILE_BYTES_MAX ((size_t)256 << 20)
@@ -212,6 +213,7 @@ struct profile {
     struct calls calls;
     struct history history;
     struct neighbour_log neighbours;
+    struct locals_log locals;
     struct profile_totals totals;
     size_t host_count;
     bool is_merge; /* its modules are told apart by build id, and full tables still take threads */
@@ -293,6 +295,15 @@ static inline const struct profile_process *profile_process_of(const struct prof
                                                                uint32_t thread)
 {
     return &profile->processes.items[profile->threads.items[thread].process];
+}
+
+/* Unlike its id, this stays the same through thinning. */
+static inline uint64_t profile_thread_key(const struct profile *profile, uint32_t id)
+{
+    const struct profile_thread *thread = &profile->threads.items[id];
+    const struct profile_process *process = &profile->processes.items[thread->process];
+    return hash_mix(hash_mix(hash_mix(0, process->run), key_of_pair(process->pid, process->serial)),
+                    key_of_pair(thread->tid, thread->serial));
 }
 
 static inline bool thread_is_main(const struct profile *profile, uint32_t id)

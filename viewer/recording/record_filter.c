@@ -23,6 +23,7 @@ struct thread_notes {
     bool is_wanted, is_seen;
     bool has_entered, has_left; /* the window, by its reports of running */
     uint64_t last_status;       /* the time of its last before the window */
+    uint64_t last_locals;       /* the same, of its variables */
     uint64_t running;           /* how much has been let through */
     struct thread_facts facts;
 };
@@ -40,7 +41,7 @@ struct record_filter {
     struct run_receiver receiver;
 
     struct rewriter rewriter;
-    struct buffer cut_fields; /* of the last record whose own fields were changed */
+    struct buffer cut_fields;      /* of the last record whose own fields were changed */
     ARRAY(uint32_t) chunk_threads; /* the same numbers, or zero, for the current chunk's */
     uint64_t time, latest;
     uint64_t samples_in, samples_out; /* lost ones included */
@@ -179,6 +180,8 @@ static void learn(const struct record_filter *filter, struct thread_notes *notes
     bool is_status = record->type == RING_RECORD_STATUS;
     if (is_status && record->time < filter->window.from)
         notes->last_status = record->time;
+    if (record->type == RING_RECORD_LOCALS && record->time < filter->window.from)
+        notes->last_locals = record->time;
     if (!filter->has_aggregated)
         return;
     /* The analysis counts from zero for a thread that comes back after it was aggregated. */
@@ -286,8 +289,10 @@ static bool cut_status(const struct record_filter *filter, const struct thread_n
     return true;
 }
 
-/* Of several steps in one record, those that end in the window stay, as if all were equally long. */
-static bool cut_steps(struct record_filter *filter, struct cursor fields, struct timed_record *record)
+/* Of several steps in one record, those that end in the window stay, as if all were equally long.
+ */
+static bool cut_steps(struct record_filter *filter, struct cursor fields,
+                      struct timed_record *record)
 {
     struct steps_record steps;
     record_read(ring_layouts[RING_RECORD_STEPS], &fields, NULL, &steps);
@@ -314,6 +319,19 @@ static bool cut_steps(struct record_filter *filter, struct cursor fields, struct
     return true;
 }
 
+/* The last before the window may still hold in it. Its weight keeps the reading's true age. */
+static bool cut_locals(const struct record_filter *filter, const struct thread_notes *notes,
+                       struct timed_record *record)
+{
+    if (record->time >= filter->window.from)
+        return record->time <= filter->window.to;
+    if (record->time < notes->last_locals)
+        return false;
+    record->weight += filter->window.from - record->time;
+    record->time = filter->window.from;
+    return true;
+}
+
 /* Returns whether anything of the record is left. */
 static bool cut(const struct record_filter *filter, struct thread_notes *notes,
                 struct timed_record *record)
@@ -322,6 +340,8 @@ static bool cut(const struct record_filter *filter, struct thread_notes *notes,
         follow_aggregated(filter, &notes->facts, record);
     if (record->type == RING_RECORD_SAMPLE)
         return cut_span(filter, record);
+    if (record->type == RING_RECORD_LOCALS)
+        return cut_locals(filter, notes, record);
     if (record->type > RING_RECORD_STATUS)
         return record->time > filter->window.from && record->time <= filter->window.to;
     if (filter->analysis->query.mode == &modes[MODE_CPU] && record->state != RING_THREAD_GONE)
@@ -355,7 +375,9 @@ static void filter_timed(struct record_filter *filter, enum ring_record type, st
     if (!filter->receiver.take) {
         if (thread)
             learn(filter, notes, &record);
-    } else if ((notes->is_wanted || is_of_whole_job) && (type == RING_RECORD_STEPS ? cut_steps(filter, whole, &record) : cut(filter, notes, &record))) {
+    } else if ((notes->is_wanted || is_of_whole_job) &&
+               (type == RING_RECORD_STEPS ? cut_steps(filter, whole, &record)
+                                          : cut(filter, notes, &record))) {
         record.time -= filter->run->decoder.shift;
         rewriter_open(&filter->rewriter, filter->samples_out, record.time);
         rewriter_write(&filter->rewriter, record);

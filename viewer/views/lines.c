@@ -41,10 +41,15 @@ static enum style write_frame(const struct analysis *analysis, const struct line
                              analysis->feed->profile.frames.items[line->frame].function);
 }
 
+void lines_add_frame(struct lines *lines, uint32_t frame)
+{
+    lines_add_lazy(lines, write_frame)->frame = frame;
+}
+
 void lines_add_frames(struct lines *lines, const struct call_tree *tree, uint32_t call)
 {
     for (; call != CALL_ROOT; call = tree->calls.items[call].parent)
-        lines_add_lazy(lines, write_frame)->frame = tree->calls.items[call].frame;
+        lines_add_frame(lines, tree->calls.items[call].frame);
 }
 
 struct line *lines_add(struct lines *lines, enum style style, const char *format, ...)

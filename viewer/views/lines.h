@@ -73,6 +73,7 @@ struct line *lines_add(struct lines *lines, enum style style, const char *format
     __attribute__((format(printf, 3, 4)));
 /* For long lists, and for text that names frames: `write` is called only if the line is shown. */
 struct line *lines_add_lazy(struct lines *lines, line_writer *write);
+void lines_add_frame(struct lines *lines, uint32_t frame);
 /* Adds a lazy line for each frame of a call, innermost first. */
 void lines_add_frames(struct lines *lines, const struct call_tree *tree, uint32_t call);
 /* Adds a plain line for each of the text's, which all end with \n. */

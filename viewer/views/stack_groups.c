@@ -1,6 +1,7 @@
 #include "viewer/views/stack_groups.h"
 
 #include "viewer/analysis/thread_list.h"
+#include "viewer/analysis/thread_locals.h"
 #include "viewer/verdict/rank_groups.h"
 
 #define SUMMED_UP_FROM 3 /* ranks, on one host */
@@ -100,6 +101,11 @@ static void add_thread(struct stack_groups *groups, struct idmap *ids, struct ca
     uint64_t key = hash_mix(hash_mix(0, key_of_pair(call, activity.system_call)),
                             (thread_silence(analysis, thread) > 0) << 18 | is_hidden << 17 |
                                 state->is_known << 16 | activity.flags << 8 | activity.state);
+    if (!is_hidden) {
+        struct thread_locals locals = thread_locals_of(analysis, thread);
+        key ^= locals.digest;
+        thread_locals_deinit(&locals);
+    }
     uint32_t index = idmap_index(ids, key);
     if (index == groups->all.count)
         array_push(&groups->all, (struct stack_group){key, call, *state, .is_parked = is_hidden});

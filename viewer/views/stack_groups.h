@@ -1,6 +1,7 @@
 /* Where each thread is now. Threads that are at the same lines and in the same state form a group.
  * It is divided by what they wait on, unless that would give many parts, as when each of a thousand
- * ranks waits for its own worker. It is then *mixed*, and its state names no wait. */
+ * ranks waits for its own worker. It is then *mixed*, and its state names no wait.
+ * With --locals, threads that have different values are in different groups too. */
 #pragma once
 
 #include "viewer/verdict/rank_locations.h"

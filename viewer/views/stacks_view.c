@@ -5,6 +5,7 @@
 #include "viewer/verdict/finding_text.h"
 #include "viewer/verdict/rank_groups.h"
 #include "viewer/views/stack_groups.h"
+#include "viewer/views/stack_locals.h"
 #include "viewer/views/view.h"
 
 #define PROCESSES_NAMED_MAX 8 /* of one group */
@@ -158,8 +159,8 @@ static void add_members(struct lines *lines, const struct analysis *analysis,
 }
 
 /* By its innermost frame outside the C library, where all of them sleep alike. */
-static void add_parked(struct lines *lines, const struct analysis *analysis,
-                       const struct call_tree *tree, const struct stack_group *group)
+static void add_parked(struct lines *lines, const struct analysis *analysis, struct call_tree *tree,
+                       const struct stack_group *group)
 {
     const struct tree_call *calls = tree->calls.items;
     uint32_t call = group->call;
@@ -171,8 +172,8 @@ static void add_parked(struct lines *lines, const struct analysis *analysis,
               call == CALL_ROOT ? "[unknown]" : names_frame(analysis->names, calls[call].frame));
 }
 
-static void add_group(struct lines *lines, const struct analysis *analysis,
-                      const struct call_tree *tree, const struct stack_group *group)
+static void add_group(struct lines *lines, const struct analysis *analysis, struct call_tree *tree,
+                      const struct stack_group *group)
 {
     struct buffer *heading =
         &lines_add(lines, STYLE_BAR, "%s thread%s ", text_count(group->threads.count).text,
@@ -186,7 +187,7 @@ static void add_group(struct lines *lines, const struct analysis *analysis,
     if (group->call == CALL_ROOT)
         buffer_add_string(heading, "; no stack was caught");
     add_members(lines, analysis, group);
-    lines_add_frames(lines, tree, group->call);
+    lines_add_frames_and_locals(lines, analysis, tree, group->call, group->threads.items[0]);
 }
 
 static void write_text(struct view_context *context, struct lines *lines)
@@ -240,7 +241,7 @@ static void describe_threads(const struct analysis *analysis, const struct stack
     }
 }
 
-static void describe_group(const struct analysis *analysis, const struct call_tree *tree,
+static void describe_group(const struct analysis *analysis, struct call_tree *tree,
                            const struct stack_group *group, size_t threads, json_object *rows)
 {
     struct activity activity = group->state.activity;
@@ -259,6 +260,8 @@ static void describe_group(const struct analysis *analysis, const struct call_tr
     describe_threads(analysis, group, json_add_array(row, "threads"));
 
     json_add_frames(row, tree, group->call);
+    if (!group->is_parked)
+        json_add_locals(row, analysis, tree, group->call, group->threads.items[0]);
 }
 
 static int largest_first(const void *left, const void *right)
