@@ -23,7 +23,7 @@
 enum framework_row_kind {
     /* These match functions. All but the last two are applied in viewer/classify/. */
     ROW_PHASE,        /* it gives its stack a phase, or marks from enum stack_mark */
-    ROW_STEP_MARK,         /* it has an enum step_mark, for frameworks whose steps have no phases */
+    ROW_STEP_MARK,    /* it has an enum step_mark, for frameworks whose steps have no phases */
     ROW_HIDDEN,       /* its frames are hidden by default, and their time goes to the caller */
     ROW_THREAD_START, /* it is hidden too, but only at the root of a stack */
     ROW_IDLE,         /* Python code in which a sleeping thread only waits for work */
@@ -41,6 +41,7 @@ enum framework_row_kind {
     ROW_LAUNCHER,       /* common/command_name.c */
     ROW_TITLE_PREFIX,   /* the same */
     ROW_RANK_VARIABLES, /* agent/process/rank.c */
+    ROW_PROCESS_GROUP,  /* agent/process/process_group.c */
     ROW_KINDS
 };
 
@@ -94,6 +95,7 @@ enum code_mark {
     CODE_RUNS_RANK = 1 << 4,     /* calls a rank's function, with its number as an argument */
     CODE_TRAINS = 1 << 5,        /* what only a rank does, and forks no child within */
     CODE_COMMUNICATES = 1 << 6,  /* what a rank does, but also its child that writes checkpoints */
+    CODE_JOINS_GROUP = 1 << 7,   /* waits for the other ranks, to make the process group */
 };
 
 /* An operator is named by the part of its mangled symbol at the first * of the row's `function`.
@@ -142,6 +144,13 @@ struct framework_row {
         } launcher;
         const char *title_prefix; /* the word after it in a process's title is no secret */
         const char *rank_variables[RANK_VARIABLES];
+        /* In a process that maps the library `file`, the Python `module` has two globals: `world`,
+         * whose attribute holds the default group, and a dict of each group's `members`. The
+         * row's `function` makes that group, from those two arguments. */
+        struct {
+            const char *module, *world, *default_group, *members;
+            const char *rank_argument, *size_argument;
+        } process_group;
     };
     const struct framework_row *next; /* of its kind; set at start-up */
 };

@@ -28,6 +28,7 @@ enum python_linkage {
     X(interpreter_collecting)                                            \
     X(gil_holder)                                                        \
     X(interpreter_next)                                                  \
+    X(interpreter_modules)                                               \
     X(interpreter_threads)                                               \
     X(thread_next)                                                       \
     X(thread_id)                                                         \

@@ -391,6 +391,7 @@ void job_end_round(struct job *job)
         }
         if (process->needs_label)
             relabel(job, process);
+        label_look_for_group(process);
     }
     job->role_changes += roles_assign(job->processes.items, job->processes.count, &job->by_pid);
     remove_ended(job, is_long_gone);

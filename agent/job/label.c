@@ -36,3 +36,12 @@ void label_inherit(struct process *child, const struct process *parent)
         (struct rank){.global = from->rank, .local = from->local_rank, .count = from->rank_count});
     process_set_problem(child, from->problem);
 }
+
+void label_look_for_group(struct process *process)
+{
+    enum ring_role role = process->described.role;
+    bool is_settled = process->rank.has_run_id && process->described.rank >= 0;
+    if (role == RING_ROLE_NONE || (role == RING_ROLE_RANK && !is_settled))
+        process->needs_role |=
+            process_group_look(&process->group, &process->space, &process->interpreter);
+}

@@ -9,3 +9,5 @@ bool label_read(struct process *process, bool keeps_arguments);
 
 /* For the child of a fork. */
 void label_inherit(struct process *child, const struct process *parent);
+/* Call it each round, for the rank that a process learns only after it has started. */
+void label_look_for_group(struct process *process);

@@ -12,6 +12,7 @@ struct role_node {
     unsigned top_ranks_sharing;          /* those of them that do not have it from another rank */
     bool has_first_rank, has_other_rank; /* among its children */
     bool is_decided, keeps_labels;
+    bool shares_group_number; /* with a rank of another job */
 };
 
 static const struct rank *variables_of(const struct role_node *node)
@@ -166,6 +167,15 @@ static enum ring_role role_of(struct role_node *node)
     return has_number && !has_parent_s_variables(node) ? RING_ROLE_RANK : RING_ROLE_NONE;
 }
 
+/* A group of one says nothing of a job, and a forked child has only a copy of its parent's. */
+static bool is_in_group(const struct role_node *node)
+{
+    const struct process_group *own = &node->process->group,
+                               *above = node->parent ? &node->parent->process->group : NULL;
+    return own->rank.count > 1 &&
+           !(above && above->rank.count && above->rank.global == own->rank.global);
+}
+
 static void decide(struct role_node *node, int depth)
 {
     if (node->is_decided)
@@ -174,6 +184,8 @@ static void decide(struct role_node *node, int depth)
     if (node->parent && depth < ANCESTORS_MAX)
         decide(node->parent, depth + 1);
     node->role = role_of(node);
+    if (node->role == RING_ROLE_NONE && is_in_group(node))
+        node->role = RING_ROLE_RANK;
     bool is_owner = node->role == RING_ROLE_RANK || (node->role == RING_ROLE_NONE && trains(node));
     node->owner = is_owner                                           ? node
                   : node->parent && node->role != RING_ROLE_LAUNCHER ? node->parent->owner
@@ -201,7 +213,7 @@ static bool has_number_of_several(struct role_node *node)
                                                         : first->ranks_sharing) > 1;
 }
 
-static struct rank number_of(const struct role_node *node)
+static struct rank number_by_variables(const struct role_node *node)
 {
     const struct rank *own = variables_of(node);
     bool is_impossible = own->local_by_peer > own->global;
@@ -209,6 +221,14 @@ static struct rank number_of(const struct role_node *node)
                    is_impossible
                ? RANK_NONE
                : *own;
+}
+
+static struct rank number_of(const struct role_node *node)
+{
+    struct rank given = number_by_variables(node), joined = node->process->group.rank;
+    if (!is_in_group(node) || (given.global == joined.global && given.local >= 0))
+        return given;
+    return node->shares_group_number ? RANK_NONE : joined;
 }
 
 /* Returns whether they have changed. */
@@ -252,6 +272,21 @@ static struct role_node *list_nodes(struct process *const *processes, size_t cou
     for (struct role_node * (node) = (nodes); (node) < (nodes) + (count); (node)++) \
         if ((node)->process)
 
+/* Several jobs may be profiled at once, as a Ray cluster's trials are, and each has a rank 0. */
+static void find_shared_group_numbers(struct role_node *nodes, size_t count)
+{
+    AUTO_IDMAP struct idmap holders = {0};
+    each_node (node, nodes, count) {
+        if (node->role != RING_ROLE_RANK || (!is_in_group(node) && !is_sure_rank(node)))
+            continue;
+        int32_t number = number_of(node).global;
+        uint32_t other = idmap_get(&holders, number + 1u);
+        if (number >= 0 && other)
+            node->shares_group_number = nodes[other - 1].shares_group_number = true;
+        idmap_put(&holders, number + 1u, node - nodes + 1);
+    }
+}
+
 bool roles_assign(struct process *const *processes, size_t count, const struct idmap *by_pid)
 {
     bool is_needed = false, has_changed = false;
@@ -273,6 +308,7 @@ bool roles_assign(struct process *const *processes, size_t count, const struct i
     each_node (node, nodes, count)
         if (node->role == RING_ROLE_RANK && has_number_of_several(node))
             node->process->role_notes.shares_number = true;
+    find_shared_group_numbers(nodes, count);
     each_node (node, nodes, count)
         has_changed |= set_labels(node);
     return has_changed;

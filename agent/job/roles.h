@@ -6,7 +6,8 @@
  * things are weighed: a process's variables, how they differ from its parent's, and what its stacks
  * have shown it doing. Any of those may come to be known late, so the roles of the whole job are
  * worked out again when one changes. A number that several ranks share is given to none of them,
- * unless a launcher gave it to one and the others are its children. */
+ * unless a launcher gave it to one and the others are its children. A rank that has joined a
+ * process group has the number that it has there, whatever its variables say. */
 #pragma once
 
 #include "agent/process/process.h"

@@ -159,6 +159,7 @@ void process_exec(struct process *process, const char *name, uint64_t time)
     read_through(process, (pid_t)process->described.pid);
     process->is_forked = false;
     process->role_notes = (struct role_notes){0};
+    process->group = (struct process_group){0};
     process->mappings_kept = 0;
     process->described.python_version = 0;
     process->described.role =
@@ -301,6 +302,8 @@ void process_build_stack(struct process *process, struct stack_builder *builder,
             process, "its JIT code",
             "its perf map is another user's, or the modes on its path keep the process or the "
             "agent out; if an ACL lets the process in, run the agent as root");
+    if (builder->marks & CODE_JOINS_GROUP)
+        process->group.joining_thread = sample->thread_pointer;
     note_role(process, builder->marks, sample->tid == process->described.pid);
 }
 

@@ -5,7 +5,7 @@
  * see. */
 #pragma once
 
-#include "agent/process/rank.h"
+#include "agent/process/process_group.h"
 #include "agent/process/stack_builder.h"
 #include "agent/python/collections.h"
 
@@ -39,6 +39,7 @@ struct process_end_notes {
 struct process {
     struct stack_process described;
     struct rank rank;
+    struct process_group group;
     struct role_notes role_notes;
     struct process_cpu_notes cpu_notes;
     struct process_end_notes end;

@@ -2,6 +2,7 @@
 
 #include "agent/os/environment.h"
 #include "agent/os/procfs.h"
+#include "agent/python/modules.h"
 #include "common/alloc.h"
 #include "common/idmap.h"
 #include "common/text_parse.h"
@@ -93,4 +94,30 @@ struct rank rank_read(pid_t pid)
     rank.count =
         values[VARIABLE_RANK_COUNT] > values[VARIABLE_RANK] ? values[VARIABLE_RANK_COUNT] - 1 : 0;
     return rank;
+}
+
+struct rank rank_read_live(const struct python_memory *memory)
+{
+    struct noted noted = {0};
+    python_environment_each(memory, note_variable, &noted);
+    const uint64_t *values = noted.values[RANK_ROWS_MAX - 1];
+    struct rank rank = RANK_NONE;
+    if (values[VARIABLE_RANK] && values[VARIABLE_RANK_COUNT] > values[VARIABLE_RANK]) {
+        rank.global = (int32_t)values[VARIABLE_RANK] - 1;
+        rank.count = values[VARIABLE_RANK_COUNT] - 1;
+    }
+    return rank;
+}
+
+int32_t rank_read_live_local(const struct python_memory *memory, int32_t global)
+{
+    struct noted noted = {0};
+    python_environment_each(memory, note_variable, &noted);
+    for (size_t i = RANK_ROWS_MAX; i-- > 0;) {
+        const uint64_t *values = noted.values[i];
+        bool is_its_own = values[VARIABLE_RANK] == global + 1u || noted.is_set[i][VARIABLE_BY_PEER];
+        if (is_its_own && values[VARIABLE_LOCAL_RANK] && values[VARIABLE_LOCAL_RANK] <= global + 1u)
+            return (int32_t)values[VARIABLE_LOCAL_RANK] - 1;
+    }
+    return -1;
 }

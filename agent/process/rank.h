@@ -20,3 +20,9 @@ struct rank {
 #define RANK_NONE ((struct rank){.global = -1, .local = -1, .local_by_peer = -1})
 
 struct rank rank_read(pid_t pid);
+
+/* These two read os.environ as it is now. The first gives the rank and the count, by the first row
+ * of variables alone. The second gives the local rank that goes with that rank, or -1. */
+struct python_memory;
+struct rank rank_read_live(const struct python_memory *memory);
+int32_t rank_read_live_local(const struct python_memory *memory, int32_t global);

@@ -28,24 +28,26 @@ static const struct {
     uint32_t version;
     struct python_layout layout;
 } layouts[] = {
-    {0x0308, {BEFORE_310, .runtime_gil = 1152, .runtime_collecting = 544}},
-    {0x0309, {BEFORE_310, .runtime_gil = 352, .interpreter_collecting = 816}},
+    {0x0308,
+     {BEFORE_310, .runtime_gil = 1152, .runtime_collecting = 544, .interpreter_modules = 56}},
+    {0x0309,
+     {BEFORE_310, .runtime_gil = 352, .interpreter_collecting = 816, .interpreter_modules = 856}},
     {0x030a,
      {BEFORE_311, .linkage = PYTHON_CFRAME_COUNTED, .runtime_gil = 352, .thread_cframe = 48,
       .cframe_previous = 8, .frame_instruction = 96, .frame_generator = 88, .frame_owner = 80,
-      .frame_locals = 352, .interpreter_collecting = 816}},
+      .frame_locals = 352, .interpreter_collecting = 816, .interpreter_modules = 856}},
     {0x030b,
      {FROM_311, .linkage = PYTHON_CFRAME_NAMED, .string_ascii_data = 48, .string_wide_data = 72,
       .heap_type_keys = 872, .runtime_gil = 360, .interpreter_threads = 16, .thread_id = 152,
       .thread_native_id = 160, .cframe_frame = 8, .cframe_previous = 16, .frame_previous = 48,
       .frame_code = 32, .frame_owner = 69, .code_first_line = 72, .code_bytecode = 184,
-      .interpreter_collecting = 848}},
+      .interpreter_collecting = 848, .interpreter_modules = 888}},
     {0x030c,
      {FROM_311, .linkage = PYTHON_ENTRY_FRAME, .string_ascii_data = 40, .string_wide_data = 56,
       .heap_type_keys = 880, .interpreter_gil = 384, .interpreter_threads = 72, .thread_id = 136,
       .thread_native_id = 144, .cframe_previous = 8, .frame_previous = 8, .frame_owner = 70,
       .code_first_line = 68, .code_version = 92, .code_bytecode = 192,
-      .interpreter_collecting = 312}},
+      .interpreter_collecting = 312, .interpreter_modules = 944}},
 };
 
 bool python_layout_of_version(uint32_t version, struct python_layout *layout)
@@ -87,7 +89,7 @@ static const struct {
     WORD_AT(code_version, 41, 46, 54), /* of the member after it */
     WORD_AT(code_bytecode, 43, 48, 56),     WORD_AT(code_copies, 0, 49, 57),
     WORD_AT(object_type, 45, 51, 59),       WORD_AT(string_state, 68, 78, 90),
-    WORD_AT(string_ascii_data, 70, 80, 92),
+    WORD_AT(string_ascii_data, 70, 80, 92), WORD_AT(interpreter_modules, 11, 12, 12),
 };
 
 /* Without a GIL, nothing tells which thread it is that collects. */
