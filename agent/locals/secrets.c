@@ -46,7 +46,8 @@ enum name_secrecy secrecy_of_name(const char *name)
         return NAME_IS_SECRET;
     if (!text_matches_any_glob(lower, AMBIGUOUS_WORDS))
         return NAME_IS_PLAIN;
-    return text_matches_any_glob(words, COUNTING_WORDS) &&
+    return text_matches_any_glob(words, AMBIGUOUS_WORDS) &&
+                   text_matches_any_glob(words, COUNTING_WORDS) &&
                    !text_matches_any_glob(words, ACCESS_WORDS)
                ? NAME_COUNTS_TOKENS
                : NAME_IS_SECRET;

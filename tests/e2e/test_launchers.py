@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import QUICK_IMPORTS, SOURCES, python_in, wait_for
+from harness import QUICK_IMPORTS, SOURCES, python_in, read_line, wait_for
 
 TRAINING = SOURCES / "training"
 ONE_THREAD = {**QUICK_IMPORTS, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
@@ -48,14 +48,39 @@ def test_torchrun_in_a_pod_that_has_a_rank_is_no_rank(lab):
 
 
 @pytest.mark.lengthy
-def test_ranks_that_are_spawned_under_srun_have_no_number_and_their_parent_is_no_rank(lab):
+def test_ranks_that_are_spawned_under_srun_have_their_own_numbers_and_their_parent_is_no_rank(lab):
     script = (python_in("torch-pypi"), TRAINING / "spawned_ranks.py", lab.folder / "meeting")
     job = lab.job(*script, env=as_text(SRUN | ONE_THREAD))
-    roles, overview = judge(lab, job, "peek")
-    assert roles == [LAUNCHER, UNKNOWN, UNKNOWN]
-    trainers = [row["name"] for row in overview["rows"] if "phases" in row]
-    assert len(trainers) == 2 and all(name.endswith(", rank unknown)") for name in trainers)
+    (launcher, *ranks), overview = judge(lab, job, "peek")
+    assert launcher == LAUNCHER and sorted(ranks) == [("rank", 0), ("rank", 1)]
+    assert sorted(row["rank"] for row in overview["rows"] if "phases" in row) == [0, 1]
     assert "other" not in [finding["kind"] for finding in overview["findings"]]
+
+
+def await_ranks(lab, job, source):
+    """The job's ranks each print their PID, rank and local rank."""
+    told = [json.loads(read_line(job.stdout)) for _ in range(2)]
+    wanted = {pid: ("rank", rank, local) for pid, rank, local in told}
+    lab.attach(job, "--source", source)
+
+    def ranks():
+        rows = lab.health()["processes"]
+        found = {row["pid"]: (row["role"], row["rank"], row["local_rank"]) for row in rows}
+        return {pid: labels for pid, labels in found.items() if labels[0] == "rank"}
+
+    wait_for(lambda: ranks() == wanted, ranks)
+    for pid, rank, _ in told:
+        rows = lab.report("threads", "--all-threads", "--rank", rank)["rows"]
+        assert {row["pid"] for row in rows if row["role"] == "rank"} == {pid}
+
+
+@pytest.mark.parametrize(
+    ("case", "source"), [("joined", "bpf"), ("arguments", "perf"), ("variables", "peek")]
+)
+def test_a_rank_that_learns_its_number_after_it_has_started_has_it(lab, preloaded, case, source):
+    script = (TRAINING / "late_ranks.py", case, lab.folder / "meeting")
+    with preloaded.job(*script, env={"GLOO_SOCKET_IFNAME": "lo"}) as job:
+        await_ranks(lab, job, source)
 
 
 def node(name, role, variables=None, *children):

@@ -92,7 +92,7 @@ BROKEN = {
     "typeless": "unknown",
     "endless": "unknown",
     "cycle": "list of 1",
-    "vast": f"bytes of {2**30}",
+    "vast": f"bytes of {2**25}",
     "sound": "5",
 }
 

@@ -5,6 +5,8 @@
 
 #include "agent/python/codes.h"
 #include "agent/python/layouts.h"
+#include "agent/python/values.h"
+#include "agent/python/variables.h"
 #include "agent/python/walker.h"
 #include "common/python_lines.h"
 
@@ -34,7 +36,9 @@ enum place {
     TUPLE = 0x1600,
     TYPE = 0x1700,
     TYPE_NAME = 0x1900,
-    PLACES_END = 0x1a00,
+    DICT_TYPE = 0x1a00, /* also that of the types */
+    STR_TYPE = 0x1b00,
+    PLACES_END = 0x1c00,
 };
 
 static bool take_runtime(struct cursor *input, struct python_memory *memory, uint32_t *flags)
@@ -95,6 +99,22 @@ static void compare_with_bpf(const struct python_memory *memory, const struct ca
                         span_of(ours->python, ours->python_count * sizeof(ours->python[0]))));
 }
 
+static void read_variables(const struct python_memory *memory, struct thread_states *states)
+{
+    struct python_frame frames[4];
+    uint64_t state = thread_states_find(states, memory, THREAD_POINTER);
+    for (size_t i = python_list_frames(memory, state, frames, COUNT_OF(frames)); i-- > 0;) {
+        struct python_variables variables = python_list_variables(memory, frames[i]);
+        require(variables.list.count <= PYTHON_VARIABLES_MAX);
+        array_each (variable, &variables.list) {
+            struct python_value value =
+                python_value_of(memory, python_slot_read(memory, &variable->slot));
+            require(strlen(value.type.name) < PYTHON_TYPE_NAME_MAX);
+        }
+        python_variables_deinit(&variables);
+    }
+}
+
 static bool read_thread(const struct python_memory *memory, uint32_t flags)
 {
     static struct capture_sample sample;
@@ -113,6 +133,7 @@ static bool read_thread(const struct python_memory *memory, uint32_t flags)
     require(python_walker_count_unchanged(walker, &sample) <= sample.python_count);
     size_t named = name_frames(memory, &sample);
     AUTO_FREE char *name = python_thread_name(memory, sample.outermost_frame);
+    read_variables(memory, &states);
     thread_states_deinit(&states);
     python_walker_destroy(walker);
     return named && named == sample.python_count && name && !(sample.flags & CAPTURE_PYTHON_BROKEN);
@@ -217,6 +238,33 @@ static void put_dict(struct heap *heap, unsigned minor)
     point(heap, TUPLE + 32, QUALIFIED);
 }
 
+static void put_head(struct heap *heap, enum place object, enum place type)
+{
+    put(heap, object, 1, 8);
+    point(heap, object + 8, type);
+}
+
+/* The outer frame is a module's, with the dict for its variables. */
+static void put_types(struct heap *heap, uint32_t version)
+{
+    struct python_object_layout at = python_object_layout_of(version, &heap->layout);
+    put_head(heap, THREAD, TYPE);
+    put_head(heap, DICT, DICT_TYPE);
+    put_head(heap, KEY, STR_TYPE);
+    put_head(heap, QUALIFIED, STR_TYPE);
+    put_head(heap, TYPE, DICT_TYPE);
+    put_head(heap, DICT_TYPE, DICT_TYPE);
+    put_head(heap, STR_TYPE, DICT_TYPE);
+    put(heap, TYPE + at.type_flags, PYTHON_TYPE_HAS_MANAGED_DICT, 8);
+    put(heap, DICT_TYPE + at.type_flags, PYTHON_TYPE_IS_DICT | PYTHON_TYPE_IS_METATYPE, 8);
+    put(heap, STR_TYPE + at.type_flags, PYTHON_TYPE_IS_STR, 8);
+    point(heap, DICT_TYPE + at.type_name, TYPE_NAME);
+    point(heap, STR_TYPE + at.type_name, TYPE_NAME + 16);
+    memcpy(heap->bytes + TYPE_NAME + 16, "str", sizeof("str"));
+    if (version < VERSION(13)) /* the made-up descriptions have other fields there */
+        point(heap, OUTER + at.frame_namespace, DICT);
+}
+
 /* Each word has an offset of its own, within the bounds that a real one keeps to. */
 static void add_description(struct buffer *input, unsigned minor)
 {
@@ -250,6 +298,7 @@ static void make_seeds(struct seeds *seeds)
         struct heap heap = {.layout = memory.target.python};
         put_chain(&heap);
         put_dict(&heap, minor);
+        put_types(&heap, memory.version);
         image_add(input, span_of(heap.bytes, sizeof(heap.bytes)));
     }
 }

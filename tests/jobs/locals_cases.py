@@ -52,7 +52,7 @@ def overwritten(offset, word):
 def broken():
     header = object.__basicsize__
     typeless, endless = overwritten(header - 8, 8), overwritten(header, 2**62)
-    cycle, vast, sound = [], bytes(2**30), 5
+    cycle, vast, sound = [], bytes(2**25), 5
     cycle.append(cycle)
     forever.wait()
 
