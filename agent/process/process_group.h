@@ -9,7 +9,7 @@
 
 #include "agent/process/rank.h"
 #include "agent/python/interpreter.h"
-#include "agent/python/slots.h"
+#include "agent/python/value_slot.h"
 #include "frameworks/rows.h"
 
 struct process_group {

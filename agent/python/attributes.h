@@ -4,10 +4,10 @@
  * instance inherits from its class. Modules and classes are objects like any other.
  *
  * We do not know the job's hash function, so the keys are searched in order, many to a system call.
- * Find a slot once and keep it: see slots.h. */
+ * Find a slot once and keep it: see value_slot.h. */
 #pragma once
 
-#include "agent/python/slots.h"
+#include "agent/python/value_slot.h"
 
 #define PYTHON_DICT_SEARCHED_MAX 16384 /* entries */
 

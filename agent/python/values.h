@@ -2,7 +2,7 @@
  * inside a container is followed, so any object, however large or broken, costs a few small reads.
  *
  * The object may be freed while we read. One that does not look alive is unknown, but only the
- * caller can tell that it is still the object that it meant: see slots.h. */
+ * caller can tell that it is still the object that it meant: see value_slot.h. */
 #pragma once
 
 #include "agent/python/objects.h"

@@ -3,7 +3,7 @@
  * so this lists those anew. Nothing here asks whether the thread moved on meanwhile. */
 #pragma once
 
-#include "agent/python/slots.h"
+#include "agent/python/value_slot.h"
 #include "common/alloc.h"
 
 #define PYTHON_VARIABLES_MAX 512 /* of one frame */

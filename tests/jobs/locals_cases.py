@@ -1,4 +1,5 @@
 """Threads whose variables are known by construction. Each takes its function's name."""
+# ruff: noqa: F841
 
 import collections
 import ctypes

@@ -1,4 +1,4 @@
-#include "agent/python/slots.h"
+#include "agent/python/value_slot.h"
 
 #include "agent/os/memory.h"
 #include "agent/python/values.h"
