@@ -137,7 +137,8 @@ static bool is_due(const struct locals *locals, const struct watched *watched,
                    const struct wall_thread *thread, uint64_t now)
 {
     if (long_wait_of(thread, now) != watched->wait)
-        return locals->rested_at <= now + DEBT_MAX;
+        return (watched->wait || now >= watched->read_at + INTERVAL_MIN) &&
+               locals->rested_at <= now + DEBT_MAX;
     /* Other threads may change what a still one refers to, but cannot give it frames. */
     if (watched->wait && !watched->reading.frames.count && watched->interval == INTERVAL_MAX)
         return false;

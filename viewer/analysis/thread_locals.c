@@ -40,7 +40,7 @@ static const struct locals_note *find_note(const struct analysis *analysis, uint
     const struct thread_summary *state = &analysis->snapshot.threads.items[thread];
     const struct locals_note *note =
         locals_log_at(&profile->locals, profile_thread_key(profile, thread), analysis->window.to);
-    uint64_t moment = min_u64(min_u64(analysis->window.to, analysis->health.known.to),
+    uint64_t moment = min_u64(min_u64(analysis->window.to, analysis->feed->read_until),
                               profile_run_of(profile, thread)->known.to);
     bool holds = note && (note->are_still ? state->activity.state > RING_THREAD_RUNNABLE &&
                                                 note->time + state->age >= moment
