@@ -38,6 +38,7 @@ struct pipeline *pipeline_create(const struct source *source, const struct ring_
     pipeline->probes = probes_create(&pipeline->job, pipeline->encoder, probes);
     pipeline->memory = memory_watch_create();
     pipeline->surroundings = surroundings_watch_create(&pipeline->job, pipeline->encoder);
+    pipeline->pages = page_watches_create(&pipeline->job, pipeline->encoder, probes->budget);
     return pipeline;
 }
 
@@ -48,6 +49,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     memory_watch_destroy(pipeline->memory);
     gpus_destroy(pipeline->gpus);
     surroundings_watch_destroy(pipeline->surroundings);
+    page_watches_destroy(pipeline->pages);
     probes_destroy(pipeline->probes);
     locals_destroy(pipeline->locals);
     wall_destroy(pipeline->wall);
@@ -61,6 +63,11 @@ void pipeline_destroy(struct pipeline *pipeline)
 static void on_kernel_name(void *pipeline, const struct capture_kernel_name *name)
 {
     probes_add_name(((struct pipeline *)pipeline)->probes, name);
+}
+
+static void on_touch(void *pipeline, const struct capture_touch *touch)
+{
+    page_watches_add_touch(((struct pipeline *)pipeline)->pages, touch);
 }
 
 /* Only needed without wall time, which writes a thread's end by itself. */
@@ -106,6 +113,10 @@ static bool on_sample(void *context, const struct capture_sample *sample)
     }
     if (sample->flags & CAPTURE_PYTHON_UNFOUND)
         job_teach_thread_states(&pipeline->job, process, sample->thread_pointer);
+    if (sample->record.kind == CAPTURE_TOUCH_STACK) {
+        page_watches_add_stack(pipeline->pages, &pipeline->builder, sample);
+        return true;
+    }
     struct stack_sample stack = {
         .type = RING_RECORD_SAMPLE, .time = sample->record.time, .weight = sample->weight};
     process_build_stack(process, &pipeline->builder, sample, &stack);
@@ -152,8 +163,8 @@ static bool drain(struct pipeline *pipeline)
     const struct source *source = pipeline->job.source;
     job_begin_round(&pipeline->job);
     bool is_done = source->type->drain(
-        source->self,
-        &(struct source_sink){pipeline, on_change, on_code, on_sample, on_kernel_name, on_unseen});
+        source->self, &(struct source_sink){pipeline, on_change, on_code, on_sample, on_kernel_name,
+                                            on_unseen, on_touch});
     if (is_done) /* else the records of a process that has ended may still be waiting */
         job_end_round(&pipeline->job);
     return is_done;
@@ -194,6 +205,8 @@ uint64_t pipeline_work(struct pipeline *pipeline)
     bool is_done = drain(pipeline);
     surroundings_watch_work(pipeline->surroundings);
     uint64_t probes_due = probes_work(pipeline->probes);
+    if (is_done)
+        page_watches_work(pipeline->pages);
     if (!pipeline->gpus && probes_have_seen_driver(pipeline->probes))
         pipeline->gpus = gpus_create();
     pipeline->totals.uses_gpus = pipeline->gpus != NULL;

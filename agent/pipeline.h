@@ -2,6 +2,7 @@
  * time, and writes them. It borrows the source and the mapped ring. */
 #pragma once
 
+#include "agent/pages/page_watch.h"
 #include "agent/probe/probes.h"
 #include "agent/wall/wall.h"
 
@@ -21,6 +22,7 @@ struct pipeline {
     struct wall *wall;     /* NULL without wall time */
     struct locals *locals; /* NULL without --locals */
     struct probes *probes;
+    struct page_watches *pages;
     struct gpus *gpus; /* NULL until a process has the driver */
     struct memory_watch *memory;
     struct surroundings_watch *surroundings;

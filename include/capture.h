@@ -61,6 +61,8 @@ enum capture_kind {
     CAPTURE_CALL,  /* a sample, of a probed call */
     CAPTURE_KERNEL_NAME,
     CAPTURE_END,
+    CAPTURE_TOUCH,       /* see capture_pages.h */
+    CAPTURE_TOUCH_STACK, /* a sample, of the Python frames at a touch */
 };
 
 /* How each record of the BPF ring buffer begins. */

@@ -120,6 +120,12 @@ enum ring_steps_flag {
     RING_STEPS_COARSE = 1 << 0, /* the ends are only as fine as the looks that found them */
 };
 
+/* Why a watch of page faults has no result. */
+enum ring_pages_flag {
+    RING_PAGES_REFUSED = 1 << 0,  /* by the kernel */
+    RING_PAGES_TOO_MANY = 1 << 1, /* faults, for the budget or for a table */
+};
+
 enum ring_direction {
     RING_DIRECTION_NONE = 0,
     RING_HOST_TO_HOST = 1,

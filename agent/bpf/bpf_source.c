@@ -50,8 +50,10 @@ static int on_record(void *context, void *data, size_t size)
         deliver_sample(sink, data);
     } else if (record->kind == CAPTURE_CODE) {
         sink->code(sink->context, data);
-    } else if (record->kind == CAPTURE_CALL) {
+    } else if (record->kind == CAPTURE_CALL || record->kind == CAPTURE_TOUCH_STACK) {
         deliver_sample(sink, data);
+    } else if (record->kind == CAPTURE_TOUCH) {
+        sink->touch(sink->context, data);
     } else if (record->kind == CAPTURE_KERNEL_NAME) {
         sink->kernel_name(sink->context, data);
     } else if (record->kind == CAPTURE_END) {

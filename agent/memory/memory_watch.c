@@ -181,9 +181,11 @@ static void write_bytes(struct encoder *encoder, struct process *process, uint64
 {
     struct stack_counter counter = {RING_COUNTER_MEMORY, .device = -1, .value = bytes,
                                     .time = time};
-    if (process)
+    if (process) {
         counter.thread =
             process_thread(process, process->described.pid, process->described.name, false);
+        page_notes_add_size(&process->page_notes, bytes, time);
+    }
     encoder_write_counter(encoder, &counter);
 }
 

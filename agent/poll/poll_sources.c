@@ -1,7 +1,7 @@
 #include "agent/poll/poll_sources.h"
 
 #include "agent/host/explain_error.h"
-#include "agent/poll/clock_watchdog.h"
+#include "agent/os/clock_watchdog.h"
 #include "agent/poll/cpu_audit.h"
 #include "agent/poll/poller.h"
 #include "agent/poll/task_discovery.h"

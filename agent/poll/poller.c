@@ -1,6 +1,6 @@
 #include "agent/poll/poller.h"
 
-#include "agent/poll/clock_watchdog.h"
+#include "agent/os/clock_watchdog.h"
 #include "agent/poll/code_watch.h"
 #include "agent/poll/cpu_audit.h"
 #include "agent/poll/task_discovery.h"

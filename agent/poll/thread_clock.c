@@ -2,8 +2,8 @@
 
 #include "agent/arch/arch.h"
 #include "agent/host/explain_error.h"
+#include "agent/os/clock_watchdog.h"
 #include "agent/os/perf_clock.h"
-#include "agent/poll/clock_watchdog.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/minmax.h"

@@ -5,6 +5,7 @@
  * see. */
 #pragma once
 
+#include "agent/process/page_notes.h"
 #include "agent/process/process_group.h"
 #include "agent/process/stack_builder.h"
 #include "agent/python/collections.h"
@@ -43,6 +44,7 @@ struct process {
     struct role_notes role_notes;
     struct process_cpu_notes cpu_notes;
     struct process_end_notes end;
+    struct page_notes page_notes;
     struct module_set *modules; /* borrowed */
     struct address_space space;
     struct interpreter interpreter;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/os/procfs.h"
-#include "capture.h"
+#include "capture_pages.h"
 #include "common/error.h"
 #include "common/symbols.h"
 
@@ -42,6 +42,7 @@ struct source_sink {
     bool (*sample)(void *context, const struct capture_sample *sample);
     void (*kernel_name)(void *context, const struct capture_kernel_name *name);
     void (*unseen)(void *context, const struct unseen_time *unseen);
+    void (*touch)(void *context, const struct capture_touch *touch);
 };
 
 struct source_options {

@@ -168,6 +168,14 @@
     FIELD(code, NUMBER)                 \
     FIELD(oom, NUMBER)
 
+#define PAGES_FIELDS(FIELD)             \
+    TIMED_FIELDS(FIELD, ID, ID_OR_ZERO) \
+    FIELD(held, NUMBER)                 \
+    FIELD(total, NUMBER)                \
+    FIELD(page_weight, NUMBER)          \
+    FIELD(in_blocks, NUMBER)            \
+    FIELD(in_copies, NUMBER)
+
 #define RING_RECORDS(RECORD)                                                                \
     RECORD(RING_RECORD_CHUNK, 1, chunk_record, CHUNK_FIELDS)                                \
     RECORD(RING_RECORD_PROCESS, 2, process_record, PROCESS_FIELDS)                          \
@@ -187,7 +195,8 @@
     RECORD(RING_RECORD_WAIT, 16, wait_record, WAIT_FIELDS)                                  \
     RECORD(RING_RECORD_LOCALS, 17, locals_record, LOCALS_FIELDS, .is_timed = true)          \
     RECORD(RING_RECORD_NEIGHBOUR, 18, neighbour_record, NEIGHBOUR_FIELDS, .is_timed = true) \
-    RECORD(RING_RECORD_END, 19, end_record, END_FIELDS, .is_timed = true)
+    RECORD(RING_RECORD_END, 19, end_record, END_FIELDS, .is_timed = true)                   \
+    RECORD(RING_RECORD_PAGES, 20, pages_record, PAGES_FIELDS, .is_timed = true)
 
 enum ring_record {
     RING_RECORDS(AS_CONSTANT) RING_RECORD_TYPES

@@ -29,6 +29,7 @@ def boot(guest, chains):
         guest.install_program(guest.build / "jobs" / job)
     guest.install_python()
     guest.install(HERE / "job.py", "job.py")
+    guest.install(HERE / "leak.py", "leak.py")
     guest.write("cases", "".join(f"{case}\n" for case in chains))
     said = guest.boot((HERE / "profile").read_text())
     assert "peek wall" in said, list(said.items())[-2:]
@@ -128,6 +129,12 @@ def check_probes(said):
     assert share(launching, lambda s: s.has("[gap]") or s.has("[truncated]")) < 0.2
 
 
+def check_leak(said):
+    rows = {str(row["pid"]): row for row in json.loads(said["memory"])["rows"]}
+    lines = rows[pid_of(said, "leak")]["lines"]
+    assert [line["line"] for line in lines] == [frame_at("<module>", HERE / "leak.py", "leak")]
+
+
 def check(said, chains):
     check_programs_load_with_room_to_spare(said)
     for case, tail in chains.items():
@@ -138,6 +145,7 @@ def check(said, chains):
         assert any(s.frames[0] == "_start" and ";main;nap;" in ";".join(s.frames) for s in napping)
     check_wall_time(said)
     check_probes(said)
+    check_leak(said)
 
 
 def test_x86_64(lab):

@@ -393,6 +393,26 @@ static void read_end(struct decoder *decoder, struct cursor *fields)
             record.oom <= RING_OOM_YES ? record.oom : RING_OOM_UNKNOWN};
 }
 
+static void read_pages(struct decoder *decoder, struct cursor *fields)
+{
+    struct pages_record record;
+    take(decoder, RING_RECORD_PAGES, fields, &record);
+    if (fields->failed)
+        return;
+    advance_time(decoder, record.time_step, record.thread.id);
+    uint64_t until = sub_sat(decoder->time, record.held);
+    kept_pages_add(&decoder->profile->kept_pages,
+                   (struct kept_pages){.thread = record.thread.id,
+                                       .node = record.node.id,
+                                       .flags = record.flags,
+                                       .touched = {sub_sat(until, record.weight), until},
+                                       .time = decoder->time,
+                                       .total = record.total,
+                                       .page_weight = record.page_weight,
+                                       .in_blocks = record.in_blocks,
+                                       .in_copies = record.in_copies});
+}
+
 /* Any wait may have ended, and any thread too, in what we did not read. */
 static void forget_statuses(const struct decoder *decoder)
 {
@@ -414,10 +434,15 @@ static __attribute__((noinline)) bool read_record(struct decoder *decoder, uint6
         [RING_RECORD_WAIT] = read_wait,
     };
     static void (*const others[])(struct decoder *, struct cursor *) = {
-        [RING_RECORD_CHUNK] = read_chunk,         [RING_RECORD_CALLS] = read_calls,
-        [RING_RECORD_LATENCIES] = read_latencies, [RING_RECORD_COUNTER] = read_counter,
-        [RING_RECORD_STEPS] = read_steps,         [RING_RECORD_LOCALS] = read_locals,
-        [RING_RECORD_NEIGHBOUR] = read_neighbour, [RING_RECORD_END] = read_end,
+        [RING_RECORD_CHUNK] = read_chunk,
+        [RING_RECORD_CALLS] = read_calls,
+        [RING_RECORD_LATENCIES] = read_latencies,
+        [RING_RECORD_COUNTER] = read_counter,
+        [RING_RECORD_STEPS] = read_steps,
+        [RING_RECORD_NEIGHBOUR] = read_neighbour,
+        [RING_RECORD_END] = read_end,
+        [RING_RECORD_PAGES] = read_pages,
+        [RING_RECORD_LOCALS] = read_locals,
     };
     if ((type == RING_RECORD_CHUNK) != (decoder->state == CHUNK_UNOPENED))
         return false;

@@ -95,6 +95,7 @@ void profile_deinit(struct profile *profile)
         idmap_deinit(ids);
     array_deinit(&profile->stack_ids);
     calls_deinit(&profile->calls);
+    array_deinit(&profile->kept_pages.entries);
     history_deinit(&profile->history);
     array_deinit(&profile->neighbours.entries);
     locals_log_deinit(&profile->locals);

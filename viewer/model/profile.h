@@ -15,6 +15,7 @@
 #include "ring_waits.h"
 #include "viewer/model/history.h"
 #include "viewer/model/id_user.h"
+#include "viewer/model/kept_pages.h"
 #include "viewer/model/locals_log.h"
 #include "viewer/model/neighbour_log.h"
 
@@ -214,6 +215,7 @@ struct profile {
     struct history history;
     struct neighbour_log neighbours;
     struct locals_log locals;
+    struct kept_pages_log kept_pages;
     struct profile_totals totals;
     size_t host_count;
     bool is_merge; /* its modules are told apart by build id, and full tables still take threads */

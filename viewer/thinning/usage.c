@@ -76,6 +76,16 @@ static void add_threads(struct profile_usage *all, const struct profile *profile
     }
 }
 
+static void add_kept_pages(struct profile_usage *all, const struct profile *profile)
+{
+    array_each (entry, &profile->kept_pages.entries) {
+        struct usage usage = {entry->time,
+                              (float)share_of(entry->in_blocks + entry->in_copies, entry->total),
+                              .is_used = true};
+        add_usage(&all->nodes[entry->node], usage);
+    }
+}
+
 static void add_functions(struct profile_usage *all, const struct profile *profile)
 {
     add_usage(&all->nodes[profile->unknown_node], pinned);
@@ -132,6 +142,7 @@ void usage_init(struct profile_usage *all, const struct profile *profile, const 
     add_stacks(all, profile);
     add_calls(all, profile);
     add_threads(all, profile);
+    add_kept_pages(all, profile);
     add_functions(all, profile);
     choose(all->functions, profile->functions.count, bytes / BYTES_PER_FUNCTION);
     choose(all->nodes, profile->nodes.count, bytes / BYTES_PER_NODE);

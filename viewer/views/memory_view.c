@@ -1,6 +1,7 @@
 /* The memory of the job and of each process, against the pools that it comes out of. */
 #include "viewer/analysis/memory_use.h"
 #include "viewer/names/labels.h"
+#include "viewer/views/kept_lines_text.h"
 #include "viewer/views/plot.h"
 #include "viewer/views/view.h"
 
@@ -318,6 +319,7 @@ static void write_text(struct view_context *context, struct lines *lines)
         add_pools(&table, &use);
     if (use.processes.count && (use.jobs.count || use.pools.count))
         add_processes(&table, &use);
+    kept_lines_write_text(context, &use, lines);
     if (use.jobs.count)
         add_notes(lines, &use);
 }
@@ -417,6 +419,7 @@ static void write_json(struct view_context *context, json_object *into)
         describe_series(row, analysis, &each->own);
         describe_outlook(row, memory_use_job(&use, profile->processes.items[each->process].run));
         json_add_flag(row, "ended", each->has_ended);
+        kept_lines_write_json(context, each, row);
         if (each->on_gpu.readings.count)
             describe_series(json_add_object(row, "gpu"), analysis, &each->on_gpu);
     }

@@ -19,7 +19,8 @@
 bool clock_watchdog_start(void);
 void clock_watchdog_stop(void);
 
-/* A clock must be removed before it is closed. `size` is that of the whole mapping. */
+/* A clock must be removed before it is closed. `size` is that of the whole mapping. Another perf
+ * event, such as that of page faults, may be added without a buffer. */
 void clock_watchdog_add(int fd, void *buffer, size_t size);
 void clock_watchdog_remove(int fd);
 

@@ -1,4 +1,4 @@
-#include "agent/poll/clock_watchdog.h"
+#include "agent/os/clock_watchdog.h"
 
 #include "capture.h"
 #include "common/alloc.h"
@@ -53,13 +53,15 @@ static bool leave_watched(struct watched_clock *clock, enum clock_state next)
 
 static void take(struct watched_clock *clock)
 {
-    void *copy =
-        mmap(NULL, clock->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (copy != MAP_FAILED) {
+    void *copy = clock->buffer ? mmap(NULL, clock->size, PROT_READ | PROT_WRITE,
+                                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                               : NULL;
+    if (copy && copy != MAP_FAILED) {
         memcpy(copy, clock->buffer, clock->size);
         mremap(copy, clock->size, clock->size, MREMAP_MAYMOVE | MREMAP_FIXED, clock->buffer);
-        dup3(watchdog.stand_in, clock->fd, O_CLOEXEC);
     }
+    if (copy != MAP_FAILED)
+        dup3(watchdog.stand_in, clock->fd, O_CLOEXEC);
     clock->state = TAKEN;
     watchdog.has_acted = true;
 }
