@@ -8,7 +8,8 @@
 #define ROW_FORMAT "%10s %8s %8s %8s %11s"
 #define TOP_OVER_MEDIAN 4 /* at most, so that one long step does not flatten all others */
 
-const char *const no_steps_text = "No process has been seen to make training steps.";
+const char *const no_steps_text =
+    "The source has no records of training steps, and its stacks show none.";
 
 static struct short_text text_rate(uint64_t mean)
 {
