@@ -39,8 +39,12 @@ static bool parse_mount(char *line, struct mount_line *mount)
         if (!(after[i] = strsep(&tail, " ")))
             return false;
     unsigned major = strtoul(before[2], &colon, 10);
-    *mount = (struct mount_line){makedev(major, *colon ? strtoul(colon + 1, NULL, 10) : 0),
-                                 unescape(before[3]), unescape(before[4]), after[0], after[2]};
+    *mount = (struct mount_line){strtoul(before[0], NULL, 10),
+                                 makedev(major, *colon ? strtoul(colon + 1, NULL, 10) : 0),
+                                 unescape(before[3]),
+                                 unescape(before[4]),
+                                 after[0],
+                                 after[2]};
     return true;
 }
 

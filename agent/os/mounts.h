@@ -4,6 +4,7 @@
 #include "agent/os/procfs.h"
 
 struct mount_line {
+    unsigned id;
     dev_t device;
     const char *root;           /* the folder of the file system that is mounted */
     const char *point;          /* where, as the process sees it */

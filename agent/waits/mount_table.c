@@ -1,10 +1,9 @@
 #include "agent/waits/mount_table.h"
 
+#include "agent/os/mounts.h"
 #include "common/clock.h"
 #include "common/idmap.h"
 #include "common/text.h"
-
-#include <sys/sysmacros.h>
 
 #define MOUNTS_MAX 4096
 #define TRUSTED_FOR (30 * SECOND)
@@ -28,46 +27,15 @@ void mount_cache_deinit(struct mount_cache *cache)
         empty(&cache->tables[i]);
 }
 
-/* A space is written as \040. */
-static char *unescaped(const char *text)
-{
-    char *copy = alloc_string(text), *to = copy;
-    while (*text) {
-        bool is_escape = *text == '\\' && strspn(text + 1, "01234567") >= 3;
-        *to++ = is_escape ? (char)((text[1] & 3) << 6 | (text[2] & 7) << 3 | (text[3] & 7)) : *text;
-        text += is_escape ? 4 : 1;
-    }
-    *to = '\0';
-    return copy;
-}
-
-/* "36 35 98:0 /root /point rw master:1 - ext4 /dev/root rw". The source and the options, which may
- * hold secrets, are not kept. */
-static void add_mount(struct mount_table *table, char *line)
-{
-    char *type = strstr(line, " - "), *words[5];
-    if (!type)
-        return;
-    *type = '\0';
-    type += strlen(" - ");
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        words[i] = strsep(&line, " ");
-    char *minor = words[4] ? strchr(words[2], ':') : NULL;
-    if (minor)
-        array_push(
-            &table->mounts,
-            (struct mount){strtoul(words[0], NULL, 10),
-                           makedev(strtoul(words[2], NULL, 10), strtoul(minor + 1, NULL, 10)),
-                           unescaped(words[4]), unescaped(strsep(&type, " "))});
-}
-
+/* The source and the options, which may hold secrets, are not kept. */
 static void read_table(struct mount_table *table, pid_t tid, uint64_t key)
 {
     empty(table);
     *table = (struct mount_table){.key = key, .read_at = clock_now()};
     AUTO_LINES struct line_reader lines = procfs_lines(tid, "mountinfo");
-    for (char *line; table->mounts.count < MOUNTS_MAX && (line = line_reader_next(&lines));)
-        add_mount(table, line);
+    for (struct mount_line line; table->mounts.count < MOUNTS_MAX && mounts_next(&lines, &line);)
+        array_push(&table->mounts, (struct mount){line.id, line.device, alloc_string(line.point),
+                                                  alloc_string(line.type)});
 }
 
 static bool holds_path(const struct mount *mount, const char *path)

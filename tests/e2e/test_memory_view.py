@@ -85,6 +85,23 @@ def test_what_a_job_frees_as_it_ends_does_not_hide_its_leak(lab):
     assert report["growth"] == report["rows"][0]["growth"] == 10 * MIB
 
 
+def test_a_worker_that_fills_up_and_is_soon_replaced_does_not_grow(lab):
+    write_ring(lab, "job", LEAK.replace("memory 70 0 20", "memory 70 10 20"))
+    [worker] = lab.report("memory", "--pid", 101)["rows"]
+    assert (worker["bytes"] / MIB, worker["growth"]) == (260, None)
+
+
+def test_a_total_with_few_readings_takes_its_rate_from_the_processes(lab):
+    parent_churn = (0, 30, 0, 45, 10, 0)
+    totals = "\n".join(
+        f"series memory {1000 + 4 * 10 * index + churn} 0 1 job\nrun 10000 main@train.py:1"
+        for index, churn in enumerate(parent_churn)
+    )
+    worker = f"worker\nseries memory 0 2 60\n{WORK}\n"
+    write_ring(lab, "job", f"rank 0\nseries memory 1000 0 60\n{totals}\n{worker}{worker}")
+    assert lab.report("memory")["growth"] == lab.report("memory", "--pid", 100)["growth"] == 4 * MIB
+
+
 def test_a_filtered_recording_keeps_the_job_and_its_pools(lab, tmp_path):
     write_ring(lab, "job", LEAK)
     lab.view("--rank", "1", "--from", "30s", "-o", tmp_path / "part.prof")

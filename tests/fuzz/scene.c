@@ -55,6 +55,10 @@ static void write_calls(struct encoder *encoder, struct stack_sample record)
     encoder_write_counter(encoder,
                           &(struct stack_counter){RING_COUNTER_GPU_BUSY, "A100", record.thread, 0,
                                                   250000, record.time, PERIOD});
+    for (enum ring_counter type = RING_COUNTER_MEMORY; type <= RING_COUNTER_SHM_SIZE; type++)
+        encoder_write_counter(
+            encoder,
+            &(struct stack_counter){type, .device = -1, .value = record.time, .time = record.time});
 }
 
 /* Returns the time at which it ends. */

@@ -2,6 +2,7 @@
 It answers each line of input with its clock and the bytes that it has leaked so far."""
 
 import ctypes
+import mmap
 import os
 import sys
 import threading
@@ -15,6 +16,7 @@ BATCH = 64
 TEXT = 1000
 ITEM_BYTES = 1056  # what malloc takes for such a bytes object
 PR_SET_DUMPABLE = 4
+M_MMAP_THRESHOLD = -3
 leaked = 0
 
 
@@ -42,8 +44,11 @@ def train(fault: str, loader: DataLoader) -> None:
             leaked += 1 << 20
         elif fault == "heap":
             kept.extend(os.urandom(TEXT) for _ in range(BATCH))
-        if fault in ("heap", "copies"):  # a worker copies each page whose reference count it sets
-            leaked += BATCH * ITEM_BYTES
+            leaked += BATCH * (ITEM_BYTES + 8)
+        elif fault == "copies":
+            # A worker copies each page on which it sets a reference count. Both workers copy the
+            # page on which one batch ends and the next begins.
+            leaked += (BATCH - 1) * ITEM_BYTES + mmap.PAGESIZE
         if fault != "warm" and step == 10 and not answers.is_alive():
             answers.start()
         time.sleep(0.004)
@@ -56,6 +61,8 @@ def answer() -> None:
 
 
 torch.set_num_threads(1)
+if sys.argv[1] == "tensors":  # else the holes between them take a tenth more than they do
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 20)
 model = nn.Sequential(nn.Linear(256, 512), nn.ReLU(), nn.Linear(512, 10))
 optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
 kept: list[object] = []

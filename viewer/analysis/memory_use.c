@@ -5,6 +5,9 @@
 #include <math.h>
 
 #define TEARDOWN (3 * SECOND) /* in which a process that ends gives its memory back */
+#define UNEXPLAINED_MAX 0.3
+#define START_UP (10 * SECOND)
+#define SHORT_LIFE (30 * SECOND)
 #define STALE_AFTER (10 * SECOND)
 
 /* Every counter's readings in the window, by its index in the profile. */
@@ -138,13 +141,50 @@ static struct job_memory *job_of(struct survey *survey, uint32_t run)
     return (struct job_memory *)memory_use_job(&survey->use, run);
 }
 
+static uint64_t last_time(const struct memory_series *series)
+{
+    return series->readings.count ? series->readings.items[series->readings.count - 1].time : 0;
+}
+
+/* While workers copy pages, the total has readings only at each census, too few to find its floor
+ * under the other processes' churn. The sum of the processes' rates is then the better one, as long
+ * as it accounts for the total's rise. */
+static void refine_sparse_total(const struct survey *survey, struct job_memory *job)
+{
+    const struct reading *first = job->total.readings.items;
+    const struct reading *last = first + job->total.readings.count - 1;
+    AUTO_ARRAY ARRAY(const struct memory_series *) parts = {0};
+    bool is_sparse = false;
+    for (size_t i = 0; i < survey->series.count; i++) {
+        const struct counter *counter = &survey->profile->calls.counters.items[i];
+        const struct memory_series *series = &survey->series.items[i];
+        if (survey->types.items[i] != RING_COUNTER_MEMORY || !counter->process ||
+            counter->run != job->run || last_time(series) + SECOND < last->time)
+            continue;
+        array_push(&parts, series);
+        is_sparse |= series->readings.count > 2 * job->total.readings.count;
+    }
+    double sum = 0;
+    for (size_t i = 0; is_sparse && i < parts.count; i++) {
+        struct trend trend =
+            trend_of(parts.items[i]->readings.items, parts.items[i]->readings.count);
+        sum += trend.since <= first->time + SECOND ? trend.growth : 0;
+    }
+    double rise = (double)last->value - (double)first->value;
+    double explained = sum * (double)(last->time - first->time) / SECOND;
+    if (explained > 0 && fabs(rise / explained - 1) <= UNEXPLAINED_MAX)
+        job->total.trend = (struct trend){TREND_GROWING, sum, first->time, job->total.trend.peak};
+}
+
 static void add_of_whole(struct survey *survey, const struct counter *counter,
                          enum ring_counter type)
 {
     if (type == RING_COUNTER_MEMORY) {
         struct job_memory *job = job_of(survey, counter->run);
-        if (!job->total.readings.count)
-            job->total = take_series(survey, counter, job_has_ended(survey));
+        if (job->total.readings.count)
+            return;
+        job->total = take_series(survey, counter, job_has_ended(survey));
+        refine_sparse_total(survey, job);
     } else if (type == RING_COUNTER_CGROUP_HIDDEN) {
         job_of(survey, counter->run)->is_cgroup_hidden = true;
     } else if (type == RING_COUNTER_POOL_USED) {
@@ -182,6 +222,19 @@ static uint32_t *list_processes(struct survey *survey)
     return places;
 }
 
+/* A worker fills up as it starts. If it is started anew each epoch, it also gives all that back. */
+static bool is_only_starting(const struct survey *survey, const struct process_memory *row,
+                             const struct memory_series *series)
+{
+    const struct profile_thread *thread = &survey->profile->threads.items[row->thread];
+    uint64_t life = sub_sat(last_time(series), thread->first_time);
+    uint64_t run_began = max_u64(survey->analysis->health.known.from,
+                                 profile_run_of(survey->profile, row->thread)->known.from);
+    bool is_new = thread->first_time > run_began + SECOND;
+    bool has_left = row->has_ended && last_time(series) + 2 * TEARDOWN < survey->window.to;
+    return (is_new && life < START_UP) || (has_left && life < SHORT_LIFE);
+}
+
 static void add_of_process(struct survey *survey, const struct counter *counter,
                            enum ring_counter type, struct process_memory *row)
 {
@@ -190,6 +243,8 @@ static void add_of_process(struct survey *survey, const struct counter *counter,
     struct memory_series *place = type == RING_COUNTER_MEMORY ? &row->own : &row->on_gpu;
     struct memory_series series =
         take_series(survey, counter, row->has_ended || job_has_ended(survey));
+    if (series.trend.kind == TREND_GROWING && is_only_starting(survey, row, &series))
+        series.trend = (struct trend){.peak = series.trend.peak};
     bool is_larger = memory_series_bytes(&series) >= memory_series_bytes(place);
     free(is_larger ? place->readings.items : series.readings.items);
     if (is_larger)
@@ -209,11 +264,6 @@ static void drop_unseen_processes(struct survey *survey)
             use->processes.items[kept++] = *row;
     }
     use->processes.count = kept;
-}
-
-static uint64_t last_time(const struct memory_series *series)
-{
-    return series->readings.count ? series->readings.items[series->readings.count - 1].time : 0;
 }
 
 /* A cgroup that is no longer read, while the host still is, is one that the job has left. */
@@ -277,15 +327,16 @@ struct memory_use memory_use_of(const struct analysis *analysis)
     struct survey survey = {analysis, profile, .window = analysis_covered(analysis)};
     collect(&survey);
     AUTO_FREE uint32_t *places = list_processes(&survey);
+    const struct counter *counters = profile->calls.counters.items;
+    for (size_t i = 0; i < survey.series.count; i++)
+        if (survey.series.items[i].readings.count && !counters[i].process)
+            add_of_whole(&survey, &counters[i], survey.types.items[i]);
     for (size_t i = 0; i < survey.series.count; i++) {
-        const struct counter *counter = &profile->calls.counters.items[i];
-        if (!survey.series.items[i].readings.count)
-            continue;
-        if (!counter->process)
-            add_of_whole(&survey, counter, survey.types.items[i]);
-        else if (places[counter->process] && !profile->processes.items[counter->process].aggregated)
-            add_of_process(&survey, counter, survey.types.items[i],
-                           &survey.use.processes.items[places[counter->process] - 1]);
+        uint32_t process = counters[i].process;
+        if (survey.series.items[i].readings.count && places[process] &&
+            !profile->processes.items[process].aggregated)
+            add_of_process(&survey, &counters[i], survey.types.items[i],
+                           &survey.use.processes.items[places[process] - 1]);
     }
     drop_unseen_processes(&survey);
     array_sort(&survey.use.processes, fastest_first);
