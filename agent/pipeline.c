@@ -39,6 +39,8 @@ struct pipeline *pipeline_create(const struct source *source, const struct ring_
     pipeline->memory = memory_watch_create();
     pipeline->surroundings = surroundings_watch_create(&pipeline->job, pipeline->encoder);
     pipeline->pages = page_watches_create(&pipeline->job, pipeline->encoder, probes->budget);
+    pipeline->steps = steps_create(&pipeline->job, pipeline->encoder,
+                                   probes->follows_driver ? probes->budget : 0);
     return pipeline;
 }
 
@@ -50,6 +52,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     gpus_destroy(pipeline->gpus);
     surroundings_watch_destroy(pipeline->surroundings);
     page_watches_destroy(pipeline->pages);
+    steps_destroy(pipeline->steps);
     probes_destroy(pipeline->probes);
     locals_destroy(pipeline->locals);
     wall_destroy(pipeline->wall);
@@ -204,6 +207,7 @@ uint64_t pipeline_work(struct pipeline *pipeline)
     }
     bool is_done = drain(pipeline);
     surroundings_watch_work(pipeline->surroundings);
+    probes_share_budget(pipeline->probes, steps_work(pipeline->steps));
     uint64_t probes_due = probes_work(pipeline->probes);
     if (is_done)
         page_watches_work(pipeline->pages);
@@ -226,6 +230,7 @@ uint64_t pipeline_work(struct pipeline *pipeline)
     uint64_t next = is_done ? began + pipeline->pause : began;
     const struct source *source = pipeline->job.source;
     next = sooner(next, source->type->due ? source->type->due(source->self) : 0);
+    next = sooner(next, steps_due(pipeline->steps));
     return sooner(sooner(next, probes_due), pipeline->wall ? wall_due(pipeline->wall) : 0);
 }
 
@@ -235,5 +240,6 @@ void pipeline_finish(struct pipeline *pipeline)
         continue;
     probes_pause(pipeline->probes);
     surroundings_watch_finish(pipeline->surroundings);
+    steps_finish(pipeline->steps);
     publish(pipeline, pipeline->wall ? wall_finish(pipeline->wall) : clock_now());
 }

@@ -4,6 +4,7 @@
 
 #include "agent/pages/page_watch.h"
 #include "agent/probe/probes.h"
+#include "agent/steps/step_recorder.h"
 #include "agent/wall/wall.h"
 
 struct pipeline_totals {
@@ -23,6 +24,7 @@ struct pipeline {
     struct locals *locals; /* NULL without --locals */
     struct probes *probes;
     struct page_watches *pages;
+    struct steps *steps;
     struct gpus *gpus; /* NULL until a process has the driver */
     struct memory_watch *memory;
     struct surroundings_watch *surroundings;

@@ -180,6 +180,7 @@ static int start_sampling(struct run *run, struct error *error)
     if (run->command.pid)
         probes_expect_command(run->pipeline->probes);
     probes_work(run->pipeline->probes); /* calls count from when we say we are attached */
+    steps_work(run->pipeline->steps);
     job_adopt_threads(job);
     run->started = clock_now();
     ring_store(&run->ring.header->sampling_since, run->started);
@@ -233,8 +234,10 @@ static bool take_signal(struct run *run)
     int number = signals_take_ending();
     if (!number && signals_ask_to_suspend()) {
         /* While we are stopped, nobody would keep the probes within their budget. */
-        if (run->pipeline)
+        if (run->pipeline) {
             probes_pause(run->pipeline->probes);
+            steps_pause(run->pipeline->steps);
+        }
         signals_suspend();
     }
     return number;

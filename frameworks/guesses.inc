@@ -12,3 +12,17 @@
 {ROW_PHASE, IN_USER_PYTHON, "*",
  "*get_batch|*next_batch|*load_batch|*read_batch|*fetch_batch|*collate*|*.__getitem__",
  PHASE_DATA, MARK_GUESS | MARK_FALLBACK},
+
+/* And their variables. */
+{ROW_STEP_VARIABLE, .function = "*accum*|grad_acc*", .step_variable = STEP_VARIABLE_ACCUMULATION},
+{ROW_STEP_VARIABLE, .function = "opt|opt_*|*_opt|*optim*|*adam*",
+ .step_variable = STEP_VARIABLE_OPTIMIZER},
+{ROW_STEP_VARIABLE,
+ .function = "*epoch*|*token*|*sample*|*size*|*max*|*warmup*|*last*|*best*|*start*|*every*|"
+             "*interval*|*eval*|val_*|test_*|*log*|*save*|*env*|*time*|*micro*"},
+{ROW_STEP_VARIABLE,
+ .function = "*step|*steps|step_*|it|itr|*iter|*iters|iter_*|*iteration*|*update|*updates",
+ .step_variable = STEP_VARIABLE_STEP},
+{ROW_STEP_VARIABLE, .function = "i|_|n|idx|index|count|batch_*|*_batch|batches|*_idx|*_index",
+ .step_variable = STEP_VARIABLE_INDEX},
+{ROW_STEP_VARIABLE, .function = "self|trainer|args", .step_variable = STEP_VARIABLE_OWNER},

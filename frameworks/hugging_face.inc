@@ -19,3 +19,5 @@
 {ROW_LAUNCHER, .launcher = {"accelerate-launch|accelerate.commands.launch",
                             "--use[-_]deepspeed|--use[-_]fsdp|--use[-_]megatron[-_]lm|--cpu|--tpu|"
                             "--multi[-_]gpu|--debug|--quiet|--same[-_]network"}},
+{ROW_STEP_COUNTER, IN_PYTHON, "transformers/trainer.py", "_inner_training_loop",
+ .step_counter = {"self.state.global_step"}},

@@ -15,3 +15,5 @@
  PHASE_LOGGING},
 {ROW_PHASE, IN_PYTHON, "*lightning*/core/module.py", "*log|*log_dict", PHASE_LOGGING},
 {ROW_RANK_VARIABLES, .rank_variables = {NULL, "LOCAL_RANK", [VARIABLE_BY_PEER] = "NODE_RANK"}},
+{ROW_STEP_COUNTER, IN_PYTHON, "*lightning*/loops/fit_loop.py", "run",
+ .step_counter = {"self.epoch_loop._batches_that_stepped"}},

@@ -78,6 +78,7 @@
 {ROW_ROLE, IN_PYTHON, "torch/autograd/__init__.py", "backward", .marks = CODE_TRAINS},
 {ROW_ROLE, IN_PYTHON, "torch/distributed/distributed_c10d.py", "init_process_group",
  .marks = CODE_COMMUNICATES | CODE_JOINS_GROUP},
+{ROW_ROLE, IN_PYTHON, "torch/optim/optimizer.py", "wrapper", .marks = CODE_UPDATES},
 {ROW_ROLE, IN_PYTHON, "torch/distributed/distributed_c10d.py",
  "barrier|broadcast|all_reduce|all_gather*|reduce_scatter*",
  .marks = CODE_COMMUNICATES},
@@ -87,3 +88,14 @@
 {ROW_PROCESS_GROUP, .file = "libtorch_python.so", .function = "init_process_group",
  .process_group = {"torch.distributed.distributed_c10d", "_world", "_default_pg",
                    "_pg_group_ranks", "rank", "world_size"}},
+
+{ROW_STEP_LIBRARY, IN_NATIVE, "libtorch_cpu.so", .step_library = {
+  .backward =
+    "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbbbS7_b|"
+    "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbbbS7_",
+  .region =
+    "_ZN5torch8autograd8profiler25record_function_enter_newERKNSt7__cxx1112basic_stringIcSt11char_"
+    "traitsIcESaIcEEERKSt8optionalIS7_E|"
+    "_ZN5torch8autograd8profiler25record_function_enter_newERKSsRKSt8optionalISsE|"
+    "_ZN5torch8autograd8profiler25record_function_enter_newERKSsRKN3c108optionalISsEE",
+  .optimizer_region = "Optimizer.step#"}},

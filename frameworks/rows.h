@@ -42,6 +42,9 @@ enum framework_row_kind {
     ROW_TITLE_PREFIX,   /* the same */
     ROW_RANK_VARIABLES, /* agent/process/rank.c */
     ROW_PROCESS_GROUP,  /* agent/process/process_group.c */
+    ROW_STEP_LIBRARY,   /* agent/steps/; `file` matches the library's file name */
+    ROW_STEP_COUNTER,   /* the same; it matches the function of a framework's loop, as ROW_ROLE */
+    ROW_STEP_VARIABLE,  /* the same; `function` matches the name of a variable of the user's */
     ROW_KINDS
 };
 
@@ -96,6 +99,7 @@ enum code_mark {
     CODE_TRAINS = 1 << 5,        /* what only a rank does, and forks no child within */
     CODE_COMMUNICATES = 1 << 6,  /* what a rank does, but also its child that writes checkpoints */
     CODE_JOINS_GROUP = 1 << 7,   /* waits for the other ranks, to make the process group */
+    CODE_UPDATES = 1 << 8,       /* an optimizer's step */
 };
 
 /* An operator is named by the part of its mangled symbol at the first * of the row's `function`.
@@ -116,6 +120,16 @@ enum rank_variable {
     VARIABLE_STEP_ID, /* the process is a task of that job, and not its batch script */
     VARIABLE_BY_PEER, /* the local rank was set by the first rank, which starts the others */
     RANK_VARIABLES
+};
+
+/* What a variable of a training loop may be, going by its name. Its behaviour decides. */
+enum step_variable {
+    STEP_VARIABLE_NONE,
+    STEP_VARIABLE_STEP,         /* an int that counts steps, or perhaps batches */
+    STEP_VARIABLE_INDEX,        /* an int that counts anything */
+    STEP_VARIABLE_ACCUMULATION, /* how many batches make a step */
+    STEP_VARIABLE_OPTIMIZER,
+    STEP_VARIABLE_OWNER, /* an object whose attributes are looked at too */
 };
 
 struct framework_row {
@@ -151,6 +165,18 @@ struct framework_row {
             const char *module, *world, *default_group, *members;
             const char *rank_argument, *size_argument;
         } process_group;
+        /* A process that maps it may train. Symbols are exports, with | between their spellings:
+         * one begins a backward pass, and the other a region that its first argument names. */
+        struct {
+            const char *backward, *region, *optimizer_region;
+            bool trains_unseen; /* no Python frame shows that it does */
+        } step_library;
+        /* A variable and its attributes, with dots between; | parts the alternatives. */
+        struct {
+            const char *paths;
+            bool starts_again; /* in each epoch, so it gives no step numbers */
+        } step_counter;
+        enum step_variable step_variable;
     };
     const struct framework_row *next; /* of its kind; set at start-up */
 };

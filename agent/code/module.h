@@ -34,6 +34,9 @@ struct module {
     struct symbols *symbols;
     struct unwind_cache *unwind;
 
+    const struct framework_row *step_library; /* once agent/steps/ has looked for its row */
+    bool has_no_step_library;
+
     struct python_runtime *python; /* the interpreter's note of what it has found in the file */
     const char *lack;              /* why its file was not read, if the user should hear of it */
 

@@ -11,9 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define WATCH_INTERVAL (100 * MILLISECOND)
 #define SILENCE_MAX (400 * MILLISECOND)
-#define KILLED_AFTER (800 * MILLISECOND)
+#define KILLED_IF_LATE_BY (700 * MILLISECOND)
 #define BUDGET_EXCEEDED 2 /* times */
 #define FINISH_WITHIN_MS 500
 #define CLOSER_STACK (256 << 10)
@@ -52,9 +51,10 @@ static bool probes_cost_too_much(uint64_t *costs)
 {
     bool is_too_much = false;
     for (size_t i = 1; i < PROBE_PROCESSES; i++) {
-        uint64_t cost = self.programs->control->processes[i].cost;
-        is_too_much |= cost > costs[i] &&
-                       (double)(cost - costs[i]) > BUDGET_EXCEEDED * self.budget * WATCH_INTERVAL;
+        uint64_t cost = self.first_cost[i * self.cost_stride / sizeof(*self.first_cost)];
+        is_too_much |=
+            cost > costs[i] &&
+            (double)(cost - costs[i]) > BUDGET_EXCEEDED * self.budget * (double)self.watch_interval;
         costs[i] = cost;
     }
     return is_too_much;
@@ -68,9 +68,11 @@ static void *watch_agent(void *unused)
         timer_create(CLOCK_MONOTONIC,
                      &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL},
                      &killer) == 0;
-    for (;; usleep(WATCH_INTERVAL / 1000)) {
+    uint64_t limit = self.watch_interval + KILLED_IF_LATE_BY;
+    struct itimerspec deadline = {.it_value = {(time_t)(limit / SECOND), (long)(limit % SECOND)}};
+    for (;; usleep(self.watch_interval / 1000)) {
         if (has_killer)
-            timer_settime(killer, 0, &(struct itimerspec){.it_value.tv_nsec = KILLED_AFTER}, NULL);
+            timer_settime(killer, 0, &deadline, NULL);
         if (probes_cost_too_much(costs) && self.status->heartbeat < clock_now() - SILENCE_MAX &&
             self.budget < 1)
             shutdown(self.socket, SHUT_RDWR);
@@ -210,7 +212,9 @@ int link_holder_start(struct link_holder *holder, struct error *error)
         mmap(NULL, sizeof(*status), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t pid = status == MAP_FAILED ? -1 : fork();
     if (pid == 0) {
-        self = (struct link_holder){holder->programs, holder->budget, 0, theirs, status};
+        self = *holder;
+        self.socket = theirs;
+        self.status = status;
         run_holder();
     }
     if (pid < 0) {
@@ -220,7 +224,9 @@ int link_holder_start(struct link_holder *holder, struct error *error)
             munmap(status, sizeof(*status));
         return -1;
     }
-    *holder = (struct link_holder){holder->programs, holder->budget, pid, ends[0], status};
+    holder->pid = pid;
+    holder->socket = ends[0];
+    holder->status = status;
     return 0;
 }
 

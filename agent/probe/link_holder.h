@@ -13,10 +13,14 @@
 
 #define LINK_SITES_MAX (6 * PROBE_FUNCTIONS) /* two cost sites for each spelling of a function */
 
-/* Zero-initialise one, with its first two members, to start. */
+/* Zero-initialise one, with its first group of members, to start. */
 struct link_holder {
     const struct probe_programs *programs;
     double budget; /* a share of a thread's time */
+    /* Where the programs add up their cost to each of PROBE_PROCESSES, and the bytes between. */
+    const volatile __u64 *first_cost;
+    size_t cost_stride;
+    uint64_t watch_interval;
 
     pid_t pid;
     int socket;

@@ -8,6 +8,7 @@
 /* A forked child has its parent's driver, but mostly may not use it, and each attaching holds up
  * all who map that file. So we wait to see whether it is a DataLoader's worker, or soon gone. */
 #define FORKED_WAIT (300 * MILLISECOND)
+#define WATCH_INTERVAL (100 * MILLISECOND) /* the holder's */
 #define DRAINS_KEPT 2
 #define CLEANING_INTERVAL (250 * MILLISECOND)
 
@@ -47,6 +48,9 @@ static int load_programs(struct probe_targets *targets, struct error *error)
     }
     programs->control->is_limited = !targets->counts_everything;
     targets->holder.programs = programs;
+    targets->holder.first_cost = &programs->control->processes[0].cost;
+    targets->holder.cost_stride = sizeof(struct process_control);
+    targets->holder.watch_interval = WATCH_INTERVAL;
     return 0;
 }
 
@@ -173,22 +177,12 @@ static struct target_file *find_file(const struct probe_target *target, const st
     return NULL;
 }
 
-static int open_mapped(const struct process *process, const struct mapping *mapping)
-{
-    struct code_mapping mapped = {mapping->start, mapping->end, 0, mapping->module->file.st_ino,
-                                  mapping->module->described.path};
-    struct stat file;
-    AUTO_MAPPER struct mapper mapper = {.tid = process->space.pid};
-    AUTO_CLOSE int handle = mapped_file_find(&mapper, &mapped, &file);
-    return mapped_file_open(&mapper, handle);
-}
-
 struct target_file *target_file_of(struct probe_target *target, const struct mapping *mapping)
 {
     if (!find_file(target, mapping->module))
         array_push(&target->files,
                    (struct target_file){.module = module_retain(mapping->module),
-                                        .fd = open_mapped(target->process, mapping)});
+                                        .fd = process_open_mapped(target->process, mapping)});
     return find_file(target, mapping->module);
 }
 

@@ -103,6 +103,13 @@ bool probes_have_seen_driver(const struct probes *probes)
     return probes->targets.has_seen_driver;
 }
 
+void probes_share_budget(struct probes *probes, double taken)
+{
+    double whole = probes->targets.holder.budget;
+    if (!probes->targets.counts_everything)
+        probes->limiter.budget = whole - (taken < whole / 2 ? taken : whole / 2);
+}
+
 void probes_add_name(struct probes *probes, const struct capture_kernel_name *name)
 {
     gpu_kernel_names_add(&probes->writer.names, name);

@@ -8,6 +8,7 @@
 #define THREADS_KEPT_MAX (2 * CAPTURE_SLOTS) /* then we start again, and define each anew */
 #define THREADS_SPARE 32
 #define MAPPINGS_MAX 32768
+#define LOOP_THREAD_LASTS (30 * SECOND)
 #define PYTHON_NAME_LASTS (10 * SECOND)
 
 static void read_through(struct process *process, pid_t thread)
@@ -258,6 +259,34 @@ static void read_python_name(const struct process *process, struct stack_thread 
     thread->ref = (struct ring_ref){0};
 }
 
+int process_open_mapped(const struct process *process, const struct mapping *mapping)
+{
+    struct code_mapping mapped = {mapping->start, mapping->end, 0, mapping->module->file.st_ino,
+                                  mapping->module->described.path};
+    struct stat file;
+    AUTO_MAPPER struct mapper mapper = {.tid = process->space.pid};
+    AUTO_CLOSE int handle = mapped_file_find(&mapper, &mapped, &file);
+    return mapped_file_open(&mapper, handle);
+}
+
+/* Autograd's threads run backward too, under checkpointing. So a thread that was seen training
+ * keeps its place for a while, except against a first sight of the optimizer or the main thread. */
+static void note_loop(struct process *process, unsigned marks, const struct capture_sample *sample)
+{
+    struct loop_notes *notes = &process->loop_notes;
+    bool trains = marks & (CODE_TRAINS | CODE_UPDATES), updates = marks & CODE_UPDATES;
+    bool is_main = sample->tid == process->described.pid;
+    bool takes_place = !notes->trained_at || sample->tid == notes->tid ||
+                       sample->record.time > notes->trained_at + LOOP_THREAD_LASTS ||
+                       (!notes->updated_at && (updates || is_main));
+    if (trains ? !takes_place : notes->trained_at || !is_main || !sample->python_count)
+        return;
+    notes->trained_at = trains ? sample->record.time : 0;
+    notes->updated_at = updates ? sample->record.time : notes->updated_at;
+    notes->tid = sample->tid;
+    notes->thread_pointer = sample->thread_pointer;
+}
+
 static void note_role(struct process *process, unsigned marks, bool is_main_thread)
 {
     struct role_notes *notes = &process->role_notes;
@@ -304,6 +333,7 @@ void process_build_stack(struct process *process, struct stack_builder *builder,
             "agent out; if an ACL lets the process in, run the agent as root");
     if (builder->marks & CODE_JOINS_GROUP)
         process->group.joining_thread = sample->thread_pointer;
+    note_loop(process, builder->marks, sample);
     note_role(process, builder->marks, sample->tid == process->described.pid);
 }
 

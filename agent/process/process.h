@@ -37,6 +37,14 @@ struct process_end_notes {
     bool has_tried_pidfd, is_known, is_reported, is_oom_victim, is_held, is_written;
 };
 
+/* The thread that was last seen training; until one is, the main thread. */
+struct loop_notes {
+    uint32_t tid; /* zero before its first Python frames */
+    uint64_t thread_pointer;
+    uint64_t trained_at, updated_at; /* when last seen in backward or an optimizer; in the latter */
+    uint64_t layout_searched;        /* for a framework's library, by agent/steps/ */
+};
+
 struct process {
     struct stack_process described;
     struct rank rank;
@@ -45,6 +53,7 @@ struct process {
     struct process_cpu_notes cpu_notes;
     struct process_end_notes end;
     struct page_notes page_notes;
+    struct loop_notes loop_notes;
     struct module_set *modules; /* borrowed */
     struct address_space space;
     struct interpreter interpreter;
@@ -76,6 +85,8 @@ void process_inherit(struct process *child, const struct process *parent);
 /* The file is looked for through `tid`: a thread of its own or, once it is gone, of another's.
  * Returns false if the mapping has a file, and that was not read. */
 bool process_map(struct process *process, const struct code_mapping *mapping, pid_t tid);
+/* Opens the file of one of its mappings for reading, or returns -1. */
+int process_open_mapped(const struct process *process, const struct mapping *mapping);
 /* For the one that takes its place at an exec. */
 void process_succeed(struct process *successor, struct process *former);
 void process_exec(struct process *process, const char *name, uint64_t time);

@@ -190,23 +190,37 @@ uint64_t python_attribute(const struct python_memory *memory, uint64_t object, c
     return python_find_attribute(memory, object, name, &slot) ? python_slot_read(memory, &slot) : 0;
 }
 
-struct python_entry *python_list_items(const struct python_memory *memory, uint64_t dict,
-                                       size_t max, size_t *count, size_t *total)
+static struct python_entry *list_table(const struct python_memory *memory,
+                                       const struct table *table, size_t max, size_t *count)
 {
-    struct table table = {0};
     ARRAY(struct python_entry) entries = {0};
     uint64_t keys[KEYS_AT_ONCE];
-    bool is_open = open_dict(memory, &table, dict);
-    for (size_t first = 0, read = is_open;
+    for (size_t first = 0, read = 1;
          read && entries.count < max && first < PYTHON_DICT_SEARCHED_MAX; first += read) {
-        read = read_keys(memory, &table, first, keys);
+        read = read_keys(memory, table, first, keys);
         for (size_t i = 0; i < read && entries.count < max; i++) {
-            struct python_entry entry = {keys[i], slot_of(&table, first + i, keys[i])};
+            struct python_entry entry = {keys[i], slot_of(table, first + i, keys[i])};
             if (entry.key)
                 array_push(&entries, entry);
         }
     }
     *count = entries.count;
-    *total = is_open ? max_u64(*count, python_value_of(memory, dict).length) : 0;
     return entries.items;
+}
+
+struct python_entry *python_list_items(const struct python_memory *memory, uint64_t dict,
+                                       size_t max, size_t *count, size_t *total)
+{
+    struct table table = {0};
+    bool is_open = open_dict(memory, &table, dict);
+    struct python_entry *entries = list_table(memory, &table, is_open ? max : 0, count);
+    *total = is_open ? max_u64(*count, python_value_of(memory, dict).length) : 0;
+    return entries;
+}
+
+struct python_entry *python_list_attributes(const struct python_memory *memory, uint64_t object,
+                                            size_t max, size_t *count)
+{
+    struct table table = {0};
+    return list_table(memory, &table, open_object(memory, &table, object) ? max : 0, count);
 }

@@ -29,3 +29,6 @@ struct python_entry {
 /* A dict's first entries, at most `max`, for the caller to free. `*total` is how many it has. */
 struct python_entry *python_list_items(const struct python_memory *memory, uint64_t dict,
                                        size_t max, size_t *count, size_t *total);
+/* The same for an object's attributes. Some may have no value. */
+struct python_entry *python_list_attributes(const struct python_memory *memory, uint64_t object,
+                                            size_t max, size_t *count);

@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "agent/python/code_marks.h"
+#include "capture_steps.h"
 #include "common/text.h"
 #include "viewer/classify/function_class.h"
 
@@ -79,6 +80,14 @@ TEST(every_row_has_what_its_kind_needs)
                         "needs a folder and a landmark");
             if (kind == ROW_GENERATED)
                 assert_non_null(row->generated.prefix);
+            if (kind == ROW_STEP_LIBRARY && row->step_library.backward)
+                require(row->step_library.region && row->step_library.optimizer_region &&
+                            strlen(row->step_library.optimizer_region) == STEP_NAME_PREFIX,
+                        row->file, "needs a region whose name has the length that BPF compares");
+            if (kind >= ROW_STEP_LIBRARY && kind <= ROW_STEP_VARIABLE) {
+                check_patterns(row->file);
+                check_patterns(row->function);
+            }
             if (kind == ROW_TITLE_PREFIX)
                 assert_non_null(row->title_prefix);
             if (kind == ROW_LAUNCHER) {

@@ -1,0 +1,120 @@
+/* Choosing a loop's counter from its readings, and grouping the steps that it tells of. */
+#include "tests/unit/support.h"
+
+#include "agent/steps/loop_counters.h"
+#include "common/clock.h"
+
+#define ORIGIN (1000 * SECOND)
+#define LOOK (50 * MILLISECOND)
+
+struct written {
+    ARRAY(struct stack_sample) records;
+    ARRAY(uint64_t) counts;
+};
+
+static void keep(void *context, struct stack_sample *record)
+{
+    struct written *written = context;
+    array_push(&written->records, *record);
+    array_push(&written->counts, ((struct steps_record *)record->fields)->count);
+}
+
+static void written_deinit(struct written *written)
+{
+    array_deinit(&written->records);
+    array_deinit(&written->counts);
+}
+
+static struct step_counter *add(struct loop_counters *counters, enum counter_kind kind)
+{
+    array_make_room(&counters->found.all, STEP_COUNTERS_MAX);
+    array_push(&counters->found.all, (struct step_counter){.kind = kind, .is_found = true});
+    return &counters->found.all.items[counters->found.all.count - 1];
+}
+
+/* Batches take 15 ms, four make a step, and an epoch has 100. */
+TEST(batches_that_start_again_with_each_epoch_are_counted_in_steps)
+{
+    struct loop_counters counters = {0};
+    struct step_counter *batch = add(&counters, COUNTER_NAMED_STEP);
+    for (uint64_t ms = 0; ms <= 12000; ms++) {
+        bool is_sighting = ms % 60 == 55 && ms / 60 % 7 < 2;
+        if (ms % 47 == 0 || is_sighting)
+            step_counter_note(batch, (int64_t)(ms / 15 % 100), ORIGIN + ms * MILLISECOND);
+        if (is_sighting)
+            step_counter_sight(batch);
+    }
+    struct counter_choice choice = counter_choose(&counters.found, EVIDENCE_EXPECTED);
+    assert_ptr_equal(choice.counter, batch);
+    assert_int_equal(choice.stride, 4);
+
+    struct written written = {0};
+    struct step_series series = {.write = keep, .context = &written};
+    counters.stride = choice.stride;
+    loop_counters_take(&counters, batch, &series);
+    assert_in_range(series.ended, 198, 200);
+    assert_true(written.records.count > 20);
+    for (size_t i = 0; i < written.records.count; i++)
+        assert_in_range(written.records.items[i].weight / written.counts.items[i], 45 * MILLISECOND,
+                        75 * MILLISECOND);
+    written_deinit(&written);
+    loop_counters_deinit(&counters);
+}
+
+TEST(a_name_alone_is_not_enough)
+{
+    struct loop_counters counters = {0};
+    struct step_counter *samples = add(&counters, COUNTER_NAMED_STEP),
+                        *layer = add(&counters, COUNTER_NAMED_STEP),
+                        *index = add(&counters, COUNTER_NAMED_INDEX);
+    for (int64_t look = 0; look < 100; look++) {
+        step_counter_note(samples, 32 * look, ORIGIN + look * LOOK);
+        step_counter_note(layer, look % 3, ORIGIN + look * LOOK);
+        step_counter_note(index, look, ORIGIN + look * LOOK);
+    }
+    assert_null(counter_choose(&counters.found, EVIDENCE_NOT_TRAINING).counter);
+    assert_null(counter_choose(&counters.found, EVIDENCE_OVERDUE).counter);
+    assert_ptr_equal(counter_choose(&counters.found, EVIDENCE_IMPOSSIBLE).counter, index);
+    loop_counters_deinit(&counters);
+}
+
+TEST(a_jump_is_no_burst_of_steps)
+{
+    struct loop_counters counters = {0};
+    struct step_counter *counter = add(&counters, COUNTER_OF_FRAMEWORK);
+    static const int64_t values[] = {1, 2, 3, 4000, 4001, 7, 8};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        step_counter_note(counter, values[i], ORIGIN + i * LOOK);
+    assert_int_equal(counter->total, 4);
+    loop_counters_deinit(&counters);
+}
+
+TEST(a_slow_step_stands_alone_and_a_hang_is_told_once_a_second)
+{
+    struct written written = {0};
+    struct step_series series = {.write = keep, .context = &written};
+    uint64_t time = ORIGIN;
+    for (int i = 0; i < 4; i++)
+        step_series_add(&series, (struct step_end){time += LOOK, LOOK, 1, 0});
+    step_series_add(&series, (struct step_end){time += 9 * LOOK, LOOK, 1, 0});
+    for (uint64_t now = time; now < time + 5 * SECOND / 2; now += LOOK)
+        step_series_idle(&series, time, now);
+    static const uint64_t counts[] = {3, 1, 0, 0}, weights[] = {3 * LOOK, 9 * LOOK, SECOND, SECOND};
+    assert_int_equal(written.records.count, COUNT_OF(counts));
+    for (size_t i = 0; i < written.records.count && i < COUNT_OF(counts); i++) {
+        assert_int_equal(written.counts.items[i], counts[i]);
+        assert_int_equal(written.records.items[i].weight, weights[i]);
+    }
+    written_deinit(&written);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(batches_that_start_again_with_each_epoch_are_counted_in_steps),
+        cmocka_unit_test(a_name_alone_is_not_enough),
+        cmocka_unit_test(a_jump_is_no_burst_of_steps),
+        cmocka_unit_test(a_slow_step_stands_alone_and_a_hang_is_told_once_a_second),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
