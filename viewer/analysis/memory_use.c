@@ -6,6 +6,7 @@
 
 #define TEARDOWN (3 * SECOND) /* in which a process that ends gives its memory back */
 #define UNEXPLAINED_MAX 0.3
+#define FIRST_LOOK (200 * MILLISECOND) /* by which the agent has read all that it found */
 #define START_UP (10 * SECOND)
 #define SHORT_LIFE (30 * SECOND)
 #define STALE_AFTER (10 * SECOND)
@@ -230,7 +231,7 @@ static bool is_only_starting(const struct survey *survey, const struct process_m
     uint64_t life = sub_sat(last_time(series), thread->first_time);
     uint64_t run_began = max_u64(survey->analysis->health.known.from,
                                  profile_run_of(survey->profile, row->thread)->known.from);
-    bool is_new = thread->first_time > run_began + SECOND;
+    bool is_new = thread->first_time > run_began + FIRST_LOOK;
     bool has_left = row->has_ended && last_time(series) + 2 * TEARDOWN < survey->window.to;
     return (is_new && life < START_UP) || (has_left && life < SHORT_LIFE);
 }

@@ -63,6 +63,15 @@ static struct short_text text_growth(double growth)
     return text;
 }
 
+/* With enough digits to tell the rows of a plot apart. */
+static struct short_text text_scale(uint64_t bytes)
+{
+    struct short_text text = text_size(bytes);
+    if (bytes >> 30 && bytes >> 30 < 10)
+        snprintf(text.text, sizeof(text.text), "%.2f GiB", (double)bytes / (1 << 30));
+    return text;
+}
+
 /* The highest reading in each cell. A reading holds until the next. The caller frees them. */
 static uint64_t *values_on(const struct axis *axis, const struct memory_series *series)
 {
@@ -98,7 +107,7 @@ static void add_plot(const struct table *table, const struct memory_series *seri
 {
     const struct analysis *analysis = table->analysis;
     struct plot plot = {plot_axis(analysis, analysis_covered(analysis), table->lines->width),
-                        .rows = PLOT_ROWS, .label = text_size};
+                        .rows = PLOT_ROWS, .label = text_scale};
     AUTO_FREE uint64_t *values = values_on(&plot.axis, series);
     AUTO_FREE uint64_t *all = pool ? values_on(&plot.axis, &pool->used) : NULL;
     plot.values = values;
