@@ -8,7 +8,8 @@
 #define STILL_AFTER SECOND
 #define INTERVAL_MIN (200 * MILLISECOND) /* for a thread's first readings */
 #define INTERVAL_MAX (2 * SECOND)
-#define READING_MAX (10 * MILLISECOND) /* of one pass */
+#define INTERVAL_AMID_CHANGES (4 * SECOND) /* as in a healthy job, which should pay least */
+#define READING_MAX (10 * MILLISECOND)     /* of one pass */
 #define REST_PER_WORK 50
 #define DEBT_MAX (10 * SECOND) /* of rest, that new waits may run up */
 #define RECORD_MAX 8192
@@ -111,7 +112,7 @@ static void read_thread(struct locals *locals, size_t number, const struct wall_
     bool was_asleep = has_stayed_asleep(&tick->shared, live, &slot);
     uint64_t wait =
         was_asleep && slot.since == thread->open_since ? long_wait_of(thread, tick->now) : 0;
-    reading_compare(&reading, &watched->reading);
+    bool has_changed = reading_compare(&reading, &watched->reading);
     reading_deinit(&watched->reading);
 
     struct buffer frames = {0};
@@ -127,7 +128,8 @@ static void read_thread(struct locals *locals, size_t number, const struct wall_
     watched->reading = reading;
     watched->wait = wait;
     watched->read_at = tick->now;
-    watched->interval = min_u64(max_u64(2 * watched->interval, INTERVAL_MIN), INTERVAL_MAX);
+    watched->interval = min_u64(max_u64(2 * watched->interval, INTERVAL_MIN),
+                                has_changed && !wait ? INTERVAL_AMID_CHANGES : INTERVAL_MAX);
     if (is_news)
         write_record(locals, watched, thread, tick->now);
 }

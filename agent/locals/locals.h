@@ -3,7 +3,7 @@
  *
  * A *still* thread has been in one wait for a second, or since before we came. Its values are kept
  * if it has not run while we read them, and stand until the wait ends. Any other thread is
- * *moving*: it computes, spins or polls. It is read every two seconds, and a value counts only if
+ * *moving*: it computes, spins or polls. It is read every few seconds, and a value counts only if
  * the same call had it in the reading before too. The others are marked as changing.
  *
  * Reading takes at most a fiftieth of a core in the long run. A thread whose turn is late keeps its

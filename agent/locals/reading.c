@@ -188,28 +188,33 @@ struct reading reading_take(struct interpreter *interpreter, struct python_walke
     return reading;
 }
 
-static void compare_variables(struct local_frame *frame, const struct local_frame *before)
+static bool compare_variables(struct local_frame *frame, const struct local_frame *before)
 {
+    bool has_changed = false;
     array_each (local, &frame->variables) {
         unsigned changing_for = STEADY_AFTER;
         array_each (old, &before->variables)
             if (old->digest == local->digest && strcmp(old->name, local->name) == 0)
                 changing_for = old->changing_for - (old->changing_for > 0);
         local->changing_for = local->changing_for ? local->changing_for : changing_for;
+        has_changed |= local->changing_for == STEADY_AFTER;
     }
+    return has_changed;
 }
 
-void reading_compare(struct reading *reading, const struct reading *before)
+bool reading_compare(struct reading *reading, const struct reading *before)
 {
+    bool has_changed = false;
     array_each (frame, &reading->frames) {
         frame->is_new = true;
         array_each (old, &before->frames) {
             if (old->depth == frame->depth && is_among(frame->place, &old->place, 1)) {
                 frame->is_new = false;
-                compare_variables(frame, old);
+                has_changed |= compare_variables(frame, old);
             }
         }
     }
+    return has_changed;
 }
 
 static void encode_variable(const struct local *local, enum reading_trust trust, struct buffer *out)

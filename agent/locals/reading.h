@@ -35,8 +35,9 @@ struct reading reading_take(struct interpreter *interpreter, struct python_walke
                             struct capture_sample *sample);
 void reading_deinit(struct reading *reading);
 
-/* Notes in `reading` which frames are new since `before`, and which variables have changed. */
-void reading_compare(struct reading *reading, const struct reading *before);
+/* Notes in `reading` which frames are new since `before`, and which variables have changed.
+ * Returns whether any of the latter has. */
+bool reading_compare(struct reading *reading, const struct reading *before);
 
 enum reading_trust {
     READING_OF_STILL,   /* the thread is in a long wait: every value stands */

@@ -10,6 +10,7 @@
 #include "common/text.h"
 
 #define LOOK_INTERVAL (400 * MILLISECOND)
+#define LOOK_PAUSE_MAX (5 * SECOND)
 #define SEARCH_PAUSE_MAX (4 * SECOND)
 #define LOCAL_RANK_TRIES 8 /* Ray Train sets it some time after the group is made */
 #define GROUPS_MAX 1024
@@ -130,12 +131,11 @@ static bool update(struct process_group *group, struct interpreter *interpreter,
         rank = read_group(group, memory, object);
     else if (group->joining_thread && !group->rank.count)
         rank = read_joining(group, interpreter);
-    group->joining_thread = 0;
     if (!rank.count)
         return false;
     group->rank = rank;
     group->object = object == group->no_group ? 0 : object;
-    group->local_rank_tries = LOCAL_RANK_TRIES;
+    group->local_rank_tries = rank.count > 1 ? LOCAL_RANK_TRIES : 0;
     return true;
 }
 
@@ -143,14 +143,20 @@ bool process_group_look(struct process_group *group, const struct address_space 
                         struct interpreter *interpreter)
 {
     uint64_t now = clock_now();
-    if (now < group->look_due || !interpreter->is_confirmed)
+    /* Most jobs never make a group, and the others keep theirs, so the looks grow rare. */
+    if (group->joining_thread || !group->row || (group->local_rank_tries && group->rank.local < 0))
+        group->look_pause = 0;
+    if (now < group->looked_at + LOOK_INTERVAL + group->look_pause || !interpreter->is_confirmed)
         return false;
-    group->look_due = now + LOOK_INTERVAL;
+    group->looked_at = now;
+    group->look_pause = min_u64(group->look_pause * 3 / 2 + LOOK_INTERVAL / 2, LOOK_PAUSE_MAX);
     group->row = group->row ? group->row : find_framework(space);
     if (!group->row)
         return false;
     bool has_changed = update(group, interpreter, now);
-    if (group->local_rank_tries && group->rank.local < 0 && group->rank.count > 1) {
+    if (group->slot.address) /* a thread that waits is not seen again, so keep it until then */
+        group->joining_thread = 0;
+    if (group->local_rank_tries && group->rank.local < 0) {
         group->local_rank_tries--;
         group->rank.local = rank_read_live_local(&interpreter->memory, group->rank.global);
         has_changed |= group->rank.local >= 0;

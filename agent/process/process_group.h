@@ -21,7 +21,7 @@ struct process_group {
     uint64_t module;
     struct python_slot slot; /* of the default group */
     uint64_t no_group;       /* None, which is there before and after */
-    uint64_t look_due, search_due, search_pause;
+    uint64_t looked_at, look_pause, search_due, search_pause;
     unsigned local_rank_tries;
 };
 
