@@ -74,6 +74,7 @@ def await_ranks(lab, job, source):
         assert {row["pid"] for row in rows if row["role"] == "rank"} == {pid}
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     ("case", "source"), [("joined", "bpf"), ("arguments", "perf"), ("variables", "peek")]
 )

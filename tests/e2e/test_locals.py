@@ -174,7 +174,7 @@ def test_a_thread_that_polls_has_the_last_value_of_what_changes(lab):
     wait_for(has_count, lambda: lab.view("--print", "stacks", "--all-threads"))
 
 
-def test_each_wait_has_its_own_values_also_afterwards_and_once_the_ring_has_gone_round(lab):
+def test_a_new_wait_has_its_values_and_keeps_them_once_the_ring_has_gone_round(lab):
     job = lab.job(python_in("python3.12"), CASES, "spins")
     agent = lab.attach(job, "--locals", "--ring-size", "64K", "-F", 999)
 

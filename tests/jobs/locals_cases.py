@@ -113,6 +113,8 @@ if sys.argv[1] == "still":
     start(consume)
     for number in (1, 1, 2):
         start(worker, number)
+    while len(forever._cond._waiters) < 8:
+        time.sleep(0.01)
 elif sys.argv[1] == "spins":
     start(spins, 17)
 elif sys.argv[1] == "polls":
