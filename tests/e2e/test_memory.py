@@ -34,8 +34,9 @@ def grows(row, rate=RATE):
 
 
 def test_leaks_are_measured_and_churn_and_page_cache_are_level(lab):
+    """The cached file is in /var/tmp, since in a tmpfs it would be growth."""
     for name in "heap", "churn", "cache":
-        lab.attach(lab.job(PYTHON, JOB, name, lab.folder), "--name", name, "--source", "peek")
+        lab.attach(lab.job(PYTHON, JOB, name, "/var/tmp"), "--name", name, "--source", "peek")
     report = report_when(lab, grows, "heap")
     assert grows(report["rows"][0])
     assert 0 < report["seconds_left"] < 1.2 * report["limit"] / RATE
