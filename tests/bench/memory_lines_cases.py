@@ -57,7 +57,7 @@ def outcome(case: str, lines: list[str]) -> str:
 
 
 def kept_lines(sheet: Sheet) -> None:
-    sheet.begin("the line that is named for a leak of 1 MiB a second, after 22 s")
+    sheet.begin("the line that is named for a leak of 1 MiB a second, after 35 s")
     os.environ.update(RATE=str(1 << 20), OMP_NUM_THREADS="1")
     outcomes = []
     for cases in zip(ROUNDS[::2], [*ROUNDS[1::2], []], strict=True):
@@ -68,7 +68,7 @@ def kept_lines(sheet: Sheet) -> None:
                 assert process.stdout
                 pids[int(process.stdout.readline())] = case
                 roots.append(process.pid)
-            attach(roots, "-d", 22).wait()
+            attach(roots, "-d", 35).wait()
         for row in json.loads(view("--print", "memory", "--json"))["rows"]:
             if row["pid"] not in pids:
                 continue

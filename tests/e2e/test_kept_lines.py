@@ -11,12 +11,13 @@ from harness import SOURCES, frame_at, python_in, read_line, wait_for
 
 LEAKS = SOURCES / "leaks.py"
 RATE = 1 << 20
+COPY_RATE = 4 << 20  # slower copying is counted only every few seconds
 # The mark of the line to name, or None where the churning line touches the pages first.
 CASES = {
     "buffers 200000": "keeps",
     "buffers 200000 40000000": "keeps",
     "reads 200000": "keeps",
-    "inherited 50000 2000000": "inherited",
+    "inherited 200000 2000000 10": "inherited",
     "buffers 200000 8000000": None,
     "buffers 200000 200000 1": None,
     "objects 40000 400000 10": None,
@@ -27,7 +28,8 @@ pytestmark = pytest.mark.lengthy
 
 def start(lab, case):
     """Returns the PID of the process that leaks, which may be the job's child."""
-    job = lab.job(python_in("system"), LEAKS, *case.split(), env={"RATE": str(RATE)})
+    rate = COPY_RATE if "inherited" in case else RATE
+    job = lab.job(python_in("system"), LEAKS, *case.split(), env={"RATE": str(rate)})
     return int(read_line(job.stdout))
 
 
@@ -53,8 +55,9 @@ def test_the_line_is_right_or_absent(lab, sanitized):
         assert named in ([], [frame_at("run", LEAKS, mark)] if mark else []), row
         if not named:
             return not mark and row["lines_status"] == "in_heap"
-        assert row["lines"][0]["kind"] == ("copies" if mark == "inherited" else "allocates")
-        return row["lines"][0]["growth"] == pytest.approx(RATE, rel=0.3)
+        kind, rate = ("copies", COPY_RATE) if mark == "inherited" else ("allocates", RATE)
+        assert row["lines"][0]["kind"] == kind
+        return row["lines"][0]["growth"] == pytest.approx(rate, rel=0.3)
 
     def have_all_settled():
         rows.update(rows_of(lab, "leaks"))

@@ -20,7 +20,7 @@ RATE = int(os.environ.get("RATE", 2 << 20))
 KIND, SIZE = sys.argv[1], int(sys.argv[2])
 CHURN_SIZE = int(sys.argv[3]) if len(sys.argv) > 3 else 0
 CHURN_FACTOR = int(sys.argv[4]) if len(sys.argv) > 4 else 40
-SECONDS = 120
+SECONDS = 75
 
 
 def maker(size: int) -> Callable[[], Any]:
