@@ -51,7 +51,9 @@ def stacks_of(said, section, job):
 
 
 def check_programs_load_with_room_to_spare(said):
-    sources = "".join(path.read_text() for path in (ROOT / "bpf").glob("**/*.c"))
+    """Those of bpf/pages are left to check_leak."""
+    paths = [path for path in (ROOT / "bpf").glob("**/*.c") if path.parent.name != "pages"]
+    sources = "".join(path.read_text() for path in paths)
     programs = re.findall(r'^SEC\(".*"\)\nint ', sources, re.MULTILINE)
     verified = [int(count) for count in re.findall(r"insns:\s*(\d+)", said["verified"])]
     print("instructions processed:", verified)
@@ -130,9 +132,10 @@ def check_probes(said):
 
 
 def check_leak(said):
-    rows = {str(row["pid"]): row for row in json.loads(said["memory"])["rows"]}
-    lines = rows[pid_of(said, "leak")]["lines"]
-    assert [line["line"] for line in lines] == [frame_at("<module>", HERE / "leak.py", "leak")]
+    (row,) = json.loads(said["memory"])["rows"]
+    named = [line["line"] for line in row["lines"]]
+    assert named == [frame_at("<module>", HERE / "leak.py", "leak")], (row, said["leak log"])
+    assert max(map(int, re.findall(r"insns:\s*(\d+)", said["leak verified"]))) < INSTRUCTIONS_MAX
 
 
 def check(said, chains):
