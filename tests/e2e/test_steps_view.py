@@ -73,6 +73,8 @@ def test_steps_that_were_timed_in_groups_have_no_tail_and_survive_a_filter(lab, 
     groups = "".join(f"run 200 {FORWARD}\ncounted 100 200 {100 * i}\n" for i in range(1, 21))
     row = row_of(lab, "rank 0\n" + groups)
     assert (row["steps"], row["step_seconds"], row["p99_seconds"]) == (2000, 0.002, None)
+    assert row["grouped"]
+    assert "A step takes about 2.00ms" in lab.view("--print", "steps")
     window = ("--from", "1050ms", "--to", "2950ms")
     lab.view("job", *window, "-o", tmp_path / "part.prof")
     for source in (("job", *window), (tmp_path / "part.prof",)):

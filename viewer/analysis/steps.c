@@ -8,6 +8,7 @@
 #define USUAL_FROM_RUNS 2000  /* the latest */
 #define USUAL_HAS_OUTLIER 5   /* among this many steps the longest may be a compilation */
 #define CAUGHT_MIN 15         /* unresolved steps, and as many of their mean gaps without one */
+#define GROUPED_FROM 0.1      /* of the steps */
 #define TAIL 0.99
 #define TAIL_BLUR_MAX 0.1
 #define RESTATED_WITHIN (3 * SECOND) /* a stretch without a step that still goes on */
@@ -172,6 +173,7 @@ void step_lengths_sum_up(const struct step_lengths *lengths, struct step_summary
     bool shows_tail = share_of(lengths->averaged, timed) <= 1 - TAIL &&
                       lengths->blur <= part_of(p99, TAIL_BLUR_MAX);
     summary->median = lengths->blur ? mean_around(lengths, median) : median;
+    summary->is_grouped = share_of(lengths->averaged, timed) > GROUPED_FROM;
     summary->mean = lengths->time / timed;
     summary->p99 = shows_tail ? max_u64(p99, summary->median) : 0;
     summary->longest = lengths->longest;

@@ -51,6 +51,7 @@ struct step_summary {
     enum step_source source;
     bool may_be_passes;
     uint32_t passes;
+    bool is_grouped; /* many steps were timed in groups, so the median is that of their means */
     bool is_counted; /* or else the count is not known */
     uint64_t count;
     uint64_t median, mean, p99, longest; /* of a stalled thread, those of the steps before */

@@ -34,7 +34,7 @@ void steps_add_sentence(const struct step_summary *steps, const struct analysis 
     if (steps->state == STEPS_MOVING)
         buffer_printf(out, "A %s takes %s%s: %s a second.",
                       steps->may_be_passes ? "forward and backward pass" : "step",
-                      steps_are_estimated(steps->source) ? "about " : "",
+                      steps_are_estimated(steps->source) || steps->is_grouped ? "about " : "",
                       text_latency(steps->median).text, text_rate(steps->mean).text);
     else if (steps->state == STEPS_UNRESOLVED)
         buffer_printf(out, "No step time: steps are too few, too uneven, or too short for %.0f Hz.",
@@ -96,6 +96,8 @@ void steps_add_heading(const struct step_table *table, const struct analysis *an
         add_stalled(table, profile, lines);
     if (all.median)
         buffer_printf(&notes, " %s", source_text(&all));
+    if (all.is_grouped)
+        buffer_add_string(&notes, " Steps are timed in groups, which evens them out.");
     if (all.median && all.passes > 1)
         buffer_printf(&notes, " A step has %u backward passes.", all.passes);
     if (profile->history.steps.dropped)
@@ -207,10 +209,11 @@ enum style steps_add_row(const struct step_row *row, const struct profile *profi
     else if (moves && steps->may_be_passes)
         buffer_printf(&middle, "passes of ~%s", text_latency(steps->median).text);
     else
-        buffer_printf(&middle, "%8s %8s %8s",
-                      marked(moves, is_estimate, text_latency(steps->median)).text,
-                      marked(moves && steps->p99, is_estimate, text_latency(steps->p99)).text,
-                      marked(moves, is_estimate, text_rate(steps->mean)).text);
+        buffer_printf(
+            &middle, "%8s %8s %8s",
+            marked(moves, is_estimate || steps->is_grouped, text_latency(steps->median)).text,
+            marked(moves && steps->p99, is_estimate, text_latency(steps->p99)).text,
+            marked(moves, is_estimate, text_rate(steps->mean)).text);
     buffer_printf(
         out, "%10s %26s %11s",
         marked(steps->is_counted && !steps->may_be_passes, is_estimate, text_count(steps->count))

@@ -89,6 +89,7 @@ static void describe(json_object *object, const struct step_summary *steps)
     add_if(object, "passes", steps->passes, json_object_new_uint64(steps->passes));
     add_time(object, "seconds_without_step",
              step_summary_is_silent(steps) && steps->is_silence_certain ? steps->silence : 0);
+    json_add_flag(object, "grouped", steps->is_grouped);
     json_add_flag(object, "stalled", steps->state == STEPS_STALLED);
     add_if(object, "signal", steps->source, json_object_new_string(sources[steps->source]));
     json_add_flag(object, "estimated", steps_are_estimated(steps->source));
