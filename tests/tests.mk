@@ -85,7 +85,8 @@ CHAINS := tests/jobs/chains.c tests/jobs/chains_$(MACHINE).S
 
 test-programs: $(addprefix $(BUILD)/jobs/,chains chains-static native waits libfirst.so libsecond.so) \
 	$(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c)) stand-ins $(BUILD)/jobs/cuda/launches \
-	$(BUILD)/jobs/cuda/leaves_calls $(BUILD)/jobs/throws $(BUILD)/jobs/libinterrupt_curses.so
+	$(BUILD)/jobs/cuda/leaves_calls $(BUILD)/jobs/throws $(BUILD)/jobs/libinterrupt_curses.so \
+	$(BUILD)/jobs/steps/libtorch_cpu.so
 
 $(BUILD)/jobs/chains: $(CHAINS)
 $(BUILD)/jobs/chains-static: $(CHAINS)
@@ -97,6 +98,8 @@ $(BUILD)/jobs/libfirst.so: JOB_EXTRA := -shared -fPIC -DSPIN=spin_in_first -Wl,-
 $(BUILD)/jobs/libsecond.so: JOB_EXTRA := -shared -fPIC -DSPIN=spin_in_other -Wl,--build-id=0x0202
 $(BUILD)/jobs/libinterrupt_curses.so: tests/jobs/interrupt_curses.c
 $(BUILD)/jobs/libinterrupt_curses.so: JOB_EXTRA := -shared -fPIC
+$(BUILD)/jobs/steps/libtorch_cpu.so: tests/jobs/simulated_steps.c
+$(BUILD)/jobs/steps/libtorch_cpu.so: JOB_EXTRA := -rdynamic
 $(BUILD)/jobs/%:
 	@mkdir -p $(@D)
 	$(CC) $(JOB_OPTIONS) $(JOB_EXTRA) $^ -o $@

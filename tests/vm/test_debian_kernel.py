@@ -25,7 +25,7 @@ pytestmark = pytest.mark.slow
 
 
 def boot(guest, chains):
-    for job in ("chains", "waits", "cuda/launches"):
+    for job in ("chains", "waits", "cuda/launches", "steps/libtorch_cpu.so"):
         guest.install_program(guest.build / "jobs" / job)
     guest.install_python()
     guest.install(HERE / "job.py", "job.py")
@@ -51,9 +51,9 @@ def stacks_of(said, section, job):
 
 
 def check_programs_load_with_room_to_spare(said):
-    """Those of bpf/pages are left to check_leak."""
+    """Those of bpf/pages are left to check_leak, and that for steps to its own job."""
     paths = [path for path in (ROOT / "bpf").glob("**/*.c") if path.parent.name != "pages"]
-    sources = "".join(path.read_text() for path in paths)
+    sources = "".join(path.read_text() for path in paths if path.name != "steps.bpf.c")
     programs = re.findall(r'^SEC\(".*"\)\nint ', sources, re.MULTILINE)
     verified = [int(count) for count in re.findall(r"insns:\s*(\d+)", said["verified"])]
     print("instructions processed:", verified)
@@ -149,6 +149,8 @@ def check(said, chains):
     check_wall_time(said)
     check_probes(said)
     check_leak(said)
+    (steps,) = json.loads(said["steps"])["rows"]
+    assert (steps["signal"], steps["passes"]) == ("probe", 2)
 
 
 def test_x86_64(lab):

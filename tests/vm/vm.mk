@@ -19,7 +19,7 @@ lint-arm64:
 	@$(IF_FETCHED) $(MAKE) -s $(FOR_ARM64) arm64-tidy
 
 arm64-programs: all $(addprefix $(BUILD)/,jobs/chains jobs/waits jobs/cuda/launches \
-	unit/test_unwinder unit/test_fde_rules)
+	jobs/steps/libtorch_cpu.so unit/test_unwinder unit/test_fde_rules)
 
 arm64-tidy:
 	clang-tidy --quiet $(ARM64_SOURCES) -- --target=$(TRIPLET) --sysroot=$(SYSROOT) $(C_OPTIONS) \
