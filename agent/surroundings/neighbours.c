@@ -30,6 +30,7 @@ void neighbours_forget(struct neighbours *neighbours)
 {
     array_deinit(&neighbours->clocks);
     neighbours->scanned_at = neighbours->taken = 0;
+    neighbours->is_first = false;
 }
 
 struct scan {
@@ -136,18 +137,18 @@ void neighbours_write(struct neighbours *neighbours, const struct neighbour_sear
                       const struct surroundings_reading *reading)
 {
     neighbours->taken += search->taken;
-    if (reading->time < neighbours->rested_at)
+    /* A first scan is followed at once, so that the first names come soon. */
+    if (reading->time < neighbours->rested_at && !neighbours->is_first)
         return;
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct surroundings_reading since_last = {reading->encoder, reading->time,
                                               reading->time - neighbours->scanned_at};
     struct scan scan = read_clocks(neighbours, search->job, since_last.span / NAMED_FROM);
-    if (neighbours->scanned_at) {
+    if (neighbours->scanned_at)
         write_scan(&scan, search, neighbours->taken, &since_last);
-        /* A first scan is followed at once, so that the first names come soon. */
-        neighbours->rested_at =
-            reading->time + (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * REST_PER_WORK;
-    }
+    neighbours->is_first = !neighbours->scanned_at;
+    neighbours->rested_at = max_u64(neighbours->rested_at, reading->time) +
+                            (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * REST_PER_WORK;
     array_deinit(&scan.busy);
     neighbours->scanned_at = reading->time;
     neighbours->taken = 0;

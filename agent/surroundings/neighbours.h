@@ -16,6 +16,7 @@ struct neighbours {
     uint64_t scanned_at;                  /* zero if there is nothing to compare with */
     uint64_t taken;                       /* by others since then, as the host counts */
     uint64_t rested_at;
+    bool is_first; /* the last scan had none before it */
 };
 
 struct neighbour_search {

@@ -13,9 +13,10 @@
 #define FIRST_SPAN (250 * MILLISECOND)
 #define SPAN_MIN (100 * MILLISECOND) /* /proc/stat counts in hundredths of a second */
 #define SIZE_PER_SECOND 128 /* each so many processes and CPUs put off a reading by a second */
+#define EAGER_READINGS 10   /* so many come a second apart, and the rest two */
 #define INTERVAL_MAX (10 * SECOND)
-#define BUSY_LASTS 10   /* readings, after a thread's last sample */
-#define CGROUP_LASTS 10 /* readings, until we see whether the process has been moved */
+#define BUSY_LASTS 5   /* readings, after a thread's last sample */
+#define CGROUP_LASTS 5 /* readings, until we see whether the process has been moved */
 #define QUEUES_READ_MAX 64
 /* Neighbours are looked for while others take this part of the job's CPUs, or half of one, and its
  * threads together wait for this part of the time. */
@@ -208,7 +209,7 @@ static void read_load(struct surroundings_watch *watch, const struct job_use *us
     struct cpu_set cpus = use->cpus;
     cpu_set_add_all(&cpus, &watch->cpus);
     watch->cpus = cpu_set_count(&use->cpus) ? use->cpus : cpus;
-    if (!cpu_set_count(&cpus) && use->followed)
+    if (!cpu_set_count(&cpus))
         cpu_set_add_affinity(&cpus, (pid_t)use->followed->described.pid);
     struct cpu_times spent;
     bool is_known = cpu_load_read(&watch->load, &cpus, reading->time, &spent);
@@ -247,7 +248,8 @@ static void read_all(struct surroundings_watch *watch, uint64_t now)
         read_collections(*process, &reading);
         read_cpu_time(watch, *process, &use);
     }
-    read_load(watch, &use, &reading);
+    if (use.followed)
+        read_load(watch, &use, &reading);
     /* Before we follow another, for the count of a process that has just been killed. */
     oom_kills_read(&watch->ends.oom_kills, now);
     if (use.followed)
@@ -256,8 +258,8 @@ static void read_all(struct surroundings_watch *watch, uint64_t now)
         cpu_limits_write(watch->limits, &reading);
 
     uint64_t size = watch->job->processes.count + watch->load.times.count;
-    watch->due = now + (reading.span ? min_u64((1 + size / SIZE_PER_SECOND) * SECOND, INTERVAL_MAX)
-                                     : FIRST_SPAN);
+    uint64_t seconds = 1 + (watch->readings > EAGER_READINGS) + size / SIZE_PER_SECOND;
+    watch->due = now + (reading.span ? min_u64(seconds * SECOND, INTERVAL_MAX) : FIRST_SPAN);
     watch->read_at = now;
     watch->sampled = 0;
     watch->readings++;

@@ -1,7 +1,7 @@
 /* The job's surroundings: which CPUs its processes may use, what its cgroup allows, who else takes
  * those CPUs, how often Python collects garbage, and how processes end.
  *
- * All but the ends are read about once a second, and less often for many processes or CPUs. Each
+ * All but the ends are read every second or two, and less often for many processes or CPUs. Each
  * reading is written whole, so any part of the ring has them. The cgroup is that of the job's
  * busiest process. Other processes are looked at only while they take a real share of the job's
  * CPUs and its threads wait for one. It borrows the job and the encoder. */

@@ -62,6 +62,8 @@ static bool read_process(void)
     size_t mappings = 0;
     bool has_status = procfs_status(NO_PID, &status);
     require(!has_status || is_terminated(status.name));
+    struct task_stat_tail tail;
+    require(!procfs_stat_tail(NO_PID, false, &tail) || tail.letter != 'Z' || tail.is_exiting);
     AUTO_LINES struct line_reader maps = procfs_lines(NO_PID, "maps");
     require(maps.file);
     for (struct code_mapping mapping; procfs_next_mapping(&maps, &mapping); mappings++) {

@@ -118,7 +118,7 @@ static void add_host(struct lines *lines, const struct profile *profile,
     } else {
         lines_add_paragraph(lines, STYLE_PLAIN, "",
                             "The source has no readings of the surroundings for this time. An "
-                            "older agent records none, and a new one about one a second.");
+                            "older agent records none, and a new one one every second or two.");
     }
     if (host->looked_for)
         add_neighbours(lines, host);
