@@ -4,6 +4,7 @@
 #include "agent/os/memory.h"
 #include "agent/waits/mutex_owner.h"
 #include "agent/waits/socket_table.h"
+#include "common/clock.h"
 #include "common/idmap.h"
 #include "common/minmax.h"
 #include "common/text.h"
@@ -18,6 +19,8 @@
 #define POLLED_MAX 1024     /* descriptors of a poll or select that are so much as counted */
 #define KEPT_OPEN_BELOW 256 /* our descriptors are needed for other things too */
 #define WAITID_PIDFD 3      /* P_PIDFD, which older C libraries lack */
+#define EPOLL_REST_PER_WORK 1000
+#define EPOLL_REST_MAX (5 * SECOND)
 
 struct reading {
     struct wait_call *call;
@@ -238,12 +241,19 @@ static void read_select(const struct reading *reading)
     add_watched(reading, &watched);
 }
 
-static void read_epoll_info(const struct reading *reading, char info[DESCRIPTOR_INFO_MAX])
+/* However little we ask for, the kernel lists every descriptor, and the job's events wait
+ * meanwhile. So a list that is too long for us is left alone for a while. Fails during that. */
+static bool read_epoll_info(const struct reading *reading, char info[DESCRIPTOR_INFO_MAX])
 {
     struct wait_call *call = reading->call;
     int fd = (int)reading->arguments[0];
-    if (call->epoll.tid != reading->tid || call->epoll.fd != fd)
+    uint64_t began = clock_now();
+    if (call->epoll.tid != reading->tid || call->epoll.fd != fd) {
         close_epoll_info(call);
+        call->epoll.rests_until = 0;
+    }
+    if (began < call->epoll.rests_until)
+        return false;
     call->epoll.tid = reading->tid;
     call->epoll.fd = fd;
     int file = call->epoll.info ? call->epoll.info : descriptor_open_info(reading->tid, fd);
@@ -251,6 +261,10 @@ static void read_epoll_info(const struct reading *reading, char info[DESCRIPTOR_
     call->epoll.info = file > 0 && file < KEPT_OPEN_BELOW ? file : 0;
     if (!call->epoll.info)
         close_indirect(&file);
+    if (strlen(info) == DESCRIPTOR_INFO_MAX - 1)
+        call->epoll.rests_until =
+            began + min_u64((clock_now() - began) * EPOLL_REST_PER_WORK, EPOLL_REST_MAX);
+    return true;
 }
 
 /* Its `fdinfo` has a line for each: "tfd: 4 events: 19 data: 4 pos:0 ino:32c sdev:9". */
@@ -258,8 +272,11 @@ static void read_epoll(const struct reading *reading)
 {
     char info[DESCRIPTOR_INFO_MAX];
     struct watched watched = {0};
-    read_epoll_info(reading, info);
     reading->call->may_change = true;
+    if (!read_epoll_info(reading, info)) {
+        reading->call->kind = RING_WAIT_DESCRIPTORS;
+        return;
+    }
     uint64_t digest = hash_span(1, span_of_string(info));
     if (digest == reading->former_digest && reading->former_objects) {
         reading->call->objects.count = reading->former_objects;

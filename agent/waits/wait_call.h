@@ -37,7 +37,8 @@ struct wait_call {
         pid_t tid;
         int fd,
             info; /* the epoll's descriptor, and its `fdinfo`, which is open unless it is zero */
-        uint64_t digest; /* of that text, if the objects are from it */
+        uint64_t digest;      /* of that text, if the objects are from it */
+        uint64_t rests_until; /* before which it is taken to watch too many still */
     } epoll;
 };
 
