@@ -2,6 +2,7 @@
 
 #include "agent/locals/secrets.h"
 #include "agent/python/values.h"
+#include "common/minmax.h"
 #include "common/python_path.h"
 #include "common/text.h"
 
@@ -262,7 +263,7 @@ void reading_encode(const struct reading *reading, enum reading_trust trust, siz
     for (size_t i = 0; i < reading->frames.count; i++) {
         if (trust == READING_OF_STILL || !reading->frames.items[i].is_new)
             encode_frame(&reading->frames.items[i], trust, room, &encoded[i]);
-        room -= encoded[i].size;
+        room = sub_sat(room, encoded[i].size);
     }
     for (size_t i = reading->frames.count; i-- > 0;) {
         buffer_add(out, buffer_text(&encoded[i]), encoded[i].size);

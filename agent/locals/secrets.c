@@ -7,12 +7,13 @@
 
 #define RANDOM_FROM 16 /* letters and digits in a row */
 #define ALWAYS_RANDOM_FROM 24
+#define BASE64_FROM 32
 
 /* These are matched with "_words_like_these_", so short ones must be whole words. */
 #define SECRET_WORDS                                                                             \
     "*passw*|*passphrase*|*passcode*|*pass_*|*pwd*|*_pw_*|*_pin_*|*secret*|*cred*|*auth*|"       \
     "*cookie*|*dsn*|*bearer*|*jwt*|*otp_*|*salt*|*private*|*signature*|*_sig_*|*_sas_*|*_pat_*|" \
-    "*session*|*webhook*|*conn*_str*|*_cert*|*_pem_*|*licen[cs]e*"
+    "*session*|*webhook*|*conn*_str*|*_cert*|*_pem_*|*licen[cs]e*|*_ak_*|*_sk_*|*_psk_*"
 #define ACCESS_WORDS "*api*|*access*|*refresh*|*_hf_*|*_aws_*|*wandb*|*ssh*|*crypt*|*sign*"
 #define AMBIGUOUS_WORDS "*token*|*key*"
 #define COUNTING_WORDS                                                                        \
@@ -72,6 +73,19 @@ static bool looks_random(const char *text)
     return false;
 }
 
+/* The slashes in such a key can cut it into runs that are too short to look random. */
+static bool looks_like_base64(const char *text)
+{
+    size_t length = 0, humps = 0;
+    for (unsigned char last = 0; text[length]; last = text[length++]) {
+        unsigned char letter = text[length];
+        if (!isalnum(letter) && !strchr("+/=", letter))
+            return false;
+        humps += islower(last) && isupper(letter);
+    }
+    return length >= BASE64_FROM && humps > (*text == '/' ? 3 : 1);
+}
+
 /* As in "password=x", "--token x" or "Authorization: x"; but not in "/data/tokens/a.bin". */
 static bool labels_a_secret(const char *text)
 {
@@ -104,5 +118,7 @@ char *secrets_remove(const char *text)
         buffer_printf(&kept, "%.*s%.1s%s", (int)(query - rest), rest, query, *query ? "***" : "");
     }
     const char *result = buffer_text(&kept);
-    return looks_random(result) || labels_a_secret(result) ? NULL : alloc_string(result);
+    return looks_random(result) || looks_like_base64(result) || labels_a_secret(result)
+               ? NULL
+               : alloc_string(result);
 }

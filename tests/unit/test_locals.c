@@ -17,11 +17,11 @@ TEST(a_secret_s_name_is_known_in_any_case_or_compound)
     assert_names("password PassWord db_passwd pwd dbPass pw SECRET client_secret token HF_TOKEN "
                  "accessToken key apikey api_keys ToKeN AWS_ACCESS_KEY_ID credentials creds auth "
                  "Authorization cookie_jar SENTRY_DSN pin pin2 session_id private_pem "
-                 "num_secret_tokens refresh_tokens",
+                 "num_secret_tokens refresh_tokens ak oss_sk psk",
                  NAME_IS_SECRET);
     assert_names("num_tokens tokens n_tokens maxTokens tokens_per_step pad_token_id keys key_dim",
                  NAME_COUNTS_TOKENS);
-    assert_names("step path shard spin mapping sigma pattern passes lr", NAME_IS_PLAIN);
+    assert_names("step path shard spin mapping sigma pattern passes lr mask peak", NAME_IS_PLAIN);
 }
 
 TEST(a_string_loses_what_may_be_a_secret_and_nothing_else)
@@ -43,6 +43,9 @@ TEST(a_string_loses_what_may_be_a_secret_and_nothing_else)
         {"{\"api_key\": \"swordfish\"}", NULL},
         {"Bearer swordfish", NULL},
         {"0123456789abcdef0123", NULL},
+        {"qRswordFish7x/T4kLmw+zPd9ue/HvYb2noCaXe1", NULL},
+        {"/home/ada/datasets/ImageNet/train/n01440764",
+         "/home/ada/datasets/ImageNet/train/n01440764"},
         {"https://hooks.example/T0/B0/aBcDeFgHiJkLmNoPq", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
