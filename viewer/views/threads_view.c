@@ -48,8 +48,8 @@ static enum style write_thread(const struct analysis *analysis, const struct lin
     AUTO_FREE char *label = label_of_thread(&analysis->feed->profile, id);
     buffer_printf(out, "  %s: ", label);
     thread_add_state(analysis, thread, out);
-    add_usual_wait(analysis, id, out);
     process_end_add_for_thread(analysis, id, out);
+    add_usual_wait(analysis, id, out);
     return thread->activity.state == RING_THREAD_GONE ? STYLE_FAINT : STYLE_PLAIN;
 }
 
