@@ -6,6 +6,8 @@
 
 #include <fcntl.h>
 
+#define WALKED_BYTES_MAX ((uint64_t)2 << 30) /* some tens of milliseconds */
+
 static uint64_t bytes_after(const char *text, const char *key)
 {
     return 1024 * procfs_number_after(text, key);
@@ -25,6 +27,11 @@ bool page_count_parse(struct page_count *count, const char *rollup, const char *
     return strstr(rollup, "\nPss_Anon:") && strstr(status, "\nRssShmem:");
 }
 
+bool page_census_may_walk(const char *status)
+{
+    return bytes_after(status, "\nVmRSS:") + bytes_after(status, "\nVmSwap:") <= WALKED_BYTES_MAX;
+}
+
 static bool read_file(pid_t tid, const char *name, char text[PROCFS_TEXT_MAX])
 {
     AUTO_CLOSE int fd = procfs_open(tid, name, O_RDONLY);
@@ -36,7 +43,8 @@ static void *take(void *context)
     struct page_census *census = context;
     char rollup[PROCFS_TEXT_MAX], status[PROCFS_TEXT_MAX];
     array_each (count, &census->counts)
-        if (read_file(count->tid, "smaps_rollup", rollup) &&
+        if (read_file(count->tid, "status", status) && page_census_may_walk(status) &&
+            read_file(count->tid, "smaps_rollup", rollup) &&
             read_file(count->tid, "status", status) && page_count_parse(count, rollup, status))
             count->time = clock_now();
     census->cost = clock_read(CLOCK_THREAD_CPUTIME_ID);

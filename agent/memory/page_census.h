@@ -2,7 +2,8 @@
  *
  * For that file the kernel walks all of a process's page tables, and holds its mmap lock for
  * reading meanwhile. That takes milliseconds for each gigabyte, and may have to wait for the job.
- * So a census runs in a thread of its own, and tells what it has cost. */
+ * So a census runs in a thread of its own, and tells what it has cost. The job's own calls of mmap
+ * wait for the walk, so a large process is never read. */
 #pragma once
 
 #include "common/alloc.h"
@@ -32,6 +33,8 @@ bool page_census_start(struct page_census *census);
 /* Nothing in it may be touched until this has returned true, which it does only once. */
 bool page_census_is_done(struct page_census *census);
 
+/* Whether a process with that `status` is small enough. */
+bool page_census_may_walk(const char *status);
 /* From the text of a process's `smaps_rollup` and `status`. False if the kernel tells too little.
  */
 bool page_count_parse(struct page_count *count, const char *rollup, const char *status);

@@ -22,6 +22,12 @@ TEST(dirty_pages_of_files_are_not_a_workers_own)
     assert_false(page_count_parse(&count, "\nPss: 500 kB", "\nRssShmem: 10 kB"));
 }
 
+TEST(a_process_that_a_walk_would_hold_up_is_left_out)
+{
+    assert_true(page_census_may_walk("\nVmRSS:\t 2097152 kB\nVmSwap:\t 0 kB"));
+    assert_false(page_census_may_walk("\nVmRSS:\t 2097152 kB\nVmSwap:\t 4 kB"));
+}
+
 enum surroundings {
     QUIET,
     NEIGHBOUR_GROWS,
@@ -68,6 +74,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dirty_pages_of_files_are_not_a_workers_own),
+        cmocka_unit_test(a_process_that_a_walk_would_hold_up_is_left_out),
         cmocka_unit_test(a_job_that_copies_pages_is_counted_often_enough_for_a_short_run),
         cmocka_unit_test(a_healthy_job_is_counted_rarely_even_beside_a_neighbour),
         cmocka_unit_test(in_the_long_run_they_take_a_five_hundredth_of_the_time_at_any_size),

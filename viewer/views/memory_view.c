@@ -304,9 +304,10 @@ static void add_notes(struct lines *lines, const struct memory_use *use)
                         "Page cache is not counted. A forked worker counts only the pages that it "
                         "does not share, and the job counts each page once.");
     if (lacks_any(use))
-        lines_add_paragraph(lines, STYLE_FAINT, "",
-                            "Not measured: shared pages have not been counted in this time, which "
-                            "in a large job is done rarely, or the kernel does not tell them.");
+        lines_add_paragraph(
+            lines, STYLE_FAINT, "",
+            "Not measured: shared pages have not been counted in this time. That is never done in "
+            "a process of over 2 GiB, which it would hold up, and some kernels do not tell them.");
 }
 
 static void write_text(struct view_context *context, struct lines *lines)
