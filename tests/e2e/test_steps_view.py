@@ -82,6 +82,36 @@ def test_steps_that_were_timed_in_groups_have_no_tail_and_survive_a_filter(lab, 
         assert (row["steps"], row["last_step"], row["step_seconds"]) == (950, 1475, 0.002)
 
 
+def counted(groups):
+    """The records of a counter that is read every 18 ms, from (steps, ms) for each group."""
+    numbers = itertools.accumulate(count for count, _ in groups)
+    return "rank 0\n" + "".join(
+        f"run {ms} {FORWARD}\ncounted {count} {ms} {number} 0 18\n"
+        for (count, ms), number in zip(groups, numbers, strict=True)
+    )
+
+
+def test_steady_steps_in_groups_keep_their_median(lab):
+    row = row_of(lab, counted([(3, 180), (4, 228), (3, 192)] * 10))
+    assert (row["grouped"], row["step_seconds"]) == (True, pytest.approx(0.06, rel=0.02))
+    assert lab.report("overview")["step_seconds"] == row["step_seconds"]
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [[(1, 380), (2, 200), (1, 20), (2, 200), (2, 40), (1, 60)] * 5, [(4, 400)] * 10, [(2, 200)]],
+    ids=["uneven", "regular_bursts", "one_group"],
+)
+def test_groups_that_do_not_bound_the_median_give_the_mean(lab, groups):
+    row = row_of(lab, counted(groups))
+    assert (row["step_seconds"], row["mean_seconds"], row["steps_per_second"]) == (None, 0.1, 10)
+    assert "mean 100ms" in lab.view("--print", "steps")
+    for view in ("steps", "overview", "phases"):
+        report = lab.report(view)
+        assert (report.get("step_seconds"), report["steps_per_second"]) == (None, 10)
+        assert "A step takes 100ms on average: 10 a second." in lab.view("--print", view)
+
+
 def test_a_job_that_hangs_after_good_steps_shows_no_rate(lab):
     row = row_of(lab, "rank 0\n" + probed([100] * 100) + silent(5))
     assert (row["stalled"], row["seconds_without_step"], row["last_step"]) == (True, 5, 100)

@@ -269,6 +269,7 @@ static void write_steps(struct script *script, enum ring_step_signal signal, cha
     uint64_t span = take_fine_time(&rest);
     steps.number_plus_1 = rest ? take_number(&rest) + 1 : 0;
     steps.passes = take_number(&rest);
+    steps.resolution = take_number(&rest) * MILLISECOND;
     uint8_t flags = signal == RING_SIGNAL_COUNTER ? RING_STEPS_COARSE : 0;
     write_record(
         script,

@@ -34,7 +34,8 @@
  *   counter VALUE NAME          a reading of the process, under any name
  *   steps COUNT MS [NUMBER [PASSES]]  a probe saw that many steps in the last MS, which may have a
  *                               fraction. NUMBER is the job's own for the last. No time passes.
- *   counted COUNT MS [NUMBER]   the same from a counter, whose ends are as fine as the sampling
+ *   counted COUNT MS [NUMBER [PASSES [RESOLUTION_MS]]]   the same from a counter, whose ends are
+ *                               by default as fine as the sampling
  *   skip|back MS                time passes, or goes back, with no record; MS may have a fraction
  *   repeat COUNT ... done       the lines between, that many times; these do not nest
  *   end                         of the thread

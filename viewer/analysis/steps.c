@@ -9,6 +9,8 @@
 #define USUAL_HAS_OUTLIER 5   /* among this many steps the longest may be a compilation */
 #define CAUGHT_MIN 15         /* unresolved steps, and as many of their mean gaps without one */
 #define GROUPED_FROM 0.1      /* of the steps */
+#define EVEN_WITHIN 0.25      /* of the median, either way */
+#define EVEN_STEPS_MIN 0.75   /* of the steps */
 #define TAIL 0.99
 #define TAIL_BLUR_MAX 0.1
 #define RESTATED_WITHIN (3 * SECOND) /* a stretch without a step that still goes on */
@@ -112,11 +114,14 @@ static void add_steps(struct step_lengths *lengths, const struct step_run *run, 
         return;
     lengths->timed += count;
     lengths->averaged += run->is_averaged ? count : 0;
+    if (run->is_averaged && !run->spread_ms)
+        lengths->largest_group = max_u64(lengths->largest_group, count);
     lengths->time += count * length;
     lengths->longest = max_u64(lengths->longest, length);
     lengths->blur = max_u64(lengths->blur, (uint64_t)run->blur_us * 1000);
     lengths->buckets[step_bucket(length)].count += count;
     lengths->buckets[step_bucket(length)].time += count * length;
+    lengths->buckets[step_bucket(length)].bursty += run->is_bursty ? count : 0;
 }
 
 void step_lengths_add(struct step_lengths *lengths, const struct thread_steps *series,
@@ -162,6 +167,17 @@ static uint64_t mean_around(const struct step_lengths *lengths, uint64_t median)
     return count ? time / count : median;
 }
 
+/* The median of groups' means stands for that of their steps only if there are several groups and
+ * most keep one pace. Where steps come in bursts, it can be many times the true one. */
+static bool groups_are_even(const struct step_lengths *lengths, uint64_t median)
+{
+    uint64_t reach = part_of(median, EVEN_WITHIN), even = 0;
+    for (size_t i = step_bucket(median - reach); i <= step_bucket(median + reach); i++)
+        even += lengths->buckets[i].count - lengths->buckets[i].bursty;
+    return lengths->largest_group <= lengths->timed / 2 &&
+           share_of(even, lengths->timed) >= EVEN_STEPS_MIN;
+}
+
 void step_lengths_sum_up(const struct step_lengths *lengths, struct step_summary *summary)
 {
     uint64_t timed = lengths->timed;
@@ -174,6 +190,8 @@ void step_lengths_sum_up(const struct step_lengths *lengths, struct step_summary
                       lengths->blur <= part_of(p99, TAIL_BLUR_MAX);
     summary->median = lengths->blur ? mean_around(lengths, median) : median;
     summary->is_grouped = share_of(lengths->averaged, timed) > GROUPED_FROM;
+    if (summary->is_grouped && !groups_are_even(lengths, summary->median))
+        summary->median = 0;
     summary->mean = lengths->time / timed;
     summary->p99 = shows_tail ? max_u64(p99, summary->median) : 0;
     summary->longest = lengths->longest;
@@ -273,7 +291,7 @@ struct step_summary step_summary_of(const struct thread_steps *series,
     else if (!series->is_resolved && next > step_runs_after(runs, window.from) + 1)
         summary.state = STEPS_UNRESOLVED;
     else
-        summary.state = summary.median ? STEPS_MOVING : STEPS_UNTIMED;
+        summary.state = summary.mean ? STEPS_MOVING : STEPS_UNTIMED;
     const struct thread_summary *where = &analysis->snapshot.threads.items[series->thread];
     bool is_in_one_wait = where->activity.state != RING_THREAD_RUNNING &&
                           where->age >= summary.silence - summary.silence / 10;

@@ -51,7 +51,8 @@ struct step_summary {
     enum step_source source;
     bool may_be_passes;
     uint32_t passes;
-    bool is_grouped; /* many steps were timed in groups, so the median is that of their means */
+    bool is_grouped; /* many steps were timed in groups, which leaves a median only if they are even
+                      */
     bool is_counted; /* or else the count is not known */
     uint64_t count;
     uint64_t median, mean, p99, longest; /* of a stalled thread, those of the steps before */
@@ -76,6 +77,12 @@ static inline uint64_t step_summary_time(const struct step_summary *summary)
     return summary->state == STEPS_MOVING ? summary->median : 0;
 }
 
+/* For where a length is needed but not named: a plot's height, or an order. */
+static inline uint64_t step_summary_typical(const struct step_summary *summary)
+{
+    return summary->median ? summary->median : summary->mean;
+}
+
 /* Whether the time without a step is what there is to say. It is a hang only if it is stalled:
  * before the first whole step, nothing tells how long one should take. */
 static inline bool step_summary_is_silent(const struct step_summary *summary)
@@ -88,8 +95,9 @@ static inline bool step_summary_is_silent(const struct step_summary *summary)
 /* Pools the steps of any number of series. Zero-initialise one to start. */
 struct step_lengths {
     uint64_t ended, timed, averaged, time, longest, blur;
+    uint64_t largest_group;
     struct {
-        uint64_t count, time;
+        uint64_t count, time, bursty;
     } buckets[STEP_BUCKETS];
 };
 

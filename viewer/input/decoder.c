@@ -2,6 +2,7 @@
 
 #include "common/ring_locals.h"
 
+#define BURST_FROM_RESOLUTIONS 14
 #define ACTIVITY_FLAGS                                                           \
     (RING_HOLDS_GIL | RING_WAITS_FOR_GIL | RING_STOPPED | RING_HOLDS_OTHER_GIL | \
      RING_COLLECTS_GARBAGE)
@@ -323,6 +324,17 @@ static void read_counter(struct decoder *decoder, struct cursor *fields)
         profile_add_reading(decoder->profile, reading, decoder->time);
 }
 
+/* The agent ends a group with the first step after ten times its resolution. If even steps would
+ * have ended it well before the last one, most of its time was a single step's. */
+static bool is_burst(const struct steps_record *record)
+{
+    if (record->count < 2 || !record->resolution)
+        return false;
+    uint64_t each = record->weight / record->count;
+    return each / 2 > record->resolution &&
+           (record->weight - each) / BURST_FROM_RESOLUTIONS > record->resolution;
+}
+
 static void read_steps(struct decoder *decoder, struct cursor *fields)
 {
     struct steps_record record;
@@ -338,7 +350,8 @@ static void read_steps(struct decoder *decoder, struct cursor *fields)
                            record.number_plus_1,
                            record.count,
                            .blur_us = min_u64(blur / 1000, UINT32_MAX),
-                           .is_averaged = record.count > 1};
+                           .is_averaged = record.count > 1,
+                           .is_bursty = is_burst(&record)};
     history_add_steps(&decoder->profile->history, record.thread.id, run, record.signal,
                       record.passes);
 }

@@ -2,7 +2,7 @@
 
 #define SLICE_MAX (((uint64_t)1 << 21) * SECOND) /* as much as spread_ms can hold */
 #define HALVINGS_MAX 8                           /* of the fine part, at one time */
-#define KINDS_OF_RUN (2 * (STEP_BUCKETS + 1))
+#define KINDS_OF_RUN (3 * (STEP_BUCKETS + 1))
 
 void step_log_deinit(struct step_log *log)
 {
@@ -88,7 +88,8 @@ void step_runs_add(struct step_runs *runs, struct step_run run)
 /* Runs are merged only with their own kind. */
 static uint32_t kind_of(const struct step_run *run)
 {
-    return 2 * (run->time ? step_bucket(step_run_length(run)) + 1 : 0) + run->is_averaged;
+    return 3 * (run->time ? step_bucket(step_run_length(run)) + 1 : 0) + run->is_averaged +
+           run->is_bursty;
 }
 
 static bool has_room(const struct step_run *sum, const struct step_run *run)
@@ -102,6 +103,7 @@ static void merge_run(struct step_run *sum, const struct step_run *run)
     sum->count += run->count;
     sum->blur_us = max_u64(sum->blur_us, run->blur_us);
     sum->is_averaged = run->is_averaged;
+    sum->is_bursty = run->is_bursty;
 }
 
 /* A run that began before its slice stays as it is, and so comes first in it. `slots` has a zero

@@ -24,6 +24,7 @@ struct step_run {
     uint32_t spread_ms; /* of a coarsened run's slice; zero if its steps ran back to back */
     uint32_t blur_us;   /* by which a step's length may be off */
     bool is_averaged;   /* several steps were timed as one */
+    bool is_bursty;     /* and they are known to differ much in length */
 };
 
 struct step_runs {

@@ -63,7 +63,9 @@ static void set_footer(const struct steps_state *state, struct view_context *con
     buffer_printf(&context->facts, "%s to %s",
                   text_moment(sub_sat(cell.from, analysis->health.origin)).text,
                   text_moment(sub_sat(cell.to, analysis->health.origin)).text);
-    if (steps.median)
+    if (steps.is_grouped)
+        buffer_printf(&context->facts, ", mean %s", text_latency(steps.mean).text);
+    else if (steps.median)
         buffer_printf(&context->facts, ", median %s, longest %s", text_latency(steps.median).text,
                       text_latency(steps.longest).text);
     if (state->cursor.anchor)

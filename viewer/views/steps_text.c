@@ -32,10 +32,13 @@ void steps_add_sentence(const struct step_summary *steps, const struct analysis 
                         struct buffer *out)
 {
     if (steps->state == STEPS_MOVING)
-        buffer_printf(out, "A %s takes %s%s: %s a second.",
+        buffer_printf(out, "A %s takes %s%s%s: %s a second.",
                       steps->may_be_passes ? "forward and backward pass" : "step",
-                      steps_are_estimated(steps->source) || steps->is_grouped ? "about " : "",
-                      text_latency(steps->median).text, text_rate(steps->mean).text);
+                      steps_are_estimated(steps->source) || (steps->is_grouped && steps->median)
+                          ? "about "
+                          : "",
+                      text_latency(step_summary_typical(steps)).text,
+                      steps->median ? "" : " on average", text_rate(steps->mean).text);
     else if (steps->state == STEPS_UNRESOLVED)
         buffer_printf(out, "No step time: steps are too few, too uneven, or too short for %.0f Hz.",
                       analysis->health.rate);
@@ -88,17 +91,21 @@ void steps_add_heading(const struct step_table *table, const struct analysis *an
     steps_add_sentence(&all, analysis, &text);
     if (all.state == STEPS_MOVING && all.p99)
         buffer_printf(&text, " 99%% take up to %s.", text_latency(all.p99).text);
-    if (all.state == STEPS_STALLED && all.median)
-        buffer_printf(&text, " Before that, one took %s.", text_latency(all.median).text);
+    if (all.state == STEPS_STALLED && all.mean)
+        buffer_printf(&text, " Before that, one took %s%s.",
+                      text_latency(step_summary_typical(&all)).text,
+                      all.median ? "" : " on average");
     lines_add_paragraph(lines, all.state == STEPS_STALLED ? STYLE_WARNING : STYLE_STRONG, "",
                         buffer_text(&text));
     if (all.state != STEPS_STALLED)
         add_stalled(table, profile, lines);
-    if (all.median)
+    if (all.mean)
         buffer_printf(&notes, " %s", source_text(&all));
     if (all.is_grouped)
-        buffer_add_string(&notes, " Steps are timed in groups, which evens them out.");
-    if (all.median && all.passes > 1)
+        buffer_add_string(
+            &notes, all.median ? " Steps are timed in groups, which evens them out."
+                               : " Steps are timed in groups, too few or too uneven for a median.");
+    if (all.mean && all.passes > 1)
         buffer_printf(&notes, " A step has %u backward passes.", all.passes);
     if (profile->history.steps.dropped)
         buffer_printf(&notes, " %s steps of earlier processes are left out.",
@@ -140,11 +147,11 @@ void steps_add_plot(const struct step_table *table, const struct analysis *analy
         if (!window_length(axis_cell(&axis, cell)))
             continue;
         struct step_summary steps = steps_in_cell(table, analysis, axis_cell(&axis, cell));
-        medians[cell] = steps.median;
+        medians[cell] = step_summary_typical(&steps);
         longest[cell] = steps.longest;
         highest = max_u64(highest, steps.longest);
-        if (steps.median)
-            array_push(&sorted, steps.median);
+        if (medians[cell])
+            array_push(&sorted, medians[cell]);
     }
     if (!sorted.count)
         return;
@@ -164,7 +171,8 @@ static int by_prominence(const void *left, const void *right, void *table)
                               *b = &((struct step_table *)table)->rows.items[second].summary;
     if ((a->state == STEPS_MOVING) != (b->state == STEPS_MOVING))
         return a->state == STEPS_MOVING ? 1 : -1;
-    int order = a->state == STEPS_MOVING ? COMPARE(step_bucket(b->median), step_bucket(a->median))
+    int order = a->state == STEPS_MOVING ? COMPARE(step_bucket(step_summary_typical(b)),
+                                                   step_bucket(step_summary_typical(a)))
                                          : COMPARE(b->silence / SECOND, a->silence / SECOND);
     order = order || a->state == STEPS_MOVING ? order : COMPARE(a->number_plus_1, b->number_plus_1);
     return order ? order : COMPARE(first, second);
@@ -206,6 +214,9 @@ enum style steps_add_row(const struct step_row *row, const struct profile *profi
     if (step_summary_is_silent(steps))
         buffer_printf(&middle, "none %sfor %s", steps->is_silence_certain ? "" : "seen ",
                       text_duration(steps->silence).text);
+    else if (moves && !steps->median)
+        buffer_printf(&middle, "mean %-9s %8s", text_latency(steps->mean).text,
+                      text_rate(steps->mean).text);
     else if (moves && steps->may_be_passes)
         buffer_printf(&middle, "passes of ~%s", text_latency(steps->median).text);
     else

@@ -14,8 +14,10 @@ static void add_plot(const struct step_table *table, const struct analysis *anal
     steps_add_plot(table, analysis, axis, PLOT_ROWS, lines);
     if (lines->all.count == before)
         return;
-    lines_add(lines, STYLE_FAINT, "%*sA column is %s: # up to its median step, : to its longest.",
-              PLOT_MARGIN, "", text_span(axis.step).text);
+    lines_add(lines, STYLE_FAINT, "%*sA column is %s: # up to its %s.", PLOT_MARGIN, "",
+              text_span(axis.step).text,
+              step_table_sum_up(table, analysis).is_grouped ? "groups' pace, : to their slowest"
+                                                            : "median step, : to its longest");
     lines_add_empty(lines, STYLE_PLAIN);
 }
 
@@ -81,6 +83,7 @@ static void describe(json_object *object, const struct step_summary *steps)
     add_if(object, "steps", steps->is_counted && !steps->may_be_passes,
            json_object_new_uint64(steps->count));
     add_time(object, "step_seconds", moves ? steps->median : 0);
+    add_time(object, "mean_seconds", moves ? steps->mean : 0);
     add_time(object, "pass_seconds", steps->may_be_passes ? step_summary_time(steps) : 0);
     add_time(object, "p99_seconds", moves ? steps->p99 : 0);
     add_if(object, "steps_per_second", moves, json_number(share_of(SECOND, steps->mean)));

@@ -60,10 +60,10 @@ json_object *json_add_timed_row(json_object *rows, const struct training *traini
 
 void json_add_step(json_object *into, struct step_summary steps)
 {
-    if (steps.state == STEPS_MOVING) {
+    if (step_summary_time(&steps))
         json_add_seconds(into, "step_seconds", steps.median);
+    if (steps.state == STEPS_MOVING)
         json_add_number(into, "steps_per_second", share_of(SECOND, steps.mean));
-    }
 }
 
 void json_add_phases(json_object *row, const uint64_t by_phase[PHASES], uint64_t total)
