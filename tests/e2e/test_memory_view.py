@@ -127,6 +127,13 @@ def test_each_host_of_a_merge_has_its_own_limit(lab):
     assert {row["host"]: outlook(row) for row in report["rows"]} == truth
 
 
+def test_one_of_two_runs_on_a_host_is_not_called_the_job(lab):
+    for rank in range(2):
+        write_ring(lab, f"rank{rank}", f"rank {rank}\nseries memory 100 0 60 job\n{HOST}\n{WORK}\n")
+    assert "One of the 2 runs holds 100 MiB" in lab.view("--print", "memory", "rank0", "rank1")
+    assert "The job holds 100 MiB" in lab.view("--print", "memory", "rank0")
+
+
 def test_a_source_without_the_counters_says_so(lab):
     write_ring(lab, "job", f"rank 0\n{WORK}\n")
     report = lab.report("memory")

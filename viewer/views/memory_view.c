@@ -202,13 +202,27 @@ static void add_outlook(const struct job_memory *job, struct buffer *out)
         buffer_add_string(out, " The agent cannot see the job's cgroup, which may allow less.");
 }
 
-static void add_summary(const struct table *table, const struct job_memory *job)
+/* A merge may have several runs of one host, and each has a total of its own. */
+static void add_subject(const struct profile *profile, const struct memory_use *use, uint32_t run,
+                        struct buffer *out)
 {
+    size_t runs = 0;
+    array_each (job, &use->jobs)
+        runs += profile->runs.items[job->run].host == profile->runs.items[run].host;
+    if (runs > 1)
+        buffer_printf(out, "One of the %s runs", text_count(runs).text);
+    else
+        buffer_add_string(out, "The job");
+    add_host(profile, run, out);
+}
+
+static void add_summary(const struct table *table, const struct memory_use *use)
+{
+    const struct job_memory *job = use->jobs.items;
     const struct analysis *analysis = table->analysis;
     const struct trend *trend = &job->total.trend;
     AUTO_BUFFER struct buffer text = {0};
-    buffer_add_string(&text, "The job");
-    add_host(table->profile, job->run, &text);
+    add_subject(table->profile, use, job->run, &text);
     if (!job->total.readings.count)
         buffer_add_string(&text, "'s total is not known for this time.");
     else
@@ -324,7 +338,7 @@ static void write_text(struct view_context *context, struct lines *lines)
                                             : "This source has no readings of the job's memory. "
                                               "An older agent does not take them.");
     else
-        add_summary(&table, use.jobs.items);
+        add_summary(&table, &use);
     if (use.jobs.count || use.pools.count)
         add_pools(&table, &use);
     if (use.processes.count && (use.jobs.count || use.pools.count))
