@@ -237,6 +237,8 @@ static void write_json(struct view_context *context, json_object *into)
     json_add_count(into, "folded_threads", profile->thinned.threads);
     json_add_count(into, "folded_processes", profile->thinned.processes);
     json_add_count(into, "folded_waits", profile->thinned.waits);
+    json_add_count(into, "dropped_locals", profile->locals.dropped);
+    json_add_count(into, "dropped_pages", profile->kept_pages.dropped);
     json_add_flag(into, "stacks_cut", profile->thinned.has_cut_stacks);
     describe_counters(analysis, into);
     json_object *processes = json_add_array(into, "processes");
