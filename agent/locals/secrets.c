@@ -86,6 +86,12 @@ static bool looks_like_base64(const char *text)
     return length >= BASE64_FROM && humps > (*text == '/' ? 3 : 1);
 }
 
+/* Some services give out keys of this shape. */
+static bool is_uuid(const char *text)
+{
+    return text_matches_any_glob(text, "????????[-]????[-]????[-]????[-]????????????");
+}
+
 /* As in "password=x", "--token x" or "Authorization: x"; but not in "/data/tokens/a.bin". */
 static bool labels_a_secret(const char *text)
 {
@@ -118,7 +124,8 @@ char *secrets_remove(const char *text)
         buffer_printf(&kept, "%.*s%.1s%s", (int)(query - rest), rest, query, *query ? "***" : "");
     }
     const char *result = buffer_text(&kept);
-    return looks_random(result) || looks_like_base64(result) || labels_a_secret(result)
+    return looks_random(result) || looks_like_base64(result) || is_uuid(result) ||
+                   labels_a_secret(result)
                ? NULL
                : alloc_string(result);
 }

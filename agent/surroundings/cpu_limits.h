@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/os/cgroup.h"
-#include "agent/surroundings/reading.h"
+#include "agent/surroundings/surroundings_record.h"
 
 struct cpu_limits;
 

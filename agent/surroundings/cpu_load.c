@@ -1,6 +1,6 @@
 #include "agent/surroundings/cpu_load.h"
 
-#include "agent/surroundings/reading.h"
+#include "agent/surroundings/surroundings_record.h"
 #include "common/clock.h"
 #include "common/minmax.h"
 

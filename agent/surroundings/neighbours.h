@@ -4,7 +4,7 @@
 #pragma once
 
 #include "agent/job/job.h"
-#include "agent/surroundings/reading.h"
+#include "agent/surroundings/surroundings_record.h"
 
 struct neighbour_clock {
     pid_t pid;

@@ -1,6 +1,6 @@
 #include "agent/surroundings/oom_kills.h"
 
-#include "agent/surroundings/reading.h"
+#include "agent/surroundings/surroundings_record.h"
 #include "common/clock.h"
 
 #include <fcntl.h>

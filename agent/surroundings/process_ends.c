@@ -1,6 +1,6 @@
 #include "agent/surroundings/process_ends.h"
 
-#include "agent/surroundings/reading.h"
+#include "agent/surroundings/surroundings_record.h"
 #include "common/clock.h"
 
 #include <errno.h>

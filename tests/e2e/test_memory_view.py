@@ -134,6 +134,14 @@ def test_one_of_two_runs_on_a_host_is_not_called_the_job(lab):
     assert "The job holds 100 MiB" in lab.view("--print", "memory", "rank0")
 
 
+def test_runs_on_one_host_fill_it_together(lab):
+    pool = "series memory_used 1000 10 60 job\nseries memory_limit 3590 0 60 job"
+    for rank, slope in enumerate((4, 6)):
+        own = f"series memory 100 {slope} 60 job"
+        write_ring(lab, f"rank{rank}", f"rank {rank}\n{own}\n{pool}\n{WORK}\n")
+    assert outlook(lab.report("memory", "rank0", "rank1")) == (10, 3590, 200)
+
+
 def test_a_source_without_the_counters_says_so(lab):
     write_ring(lab, "job", f"rank 0\n{WORK}\n")
     report = lab.report("memory")

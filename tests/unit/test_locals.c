@@ -43,6 +43,7 @@ TEST(a_string_loses_what_may_be_a_secret_and_nothing_else)
         {"{\"api_key\": \"swordfish\"}", NULL},
         {"Bearer swordfish", NULL},
         {"0123456789abcdef0123", NULL},
+        {"3f2b8c1e-7a4d-4e9b-b5c6-0d1e2f3a4b5c", NULL},
         {"qRswordFish7x/T4kLmw+zPd9ue/HvYb2noCaXe1", NULL},
         {"/home/ada/datasets/ImageNet/train/n01440764",
          "/home/ada/datasets/ImageNet/train/n01440764"},

@@ -2,7 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "agent/surroundings/cpu_load.h"
-#include "agent/surroundings/reading.h"
+#include "agent/surroundings/surroundings_record.h"
 #include "common/clock.h"
 #include "viewer/analysis/process_end.h"
 #include "viewer/analysis/surroundings.h"

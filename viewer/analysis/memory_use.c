@@ -281,14 +281,35 @@ static void find_tightest(const struct memory_use *use, struct job_memory *job)
             job->tightest = pool;
 }
 
+static bool shares_host(const struct profile *profile, const struct job_memory *one,
+                        const struct job_memory *other)
+{
+    return profile->runs.items[one->run].host == profile->runs.items[other->run].host;
+}
+
+/* As after a restart: its readings end before those of another run on its host begin. */
+static bool is_replaced(const struct survey *survey, const struct job_memory *job)
+{
+    array_each (other, &survey->use.jobs)
+        if (shares_host(survey->profile, job, other) && job->total.readings.count &&
+            other->total.readings.count &&
+            other->total.readings.items[0].time > last_time(&job->total))
+            return true;
+    return false;
+}
+
 /* Where the job's own growth is not known, a cgroup's is most likely the job's. A host's is not. */
-static void find_time_left(struct job_memory *job)
+static void find_time_left(const struct survey *survey, struct job_memory *job)
 {
     const struct memory_pool *pool = job->tightest;
     double growth = job->total.trend.growth;
+    array_each (other, &survey->use.jobs)
+        if (other != job && pool && pool->kind == POOL_HOST && !other->is_replaced &&
+            shares_host(survey->profile, job, other))
+            growth += other->total.trend.growth;
     if (pool && pool->kind == POOL_CGROUP && job->total.trend.kind != TREND_LEVEL)
         growth = fmax(growth, pool->used.trend.growth);
-    job->seconds_left = pool ? seconds_left(pool, growth) : -1;
+    job->seconds_left = pool && !job->is_replaced ? seconds_left(pool, growth) : -1;
 }
 
 static int most_urgent_first(const void *left_item, const void *right_item)
@@ -342,9 +363,11 @@ struct memory_use memory_use_of(const struct analysis *analysis)
     drop_unseen_processes(&survey);
     array_sort(&survey.use.processes, fastest_first);
     array_sort(&survey.use.pools, by_run_and_kind);
+    array_each (job, &survey.use.jobs)
+        job->is_replaced = is_replaced(&survey, job);
     array_each (job, &survey.use.jobs) {
         find_tightest(&survey.use, job);
-        find_time_left(job);
+        find_time_left(&survey, job);
     }
     array_sort(&survey.use.jobs, most_urgent_first);
 

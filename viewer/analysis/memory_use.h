@@ -46,6 +46,7 @@ struct job_memory {
     struct memory_series total;         /* with each page counted once */
     const struct memory_pool *tightest; /* the host or cgroup with the least room, or NULL */
     bool is_cgroup_hidden;              /* so there may be a tighter one */
+    bool is_replaced;                   /* by a later run on its host */
     double seconds_left;                /* until that is full; negative unless the job grows */
 };
 

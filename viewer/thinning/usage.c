@@ -82,6 +82,7 @@ static void add_kept_pages(struct profile_usage *all, const struct profile *prof
         struct usage usage = {entry->time,
                               (float)share_of(entry->in_blocks + entry->in_copies, entry->total),
                               .is_used = true};
+        usage.is_pinned = usage.share >= 0.1; /* or a caller's line could be named for it */
         add_usage(&all->nodes[entry->node], usage);
     }
 }

@@ -388,19 +388,22 @@ static void describe_whole(json_object *into, const struct memory_use *use)
 {
     uint64_t bytes = 0;
     double growth = 0;
-    size_t measured = 0, level = 0;
+    size_t count = 0, measured = 0, level = 0;
     array_each (job, &use->jobs) {
+        if (job->is_replaced)
+            continue;
+        count++;
         bytes += memory_series_bytes(&job->total);
         growth += job->total.trend.growth;
         measured += job->total.readings.count > 0;
         level += job->total.trend.kind == TREND_LEVEL;
     }
     json_add_flag(into, "recorded", use->is_recorded);
-    add_bytes(into, "bytes", measured && measured == use->jobs.count, bytes);
+    add_bytes(into, "bytes", measured && measured == count, bytes);
     describe_trend(into,
-                   growth > 0                          ? TREND_GROWING
-                   : level && level == use->jobs.count ? TREND_LEVEL
-                                                       : TREND_UNKNOWN,
+                   growth > 0                ? TREND_GROWING
+                   : level && level == count ? TREND_LEVEL
+                                             : TREND_UNKNOWN,
                    growth);
     describe_outlook(into, use->jobs.items);
 }

@@ -41,10 +41,12 @@ void lines_add_frames_and_locals(struct lines *lines, const struct analysis *ana
         lines_add(lines, STYLE_FAINT,
                   "    It does not stand still: these values are from its last two readings.");
     if (locals.frames_unknown)
-        lines_add(lines, STYLE_FAINT, "    The variables of %s frame%s are unknown: %s.",
-                  text_count(locals.frames_unknown).text, locals.frames_unknown == 1 ? "" : "s",
-                  locals.is_still ? "they did not fit, or were unreadable"
-                                  : "no reading caught them standing still");
+        lines_add(
+            lines, STYLE_FAINT, "    The variables of %s frame%s are unknown: %s.",
+            text_count(locals.frames_unknown).text, locals.frames_unknown == 1 ? "" : "s",
+            locals.is_still
+                ? "they did not fit, or were unreadable"
+                : "no reading caught them standing still, or their agent ran without --locals");
     thread_locals_deinit(&locals);
 }
 

@@ -1,4 +1,4 @@
-#include "agent/surroundings/reading.h"
+#include "agent/surroundings/surroundings_record.h"
 
 #include <unistd.h>
 
