@@ -162,15 +162,17 @@ def test_in_a_shell_the_job_reads_the_terminal_stops_and_goes_on(lab, terminal, 
         terminal.press("Enter")
 
     type_in(first)
-    type_in("say(6 * 7)")
-    terminal.wait_for("^42$")
+    # A bare number could also be the end of a PID, wrapped onto a line of its own.
+    type_in("say('read', 6 * 7)")
+    terminal.wait_for("^read 42$")
     terminal.press("C-z")
     terminal.wait_for(r"Stopped[\s\S]*prompt>")
     type_in("fg; echo status $?")
-    type_in("say(7 * 8)")
-    terminal.wait_for("^56$")
+    type_in("say('read', 7 * 8)")
+    terminal.wait_for("^read 56$")
     terminal.press("C-c")
-    assert terminal.wait_for("^status 7$").partition("\n56\n")[2].count("SIGINT") == 1
+    after = terminal.wait_for("^status 7$").partition("\nread 56\n")[2]
+    assert after.count("SIGINT") == 1, after
 
 
 @pytest.mark.parametrize("stop", [SIGTSTP, SIGSTOP])

@@ -122,7 +122,6 @@ static void add_host(struct lines *lines, const struct profile *profile,
     }
     if (host->looked_for)
         add_neighbours(lines, host);
-    lines_add_empty(lines, STYLE_PLAIN);
 }
 
 static void add_amount(struct buffer *out, int width, double cpus)
@@ -195,6 +194,8 @@ static void write_text(struct view_context *context, struct lines *lines)
     AUTO_SURROUNDINGS struct surroundings surroundings = surroundings_of(context->analysis);
     bool has_any = false;
     array_each (host, &surroundings.hosts) {
+        if (lines->all.count)
+            lines_add_empty(lines, STYLE_PLAIN);
         add_host(lines, profile, host);
         has_any |= host->is_recorded;
     }
@@ -202,6 +203,7 @@ static void write_text(struct view_context *context, struct lines *lines)
         has_any |= process_end_of(context->analysis, process->process) != NULL;
     if (!has_any)
         return;
+    lines_add_empty(lines, STYLE_PLAIN);
     lines_add(lines, STYLE_TITLES, "MAY USE CPUS       RUN CPUWAIT     GC   COLLECTIONS  PROCESS");
     array_each (process, &surroundings.processes)
         add_process(lines, context->analysis, process);
