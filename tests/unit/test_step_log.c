@@ -33,9 +33,9 @@ TEST(coarsening_keeps_the_bound_the_count_the_median_and_the_tail)
     struct step_log *log = &feed.profile.history.steps;
     uint64_t time = ORIGIN, seed = 0, halfway = 0;
     for (uint64_t step = 1; step <= STEPS; step++) {
-        uint64_t length = step == 1001  ? 60 * SECOND
-                          : step % 50 ? 1800000 + next_random(&seed) % 400000
-                                      : 30 * MILLISECOND;
+        uint64_t length = step == 1001 ? 60 * SECOND
+                          : step % 50  ? 1800000 + next_random(&seed) % 400000
+                                       : 30 * MILLISECOND;
         time += length;
         halfway = step == STEPS / 2 ? time : halfway;
         for (uint32_t thread = 1; thread <= THREADS; thread++)
@@ -70,7 +70,7 @@ TEST(thinning_moves_the_steps_of_threads_that_stay_and_counts_the_others)
     step_log_deinit(log);
 }
 
-#define PASSES_OF(passes, is_never_missed, ...)                                                \
+#define PASSES_OF(passes, is_never_missed, ...)                                                  \
     step_passes_of((const uint32_t[]){__VA_ARGS__}, COUNT_OF(((const uint32_t[]){__VA_ARGS__})), \
                    passes, is_never_missed)
 

@@ -1,6 +1,5 @@
 #include "viewer/verdict/training.h"
 
-
 #define BARE_SCORE 1  /* nanosecond */
 #define SHARED_FROM 4 /* stacks to a node */
 #define GENERATIONS_MAX 3
