@@ -18,7 +18,7 @@
 static const struct {
     const char *anonymous, *shmem, *kernel[4];
 } lines[] = {
-    [1] = {"\ntotal_rss ", "\ntotal_shmem "},
+    [1] = {.anonymous = "\ntotal_rss ", .shmem = "\ntotal_shmem "},
     [2] = {"\nanon ",
            "\nshmem ",
            {"\nkernel_stack ", "\npagetables ", "\nslab_unreclaimable ", "\nsock "}},

@@ -51,7 +51,7 @@ struct surroundings_watch *surroundings_watch_create(struct job *job, struct enc
 {
     struct surroundings_watch *watch = alloc_zeroed(sizeof(*watch));
     *watch = (struct surroundings_watch){
-        .job = job, .encoder = encoder, .ends = {job, encoder}, .readings = 1};
+        .job = job, .encoder = encoder, .ends = {.job = job, .encoder = encoder}, .readings = 1};
     oom_kills_init(&watch->ends.oom_kills);
     cpu_load_init(&watch->load);
     return watch;

@@ -78,7 +78,9 @@ static void assert_documented(const char *path, const char *heading,
         size_t listed = 0;
         for (strsep(&row, "`"); row; strsep(&row, "`"), listed++) {
             assert_true(listed < layouts[type].count);
-            assert_string_equal(strsep(&row, "`"), layouts[type].fields[listed].name);
+            const struct record_layout *layout = &layouts[type];
+            assert_string_equal(strsep(&row, "`"),
+                                layout->fields ? layout->fields[listed].name : "");
         }
         assert_int_equal(listed, layouts[type].count);
     }
