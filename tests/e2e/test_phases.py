@@ -92,7 +92,7 @@ def test_hugging_face_s_trainer_has_all_its_phases(lab, torch_job):
 
 
 @pytest.mark.alone
-def test_modules_make_a_tree_and_steps_too_short_for_the_rate_get_no_time(lab, torch_job):
+def test_modules_make_a_tree_and_a_probe_times_steps_whatever_the_rate(lab, torch_job):
     job = torch_job(TRAINING / "faulty.py", "healthy")
     lab.attach(job, "-F", 19, "-d", 5).wait()
     report = lab.report("modules")
@@ -100,7 +100,8 @@ def test_modules_make_a_tree_and_steps_too_short_for_the_rate_get_no_time(lab, t
     assert tree[:4] == [(0, "Tower"), (1, "Sequential"), (2, "Block"), (3, "Linear")]
     assert report["rows"][0]["name"] == "Linear"
     assert sum(row["share"] for row in report["rows"]) == pytest.approx(report["tree"][0]["total"])
-    assert "step_seconds" not in lab.report("phases")
+    (row,) = lab.report("steps")["rows"]
+    assert (row["signal"], row["step_seconds"]) == ("probe", lab.report("phases")["step_seconds"])
 
 
 @pytest.mark.alone

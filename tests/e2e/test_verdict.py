@@ -108,11 +108,11 @@ def test_the_straggler_is_the_late_rank_and_not_the_waiting_one(lab, torchrun):
     assert ranks[0]["phases"]["communication"] > ranks[0]["phases"]["backward"]
 
 
-def test_a_straggler_is_found_among_ranks_that_have_no_number(lab, torchrun):
+def test_a_straggler_without_a_rank_variable_has_its_process_group_s_number(lab, torchrun):
     unnamed = ("--no-python", "sh", "-c", 'NUMBER=$RANK exec env -u RANK "$@"', "sh")
     first = verdict_on(lab, torchrun(*unnamed, python_in("torch-pypi"), RANKS, "straggler"))[0]
     line = frame_at("slow_preprocess", RANKS, "preprocess")
-    assert (first["kind"], first["line"]) == ("straggler", line) and "rank" not in first
+    assert (first["kind"], first["line"], first["rank"]) == ("straggler", line, 1)
 
 
 def test_ranks_that_only_ever_wait_briefly_do_not_hang(lab, torchrun):
