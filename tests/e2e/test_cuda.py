@@ -125,13 +125,13 @@ def test_a_driver_loaded_after_attach_has_its_calls_timed_on_their_python_lines(
     ask(job, "load()")
     wait_for_probes(lab, job, "gpu.ping()")
     truth = int(ask(job, f"train({steps})")) / 1e9
+    around = int(ask(job, "sum(waits)")) / 1e9
     lab.stop(agent)
     report = lab.report("cuda")
     synchronise = by_name(report["rows"])["cuStreamSynchronize"]
     print(f"{synchronise['seconds']} s against {truth} s; p50 {synchronise['p50']}")
-    assert synchronise["calls"] == steps and synchronise["seconds"] == pytest.approx(
-        truth, rel=0.05
-    )
+    # A stall between a probe and the driver's own clock is in the call, and in the caller's clock.
+    assert synchronise["calls"] == steps and 0.95 * truth <= synchronise["seconds"] <= 1.01 * around
     assert synchronise["p50"] == pytest.approx(0.005, rel=0.05)
     assert synchronise["p50"] <= synchronise["p99"] <= synchronise["max"]
 

@@ -2,10 +2,12 @@
 
 import ctypes
 import sys
+import time
 
 from simulated import Gpu
 
 gpu = old_kernels = None
+waits = []  # nanoseconds around each synchronisation
 
 
 def load():
@@ -19,7 +21,9 @@ def step():
     for _ in range(3):
         gpu.framework.mm(old_kernels[0])  # @mm
     gpu.framework.relu(old_kernels[1])  # @relu
+    began = time.monotonic_ns()
     gpu.framework.stream_synchronize(None)  # @synchronise
+    waits.append(time.monotonic_ns() - began)
     gpu.download(None, 0, 4)  # @download
 
 
